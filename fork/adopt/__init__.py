@@ -1,0 +1,1 @@
+"""Writing the fork's files from a divergence that already exists."""

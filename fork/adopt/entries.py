@@ -1,0 +1,54 @@
+"""A short ledger from a real divergence."""
+
+from collections.abc import Callable, Collection, Iterable
+
+from fork.git.trees import Tree
+from fork.model.ledger import ADD, DEL, PLACEHOLDER_RATIONALE, Entry
+from fork.model.paths import CHARTER, CONFIG, LEDGER, LOCK, PATCHES, PINS, parents
+from fork.model.patterns import Pattern
+
+MANY_FILES = 10
+OWN_FILES = "the fork's ledger, config and other files of its own"
+
+
+def entries_for(tag: Tree, added: Collection[str], deleted: Collection[str]) -> list[Entry]:
+    """`dir/**` for the outermost folder that is wholly the fork's, or wholly deleted."""
+
+    def is_the_forks(folder: str) -> bool:
+        return not tag.listing(folder)
+
+    def is_deleted(folder: str) -> bool:
+        # A glob also deletes what upstream adds there later, so a few files are named singly.
+        paths = [path for path, _ in tag.walk(folder)]
+        return len(paths) >= MANY_FILES and all(path in deleted for path in paths)
+
+    adds = _cover(added, is_the_forks)
+    if tag.listing("fork"):  # upstream has such a folder too, so the fork's files are named singly
+        adds = [pattern for pattern in adds if not pattern.prefix.startswith(PATCHES + "/")]
+        adds = list(dict.fromkeys([*adds, *map(Pattern, (LEDGER, CONFIG, LOCK))]))
+        adds += [Pattern.folder(PATCHES)] * any(path.startswith(PATCHES + "/") for path in added)
+    return [Entry(ADD, pattern, (), _rationale(pattern)) for pattern in adds] + [
+        Entry(DEL, pattern, (), PLACEHOLDER_RATIONALE) for pattern in _cover(deleted, is_deleted)
+    ]
+
+
+def _cover(paths: Iterable[str], is_whole: Callable[[str], bool]) -> list[Pattern]:
+    verdicts: dict[str, bool] = {}
+    patterns: dict[Pattern, None] = {}
+    for path in sorted(paths):
+        pattern = Pattern(path)
+        for folder in parents(path):
+            if folder not in verdicts:
+                verdicts[folder] = is_whole(folder)
+            if verdicts[folder]:
+                pattern = Pattern.folder(folder)
+                break
+        patterns[pattern] = None
+    return list(patterns)
+
+
+def _rationale(pattern: Pattern) -> str:
+    if pattern.prefix == CHARTER:
+        return "the fork's charter and release procedure"
+    is_ours = pattern.prefix in ("fork/", LEDGER, CONFIG, LOCK, PINS, PATCHES + "/")
+    return OWN_FILES if is_ours else PLACEHOLDER_RATIONALE

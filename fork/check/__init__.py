@@ -1,0 +1,1 @@
+"""The proof that a commit of the fork equals the equation."""

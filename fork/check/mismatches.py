@@ -1,0 +1,128 @@
+"""Words each departure from the equation as a finding with a remedy."""
+
+from collections.abc import Iterable, Mapping
+
+from fork.core.subject import Subject
+from fork.git.trees import Tree
+from fork.model.alignment import Mismatch
+from fork.model.findings import Finding
+from fork.model.ledger import ADD, DEL, Entry, Ledger
+from fork.model.paths import EXECUTABLE, FILE, GITLINK, LEDGER, SYMLINK, Item, parents
+from fork.model.patterns import Pattern
+from fork.model.wording import shell_path, short
+
+_KIND_OF = {FILE: "a file", EXECUTABLE: "a file", SYMLINK: "a symlink", GITLINK: "a submodule"}
+
+
+def describe(subject: Subject, mismatch: Mismatch) -> Finding:
+    path, upstream, expected, actual = mismatch
+    tag, word = subject.base.tag, shell_path(path)
+    restore = f"git --literal-pathspecs checkout {subject.base.commit[:12]} -- {word}"
+    capture = "`fork patches capture NAME`"
+    if upstream is None:
+        message = f"is not in {tag}, and the ledger does not declare it"
+        hint = f"Declare it with {_declare(ADD, path)}, or remove it: git rm -- {word}"
+        return Finding("undeclared-add", "error", message, hint, path)
+    if actual is None:
+        message = f"is in {tag} but missing here, and the ledger does not declare that"
+        hint = f"Declare it with {_declare(DEL, path)}, or restore it: {restore}"
+        return Finding("undeclared-delete", "error", message, hint, path)
+    entry = subject.ledger.ruling(path, shipped=True)
+    if expected is None and entry:
+        message = f"is back, though {LEDGER}:{entry.line} declares it deleted"
+        hint = f"Remove it with `git rm -- {word}`, or take it off the ledger."
+        return Finding("deleted-path-present", "error", message, hint, path)
+    hint = f"Make the edit a patch with {capture}, or restore the file: {restore}"
+    message = f"differs from {tag}: {how_changed(upstream, actual)}"
+    return Finding("modified-upstream", "error", message, hint, path)
+
+
+def how_changed(old: Item, new: Item) -> str:
+    if _KIND_OF[old.mode] != _KIND_OF[new.mode]:
+        return f"the type changed from {_KIND_OF[old.mode]} to {_KIND_OF[new.mode]}"
+    if old.mode == GITLINK:
+        return f"the submodule's gitlink moved from {short(old.oid)} to {short(new.oid)}"
+    content = ["the content changed"] if old.oid != new.oid else []
+    mode = [f"the mode changed from {old.mode} to {new.mode}"] if old.mode != new.mode else []
+    return " and ".join(content + mode)
+
+
+def undeclared_in_overlay(path: str) -> Finding:
+    message = "is tracked in this overlay, and no add or own entry declares it"
+    hint = f"Declare it with {_declare(ADD, path)}, or remove it: git rm -- {shell_path(path)}"
+    return Finding("undeclared-add", "error", message, hint, path)
+
+
+def shadowing(
+    covered: Mapping[Entry, list[str]], shipped: Mapping[str, Item], tag: str
+) -> list[Finding]:
+    findings = {}
+    for entry, paths in covered.items():
+        if entry.kind != ADD:
+            continue
+        way = "change the entry to `own`" if entry.pattern.is_literal else "narrow the entry"
+        for path in filter(shipped.__contains__, paths):
+            message = f"{tag} ships this path, but {LEDGER}:{entry.line} claims it ({entry.label})"
+            hint = (
+                f"To take upstream's file, remove the fork's and take it off the ledger. To keep "
+                f"the fork's, rename it, or {way}. Commit, and run this again."
+            )
+            findings[path] = Finding("add-shadows-upstream", "error", message, hint, path)
+    return [findings[path] for path in sorted(findings)]
+
+
+def stale_entries(covered: Mapping[Entry, list[str]], tag: str) -> list[Finding]:
+    findings = []
+    for entry, paths in covered.items():
+        if not paths:
+            message = f"'{entry.label}' matches nothing at {tag}"
+            hint = "Remove it with `fork ledger prune`. To cover a folder, write 'folder/**'."
+            findings.append(Finding("stale-entry", "warning", message, hint, LEDGER, entry.line))
+    return findings
+
+
+def unshipped_own_entries(
+    ledger: Ledger, shipped: Mapping[str, Item], owned: Mapping[str, Item]
+) -> list[Finding]:
+    return [
+        Finding(
+            "own-not-upstream",
+            "warning",
+            f"'{entry.label}' replaces nothing: the tag has no such file",
+            "Change the entry to `add`, unless the next release brings the file.",
+            LEDGER,
+            entry.line,
+        )
+        for entry in ledger.entries
+        if entry.kind == "own"
+        and entry.pattern.is_literal
+        and entry.pattern.prefix in owned
+        and entry.pattern.prefix not in shipped
+    ]
+
+
+def case_collisions(tree: Tree, new_paths: Iterable[str]) -> list[Finding]:
+    """Names that differ only in case, in the folders that these paths lead through."""
+    names_in: dict[str, set[str]] = {}
+    for path in new_paths:
+        for step in (path, *reversed(list(parents(path)))):
+            folder, _, name = step.rpartition("/")
+            is_known = folder in names_in
+            names_in.setdefault(folder, set()).add(name)
+            if is_known:
+                break
+    findings = []
+    for folder, names in sorted(names_in.items()):
+        first_spelt: dict[str, str] = {}
+        for name in tree.names(folder):
+            twin = first_spelt.setdefault(name.casefold(), name)
+            if twin != name and (name in names or twin in names):
+                prefix = folder + "/" if folder else ""
+                message = f"differs only in case from {prefix}{twin}"
+                hint = "Checkouts on macOS and Windows cannot hold both. Rename or delete one."
+                findings.append(Finding("case-collision", "warning", message, hint, prefix + name))
+    return findings
+
+
+def _declare(kind: str, path: str) -> str:
+    return f"`fork ledger add {kind} {shell_path(str(Pattern(path)))} --reason WHY`"

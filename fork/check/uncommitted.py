@@ -1,0 +1,70 @@
+"""Says when edits that are not committed would change the check's answer."""
+
+from collections import Counter
+from contextlib import suppress
+
+from fork.check.proof import prove
+from fork.core.snapshot import Snapshot, working_tree
+from fork.core.subject import Subject
+from fork.core.trust import Trust
+from fork.core.workfiles import WorkFiles
+from fork.git.trees import Tree
+from fork.model.errors import ForkError
+from fork.model.findings import Finding, errors_in
+from fork.model.paths import CONFIG, LEDGER, LOCK, PINS
+from fork.model.report import Report
+
+# About 35,000 files. Past that, looking at each of them would take longer than the proof.
+MAX_SCANNED_INDEX = 4 << 20
+
+
+def has_uncommitted_edits(fork: Snapshot) -> bool:
+    repo = fork.repo
+    if repo.top is None:
+        return False
+    with suppress(ForkError, OSError):  # this is a courtesy, and must not fail the check
+        files = WorkFiles(repo)
+        for path in (LEDGER, CONFIG, LOCK, PINS):
+            if files.read(path) not in (None, fork.tree.read(path)):
+                return True
+        if repo.index_file.stat().st_size <= MAX_SCANNED_INDEX:
+            flags = ("--porcelain", "-z", "-uno", "--no-renames", "--ignore-submodules=all")
+            return bool(repo.git.run("status", *flags))
+    return False
+
+
+def uncommitted_findings(subject: Subject, report: Report, trust: Trust) -> list[Finding]:
+    try:
+        tree = working_tree(subject.repo)
+        edited = list(subject.fork.tree.changes_to(tree))
+    except ForkError:
+        return []
+    effect = _effect(subject, report, trust, tree) if edited else None
+    if effect is None:
+        return []
+    edited.sort(key=lambda path: not path.startswith("fork/"))
+    names = ", ".join(edited[:3]) + (f" and {len(edited) - 3} more" if len(edited) > 3 else "")
+    message = f"uncommitted edits ({names}) were not checked, and would change the answer: {effect}"
+    hint = "Commit them, or stage them and run `fork check --staged`."
+    return [Finding("uncommitted-edits", "note", message, hint)]
+
+
+def _effect(subject: Subject, report: Report, trust: Trust, tree: Tree) -> str | None:
+    try:
+        working = Snapshot.of(tree)
+        if working.lock != subject.fork.lock or (
+            working.config.url != subject.config.url and trust.url is None
+        ):
+            return "they change the base or upstream's URL"
+        errors = errors_in(prove(Subject(working, subject.base, subject.upstream)).findings)
+    except ForkError as error:
+        errors = error.findings
+    before = Counter(
+        (f.rule, f.path) for f in errors_in(report.findings) if f.rule != "lock-mismatch"
+    )
+    if Counter((error.rule, error.path) for error in errors) == before:
+        return None
+    new = [error for error in errors if (error.rule, error.path) not in before]
+    if new:
+        return f"{new[0].rule} in {new[0].path}"
+    return "they mend some of the errors" if errors else "they mend the errors in the tree"

@@ -1,0 +1,56 @@
+"""The two console scripts."""
+
+import importlib
+import io
+import sys
+
+import click
+
+from fork.commands import common
+
+# In the order of the help.
+VERBS = (
+    *("init", "status", "sync", "check", "undo", "ledger", "pins", "contains", "patches"),
+    *("export", "review", "report", "versions", "preflight", "gate"),
+)
+
+
+class LazyGroup(click.Group):
+    """Imports only the verb that runs."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(VERBS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in VERBS:
+            return None
+        command: click.Command = importlib.import_module(f"fork.commands.{cmd_name}").command
+        return command
+
+
+@click.group("fork", cls=LazyGroup, context_settings=common.HELP_FLAGS)
+@common.directory_option
+@click.version_option(package_name="fork-lockstep")
+def fork() -> None:
+    """Keep a soft fork in lockstep with upstream's releases.
+
+    Exit codes: 0 aligned, met or done; 1 the answer is no; 2 bad usage or a fork file that does
+    not parse; 3 cannot tell.
+    """
+
+
+def main() -> None:
+    _run(fork, "fork")
+
+
+def check_alignment() -> None:
+    from fork.commands.check import command
+
+    _run(common.directory_option(command), "check-alignment")
+
+
+def _run(command: click.Command, name: str) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    command(prog_name=name)

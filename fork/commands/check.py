@@ -1,0 +1,44 @@
+import click
+
+from fork.commands import common
+from fork.model.report import Report
+
+
+@click.command("check", context_settings=common.HELP_FLAGS)
+@click.option("--rev", metavar="REV", help="Check this commit instead of HEAD.")
+@click.option("--staged", is_flag=True, help="Check the index, as a pre-commit hook does.")
+@click.option(
+    "--tag",
+    metavar="TAG",
+    shell_complete=common.complete_tags,
+    help="Compare with this tag instead of the lock's.",
+)
+@click.option("--fetch", is_flag=True, help="Ask upstream again what the tag names.")
+@common.offline_option
+@common.upstream_option
+@common.upstream_from_option
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@common.reporting("text", "json", "markdown", "github")
+def command(
+    rev: str | None,
+    staged: bool,
+    tag: str | None,
+    fetch: bool,
+    upstream: str | None,
+    upstream_from: str | None,
+    strict: bool,
+) -> Report:
+    """Prove that every undeclared path equals the upstream tag."""
+    if rev and staged:
+        raise click.UsageError("Give --rev or --staged, not both.")
+    if fetch and common.setting("offline"):
+        raise click.UsageError("Give --fetch or --offline, not both.")
+
+    from fork.check.verdict import check, check_checkout
+    from fork.core.snapshot import Snapshot
+
+    repo = common.open_repository()
+    trust = common.trust(common.trusted_url(repo, upstream, upstream_from), tag, fetch)
+    if rev:
+        return check(Snapshot.at(repo, rev), trust, strict).report
+    return check_checkout(repo, trust, staged=staged, strict=strict).report

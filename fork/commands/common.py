@@ -1,0 +1,243 @@
+"""What all verbs share: options, the repository, the one error handler, and the exit."""
+
+import functools
+import os
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.shell_completion import CompletionItem
+
+from fork.model.errors import CannotTell, ForkError
+from fork.model.report import Report
+
+if TYPE_CHECKING:
+    from fork.core.subject import Subject
+    from fork.core.trust import Trust
+    from fork.core.voice import Voice
+    from fork.git.repository import Repository
+
+HELP_FLAGS = {"help_option_names": ["-h", "--help"]}
+INTERRUPTED = 130
+
+Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
+
+
+def _remember(ctx: click.Context, parameter: click.Parameter, value: object) -> None:
+    if value:
+        ctx.meta[f"fork.{parameter.name}"] = value
+
+
+directory_option = click.option(
+    "-C",
+    "directory",
+    metavar="DIR",
+    type=click.Path(file_okay=False),
+    expose_value=False,
+    callback=_remember,
+    help="Run as if started in DIR.",
+)
+offline_option = click.option(
+    "--offline",
+    is_flag=True,
+    expose_value=False,
+    callback=_remember,
+    help="Never use the network.",
+)
+probes_option = click.option(
+    "--probes", is_flag=True, help="Run the probes that `probe:` criteria name."
+)
+upstream_option = click.option(
+    "--upstream", metavar="URL", help="Ask this URL about the tag, whatever the config says."
+)
+upstream_from_option = click.option(
+    "--upstream-from", metavar="REV", help="Take that URL from the config of REV, a trusted commit."
+)
+waive_option = click.option(
+    "--waive", metavar="RULE", multiple=True, help="Let a preflight error with this rule id pass."
+)
+host_option = click.option("--host", is_flag=True, help="Check wheels against this machine too.")
+listing_rev_option = click.option(
+    "--rev", metavar="REV", help="Read this commit instead of the work tree."
+)
+
+
+class ListingGroup(click.Group):
+    """A group whose name alone means its `list`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_bare = not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names)
+        if is_bare and not ctx.resilient_parsing:
+            args = ["list", *args]
+        return super().parse_args(ctx, args)
+
+
+def setting(name: str) -> Any:
+    return click.get_current_context().meta.get(f"fork.{name}")
+
+
+def open_repository() -> "Repository":
+    from fork.git.repository import Repository
+
+    repo = Repository(setting("directory"), offline=bool(setting("offline")))
+    click.get_current_context().call_on_close(repo.close)
+    return repo
+
+
+def from_start(path: str) -> str:
+    """A path that the user typed, which counts from -C."""
+    return os.path.abspath(os.path.join(setting("directory") or ".", path))
+
+
+def trust(url: str | None = None, tag: str | None = None, ask_again: bool = False) -> "Trust":
+    from fork.core.trust import Trust
+    from fork.output.progress import show_transient
+
+    return Trust(url, tag, ask_again, show_transient)
+
+
+def trusted_url(repo: "Repository", url: str | None, revision: str | None) -> str | None:
+    """From --upstream, else from --upstream-from. A base that has no config yet names none."""
+    from fork.core.snapshot import configured_url
+
+    return url or (configured_url(repo, revision) if revision else None)
+
+
+def voice() -> "Voice":
+    from fork.core.voice import Voice
+    from fork.output.progress import show_step, show_transient
+
+    return Voice(show_transient, show_step)
+
+
+def open_subject(rev: str | None = None) -> "Subject":
+    """The fork at a revision; without one, as the work tree has it."""
+    from fork.core.snapshot import Snapshot
+    from fork.core.trust import subject_of
+
+    repo = open_repository()
+    return subject_of(Snapshot.at(repo, rev) if rev else Snapshot.working(repo), trust())
+
+
+def reporting(*formats: str) -> Callable[[Callable[..., Report]], Callable[..., None]]:
+    """Makes a function that returns a report into a verb. The first format is the default."""
+    formats = formats or ("text", "json")
+
+    def decorate(work: Callable[..., Report]) -> Callable[..., None]:
+        @functools.wraps(work)
+        def run(output_format: str, **arguments: object) -> None:
+            click.get_current_context().meta["fork.format"] = output_format
+            sys.exit(_run_and_print(lambda: work(**arguments), output_format))
+
+        choice = click.Choice(formats)
+        return click.option(
+            "--format",
+            "output_format",
+            type=choice,
+            default=formats[0],
+            show_default=True,
+            help="Output format.",
+        )(run)
+
+    return decorate
+
+
+def _run_and_print(work: Callable[[], Report], output_format: str) -> int:
+    try:
+        report = work()
+        _print(report, output_format)
+        return report.status
+    except BrokenPipeError:
+        raise  # click ends quietly
+    except ForkError as error:
+        failure = error
+    except OSError as error:
+        hint = "Mend that, and run the command again."
+        path = None if error.filename is None else str(error.filename)
+        failure = CannotTell("system-error", error.strerror or str(error), hint, path)
+    except KeyboardInterrupt:
+        click.echo("Interrupted. `fork status` says whether anything is left to finish.", err=True)
+        return INTERRUPTED
+    report = Report(failure.headline, failure.status, findings=failure.findings)
+    if output_format in ("json", "github", "junit"):
+        _print(report, output_format)
+    from fork.output.text import write_text
+
+    write_text(report, sys.stderr)
+    return failure.status
+
+
+def _print(report: Report, output_format: str) -> None:
+    if report.document is not None:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(report.document.encode())
+        sys.stdout.buffer.flush()
+    elif output_format == "json":
+        from fork.output.json import render_json
+
+        sys.stdout.write(render_json(report))
+    elif output_format == "markdown":
+        from fork.output.markdown import render_markdown
+
+        sys.stdout.write(render_markdown(report))
+    elif output_format == "junit":
+        from fork.output.junit import render_junit
+
+        sys.stdout.write(render_junit(report))
+    elif output_format == "github":
+        from fork.output.github import write_github
+
+        write_github(report, sys.stdout)
+    else:
+        from fork.output.text import write_text
+
+        write_text(report, sys.stdout)
+
+
+def completing(names: Callable[["Repository"], list[str]]) -> Completer:
+    """Shell completion from what is here already: it never waits for the network."""
+
+    def complete(ctx: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
+        try:
+            from fork.git.repository import Repository
+
+            repo = Repository(ctx.meta.get("fork.directory"), offline=True)
+            ctx.call_on_close(repo.close)
+            found = names(repo)
+        except ForkError:
+            return []
+        return [
+            CompletionItem(name) for name in found if name.startswith(typed) and name.isprintable()
+        ]
+
+    return complete
+
+
+@completing
+def complete_tags(repo: "Repository") -> list[str]:
+    from fork.core.upstream import LATEST, known_tags
+
+    return [LATEST, *known_tags(repo)]
+
+
+@completing
+def complete_pins(repo: "Repository") -> list[str]:
+    from fork.core.workfiles import WorkFiles
+    from fork.model.paths import PINS
+    from fork.model.pins import parse_pins
+
+    return [pin.name for pin in parse_pins(WorkFiles(repo).read(PINS))]
+
+
+at_option = click.option(
+    "--at", metavar="TAG", shell_complete=complete_tags, help="Judge at this tag, not the base."
+)
+keep_pin_option = click.option(
+    "--keep-pin",
+    "keep_pins",
+    metavar="NAME",
+    multiple=True,
+    shell_complete=complete_pins,
+    help="Keep this pin even if it is met.",
+)

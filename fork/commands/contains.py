@@ -1,0 +1,55 @@
+import re
+
+import click
+
+from fork.commands import common
+from fork.model.findings import Status
+from fork.model.report import Report, Row
+from fork.model.wording import count
+
+
+@click.command("contains")
+@click.argument("rev", shell_complete=common.complete_tags)
+@click.argument("changes", metavar="CHANGE...", nargs=-1, required=True)
+@common.offline_option
+@common.reporting()
+def command(rev: str, changes: tuple[str, ...]) -> Report:
+    """Say whether each commit or pr:N is in effect at REV.
+
+    In effect means merged or backported, and not reverted. It needs no fork files.
+    """
+    from fork.core.upstream import TAGS
+    from fork.history.contains import contains
+
+    repo = common.open_repository()
+    # In a fork, a tag's name means upstream's tag, whatever else bears it.
+    revision = repo.resolve((repo.find_commit(TAGS + rev) and repo.ref(TAGS + rev)) or rev)
+    answers = list(zip(changes, contains(repo, revision, list(map(_change, changes))), strict=True))
+    verdicts = [answer.verdict for _, answer in answers]
+    report = Report(
+        f"{verdicts.count('met')} of {count(len(changes), 'change')} in effect at {rev}"
+    )
+    report.status = (
+        Status.NO
+        if "unmet" in verdicts
+        else Status.CANNOT_TELL
+        if "unknown" in verdicts
+        else Status.OK
+    )
+    report.add_section(
+        "Changes", [Row(change, a.verdict, [a.evidence]) for change, a in answers], limit=None
+    )
+    report.data |= {
+        "revision": revision,
+        "results": [{"change": change} | a._asdict() for change, a in answers],
+    }
+    return report
+
+
+def _change(typed: str) -> str:
+    if pull := re.fullmatch(r"(?i)(?:pr:#?|#)0*([1-9][0-9]{0,9})", typed):
+        return f"pr:{pull[1]}"
+    if typed.lower().startswith("pr:"):
+        raise click.BadParameter("a pull request is written like pr:4711", param_hint="CHANGE")
+    typed = typed.removeprefix("commit:")
+    return typed.lower() if re.fullmatch("[0-9A-Fa-f]{7,}", typed) else typed

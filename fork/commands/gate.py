@@ -1,0 +1,89 @@
+from pathlib import Path
+
+import click
+
+from fork.commands import common
+from fork.model.report import Report
+
+
+def _not_empty(ctx: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+    if value is not None and not value.strip():  # an unset shell variable must not lift the tie
+        raise click.BadParameter("it is empty")
+    return value
+
+
+_artifact_option = click.option(
+    "--artifact",
+    metavar="DIGEST",
+    callback=_not_empty,
+    help="The image or wheel that the record is tied to.",
+)
+_output_option = click.option(
+    "--output", metavar="DIR", help="Keep logs and output files under DIR."
+)
+_rev_option = click.option(
+    "--rev", metavar="REV", default="HEAD", help="The commit, instead of HEAD."
+)
+
+
+@click.group("gate")
+def command() -> None:
+    """Run the fork's probes before a release, and keep the evidence."""
+
+
+@command.command("run")
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@_artifact_option
+@_output_option
+@_rev_option
+@common.offline_option
+@common.reporting("text", "json", "junit")
+def run(names: tuple[str, ...], artifact: str | None, output: str | None, rev: str) -> Report:
+    """Run the probes in temporary checkouts, and record the outcome."""
+    from fork.core.snapshot import Snapshot
+    from fork.gate.running import run_gate
+
+    return run_gate(
+        Snapshot.at(common.open_repository(), rev), names, artifact, _folder(output), common.voice()
+    )
+
+
+@command.command("verify")
+@_artifact_option
+@_rev_option
+@common.reporting()
+def verify(artifact: str | None, rev: str) -> Report:
+    """Pass only if every probe has a passing record for this tree."""
+    from fork.core.snapshot import Snapshot
+    from fork.gate.records import verify
+
+    return verify(Snapshot.at(common.open_repository(), rev), artifact)
+
+
+@command.command("compare")
+@click.argument("old")
+@click.argument("new", default="HEAD")
+@click.option("--probe", "names", metavar="NAME", multiple=True, help="Run only this probe.")
+@click.option(
+    "--runs",
+    metavar="N",
+    type=click.IntRange(0),
+    default=0,
+    help="Time N runs of each, after a warm-up.",
+)
+@_output_option
+@common.offline_option
+@common.reporting("text", "json", "markdown")
+def compare(old: str, new: str, names: tuple[str, ...], runs: int, output: str | None) -> Report:
+    """Run the probes on two revisions, and compare output and time."""
+    from fork.core.snapshot import Snapshot
+    from fork.gate.comparing import compare
+
+    repo = common.open_repository()
+    return compare(
+        Snapshot.at(repo, old), Snapshot.at(repo, new), names, runs, _folder(output), common.voice()
+    )
+
+
+def _folder(typed: str | None) -> Path | None:
+    return Path(common.from_start(typed)) if typed else None

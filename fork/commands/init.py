@@ -1,0 +1,45 @@
+import click
+
+from fork.commands import common
+from fork.model.report import Report
+
+
+@click.command("init")
+@click.option(
+    "--upstream", metavar="URL", help="Where upstream is. Default: the `upstream` remote."
+)
+@click.option(
+    "--tag", metavar="TAG", help="The fork's base. Default: the tag with the nearest tree."
+)
+@click.option("--overlay", is_flag=True, help="The branch holds only the fork's own files.")
+@click.option("--github", is_flag=True, help="Also write the check and sync workflows.")
+@click.option(
+    "--tool-source", metavar="URL", help="What the workflows give pip to install this tool."
+)
+@click.option("--no-input", is_flag=True, help="Never ask a question.")
+@common.offline_option
+@common.reporting()
+def command(
+    upstream: str | None,
+    tag: str | None,
+    overlay: bool,
+    github: bool,
+    tool_source: str | None,
+    no_input: bool,
+) -> Report:
+    """Adopt a fork: write its ledger, config and lock. It commits nothing."""
+    if overlay and not tag:
+        raise click.UsageError("--overlay needs --tag, since there is no tree to find it from.")
+    if tool_source and not github:
+        raise click.UsageError("--tool-source needs --github.")
+
+    from fork.adopt.adoption import Request, adopt, known_url
+    from fork.adopt.github import find_tool_source
+
+    repo = common.open_repository()
+    url = upstream or known_url(repo)
+    if not url and (no_input or not repo.has_terminal):
+        raise click.UsageError("Say where upstream is, with --upstream URL.")
+    url = url or click.prompt("Upstream's URL", err=True)
+    source = find_tool_source(tool_source) if github else None
+    return adopt(repo, Request(url, common.from_start("."), tag, overlay, source), common.voice())

@@ -1,0 +1,109 @@
+from pathlib import Path
+
+import click
+
+from fork.commands import common
+from fork.model.report import Report
+
+_until_option = click.option("--until", metavar="CRITERION", help="The patch's exit criterion.")
+
+
+@click.group("patches", cls=common.ListingGroup)
+def command() -> None:
+    """Work on the patch series. Edits are staged, for you to commit."""
+
+
+@command.command("list")
+@common.at_option
+@common.listing_rev_option
+@common.offline_option
+@common.reporting()
+def list_(at: str | None, rev: str | None) -> Report:
+    """List the patches, with their exit criteria and verdicts."""
+    from fork.patches.actions import list_patches
+
+    subject = common.open_subject(rev)
+    return list_patches(subject, subject.upstream.base(at) if at else subject.base)
+
+
+@command.command("add")
+@click.argument("source", metavar="COMMIT|FILE")
+@click.option("--name", metavar="NAME", help="The patch's name in the series.")
+@_until_option
+@common.offline_option
+@common.reporting()
+def add(source: str, name: str | None, until: str | None) -> Report:
+    """Backport an upstream commit, or take in a patch file."""
+    from fork.patches.actions import add_commit, add_file
+
+    file = Path(common.from_start(source))
+    if file.is_file():
+        return add_file(common.open_subject(), file, name, until)
+    return add_commit(common.open_subject(), source, name, until)
+
+
+@command.command("capture")
+@click.argument("name")
+@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@click.option("--reason", metavar="TEXT", help="Why the fork needs the change.")
+@_until_option
+@common.offline_option
+@common.reporting()
+def capture(name: str, paths: tuple[str, ...], reason: str | None, until: str | None) -> Report:
+    """Record edits to upstream's files in a new or existing patch.
+
+    It takes the staged and committed edits, or if there are none, the unstaged ones. Unless the
+    config says `patches: applied`, the files then go back to upstream's version.
+    """
+    from fork.ledger.actions import typed_pattern
+    from fork.patches.capture import capture
+
+    return capture(common.open_subject(), name, list(map(typed_pattern, paths)), reason, until)
+
+
+@command.command("drop")
+@click.argument("name")
+@common.probes_option
+@common.offline_option
+@common.reporting()
+def drop(name: str, probes: bool) -> Report:
+    """Remove a patch, and refresh those after it."""
+    from fork.gate.criterion import prober
+    from fork.patches.actions import drop
+
+    subject = common.open_subject()
+    return drop(subject, name, prober(subject.config, common.voice()) if probes else None)
+
+
+@command.command("edit")
+@click.argument("folder", metavar="[DIR]", required=False)
+@click.option("--abort", is_flag=True, help="Close the worktree; write nothing back.")
+@common.offline_option
+@common.reporting()
+def edit(folder: str | None, abort: bool) -> Report:
+    """Open a worktree with one commit a patch."""
+    from fork.patches import editing
+
+    _leave_the_editing_worktree()
+    if abort:
+        return editing.abort(common.open_repository())
+    return editing.edit(common.open_subject(), Path(common.from_start(folder)) if folder else None)
+
+
+@command.command("export")
+@common.offline_option
+@common.reporting()
+def export() -> Report:
+    """Write the commits of `fork patches edit` back as the series."""
+    from fork.patches.editing import write_back
+
+    _leave_the_editing_worktree()
+    return write_back(common.open_subject())
+
+
+def _leave_the_editing_worktree() -> None:
+    from fork.patches.editing import open_editing
+
+    repo = common.open_repository()
+    if (editing := open_editing(repo)) and repo.git.folder == editing.worktree:
+        click.get_current_context().meta["fork.directory"] = editing.checkout

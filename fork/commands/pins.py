@@ -1,0 +1,81 @@
+import os
+
+import click
+
+from fork.commands import common
+from fork.model.report import Report
+
+
+@click.group("pins", cls=common.ListingGroup)
+def command() -> None:
+    """Work on temporary pins. Edits go to the work tree, for you to commit."""
+
+
+@command.command("list")
+@common.at_option
+@common.listing_rev_option
+@common.offline_option
+@common.reporting()
+def list_(at: str | None, rev: str | None) -> Report:
+    """List the pins, with their verdicts and the first release that meets each."""
+    from fork.pins.actions import list_pins
+
+    subject = common.open_subject(rev)
+    return list_pins(subject, subject.upstream.base(at) if at else subject.base)
+
+
+@command.command("add")
+@click.argument("spec")
+@click.option("--reason", metavar="TEXT", required=True, help="What breaks without the pin.")
+@click.option("--until", metavar="CRITERION", required=True, multiple=True, help="When it ends.")
+@click.option(
+    "--file",
+    "files",
+    metavar="PATH",
+    multiple=True,
+    help="A file that holds it. Default: the fork's files that do.",
+)
+@click.option("--name", metavar="NAME", help="The pin's name. Default: the package's.")
+@common.offline_option
+@common.reporting()
+def add(
+    spec: str, reason: str, until: tuple[str, ...], files: tuple[str, ...], name: str | None
+) -> Report:
+    """Track a pin such as transformers==5.14.1."""
+    from fork.ledger.actions import typed_pattern
+    from fork.pins.actions import add_pin
+
+    return add_pin(
+        common.open_subject(), spec, name, reason, until, list(map(typed_pattern, files))
+    )
+
+
+@command.command("retire")
+@click.argument("name", shell_complete=common.complete_pins)
+@click.option("--unmet", is_flag=True, help="Retire it though its criterion is not met.")
+@common.probes_option
+@common.offline_option
+@common.reporting()
+def retire(name: str, unmet: bool, probes: bool) -> Report:
+    """Delete a pin that is met from its files and from pins.yaml."""
+    from fork.gate.criterion import prober
+    from fork.pins.actions import retire_pin
+
+    subject = common.open_subject()
+    return retire_pin(
+        subject, name, prober(subject.config, common.voice()) if probes else None, unmet=unmet
+    )
+
+
+@command.command("verify")
+@click.option("--python", metavar="PATH", required=True, help="The environment's interpreter.")
+@click.option("--rev", metavar="REV", default="HEAD", help="Read the pins of this commit.")
+@common.reporting()
+def verify(python: str, rev: str) -> Report:
+    """Hold a real environment against the pins."""
+    from fork.core.snapshot import Snapshot
+    from fork.pins.check import pins_in
+    from fork.pins.environment import verify
+
+    pins = pins_in(Snapshot.at(common.open_repository(), rev).tree)
+    return verify(pins, common.from_start(python) if os.sep in python else python)

@@ -1,0 +1,20 @@
+import click
+
+from fork.commands import common
+from fork.model.report import Report
+
+
+@click.command("preflight")
+@click.argument("tag", shell_complete=common.complete_tags)
+@common.waive_option
+@common.host_option
+@common.keep_pin_option
+@common.offline_option
+@common.reporting("text", "json", "markdown")
+def command(tag: str, waive: tuple[str, ...], host: bool, keep_pins: tuple[str, ...]) -> Report:
+    """Hold a release against the fork's pins, settings and wheels."""
+    from fork.core.draft import Choices
+    from fork.sync.preflight import preflight
+
+    choices = Choices(tag, dry_run=True, host=host, waive=list(waive), keep_pins=list(keep_pins))
+    return preflight(common.open_subject("HEAD"), choices, common.voice())

@@ -1,0 +1,32 @@
+from pathlib import Path
+
+import click
+
+from fork.commands import common
+from fork.model.report import Report
+
+
+@click.command("report")
+@click.option("--rev", metavar="REV", default="HEAD", help="The commit, instead of HEAD.")
+@click.option(
+    "-o", "--output", metavar="FILE", help="Write the page there, not to standard output."
+)
+@common.offline_option
+@common.reporting("text", "html", "markdown", "json")
+def command(rev: str, output: str | None) -> Report:
+    """Show the whole divergence, as one self-contained page."""
+    from fork.core.snapshot import Snapshot
+    from fork.output.html import render_html
+    from fork.output.page import as_report, render_page_markdown
+    from fork.review.survey import survey
+
+    render = {"html": render_html, "markdown": render_page_markdown}.get(common.setting("format"))
+    if output and not render:
+        raise click.UsageError("--output needs --format html or --format markdown.")
+    page = survey(Snapshot.at(common.open_repository(), rev), common.trust())
+    report = as_report(page)
+    report.document = render(page) if render else None
+    if output and report.document:
+        Path(common.from_start(output)).write_text(report.document, encoding="utf-8")
+        report.document = ""
+    return report

@@ -1,0 +1,14 @@
+import click
+
+from fork.commands import common
+from fork.model.report import Report
+
+
+@click.command("status")
+@common.offline_option
+@common.reporting()
+def command() -> Report:
+    """Show the base, newer releases, the divergence and what is due."""
+    from fork.review.status import status
+
+    return status(common.open_repository(), common.trust())

@@ -1,0 +1,32 @@
+import click
+
+from fork.commands import common
+from fork.model.report import Report
+
+
+@click.group("versions", cls=common.ListingGroup)
+def command() -> None:
+    """Keep version strings in step. Edits go to the work tree, for you to commit."""
+
+
+@command.command("list")
+@common.listing_rev_option
+@common.offline_option
+@common.reporting()
+def list_(rev: str | None) -> Report:
+    """List the sites, and the mentions that no site guards."""
+    from fork.release.versions import list_versions
+
+    return list_versions(common.open_subject(rev))
+
+
+@command.command("set")
+@click.argument("name")
+@click.argument("value")
+@common.offline_option
+@common.reporting()
+def set_(name: str, value: str) -> Report:
+    """Change a named value in the config and at all of its sites."""
+    from fork.release.versions import set_value
+
+    return set_value(common.open_subject(), name, value)

@@ -1,0 +1,42 @@
+"""The marker that a sync leaves while it moves files, and what a leftover one means."""
+
+from fork.git.repository import Repository
+from fork.model.findings import Finding
+from fork.model.wording import shell_word
+
+PENDING = "refs/fork/pending/"
+CONFLICT_STATE = "conflict.json"
+
+
+def synced_tag(message: str) -> str | None:
+    """The tag that a sync commit's trailer names."""
+    return trailer(message, "Upstream-Tag")
+
+
+def trailer(message: str, name: str) -> str | None:
+    lines = (line.partition(": ") for line in reversed(message.split("\n")))
+    return next((value.strip() for key, _, value in lines if key == name), None)
+
+
+def recovery_hint(repo: Repository, marker: str) -> str:
+    tag = shell_word(synced_tag(repo.commit(marker).message) or "TAG")
+    return f"Run `fork sync {tag}` to finish it, or `fork sync --abort` to restore the old state."
+
+
+def unfinished_work(repo: Repository) -> list[Finding]:
+    findings = []
+    markers = repo.refs(PENDING)
+    current = repo.branch() if markers else None
+    for name, marker in markers.items():
+        branch = name.removeprefix(PENDING)
+        is_mixed = branch == current and repo.find_commit("HEAD") != marker
+        message = f"a sync of {branch} was interrupted, or is running now"
+        message += "; the work tree may mix two releases" if is_mixed else ""
+        hint = recovery_hint(repo, marker)
+        findings.append(
+            Finding("sync-interrupted", "error" if is_mixed else "warning", message, hint)
+        )
+    if (repo.state_dir / CONFLICT_STATE).exists():
+        hint = "Go on with `fork sync --continue`, `--skip` or `--abort`."
+        findings.append(Finding("sync-waiting", "warning", "a sync waits on a conflict", hint))
+    return findings

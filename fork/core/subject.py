@@ -1,0 +1,61 @@
+"""A snapshot of the fork, held against its base."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from fork.core.snapshot import Snapshot
+from fork.core.upstream import Upstream
+from fork.git.trees import Tree, read_file
+from fork.model import alignment
+from fork.model.ledger import Entry, Ledger
+from fork.model.lock import Base
+from fork.model.paths import Change, Changes, Item
+
+MAX_SCANNED_BYTES = 2 << 20
+
+
+class Subject:
+    def __init__(self, fork: Snapshot, base: Base, upstream: Upstream) -> None:
+        self.fork, self.base, self.upstream = fork, base, upstream
+        self.repo, self.config, self.ledger = fork.repo, fork.config, fork.ledger
+        self.tag_tree = Tree.of(fork.repo, base.commit)
+
+    @cached_property
+    def changes(self) -> Changes:
+        """From the tag to the fork. In an overlay, each of the fork's files is a change."""
+        if self.config.is_overlay:
+            tag = self.tag_tree
+            return {path: Change(tag.get(path), item) for path, item in self.fork.tree.walk()}
+        return self.tag_tree.changes_to(self.fork.tree)
+
+    @cached_property
+    def shipped(self) -> dict[str, Item]:
+        """The tag's files that an entry matches."""
+        return shipped_under(self.ledger, self.tag_tree)
+
+    @cached_property
+    def owned(self) -> dict[str, Item]:
+        owned = alignment.owned_files(self.ledger, self.shipped, self.changes)
+        if self.config.is_overlay:
+            return {path: item for path, item in owned.items() if path in self.changes}
+        return owned
+
+    @cached_property
+    def covered(self) -> dict[Entry, list[str]]:
+        return alignment.coverage(self.ledger, self.shipped, self.owned)
+
+
+def shipped_under(ledger: Ledger, tag_tree: Tree) -> dict[str, Item]:
+    return tag_tree.matching(entry.pattern for entry in ledger.entries)
+
+
+def read_texts(tree: Tree, files: Mapping[str, Item]) -> dict[str, bytes]:
+    """The contents to search in: regular files that are neither huge nor binary."""
+    contents = {}
+    for path, item in sorted(files.items()):
+        info = tree.repo.objects.info(item.oid) if item.is_file else None
+        if item.is_file and (info is None or info.size <= MAX_SCANNED_BYTES):
+            content = read_file(tree.repo, path, item)
+            if b"\0" not in content[:8000] or content.startswith((b"\xff\xfe", b"\xfe\xff")):
+                contents[path] = content
+    return contents

@@ -1,0 +1,1 @@
+"""Judging exit criteria against an upstream tag."""

@@ -1,0 +1,160 @@
+"""Judges exit criteria against an upstream tag, never against the fork's HEAD."""
+
+import re
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from functools import cached_property
+
+from fork.core.upstream import TAGS, Upstream
+from fork.git.network import Unreachable
+from fork.git.objects import MissingObject
+from fork.git.trees import Tree
+from fork.model.criteria import MANUAL, Criteria, Criterion, Judgement, Verdict, has_probe
+from fork.model.lock import Base
+from fork.model.patterns import Pattern
+from fork.model.releases import Releases
+
+MAX_RELEASES_TRIED = 30
+
+_HISTORY_KINDS = ("commit", "pr")
+_OF_THE_TAG = (*_HISTORY_KINDS, "release", "requires", "path")
+
+
+class Judge:
+    def __init__(self, upstream: Upstream, base: Base) -> None:
+        self.upstream, self.base = upstream, base
+        self._known: dict[Criterion, Judgement] = {}
+
+    def prepare(self, many: Iterable[Criteria]) -> None:
+        """Judges all that need history in one walk."""
+        asked = {
+            c for criteria in many for c in criteria if c.kind in _HISTORY_KINDS
+        } - self._known.keys()
+        if asked:
+            self._known |= self._ask_history(sorted(asked))
+
+    def judge(
+        self, criteria: Criteria, probe: Callable[[str], Judgement] | None = None
+    ) -> Judgement:
+        if not criteria:
+            return Judgement("unknown", "it has no exit criterion")
+        self.prepare([criteria])
+        answers = [self._judge(criterion) for criterion in criteria if criterion.kind != "probe"]
+        for name in (criterion.value for criterion in criteria if criterion.kind == "probe"):
+            if probe is None:
+                answers.append(Judgement("unknown", f"probe {name} runs only with --probes"))
+            elif all(answer.verdict == "met" for answer in answers):
+                answers.append(probe(name))
+        order: tuple[Verdict, ...] = ("unmet", "unknown", "met")
+        verdict = min((answer.verdict for answer in answers), key=order.index)
+        return Judgement(verdict, "; ".join(answer.evidence for answer in answers))
+
+    @cached_property
+    def _tree(self) -> Tree:
+        return Tree.of(self.upstream.repo, self.base.commit)
+
+    def _judge(self, criterion: Criterion) -> Judgement:
+        if criterion not in self._known:
+            try:
+                self._known[criterion] = self._look(*criterion)
+            except MissingObject as error:
+                self._known[criterion] = Judgement("unknown", str(error))
+        return self._known[criterion]
+
+    def _look(self, kind: str, value: str) -> Judgement:
+        tag = self.base.tag
+        match kind:
+            case "release":
+                ours, wanted = (
+                    self.upstream.releases.version(tag),
+                    Releases().version(re.sub(r"^\D*", "", value)),
+                )
+                if ours is None or wanted is None:
+                    return Judgement("unknown", f"{tag} is not a version")
+                return _either(
+                    ours >= wanted, f"{tag} is {value} or later", f"{tag} is before {value}"
+                )
+            case "path":
+                pattern = Pattern.parse(value)
+                is_there = self._tree.matching([pattern]) or (
+                    pattern.is_literal and self._tree.listing(pattern.prefix)
+                )
+                return _either(
+                    bool(is_there), f"{tag} ships {value}", f"{tag} does not ship {value}"
+                )
+            case "date":
+                has_come = datetime.now(UTC).date().isoformat() >= value
+                return _either(has_come, f"{value} has come", f"{value} has not come")
+            case "requires":
+                from fork.criteria.requires import judge_requires
+
+                return judge_requires(self._tree, value)
+        return Judgement("unknown", f"manual: a person decides '{value}'")
+
+    def _ask_history(self, criteria: list[Criterion]) -> dict[Criterion, Judgement]:
+        from fork.history.contains import NOT_FOUND, contains
+        from fork.history.locating import UPSTREAM_HEADS, fetch_commits, fetch_main_branch
+
+        def ask(chosen: list[Criterion]) -> dict[Criterion, Judgement]:
+            changes = [c.value if c.kind == "commit" else str(c) for c in chosen]
+            answers = contains(
+                self.upstream.repo, self.base.commit, changes, (TAGS, UPSTREAM_HEADS)
+            )
+            return dict(zip(chosen, answers, strict=True))
+
+        answers: dict[Criterion, Judgement] = {}
+        try:
+            self.upstream.fetch(
+                [self.base.tag] if self.upstream.fetched(self.base.tag) else [], history=True
+            )
+            fetch_commits(self.upstream, [c.value for c in criteria if c.kind == "commit"])
+            answers = ask(criteria)
+            # A pull request may be in the tag only as a backport that does not bear its number.
+            if unfound := [c for c in criteria if answers[c].evidence.startswith(NOT_FOUND)]:
+                fetch_main_branch(self.upstream)
+                answers |= ask(unfound)
+        except Unreachable as error:
+            for criterion, answer in (answers or ask(criteria)).items():
+                is_open = answer.verdict == "unknown" or answer.evidence.startswith(NOT_FOUND)
+                answers[criterion] = (
+                    Judgement("unknown", f"{answer.evidence}; {error}") if is_open else answer
+                )
+        return answers
+
+
+def verdict_label(criteria: Criteria, judgement: Judgement) -> str:
+    is_manual = judgement.verdict == "unknown" and any(c.kind == MANUAL for c in criteria)
+    return MANUAL if is_manual else judgement.verdict
+
+
+def first_releases(
+    upstream: Upstream, base: Base, many: Iterable[Criteria], *, look_back: bool = False
+) -> dict[Criteria, str]:
+    """The first release, from the base on, that meets each. `look_back` goes on below the base."""
+    wanted = {c for c in many if c and not has_probe(c) and all(x.kind != MANUAL for x in c)}
+    if not wanted:
+        return {}
+    releases = upstream.releases.ordered(upstream.advertised)
+    newer = upstream.releases.newer_than(base.tag, releases)[:MAX_RELEASES_TRIED]
+    older = [tag for tag in reversed(releases) if upstream.releases.is_older(tag, base.tag)]
+
+    def met_at(at: Base, asked: set[Criteria]) -> set[Criteria]:
+        judge = Judge(upstream, at)
+        judge.prepare(asked)
+        return {criteria for criteria in asked if judge.judge(criteria).verdict == "met"}
+
+    first = dict.fromkeys(met_at(base, wanted), base.tag)
+    still = {criteria for criteria in first if all(c.kind in _OF_THE_TAG for c in criteria)}
+    for tag in older[:MAX_RELEASES_TRIED] if look_back else ():
+        if still := still and met_at(upstream.base(tag), still):
+            first |= dict.fromkeys(still, tag)
+    if wanted - first.keys():
+        upstream.fetch(newer, history=True)
+    for tag in newer:
+        if waiting := wanted - first.keys():
+            first |= dict.fromkeys(met_at(upstream.base(tag), waiting), tag)
+    return first
+
+
+def _either(is_met: bool, met: str, unmet: str) -> Judgement:
+    return Judgement("met", met) if is_met else Judgement("unmet", unmet)

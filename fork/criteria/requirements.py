@@ -1,0 +1,126 @@
+"""Reads what upstream requires at a tag, from its files and without running anything."""
+
+import configparser
+import posixpath
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from packaging.requirements import Requirement
+
+from fork.git.trees import Tree
+from fork.model.errors import BadInput
+from fork.model.patterns import Pattern
+from fork.model.ranges import parse_requirement
+from fork.model.text import TextFile
+
+MAX_BYTES = 4 << 20
+
+_FILES = [
+    Pattern.parse(p)
+    for p in ("*requirements*.txt", "requirements*.in", "requirements/**.txt", "requirements/**.in")
+]
+# These hold what upstream's own developers install, not what its users get.
+_FOR_DEVELOPERS = re.compile(
+    r"(?<![a-z])(?:test|dev|doc|lint|build|ci(?![a-z])|bench|nightly|example|typ|format|release)",
+    re.I,
+)
+_INCLUDE = re.compile(r"(?:-r|-c|--requirement|--constraint)[ =]*(\S+)")
+
+
+class Declared(NamedTuple):
+    requirement: Requirement
+    place: str
+
+    def __str__(self) -> str:
+        return f"{self.requirement} ({self.place})"
+
+
+class Profile(NamedTuple):
+    """Requirements that are installed together: a file with its includes, a list, or an extra."""
+
+    declared: list[Declared]
+    is_extra: bool = False
+
+
+class UpstreamRequirements:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self.unreadable: list[str] = []
+        files = sorted(path for path in tree.matching(_FILES) if not _FOR_DEVELOPERS.search(path))
+        # A file that another includes still counts alone, since it may be installed alone.
+        profiles = [Profile(list(self._from_file(path, set()))) for path in files]
+        self.profiles = [*profiles, *self._from_pyproject(), *self._from_setup_cfg()]
+
+    def _text(self, path: str) -> str:
+        try:
+            return TextFile(self._tree.read(path, MAX_BYTES) or b"", path).text
+        except BadInput:
+            self.unreadable.append(path)
+            return ""
+
+    def _from_file(self, path: str, seen: set[str]) -> Iterator[Declared]:
+        if path in seen or len(seen) > 100:
+            return
+        seen.add(path)
+        if self._tree.get(path) is None:
+            self.unreadable.append(path)
+        for line in re.sub(r"\\\r?\n", " ", self._text(path)).splitlines():
+            line = re.split(r"(?:^|\s)#|\s--hash", line)[0].strip()
+            if include := _INCLUDE.match(line):
+                yield from self._from_file(
+                    posixpath.normpath(posixpath.join(posixpath.dirname(path), include[1])), seen
+                )
+            else:
+                yield from _declared([line], path)
+
+    def _from_pyproject(self) -> list[Profile]:
+        try:
+            document = tomllib.loads(self._text("pyproject.toml"))
+            project = document.get("project", {})
+            profiles = [Profile(_declared(project.get("dependencies", []), "pyproject.toml"))]
+            profiles += _extras(project.get("optional-dependencies", {}), "pyproject.toml")
+            with suppress(KeyError):
+                files = document["tool"]["setuptools"]["dynamic"]["dependencies"]["file"]
+                files = [files] if isinstance(files, str) else files
+                profiles.append(
+                    Profile([d for file in files for d in self._from_file(file, set())])
+                )
+        except (ValueError, AttributeError, TypeError, RecursionError):
+            self.unreadable.append("pyproject.toml")
+            return []
+        return profiles
+
+    def _from_setup_cfg(self) -> list[Profile]:
+        parser = configparser.ConfigParser(
+            interpolation=None, strict=False, inline_comment_prefixes=("#",)
+        )
+        try:
+            parser.read_string(self._text("setup.cfg"))
+        except configparser.Error:
+            self.unreadable.append("setup.cfg")
+            return []
+        required = parser.get("options", "install_requires", fallback="").split("\n")
+        section = "options.extras_require"
+        extras = (
+            {name: text.split("\n") for name, text in parser.items(section)}
+            if section in parser
+            else {}
+        )
+        return [Profile(_declared(required, "setup.cfg")), *_extras(extras, "setup.cfg")]
+
+
+def _extras(extras: dict[str, Any], path: str) -> list[Profile]:
+    return [
+        Profile(_declared(lines, f"{path}, extra '{name}'"), is_extra=True)
+        for name, lines in extras.items()
+        if not _FOR_DEVELOPERS.fullmatch(re.sub(r"(?:s|ing|elop(?:ment)?)$", "", name))
+    ]
+
+
+def _declared(lines: list[str], place: str) -> list[Declared]:
+    return [
+        Declared(requirement, place) for line in lines if (requirement := parse_requirement(line))
+    ]

@@ -1,0 +1,1 @@
+"""Running the fork's probes, judging them, and recording the outcome."""

@@ -1,0 +1,89 @@
+"""Runs one probe in a checkout of its own, and judges what happened."""
+
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from time import strftime
+from typing import Literal, NamedTuple
+
+from fork.core.commands import CommandOutcome, run_command
+from fork.git.repository import Repository
+from fork.git.trees import Tree
+from fork.git.worktrees import scratch_checkout
+from fork.model.errors import BadInput
+from fork.model.gate_config import GateConfig, Probe
+from fork.model.paths import CONFIG
+from fork.model.wording import excerpt, nearest
+
+Outcome = Literal["pass", "fail", "fail-as-expected", "mismatch"]
+PASSING = ("pass", "fail-as-expected")
+
+
+class ProbeResult(NamedTuple):
+    name: str
+    outcome: Outcome
+    reason: str
+    seconds: float
+    log: Path
+    output: Path
+    tail: str
+
+    @property
+    def has_passed(self) -> bool:
+        return self.outcome in PASSING
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "name": self.name,
+            "outcome": self.outcome,
+            "reason": self.reason,
+            "seconds": round(self.seconds, 3),
+            "log": str(self.log),
+            "output": str(self.output),
+        }
+
+
+def run_probe(probe: Probe, source: Tree, env: Mapping[str, str], results: Path) -> ProbeResult:
+    """Its log and its output folder go into `results`."""
+    output, log = results / probe.name / "output", results / probe.name / "log"
+    output.mkdir(parents=True)
+    with scratch_checkout(source) as folder:
+        ran = run_command(
+            probe.run, folder, {**env, "FORK_OUTPUT": str(output)}, probe.timeout, log
+        )
+    return ProbeResult(probe.name, *_judge(probe, ran), ran.seconds, log, output, ran.tail())
+
+
+def _judge(probe: Probe, ran: CommandOutcome) -> tuple[Outcome, str]:
+    if probe.evidence is None:
+        return "pass" if ran.code == 0 else "fail", f"it {ran.describe()}"
+    if ran.code == 0:
+        return "mismatch", "it was meant to fail, but succeeded"
+    if ran.code is None or not ran.did_start:
+        return "mismatch", f"it was meant to fail, but {ran.describe()}"
+    text = ran.log.read_text("utf-8", "replace")
+    if text.strip() and (probe.evidence in text or re.search(probe.evidence, text, re.MULTILINE)):
+        return "fail-as-expected", f"it {ran.describe()}, and showed {excerpt(probe.evidence)}"
+    return "mismatch", f"it {ran.describe()}, but its output lacks {excerpt(probe.evidence)}"
+
+
+def chosen_probes(config: GateConfig, names: Sequence[str]) -> list[Probe]:
+    by_name = {probe.name: probe for probe in config.probes}
+    for name in names:
+        if name not in by_name:
+            guess = "".join(f"Did you mean {other}? " for other in nearest(name, by_name))
+            raise BadInput(
+                "unknown-probe",
+                f"has no probe {excerpt(name)}",
+                f"{guess}See `probes` there.",
+                CONFIG,
+            )
+    return [by_name[name] for name in dict.fromkeys(names or by_name)]
+
+
+def results_folder(repo: Repository, parent: Path | None = None) -> Path:
+    """New for each run, so that nothing of an earlier one can pass for this one's."""
+    parent = parent or repo.state_dir / "gate"
+    parent.mkdir(parents=True, exist_ok=True)
+    return Path(tempfile.mkdtemp(prefix=strftime("%Y%m%d-%H%M%S-"), dir=parent))

@@ -1,0 +1,117 @@
+"""Gate records: lines of JSON in a git note on the tree that was probed."""
+
+import json
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from fork.core.snapshot import Snapshot
+from fork.gate.probing import PASSING, ProbeResult
+from fork.git.merging import SCRATCH_IDENTITY
+from fork.model.findings import Finding, Status
+from fork.model.paths import CONFIG
+from fork.model.report import Report, Row
+from fork.model.wording import count, shell_word, short
+
+NOTES = "refs/notes/fork-gate"
+FORMAT = 1
+
+
+class Record(NamedTuple):
+    time: str  # first, so that sorting the lines, as a merge of notes does, keeps them in order
+    format: int
+    tree: str
+    probe: str
+    outcome: str
+    artifact: str | None
+
+
+def write_records(fork: Snapshot, results: Sequence[ProbeResult], artifact: str | None) -> None:
+    now, git = datetime.now(UTC).isoformat(timespec="microseconds"), fork.repo.git
+    records = [
+        Record(now, FORMAT, fork.tree.oid, each.name, each.outcome, artifact) for each in results
+    ]
+    lines = "".join(json.dumps(record._asdict()) + "\n" for record in records)
+    nameless = {name: value for name, value in SCRATCH_IDENTITY.items() if "DATE" not in name}
+    env = nameless if git.attempt("var", "GIT_COMMITTER_IDENT").code else {}  # as on a CI runner
+    git.run(
+        "notes",
+        f"--ref={NOTES}",
+        "append",
+        "--file=-",
+        fork.tree.oid,
+        stdin=lines.encode(),
+        env=env,
+    )
+
+
+def read_records(fork: Snapshot) -> list[Record]:
+    """Oldest first. A line that is no record of this format and tree is no evidence."""
+    records = []
+    for line in fork.repo.git.attempt(
+        "notes", f"--ref={NOTES}", "show", fork.tree.oid
+    ).stdout.splitlines():
+        try:
+            stored = json.loads(line)
+            record = Record(*(stored[field] for field in Record._fields))
+        except (ValueError, LookupError, TypeError, RecursionError):
+            continue
+        if (record.format, record.tree) == (FORMAT, fork.tree.oid):
+            records.append(record)
+    return sorted(records, key=lambda record: str(record.time))
+
+
+def no_probes() -> Finding:
+    hint = "Add one under `probes`, such as: boots: {run: fork/probes/boot.sh}"
+    return Finding(
+        "gate-empty", "error", "has no probes, and a gate with none does not pass", hint, CONFIG
+    )
+
+
+def verify(fork: Snapshot, artifact: str | None) -> Report:
+    """The latest record of each probe decides, so an old pass cannot outvote a new failure."""
+    latest = {str(r.probe): r for r in read_records(fork) if artifact in (None, r.artifact)}
+    probes = fork.config.gate.probes
+    report = Report(findings=[] if probes else [no_probes()])
+    rerun = "fork gate run" + (f" --artifact {shell_word(artifact)}" if artifact else "")
+    rows, states = [], []
+    for probe in probes:
+        record = latest.get(probe.name)
+        rows.append(
+            Row(
+                probe.name,
+                f"{record.outcome} at {str(record.time)[:19]}Z" if record else "no record",
+            )
+        )
+        states.append(
+            {
+                "name": probe.name,
+                "outcome": record and record.outcome,
+                "time": record and record.time,
+            }
+        )
+        if record is None:
+            message = f"{probe.name} has no record for this tree" + (
+                " and this artifact" if artifact else ""
+            )
+            hint = f"Run `{rerun}`, or fetch the records: git fetch origin {NOTES}:{NOTES}"
+            report.findings.append(Finding("gate-unrecorded", "error", message, hint))
+        elif record.outcome not in PASSING:
+            message = f"the last run of {probe.name} on this tree ended in: {record.outcome}"
+            report.findings.append(
+                Finding("probe-failed", "error", message, f"Mend it, and run `{rerun}`.")
+            )
+    passed = sum(state["outcome"] in PASSING for state in states)
+    report.status = Status.NO if report.findings else Status.OK
+    report.headline = (
+        f"{'Not gated' if report.findings else 'Gated'}: {passed} of "
+        f"{count(len(probes), 'probe')} on record as passed for tree {short(fork.tree.oid)}"
+    )
+    report.add_section("Probes", rows, limit=None)
+    report.data |= {
+        "passed": not report.findings,
+        "tree": fork.tree.oid,
+        "artifact": artifact,
+        "probes": states,
+    }
+    return report

@@ -1,0 +1,1 @@
+"""The only door to git: bytes in, records out."""

@@ -1,0 +1,135 @@
+"""Talks to another repository, under a time limit and without hidden prompts."""
+
+import os
+import re
+import select
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from fork.git.repository import Repository
+from fork.model.errors import BadInput, CannotTell
+from fork.model.paths import decode, encode
+from fork.model.urls import URL_HINT, url_problem
+from fork.model.wording import redact
+
+SILENCE_LIMIT = 60.0
+TOTAL_LIMIT = 3600.0
+WHOLE_HISTORY = 2**31 - 1  # the depth that git reads as unlimited
+
+Progress = Callable[[str], None]
+
+_PROGRESS_LINE = re.compile(r"(remote: )?[A-Z][a-z]+ (objects|deltas|connectivity):|remote: Total ")
+
+
+class Unreachable(CannotTell):
+    def __init__(self, url: str, cause: str, detail: str = "") -> None:
+        super().__init__(
+            "upstream-unreachable",
+            f"cannot read upstream at {redact(url)}: {cause}",
+            "Check the URL, the network and git's credentials. With --offline, only what is "
+            "already fetched is used.",
+            detail=redact(detail),
+        )
+        self.is_timeout = not detail
+
+
+def list_refs(repo: Repository, url: str, kind: str) -> dict[str, str]:
+    """The remote's `--tags` or `--heads` by full name, each peeled to what it finally names."""
+    listing = _converse(repo, url, ["ls-remote", kind, "--", url], None)
+    pairs = [line.split("\t") for line in listing.split("\n") if "\t" in line]
+    peeled = {name[:-3]: oid for oid, name in pairs if name.endswith("^{}")}
+    return {name: peeled.get(name, oid) for oid, name in pairs if not name.endswith("^{}")}
+
+
+def fetch(
+    repo: Repository,
+    url: str,
+    refspecs: Sequence[str],
+    *,
+    depth: int | None = None,
+    progress: Progress | None = None,
+) -> None:
+    """Fetches exactly these refspecs: no tags follow, and FETCH_HEAD stays as it was."""
+    flags = ["--progress", "--no-tags", "--no-prune", "--no-write-fetch-head", "--refmap="]
+    flags += ["--no-recurse-submodules", "--no-auto-gc", "--no-write-commit-graph", "--stdin"]
+    if depth:
+        flags.append(f"--depth={depth}")
+    wanted = encode("".join(refspec + "\n" for refspec in refspecs))
+    # --refmap wants a refspec among the arguments.
+    _converse(repo, url, ["fetch", *flags, "--", url, refspecs[0]], progress, wanted)
+    repo.objects.close()  # it holds the old list of shallow commits
+
+
+def _converse(
+    repo: Repository, url: str, args: list[str], progress: Progress | None, stdin: bytes = b""
+) -> str:
+    if problem := url_problem(url):
+        raise BadInput("bad-url", problem, URL_HINT)
+    if repo.offline:
+        raise Unreachable(url, "--offline forbids it")
+    # In a session of its own, ssh has no terminal to prompt on, and can be ended with git.
+    detached = not repo.has_terminal
+    with repo.git.start(*args, start_new_session=detached) as process:
+        assert process.stdin
+        with suppress(BrokenPipeError):
+            process.stdin.write(stdin)
+            process.stdin.close()
+        try:
+            stdout, stderr = _listen(process, _silence_limit(repo), progress)
+            process.wait()
+        except TimeoutError as error:
+            raise Unreachable(url, f"{error} (FORK_NETWORK_TIMEOUT sets the limit)") from None
+        finally:
+            if detached and process.poll() is None:
+                os.killpg(process.pid, signal.SIGTERM)
+            if progress:
+                progress("")
+    if process.returncode:
+        lines = [line.rstrip() for line in re.split("[\r\n]+", stderr) if line.strip()]
+        said = [line for line in lines if not _PROGRESS_LINE.match(line)]
+        raise Unreachable(url, f"git {args[0]} failed", "\n".join(said[-12:]))
+    return stdout
+
+
+def _listen(
+    process: "subprocess.Popen[bytes]", silence: float, progress: Progress | None
+) -> tuple[str, str]:
+    assert process.stdout
+    assert process.stderr
+    out, err = process.stdout.fileno(), process.stderr.fileno()
+    heard = {out: bytearray(), err: bytearray()}
+    open_pipes = [out, err]
+    started = last_heard = time.monotonic()
+    while open_pipes:
+        ready, _, _ = select.select(open_pipes, [], [], min(silence, 0.5))
+        now = time.monotonic()
+        if ready:
+            last_heard = now
+        elif process.poll() is not None:  # an ssh control master may keep the pipes open
+            break
+        if now - last_heard >= silence:
+            raise TimeoutError(f"no answer for {silence:g} seconds")
+        if now - started > max(TOTAL_LIMIT, silence):
+            raise TimeoutError("it took too long")
+        for pipe in ready:
+            piece = os.read(pipe, 1 << 16)
+            heard[pipe] += piece
+            if not piece:
+                open_pipes.remove(pipe)
+            elif pipe == err and progress:
+                lines = re.split("[\r\n]+", decode(piece))
+                for line in [line for line in lines if _PROGRESS_LINE.match(line)][-1:]:
+                    progress(line)
+    return decode(bytes(heard[out])), decode(bytes(heard[err]))
+
+
+def _silence_limit(repo: Repository) -> float:
+    text = os.environ.get("FORK_NETWORK_TIMEOUT")
+    if not text:
+        return SILENCE_LIMIT * (5 if repo.has_terminal else 1)  # time to type a password
+    if not re.fullmatch(r"[0-9]{1,7}(\.[0-9]+)?", text) or not float(text):
+        raise BadInput("bad-usage", "FORK_NETWORK_TIMEOUT is no number", "Set it to seconds.")
+    return float(text)

@@ -1,0 +1,127 @@
+"""Starts git, through GitPython's command layer, in an environment where it cannot be misled."""
+
+import os
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+from fork.model.errors import BadInput, CannotTell
+from fork.model.paths import decode
+from fork.model.urls import PROTOCOLS
+
+try:
+    from git.cmd import Git
+except ImportError as error:  # GitPython runs `git version` as it loads
+    if error.name:
+        raise
+    raise BadInput(
+        "git-missing", "git was not found", "Install git 2.39 or later, and put it on PATH."
+    ) from None
+
+Env = Mapping[str, str]
+
+_SETTINGS = (
+    "core.useReplaceRefs=false",  # on 2.39 the config beats GIT_NO_REPLACE_OBJECTS
+    "advice.graftFileDeprecated=false",
+    "color.ui=false",
+    "i18n.commitEncoding=UTF-8",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.showSignature=false",
+    "submodule.recurse=false",
+)
+_ENVIRONMENT = {
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_GRAFT_FILE": os.path.join(os.devnull, "none"),
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_GLOB_PATHSPECS": "0",
+    "GIT_NOGLOB_PATHSPECS": "0",
+    "GIT_ICASE_PATHSPECS": "0",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_DIFF_OPTS": "",
+    "GIT_ALLOW_PROTOCOL": ":".join(PROTOCOLS),
+}
+
+
+class Outcome(NamedTuple):
+    code: int
+    stdout: bytes
+    stderr: str
+
+
+class GitFailed(CannotTell):
+    def __init__(self, command: str, stderr: str) -> None:
+        hint = "Mend what git reports, and run the command again."
+        super().__init__("git-failed", f"git {command} failed", hint, detail=stderr.strip())
+
+
+class Runner:
+    def __init__(self, folder: str, env: Env | None = None, flags: tuple[str, ...] = ()) -> None:
+        self.folder, self._flags = folder, flags
+        self.env = {**_ENVIRONMENT, **(env or {})}
+        self._git = Git(folder)
+
+    def within(self, folder: str | None = None, env: Env | None = None) -> "Runner":
+        return Runner(folder or self.folder, {**self.env, **(env or {})}, self._flags)
+
+    def configured(self, flags: tuple[str, ...]) -> "Runner":
+        """Git with further `-c name=value` flags."""
+        return Runner(self.folder, self.env, self._flags + flags)
+
+    @contextmanager
+    def start(
+        self, *args: str, env: Env | None = None, **popen: Any
+    ) -> "Iterator[subprocess.Popen[bytes]]":
+        """A running git with three pipes, which ends with the block."""
+        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        execute: Any = self._git.execute  # its overloads leave out most of its arguments
+        handle = execute(
+            [Git.GIT_PYTHON_GIT_EXECUTABLE, *settings, *self._flags, *args],
+            istream=subprocess.PIPE,
+            as_process=True,
+            env={**self.env, **(env or {})},
+            **popen,
+        )
+        process: subprocess.Popen[bytes] = handle.proc
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                process.terminate()  # unlike a kill, this lets git remove its lock files
+            for pipe in (process.stdin, process.stdout, process.stderr):
+                with suppress(OSError):
+                    if pipe:
+                        pipe.close()
+            process.wait()
+
+    def attempt(self, *args: str, stdin: bytes = b"", env: Env | None = None) -> Outcome:
+        with self.start(*args, env=env) as process:
+            stdout, stderr = process.communicate(stdin)
+        return Outcome(process.returncode, stdout, decode(stderr))
+
+    def run(self, *args: str, stdin: bytes = b"", env: Env | None = None) -> bytes:
+        outcome = self.attempt(*args, stdin=stdin, env=env)
+        if outcome.code:
+            raise GitFailed(_verb(args), outcome.stderr)
+        return outcome.stdout
+
+    def text(self, *args: str, stdin: bytes = b"", env: Env | None = None) -> str:
+        return decode(self.run(*args, stdin=stdin, env=env)).removesuffix("\n")
+
+    def records(self, *args: str, stdin: bytes = b"", env: Env | None = None) -> list[str]:
+        """Output that `-z` delimits."""
+        return decode(self.run(*args, stdin=stdin, env=env)).split("\0")[:-1]
+
+    def stream(self, *args: str) -> Iterator[bytes]:
+        """Output that is too large to hold, in pieces."""
+        with self.start(*args) as process:
+            assert process.stdout
+            while piece := process.stdout.read(1 << 16):
+                yield piece
+            _, stderr = process.communicate()
+        if process.returncode:
+            raise GitFailed(_verb(args), decode(stderr))
+
+
+def _verb(args: tuple[str, ...]) -> str:
+    return next(word for word in args if not word.startswith("-") and "=" not in word)

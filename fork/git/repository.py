@@ -1,0 +1,171 @@
+"""A repository: where it is, its refs, and its commits."""
+
+import os
+import sys
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from fork.git.objects import MissingObject, ObjectReader
+from fork.git.process import Runner
+from fork.model.errors import BadInput
+from fork.model.paths import decode, encode
+from fork.model.wording import excerpt
+
+# Hooks inherit these. They would follow git into every temporary index and worktree.
+_LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX")
+_NO_NETWORK = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1"}
+_NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
+
+
+class Commit(NamedTuple):
+    oid: str
+    tree: str
+    parents: tuple[str, ...]
+    message: str
+
+
+class Repository:
+    def __init__(self, folder: str | None = None, *, offline: bool = False) -> None:
+        """Opens the repository at `folder`, or the one that git would find from here."""
+        self.inherited = {
+            name: os.environ.pop(name) for name in _LOCATION_VARIABLES if name in os.environ
+        }
+        self.offline = offline
+        self.has_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
+        start = os.path.abspath(folder or ".")
+        env = {**(_NO_NETWORK if offline else {}), **({} if self.has_terminal else _NO_PROMPTS)}
+        place = (
+            {}
+            if folder
+            else {k: v for k, v in self.inherited.items() if k.endswith(("DIR", "TREE"))}
+        )
+        git_dir, common_dir, shallow, self.hash_name, top = _locate(Runner(start, place))
+        self.git_dir, self.common_dir = Path(git_dir), Path(common_dir)
+        self.is_shallow = shallow == "true"
+        self.top = Path(top) if top else None
+        # Without these, a folder that was found through GIT_DIR could not be found again.
+        place = {"GIT_DIR": git_dir, **({"GIT_WORK_TREE": top} if top else {})} if place else {}
+        self.git = Runner(top or git_dir, env | place)
+        self._shared_env = env
+        self.objects = ObjectReader(self.git)
+
+    def close(self) -> None:
+        self.objects.close()
+
+    def git_in(self, folder: Path) -> Runner:
+        """Git for another worktree of this repository."""
+        return Runner(str(folder), self._shared_env)
+
+    @property
+    def state_dir(self) -> Path:
+        """Where the tool keeps what is neither an object nor a ref."""
+        return self.common_dir / "fork"
+
+    @property
+    def index_file(self) -> Path:
+        """The index that a commit would be made from: inside a hook, the inherited one."""
+        inherited = Path(self.inherited.get("GIT_INDEX_FILE", self.git_dir / "index")).absolute()
+        is_ours = inherited.parent.resolve() == self.git_dir.resolve()
+        names_other_repository = "GIT_DIR" in self.inherited and "GIT_DIR" not in self.git.env
+        return inherited if is_ours or not names_other_repository else self.git_dir / "index"
+
+    def work_tree(self) -> Path:
+        if self.top is None:
+            hint = "Run it in a checkout of the fork."
+            raise BadInput("no-work-tree", "this needs a work tree, and there is none here", hint)
+        return self.top
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        """Git's config. Section and variable names are in lower case."""
+        pairs = (record.partition("\n") for record in self.git.records("config", "--list", "-z"))
+        return {name: value if has_value else "true" for name, has_value, value in pairs}
+
+    def is_enabled(self, setting: str) -> bool:
+        return self.settings.get(setting, "").lower() not in ("", "false", "no", "off", "0")
+
+    def find_commit(self, revision: str) -> str | None:
+        # In two steps, since `:/text^{commit}` would search for the suffix too.
+        named = self.objects.info(revision)
+        if named and named.kind == "tag":
+            named = self.objects.info(named.oid + "^{}")
+        return named.oid if named and named.kind == "commit" else None
+
+    def has_locally(self, oid: str) -> bool:
+        """Unlike other questions, this never makes a partial clone fetch."""
+        return self.git.attempt("cat-file", "-e", oid, env=_NO_NETWORK).code == 0
+
+    def resolve(self, revision: str) -> str:
+        """The commit that a user's revision names."""
+        if commit := self.find_commit(revision):
+            return commit
+        hint = "Name a branch, tag or commit that is here; `git fetch` may bring it."
+        if revision == "HEAD":
+            hint = "Make a first commit."
+        raise BadInput("unknown-revision", f"{excerpt(revision)} is not a commit here", hint)
+
+    def commit(self, oid: str) -> Commit:
+        head, _, message = decode(self.objects.read(oid)).partition("\n\n")
+        headers = [line.partition(" ") for line in head.split("\n")]
+        if headers[0][0] != "tree":
+            raise MissingObject(oid)
+        parents = tuple(value for name, _, value in headers if name == "parent")
+        return Commit(oid, headers[0][2], parents, message)
+
+    def refs(self, *prefixes: str) -> dict[str, str]:
+        """Refs by their full name, which no branch or tag can shadow."""
+        listing = self.git.text("for-each-ref", "--format=%(objectname) %(refname)", *prefixes)
+        return {name: oid for oid, _, name in (x.partition(" ") for x in listing.split("\n") if x)}
+
+    def ref(self, name: str) -> str | None:
+        return self.refs(name).get(name)
+
+    def branch(self) -> str | None:
+        """The branch that HEAD names, or None when it is detached."""
+        name = decode(self.git.attempt("symbolic-ref", "-q", "HEAD").stdout).removesuffix("\n")
+        return name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else None
+
+    def is_ancestor(self, ancestor: str, descendant: str) -> bool:
+        return self.git.attempt("merge-base", "--is-ancestor", ancestor, descendant).code == 0
+
+    def shallow_commits(self) -> set[str]:
+        """The commits at which this clone's history is cut off."""
+        try:
+            return set((self.common_dir / "shallow").read_text().split())
+        except FileNotFoundError:
+            return set()
+
+    def has_whole_history(self, commit: str) -> bool:
+        cuts = self.shallow_commits()
+        return not cuts or cuts.isdisjoint(
+            self.git.text("rev-list", "--max-parents=0", commit).split()
+        )
+
+    def write_commit(self, tree: str, parents: list[str], message: str) -> str:
+        """A commit by the user, signed when the config says so, which `commit-tree` ignores."""
+        signing = ["-S"] if self.is_enabled("commit.gpgsign") else []
+        parent_flags = [word for parent in parents for word in ("-p", parent)]
+        return self.git.text("commit-tree", *signing, *parent_flags, tree, stdin=encode(message))
+
+
+def _locate(git: Runner) -> list[str]:
+    if not os.path.isdir(git.folder):
+        raise BadInput("not-a-repository", "is not a folder", "Check the path.", git.folder)
+    outcome = git.attempt(
+        "rev-parse",
+        "--path-format=absolute",
+        "--git-dir",
+        "--git-common-dir",
+        "--is-shallow-repository",
+        "--show-object-format",
+        "--show-toplevel",  # last, because it fails in a bare repository
+    )
+    facts = decode(outcome.stdout).removesuffix("\n").split("\n")
+    if facts[0].startswith("--"):
+        raise BadInput("git-missing", "this git is too old", "Install git 2.39 or later.")
+    if len(facts) not in (4, 5):
+        hint = "Run it inside your fork's checkout, or name that with `fork -C DIR`."
+        message = "is not in a git repository that git can open"
+        raise BadInput("not-a-repository", message, hint, git.folder, detail=outcome.stderr.strip())
+    return [*facts, ""][:5]

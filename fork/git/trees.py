@@ -1,0 +1,187 @@
+"""Reads trees lazily, so that the cost follows the paths asked for and not the tree's size."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from fork.git.objects import MissingObject
+from fork.git.repository import Repository
+from fork.model.errors import BadInput
+from fork.model.paths import (
+    EXECUTABLE,
+    FILE,
+    FOLDER,
+    GITLINK,
+    SYMLINK,
+    Change,
+    Changes,
+    Item,
+    decode,
+)
+from fork.model.patterns import Pattern, PatternIndex
+
+MAX_CHANGES = 2_000_000
+
+_MODES = {b"40000": FOLDER, b"040000": FOLDER, b"120000": SYMLINK, b"160000": GITLINK}
+_SHARED_MODES = {mode: mode for mode in (FILE, EXECUTABLE, SYMLINK, GITLINK)}
+_UNLIMITED = 1 << 30
+
+
+class Tree:
+    def __init__(self, repo: Repository, oid: str) -> None:
+        self.repo, self.oid = repo, oid
+        self._listings: dict[str, dict[str, Item]] = {}
+
+    @classmethod
+    def of(cls, repo: Repository, commit: str) -> "Tree":
+        return cls(repo, repo.commit(commit).tree)
+
+    @classmethod
+    def empty(cls, repo: Repository) -> "Tree":
+        import hashlib
+
+        return cls(repo, hashlib.new(repo.hash_name, b"tree 0\0").hexdigest())
+
+    def listing(self, folder: str = "") -> dict[str, Item]:
+        """The names directly in a folder; none if it is no folder."""
+        if folder not in self._listings:
+            listing = self._listings[""] = self._listings.get("") or self._parse(self.oid)
+            walked = ""
+            for name in folder.split("/") if folder else ():
+                item = listing.get(name)
+                if item is None or item.mode != FOLDER:
+                    return {}
+                walked = f"{walked}/{name}" if walked else name
+                listing = self._listings[walked] = self._listings.get(walked) or self._parse(
+                    item.oid
+                )
+        return self._listings[folder]
+
+    def names(self, folder: str) -> list[str]:
+        """Like `listing`, but nothing is kept, for callers that visit many folders once."""
+        parent, _, name = folder.rpartition("/")
+        item = self.listing(parent).get(name) if folder else Item(FOLDER, self.oid)
+        return list(self._parse(item.oid)) if item and item.mode == FOLDER else []
+
+    def get(self, path: str) -> Item | None:
+        """The file, symlink or gitlink at a path."""
+        folder, _, name = path.rpartition("/")
+        item = self.listing(folder).get(name)
+        return item if item and item.mode != FOLDER else None
+
+    def items_at(self, paths: Iterable[str]) -> dict[str, Item]:
+        return {path: item for path in paths if (item := self.get(path))}
+
+    def read(self, path: str, limit: int = _UNLIMITED) -> bytes | None:
+        item = self.get(path)
+        return read_file(self.repo, path, item, limit) if item else None
+
+    def walk(self, folder: str = "", depth: int = _UNLIMITED) -> Iterator[tuple[str, Item]]:
+        """Everything but folders, at most `depth` levels down."""
+        if not folder and depth == _UNLIMITED:
+            yield from self._walk_whole()
+            return
+        pending = [(folder + "/" if folder else "", self.listing(folder), depth)]
+        while pending:
+            prefix, listing, levels = pending.pop()
+            for name, item in listing.items():
+                if item.mode != FOLDER:
+                    yield prefix + name, item
+                elif levels > 1:
+                    pending.append((f"{prefix}{name}/", self._parse(item.oid), levels - 1))
+
+    def matching(self, patterns: Iterable[Pattern]) -> dict[str, Item]:
+        patterns = list(patterns)
+        found = self.items_at(pattern.prefix for pattern in patterns if pattern.is_literal)
+        globs = [pattern for pattern in patterns if not pattern.is_literal]
+        depths: dict[str, int] = {}
+        for pattern in globs:
+            folder = pattern.prefix.rpartition("/")[0]
+            depth = _UNLIMITED if "**" in pattern.glob else pattern.glob.count("/") + 1
+            depths[folder] = max(depth, depths.get(folder, 0))
+        index = PatternIndex((pattern, pattern) for pattern in globs)
+        for folder, depth in depths.items():
+            found.update(pair for pair in self.walk(folder, depth) if index.find(pair[0]))
+        return found
+
+    def changes_to(self, other: "Tree") -> Changes:
+        """Every path whose object id or mode differs. No attribute or setting can hide one."""
+        changes: Changes = {}
+        if self.oid == other.oid:
+            return changes
+        flags = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
+        records = _records(self.repo.git.stream("diff-tree", *flags, self.oid, other.oid))
+        for header, path in zip(records, records, strict=True):
+            if path in changes:
+                hint = "Find the damage with `git fsck`."
+                raise BadInput("malformed-tree", "is in the tree twice", hint, path)
+            changes[path] = parse_raw_change(header)
+            if len(changes) > MAX_CHANGES:
+                message = f"the trees differ in more than {MAX_CHANGES:,} paths"
+                raise BadInput("over-limit", message, "Check that the tag is the right one.")
+        return changes
+
+    def count(self) -> int:
+        """How many paths the tree holds. Remembered, since nothing else needs a full listing."""
+        memo = self.repo.state_dir / "path-counts" / self.oid
+        with suppress(OSError, ValueError):
+            number, _ = memo.read_text().split()  # the second word shows that the write finished
+            return int(number)
+        pieces = self.repo.git.stream("ls-tree", "-r", "-z", "--full-tree", "--name-only", self.oid)
+        total = sum(piece.count(0) for piece in pieces)
+        with suppress(OSError):
+            memo.parent.mkdir(parents=True, exist_ok=True)
+            memo.write_text(f"{total} paths")
+        return total
+
+    def _walk_whole(self) -> Iterator[tuple[str, Item]]:
+        for record in _records(
+            self.repo.git.stream("ls-tree", "-r", "-z", "--full-tree", self.oid)
+        ):
+            header, _, path = record.partition("\t")
+            mode, _, oid = header.split(" ")
+            yield path, Item(_SHARED_MODES[mode], oid)
+
+    def _parse(self, oid: str) -> dict[str, Item]:
+        entry = rb"(?s)([0-7]+) ([^\0]*)\0(.{%d})" % (len(oid) // 2)
+        return {
+            decode(name): Item(_MODES.get(mode) or _file_mode(mode), raw_oid.hex())
+            for mode, name, raw_oid in re.findall(entry, self.repo.objects.read(oid))
+        }
+
+
+def read_file(repo: Repository, path: str, item: Item, limit: int = _UNLIMITED) -> bytes:
+    """A regular file's content. A symlink is never followed."""
+    if not item.is_file:
+        hint = "Replace it with a regular file."
+        raise BadInput("not-a-file", "is a symlink or a submodule", hint, path)
+    info = repo.objects.info(item.oid)
+    if info is None:
+        raise MissingObject(item.oid, f"It is the content of {path}.")
+    if info.size > limit:
+        message = f"is larger than the limit of {limit >> 10:,} KiB"
+        raise BadInput("over-limit", message, "Make it smaller.", path)
+    return repo.objects.read(item.oid)
+
+
+def parse_raw_change(header: str) -> Change:
+    """From the part of a `--raw` diff record that comes before the path."""
+    old_mode, new_mode, old_oid, new_oid, _ = header[1:].split(" ")
+    return Change(_item(old_mode, old_oid), _item(new_mode, new_oid))
+
+
+def _file_mode(mode: bytes) -> str:
+    # Early git stored modes such as 100664, which every git command reads as one of these two.
+    return EXECUTABLE if int(mode, 8) & 0o100 else FILE
+
+
+def _item(mode: str, oid: str) -> Item | None:
+    return Item(_SHARED_MODES[mode], oid) if mode != "000000" else None
+
+
+def _records(pieces: Iterable[bytes]) -> Iterator[str]:
+    rest = b""
+    for piece in pieces:
+        whole, separator, rest = (rest + piece).rpartition(b"\0")
+        if separator:
+            yield from decode(whole).split("\0")

@@ -1,0 +1,1 @@
+"""Whether a change is in effect at a revision, by several witnesses."""

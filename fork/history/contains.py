@@ -1,0 +1,170 @@
+"""Answers whether changes are in effect at a revision."""
+
+import re
+from collections.abc import Sequence
+
+from fork.git.objects import MissingObject
+from fork.git.process import GitFailed
+from fork.git.repository import Repository
+from fork.git.trees import Tree
+from fork.history import messages
+from fork.history.footprint import Footprint, footprints, presence
+from fork.history.landing import Landing, other_landings
+from fork.history.survival import survival
+from fork.history.walk import Walk
+from fork.model.criteria import Judgement
+from fork.model.wording import short
+
+CONTEXT_LINES = 2
+NOT_FOUND = "no commit here is the squash or the merge of pull request"
+
+_UNSHALLOW = "history is cut off here; run: git fetch --unshallow"
+
+
+def contains(
+    repo: Repository, revision: str, changes: Sequence[str], elsewhere: Sequence[str] = ("refs/",)
+) -> list[Judgement]:
+    """Each change is a commit or `pr:N`, whose commit may also be under the refs `elsewhere`."""
+    pulls = {change for change in changes if change.startswith("pr:")}
+    commits = {change: resolve_change(repo, change) for change in changes if change not in pulls}
+    tips = sorted({oid for oid in commits.values() if oid})
+    if pulls:
+        tips += {oid for ref in repo.refs(*elsewhere).values() if (oid := repo.find_commit(ref))}
+    try:
+        walk = Walk(repo, revision, tips, whole=bool(pulls)) if tips or pulls else None
+    except GitFailed as error:
+        return [_unreadable(error)] * len(changes)
+
+    def answer(change: str) -> Judgement:
+        try:
+            if walk and change in pulls:
+                return _judge_pull(walk, change.removeprefix("pr:"))
+            oid = commits[change]
+            return judge_commit(walk, oid) if walk and oid else _unresolved(repo, change)
+        except (GitFailed, MissingObject) as error:
+            return _unreadable(error)
+
+    answers = {change: answer(change) for change in dict.fromkeys(changes)}
+    return [answers[change] for change in changes]
+
+
+def resolve_change(repo: Repository, change: str) -> str | None:
+    """An id means a commit with that id, even where a branch or a tag has it for a name."""
+    if not re.fullmatch("[0-9a-f]{4,39}", change):
+        return repo.find_commit(change)
+    found = _commits_starting(repo, change)
+    return found[0] if len(found) == 1 else None
+
+
+def judge_commit(walk: Walk, oid: str) -> Judgement:
+    if oid in walk.cuts and walk.repo.commit(oid).parents:
+        if oid == walk.revision:
+            return Judgement("met", f"{short(oid)} is the revision itself")
+        return Judgement("unknown", _UNSHALLOW)
+    change, answers = _footprint(walk, oid), []
+    if oid in walk.in_revision:
+        answers.append(_after_landing(walk, Landing(oid, "it is an ancestor"), change))
+    if not answers or answers[0].verdict != "met":
+        for landing in other_landings(walk, oid, change):
+            answers.append(_after_landing(walk, landing, _footprint(walk, landing.oid, change)))
+            if answers[-1].verdict == "met":
+                break
+    for verdict in ("met", "unknown", "unmet"):
+        if found := [answer for answer in answers if answer.verdict == verdict]:
+            return found[0]
+    if walk.cuts:
+        return Judgement("unknown", _UNSHALLOW)
+    if any(n > 0 for n in change.net.values()) and _arrived_unnamed(walk, oid, change):
+        return Judgement(
+            "unknown", f"the lines of {short(oid)} are there, but no one commit brought them"
+        )
+    return Judgement("unmet", f"{short(oid)} is no ancestor, and no commit carries its change")
+
+
+def _arrived_unnamed(walk: Walk, oid: str, change: Footprint) -> bool:
+    """Its lines are in the revision, and were not there when the two histories parted."""
+
+    def has_them(commit: str) -> bool:
+        return presence(change, Tree.of(walk.repo, oid), Tree.of(walk.repo, commit)).is_intact
+
+    if not has_them(walk.revision):
+        return False
+    parting = walk.repo.git.attempt("merge-base", oid, walk.revision).stdout.decode().strip()
+    return not (parting and has_them(parting))
+
+
+def _after_landing(walk: Walk, landing: Landing, change: Footprint) -> Judgement:
+    verdict, since = survival(walk, landing.oid, change)
+    if not landing.is_certain and verdict != "unmet":
+        return Judgement("unknown", f"it may have landed as {short(landing.oid)}: {landing.how}")
+    return Judgement(verdict, f"landed as {short(landing.oid)} ({landing.how}); {since}")
+
+
+def _footprint(walk: Walk, oid: str, original: Footprint | None = None) -> Footprint:
+    """Of a commit that carries more than the original, only the files with the original's lines."""
+    step = (oid, *walk.commits[oid].parents[:1])
+    whole = footprints(walk.repo, [step], context=CONTEXT_LINES).get(oid, Footprint([]))
+    if original is None:
+        return whole
+    return Footprint(
+        [file for file in whole.files if Footprint([file]).texts & original.texts] or whole.files
+    )
+
+
+def _judge_pull(walk: Walk, number: str) -> Judgement:
+    claims = [
+        oid
+        for oid, logged in walk.commits.items()
+        if number in logged.message and messages.own_number(logged.message) == number
+    ]
+    # "Revert the fix (#12)" ends in the number of what it reverts, unless nothing else has it.
+    claims = [
+        oid for oid in claims if not messages.is_titled_a_revert(walk.commits[oid].message)
+    ] or claims
+    if not claims:
+        subjects = (messages.subject(walk.commits[oid].message) for oid in walk.in_revision)
+        if walk.cuts:
+            return Judgement("unknown", _UNSHALLOW)
+        if any(
+            f"(#{number}) (#" in text and not messages.is_titled_a_revert(text) for text in subjects
+        ):
+            return Judgement(
+                "unknown",
+                f"{NOT_FOUND} {number}, but one may be its backport; fetch upstream's main branch",
+            )
+        return Judgement("unmet", f"{NOT_FOUND} {number}")
+    # Commits with other titles may be further parts of it, so each of them must be in effect.
+    parts: dict[str, str] = {}
+    for oid in claims:
+        parts.setdefault(messages.title(walk.commits[oid].message), oid)
+    answers = [(oid, judge_commit(walk, oid)) for oid in parts.values()]
+    verdicts = {answer.verdict for _, answer in answers}
+    evidence = "; ".join(
+        f"pull request {number} is {short(oid)}: {answer.evidence}" for oid, answer in answers[:3]
+    )
+    return Judgement(verdicts.pop() if len(verdicts) == 1 else "unknown", evidence)
+
+
+def _commits_starting(repo: Repository, prefix: str) -> list[str]:
+    info = repo.objects.info(prefix)
+    if info and info.kind == "commit" and info.oid.startswith(prefix) and len(prefix) >= 12:
+        return [info.oid]
+    candidates = repo.git.text("rev-parse", f"--disambiguate={prefix}").split()
+    return [oid for oid in candidates if repo.find_commit(oid) == oid]
+
+
+def _unresolved(repo: Repository, change: str) -> Judgement:
+    if re.fullmatch("[0-9a-f]{4,39}", change) and len(found := _commits_starting(repo, change)) > 1:
+        ids = ", ".join(oid[:12] for oid in found[:5])
+        return Judgement(
+            "unknown",
+            f"the id is ambiguous ({ids}); give more of it: git rev-parse --disambiguate={change}",
+        )
+    command = "git fetch --unshallow" if repo.is_shallow else "git fetch <upstream>"
+    return Judgement("unknown", f"no such commit is here; run: {command}")
+
+
+def _unreadable(error: GitFailed | MissingObject) -> Judgement:
+    finding = error.findings[0]
+    cause = finding.detail.split("\n")[-1] or finding.message
+    return Judgement("unknown", f"an object is missing ({cause}); run: git fetch --refetch")

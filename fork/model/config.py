@@ -1,0 +1,79 @@
+"""`fork/config.yaml`: where upstream is, and options."""
+
+from typing import NamedTuple
+
+from fork.model.document import Document
+from fork.model.gate_config import GATE_KEYS, GateConfig, read_gate_config
+from fork.model.paths import CONFIG
+from fork.model.patterns import Pattern, matches_any
+from fork.model.pins_config import PINS_KEYS, PinsConfig, read_pins_config
+from fork.model.release_config import RELEASE_KEYS, ReleaseConfig, read_release_config
+from fork.model.releases import Releases
+from fork.model.urls import URL_HINT, url_problem
+from fork.model.yaml_nodes import Node
+
+DEFAULT_WATCH = (Pattern(".github/workflows/", "*"),)
+REGENERATE_TIMEOUT = 1800.0
+
+_OPTIONS = ("layout", "patches", "watch", "regenerate", *PINS_KEYS, *RELEASE_KEYS, *GATE_KEYS)
+
+
+class Regenerate(NamedTuple):
+    paths: tuple[Pattern, ...]
+    run: str
+    timeout: float
+    line: int
+
+
+class Config(NamedTuple):
+    url: str | None = None  # None only where the fork has no config
+    releases: Releases = Releases()
+    is_overlay: bool = False
+    patches_applied: bool = False
+    watch: tuple[Pattern, ...] = DEFAULT_WATCH
+    regenerate: tuple[Regenerate, ...] = ()
+    pins: PinsConfig = PinsConfig()
+    release: ReleaseConfig = ReleaseConfig()
+    gate: GateConfig = GateConfig()
+
+    def is_regenerated(self, path: str) -> bool:
+        return any(matches_any(rule.paths, path) for rule in self.regenerate)
+
+
+def parse_config(content: bytes) -> Config:
+    document = Document(content, CONFIG, "bad-config")
+    top = document.fields(document.root, required=("upstream",), optional=_OPTIONS)
+    upstream = document.fields(top.get("upstream"), required=("url",), optional=("tags",))
+    url = document.text(upstream.get("url"))
+    if "url" in upstream and upstream["url"].value is not None and (problem := url_problem(url)):
+        document.problem(upstream["url"], problem, URL_HINT)
+    layout = document.choice(top.get("layout"), ("merge", "overlay"), "merge")
+    patches = document.choice(top.get("patches"), ("unapplied", "applied"), "unapplied")
+    if (layout, patches) == ("overlay", "applied"):
+        message = "an overlay holds none of upstream's files, so patches cannot be applied in it"
+        document.problem(top["patches"], message, "Use 'patches: unapplied' or 'layout: merge'.")
+    config = Config(
+        url=url,
+        releases=Releases(document.patterns(upstream.get("tags"))),
+        is_overlay=layout == "overlay",
+        patches_applied=patches == "applied",
+        watch=document.patterns(top["watch"]) if "watch" in top else DEFAULT_WATCH,
+        regenerate=tuple(
+            _read_regenerate(document, rule) for rule in document.items(top.get("regenerate"))
+        ),
+        pins=read_pins_config(document, top),
+        release=read_release_config(document, top),
+        gate=read_gate_config(document, top),
+    )
+    document.raise_problems()
+    return config
+
+
+def _read_regenerate(document: Document, node: Node) -> Regenerate:
+    rule = document.fields(node, required=("paths", "run"), optional=("timeout",))
+    return Regenerate(
+        document.patterns(rule.get("paths")),
+        document.text(rule.get("run")),
+        document.seconds(rule.get("timeout"), REGENERATE_TIMEOUT),
+        node.line,
+    )

@@ -1,0 +1,161 @@
+"""The ledger: which paths may differ from upstream, why, and until when."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from fork.model.criteria import Criteria, CriterionError, parse_criteria, spell
+from fork.model.errors import BadInput
+from fork.model.findings import Finding
+from fork.model.paths import LEDGER, QUOTED, quote
+from fork.model.patterns import Pattern, PatternError, PatternIndex
+from fork.model.text import CONFLICT_MARKER, TextFile
+from fork.model.wording import excerpt, nearest
+
+ADD, DEL, KEEP, OWN = KINDS = ("add", "del", "keep", "own")
+PLACEHOLDER_RATIONALE = "TODO: say why"
+
+MAX_BYTES = 8 << 20
+MAX_ENTRIES = 50_000
+MAX_ALIKE_PATTERNS = 500
+MAX_ERRORS = 200
+
+_SHAPE = "An entry is: <class> <path> <lifetime> <rationale>."
+_FIELDS = re.compile(rf"\s*(\S+)\s*({QUOTED.pattern}(?!\S)|\S*)\s*(\S*)\s*(.*)", re.DOTALL)
+_LIFETIME_WORD = re.compile(r"(?i)(?<!\S)(?:permanent(?!\S)|until:)")
+_PRECEDENCE = {KEEP: 0, OWN: 1, DEL: 2}
+
+
+class Entry(NamedTuple):
+    kind: str
+    pattern: Pattern
+    until: Criteria  # empty when permanent
+    rationale: str
+    line: int = 0
+
+    @property
+    def lifetime(self) -> str:
+        return f"until:{spell(self.until)}" if self.until else "permanent"
+
+    @property
+    def label(self) -> str:
+        return f"{self.kind} {self.pattern}"
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "class": self.kind,
+            "path": str(self.pattern),
+            "lifetime": self.lifetime,
+            "rationale": self.rationale,
+            "line": self.line,
+        }
+
+
+class Ledger:
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self.entries = list(entries)
+        self.index = PatternIndex((entry.pattern, entry) for entry in self.entries)
+
+    def ruling(self, path: str, *, shipped: bool) -> Entry | None:
+        """The entry that decides a path, given whether the tag ships it."""
+        return ruling_among(self.index.find(path), shipped=shipped)
+
+    def deletes(self, path: str) -> bool:
+        """Whether this path of upstream's stays out of the fork."""
+        entry = self.ruling(path, shipped=True)
+        return entry is not None and entry.kind == DEL
+
+
+def ruling_among(matching: list[Entry], *, shipped: bool) -> Entry | None:
+    for entry in matching:
+        if entry.kind == ADD:
+            return entry
+    return min(
+        (entry for entry in matching if shipped or entry.kind == OWN),
+        key=lambda entry: (not entry.pattern.is_literal, _PRECEDENCE[entry.kind]),
+        default=None,
+    )
+
+
+class _EntryError(ValueError):
+    def __init__(self, message: str, hint: str) -> None:
+        super().__init__(message)
+        self.hint = hint
+
+
+def parse_ledger(content: bytes) -> Ledger:
+    entries: list[Entry] = []
+    problems: list[Finding] = []
+    first_with: dict[Pattern, Entry] = {}
+    for number, line in enumerate(TextFile(content, LEDGER).lines(), 1):
+        text = line.lstrip("\ufeff").strip()
+        if not text or text.startswith("#"):
+            continue
+        try:
+            entry = _parse_entry(text, number)
+            _refuse_contradiction(first_with.setdefault(entry.pattern, entry), entry)
+            entries.append(entry)
+        except (_EntryError, PatternError, CriterionError) as error:
+            problems.append(Finding("bad-ledger", "error", str(error), error.hint, LEDGER, number))
+        if len(entries) > MAX_ENTRIES:
+            message = f"has more than {MAX_ENTRIES:,} entries"
+            raise BadInput("over-limit", message, "Cover folders with 'dir/**'.", LEDGER, number)
+        if len(problems) >= MAX_ERRORS:
+            break
+    if problems:
+        raise BadInput.of(problems)
+    ledger = Ledger(entries)
+    if len(alike := ledger.index.most_alike()) > MAX_ALIKE_PATTERNS:
+        message = f"over {MAX_ALIKE_PATTERNS} patterns start and end with the same literal text"
+        raise BadInput("over-limit", message, "Merge them.", LEDGER, alike[-1].line)
+    return ledger
+
+
+def field_columns(line: str) -> tuple[int, ...]:
+    """Where each of an entry's four fields starts."""
+    fields = _FIELDS.match(line)
+    return tuple(fields.start(group) for group in (1, 2, 3, 4)) if fields else ()
+
+
+def parse_lifetime(text: str) -> Criteria:
+    if text.lower() == "permanent":
+        return ()
+    if text.lower().startswith("until:") and not text.endswith((":", ",")):
+        return parse_criteria(text[len("until:") :])
+    raise CriterionError(
+        f"{excerpt(text)} is not a lifetime",
+        "Write 'permanent' or 'until:<criterion>' without spaces, such as until:pr:4711.",
+    )
+
+
+def _parse_entry(text: str, number: int) -> Entry:
+    if CONFLICT_MARKER.match(text):
+        raise _EntryError("a merge conflict marker is left here", "Resolve the conflict.")
+    fields = _FIELDS.match(text)
+    assert fields, "any text that is not blank has a first field"
+    kind, path, lifetime, rationale = fields[1].lower(), fields[2], fields[3], fields[4]
+    if kind not in KINDS:
+        meant = "".join(f"Did you mean '{word}'? " for word in nearest(kind, KINDS))
+        hint = f"{meant}The classes are {', '.join(KINDS)}. A comment starts with '#'."
+        raise _EntryError(f"{excerpt(fields[1])} is not a class", hint)
+    if path.startswith('"') and not QUOTED.fullmatch(path):
+        raise _EntryError("the path's quotes do not close", 'Write it as "docs/our notes.md".')
+    if not _LIFETIME_WORD.match(lifetime):
+        if not path or _LIFETIME_WORD.match(path):
+            raise _EntryError("the path is missing", _SHAPE)
+        if not lifetime:
+            raise _EntryError("the lifetime and the rationale are missing", _SHAPE)
+        if later := _LIFETIME_WORD.search(text, fields.start(4)):
+            whole = text[fields.start(2) : later.start()].strip().strip("'\u201c\u201d")
+            hint = f"Put it in double quotes: {quote(whole[:200])}."
+            raise _EntryError("the path seems to hold a space", hint)
+    pattern, until = Pattern.parse(path), parse_lifetime(lifetime)
+    if not rationale:
+        raise _EntryError("the rationale is missing", "Say why this path differs from upstream.")
+    return Entry(kind, pattern, until, " ".join(rationale.split()), number)
+
+
+def _refuse_contradiction(first: Entry, entry: Entry) -> None:
+    if (first.kind, first.until) != (entry.kind, entry.until):
+        message = f"contradicts line {first.line}: {first.label} {first.lifetime}"
+        raise _EntryError(message, "Keep one entry for this path.")

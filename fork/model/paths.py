@@ -1,0 +1,95 @@
+"""Paths in a repository: the fork's own files, tree items, and git's quoting.
+
+A path is a `str` that starts at the root. Bytes that are not UTF-8 survive as lone surrogates.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from fork.model.wording import printable
+
+LEDGER = "fork/alignment.ledger"
+CONFIG = "fork/config.yaml"
+LOCK = "fork/upstream.lock"
+PINS = "fork/pins.yaml"
+PATCHES = "fork/patches"
+CHARTER = "FORK.md"
+
+FILE, EXECUTABLE, SYMLINK, GITLINK, FOLDER = "100644", "100755", "120000", "160000", "040000"
+
+QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"')
+_ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)", re.DOTALL)
+_ESCAPED_BYTES = dict(zip(b'abtnvfr"\\', b'\a\b\t\n\v\f\r"\\', strict=True))
+
+
+class Item(NamedTuple):
+    """What a tree holds at a path."""
+
+    mode: str
+    oid: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode in (FILE, EXECUTABLE)
+
+
+class Change(NamedTuple):
+    old: Item | None
+    new: Item | None
+
+    @property
+    def verb(self) -> str:
+        return "changed" if self.old and self.new else "added" if self.new else "deleted"
+
+
+Edits = dict[str, Item | None]  # None removes the path
+Changes = dict[str, Change]
+
+
+def decode(raw: bytes) -> str:
+    return raw.decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def parents(path: str) -> Iterator[str]:
+    """The folders above a path, outermost first."""
+    end = path.find("/")
+    while end != -1:
+        yield path[:end]
+        end = path.find("/", end + 1)
+
+
+def is_inside_tree(path: str) -> bool:
+    """Whether the path names a place in a work tree, and neither above it nor in `.git`."""
+    return "\0" not in path and all(
+        segment.lower() not in ("", ".", "..", ".git") for segment in path.split("/")
+    )
+
+
+def quote(path: str) -> str:
+    return '"' + printable(path.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+def unquote(quoted: str) -> str:
+    """Reads git's C-style quoting. Raises ValueError on an escape that git does not have."""
+
+    def unescape(match: re.Match[bytes]) -> bytes:
+        if len(match[1]) == 3:
+            return bytes([int(match[1], 8)])
+        if match[1][0] not in _ESCAPED_BYTES:
+            raise ValueError(f"\\{decode(match[1])} is not an escape that git knows")
+        return bytes([_ESCAPED_BYTES[match[1][0]]])
+
+    return decode(_ESCAPE.sub(unescape, encode(quoted[1:-1])))
+
+
+def sides(changes: Mapping[str, Change]) -> tuple[Edits, Edits]:
+    """The old version of each path, and the new."""
+    return (
+        {path: change.old for path, change in changes.items()},
+        {path: change.new for path, change in changes.items()},
+    )

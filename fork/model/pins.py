@@ -1,0 +1,132 @@
+"""`fork/pins.yaml`: reading it, and adding or removing one pin's lines."""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+from fork.model.criteria import Criteria, Criterion, CriterionError, parse_criteria
+from fork.model.document import Document, scalar
+from fork.model.errors import BadInput
+from fork.model.paths import PINS
+from fork.model.patterns import Pattern
+from fork.model.text import Splice
+from fork.model.yaml_nodes import Node
+
+
+class Pin(NamedTuple):
+    name: str
+    spec: str
+    reason: str
+    files: tuple[Pattern, ...]
+    until: Criteria
+    line: int = 0
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "name": self.name,
+            "spec": self.spec,
+            "reason": self.reason,
+            "files": list(map(str, self.files)),
+            "until": list(map(str, self.until)),
+        }
+
+
+def normalised(name: str) -> str:
+    """A package's name as PEP 503 compares it."""
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def parse_pins(content: bytes | None) -> list[Pin]:
+    if content is None:
+        return []
+    document = Document(content, PINS, "bad-pins")
+    pins: dict[str, Pin] = {}
+    for name, node in document.named(document.root).items():
+        fields = document.fields(node, required=("spec", "reason", "until"), optional=("files",))
+        pin = Pin(
+            name,
+            document.text(fields.get("spec")).strip(),
+            " ".join(document.text(fields.get("reason")).split()),
+            document.patterns(fields.get("files")),
+            _criteria(document, fields.get("until")),
+            (node.key or node).line,
+        )
+        for key, value in (("spec", pin.spec), ("reason", pin.reason)):
+            if key in fields and isinstance(fields[key].value, str) and not value:
+                document.problem(fields[key], f"'{key}' is empty", "Give it a value.")
+        if (first := pins.setdefault(normalised(name), pin)) is not pin:
+            document.problem(
+                node.key or node, f"names the same pin as line {first.line}", "Keep one."
+            )
+    document.raise_problems()
+    return list(pins.values())
+
+
+def with_pin(content: bytes | None, pin: Pin) -> bytes:
+    document = Document(content or b"", PINS, "bad-pins")
+    file, present = document.file, list(document.named(document.root).values())
+    outer, inner = "", "  "
+    if (
+        present
+        and (fields := list(document.named(present[0]).values()))
+        and fields[0].line > (present[0].key or fields[0]).line
+    ):
+        outer, inner = (
+            _indent(file.lines()[(node.key or node).line - 1]) for node in (present[0], fields[0])
+        )
+    until = [scalar(str(criterion)) for criterion in pin.until]
+    values = {
+        "spec": scalar(pin.spec),
+        "reason": pin.reason
+        if re.fullmatch(r"\w[\w .,;/()+-]*", pin.reason) and pin.reason != "null"
+        else scalar(pin.reason),
+        "files": f"[{', '.join(scalar(str(path)) for path in pin.files)}]",
+        "until": until[0] if len(until) == 1 else f"[{', '.join(until)}]",
+    }
+    text = f"{outer}{scalar(pin.name)}:\n" + "".join(
+        f"{inner}{key}: {value}\n" for key, value in values.items()
+    )
+    emptied = [Splice(document.root.start, document.root.end)] if document.root.value == {} else []
+    return _verified(file.edited([*emptied, file.append(text)]), [*parse_pins(content), pin])
+
+
+def without_pins(content: bytes, names: Collection[str]) -> bytes:
+    """Takes out the pins' own lines. Comments above them stay, since they may speak of more."""
+    document = Document(content, PINS, "bad-pins")
+    file, numbers = document.file, set[int]()
+    for name, node in document.named(document.root).items():
+        if name in names:
+            last = len(file.text[: node.end].rstrip()) - 1
+            numbers.update(range((node.key or node).line, file.line_at(last) + 1))
+    kept = [pin for pin in parse_pins(content) if pin.name not in names]
+    return _verified(file.edited(map(file.line_splice, numbers)), kept)
+
+
+def _verified(content: bytes, wanted: list[Pin]) -> bytes:
+    try:
+        if [pin[:-1] for pin in parse_pins(content)] == [pin[:-1] for pin in wanted]:
+            return content
+    except BadInput:
+        pass
+    message = "cannot be edited safely: pins share a line or an anchor"
+    raise BadInput("bad-pins", message, "Give each pin lines of its own, or edit it by hand.", PINS)
+
+
+def _criteria(document: Document, node: Node | None) -> Criteria:
+    found: list[Criterion] = []
+    if node and node.value == []:
+        document.problem(node, "'until' is empty", "Give a criterion, such as pr:4711.")
+    for item in document.items(node):
+        pairs = item.value.items() if isinstance(item.value, dict) else ()  # "- commit: abc1234"
+        for text in [f"{kind}:{document.text(value)}" for kind, value in pairs] or [
+            document.text(item)
+        ]:
+            try:
+                found += parse_criteria(text)
+            except CriterionError as error:
+                document.problem(item, str(error), error.hint)
+    return tuple(found)
+
+
+def _indent(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())]

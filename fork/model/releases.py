@@ -1,0 +1,64 @@
+"""Which of upstream's tags are releases, and in what order."""
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from fork.model.patterns import Pattern, matches_any
+
+if TYPE_CHECKING:
+    from packaging.version import Version
+
+# The rules of git-check-ref-format, and no leading dash, which a command would read as a flag.
+_NOT_IN_A_TAG = re.compile(
+    r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/]|[/.]$|(^|/)\.|\.lock(/|$)|^@?$"
+)
+
+
+def is_tag_name(name: str) -> bool:
+    return len(name) <= 255 and not _NOT_IN_A_TAG.search(name)
+
+
+class Releases(NamedTuple):
+    patterns: tuple[Pattern, ...] = ()  # none: every tag that parses as a version
+
+    def version_text(self, tag: str) -> str:
+        """The tag without the component's name and the `v`: 1.2.0 for api/v1.2.0."""
+        for pattern in self.patterns:
+            if pattern.matches(tag):
+                tag = tag.removeprefix(re.sub(r"[vV]?[0-9._]*$", "", pattern.prefix))
+                break
+        return re.sub(r"^[vV](?=[0-9])", "", tag)
+
+    def version(self, tag: str) -> "Version | None":
+        from packaging.version import InvalidVersion, Version
+
+        try:
+            return Version(self.version_text(tag).replace("_", "."))
+        except InvalidVersion:
+            return None
+
+    def ordered(self, tags: Iterable[str], *, final: bool = True) -> list[str]:
+        """The releases among these tags, oldest first."""
+        found = [
+            (version, tag)
+            for tag in tags
+            if (not self.patterns or matches_any(self.patterns, tag))
+            and (version := self.version(tag)) is not None
+            and not (final and (version.is_prerelease or version.local))
+        ]
+        # Beside dotted versions, a bare number is a date or a build, and would outrank them all.
+        dotted = [(version, tag) for version, tag in found if len(version.release) > 1]
+        is_mostly_dotted = 2 * len(dotted) >= len(found)
+        return [tag for _, tag in sorted(dotted if is_mostly_dotted else found)]
+
+    def newer_than(self, tag: str, tags: Iterable[str]) -> list[str]:
+        return [other for other in self.ordered(tags) if not self.is_at_least(tag, other)]
+
+    def is_at_least(self, tag: str, other: str) -> bool:
+        """False when either is no version."""
+        mine, theirs = self.version(tag), self.version(other)
+        return mine is not None and theirs is not None and mine >= theirs
+
+    def is_older(self, tag: str, other: str) -> bool:
+        return self.is_at_least(other, tag) and not self.is_at_least(tag, other)

@@ -1,0 +1,50 @@
+"""What a command has to say, apart from the format that it is said in.
+
+Every string here is plain text, and may come from a stranger: renderers escape all of it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fork.model.findings import Finding, Status
+
+
+class Row(NamedTuple):
+    subject: str  # a path, name or id; shown as code
+    text: str = ""
+    notes: Sequence[str] = ()  # further lines
+    diff: str = ""  # preformatted; folded where the format can fold
+
+
+class Section(NamedTuple):
+    title: str
+    rows: Sequence[Row]
+    limit: int | None = 20  # rows shown before the rest is counted; JSON is never cut
+    is_urgent: bool = False  # comes first in a report, even before its findings
+
+
+@dataclass
+class Report:
+    """A capability returns one without a headline, and the command includes it in its own."""
+
+    headline: str = ""
+    status: Status = Status.OK
+    lines: list[str] = field(default_factory=list)
+    sections: list[Section] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    next_steps: list[str] = field(default_factory=list)
+    data: dict[str, object] = field(default_factory=dict)  # the JSON keys, which are public
+    most_findings: int | None = None  # shown as text before the rest is counted
+    document: str | None = None  # a finished page, for formats that only one command has
+
+    def add_section(self, title: str, rows: Sequence[Row], limit: int | None = 20) -> None:
+        if rows:
+            self.sections.append(Section(title, rows, limit))
+
+    def include(self, part: "Report") -> None:
+        self.lines += part.lines
+        self.sections += part.sections
+        self.findings += part.findings
+        self.next_steps += part.next_steps
+        self.data |= part.data

@@ -1,0 +1,95 @@
+"""Quilt's `series` file, and the `upstream.map` beside it."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fork.model.criteria import Criterion
+from fork.model.errors import BadInput
+from fork.model.findings import Finding
+from fork.model.paths import PATCHES, is_inside_tree
+from fork.model.text import Splice, TextFile
+from fork.model.wording import excerpt
+
+SERIES = f"{PATCHES}/series"
+UPSTREAM_MAP = f"{PATCHES}/upstream.map"
+PATCH_SUFFIXES = (".patch", ".diff")
+MAX_BYTES = 1 << 20
+MAX_PATCHES = 5000
+
+
+class SeriesLine(NamedTuple):
+    name: str
+    strip: int = 1
+    line: int | None = None
+
+
+def parse_series(content: bytes) -> tuple[list[SeriesLine], list[Finding]]:
+    listed: dict[str, SeriesLine] = {}
+    problems = []
+    for number, words in _rows(TextFile(content, SERIES)):
+        name, options = _name(words[0]), re.fullmatch(r"(?:-p ?([0-9]{1,2}))?", " ".join(words[1:]))
+        if options is None or not is_inside_tree(name) or re.search(r"\\|^[<=>|]{7}", name):
+            message = f"{excerpt(' '.join(words))} is not understood"
+            hint = (
+                f"A line is a patch's path under {PATCHES}/, with '/' and no spaces, and then "
+                "-pN or nothing."
+            )
+            problems.append(Finding("bad-series", "error", message, hint, SERIES, number))
+        elif name in listed:
+            message = f"{name} is already on line {listed[name].line}"
+            problems.append(Finding("bad-series", "error", message, "Keep one.", SERIES, number))
+        else:
+            listed[name] = SeriesLine(name, int(options[1] or 1), number)
+    if len(listed) > MAX_PATCHES:
+        raise BadInput("over-limit", f"has over {MAX_PATCHES:,} patches", "Fold some.", SERIES)
+    return list(listed.values()), problems[:200]
+
+
+def parse_upstream_map(content: bytes) -> tuple[dict[str, list[Criterion]], list[Finding]]:
+    commits: dict[str, list[Criterion]] = {}
+    problems = []
+    for number, (name, *ids) in _rows(TextFile(content, UPSTREAM_MAP)):
+        if ids and all(re.fullmatch("[0-9a-fA-F]{7,64}", oid) for oid in ids):
+            commits.setdefault(_name(name), []).extend(
+                Criterion("commit", oid.lower()) for oid in ids
+            )
+        else:
+            message, hint = "this line is not understood", "A line is: <patch> <commit id>."
+            problems.append(Finding("bad-series", "error", message, hint, UPSTREAM_MAP, number))
+    return commits, problems[:200]
+
+
+def without_patches(content: bytes, path: str, gone: set[str]) -> bytes:
+    """A series or map without the lines of these patches."""
+    file = TextFile(content, path)
+    return file.edited(
+        file.line_splice(number) for number, words in _rows(file) if _name(words[0]) in gone
+    )
+
+
+def in_order(content: bytes, names: Sequence[str]) -> bytes:
+    """The series with just these patches. Comments and options stay, and so do unmoved lines."""
+    listed = {_name(words[0]) for _, words in _rows(TextFile(content, SERIES))}
+    file = TextFile(without_patches(content, SERIES, listed - set(names)), SERIES)
+    lines, slots = file.lines(), _rows(file)
+    text_of = {_name(words[0]): lines[number - 1].rstrip("\r\n") for number, words in slots}
+    splices: list[Splice] = []
+    for (number, words), name in zip(slots, names, strict=False):
+        if _name(words[0]) != name:
+            start = file.line_splice(number).start
+            splices.append(
+                Splice(start, start + len(text_of[_name(words[0])]), text_of.get(name, name))
+            )
+    if rest := names[len(slots) :]:
+        splices.append(file.append("".join(text_of.get(name, name) + "\n" for name in rest)))
+    return file.edited(splices)
+
+
+def _rows(file: TextFile) -> list[tuple[int, list[str]]]:
+    bare = (re.split(r"(?:^|\s)#", line, maxsplit=1)[0].split() for line in file.lines())
+    return [(number, words) for number, words in enumerate(bare, 1) if words]
+
+
+def _name(word: str) -> str:
+    return word.removeprefix("./").removeprefix(PATCHES + "/")

@@ -1,0 +1,65 @@
+"""Small pieces of messages: counts, near misses, and text that must stay text."""
+
+import re
+import shlex
+from collections.abc import Iterable
+
+# Controls, line separators, bidirectional overrides, and bytes that are not UTF-8.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_NAMED_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
+_USER_INFO = re.compile(r"(?i)(?<=[a-z]://)(?!git@)[^/\s]+@")
+_URL_QUERY = re.compile(r"(?i)(https?://[^\s?'\"]{1,2000})\?[^\s'\"]+")
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def short(object_id: str) -> str:
+    return object_id[:7]
+
+
+def nearest(word: str, choices: Iterable[str], most: int = 1, cutoff: float = 0.6) -> list[str]:
+    from difflib import get_close_matches
+
+    return get_close_matches(word[:200], list(choices), most, cutoff)
+
+
+def excerpt(text: str, most: int = 60) -> str:
+    """A value from a user's file, quoted and cut to fit a message."""
+    return f"'{text}'" if len(text) <= most else f"'{text[:most]}...'"
+
+
+def printable(text: str) -> str:
+    """One line that cannot steer a terminal."""
+    return _UNPRINTABLE.sub(lambda match: _escape(match[0]), text)
+
+
+def _escape(character: str) -> str:
+    if character in _NAMED_ESCAPES:
+        return _NAMED_ESCAPES[character]
+    is_raw_byte = "\udc80" <= character <= "\udcff"
+    encoded = character.encode("utf-8", "surrogateescape" if is_raw_byte else "surrogatepass")
+    return "".join(f"\\{byte:03o}" for byte in encoded)
+
+
+def shell_word(text: str) -> str:
+    """An argument for a suggested command, safe to paste."""
+    if not _UNPRINTABLE.search(text):
+        return shlex.quote(text)
+    return "$'" + printable(text.replace("\\", "\\\\").replace("'", "\\'")) + "'"
+
+
+def shell_path(path: str) -> str:
+    return shell_word(f"./{path}" if path.startswith(("-", ":")) else path)
+
+
+def redact(text: str) -> str:
+    """Hides what a URL may carry as credentials: its user part and its query."""
+    if "://" not in text:
+        return text
+    return _URL_QUERY.sub(r"\1?***", _USER_INFO.sub("***@", text))
+
+
+def describe_age(days: int | None) -> str:
+    return "age unknown" if days is None else f"{count(days, 'day')} old"

@@ -1,0 +1,116 @@
+"""Reports as lines for a terminal or a log. Lines are never wrapped."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import TextIO
+
+from fork.model.findings import SEVERITIES, Finding, Status
+from fork.model.report import Report, Section
+from fork.model.wording import printable, redact
+
+MAX_FINDINGS_OF_A_RULE = 50
+MAX_HINTS_OF_A_RULE = 3
+MAX_DETAIL_LINES = 40
+
+Span = tuple[str, str]  # text, and its rich style
+Line = Sequence[Span]
+
+_SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def write_text(report: Report, stream: TextIO) -> None:
+    lines = [[(_inert(text), style) for text, style in line] for line in _lines(report)]
+    if stream.isatty() and not os.environ.get("NO_COLOR"):
+        from rich.console import Console
+        from rich.text import Text
+
+        console = Console(file=stream, highlight=False, soft_wrap=True)
+        for line in lines:
+            console.print(Text.assemble(*line))
+    else:
+        stream.writelines("".join(text for text, _ in line).rstrip() + "\n" for line in lines)
+    stream.flush()
+
+
+def _inert(text: str) -> str:
+    # A GitHub runner obeys "##[command]" anywhere in a line of its log.
+    return printable(redact(text)).replace("##[", "##\\133")
+
+
+def place_of(finding: Finding) -> str:
+    if finding.path is None:
+        return ""
+    return f"{finding.path}:{finding.line}" if finding.line else finding.path
+
+
+def by_severity(findings: Sequence[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
+
+
+def _lines(report: Report) -> Iterator[Line]:
+    tone = "bold green" if report.status is Status.OK else "bold red"
+    opening: list[Line] = [[(report.headline, tone)]] if report.headline else []
+    shown = by_severity(report.findings)[: report.most_findings]
+    hidden = len(report.findings) - len(shown)
+    blocks: list[list[Line]] = [
+        opening + [[(line, "")] for line in report.lines],
+        *(
+            list(_section(section))
+            for section in sorted(report.sections, key=lambda s: not s.is_urgent)
+        ),
+        [*_findings(shown), *([[(f"... and {hidden:,} more findings", "dim")]] if hidden else [])],
+        [[("Next: ", "bold"), (step, "")] for step in report.next_steps],
+    ]
+    for number, block in enumerate(filter(None, blocks)):
+        if number:
+            yield []
+        yield from block
+
+
+def _section(section: Section) -> Iterator[Line]:
+    yield [(f"{section.title}:", "bold")]
+    rows = section.rows[: section.limit]
+    width = min(max(len(printable(row.subject)) for row in rows), 56)
+    for row in rows:
+        # No line starts with foreign text: a CI runner would read "::" there as a command.
+        yield [
+            ("  - ", "dim"),
+            (printable(row.subject).ljust(width), "cyan"),
+            (f"  {row.text}", ""),
+        ]
+        for note in row.notes:
+            yield [("    | ", "dim"), (note, "")]
+        yield from _detail(row.diff)
+    if hidden := len(section.rows) - len(rows):
+        yield [(f"  ... and {hidden:,} more (--format json lists all)", "dim")]
+
+
+def _findings(findings: Sequence[Finding]) -> Iterator[Line]:
+    totals, seen = Counter(finding.rule for finding in findings), Counter[str]()
+    hints: dict[str, set[str]] = {rule: set() for rule in totals}
+    for finding in findings:
+        seen[finding.rule] += 1
+        if seen[finding.rule] == MAX_FINDINGS_OF_A_RULE + 1:
+            hidden = totals[finding.rule] - MAX_FINDINGS_OF_A_RULE
+            yield [(f"... and {hidden:,} more of {finding.rule} (--format json lists all)", "dim")]
+        if seen[finding.rule] > MAX_FINDINGS_OF_A_RULE:
+            continue
+        place = f"{place_of(finding)}: " if finding.path is not None else ""
+        label = (f"{finding.severity}[{finding.rule}] ", _SEVERITY_STYLES[finding.severity])
+        yield [label, (place, "bold"), (finding.message, "")]
+        yield from _detail(finding.detail)
+        given = hints[finding.rule]
+        is_wanted = len(given) < MAX_HINTS_OF_A_RULE or finding.line is not None
+        if finding.hint and finding.hint not in given and is_wanted:
+            given.add(finding.hint)
+            yield [("  hint: ", "dim"), (finding.hint, "")]
+
+
+def _detail(detail: str) -> Iterator[Line]:
+    lines = detail.split("\n") if detail else []
+    for line in lines[:MAX_DETAIL_LINES]:
+        yield [("    | ", "dim"), (line[:500].expandtabs(4), _DIFF_STYLES.get(line[:1], ""))]
+    if len(lines) > MAX_DETAIL_LINES:
+        yield [(f"    | ... and {len(lines) - MAX_DETAIL_LINES:,} more lines", "dim")]

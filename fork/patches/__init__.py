@@ -1,0 +1,1 @@
+"""The patch series: reading, applying, rebasing and editing it."""

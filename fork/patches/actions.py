@@ -1,0 +1,156 @@
+"""`fork patches list`, `add` and `drop`."""
+
+import re
+from pathlib import Path
+
+from fork.core.draft import Prober
+from fork.core.subject import Subject
+from fork.criteria.judge import Judge, verdict_label
+from fork.git.building import edit_tree
+from fork.git.merging import merge_trees
+from fork.git.trees import Tree
+from fork.history.locating import fetch_commit
+from fork.model import alignment
+from fork.model.criteria import Judgement, has_probe, spell
+from fork.model.errors import BadInput, CannotTell, Refused
+from fork.model.findings import status_of
+from fork.model.lock import Base
+from fork.model.patch import Patch, as_header
+from fork.model.paths import sides
+from fork.model.report import Report, Row
+from fork.model.wording import count, excerpt, short
+from fork.patches.applying import DoesNotApply, apply_patches
+from fork.patches.check import series_of
+from fork.patches.replay import Replay
+from fork.patches.stack import Stack, typed_name, until_line
+
+
+def list_patches(subject: Subject, at: Base) -> Report:
+    series, judge = series_of(subject), Judge(subject.upstream, at)
+    judge.prepare(series.criteria.values())
+    rows, records = [], []
+    for patch in series.patches:
+        criteria = series.criteria[patch.name]
+        judgement = judge.judge(criteria)
+        verdict = (
+            f"until {spell(criteria)}: {verdict_label(criteria, judgement)}"
+            if criteria
+            else "no exit criterion"
+        )
+        notes = [patch.title] * (patch.title != patch.name) + [judgement.evidence] * bool(criteria)
+        rows.append(Row(patch.name, f"{count(len(patch.paths), 'file')}, {verdict}", notes))
+        records.append(
+            {
+                "name": patch.name,
+                "title": patch.title,
+                "paths": patch.paths,
+                "until": list(map(str, criteria)),
+            }
+            | judgement._asdict()
+        )
+    report = Report(
+        f"{count(len(rows), 'patch', 'patches')}, judged at {at}", findings=series.findings
+    )
+    report.status = status_of(series.findings)
+    report.add_section("Series", rows, limit=None)
+    report.data |= {"at": at.as_json(), "patches": records}
+    return report
+
+
+def add_file(subject: Subject, file: Path, name: str | None, until: str | None) -> Report:
+    stack = Stack(subject)
+    patch = Patch(_unused(stack, typed_name(name or file.name)), file.read_bytes())
+    patch = patch.with_note(until_line(until)) if until else patch
+    patch.criteria(subject.upstream.url)  # a header that does not parse stops here
+    try:
+        top = stack.states[-1].plus(apply_patches(stack.states[-1], [patch]))
+    except DoesNotApply as failure:
+        message = f"does not apply to {subject.base.tag} with the series"
+        hint = "Open the series with `fork patches edit`, apply it there by hand, and commit."
+        raise Refused(
+            "patch-does-not-apply", message, hint, str(file), detail=str(failure)
+        ) from None
+    return stack.save(f"Added {patch.name}", [*stack.patches, patch], stack.following(top.edits))
+
+
+def add_commit(subject: Subject, revision: str, name: str | None, until: str | None) -> Report:
+    stack, repo = Stack(subject), subject.repo
+    oid = repo.find_commit(revision) or fetch_commit(subject.upstream, revision)
+    if oid is None:
+        hint = "Give the path of a patch file, or the id of a commit that upstream has."
+        raise BadInput(
+            "unknown-revision", f"{excerpt(revision)} is neither a file nor a commit", hint
+        )
+    commit = repo.commit(oid)
+    if not commit.parents or not repo.find_commit(commit.parents[0]):
+        message = f"the parent of {short(oid)} is not here, so its change is unknown"
+        raise CannotTell("missing-object", message, "Fetch more history, and run this again.")
+    top = edit_tree(subject.tag_tree, stack.states[-1].edits)
+    merged = merge_trees(Tree.of(repo, commit.parents[0]), top, Tree(repo, commit.tree))
+    if merged.conflicts:
+        message = f"{short(oid)} conflicts in {', '.join(sorted(merged.conflicts))}"
+        hint = (
+            f"Run `fork patches edit`, and there `git cherry-pick -x {short(oid)}`; then `fork "
+            "patches export`."
+        )
+        raise Refused("patch-conflict", message, hint)
+    _, edits = sides(top.changes_to(Tree(repo, merged.tree)))
+    skipped = [path for path in edits if subject.ledger.deletes(path)]
+    after = stack.states[-1].plus(
+        {path: item for path, item in edits.items() if path not in skipped}
+    )
+    if after == stack.states[-1]:
+        message = f"{subject.base.tag} with the series already has the change of {short(oid)}"
+        raise Refused("patch-empty", message, "There is nothing to add.")
+    title = commit.message.partition("\n")[0]
+    description = re.sub(r"(?mi)^(?=[#/* \t]*until:)", "> ", commit.message.strip())
+    header = as_header(f"{description}\n\n{until_line(until or f'commit:{oid}')}")
+    patch = stack.new_patch(
+        _unused(stack, typed_name(name or stack.free_name(title))), header, stack.states[-1], after
+    )
+    report = stack.save(
+        f"Backported {short(oid)} as {patch.name}",
+        [*stack.patches, patch],
+        stack.following(after.edits),
+    )
+    report.add_section("Left out, since the ledger deletes them", [Row(path) for path in skipped])
+    return report
+
+
+def drop(subject: Subject, name: str, prober: Prober | None) -> Report:
+    stack = Stack(subject)
+    patch, tag = stack.series.require(name), subject.tag_tree
+    replayed = Replay(stack.patches, tag, tag, {}).run({patch.name: ""}, {}, {})
+    for outcome in replayed.outcomes:
+        if outcome.conflict:
+            message = f"builds on {patch.name}: without it, it {outcome.reason}"
+            hint = "Drop this patch first, or rework the series with `fork patches edit`."
+            raise Refused("patch-conflict", message, hint, outcome.patch.path)
+    criteria, evidence = stack.series.criteria[patch.name], []
+    if prober and has_probe(criteria):
+
+        def probe(probe_name: str) -> Judgement:
+            edits = alignment.divergence(
+                subject.ledger, subject.shipped, subject.owned, replayed.patched
+            )
+            return prober(probe_name, edit_tree(tag, edits), subject.base)
+
+        judgement = Judge(subject.upstream, subject.base).judge(criteria, probe)
+        if judgement.verdict != "met":
+            error = Refused if judgement.verdict == "unmet" else CannotTell
+            message = f"was kept: {judgement.evidence}"
+            raise error(
+                "criterion-not-met", message, "Without --probes it is dropped unasked.", patch.path
+            )
+        evidence.append(judgement.evidence)
+    report = stack.save(
+        f"Dropped {patch.name}", replayed.patches, stack.following(replayed.patched)
+    )
+    report.lines += evidence
+    return report
+
+
+def _unused(stack: Stack, name: str) -> str:
+    if any(patch.name == name for patch in stack.patches):
+        raise Refused("bad-usage", f"the series already has {name}", "Pick another with --name.")
+    return name

@@ -1,0 +1,99 @@
+"""`fork patches capture`: records edits to upstream's files in a new or an existing patch."""
+
+from collections.abc import Sequence
+
+from fork.core.subject import Subject
+from fork.git.building import staged_tree
+from fork.git.trees import Tree
+from fork.model import alignment
+from fork.model.errors import BadInput, Refused
+from fork.model.ledger import KEEP
+from fork.model.patch import Patch, as_header
+from fork.model.paths import CHARTER, Change, Changes, Edits, encode, sides
+from fork.model.patterns import Pattern, matches_any
+from fork.model.report import Report
+from fork.model.wording import count
+from fork.patches.applying import State
+from fork.patches.stack import Stack, step_between, typed_name, until_line
+
+
+def capture(
+    subject: Subject, name: str, only: Sequence[Pattern], reason: str | None, until: str | None
+) -> Report:
+    if subject.config.is_overlay:
+        hint = "Edit the series with `fork patches edit`."
+        raise BadInput("bad-usage", "an overlay holds none of upstream's files to capture", hint)
+    stack = Stack(subject)
+    drift = _drift(stack, staged_tree(subject.repo), only)
+    is_unstaged = not drift
+    drift = drift or _drift(stack, subject.fork.tree, only)
+    if not drift:
+        hint = "Edit one of upstream's files first. A new file must be staged with `git add`."
+        raise Refused("nothing-to-capture", "upstream's files hold no edit beyond the series", hint)
+
+    expected, actual = sides(drift)
+    note = "\n\n".join(filter(None, [reason, until_line(until)]))
+    top = _with_change(stack, stack.states[-1], expected, actual)
+    if present := stack.series.named(name):
+        patches = _amended(stack, present, top, note)
+    elif top == stack.states[-1]:
+        patches = stack.patches  # the series makes this very edit already
+    else:
+        header = as_header(note if reason else f"{name}\n\n{note}")
+        patches = [*stack.patches, stack.new_patch(typed_name(name), header, stack.states[-1], top)]
+
+    is_applied = subject.config.patches_applied
+    restoring = {} if is_applied else {path: Change(new, old) for path, (old, new) in drift.items()}
+    verb = "Recorded" if is_applied else "Moved"
+    patch_name = present.name if present else typed_name(name)
+    report = stack.save(
+        f"{verb} the edits to {count(len(drift), 'file')} in {patch_name}", patches, restoring
+    )
+    if is_unstaged and is_applied:
+        names = encode("\0".join(drift) + "\0")
+        subject.repo.git.run("update-index", "--add", "--remove", "-z", "--stdin", stdin=names)
+    report.data["paths"] = list(drift)
+    return report
+
+
+def _drift(stack: Stack, tree: Tree, only: Sequence[Pattern]) -> Changes:
+    """From what the equation expects to what the tree has, on the paths that a patch may touch."""
+    subject = stack.subject
+    applied = stack.states[-1].edits if subject.config.patches_applied else {}
+    found = alignment.mismatches(
+        applied, subject.tag_tree.changes_to(tree), subject.tag_tree.items_at(applied)
+    )
+    drift = {}
+    for path, upstream, expected, actual in found:
+        entry = subject.ledger.ruling(path, shipped=upstream is not None)
+        is_the_forks = upstream is None and (path.startswith("fork/") or path == CHARTER)
+        if (
+            not is_the_forks
+            and (entry is None or entry.kind == KEEP)
+            and (not only or matches_any(only, path))
+        ):
+            drift[path] = Change(expected, actual)
+    return drift
+
+
+def _amended(stack: Stack, patch: Patch, top: State, note: str) -> list[Patch]:
+    """The series with the change at the top moved down into one patch."""
+    step, number = step_between(stack.states[-1], top), stack.patches.index(patch)
+    states = stack.states[: number + 1]
+    states += [_with_change(stack, state, *step) for state in stack.states[number + 1 :]]
+    patches = [
+        other.with_note(note) if other is patch and note else other for other in stack.patches
+    ]
+    return stack.fitted(patches, states)
+
+
+def _with_change(stack: Stack, state: State, before: Edits, after: Edits) -> State:
+    ours = state.at(before)
+    if ours == before:
+        return state.plus(after)
+    files, conflicts = stack.bench.merge(before, ours, after)
+    if conflicts:
+        message = f"the edit overlaps another patch in {', '.join(sorted(conflicts))}"
+        hint = "Capture it in the last patch that touches those lines, or use `fork patches edit`."
+        raise Refused("patch-conflict", message, hint)
+    return state.plus(dict.fromkeys(ours) | files)

@@ -1,0 +1,114 @@
+"""The series' part in the check: it applies to the tag, and where it should be, it is applied."""
+
+from bisect import bisect_left
+from typing import NamedTuple
+
+from fork.core.subject import Subject
+from fork.git.diffs import unified_diffs
+from fork.model.alignment import Mismatch
+from fork.model.findings import Finding
+from fork.model.patch import Patch
+from fork.model.paths import LEDGER, Change, Edits
+from fork.patches.applying import DoesNotApply, State, apply_patches
+from fork.patches.series import Series, read_series
+
+MAX_STRAY_DIFFS = 50
+
+
+class SeriesProof(NamedTuple):
+    patches: list[Patch]
+    patched: Edits  # what the series does to the tag, as far as it applies
+    findings: list[Finding]
+    unapplied: list[Patch]  # from the first that fails
+
+
+def series_of(subject: Subject) -> Series:
+    return read_series(subject.fork.tree, subject.upstream.url)
+
+
+def check_series(subject: Subject) -> SeriesProof:
+    series = series_of(subject)
+    findings = list(series.findings)
+    for patch in series.patches:
+        findings += overlaps(subject, patch)
+        if not series.criteria[patch.name]:
+            hint = "Put a line such as 'Until: pr:4711' above its diff, or 'Until: permanent'."
+            findings.append(
+                Finding("patch-no-criterion", "warning", "has no exit criterion", hint, patch.path)
+            )
+    tag, patches = State(subject.tag_tree, {}), series.patches
+    try:
+        return SeriesProof(patches, apply_patches(tag, patches), findings, [])
+    except DoesNotApply:
+        first = bisect_left(
+            range(len(patches)), True, key=lambda n: bool(_complaint(tag, patches[: n + 1]))
+        )
+    message = f"does not apply to {subject.base.tag}" + (
+        f" after {patches[first - 1].name}" if first else ""
+    )
+    hint = "Mend the patch so that it applies without fuzz, or take it out of the series."
+    detail = _complaint(tag, patches[: first + 1])
+    findings.append(
+        Finding("patch-does-not-apply", "error", message, hint, patches[first].path, detail=detail)
+    )
+    return SeriesProof(patches, apply_patches(tag, patches[:first]), findings, patches[first:])
+
+
+def describe_drift(
+    subject: Subject, series: SeriesProof, mismatches: list[Mismatch]
+) -> tuple[list[Finding], list[Mismatch]]:
+    """Where patches are applied: findings for the mismatches that are theirs, and the rest."""
+    unknowable = {path for patch in series.unapplied for path in patch.paths}
+    last_to_touch = {path: patch for patch in series.patches for path in patch.paths}
+    ours = {
+        m.path: m
+        for m in mismatches
+        if m.path not in unknowable and (m.path in series.patched or (m.expected and m.actual))
+    }
+    shown = list(ours.values())[:MAX_STRAY_DIFFS]
+    diffs = unified_diffs(subject.repo, {m.path: Change(m.expected, m.actual) for m in shown})
+    findings = []
+    for path, mismatch in ours.items():
+        if mismatch.actual == mismatch.upstream:
+            patch = last_to_touch[path]
+            rule, message = (
+                "patch-not-applied",
+                f"is as upstream has it, though {patch.name} changes it",
+            )
+            hint = (
+                "Apply the patch, or record that the change is gone with `fork patches "
+                "capture NAME`."
+            )
+        elif path in series.patched:
+            rule, message = "stray-edit", f"differs from {subject.base.tag} with the series applied"
+            hint = (
+                f"Record the edit with `fork patches capture NAME`; {last_to_touch[path].name} "
+                "touches this file."
+            )
+        else:
+            rule, message = (
+                "modified-upstream",
+                f"differs from {subject.base.tag}, and no patch accounts for that",
+            )
+            hint = "Record the edit with `fork patches capture NAME`, or take it back."
+        findings.append(Finding(rule, "error", message, hint, path, detail=diffs.get(path, "")))
+    return findings, [m for m in mismatches if m.path not in ours and m.path not in unknowable]
+
+
+def _complaint(state: State, patches: list[Patch]) -> str:
+    try:
+        apply_patches(state, patches)
+    except DoesNotApply as failure:
+        return str(failure) or "git apply failed"
+    return ""
+
+
+def overlaps(subject: Subject, patch: Patch) -> list[Finding]:
+    findings = []
+    for path in patch.paths:
+        entry = subject.ledger.ruling(path, shipped=subject.tag_tree.get(path) is not None)
+        if entry and entry.kind != "keep":
+            message = f"touches {path}, which {LEDGER}:{entry.line} declares ({entry.label})"
+            hint = "A path is the ledger's or a patch's. Take it out of one of them."
+            findings.append(Finding("patch-overlaps-ledger", "error", message, hint, patch.path))
+    return findings

@@ -1,0 +1,110 @@
+"""Reads the series from a tree, and words the file edits that change it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fork.core.workfiles import FileEdits
+from fork.git.trees import Tree
+from fork.model import patch as patch_format
+from fork.model.criteria import Criteria
+from fork.model.errors import BadInput
+from fork.model.findings import Finding
+from fork.model.patch import Patch
+from fork.model.paths import PATCHES
+from fork.model.series import (
+    MAX_BYTES,
+    PATCH_SUFFIXES,
+    SERIES,
+    UPSTREAM_MAP,
+    SeriesLine,
+    in_order,
+    parse_series,
+    parse_upstream_map,
+    without_patches,
+)
+from fork.model.wording import excerpt, nearest
+
+
+class Series(NamedTuple):
+    tree: Tree
+    patches: list[Patch]
+    criteria: dict[str, Criteria]  # by patch name
+    findings: list[Finding]
+
+    def named(self, name: str) -> Patch | None:
+        """By its name in the series, its path, or its name less the number and the suffix."""
+        name = name.removeprefix(PATCHES + "/")
+        found = [patch for patch in self.patches if patch.name == name] or [
+            patch
+            for patch in self.patches
+            for stem in [patch.name.rpartition(".")[0]]
+            if name in (stem, stem.lstrip("0123456789").removeprefix("-"))
+        ]
+        return found[0] if len(found) == 1 else None
+
+    def require(self, name: str) -> Patch:
+        if patch := self.named(name):
+            return patch
+        guess = nearest(name, (patch.name for patch in self.patches), cutoff=0.4)
+        hint = f"Did you mean {guess[0]}?" if guess else "`fork patches` lists them."
+        raise BadInput("unknown-patch", f"the series has no patch {excerpt(name)}", hint)
+
+    def edits_for(self, patches: Sequence[Patch]) -> FileEdits:
+        """The least edits that make these the series."""
+        before = {patch.name: patch for patch in self.patches}
+        names = [patch.name for patch in patches]
+        gone = before.keys() - set(names)
+        edits: FileEdits = {before[name].path: None for name in gone}
+        for patch in patches:
+            if patch.name not in before and self.tree.read(patch.path) not in (None, patch.content):
+                hint = "Pick another name, or list that file in the series."
+                raise BadInput("bad-usage", "exists, outside the series", hint, patch.path)
+            if patch.name not in before or before[patch.name].content != patch.content:
+                edits[patch.path] = patch.content
+        listing = self.tree.read(SERIES)
+        by_name_serves = (
+            before and names == sorted(names) and all(n.endswith(PATCH_SUFFIXES) for n in names)
+        )
+        if names != list(before) and (listing is not None or not by_name_serves):
+            edits[SERIES] = in_order(listing or b"", names)
+        if gone and (commits := self.tree.read(UPSTREAM_MAP)):
+            edits[UPSTREAM_MAP] = without_patches(commits, UPSTREAM_MAP, gone)
+        return edits
+
+
+def read_series(tree: Tree, upstream_url: str) -> Series:
+    present = {path.removeprefix(PATCHES + "/") for path, _ in tree.walk(PATCHES)}
+    candidates = sorted(name for name in present if name.endswith(PATCH_SUFFIXES))
+    listing = tree.read(SERIES, MAX_BYTES)
+    lines, problems = (
+        (list(map(SeriesLine, candidates)), []) if listing is None else parse_series(listing)
+    )
+    mapped, map_problems = parse_upstream_map(tree.read(UPSTREAM_MAP, MAX_BYTES) or b"")
+    problems += map_problems
+
+    series = Series(tree, [], {}, [])
+    for name, strip, number in lines:
+        if name not in present:
+            guess = "".join(f"Did you mean {other}? " for other in nearest(name, candidates[:500]))
+            message, hint = f"lists {name}, which is missing", f"{guess}Add it, or remove the line."
+            series.findings.append(Finding("patch-missing", "error", message, hint, SERIES, number))
+            continue
+        try:
+            patch = Patch(
+                name, tree.read(f"{PATCHES}/{name}", patch_format.MAX_BYTES) or b"", strip
+            )
+            series.criteria[name] = patch.criteria(upstream_url) or tuple(mapped.get(name, ()))
+            series.patches.append(patch)
+        except BadInput as error:
+            problems += error.findings
+    for name in sorted(set(candidates) - {line.name for line in lines}):
+        message, hint = (
+            "is not in the series, so it is not applied",
+            f"List it in {SERIES}, or delete it.",
+        )
+        series.findings.append(
+            Finding("patch-unlisted", "warning", message, hint, f"{PATCHES}/{name}")
+        )
+    if problems:
+        raise BadInput.of(problems + series.findings)
+    return series

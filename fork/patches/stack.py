@@ -1,0 +1,123 @@
+"""The series of a checkout as a stack of states, which the everyday commands change and save."""
+
+import re
+from collections.abc import Sequence
+
+from fork.core.draft import store
+from fork.core.staging import replace_files
+from fork.core.subject import Subject
+from fork.model.criteria import CriterionError, parse_criteria, spell
+from fork.model.errors import BadInput, Refused
+from fork.model.findings import Finding, errors_in
+from fork.model.patch import Patch
+from fork.model.paths import PATCHES, Change, Changes, Edits, is_inside_tree, sides
+from fork.model.report import Report, Row
+from fork.model.series import PATCH_SUFFIXES
+from fork.model.wording import excerpt
+from fork.patches.applying import State, changes_between
+from fork.patches.check import overlaps, series_of
+from fork.patches.replay import states_along
+from fork.patches.workbench import Step, Workbench
+
+
+class Stack:
+    def __init__(self, subject: Subject) -> None:
+        self.subject, self.series = subject, series_of(subject)
+        if errors := errors_in(self.series.findings):
+            raise Refused.of(errors)
+        self.patches = self.series.patches
+        self.bench = Workbench(subject.repo)
+        self.states = states_along(self.bench, subject.tag_tree, self.patches)
+        self.bench.flush()
+
+    def fitted(self, patches: Sequence[Patch], states: Sequence[State]) -> list[Patch]:
+        """Each patch made to lead to its state: as it is where it does, gone where it is idle."""
+        steps = {patch.name: step_between(*states[n : n + 2]) for n, patch in enumerate(patches)}
+        stale = []
+        for number, patch in enumerate(patches):
+            edits = self.bench.apply(states[number], patch)
+            is_exact = edits is not None and states[number].plus(edits) == states[number + 1]
+            if steps[patch.name][1] and not is_exact:
+                stale.append((patch, steps[patch.name]))
+        fresh = self.bench.refreshed(stale)
+        return [fresh.get(patch.name, patch) for patch in patches if steps[patch.name][1]]
+
+    def new_patch(self, name: str, header: bytes, before: State, after: State) -> Patch:
+        return Patch(name, header + self.bench.bodies([step_between(before, after)])[0])
+
+    def free_name(self, title: str, taken: Sequence[str] = ()) -> str:
+        names = [*(patch.name for patch in self.patches), *taken]
+        numbers = [int(found[0]) for name in names if (found := re.match(r"[0-9]{1,6}", name))]
+        return numbered_name(max([len(names), *numbers]) + 1, title)
+
+    def save(self, headline: str, patches: Sequence[Patch], tree_changes: Changes) -> Report:
+        """Writes and stages the series, with these changes to upstream's files."""
+        subject, tree = self.subject, self.subject.fork.tree
+        if clashes := [
+            f for patch in patches if patch not in self.patches for f in overlaps(subject, patch)
+        ]:
+            raise Refused.of(clashes)
+        files = self.series.edits_for(patches)
+        present = tree.items_at(files)
+        edits = store(subject, present, files)
+        self.bench.flush()
+        replace_files(
+            subject.repo,
+            {p: Change(present.get(p), item) for p, item in edits.items()} | tree_changes,
+        )
+
+        before = {patch.name: patch.content for patch in self.patches}
+        after = {patch.name: patch.content for patch in patches}
+        fates = {
+            name: "added" if name not in before else "removed" if name not in after else "changed"
+            for name in before | after
+            if before.get(name) != after.get(name)
+        }
+        report = Report(headline)
+        report.add_section("Patches", [Row(name, fate) for name, fate in fates.items()])
+        report.add_section("Files updated in the work tree", [Row(path) for path in tree_changes])
+        report.data["patches"] = [{"name": name, "outcome": fate} for name, fate in fates.items()]
+        report.findings += self._without_criterion(
+            [patch for patch in patches if fates.get(patch.name) == "added"]
+        )
+        if edits or tree_changes:
+            report.next_steps.append("it is staged: fork check --staged, then commit")
+        return report
+
+    def following(self, top: Edits) -> Changes:
+        """Where patches are applied, what the work tree needs for the series to give `top`."""
+        if not self.subject.config.patches_applied:
+            return {}
+        return changes_between(self.states[-1], State(self.subject.tag_tree, top))
+
+    def _without_criterion(self, patches: list[Patch]) -> list[Finding]:
+        hint = "Put a line such as 'Until: pr:4711' above its diff."
+        return [
+            Finding("patch-no-criterion", "warning", "has no exit criterion", hint, patch.path)
+            for patch in patches
+            if not patch.criteria(self.subject.upstream.url)
+        ]
+
+
+def step_between(before: State, after: State) -> Step:
+    return sides(changes_between(before, after))
+
+
+def numbered_name(number: int, title: str) -> str:
+    slug = re.sub(r"[^a-z0-9]+", "-", title.lower())[:52].strip("-")
+    return f"{number:04}-{slug or 'change'}.patch"
+
+
+def typed_name(name: str) -> str:
+    name = name.removeprefix(PATCHES + "/")
+    if not is_inside_tree(name) or not name.isprintable() or re.search(r"[\s\\]|^[#<=>|]", name):
+        hint = f"Give a path under {PATCHES}/, without spaces."
+        raise BadInput("bad-usage", f"{excerpt(name)} cannot be a patch's name", hint)
+    return name if name.endswith(PATCH_SUFFIXES) else f"{name}.patch"
+
+
+def until_line(until: str | None) -> str:
+    try:
+        return f"Until: {spell(parse_criteria(' '.join(until.split())))}" if until else ""
+    except CriterionError as error:
+        raise BadInput("bad-usage", str(error), error.hint) from None

@@ -1,0 +1,90 @@
+"""The series' part in a sync."""
+
+from collections import Counter
+from functools import partial
+
+from fork.core.draft import Draft
+from fork.criteria.judge import Judge
+from fork.model.criteria import Judgement, has_probe, spell
+from fork.model.findings import Finding
+from fork.model.report import Row
+from fork.model.wording import shell_word
+from fork.patches.check import series_of
+from fork.patches.replay import Outcome, Replay
+
+
+def rebase_series(draft: Draft) -> None:
+    series = series_of(draft.old)
+    draft.report.data["patches"] = []
+    if not series.patches:
+        return
+    replay = Replay(series.patches, draft.old.tag_tree, draft.tag_tree, draft.upstream_changes)
+    judge = Judge(draft.upstream, draft.new)
+    judge.prepare(series.criteria.values())
+    unwanted: dict[str, str] = {}
+    expendable: dict[str, str] = {}
+
+    def probe_without(name: str, probe: str) -> Judgement:
+        assert draft.prober
+        trial = replay.run(unwanted | {name: ""}, expendable, draft.resolutions)
+        if any(outcome.conflict for outcome in trial.outcomes):
+            return Judgement("unknown", "the series conflicts, so there is no tree to probe")
+        return draft.prober(probe, draft.source_tree(patched=trial.patched), draft.new)
+
+    # Criteria with a probe come last, so that the probe sees what the others dropped.
+    for name, criteria in sorted(series.criteria.items(), key=lambda pair: has_probe(pair[1])):
+        can_probe = draft.prober is not None and not draft.is_refused
+        judgement = judge.judge(criteria, partial(probe_without, name) if can_probe else None)
+        if judgement.verdict == "met":
+            # A probe has shown that the fork does without the patch; history alone has not.
+            decided = unwanted if has_probe(criteria) else expendable
+            decided[name] = f"{spell(criteria)} is met: {judgement.evidence}"
+
+    replayed = replay.run(unwanted, expendable, draft.resolutions)
+    draft.patched = replayed.patched
+    draft.write(series.edits_for(replayed.patches))
+    for outcome in replayed.outcomes:
+        draft.conflict = draft.conflict or outcome.conflict
+        draft.report.findings += _findings(outcome, expendable)
+    _summarise(draft, replayed.outcomes)
+
+
+def _findings(outcome: Outcome, expendable: dict[str, str]) -> list[Finding]:
+    patch = outcome.patch
+    if outcome.conflict:
+        hint = "A sync sets the conflict up in a worktree of its own."
+        return [Finding("patch-conflict", "error", outcome.reason, hint, patch.path)]
+    if outcome.fate != "dropped" and patch.name in expendable:
+        message = (
+            "was kept, since it still applies and its change is absent; yet "
+            f"{expendable[patch.name]}"
+        )
+        hint = (
+            "The witnesses disagree. If upstream fixed it another way: fork patches drop "
+            f"{shell_word(patch.name)}"
+        )
+        return [Finding("witnesses-disagree", "warning", message, hint, patch.path)]
+    return []
+
+
+def _summarise(draft: Draft, outcomes: list[Outcome]) -> None:
+    fates = Counter(outcome.fate for outcome in outcomes)
+    title = "Patches (" + ", ".join(f"{number} {fate}" for fate, number in fates.items()) + ")"
+    rows = [
+        Row(
+            outcome.patch.name,
+            f"{outcome.fate}: {outcome.reason}" if outcome.reason else outcome.fate,
+        )
+        for outcome in sorted(outcomes, key=lambda outcome: outcome.fate == "kept")
+    ]
+    limit = None if draft.choices.dry_run else max(20, len(rows) - fates["kept"])
+    draft.report.add_section(title, rows, limit)
+    draft.report.data["patches"] = [
+        {
+            "name": o.patch.name,
+            "outcome": o.fate,
+            "reason": o.reason,
+            "conflicts": o.conflict.paths if o.conflict else [],
+        }
+        for o in outcomes
+    ]

@@ -1,0 +1,1 @@
+"""Temporary pins: checking them, and retiring them when upstream has the fix."""

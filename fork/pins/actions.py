@@ -1,0 +1,163 @@
+"""`fork pins list`, `add` and `retire`."""
+
+from collections.abc import Sequence
+
+from fork.core.draft import Prober, store, with_edits
+from fork.core.subject import Subject, read_texts
+from fork.core.workfiles import WorkFiles
+from fork.criteria.judge import Judge, first_releases, verdict_label
+from fork.git.ages import line_ages
+from fork.git.building import edit_tree
+from fork.git.network import Unreachable
+from fork.model import alignment
+from fork.model.criteria import CriterionError, Judgement, has_probe, parse_criteria, spell
+from fork.model.errors import BadInput, CannotTell, Refused
+from fork.model.findings import Finding, status_of
+from fork.model.lock import Base
+from fork.model.paths import CHARTER, CONFIG, LEDGER, PATCHES, PINS
+from fork.model.patterns import Pattern
+from fork.model.pins import Pin, normalised, with_pin
+from fork.model.report import Report, Row
+from fork.model.text import TextFile
+from fork.model.wording import count, describe_age, excerpt, shell_word
+from fork.patches.check import check_series
+from fork.pins.check import missing_specs, pins_in
+from fork.pins.mentions import mentions_of, requirements_in
+from fork.pins.retiring import find_pin, retirement
+
+
+def list_pins(subject: Subject, at: Base) -> Report:
+    pins, judge = pins_in(subject.fork.tree), Judge(subject.upstream, at)
+    report = Report(f"{count(len(pins), 'pin')}, judged at {at}")
+    judge.prepare(pin.until for pin in pins)
+    try:
+        first = first_releases(subject.upstream, at, (pin.until for pin in pins), look_back=True)
+    except Unreachable as error:
+        first, report.findings = {}, error.findings
+    ages = line_ages(subject.fork.tree, subject.fork.commit, PINS) if pins else {}
+    rows, records = [], []
+    for pin in pins:
+        judgement, release = judge.judge(pin.until), first.get(pin.until)
+        notes = [f"{pin.reason} ({describe_age(ages.get(pin.line))})", judgement.evidence]
+        notes += [f"first met in {release}"] if release else []
+        rows.append(
+            Row(pin.spec, f"until {spell(pin.until)}: {verdict_label(pin.until, judgement)}", notes)
+        )
+        records.append(
+            pin.as_json()
+            | judgement._asdict()
+            | {"age_days": ages.get(pin.line), "first_release": release}
+        )
+        if judgement.verdict == "met" and at == subject.base:
+            report.next_steps.append(f"fork pins retire {shell_word(pin.name)}")
+    report.add_section("Pins", rows, limit=None)
+    report.status = status_of(report.findings)
+    report.data |= {"at": at.as_json(), "pins": records}
+    return report
+
+
+def add_pin(
+    subject: Subject,
+    spec: str,
+    name: str | None,
+    reason: str,
+    until: Sequence[str],
+    files: Sequence[Pattern],
+) -> Report:
+    requirement = next(requirements_in(spec), None)
+    name = name or (requirement.name if requirement else None)
+    if not name:
+        raise BadInput(
+            "bad-usage",
+            f"{excerpt(spec)} is no requirement with a version",
+            "Write one such as torch==2.12.0, or give --name.",
+        )
+    if not reason.strip():
+        raise BadInput("bad-usage", "a pin needs a reason", "Give one with --reason WHY.")
+    try:
+        criteria = tuple(criterion for text in until for criterion in parse_criteria(text))
+    except CriterionError as error:
+        raise BadInput("bad-usage", str(error), error.hint) from None
+    for present in pins_in(subject.fork.tree):
+        if normalised(present.name) == normalised(name):
+            raise Refused(
+                "duplicate-entry",
+                f"already has the pin {present.name}",
+                "Edit it there, or give another --name.",
+                PINS,
+                present.line,
+            )
+    pin = Pin(name, spec.strip(), " ".join(reason.split()), tuple(files), criteria)
+    pin = pin._replace(files=pin.files or _files_with(subject, pin))
+    work = WorkFiles(subject.repo)
+    work.write({PINS: with_pin(work.read(PINS), pin)})
+
+    report = Report(f"Added the pin {pin.spec} to {PINS}", data={"added": pin.as_json()})
+    report.add_section("Its files", [Row(str(pattern)) for pattern in pin.files])
+    hint = "Write it there before you commit, or the check fails."
+    report.findings += [
+        f._replace(severity="warning", hint=hint) for f in missing_specs(subject, pin)
+    ]
+    if not pin.files:
+        hint = "Write it in a fork-owned file, and list that under the pin's `files`."
+        report.findings.append(
+            Finding("pin-missing", "warning", f"no file holds {pin.spec}", hint, PINS)
+        )
+    report.next_steps.append(f"git add {PINS} && fork check --staged, then commit")
+    return report
+
+
+def retire_pin(subject: Subject, name: str, prober: Prober | None, *, unmet: bool) -> Report:
+    pin, work = find_pin(pins_in(subject.fork.tree), name), WorkFiles(subject.repo)
+    edits = retirement(pin, subject.owned, work.read)
+
+    def probe(probe_name: str) -> Judgement:
+        assert prober
+        owned = with_edits(subject.owned, store(subject, subject.owned, edits))
+        source = alignment.divergence(
+            subject.ledger, subject.shipped, owned, check_series(subject).patched
+        )
+        return prober(probe_name, edit_tree(subject.tag_tree, source), subject.base)
+
+    judgement = Judge(subject.upstream, subject.base).judge(pin.until, probe if prober else None)
+    label = verdict_label(pin.until, judgement)
+    # A manual criterion is a person's to decide, and a person has just done so.
+    if label not in ("met", "manual") and not unmet:
+        hint = "If you know better, add --unmet."
+        hint = (
+            f"Add --probes to run its probe. {hint}"
+            if has_probe(pin.until) and not prober
+            else hint
+        )
+        error = Refused if judgement.verdict == "unmet" else CannotTell
+        message = (
+            f"{pin.spec} stays: {spell(pin.until)} is {label} at {subject.base.tag}: "
+            f"{judgement.evidence}"
+        )
+        raise error("criterion-not-met", message, hint, PINS, pin.line)
+    work.write(edits)
+    report = Report(
+        f"Retired the pin {pin.spec}", data={"retired": pin.as_json() | judgement._asdict()}
+    )
+    report.lines.append(
+        f"{spell(pin.until)} is {label} at {subject.base.tag}: {judgement.evidence}"
+    )
+    report.add_section("Edited", [Row(path) for path in edits])
+    report.next_steps.append("look at `git diff`, then commit")
+    return report
+
+
+def _files_with(subject: Subject, pin: Pin) -> tuple[Pattern, ...]:
+    files = {
+        path: item
+        for path, item in subject.owned.items()
+        if path not in (PINS, LEDGER, CONFIG, CHARTER)
+        and not path.startswith(PATCHES + "/")
+        and not path.endswith((".md", ".rst"))
+    }
+    texts = read_texts(subject.fork.tree, files)
+    return tuple(
+        Pattern(path)
+        for path, content in texts.items()
+        if mentions_of(pin, TextFile(content, path).text)
+    )

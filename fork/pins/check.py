@@ -1,0 +1,145 @@
+"""The pins' part in the check. It needs no history, so no date or release can make it fail."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from fork.core.subject import Subject, read_texts
+from fork.git.trees import Tree
+from fork.model.errors import BadInput
+from fork.model.findings import Finding
+from fork.model.paths import EXECUTABLE, PATCHES, PINS
+from fork.model.patterns import matches_any
+from fork.model.pins import Pin, normalised, parse_pins
+from fork.model.text import TextFile
+from fork.model.wording import shell_path, shell_word
+from fork.model.yaml_nodes import MAX_BYTES
+from fork.pins.mentions import mentions_of, requirements_in
+from fork.release.sites import guarded_spans
+
+SILENCER = "fork-pin: ignore"
+
+_LISTS = re.compile(
+    r"(?i)(?:requirements|constraints|overrides)[^.]*(?:\.[\w-]+)*\.(?:txt|in)$|(?:^|/)(?:pyproject\.toml|setup\.cfg)$"
+)
+_COMMANDS = re.compile(
+    r"(?i)(?:docker|container|make)file[^/]*$|\.(?:sh|bash)$|workflows/[^/]*\.ya?ml$"
+)
+_NOT_THE_FORKS = re.compile(rf"(?:^|/)(?:vendor|third_party|node_modules)/|^{PATCHES}/")
+
+
+def pins_in(tree: Tree) -> list[Pin]:
+    return parse_pins(tree.read(PINS, MAX_BYTES))
+
+
+def files_of(pin: Pin, owned: Iterable[str]) -> list[str]:
+    named = [pattern.prefix for pattern in pin.files if pattern.is_literal]
+    globs = [pattern for pattern in pin.files if not pattern.is_literal]
+    return list(
+        dict.fromkeys(named + sorted(p for p in owned if matches_any(globs, p)) if globs else named)
+    )
+
+
+def check_pins(subject: Subject) -> list[Finding]:
+    pins = pins_in(subject.fork.tree)
+    findings = [finding for pin in pins for finding in missing_specs(subject, pin)]
+    return findings + list(_untracked(subject, pins))
+
+
+def missing_specs(subject: Subject, pin: Pin) -> Iterator[Finding]:
+    paths = files_of(pin, subject.owned)
+    hint = (
+        f"Put it back, correct the pin's files, or run `fork pins retire {shell_word(pin.name)}`."
+    )
+    if pin.files and not paths:
+        yield Finding(
+            "pin-missing", "error", f"no file matches the files of {pin.name}", hint, PINS, pin.line
+        )
+    for path in paths:
+        content = subject.fork.tree.read(path)
+        if content is None:
+            yield Finding(
+                "pin-missing",
+                "error",
+                f"is missing, and should hold the pin {pin.spec}",
+                hint,
+                path,
+            )
+        elif not mentions_of(pin, (file := TextFile(content, path)).text):
+            other = next(
+                (m for m in requirements_in(file.text) if m.name == normalised(pin.name)), None
+            )
+            instead = f"; it has {file.text[other.start : other.end]}" if other else ""
+            line = file.line_at(other.start) if other else None
+            yield Finding(
+                "pin-missing", "error", f"lacks the pin {pin.spec}{instead}", hint, path, line
+            )
+
+
+def _untracked(subject: Subject, pins: list[Pin]) -> Iterator[Finding]:
+    config = subject.config
+    files = {
+        path: item
+        for path, item in subject.owned.items()
+        if (item.mode == EXECUTABLE or _LISTS.search(path) or _COMMANDS.search(path))
+        and not (
+            _NOT_THE_FORKS.search(path) or path in subject.shipped or config.is_regenerated(path)
+        )
+        and not matches_any(config.pins.ignore, path)
+    }
+    for path, content in read_texts(subject.fork.tree, files).items():
+        try:
+            file = TextFile(content, path)
+        except BadInput:
+            continue
+        if "==" not in file.text:
+            continue
+        tracked = {
+            m.start
+            for pin in pins
+            if matches_any(pin.files, path)
+            for m in mentions_of(pin, file.text)
+        }
+        guarded, lines = guarded_spans(subject, file), file.lines()
+        for mention in requirements_in(file.text):
+            number = file.line_at(mention.start)
+            if (
+                mention.is_exact
+                and mention.start not in tracked
+                and not any(start < mention.end and mention.start < end for start, end in guarded)
+                and (_LISTS.search(path) or _is_installed(lines, number))
+                and not _is_silenced(lines, number)
+            ):
+                spec = file.text[mention.start : mention.end]
+                hint = (
+                    f"Track it: fork pins add {shell_word(spec)} --file {shell_path(path)} "
+                    "--reason WHY --until CRITERION. "
+                    f"Or silence it with the comment '{SILENCER}', or the config's pins.ignore."
+                )
+                yield Finding(
+                    "untracked-pin",
+                    "warning",
+                    f"pins {spec}, which {PINS} does not track",
+                    hint,
+                    path,
+                    number,
+                )
+
+
+def _first_of_command(lines: list[str], number: int) -> int:
+    while number > 1 and lines[number - 2].rstrip().endswith("\\"):
+        number -= 1
+    return number
+
+
+def _is_installed(lines: list[str], number: int) -> bool:
+    command = "".join(lines[_first_of_command(lines, number) - 1 : number])
+    return (
+        re.search(r"\b(?:pip[\dx.]*|uv|conda|mamba)\b.*\b(?:install|add)\b", command, re.DOTALL)
+        is not None
+    )
+
+
+def _is_silenced(lines: list[str], number: int) -> bool:
+    """On the line itself, or in a comment just above the command."""
+    above = lines[max(_first_of_command(lines, number) - 2, 0)]
+    return SILENCER in lines[number - 1] or (above.lstrip().startswith("#") and SILENCER in above)

@@ -1,0 +1,63 @@
+"""Holds pins against upstream's requirements, and against each other."""
+
+from itertools import combinations
+
+from packaging.requirements import Requirement
+
+from fork.criteria.requirements import UpstreamRequirements
+from fork.git.trees import Tree
+from fork.model.findings import Finding, Severity
+from fork.model.paths import PINS
+from fork.model.pins import Pin
+from fork.model.ranges import (
+    ENVIRONMENTS,
+    applies,
+    have_common_version,
+    is_same_package,
+    parse_requirement,
+)
+
+
+def conflicts(pins: list[Pin], tag_tree: Tree, tag: str) -> list[Finding]:
+    wanted = [(pin, requirement) for pin in pins if (requirement := parse_requirement(pin.spec))]
+    upstream = UpstreamRequirements(tag_tree)
+    declared = list({str(d): d for profile in upstream.profiles for d in profile.declared}.values())
+    hint = "Change the pin to a version that both admit, or retire it."
+    findings = [
+        Finding(
+            "pin-conflict",
+            "warning",
+            f"{tag}'s {path} cannot be read, so no pin was held against it",
+        )
+        for path in dict.fromkeys(upstream.unreadable)
+    ]
+    for pin, requirement in wanted:
+        theirs = [each for each in declared if is_same_package(each.requirement, requirement)]
+        fitting = [each.requirement for each in theirs if not _clash(each.requirement, requirement)]
+        for each in theirs:
+            if _clash(each.requirement, requirement):
+                # Upstream may offer alternatives, such as a file for each kind of GPU.
+                has_way_out = any(_excludes(each.requirement, other) for other in fitting)
+                severity: Severity = "warning" if has_way_out else "error"
+                message = f"the pin {pin.spec} has no version in common with {tag}'s {each}"
+                findings.append(Finding("pin-conflict", severity, message, hint, PINS, pin.line))
+    for (one, first), (other, second) in combinations(wanted, 2):
+        if is_same_package(first, second) and _clash(first, second):
+            message = (
+                f"the pin {other.spec} has no version in common with the pin {one.spec} on "
+                f"line {one.line}"
+            )
+            findings.append(Finding("pin-conflict", "error", message, hint, PINS, other.line))
+    return findings
+
+
+def _clash(one: Requirement, other: Requirement) -> bool:
+    return _can_meet(one, other) and not have_common_version([one.specifier, other.specifier])
+
+
+def _excludes(one: Requirement, other: Requirement) -> bool:
+    return not _can_meet(one, other) or not have_common_version([one.specifier, other.specifier])
+
+
+def _can_meet(one: Requirement, other: Requirement) -> bool:
+    return any(applies(one, where) and applies(other, where) for where in ENVIRONMENTS)

@@ -1,0 +1,56 @@
+"""Works out the edits that retire a pin: all of them, or none."""
+
+from collections.abc import Callable, Collection
+
+from fork.core.workfiles import FileEdits
+from fork.model.errors import BadInput, Refused
+from fork.model.paths import PINS
+from fork.model.pins import Pin, normalised, parse_pins, without_pins
+from fork.model.text import TextFile
+from fork.model.wording import excerpt, nearest
+from fork.pins.check import files_of
+from fork.pins.mentions import mentions_of
+from fork.pins.removal import UnsafeEdit, without_pin
+
+Reader = Callable[[str], bytes | None]
+
+
+def retirement(pin: Pin, owned: Collection[str], read: Reader) -> FileEdits:
+    """Raises Refused, with the file and line, where an edit is not plainly safe."""
+
+    def held(reason: str, path: str, line: int | None = None) -> Refused:
+        hint = f"Take it out of this file and out of {PINS} by hand."
+        return Refused("pin-not-removed", f"the pin {pin.spec} stays: {reason}", hint, path, line)
+
+    listing = read(PINS) or b""
+    others = [other for other in parse_pins(listing) if other.name != pin.name]
+    edits: FileEdits = {}
+    for path in files_of(pin, owned):
+        content = read(path)
+        if path not in owned or content is None:
+            raise held("this file is missing, or is not the fork's own", path)
+        try:
+            edits[path] = edited = without_pin(content, path, pin)
+        except UnsafeEdit as unsafe:
+            raise held(str(unsafe), path, unsafe.line) from None
+        before, after = TextFile(content, path), TextFile(edited, path)
+        for other in others:
+            found = mentions_of(other, before.text)
+            if len(mentions_of(other, after.text)) < len(found):
+                raise held(
+                    f"the edit would take {other.spec} along", path, before.line_at(found[0].start)
+                )
+    try:
+        edits[PINS] = without_pins(listing, [pin.name])
+    except BadInput as error:
+        raise held(str(error), PINS, pin.line) from None
+    return edits
+
+
+def find_pin(pins: list[Pin], name: str) -> Pin:
+    for pin in pins:
+        if normalised(pin.name) == normalised(name):
+            return pin
+    guess = nearest(name, (pin.name for pin in pins))
+    hint = f"Did you mean {guess[0]}?" if guess else "`fork pins` lists them."
+    raise BadInput("unknown-pin", f"there is no pin {excerpt(name)}", hint)

@@ -1,0 +1,65 @@
+"""The version sites' part in the check."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fork.core.subject import Subject, read_texts
+from fork.model.errors import BadInput
+from fork.model.findings import Finding
+from fork.model.paths import CONFIG, LOCK
+from fork.model.release_config import RELEASE, NamedValue, Site
+from fork.model.text import TextFile
+from fork.model.wording import excerpt, shell_word
+from fork.release.sites import files_of, occurrences, values_of
+from fork.release.templates import Release, fill_pattern
+
+
+class Sighting(NamedTuple):
+    named: NamedValue
+    path: str
+    line: int
+    found: str
+    expected: str
+
+
+def check_versions(subject: Subject) -> list[Finding]:
+    findings = []
+    for named in subject.config.release.values:
+        for site in named.sites:
+            seen = list(sightings(subject, named, site))
+            if not seen:
+                message = f"the site {excerpt(site.match)} matches nothing in {site.file}"
+                hint = "Correct the site, or remove it."
+                findings.append(
+                    Finding("version-site-empty", "error", message, hint, CONFIG, site.line)
+                )
+            findings += [_disagreement(each) for each in seen if each.found != each.expected]
+    return findings
+
+
+def sightings(subject: Subject, named: NamedValue, site: Site) -> Iterator[Sighting]:
+    release = Release.of(subject.config, subject.base.tag)
+    for path in sorted(subject.tag_tree.matching([fill_pattern(site.file, release.values)])):
+        if path not in subject.owned and not subject.ledger.deletes(path):
+            message = f"the site's file {path} is upstream's, and must stay as it is"
+            raise BadInput("bad-config", message, "Name only fork-owned files.", CONFIG, site.line)
+    values = values_of(named, release)
+    files = {
+        path: subject.owned[path] for path in files_of(site, subject.config, release, subject.owned)
+    }
+    for path, content in read_texts(subject.fork.tree, files).items():
+        file = TextFile(content, path)
+        for each in occurrences(site, values, file.text):
+            yield Sighting(
+                named, path, file.line_at(each.start), each.text, values[each.placeholder]
+            )
+
+
+def _disagreement(seen: Sighting) -> Finding:
+    source = LOCK if seen.named.name == RELEASE else f"versions.{seen.named.name} in the config"
+    hint = (
+        f"Rewrite every site: fork versions set {shell_word(seen.named.name)} "
+        f"{shell_word(seen.expected)}"
+    )
+    message = f"says {seen.found}, but {source} says {seen.expected}"
+    return Finding("version-mismatch", "error", message, hint, seen.path, seen.line)

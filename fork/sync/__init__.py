@@ -1,0 +1,1 @@
+"""Plan a sync, build and verify its commit, switch to it, and recover."""

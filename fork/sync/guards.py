@@ -1,0 +1,193 @@
+"""Refuses the states in which moving the work tree could lose something."""
+
+import fcntl
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fork.git.process import Runner
+from fork.git.repository import Repository
+from fork.model.errors import Refused
+from fork.model.findings import Finding
+from fork.model.paths import GITLINK, Changes, decode, encode, parents
+from fork.model.wording import shell_word
+
+NOTHING_CHANGED = "Refused: the branch, the index and your files are as they were"
+
+_BRANCH_HINT = "use `--branch NAME`, which leaves the checkout alone"
+_OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick",
+    "BISECT_LOG": "bisect",
+}
+
+
+@contextmanager
+def exclusive(repo: Repository) -> Iterator[None]:
+    """One sync at a time, or a second would take the first one's marker for a leftover.
+
+    The kernel drops this lock with the process, so it is never stale.
+    """
+    if repo.inherited.keys() & {"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"}:
+        names = " ".join(sorted(repo.inherited.keys() - {"GIT_PREFIX"}))
+        hint = f"Run it outside the hook, or first: unset {names}"
+        raise Refused("inside-hook", f"the environment sets {names}, as inside a git hook", hint)
+    repo.state_dir.mkdir(exist_ok=True)
+    with open(repo.state_dir / "running", "a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            message = "another sync is running in this repository"
+            raise Refused("sync-running", message, "Wait for it to end.") from None
+        yield
+
+
+def movable_branch(repo: Repository) -> str:
+    """The checked-out branch, if nothing else is under way on it."""
+    if repo.top is None:
+        raise Refused(
+            "no-work-tree", "this repository has no work tree", f"To sync, {_BRANCH_HINT}."
+        )
+    names = [name for name in _OPERATIONS if (repo.git_dir / name).exists()]
+    if not names and repo.settings.get("extensions.refstorage") == "reftable":
+        names = [name for name in ("CHERRY_PICK_HEAD", "REVERT_HEAD") if repo.find_commit(name)]
+    if names:
+        hint = f"Finish or abort it, or {_BRANCH_HINT}."
+        raise Refused("operation-in-progress", f"a {_OPERATIONS[names[0]]} is in progress", hint)
+    branch = repo.branch()
+    if branch is None:
+        raise Refused(
+            "detached-head", "HEAD is detached", f"Switch to a branch, or {_BRANCH_HINT}."
+        )
+    return branch
+
+
+def refuse_stale_locks(repo: Repository, *refs: str, checkout: bool = True) -> None:
+    places = [repo.common_dir / name for name in (*refs, "packed-refs", "reftable/tables.list")]
+    if checkout:
+        places += [repo.git_dir / name for name in ("index", "HEAD", "reftable/tables.list")]
+    locks = {f"{place}.lock" for place in places if os.path.exists(f"{place}.lock")}
+    locks.update(map(str, (repo.common_dir / "refs/fork").rglob("*.lock")))
+    if locks:
+        hint = (
+            "If no git is running, remove it and run this again: rm "
+            f"{' '.join(map(shell_word, sorted(locks)))}"
+        )
+        message = "is the lock of a git process that is running, or was killed"
+        raise Refused.of(
+            Finding("stale-lock", "error", message, hint, lock) for lock in sorted(locks)
+        )
+
+
+def uncommitted_changes(git: Runner, head: str) -> list[Finding]:
+    """Edits to tracked files. Refreshes the index, so that a new mtime alone is no edit."""
+    paths = []
+    if git.attempt("update-index", "--ignore-submodules", "--refresh").code:
+        paths += git.records("diff-files", "-z", "--name-only", "--ignore-submodules=all")
+    paths += git.records(
+        "diff-index", "--cached", "-z", "--name-only", "--ignore-submodules=none", head, "--"
+    )
+    hint = f"Commit or stash your changes, or {_BRANCH_HINT}."
+    message = "has uncommitted changes"
+    return [Finding("uncommitted-changes", "error", message, hint, p) for p in sorted(set(paths))]
+
+
+def hidden_edits(git: Runner, old: str, new: str, changes: Changes) -> list[Finding]:
+    """What git itself would refuse, such as edits under assume-unchanged or skip-worktree."""
+    rehearsal = ("read-tree", "-n", "-m", "-u", "--no-recurse-submodules", old, new)
+    if git.attempt(*rehearsal).code == 0:
+        return []
+    if found := uncommitted_changes(git, old):
+        return found
+    outcome = git.attempt(*rehearsal)
+    if outcome.code == 0:
+        return []
+    flagged = [line[2:] for line in git.records("ls-files", "-z", "-v") if line[0] != "H"]
+    hint = (
+        "Save the edit elsewhere, clear the flag with `git update-index --no-assume-unchanged` or "
+        "`--no-skip-worktree`, and restore the file."
+    )
+    message = "has edits that assume-unchanged or skip-worktree hides from git status"
+    named = [path for path in flagged if path in changes and f"'{path}'" in outcome.stderr]
+    return [Finding("hidden-edit", "error", message, hint, path) for path in named] or [
+        Finding(
+            "checkout-refused",
+            "error",
+            "git will not check out the new tree",
+            "Mend what git reports, and run this again.",
+            detail=outcome.stderr.strip(),
+        )
+    ]
+
+
+def obstacles(repo: Repository, changes: Changes, *, either_side: bool = False) -> list[Finding]:
+    """Untracked things where the new tree needs the place. Git would destroy the ignored ones.
+
+    With `either_side`, a path of the new tree counts as known too, as after an interruption.
+    """
+    top = encode(str(repo.work_tree())) + b"/"
+    modes: dict[str, int | None] = {}
+
+    def mode_of(path: str) -> int | None:
+        if path not in modes:
+            modes[path] = lstat_mode(top + encode(path))
+        return modes[path]
+
+    def is_known(path: str) -> bool:
+        old = changes[path].old if path in changes else None
+        return (either_side and path in changes) or (old is not None and old.mode != GITLINK)
+
+    def is_case_twin(path: str) -> bool:
+        # On a file system that ignores case, a file that the sync renames stands in its own way.
+        twin = leaving.get(path.casefold())
+        return (
+            twin is not None
+            and os.path.lexists(top + encode(twin))
+            and os.path.samestat(os.lstat(top + encode(twin)), os.lstat(top + encode(path)))
+        )
+
+    leaving = {path.casefold(): path for path, change in changes.items() if change.new is None}
+    blocking: set[str] = set()
+    for path, (old, new) in changes.items():
+        above = next((up for up in parents(path) if not stat.S_ISDIR(mode_of(up) or 0)), None)
+        if above is not None:
+            if mode_of(above) is not None and not is_known(above):
+                blocking.add(above)
+        elif (mode := mode_of(path)) is None:
+            continue
+        elif not stat.S_ISDIR(mode):
+            if not is_known(path) and not is_case_twin(path):
+                blocking.add(path)
+        elif new is not None and new.mode != GITLINK:
+            strangers = [inner for inner in _files_in(top, path) if not is_known(inner)]
+            blocking.update([path] if strangers and old else strangers)
+    hint = f"Move it away, or {_BRANCH_HINT}."
+    message = "is untracked, ignored or in a submodule, and the new tree needs its place"
+    return [Finding("path-in-the-way", "error", message, hint, path) for path in sorted(blocking)]
+
+
+def lstat_mode(path: bytes) -> int | None:
+    try:
+        return os.lstat(path).st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def _files_in(top: bytes, folder: str) -> Iterator[str]:
+    with os.scandir(top + encode(folder)) as entries:
+        for entry in entries:
+            path = f"{folder}/{decode(entry.name)}"
+            if entry.is_dir(follow_symlinks=False) and entry.name != b".git":
+                yield from _files_in(top, path)
+            else:
+                yield path
+
+
+def refuse(findings: list[Finding]) -> None:
+    if findings:
+        raise Refused.of(findings, NOTHING_CHANGED)

@@ -1,0 +1,124 @@
+"""Finishes or takes back a switch that was cut short, without touching work done since."""
+
+import os
+import stat
+from contextlib import suppress
+
+from fork.core.interruption import PENDING
+from fork.git.repository import Repository
+from fork.git.trees import Tree
+from fork.model.errors import ForkError, Refused
+from fork.model.findings import Finding
+from fork.model.paths import GITLINK, SYMLINK, Changes, Item, encode, parents, quote
+from fork.model.wording import shell_word, short
+from fork.sync import guards, switch
+
+# A write that a kill or a full disk cuts short ends on a block boundary.
+_BLOCK = 512
+
+
+def recover(repo: Repository, branch: str, marker: str, *, finish: bool) -> bool:
+    """Returns whether the branch ends at the marker's commit."""
+    guards.refuse_stale_locks(repo, f"refs/heads/{branch}")
+    head, (old, *_) = repo.resolve("HEAD"), repo.commit(marker).parents or ("",)
+    if head == marker or (head != old and repo.is_ancestor(marker, head)):
+        switch.update_refs(repo, f"delete {PENDING}{branch} {marker}")
+        return True
+    if head != old:
+        message = f"a sync of {branch} from {short(old)} was interrupted, and the branch has moved"
+        hint = (
+            "Look at `git status` and the commits made since. When the work tree is as you want "
+            f"it, forget that sync: git update-ref -d {shell_word(PENDING + branch)}"
+        )
+        raise Refused("sync-interrupted", message, hint)
+    source, target = (old, marker) if finish else (marker, old)
+    changes = Tree.of(repo, source).changes_to(Tree.of(repo, target))
+    with switch.prepared_move(repo, branch, old, target, "fork sync: recover"):
+        guards.refuse(guards.obstacles(repo, changes, either_side=True))
+        _settle(repo, source, target, changes, marker)
+    switch.drop_marker(repo, branch)
+    return finish
+
+
+def _settle(repo: Repository, source: str, target: str, changes: Changes, marker: str) -> None:
+    present = _files_present(repo, changes)
+    index = _index_entries(repo, changes)
+    edited = {
+        path for path, change in changes.items() if index.get(path, (None, ""))[0] not in change
+    }
+    edited.update(_foreign_files(repo, present, changes))
+    hint = "Move it out of the work tree (and unstage it), and run this again."
+    message = "is neither the old nor the new version, so it may hold work done since"
+    guards.refuse([Finding("work-since", "error", message, hint, path) for path in sorted(edited)])
+    try:
+        _remove(repo, present)
+        switch.check_out(repo, source, target, changes)
+        # Where the index had moved already, read-tree left the files out.
+        wanted = [
+            path for path, (_, flag) in _index_entries(repo, changes).items() if flag.upper() != "S"
+        ]
+        names = encode("".join(path + "\0" for path in wanted))
+        repo.git.run("checkout-index", "-u", "-f", "-z", "--stdin", stdin=names)
+    except ForkError as error:
+        raise switch.interrupted(repo, marker, error) from None
+
+
+def _files_present(repo: Repository, changes: Changes) -> dict[str, int]:
+    top = repo.work_tree()
+    return {
+        path: mode
+        for path in changes
+        if not any(os.path.islink(top / folder) for folder in parents(path))
+        and (mode := guards.lstat_mode(encode(str(top / path)))) is not None
+        and not stat.S_ISDIR(mode)
+    }
+
+
+def _index_entries(repo: Repository, changes: Changes) -> dict[str, tuple[Item, str]]:
+    entries = {}
+    for record in repo.git.records("ls-files", "-z", "--stage", "-t"):
+        facts, _, path = record.partition("\t")
+        if path in changes:
+            flag, mode, oid, _ = facts.split(" ")
+            entries[path] = Item(mode, oid), flag
+    return entries
+
+
+def _foreign_files(repo: Repository, present: dict[str, int], changes: Changes) -> list[str]:
+    regular = [path for path, mode in present.items() if stat.S_ISREG(mode)]
+    names = encode("".join(quote(path) + "\n" for path in regular))
+    # Unfiltered, so that a broken filter cannot stop an abort.
+    oids = repo.git.text("hash-object", "--no-filters", "--stdin-paths", stdin=names).split()
+    oid_of = dict(zip(regular, oids, strict=True))
+    return [
+        path
+        for path, mode in present.items()
+        if not any(item.oid == oid_of.get(path) for item in changes[path] if item)
+        and not any(_was_written(repo, path, mode, item) for item in changes[path] if item)
+    ]
+
+
+def _was_written(repo: Repository, path: str, mode: int, item: Item) -> bool:
+    """Whether the file is what git writes for this item, or the first blocks of that."""
+    place = repo.work_tree() / path
+    if stat.S_ISLNK(mode):
+        return item.mode == SYMLINK and encode(os.readlink(place)) == repo.objects.read(item.oid)
+    if not stat.S_ISREG(mode) or item.mode == GITLINK:
+        return False
+    content = place.read_bytes()
+    smudged = repo.git.attempt("cat-file", "--filters", f"--path={path}", item.oid).stdout
+    # The attributes may have changed with the tree, so each form that git could have chosen counts.
+    stored = repo.objects.read(item.oid)
+    forms = (smudged, stored, stored.replace(b"\n", b"\r\n"))
+    is_cut = len(content) % _BLOCK == 0
+    return any(form == content or (is_cut and form.startswith(content)) for form in forms)
+
+
+def _remove(repo: Repository, present: dict[str, int]) -> None:
+    top = repo.work_tree()
+    for path in present:
+        (top / path).unlink()
+    for folder in sorted({up for path in present for up in parents(path)}, reverse=True):
+        with suppress(OSError):  # it still holds something
+            if not os.path.samefile(top / folder, "."):
+                (top / folder).rmdir()

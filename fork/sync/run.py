@@ -1,0 +1,118 @@
+"""One attempt at a sync: check the fork, plan, build, verify, commit, and land the commit."""
+
+from fork.check.proof import prove
+from fork.check.verdict import describe_counts
+from fork.core.conflicts import Resolutions
+from fork.core.draft import Choices, Draft
+from fork.core.snapshot import Snapshot
+from fork.core.subject import Subject
+from fork.core.upstream import Upstream
+from fork.core.voice import Voice
+from fork.gate.criterion import prober
+from fork.git.background import Background
+from fork.model.errors import Refused
+from fork.model.findings import Status, errors_in, status_of
+from fork.model.report import Report
+from fork.model.wording import count, shell_word, short
+from fork.sync import guards, summary
+from fork.sync.bases import settle_bases
+from fork.sync.move import describe_move
+from fork.sync.plan import STEPS, build_candidate
+from fork.sync.target import Branch, Checkout
+
+Target = Checkout | Branch | None  # None: a dry run from some revision
+
+
+def start_draft(fork: Snapshot, choices: Choices, voice: Voice) -> Draft:
+    """A draft on a fork that is proved aligned, since a sync drops whatever is undeclared."""
+    upstream = Upstream(fork.repo, fork.url(), fork.config.releases, voice.transient)
+    old, new, findings = settle_bases(fork, upstream, choices)
+    subject = Subject(fork, old, upstream)
+    if errors := errors_in(prove(subject).findings):
+        headline = (
+            f"Refused: the fork is not aligned with its base, {old}, and a sync could drop work"
+        )
+        raise Refused.of(errors, headline)
+    draft = Draft(subject, new, choices, voice)
+    draft.report.findings += findings
+    if choices.probes and not choices.dry_run:
+        draft.prober = prober(fork.config, voice)
+    return draft
+
+
+def attempt(draft: Draft, target: Target, resolutions: Resolutions) -> Report:
+    """Returns a report with errors rather than raising them, so that a dry run can show it."""
+    if draft.new == draft.old.base and not draft.choices.drop:
+        return _already(draft, f"Already on {draft.new}: nothing to do")
+    if isinstance(target, Checkout) and not draft.choices.dry_run:
+        guards.refuse(target.objections())  # before anything slow
+    draft.resolutions = resolutions
+    for step in STEPS:
+        step(draft)
+    building = None if draft.is_refused else Background(lambda: build_candidate(draft))
+    report = describe_move(draft)
+    report.lines.insert(0, f"Base: {draft.old.base} -> {draft.new}")
+    report.include(summary.entries_gone_stale(draft))
+    report.findings += summary.returning_files(draft)
+    built = building.result() if building else None
+    report.include(draft.report)
+    report.data |= {"dry_run": draft.choices.dry_run, "changed": False, "commit": None}
+    report.data["branch"] = target.branch if target else None
+
+    if built and isinstance(target, Branch) and target.holds(built[0].fork.tree):
+        return _already(draft, f"{target.branch} already has this sync to {draft.new}", target.tip)
+    if built:
+        report.lines.append(f"Divergence: {describe_counts(built[1].counts)}.")
+    report.findings += target.objections() if target else []
+    if draft.choices.dry_run:
+        return _forecast(draft, target, built[0] if built else None, report)
+    if built is None or target is None or errors_in(report.findings):
+        report.headline, report.status = guards.NOTHING_CHANGED, status_of(report.findings)
+        return report
+    return _land(draft, target, built[0], report)
+
+
+def _already(draft: Draft, headline: str, commit: str | None = None) -> Report:
+    data: dict[str, object] = {"old": draft.old.base.as_json(), "new": draft.new.as_json()}
+    data |= {"dry_run": draft.choices.dry_run, "changed": False, "commit": commit}
+    data["branch"] = draft.choices.branch if commit else None
+    return Report(headline, findings=draft.report.findings, data=data)
+
+
+def _forecast(draft: Draft, target: Target, candidate: Subject | None, report: Report) -> Report:
+    report.include(summary.merge_leaks(draft))
+    if candidate and isinstance(target, Checkout) and not errors_in(report.findings):
+        changes = draft.old.fork.tree.changes_to(candidate.fork.tree)
+        report.findings += target.rehearse(candidate.fork.tree, changes)
+    report.status = status_of(report.findings)
+    if report.status is Status.OK:
+        report.headline = f"Dry run: the sync to {draft.new} would succeed"
+        report.next_steps.append(f"run it without --dry-run: fork sync {shell_word(draft.new.tag)}")
+    else:
+        errors = count(len(errors_in(report.findings)), "error")
+        report.headline = f"Dry run: the sync to {draft.new} would stop on {errors}"
+    return report
+
+
+def _land(draft: Draft, target: Checkout | Branch, candidate: Subject, report: Report) -> Report:
+    tree, parents = candidate.fork.tree, [target.head]
+    if not (draft.choices.squash or draft.config.is_overlay or draft.new == draft.old.base):
+        parents.append(draft.new.commit)
+    if tree.oid == draft.old.fork.tree.oid:
+        return _already(draft, f"Already on {draft.new}: nothing to do")
+    commit = draft.repo.write_commit(
+        tree.oid, parents, summary.commit_message(draft, report, tree.oid)
+    )
+    reason = f"fork sync {draft.new.tag}"
+    if isinstance(target, Checkout):
+        changes = draft.old.fork.tree.changes_to(tree)
+        target.land(commit, changes, reason)
+        report.include(summary.submodules_to_update(changes))
+        report.next_steps.append("test it and push; `fork undo` takes it back")
+    else:
+        target.land(commit, reason)
+        name = shell_word(target.branch)
+        report.next_steps.append(f"fork review {short(target.head)} {name}, then push {name}")
+    report.headline = f"Synced {target.branch} to {draft.new} in commit {short(commit)}"
+    report.data |= {"changed": True, "commit": commit}
+    return report

@@ -1,0 +1,84 @@
+"""Where a sync's commit goes: to the checked-out branch, or to one that is not checked out."""
+
+from fork.core.interruption import synced_tag
+from fork.git.background import Background
+from fork.git.building import copied_index
+from fork.git.repository import Repository
+from fork.git.trees import Tree
+from fork.model.errors import BadInput, Refused
+from fork.model.findings import Finding
+from fork.model.paths import Changes
+from fork.model.releases import is_tag_name
+from fork.model.wording import excerpt, shell_word
+from fork.sync import guards, switch
+
+
+class Checkout:
+    def __init__(self, repo: Repository, head: str, *, dry_run: bool) -> None:
+        self.repo, self.head = repo, head
+        self.branch = guards.movable_branch(repo)
+        guards.refuse_stale_locks(repo, f"refs/heads/{self.branch}")
+        self._edits = Background(self._ask_a_copy if dry_run else self._ask_the_index)
+
+    def wait(self) -> None:
+        """The index must be unlocked again before the process ends."""
+        self._edits.wait()
+
+    def objections(self) -> list[Finding]:
+        return self._edits.result()
+
+    def rehearse(self, tree: Tree, changes: Changes) -> list[Finding]:
+        with copied_index(self.repo) as index:
+            found = guards.obstacles(self.repo, changes)
+            return found or guards.hidden_edits(index.git, self.head, tree.oid, changes)
+
+    def land(self, commit: str, changes: Changes, reason: str) -> None:
+        switch.switch(self.repo, self.branch, self.head, commit, changes, reason)
+
+    def _ask_the_index(self) -> list[Finding]:
+        return guards.uncommitted_changes(self.repo.git, self.head)
+
+    def _ask_a_copy(self) -> list[Finding]:
+        with copied_index(self.repo) as index:
+            return guards.uncommitted_changes(index.git, self.head)
+
+
+class Branch:
+    def __init__(self, repo: Repository, head: str, branch: str) -> None:
+        if not is_tag_name(branch) or branch == "HEAD":
+            raise BadInput(
+                "bad-usage", f"{excerpt(branch)} cannot be a branch's name", "Pick another."
+            )
+        self.repo, self.head, self.branch = repo, head, branch
+        self._ref = f"refs/heads/{branch}"
+        guards.refuse_stale_locks(repo, self._ref, checkout=False)
+        if f"branch {self._ref}" in repo.git.records("worktree", "list", "--porcelain", "-z"):
+            hint = "Name another branch, or sync in that checkout without --branch."
+            raise Refused("branch-checked-out", f"{branch} is checked out", hint)
+        self.tip = repo.ref(self._ref)
+
+    def holds(self, tree: Tree) -> bool:
+        """Whether this very sync is on the branch already."""
+        if self.tip is None:
+            return False
+        tip = self.repo.commit(self.tip)
+        return (
+            tip.tree == tree.oid
+            and tip.parents[:1] == (self.head,)
+            and bool(synced_tag(tip.message))
+        )
+
+    def objections(self) -> list[Finding]:
+        if self.tip is None or self.repo.is_ancestor(self.tip, self.head):
+            return []
+        name = shell_word(self.branch)
+        hint = f"Name a new branch, delete this one, or sync on top of it with --rev {name}."
+        return [Finding("branch-exists", "error", f"{self.branch} has commits of its own", hint)]
+
+    def land(self, commit: str, reason: str) -> None:
+        command = (
+            f"update {self._ref} {commit} {self.tip}"
+            if self.tip
+            else f"create {self._ref} {commit}"
+        )
+        switch.update_refs(self.repo, command, reason=reason)

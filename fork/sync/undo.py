@@ -1,0 +1,70 @@
+"""Takes back the last sync."""
+
+from fork.core.interruption import PENDING, recovery_hint, synced_tag, trailer
+from fork.git.repository import Commit, Repository
+from fork.git.trees import Tree
+from fork.model.errors import ForkError, Refused
+from fork.model.findings import Finding
+from fork.model.report import Report
+from fork.model.wording import count, shell_word, short
+from fork.sync import guards, switch
+from fork.sync.summary import submodules_to_update
+
+
+def undo(repo: Repository) -> Report:
+    with guards.exclusive(repo):
+        branch = guards.movable_branch(repo)
+        if marker := repo.ref(PENDING + branch):
+            raise Refused("sync-interrupted", "a sync was interrupted", recovery_hint(repo, marker))
+        guards.refuse_stale_locks(repo, f"refs/heads/{branch}")
+        head = _untouched_sync(repo)
+        before = head.parents[0]
+        changes = Tree(repo, head.tree).changes_to(Tree.of(repo, before))
+        guards.refuse(guards.uncommitted_changes(repo.git, head.oid))
+        switch.refuse_unsafe_checkout(repo, head.oid, before, changes)
+        # From here on the state is that of an interrupted sync, and recovers as one.
+        marking = f"create {PENDING}{branch} {head.oid}"
+        moving = f"update refs/heads/{branch} {before} {head.oid}"
+        switch.update_refs(repo, marking, moving, reason="fork undo")
+        try:
+            switch.check_out(repo, head.oid, before, changes)
+        except ForkError as error:
+            raise switch.interrupted(repo, head.oid, error) from None
+        switch.drop_marker(repo, branch)
+
+    tag = synced_tag(head.message) or ""
+    report = Report(f"Took back the sync to {tag}: {branch} is at {short(before)} again")
+    report.lines.append(f"The sync was commit {short(head.oid)}; the reflog keeps it.")
+    report.include(submodules_to_update(changes))
+    if remotes := repo.git.text(
+        "for-each-ref", "--format=%(refname:short)", "--contains", head.oid, "refs/remotes/"
+    ).split():
+        message = f"the sync was already pushed to {remotes[0]}, which still has it"
+        hint = f"To take it back there too, revert it instead: {_revert_command(head)}"
+        report.findings.append(Finding("sync-published", "warning", message, hint))
+    report.next_steps.append(f"fork sync {shell_word(tag)} makes it again")
+    report.data |= {"branch": branch, "commit": before, "undone": head.oid}
+    return report
+
+
+def _untouched_sync(repo: Repository) -> Commit:
+    head = repo.commit(repo.resolve("HEAD"))
+    if synced_tag(head.message) and head.parents:
+        if trailer(head.message, "Fork-Tree") != head.tree:
+            message = f"the sync {short(head.oid)} was amended or rebased, and may hold other work"
+            raise Refused("later-work", message, f"Revert it instead: {_revert_command(head)}")
+        if not repo.find_commit(head.parents[0]):
+            message = "the commit before the sync is not in this shallow clone"
+            raise Refused("nothing-to-undo", message, "Fetch it: git fetch --deepen=1")
+        return head
+    last = repo.git.text("rev-list", "-1", "--first-parent", "--grep=^Upstream-Tag: ", head.oid)
+    if not last or last == head.oid:
+        hint = "A sync made with --branch is taken back by deleting that branch."
+        raise Refused("nothing-to-undo", "this branch has no sync to take back", hint)
+    later = int(repo.git.text("rev-list", "--count", "--first-parent", f"{last}..{head.oid}"))
+    message = f"{count(later, 'later commit')} would be lost with the sync {short(last)}"
+    raise Refused("later-work", message, f"Revert it instead: {_revert_command(repo.commit(last))}")
+
+
+def _revert_command(sync: Commit) -> str:
+    return f"git revert {'-m 1 ' if len(sync.parents) > 1 else ''}{short(sync.oid)}"
