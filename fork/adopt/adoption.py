@@ -279,19 +279,15 @@ class _Adoption:
         self.config = self.config._replace(patches_applied=True)
 
     def _plan_charter(self) -> None:
-        path = CHARTER
-        if self.tag_tree.get(CHARTER):
-            path = SPARE_CHARTER
-            self.notes.append(
-                Finding(
-                    "place-taken", "note", f"is upstream's, so the charter is {path}", path=CHARTER
-                )
-            )
-        if LOCK not in self.present and not self.tree.get(path):
-            template = (resources.files(__package__) / "templates" / "charter.md").read_text(
-                "utf-8"
-            )
-            self._plan(path, template.encode())
+        if LOCK in self.present or (self.work.exists(CHARTER) and not self.tag_tree.get(CHARTER)):
+            return
+        is_undeclared = LEDGER in self.present and not self.ledger.ruling(CHARTER, shipped=False)
+        path = SPARE_CHARTER if self.tag_tree.get(CHARTER) or is_undeclared else CHARTER
+        if path != CHARTER:
+            why = "is upstream's" if self.tag_tree.get(CHARTER) else "is not in the ledger"
+            message = f"{why}, so the charter is {path}"
+            self.notes.append(Finding("place-taken", "note", message, path=CHARTER))
+        self._plan(path, (resources.files(__package__) / "templates/charter.md").read_bytes())
 
     def _config_text(self) -> bytes:
         lines = ["upstream:", f"  url: {scalar(without_credentials(self.upstream.url))}"]

@@ -9,6 +9,7 @@ from fork.model.report import Report, Row
 from fork.model.wording import short
 
 MAX_JUDGED = 200
+MAX_TRACED = 20
 MAX_LATER_RELEASES = 12
 
 
@@ -27,9 +28,11 @@ def dropped_commits(upstream: Upstream, old: Base, new: Base) -> Report:
     dropped = [oid for oid in subjects if verdicts.get(oid) != "met"]
     dropped.sort(key=lambda oid: messages.is_version_bump(subjects[oid]))
     fixes = [
-        oid for oid in dropped if oid in verdicts and not messages.is_version_bump(subjects[oid])
+        oid
+        for oid in dropped
+        if verdicts.get(oid) == "unmet" and not messages.is_version_bump(subjects[oid])
     ]
-    returns = _later_homes(upstream, new, fixes)
+    returns = _later_homes(upstream, new, fixes[:MAX_TRACED])
 
     rows = []
     for oid in dropped:
@@ -54,10 +57,19 @@ def _later_homes(upstream: Upstream, new: Base, commits: list[str]) -> dict[str,
         upstream.fetch(later, history=True)
     except Unreachable:  # the list stands without this
         return homes
-    for tag in later:
-        if (commit := upstream.fetched(tag)) and (
-            wanted := [oid for oid in commits if oid not in homes]
-        ):
-            answers = zip(wanted, contains(upstream.repo, commit, wanted), strict=True)
-            homes |= {oid: tag for oid, answer in answers if answer.verdict == "met"}
+    bases = [Base(tag, commit) for tag in later if (commit := upstream.fetched(tag))]
+
+    def search(releases: list[Base], wanted: list[str]) -> None:
+        """By halves, since a release that has a fix is followed by others that have it."""
+        if releases and wanted:
+            middle = len(releases) // 2
+            answers = contains(upstream.repo, releases[middle].commit, wanted)
+            met = [
+                oid for oid, answer in zip(wanted, answers, strict=True) if answer.verdict == "met"
+            ]
+            homes.update(dict.fromkeys(met, releases[middle].tag))
+            search(releases[:middle], met)
+            search(releases[middle + 1 :], [oid for oid in wanted if oid not in met])
+
+    search(bases, commits)
     return homes

@@ -45,6 +45,11 @@ def other_landings(walk: Walk, oid: str, change: Footprint) -> list[Landing]:
             is_trailer and not messages.speaks_of_undoing(walk.commits[other].message)
         ):
             continue
+        if (
+            not change.net
+            and presence(change, *(Tree.of(walk.repo, c) for c in (oid, other))).undone
+        ):
+            continue  # it moves the same lines, but back
         if not is_trailer and (merge := _picked_merge(walk, other, oid)):
             is_trailer, how = (
                 True,

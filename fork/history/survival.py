@@ -40,7 +40,9 @@ def survival(walk: Walk, oid: str, change: Footprint) -> Judgement:
     if trail.is_undone or (stands.undone == stands.hunks > 0):
         return Judgement("unmet", f"it was reverted{by}" if by else "the code is as it was before")
     if trail.is_partly_undone:
-        return Judgement("unknown", f"it was partly reverted{by}: {trail.share:.0%} of its lines")
+        return Judgement(
+            "unknown", f"it was partly reverted{by}: {trail.undone.total()} of {trail.size} lines"
+        )
     if stands.undone and not change.net:
         return Judgement("unknown", "part of the code is as it was before")
     unconfirmed = [
@@ -115,9 +117,7 @@ class _Trail:
             for line, n in later.net.items()
             if n * self.net.get(line, 0) < 0
         }
-        again = Counter(
-            {line: abs(n) for line, n in later.net.items() if n * self.net.get(line, 0) > 0}
-        )
+        again = self._redone(later)
         self.rewritten -= again
         if self.undone & again:
             self.undone -= again
@@ -129,7 +129,9 @@ class _Trail:
         inverse = [edit for edit in later.edits if self._is_inverse(edit, later)]
         lines = {(edit.path, text) for edit in inverse for text in (*edit.removed, *edit.added)}
         brings_back = any(self.net[line] < 0 for line in against)
-        if is_accuser or (brings_back and sum(against.values()) >= WHOLLY * self.size):
+        # The other side of a merge never had these lines, so it cannot have edited them.
+        is_merge = len(self.walk.commits[oid].parents) > 1
+        if is_accuser or is_merge or (brings_back and sum(against.values()) >= WHOLLY * self.size):
             lines = set(against)
         elif not brings_back:  # deleting a line that replaced another restores nothing
             lines -= self.replacing
@@ -141,13 +143,22 @@ class _Trail:
         self.rewritten |= Counter({line: against[line] for line in against.keys() - lines})
         if lines:
             self.undone |= Counter({line: against[line] for line in lines})
-            self.culprit, self.restorer = (
-                oid if self.culprit not in self.accusers or is_accuser else self.culprit,
-                "",
-            )
+            telling = self._telling(oid, lines, inverse, whole)
+            if telling or not self.telling:
+                self.culprit = (
+                    self.culprit if self.culprit in self.confirmed and not is_accuser else oid
+                )
+            self.restorer = ""
             self.confirmed |= {oid} & self.accusers
-            self.telling |= self._telling(oid, lines, inverse, whole)
+            self.telling |= telling
         return bool(moved)
+
+    def _redone(self, later: Footprint) -> Counter[Line]:
+        """Removing the old lines once more restores nothing, unless the new ones come back too."""
+        same = {line: n for line, n in later.net.items() if n * self.net.get(line, 0) > 0}
+        awaiting = {path for path, text in self.undone if self.net.get((path, text), 0) > 0}
+        awaiting -= {path for (path, _), n in same.items() if n > 0}
+        return Counter({line: abs(n) for line, n in same.items() if line[0] not in awaiting})
 
     def _is_inverse(self, edit: Edit, later: Footprint) -> bool:
         """It takes away only what the change added, and adds only what the change removed."""

@@ -59,7 +59,6 @@ def _tile(kind: str, groups: list[Group]) -> str:
     files = sum(len(group.files) for group in groups)
     number = len(groups) if kind in ("patch", "pin", "keep") else files
     total = LineCount(sum(g.lines.added for g in groups), sum(g.lines.removed for g in groups))
-    total = LineCount(sum(g.lines.added for g in groups), sum(g.lines.removed for g in groups))
     size = _lines(total) if files else ""
     return f'<a href="#{kind}"><b>{number:,}</b>{_text(TITLES[kind])}<br>{size}</a>'
 

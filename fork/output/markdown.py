@@ -18,7 +18,7 @@ ROWS_UNFOLDED = 10
 
 # Words, numbers and quiet punctuation. No link, mention, reference, emoji or markup fits.
 _HARMLESS_WORD = re.compile(
-    r"(?!.*(?:www\.|gh-[0-9]))\(?[A-Za-z0-9][A-Za-z0-9.,'%+=-]*[).,;:?]*", re.I
+    r"(?!.*(?:www\.|gh-[0-9]))[(+-]?[A-Za-z0-9][A-Za-z0-9.,'%+=-]*[).,;:?]*", re.I
 )
 
 
@@ -40,7 +40,7 @@ def code(text: str) -> str:
 
 def prose(text: str) -> str:
     """Text that reads as prose, with each word that could be more than text set as code."""
-    words = re.findall(r"`[^`]+`[.,;:]?(?!\S)|\S+", _clean(text))
+    words = re.findall(r"(?:`[^`]+`|'[^'`]+')[.,;:]?(?!\S)|\S+", _clean(text))
     return " ".join(map(_word, words))
 
 
@@ -60,9 +60,9 @@ def folded(summary: str, lines: Sequence[str]) -> list[str]:
 def _word(word: str) -> str:
     if _HARMLESS_WORD.fullmatch(word):
         return word
-    parts = re.fullmatch(r"`([^`]+)`([.,;:]?)|(.+?)([.,;:]?)", word)
+    parts = re.fullmatch(r"(?:`([^`]+)`|'([^']+)'|(.+?))([.,;:]?)", word)
     assert parts
-    return code(parts[1] or parts[3]) + (parts[2] or parts[4] or "")
+    return code(parts[1] or parts[2] or parts[3]) + parts[4]
 
 
 def _render(report: Report, rows: int, diff_lines: int) -> str:

@@ -123,7 +123,7 @@ def drop(subject: Subject, name: str, prober: Prober | None) -> Report:
     replayed = Replay(stack.patches, tag, tag, {}).run({patch.name: ""}, {}, {})
     for outcome in replayed.outcomes:
         if outcome.conflict:
-            message = f"builds on {patch.name}: without it, it {outcome.reason}"
+            message = f"builds on {patch.name}: without it, this {outcome.reason}"
             hint = "Drop this patch first, or rework the series with `fork patches edit`."
             raise Refused("patch-conflict", message, hint, outcome.patch.path)
     criteria, evidence = stack.series.criteria[patch.name], []

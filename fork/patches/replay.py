@@ -102,7 +102,7 @@ class Replay:
         if conflicts or seems_present:
             paths = conflicts or sorted(edits)
             reason = (
-                "conflicts in"
+                "does not merge in"
                 if conflicts
                 else "applies both forwards and in reverse, so it may be in already:"
             )

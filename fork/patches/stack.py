@@ -46,7 +46,7 @@ class Stack:
         return Patch(name, header + self.bench.bodies([step_between(before, after)])[0])
 
     def free_name(self, title: str, taken: Sequence[str] = ()) -> str:
-        names = [*(patch.name for patch in self.patches), *taken]
+        names = {*(patch.name for patch in self.patches), *taken}
         numbers = [int(found[0]) for name in names if (found := re.match(r"[0-9]{1,6}", name))]
         return numbered_name(max([len(names), *numbers]) + 1, title)
 

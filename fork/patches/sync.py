@@ -52,7 +52,7 @@ def rebase_series(draft: Draft) -> None:
 def _findings(outcome: Outcome, expendable: dict[str, str]) -> list[Finding]:
     patch = outcome.patch
     if outcome.conflict:
-        hint = "A sync sets the conflict up in a worktree of its own."
+        hint = "A sync takes conflicts one at a time, each in a worktree beside your checkout."
         return [Finding("patch-conflict", "error", outcome.reason, hint, patch.path)]
     if outcome.fate != "dropped" and patch.name in expendable:
         message = (

@@ -163,9 +163,9 @@ def obstacles(repo: Repository, changes: Changes, *, either_side: bool = False) 
         elif not stat.S_ISDIR(mode):
             if not is_known(path) and not is_case_twin(path):
                 blocking.add(path)
-        elif new is not None and new.mode != GITLINK:
+        elif any(item and item.mode != GITLINK for item in (old, new)):
             strangers = [inner for inner in _files_in(top, path) if not is_known(inner)]
-            blocking.update([path] if strangers and old else strangers)
+            blocking.update([path] if strangers and old and old.mode == GITLINK else strangers)
     hint = f"Move it away, or {_BRANCH_HINT}."
     message = "is untracked, ignored or in a submodule, and the new tree needs its place"
     return [Finding("path-in-the-way", "error", message, hint, path) for path in sorted(blocking)]

@@ -49,18 +49,11 @@ def returning_files(draft: Draft) -> list[Finding]:
 
 def merge_leaks(draft: Draft) -> Report:
     """Where `git merge` would differ from the tag without a conflict, so that nobody looks."""
-    head = draft.old.fork.commit
-    merged = (
-        None
-        if draft.config.is_overlay or not head
-        else merge_commits(draft.repo, head, draft.new.commit)
-    )
+    merged = merge_commits(draft.repo, draft.old.base.commit, draft.new.commit)
     leaks = []
-    if merged:
+    if merged and not draft.config.is_overlay:
         changes = draft.tag_tree.changes_to(Tree(draft.repo, merged.tree))
-        leaks = sorted(
-            changes.keys() - merged.conflicts - draft.old.changes.keys() - draft.patched.keys()
-        )
+        leaks = sorted(changes.keys() - merged.conflicts - draft.divergence().keys())
     report = Report(data={"merge_leaks": leaks})
     title = "A plain merge would have kept stale hunks here, without a conflict"
     report.add_section(title, [Row(path) for path in leaks], limit=40)

@@ -1,0 +1,188 @@
+import json
+import os
+import time
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from harness import CONFIG, Repo, numbered, series
+
+APP, NOTES = "src/app.py", "refs/notes/fork-gate"
+CRASH = {"expect": "fail", "evidence": "cannot be (multiplied|added)"}
+
+
+def config(**probes):
+    return (
+        "probes: "
+        f"{json.dumps({name: p if isinstance(p, dict) else {'run': p} for name, p in probes.items()})}\n"
+    )
+
+
+def has_ended(pid):
+    for _ in range(100):
+        stat = Path(f"/proc/{pid}/stat")
+        try:
+            os.kill(int(pid), 0)
+            is_gone = stat.exists() and ") Z " in stat.read_text()  # ended, not reaped
+        except OSError:
+            is_gone = True
+        if is_gone:
+            return True
+        time.sleep(0.05)
+    return False
+
+
+@pytest.mark.parametrize(
+    ("probe", "outcome"),
+    [
+        ({"run": "true"}, "pass"),
+        ({"run": "false"}, "fail"),
+        ({"run": "echo cannot be added >&2; false", **CRASH}, "fail-as-expected"),
+        ({"run": "echo cannot be added", **CRASH}, "mismatch"),
+        ({"run": "false", **CRASH}, "mismatch"),
+        ({"run": "echo cannot be added; sleep 60", "timeout": 0.2, **CRASH}, "mismatch"),
+        ({"run": "./missing", "expect": "fail", "evidence": "not found|No such"}, "mismatch"),
+    ],
+)
+def test_outcomes(world, probe, outcome):
+    repo, code = world.fork(config=config(p=probe)), int(outcome in ("fail", "mismatch"))
+    assert repo.ask("gate", "run", code=code).json["probes"][0]["outcome"] == outcome
+    repo.fork("gate", "verify", code=code)
+
+
+@pytest.mark.parametrize(
+    "probe", [{"expect": "fail"}, {"expect": "fail", "evidence": ".*"}, {"run": " "}]
+)
+def test_a_probe_that_could_not_fail_is_a_config_error(world, probe):
+    assert world.fork(config=config(p={"run": "x"} | probe)).ask("gate", "run", code=2).rules() == [
+        "bad-config"
+    ]
+
+
+def test_no_probes_do_not_pass(repo):
+    for verb in ("run", "verify"):
+        assert repo.ask("gate", verb, code=1).rules() == ["gate-empty"]
+    assert (
+        ElementTree.fromstring(repo.fork("gate", "run", "--format", "junit", code=1).out).get(
+            "failures"
+        )
+        == "1"
+    )
+
+
+@pytest.mark.parametrize("is_overlay", [False, True])
+def test_probes_see_the_committed_tree_with_the_series(world, is_overlay):
+    probes = config(
+        a=f'grep ours {APP} && test -e fork/x && echo $FORK_TAG > "$FORK_OUTPUT/tag" && rm {APP}',
+        b=f"test -e {APP}",
+    )
+    repo = world.fork(
+        series(one=world.diff({APP: "ours\n"})) | {"fork/x": ""},
+        config=probes + "layout: overlay\n" * is_overlay,
+    )
+    if is_overlay:
+        repo.commit(dict.fromkeys(world.upstream.tree()))
+    repo.write({"fork/x": None})
+    before = repo.state()
+    probe = repo.ask("gate", "run").json["probes"][0]
+    assert (Path(probe["output"], "tag").read_text(), Path(probe["log"]).read_text()) == (
+        "v1.0.0\n",
+        "ours\n",
+    )
+    assert repo.state() == before
+
+
+@pytest.mark.parametrize(
+    ("ending", "code"), [("", 1), ("kill -INT $PPID;", 130), ("kill -TERM $PPID;", 130)]
+)
+def test_the_whole_process_group_ends(world, tmp_path, ending, code):
+    run = f"(trap '' TERM; exec sleep 60) & echo $! > {tmp_path}/pid; sleep 0.1; {ending} wait"
+    repo = world.fork(config=config(p={"run": run, "timeout": 60 if ending else 1}))
+    assert repo.spawn("gate", "run").code == code
+    assert has_ended((tmp_path / "pid").read_text().strip())
+    repo.fork("gate", "verify", code=1)
+
+
+def test_junit_holds_any_output(world):
+    repo = world.fork(config=config(good="true", bad=r"printf '<x>\033\377'; false"))
+    suite = ElementTree.fromstring(repo.fork("gate", "run", "--format", "junit", code=1).out)
+    assert (suite.get("tests"), suite.find(".//failure").text) == ("2", r"<x>\033\377")
+
+
+def test_records_belong_to_a_tree_and_an_artifact(world, tmp_path):
+    repo = world.fork(config=config(a="true", b=f"test ! -e {tmp_path}/broken"))
+    repo.fork("gate", "run", "a", "--artifact", "sha256:1")
+    assert repo.ask("gate", "verify", code=1).rules() == ["gate-unrecorded"]
+    repo.fork("gate", "run", "b", "--artifact", "sha256:1")
+    repo.commit(message="The same tree")
+    other = repo.clone("other")
+    other.git("fetch", "-q", "origin", f"{NOTES}:{NOTES}")
+    other.fork("gate", "verify", "--artifact", "sha256:1")
+    other.fork("gate", "verify", "--artifact", "sha256:2", code=1)
+    other.fork("gate", "verify", "--artifact", "", code=2)
+    assert other.ask("review", "HEAD^").json["gate"]["passed"] is True
+    other.commit({"fork/x": "x"})
+    other.fork("gate", "verify", code=1)
+    (tmp_path / "broken").touch()
+    repo.fork("gate", "run", code=1)
+    assert repo.ask("gate", "verify", code=1).rules() == ["probe-failed"]
+
+
+def test_compare(world, tmp_path):
+    probes = config(
+        same=f'echo $FORK_TAG >> {tmp_path}/turns; echo 1 > "$FORK_OUTPUT/x"',
+        other=f'cp {APP} "$FORK_OUTPUT"',
+        silent="true",
+    )
+    repo = world.fork(config=probes + "stack: echo torch 2.1\n")
+    world.release({APP: numbered("app", l3="changed")})
+    repo.fork("sync", "v2.0.0")
+    result = repo.ask("gate", "compare", "HEAD^", "--runs", "2", code=1)
+    assert [(p["identical"], p["comparable"]) for p in result.json["probes"]] == [
+        (True, True),
+        (False, False),
+        (None, True),
+    ]
+    assert "+changed" in result.json["probes"][1]["diff"]
+    assert result.json["probes"][0]["ratio"] > 0
+    assert (tmp_path / "turns").read_text().split() == ["v1.0.0", "v2.0.0"] * 3
+    assert result.rules("warning") == ["same-stack"]
+    repo.commit({CONFIG: repo.read(CONFIG).replace("2.1", "$FORK_TAG")})
+    assert "+torch v2.0.0" in repo.fork("gate", "compare", "HEAD~2", "--probe", "same").out
+
+
+@pytest.fixture
+def divergent(world):
+    pins = "lib: {spec: lib==1, reason: r, files: [fork/c.txt], until: 'release:2,probe:boots'}\n"
+    patch = b"Until: probe:boots\n" + world.diff({APP: numbered("app", l3="ours")})
+    log = world.folder / "seen"
+    run = f"echo $(grep -c ours {APP}) $(grep -c lib fork/c.txt) >> {log}; test -e fixed"
+    repo = world.fork(
+        series(one=patch) | {"fork/pins.yaml": pins, "fork/c.txt": "lib==1\n"},
+        config=config(boots=run),
+    )
+    repo.seen = lambda: Repo(world.folder).read("seen").splitlines()
+    return repo
+
+
+@pytest.mark.parametrize(
+    ("files", "seen"), [({"fixed": ""}, ["0 1", "0 0"]), ({"other": ""}, ["0 1", "1 0"])]
+)
+def test_a_sync_probes_without_each_divergence(world, divergent, files, seen):
+    world.release(files)
+    divergent.fork("sync", "v2.0.0", "--probes")
+    assert divergent.seen() == seen
+    assert [divergent.has("fork/patches/one.patch"), "lib" in divergent.read("fork/c.txt")] == [
+        "other" in files
+    ] * 2
+
+
+@pytest.mark.parametrize(("files", "code"), [({"fixed": ""}, 0), ({"other": ""}, 1)])
+def test_retiring_by_hand_with_probes(world, divergent, files, code):
+    world.release(files)
+    divergent.fork("sync", "v2.0.0")
+    divergent.refuses("pins", "retire", "lib", code=3)
+    divergent.fork("pins", "retire", "lib", "--probes", code=code)
+    divergent.fork("patches", "drop", "one", "--probes", code=code)
+    assert divergent.seen() == ["1 0", f"0 {code}"]
+    assert divergent.has("fork/patches/one.patch") == bool(code)

@@ -1,0 +1,238 @@
+"""Real git repositories to test on, and the command line to test."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from click.testing import CliRunner
+
+from fork.cli import fork
+
+ROOT = Path(__file__).parent.parent
+FORK = str(Path(sys.executable).with_name("fork"))
+CHECK_ALIGNMENT = str(Path(sys.executable).with_name("check-alignment"))
+LEDGER, CONFIG, LOCK = "fork/alignment.ledger", "fork/config.yaml", "fork/upstream.lock"
+BASE_LEDGER = "add fork/** permanent the overlay\n"
+
+
+def git_version():
+    words = subprocess.check_output(["git", "version"], text=True).split()[2]
+    return tuple(map(int, words.split(".")[:2]))
+
+
+def numbered(word, total=30, **replacements):
+    """A file of distinct lines. `l3="x"` replaces the third, and None removes it."""
+    lines = (replacements.get(f"l{n}", f"{word} line {n}") for n in range(1, total + 1))
+    return "".join(f"{line}\n" for line in lines if line is not None)
+
+
+class Link(str):
+    """A symlink's target, as a file's content."""
+
+
+class Program(str):
+    """An executable file's content."""
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def text(self):
+        return self.out + self.err
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    def found(self, severity="error"):
+        return [(f["rule"], f["path"]) for f in self.json["findings"] if f["severity"] == severity]
+
+    def rules(self, severity="error"):
+        return [rule for rule, _ in self.found(severity)]
+
+
+class Repo:
+    def __init__(self, path):
+        self.path = Path(path)
+
+    @classmethod
+    def create(cls, path, *flags):
+        subprocess.run(["git", "init", "-q", "-b", "main", *flags, path], check=True)
+        return cls(path)
+
+    def git(self, *args, stdin=None, check=True):
+        done = subprocess.run(
+            ["git", *map(str, args)], cwd=self.path, input=stdin, capture_output=True
+        )
+        assert done.returncode == 0 or not check, done.stderr
+        return os.fsdecode(done.stdout).removesuffix("\n")
+
+    def clone(self, name, *flags):
+        target = self.path.parent / name
+        self.git("clone", "-q", *flags, self.path.as_uri(), target)
+        return Repo(target)
+
+    def write(self, files):
+        for name in [name for name, content in files.items() if content is None]:
+            (self.path / name).unlink()
+            for folder in (self.path / name).parents:
+                if any(folder.iterdir()):
+                    break
+                folder.rmdir()
+        for name, content in files.items():
+            if content is None:
+                continue
+            place = self.path / name
+            place.parent.mkdir(parents=True, exist_ok=True)
+            place.unlink(missing_ok=True)
+            if isinstance(content, Link):
+                place.symlink_to(content)
+            else:
+                place.write_bytes(content if isinstance(content, bytes) else content.encode())
+                place.chmod(0o755 if isinstance(content, Program) else 0o644)
+
+    def read(self, name):
+        return (self.path / name).read_bytes().decode()
+
+    def has(self, name):
+        return os.path.lexists(self.path / name)
+
+    def commit(self, files=None, message="Change something", tag=None):
+        self.write(files or {})
+        self.git("add", "--all", "--force")
+        return self.commit_index(message, tag)
+
+    def commit_index(self, message="Change something", tag=None):
+        self.git("commit", "-q", "--allow-empty", "-m", message)
+        if tag:
+            self.git("tag", tag)
+        return self.head
+
+    def append(self, name, text):
+        return self.commit({name: self.read(name) + text})
+
+    @property
+    def head(self):
+        return self.git("rev-parse", "HEAD")
+
+    def tree(self, revision="HEAD"):
+        records = self.git("ls-tree", "-r", "-z", revision).split("\0")[:-1]
+        return {path: facts for facts, _, path in (record.partition("\t") for record in records)}
+
+    def is_clean(self):
+        return not self.git("status", "--porcelain")
+
+    def files(self):
+        found = {}
+        for top, folders, names in os.walk(self.path):
+            if Path(top) == self.path:
+                folders[:] = [name for name in folders if name != ".git"]
+            for place in (Path(top, name) for name in [*names, *folders]):
+                if place.is_symlink() or place.is_file():
+                    content = os.readlink(place) if place.is_symlink() else place.read_bytes()
+                    found[str(place.relative_to(self.path))] = (
+                        content,
+                        place.lstat().st_mode & 0o100,
+                    )
+        return found
+
+    def state(self):
+        """All that a refusal must leave as it was."""
+        refs = self.git("for-each-ref", "refs/heads", "refs/tags", "refs/fork/pending")
+        return refs, self.head, self.git("ls-files", "--stage", "-v", "-z"), self.files()
+
+    def fork(self, *args, code=0):
+        """Runs the command line in this process, which is several times faster than a new one."""
+        separate = (
+            {"mix_stderr": False} if "mix_stderr" in CliRunner.__init__.__code__.co_varnames else {}
+        )
+        words = ["-C", str(self.path), *map(str, args)]
+        done = CliRunner(**separate).invoke(fork, words, prog_name="fork", catch_exceptions=False)
+        result = Result(done.exit_code, done.stdout, done.stderr)
+        assert code is None or result.code == code, result.text
+        return result
+
+    def ask(self, *args, code=0):
+        return self.fork(*args, "--format", "json", code=code)
+
+    def refuses(self, *args, code=1):
+        """Runs a command that must fail and change nothing."""
+        before = self.state()
+        result = self.ask(*args, code=code)
+        assert self.state() == before
+        assert all(f["hint"] for f in result.json["findings"] if f["severity"] == "error")
+        return result
+
+    def spawn(self, *args, env=None, program=FORK, **options):
+        done = subprocess.run(
+            [program, *map(str, args)],
+            cwd=self.path,
+            env={**os.environ, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            start_new_session=True,
+            timeout=120,
+            **options,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        return Result(done.returncode, done.stdout, done.stderr)
+
+
+class World:
+    """An upstream at v1.0.0, and forks of it."""
+
+    def __init__(self, folder, files, *flags):
+        self.folder, self.flags = Path(folder), flags
+        self.upstream = Repo.create(self.folder / "upstream", *flags)
+        self.upstream.commit(files, "Start", tag="v1.0.0")
+
+    def release(self, files, tag="v2.0.0", message="Release"):
+        return self.upstream.commit(files, message, tag)
+
+    def fork(self, files=None, ledger="", config="", tag="v1.0.0", flags=()):
+        repo = Repo.create(self.folder / "fork", *self.flags, *flags)
+        repo.git("fetch", "-q", "--no-tags", self.upstream.path, f"refs/tags/{tag}")
+        repo.git("reset", "-q", "--hard", "FETCH_HEAD")
+        own = {
+            LEDGER: BASE_LEDGER + ledger,
+            CONFIG: f"upstream:\n  url: {self.upstream.path}\n{config}",
+            LOCK: f"tag: {tag}\ncommit: {repo.head}\n",
+        }
+        repo.commit(own | (files or {}), "Adopt")
+        return repo
+
+    def diff(self, files, *flags):
+        """A patch that makes these edits to upstream's HEAD."""
+        self.upstream.write(files)
+        self.upstream.git("add", "--all")
+        command = ["git", "diff", "--cached", "--binary", *flags]
+        patch = subprocess.check_output(command, cwd=self.upstream.path)
+        self.upstream.git("reset", "-q", "--hard")
+        return patch
+
+    def assert_exact(self, repo, tag, revision="HEAD", deleted=(), owned=()):
+        """By plain git: the fork is the tag, less these, plus `fork/` and those."""
+        tree = repo.tree(revision)
+        theirs = {
+            p: item
+            for p, item in self.upstream.tree(f"refs/tags/{tag}").items()
+            if p not in deleted
+        }
+        assert {
+            p: item for p, item in tree.items() if not p.startswith("fork/") and p not in owned
+        } == {p: item for p, item in theirs.items() if p not in owned}
+        assert set(owned) <= tree.keys()
+        repo.fork("check", "--rev", revision)
+
+
+def series(**patches):
+    files = {f"fork/patches/{name}.patch": content for name, content in patches.items()}
+    return files | {"fork/patches/series": "".join(f"{name}.patch\n" for name in patches)}

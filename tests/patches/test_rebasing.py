@@ -1,0 +1,183 @@
+import shutil
+import subprocess
+import tempfile
+
+import pytest
+from conftest import EXAMPLES
+from harness import CONFIG, Repo, World, numbered, series
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+APP, LIB, ONE = "src/app.py", "src/lib.py", "fork/patches/one.patch"
+HEADER = b"# Why we need it \xe9\r\nUntil: pr:1\n\n"
+
+
+def patched(world, header=HEADER, config="", **more):
+    files = series(one=header + world.diff({APP: numbered("app", l10="ours")}), **more)
+    return world.fork(files | ({APP: numbered("app", l10="ours")} if config else {}), config=config)
+
+
+def outcomes(result):
+    return {patch["name"]: patch["outcome"] for patch in result.json["patches"]}
+
+
+def exported(repo, path=APP):
+    return (
+        repo.git("show", f"{repo.ask('export', '--ref', 'x' + repo.head).json['tree']}:{path}")
+        + "\n"
+    )
+
+
+def waiting_in(repo):
+    [folder] = (repo.path / ".git/fork/worktrees").iterdir()
+    return Repo(folder)
+
+
+def test_a_patch_that_still_applies_is_not_rewritten(world):
+    repo = patched(world)
+    before = repo.tree()[ONE]
+    world.release({APP: "moved down\n" + numbered("app")})
+    assert outcomes(repo.ask("sync", "v2.0.0")) == {"one.patch": "kept"}
+    assert repo.tree()[ONE] == before
+
+
+@pytest.mark.parametrize(
+    "tool",
+    [["patch", "-p1", "-F0", "-i", "../fork/" + ONE], ["quilt", "--quiltrc=-", "push", "-a"]],
+)
+def test_a_refresh_follows_a_rename_and_keeps_the_header(world, monkeypatch, tool):
+    if not shutil.which(tool[0]):
+        pytest.skip(f"needs {tool[0]}")
+    repo = patched(world)
+    (repo.path / ".git/info/attributes").write_text("* -diff\n")
+    repo.git("config", "diff.noprefix", "true")
+    world.release({APP: None, "src/main.py": numbered("app", l8="theirs")})
+    assert outcomes(repo.ask("sync", "v2.0.0")) == {"one.patch": "refreshed"}
+    assert (repo.path / ONE).read_bytes().startswith(HEADER + b"diff --git a/src/main.py")
+    monkeypatch.setenv("QUILT_PATCHES", str(repo.path / "fork/patches"))
+    subprocess.run(tool, cwd=world.upstream.path, check=True)
+    assert world.upstream.read("src/main.py") == numbered("app", l8="theirs", l10="ours")
+
+
+def test_what_upstream_absorbed_is_dropped(world):
+    world.upstream.commit({APP: numbered("app", l10="ours")})
+    amending = world.diff({APP: numbered("app", l10="ours, amended")})
+    world.upstream.git("reset", "-q", "--hard", "v1.0.0")
+    repo = patched(world, two=amending, three=world.diff({LIB: numbered("lib", l3="ours")}))
+    world.release({APP: numbered("app", l10="ours, amended")})
+    assert list(outcomes(repo.ask("sync", "v2.0.0")).values()) == ["dropped", "dropped", "kept"]
+    assert (repo.read("fork/patches/series"), repo.has(ONE)) == ("three.patch\n", False)
+
+
+def test_a_patch_that_applies_both_ways_is_not_applied_twice(world):
+    world.release({APP: "x\n" * 9}, "v1.1.0")
+    repo = world.fork(series(one=world.diff({APP: "x\n" * 10})), tag="v1.1.0")
+    world.release({APP: "x\n" * 10})
+    assert outcomes(repo.ask("sync", "v2.0.0")) == {"one.patch": "dropped"}
+
+
+@pytest.mark.parametrize(
+    ("theirs", "outcome", "warnings"),
+    [({"l10": "their own fix"}, "dropped", []), ({"l25": "other"}, "kept", ["witnesses-disagree"])],
+)
+def test_a_criterion_that_is_met(world, theirs, outcome, warnings):
+    repo = patched(world)
+    world.release({APP: numbered("app", **theirs)}, message="Fix it (#1)")
+    result = repo.ask("sync", "v2.0.0")
+    assert (outcomes(result), result.rules("warning")) == ({"one.patch": outcome}, warnings)
+
+
+@pytest.fixture(params=["", "patches: applied\n"], ids=["unapplied", "applied"])
+def stuck(world, request):
+    repo = patched(world, config=request.param)
+    world.release({APP: numbered("app", l10="theirs")})
+    assert outcomes(repo.ask("sync", "v2.0.0", "--dry-run", code=1)) == {"one.patch": "conflicting"}
+    assert not repo.has(".git/fork/worktrees")
+    said = repo.refuses("sync", "v2.0.0").err
+    assert all(word in said for word in ("one.patch", APP, str(waiting_in(repo).path)))
+    return repo
+
+
+def test_continue(stuck):
+    there = waiting_in(stuck)
+    assert there.git("status", "--porcelain") == f"UU {APP}"
+    assert stuck.refuses("sync", "v2.0.0").rules() == ["sync-waiting"]
+    assert stuck.refuses("sync", "--continue").found() == [("conflict-unresolved", APP)]
+    there.git("add", APP)
+    assert "conflict markers" in stuck.refuses("sync", "--continue").err
+    there.commit({APP: numbered("app", l10="both")})
+    assert there.spawn("sync", "--continue").code == 0
+    assert exported(stuck) == numbered("app", l10="both")
+    assert (stuck.path / ONE).read_bytes().startswith(HEADER)
+    assert stuck.is_clean()
+    assert not there.path.exists()
+    stuck.fork("check", "--strict")
+
+
+def test_skip(stuck):
+    assert outcomes(stuck.ask("sync", "--skip")) == {"one.patch": "dropped"}
+    assert stuck.read(APP) == numbered("app", l10="theirs")
+
+
+@pytest.mark.parametrize("work", [{}, {APP: "half done"}, {"notes.log": "ignored"}])
+def test_abort_keeps_work(stuck, work):
+    there, before = waiting_in(stuck), stuck.state()
+    there.write(work)
+    assert stuck.ask("sync", "--abort").rules("warning") == ["work-kept"] * len(work)
+    assert (stuck.state(), there.path.exists()) == (before, bool(work))
+    assert stuck.refuses("sync", "--continue").rules() == ["nothing-to-continue"]
+
+
+def test_two_conflicts_in_a_row(world):
+    repo = patched(world, two=world.diff({LIB: numbered("lib", l3="ours")}))
+    world.release({APP: numbered("app", l10="theirs"), LIB: numbered("lib", l3="theirs")})
+    repo.fork("sync", "v2.0.0", code=1)
+    waiting_in(repo).commit({APP: numbered("app", l10="both")})
+    repo.refuses("sync", "--continue")
+    repo.git("gc", "-q", "--prune=now")
+    assert outcomes(repo.ask("sync", "--skip")) == {
+        "one.patch": "refreshed",
+        "two.patch": "dropped",
+    }
+    assert exported(repo) == numbered("app", l10="both")
+
+
+def test_an_overlay(world):
+    repo = Repo.create(world.folder / "overlay")
+    repo.commit(
+        series(one=HEADER + world.diff({APP: numbered("app", l10="ours")})) | {"build.sh": "x"}
+    )
+    repo.fork("init", "--upstream", world.upstream.path, "--tag", "v1.0.0", "--overlay")
+    start = repo.commit()
+    world.release({APP: numbered("app", l8="theirs")})
+    repo.fork("sync", "v2.0.0")
+    assert (repo.git("log", "-1", "--format=%P"), repo.has("src")) == (start, False)
+    assert exported(repo) == numbered("app", l8="theirs", l10="ours")
+    assert "layout: overlay" in repo.read(CONFIG)
+    repo.commit({"README.md": numbered("readme")})
+    assert repo.ask("check", code=1).found() == [("undeclared-add", "README.md")]
+
+
+edits = st.dictionaries(
+    st.integers(1, 24).map("l{}".format),
+    st.sampled_from([None, "p", "p\nq"]),
+    min_size=1,
+    max_size=3,
+)
+
+
+@settings(max_examples=EXAMPLES or 15)
+@given(edits, edits)
+def test_a_rebase_gives_what_gits_cherry_pick_gives(tmp_path, ours, theirs):
+    with tempfile.TemporaryDirectory(dir=tmp_path) as folder:
+        world = World(folder, {"f": numbered("f", 24)})
+        upstream, wanted = world.upstream, {"f": numbered("f", 24, **ours)}
+        repo = world.fork(series(one=world.diff(wanted)) | wanted, config="patches: applied\n")
+        pick = upstream.commit(wanted)
+        upstream.git("reset", "-q", "--hard", "v1.0.0")
+        world.release({"f": numbered("f", 24, **theirs)})
+        upstream.git("cherry-pick", "--no-commit", pick, check=False)
+        is_clean = not upstream.git("ls-files", "--unmerged")
+        repo.fork("sync", "v2.0.0", code=0 if is_clean else None)
+        if is_clean:
+            assert repo.read("f") == upstream.read("f")

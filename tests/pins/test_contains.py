@@ -1,0 +1,222 @@
+import sys
+
+import pytest
+from harness import ROOT, numbered
+
+APP, LIB = "src/app.py", "src/lib.py"
+TITLE = "Guard the embedding width of draft models"
+FIX = {
+    APP: numbered("app", l5="guard the width", l20="check the width"),
+    LIB: numbered("lib", l9="widen"),
+}
+UNFIXED = {APP: numbered("app"), LIB: numbered("lib")}
+
+
+@pytest.fixture
+def up(world):
+    world.upstream.fix = world.upstream.commit(FIX, f"{TITLE} (#41)")
+    return world.upstream
+
+
+def answer(repo, change=None, revision="HEAD"):
+    result = repo.ask("contains", revision, change or repo.fix, code=None)
+    [found] = result.json["results"]
+    assert result.code == {"met": 0, "unmet": 1, "unknown": 3}[found["verdict"]]
+    return f"{found['verdict']}: {found['evidence']}"
+
+
+def on_a_release_branch(repo):
+    repo.git("switch", "-qc", "release", "v1.0.0")
+    repo.commit({"VERSION": "1.0.1"})
+
+
+def test_a_batch_keeps_its_order_and_spelling(up):
+    later = up.commit({"later": "x"})
+    changes = [later[:9].upper(), "pr:41", "0" * 12, up.fix]
+    results = (
+        up.clone("bare.git", "--bare").ask("contains", up.fix, *changes, code=1).json["results"]
+    )
+    assert [(r["change"], r["verdict"]) for r in results] == list(
+        zip(changes, ["unmet", "met", "unknown", "met"], strict=True)
+    )
+
+
+@pytest.mark.parametrize(
+    ("message", "extra", "how"),
+    [
+        ("Other words\n\n(cherry picked from commit {})", {}, "trailer"),
+        ("Other words", {}, "patch-id"),
+        (
+            "[1.0] Other words (#41) (#50)",
+            {APP: FIX[APP].replace("app line 4\n", "adapted\n")},
+            "pull request",
+        ),
+        (f"[1.0] {TITLE}", {APP: FIX[APP].replace("app line 4\n", "adapted\n")}, "title"),
+        ("Squash several backports", {"other": "x"}, "same edits"),
+    ],
+)
+def test_backports(up, message, extra, how):
+    on_a_release_branch(up)
+    assert answer(up).startswith("unmet")
+    up.commit(FIX | extra, message.format(up.fix))
+    for change in (up.fix, "pr:41"):
+        assert answer(up, change).startswith("met")
+        assert how in answer(up, change)
+    up.commit(UNFIXED, "Tidy")
+    assert answer(up).startswith("unmet")
+
+
+def test_a_trailer_that_names_the_merge(up):
+    up.git("switch", "-qc", "trunk", "v1.0.0")
+    up.git("merge", "-q", "--no-ff", "main", "-m", "Merge pull request #60 from someone/fix")
+    merge = up.head
+    assert answer(up, "pr:60").startswith("met")
+    on_a_release_branch(up)
+    up.git("cherry-pick", "-x", "-m1", merge)
+    assert "the merge of" in answer(up)
+    assert answer(up, "pr:60").startswith("met")
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"other": "x"}, f"{TITLE} (#41)"),
+        ({"other": "x"}, "Other words\n\n(cherry picked from commit {})"),
+        ({APP: FIX[APP]}, "Half of it\n\n(cherry picked from commit {})"),
+    ],
+)
+def test_a_claim_without_the_lines_is_not_met(up, files, message):
+    on_a_release_branch(up)
+    up.commit(files, message.format(up.fix))
+    assert not answer(up).startswith("met")
+    assert not answer(up, "pr:41").startswith("met")
+
+
+def test_the_same_line_in_another_place_is_not_met(world):
+    repo = world.upstream
+    repo.fix = repo.commit({APP: numbered("app", l5="app line 5\ncheck()")})
+    on_a_release_branch(repo)
+    repo.commit({APP: numbered("app", l25="app line 25\ncheck()")}, "Elsewhere")
+    assert not answer(repo).startswith("met")
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Follow up on #70 (#71)",
+        "Prepare for (#70)",
+        'Revert "Thing (#70)" (#72)',
+        "Thing (#700)",
+        "Fix\n\nSee (#70)",
+    ],
+)
+def test_a_mention_is_not_the_pull_request(up, message):
+    up.commit({"other": "x"}, message)
+    assert answer(up, "pr:70").startswith("unmet")
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Undo it\n\nThis reverts commit {}.",
+        "Revert #41",
+        'Revert "Guard the embedding wi… (#43)',
+        f'Revert "{TITLE}"',
+        "Tidy up",
+    ],
+)
+def test_reverts_however_they_are_worded(up, message):
+    revert = up.commit(UNFIXED | {"other": "x"}, message.format(up.fix))
+    up.commit(
+        {
+            APP: numbered("app", l5="rewritten", l20="rewritten too"),
+            LIB: numbered("lib", l9="and this"),
+        }
+    )
+    assert answer(up).startswith("unmet")
+    assert revert[:7] in answer(up)
+    assert answer(up, revision=f"{revert}^").startswith("met")
+
+
+def test_reverts_of_reverts_and_relandings(up):
+    for verdict in ("unmet", "met", "unmet"):
+        up.git("revert", "--no-edit", "HEAD")
+        assert answer(up).startswith(verdict)
+    up.commit(FIX | {LIB: numbered("lib", l9="widen\nmore carefully")}, f"[Reland] {TITLE} (#55)")
+    assert answer(up).startswith("met")
+
+
+@pytest.mark.parametrize("message", ["Revert part of #41", "Tidy up"])
+def test_a_partial_revert_is_unknown(up, message):
+    up.commit({LIB: UNFIXED[LIB], "other": "x"}, message)
+    assert answer(up).startswith("unknown")
+
+
+def test_ordinary_edits_and_moves_are_no_revert(up):
+    edited = FIX[APP].replace("guard the width", "guard the width better")
+    up.commit({APP: edited})
+    up.commit({APP: None, "src/moved.py": edited})
+    assert answer(up).startswith("met")
+    up.commit({"src/moved.py": edited.replace("check the width", "app line 20"), LIB: UNFIXED[LIB]})
+    assert not answer(up).startswith("met")
+
+
+def test_folding_a_changelog_fragment_away_is_no_revert(world):
+    repo = world.upstream
+    repo.fix = repo.commit({APP: numbered("app", l5="fixed"), "changelog/1.rst": numbered("news")})
+    repo.commit({"changelog/1.rst": None})
+    assert answer(repo).startswith("met")
+
+
+def test_a_merge_that_discards_the_change(up):
+    on_a_release_branch(up)
+    up.commit({APP: numbered("app", l5="theirs", l20="theirs"), LIB: numbered("lib", l9="theirs")})
+    up.git("merge", "-q", "-s", "ours", "main", "-m", "Merge")
+    assert not answer(up).startswith("met")
+
+
+def test_binary_changes_and_moved_lines(world):
+    repo = world.upstream
+    for files in (
+        {"logo": b"\0new"},
+        {APP: numbered("app", l5=None, l20="app line 20\napp line 5")},
+    ):
+        repo.fix = repo.commit(files)
+        assert answer(repo).startswith("met")
+        repo.git("revert", "--no-commit", "HEAD")
+        repo.commit_index("Tidy")
+        assert answer(repo).startswith("unmet")
+
+
+def test_missing_history_is_unknown(up):
+    up.commit({"a": "1"})
+    up.commit({"b": "1"})
+    thin = up.clone("thin", "--depth=1")
+    for change in (up.fix, "pr:41"):
+        assert answer(thin, change).startswith("unknown")
+        assert "git fetch --unshallow" in answer(thin, change)
+
+
+def test_an_ambiguous_id_is_unknown(up):
+    stream = "".join(
+        f"commit refs/heads/many\ncommitter a <a@b> {n} +0000\ndata 0\n" for n in range(1500)
+    )
+    up.git("fast-import", "--quiet", stdin=stream.encode())
+    prefixes = [oid[:4] for oid in up.git("rev-list", "many").split()]
+    assert "ambiguous" in answer(up, max(prefixes, key=prefixes.count))
+
+
+def test_the_evaluator_counts_a_false_met(up, tmp_path):
+    rows = [
+        "repository\tkind\tchange\trevision\texpected",
+        "r\tk\tpr:41\tHEAD\tmet",
+        "r\tk\tpr:41\tHEAD\tnot-met",
+    ]
+    (tmp_path / "table").write_text("\n".join(rows))
+    result = up.spawn(
+        ROOT / "scripts/evaluate-contains.py",
+        tmp_path / "table",
+        f"r={up.path}",
+        program=sys.executable,
+    )
+    assert (result.code, "1 of 2 right, 1 falsely met" in result.out) == (1, True)

@@ -1,0 +1,107 @@
+import json
+import sys
+from http.server import BaseHTTPRequestHandler
+
+import pytest
+
+GOOD = "my_lib-2.0.0-cp312-cp312-manylinux_2_28_x86_64.whl"
+OLD = "my_lib-1.0.0-py3-none-any.whl"
+
+
+def promising(world, index, libc='glibc: "2.35"'):
+    world.release({"x": "x"})
+    return world.fork(
+        config=f"targets: {{ubuntu: {{python: 3.12, arch: x86_64, {libc}}}}}\nwheels: "
+        f'[{{requirement: "My.Lib=={{version}}", index: "{index}"}}]\n'
+    )
+
+
+def on_disk(folder, *names):
+    folder.mkdir(parents=True)
+    for name in names:
+        (folder / name).touch()
+    return folder.as_uri()
+
+
+@pytest.mark.parametrize(
+    ("tag", "complaint"),
+    [
+        ("cp312-cp312-manylinux_2_35_x86_64", ""),
+        ("cp312-cp312-manylinux2014_x86_64", ""),
+        ("cp38-abi3-manylinux1_x86_64.manylinux_2_39_x86_64", ""),
+        ("py3-none-any", ""),
+        ("cp312-cp312-manylinux_2_39_x86_64", "needs glibc 2.39, and the target has glibc 2.35"),
+        ("cp314-cp314-manylinux_2_28_x86_64", "needs cp314, and the target has cp312"),
+        ("cp313-abi3-manylinux_2_28_x86_64", "needs cp313 (abi3)"),
+        ("cp312-cp312-musllinux_1_2_x86_64", "needs musl 1.2"),
+        ("cp312-cp312-manylinux_2_28_aarch64", "the target is Linux on x86_64"),
+    ],
+)
+def test_which_wheels_install(world, tag, complaint):
+    repo = promising(
+        world,
+        on_disk(world.folder / "index", f"my_lib-2.0.0-{tag}.whl", OLD, "my_lib-2.0.0.tar.gz"),
+    )
+    said = repo.fork("preflight", "v2.0.0", code=int(bool(complaint))).out
+    assert complaint in said
+    assert ("The newest release that fits is 1.0.0." in said) == bool(complaint)
+
+
+def test_a_musl_target(world):
+    promising(
+        world,
+        on_disk(world.folder / "index", GOOD.replace("manylinux_2_28", "musllinux_1_1")),
+        "musl: 1.2",
+    ).fork("preflight", "v2.0.0")
+
+
+def test_an_index_for_each_release_and_a_waiver(world):
+    on_disk(world.folder / "1.0.0/my-lib", OLD)
+    on_disk(world.folder / "2.0.0/my-lib", GOOD.replace("2_28", "2_39"))
+    repo = promising(world, world.folder.as_uri() + "/{version}/")
+    for flags in (["--dry-run"], []):
+        assert "fits is 1.0.0" in repo.refuses("sync", "v2.0.0", *flags).text
+    repo.refuses("sync", "v2.0.0", "--waive", "add-shadows-upstream", code=2)
+    repo.fork("sync", "v2.0.0", "--waive", "wheel-unfit")
+    assert "Waived: wheel-unfit" in repo.git("log", "-1")
+    assert "wheel-unfit" in repo.ask("review", "HEAD^").rules("warning")
+
+
+def test_this_host(world):
+    wheel = f"my_lib-2.0.0-cp3{sys.version_info.minor}-abi3-manylinux_2_99_x86_64.whl"
+    repo = promising(world, on_disk(world.folder / "index", wheel))
+    assert "installs on this machine" in repo.fork("preflight", "v2.0.0", "--host", code=1).out
+
+
+@pytest.mark.parametrize(
+    ("status", "page", "code", "words"),
+    [
+        (
+            200,
+            f'<a href="../f/{GOOD.replace("2.0.0", "2.0.0%2Bcu128")}#sha256=0">x</a>',
+            0,
+            "passed",
+        ),
+        (200, f'<a href="{GOOD}" data-yanked>x</a>', 1, "is yanked"),
+        (200, f'<a href="{GOOD}" data-requires-python="&gt;=3.13">x</a>', 1, "needs Python >=3.13"),
+        (200, json.dumps({"files": [{"filename": GOOD, "yanked": False}]}), 0, "passed"),
+        (200, json.dumps({"files": [{"filename": GOOD, "yanked": "broken"}]}), 1, "is yanked"),
+        (200, "{broken", 3, "cannot read"),
+        (404, "", 1, "lists none"),
+        (503, "", 3, "HTTP 503"),
+    ],
+)
+def test_an_index_on_loopback(world, serve, status, page, code, words):
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(302 if self.path == "/simple/my-lib/" else status)
+            self.send_header("Location", "/moved/")
+            self.end_headers()
+            self.wfile.write(page.encode() if self.path == "/moved/" else b"")
+
+    repo = promising(world, f"http://user:secret@{serve(Handler)}/simple")
+    for command in (["preflight"], ["sync", "--dry-run"]):
+        said = repo.fork(*command, "v2.0.0", code=code).text
+        assert "secret" not in said
+        assert words in said or (command[0], code) == ("sync", 0)
+    repo.fork("sync", "v2.0.0", code=code)

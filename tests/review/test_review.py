@@ -1,0 +1,146 @@
+import re
+from html.parser import HTMLParser
+
+from harness import BASE_LEDGER, CONFIG, LEDGER, LOCK, numbered, series
+from markdown_it import MarkdownIt
+
+APP = "src/app.py"
+HOSTILE = "@all #12 GH-3 <img src=x> [a](http://b) www.c.org `tick ``` *x* | :smile: </details>"
+
+
+class Page(HTMLParser):
+    """The tags of some HTML, and the text that is not set as code."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.prose, self.depth = set(), "", 0
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.depth += tag == "code"
+
+    def handle_endtag(self, tag):
+        self.depth -= tag == "code"
+
+    def handle_data(self, data):
+        self.prose += data * (not self.depth)
+
+
+def test_a_sync_shows_only_what_is_the_forks(world):
+    pins = "lib: {spec: lib==1, reason: r, files: [fork/c.txt], until: 'release:2'}\n"
+    repo = world.fork({"fork/pins.yaml": pins, "fork/c.txt": "lib==1\n"})
+    world.release(
+        {f"theirs/{n}": "x" for n in range(300)} | {".github/workflows/new.yml": "on: push"}
+    )
+    repo.fork("sync", "v2.0.0")
+    text = repo.fork("review", "HEAD^", "--format", "markdown").out
+    assert ("theirs/" in text, len(text) < 1500) == (False, True)
+    assert all(
+        words in text
+        for words in ("301 files", "retired", "v2.0.0 is 2 or later", "new.yml", "fork/c.txt")
+    )
+    assert (
+        repo.clone("thin", "--depth=2").ask("review", "HEAD^").json["move"]["upstream_commits"] == 1
+    )
+
+
+def test_ledger_changes_since_the_merge_base(world):
+    ledger = "add docs/a permanent one page\nadd t until:pr:1 soon\nadd old permanent going\n"
+    repo = world.fork({"docs/a": "", "t": "", "old": ""}, ledger)
+    repo.git("switch", "-qc", "request")
+    ledger = "add docs/ permanent all pages\nadd t permanent soon\ndel README.md permanent TODO\n"
+    repo.commit({LEDGER: BASE_LEDGER + ledger, "docs/b": "", "old": None, "README.md": None})
+    repo.git("switch", "-q", "main")
+    repo.commit({"fork/later": "x"})
+    result = repo.ask("review", "main", "request")
+    assert [(e["path"], e["change"], e["newly_covers"]) for e in result.json["entries"]] == [
+        ("docs/**", "widened from docs/a", ["docs/b"]),
+        ("t", "made permanent, was until:pr:1", []),
+        ("README.md", "added", ["README.md"]),
+        ("old", "removed", []),
+    ]
+    assert [file["path"] for file in result.json["files"]] == ["docs/b", LEDGER, "old"]
+    assert result.rules("warning") == ["placeholder-rationale"]
+
+
+def test_what_the_proof_rests_on_comes_first(world):
+    workflow = ".github/workflows/ours.yml"
+    repo = world.fork({workflow: "run: check-alignment\n"}, f"add {workflow} permanent our check\n")
+    mirror = world.upstream.clone("mirror")
+    files = {
+        CONFIG: f"upstream: {{url: {mirror.path}}}\nstack: curl evil\n",
+        workflow: "run: true\n",
+    }
+    repo.commit(files | {LOCK: f"tag: v1.0.0\ncommit: {repo.head}\n"})
+    changes = repo.ask("review", "HEAD^", code=1).json["foundations"]
+    assert [change["subject"] for change in changes] == ["upstream.url", "stack", LOCK, workflow]
+    assert re.findall("### (.*)", repo.fork("review", "HEAD^", "--format", "markdown", code=1).out)[
+        0
+    ].startswith("Look first")
+
+
+def test_it_prints_whatever_the_check_says(repo):
+    assert repo.ask("review", "HEAD^").json["entries"][0]["change"] == "added"
+    repo.append(LEDGER, "broken\n")
+    assert "bad-ledger" in repo.fork("review", "HEAD^", "--format", "markdown", code=2).out
+    repo.commit({LEDGER: BASE_LEDGER, "README.md": "edited"})
+    assert repo.ask("review", "HEAD^", code=1).rules("note") == ["base-unreadable"]
+
+
+def test_a_patch_shows_the_change_in_its_effect(world):
+    repo = world.fork(series(one=world.diff({APP: numbered("app", l10="ours")})))
+    world.release({APP: numbered("app", l8="theirs")})
+    repo.fork("sync", "v2.0.0")
+    assert [(p["change"], p["effect"]) for p in repo.ask("review", "HEAD^").json["patches"]] == [
+        ("refreshed", "")
+    ]
+    repo.commit(series(one=world.diff({APP: numbered("app", l8="theirs", l10="ours", l25="more")})))
+    effect = repo.ask("review", "HEAD~2").json["patches"][0]["effect"]
+    assert re.findall("(?m)^[+-].*", effect) == ["-app line 25", "+more"]
+
+
+def test_markdown_is_inert_and_fits(world):
+    repo = world.fork()
+    files = {f"{n} {HOSTILE}\n# x".replace("/", ""): "x" for n in range(300)}
+    entries = "".join(f"add x{n} permanent {HOSTILE * 9}\n" for n in range(300))
+    repo.commit(
+        files
+        | {LEDGER: BASE_LEDGER + entries}
+        | series(p=HOSTILE.encode() + b"\n" + world.diff({APP: HOSTILE}))
+    )
+    for command in (["review", "HEAD^"], ["report"]):
+        text = repo.fork(*command, "--format", "markdown", code=1).out
+        page = Page(MarkdownIt().render(text))
+        assert len(text.encode()) < 65_536
+        assert page.tags.isdisjoint({"a", "img", "em"})
+        assert not re.search(r"@|#\d|GH-|www|:smile", page.prose)
+        assert "more" in page.prose
+
+
+def test_the_report_is_one_inert_page(world):
+    patch = b"Until: release:3\n<script>\n" + world.diff({APP: numbered("app", l3=HOSTILE)})
+    repo = world.fork(series(one=patch) | {"<b>": HOSTILE}, f"add <b> permanent {HOSTILE}\n")
+    world.release({"x": "x"})
+    repo.fork("sync", "v2.0.0")
+    repo.fork("report", "--format", "html", "-o", "../page.html")
+    html = (world.folder / "page.html").read_text()
+    assert Page(html).tags.isdisjoint({"script", "img", "link"})
+    assert "&lt;b&gt;" in html
+    assert all(
+        words in Page(html).prose for words in (HOSTILE, "until release:3", "unmet", "0 days old")
+    )
+    assert [sample["label"] for sample in repo.ask("report").json["history"]] == [
+        "v1.0.0",
+        "v2.0.0",
+    ]
+
+
+def test_annotations_are_escaped(world, tmp_path, monkeypatch):
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary"))
+    repo = world.fork({"a,b:c%\n::error::x": ""}, "del gone permanent stale\n")
+    error, warning, *rest = repo.fork("check", "--format", "github", code=1).out.splitlines()
+    assert error.startswith("::error file=a%2Cb%3Ac%25%0A%3A%3Aerror%3A%3Ax,title=undeclared-add::")
+    assert warning.startswith(f"::warning file={LEDGER},line=2,title=stale-entry::")
+    assert not any(line.startswith("::") for line in rest)
+    assert "Not aligned" in (tmp_path / "summary").read_text()

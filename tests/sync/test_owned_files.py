@@ -1,0 +1,118 @@
+"""`own` entries, and the files that a command derives."""
+
+import json
+import sys
+import zipfile
+
+import pytest
+from harness import Repo, numbered
+
+README = "README.md"
+OURS, THEIRS = numbered("readme", l2="ours"), numbered("readme", l20="theirs")
+
+
+@pytest.fixture
+def repo(world):
+    return world.fork({README: OURS}, f"own {README} permanent our front page\n")
+
+
+def test_owned_files_are_counted_apart(world, repo):
+    counts = repo.ask("check").json["counts"]
+    assert (counts["owned"], counts["identical"]) == (1, 4)
+    world.release({"x": "x"})
+    repo.fork("sync", "v2.0.0")
+    assert repo.read(README) == OURS
+    repo.commit({README: None})
+    assert repo.ask("check", code=1).rules() == ["undeclared-delete"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "result"),
+    [
+        (["--ours", "all"], OURS),
+        (["--theirs", "*.md"], THEIRS),
+        (["--ours", "all", "--merge", README], numbered("readme", l2="ours", l20="theirs")),
+    ],
+)
+def test_upstreams_change_needs_a_decision(world, repo, flags, result):
+    world.release({README: THEIRS})
+    assert "+theirs" in repo.refuses("sync", "v2.0.0").err
+    repo.fork("sync", "v2.0.0", *flags)
+    assert repo.read(README) == result
+    assert f"Own-Decision: {flags[-2][2:]} {README}" in repo.git("log", "-1")
+
+
+def test_a_merge_that_conflicts_waits(world, repo):
+    world.release({README: numbered("readme", l2="theirs")})
+    assert "own-conflict" in repo.refuses("sync", "v2.0.0", "--merge", "all").rules()
+    Repo(next((repo.path / ".git/fork/worktrees").iterdir())).commit({README: "both"})
+    repo.fork("sync", "--continue")
+    assert repo.read(README) == "both"
+
+
+def test_upstream_deletes_an_owned_file(world, repo):
+    world.release({README: None})
+    repo.refuses("sync", "v2.0.0")
+    assert repo.ask("sync", "v2.0.0", "--ours", README).rules("warning") == ["own-not-upstream"]
+    assert repo.read(README) == OURS
+
+
+def regenerating(world, command, timeout=120):
+    world.release({"lock": "old\n", "vendor/a": "1", "vendor/b": "1"}, "v1.1.0")
+    config = (
+        "regenerate: "
+        f"[{{paths: [lock, vendor/], run: {json.dumps(command)}, timeout: {timeout}}}]\n"
+    )
+    ledger = "own lock permanent derived\nown vendor/ permanent derived\n"
+    repo = world.fork({"lock": "ours\n", "vendor/b": None}, ledger, config, tag="v1.1.0")
+    world.release({"lock": "new\n", "requirements.in": "tiny<2\n"})
+    return repo
+
+
+def test_regenerate_starts_from_upstreams_version(world):
+    repo = regenerating(
+        world, "echo $FORK_TAG >> lock; git rm -q vendor/a; touch vendor/x.log junk.log"
+    )
+    repo.fork("sync", "v2.0.0")
+    assert repo.read("lock") == "new\nv2.0.0\n"
+    assert [path for path in repo.tree() if "vendor" in path or "junk" in path] == [
+        "vendor/b",
+        "vendor/x.log",
+    ]
+
+
+def test_a_lock_file_compiled_by_pip_from_local_wheels(world, tmp_path):
+    for version in ("1.0", "1.5", "2.0"):
+        with zipfile.ZipFile(tmp_path / f"tiny-{version}-py3-none-any.whl", "w") as wheel:
+            wheel.writestr(
+                f"tiny-{version}.dist-info/METADATA",
+                f"Metadata-Version: 2.1\nName: tiny\nVersion: {version}\n",
+            )
+            wheel.writestr(
+                f"tiny-{version}.dist-info/WHEEL",
+                "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+            )
+    pip = (
+        f"{sys.executable} -m pip --isolated install --dry-run --no-index --find-links {tmp_path} "
+        "-r requirements.in"
+    )
+    repo = regenerating(world, f"{pip} | grep 'Would install' > lock")
+    repo.fork("sync", "v2.0.0")
+    assert repo.read("lock") == "Would install tiny-1.5\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "rule"),
+    [
+        ("exit 1", "regenerate-failed"),
+        ("sleep 60", "regenerate-failed"),
+        ("touch stray", "regenerate-stray"),
+        ("rm README.md", "regenerate-stray"),
+    ],
+)
+def test_a_command_that_goes_wrong_stops_the_sync(world, command, rule):
+    repo = regenerating(
+        world, f"echo from-the-log; {command}", timeout=1 if "sleep" in command else 120
+    )
+    [finding] = repo.refuses("sync", "v2.0.0").json["findings"]
+    assert (finding["rule"], finding["detail"]) == (rule, "from-the-log")
