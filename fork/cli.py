@@ -1,5 +1,6 @@
 """The two console scripts."""
 
+import gc
 import importlib
 import io
 import sys
@@ -53,4 +54,10 @@ def _run(command: click.Command, name: str) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    command(prog_name=name)
+    # Start-up makes many objects and no garbage. Looking for some, then and again at exit,
+    # costs a fifth of a check.
+    gc.set_threshold(200_000)
+    try:
+        command(prog_name=name)
+    finally:
+        gc.freeze()

@@ -22,7 +22,8 @@ RECIPE = "hand recipe"
 MEASURED = """
 import atexit, resource, runpy, sys
 report, sys.argv = sys.argv[1], sys.argv[2:]
-atexit.register(lambda: open(report, "w").write(str(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)))
+peak = lambda: str(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+atexit.register(lambda: open(report, "w").write(peak()))
 runpy.run_path(sys.argv[0], run_name="__main__")
 """
 

@@ -76,8 +76,9 @@ class Upstream:
         absent = [tag for tag in tags if tag not in self._refs]
         if absent:
             # Where the commit is here already, a depth would cut history that the user has.
-            is_new = not any(self._has(self.advertised.get(tag)) for tag in absent)
-            depth = 1 if self.repo.is_shallow and is_new and not history else None
+            is_thin = self.repo.is_shallow and not history
+            is_thin = is_thin and not any(self._has(self.advertised.get(tag)) for tag in absent)
+            depth = 1 if is_thin else None
             self._fetch([f"refs/tags/{tag}:{TAGS}{tag}" for tag in absent], depth)
             self._remember_source(absent)
         if history and self.repo.is_shallow and not self.repo.offline:

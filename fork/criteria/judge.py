@@ -111,8 +111,10 @@ class Judge:
             answers = ask(criteria)
             # A pull request may be in the tag only as a backport that does not bear its number.
             if unfound := [c for c in criteria if answers[c].evidence.startswith(NOT_FOUND)]:
+                known = {self.base.commit, *self.upstream.repo.refs(UPSTREAM_HEADS).values()}
                 fetch_main_branch(self.upstream)
-                answers |= ask(unfound)
+                if not known.issuperset(self.upstream.repo.refs(UPSTREAM_HEADS).values()):
+                    answers |= ask(unfound)
         except Unreachable as error:
             for criterion, answer in (answers or ask(criteria)).items():
                 is_open = answer.verdict == "unknown" or answer.evidence.startswith(NOT_FOUND)

@@ -3,7 +3,7 @@
 import os
 import subprocess
 from contextlib import ExitStack, suppress
-from threading import Lock
+from threading import RLock
 from typing import NamedTuple
 
 from fork.git.process import Runner
@@ -27,7 +27,7 @@ class MissingObject(CannotTell):
 class ObjectReader:
     def __init__(self, git: Runner) -> None:
         self._git = git
-        self._lock = Lock()
+        self._lock = RLock()
         self._running = ExitStack()
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -42,8 +42,9 @@ class ObjectReader:
         return content
 
     def close(self) -> None:
-        self._running.close()
-        self._process = None
+        with self._lock:
+            self._running.close()
+            self._process = None
 
     def _ask(self, command: str, name: str) -> tuple[ObjectInfo | None, bytes]:
         if "\n" in name or "\0" in name:

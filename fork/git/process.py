@@ -112,15 +112,28 @@ class Runner:
         """Output that `-z` delimits."""
         return decode(self.run(*args, stdin=stdin, env=env)).split("\0")[:-1]
 
-    def stream(self, *args: str) -> Iterator[bytes]:
-        """Output that is too large to hold, in pieces."""
+    def stream(self, *args: str, stdin: bytes = b"") -> Iterator[bytes]:
+        """Output that is too large to hold, in pieces. Git must read all of its input first."""
         with self.start(*args) as process:
+            assert process.stdin
             assert process.stdout
+            assert process.stderr
+            with suppress(BrokenPipeError):
+                process.stdin.write(stdin)
+                process.stdin.close()
             while piece := process.stdout.read(1 << 16):
                 yield piece
-            _, stderr = process.communicate()
+            stderr = process.stderr.read()
+            process.wait()
         if process.returncode:
             raise GitFailed(_verb(args), decode(stderr))
+
+    def stream_records(self, *args: str, stdin: bytes = b"") -> Iterator[str]:
+        rest = b""
+        for piece in self.stream(*args, stdin=stdin):
+            whole, separator, rest = (rest + piece).rpartition(b"\0")
+            if separator:
+                yield from decode(whole).split("\0")
 
 
 def _verb(args: tuple[str, ...]) -> str:

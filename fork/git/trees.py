@@ -110,7 +110,7 @@ class Tree:
         if self.oid == other.oid:
             return changes
         flags = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
-        records = _records(self.repo.git.stream("diff-tree", *flags, self.oid, other.oid))
+        records = self.repo.git.stream_records("diff-tree", *flags, self.oid, other.oid)
         for header, path in zip(records, records, strict=True):
             if path in changes:
                 hint = "Find the damage with `git fsck`."
@@ -135,9 +135,7 @@ class Tree:
         return total
 
     def _walk_whole(self) -> Iterator[tuple[str, Item]]:
-        for record in _records(
-            self.repo.git.stream("ls-tree", "-r", "-z", "--full-tree", self.oid)
-        ):
+        for record in self.repo.git.stream_records("ls-tree", "-r", "-z", "--full-tree", self.oid):
             header, _, path = record.partition("\t")
             mode, _, oid = header.split(" ")
             yield path, Item(_SHARED_MODES[mode], oid)
@@ -177,11 +175,3 @@ def _file_mode(mode: bytes) -> str:
 
 def _item(mode: str, oid: str) -> Item | None:
     return Item(_SHARED_MODES[mode], oid) if mode != "000000" else None
-
-
-def _records(pieces: Iterable[bytes]) -> Iterator[str]:
-    rest = b""
-    for piece in pieces:
-        whole, separator, rest = (rest + piece).rpartition(b"\0")
-        if separator:
-            yield from decode(whole).split("\0")

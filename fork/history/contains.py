@@ -1,15 +1,16 @@
 """Answers whether changes are in effect at a revision."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 from fork.git.objects import MissingObject
 from fork.git.process import GitFailed
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.history import messages
 from fork.history.footprint import Footprint, footprints, presence
 from fork.history.landing import Landing, other_landings
+from fork.history.pulls import Search, find_pulls
 from fork.history.survival import survival
 from fork.history.walk import Walk
 from fork.model.criteria import Judgement
@@ -25,27 +26,32 @@ def contains(
     repo: Repository, revision: str, changes: Sequence[str], elsewhere: Sequence[str] = ("refs/",)
 ) -> list[Judgement]:
     """Each change is a commit or `pr:N`, whose commit may also be under the refs `elsewhere`."""
-    pulls = {change for change in changes if change.startswith("pr:")}
-    commits = {change: resolve_change(repo, change) for change in changes if change not in pulls}
-    tips = sorted({oid for oid in commits.values() if oid})
-    if pulls:
-        tips += {oid for ref in repo.refs(*elsewhere).values() if (oid := repo.find_commit(ref))}
+    numbers = {change[3:] for change in changes if change.startswith("pr:")}
+    commits = {c: resolve_change(repo, c) for c in changes if not c.startswith("pr:")}
+    tips = {oid for oid in commits.values() if oid}
+    search = Search({}, set(), False)
     try:
-        walk = Walk(repo, revision, tips, whole=bool(pulls)) if tips or pulls else None
+        if numbers:
+            search = find_pulls(repo, {revision, *repo.refs(*elsewhere).values()}, numbers)
+            tips.update(oid for found in search.commits.values() for oid in found)
+        walk = Walk(repo, revision, sorted(tips)) if tips else None
     except GitFailed as error:
         return [_unreadable(error)] * len(changes)
 
-    def answer(change: str) -> Judgement:
+    @cache
+    def judge(oid: str) -> Judgement:
+        assert walk
         try:
-            if walk and change in pulls:
-                return _judge_pull(walk, change.removeprefix("pr:"))
-            oid = commits[change]
-            return judge_commit(walk, oid) if walk and oid else _unresolved(repo, change)
+            return _judge_commit(walk, oid)
         except (GitFailed, MissingObject) as error:
             return _unreadable(error)
 
-    answers = {change: answer(change) for change in dict.fromkeys(changes)}
-    return [answers[change] for change in changes]
+    def answer(change: str) -> Judgement:
+        if change not in commits:
+            return _judge_pull(search, change.removeprefix("pr:"), judge)
+        return judge(oid) if (oid := commits[change]) else _unresolved(repo, change)
+
+    return list(map(answer, changes))
 
 
 def resolve_change(repo: Repository, change: str) -> str | None:
@@ -56,7 +62,7 @@ def resolve_change(repo: Repository, change: str) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
-def judge_commit(walk: Walk, oid: str) -> Judgement:
+def _judge_commit(walk: Walk, oid: str) -> Judgement:
     if oid in walk.cuts and walk.repo.commit(oid).parents:
         if oid == walk.revision:
             return Judgement("met", f"{short(oid)} is the revision itself")
@@ -111,33 +117,16 @@ def _footprint(walk: Walk, oid: str, original: Footprint | None = None) -> Footp
     )
 
 
-def _judge_pull(walk: Walk, number: str) -> Judgement:
-    claims = [
-        oid
-        for oid, logged in walk.commits.items()
-        if number in logged.message and messages.own_number(logged.message) == number
-    ]
-    # "Revert the fix (#12)" ends in the number of what it reverts, unless nothing else has it.
-    claims = [
-        oid for oid in claims if not messages.is_titled_a_revert(walk.commits[oid].message)
-    ] or claims
-    if not claims:
-        subjects = (messages.subject(walk.commits[oid].message) for oid in walk.in_revision)
-        if walk.cuts:
+def _judge_pull(search: Search, number: str, judge: Callable[[str], Judgement]) -> Judgement:
+    if not search.commits[number]:
+        if search.is_cut_off:
             return Judgement("unknown", _UNSHALLOW)
-        if any(
-            f"(#{number}) (#" in text and not messages.is_titled_a_revert(text) for text in subjects
-        ):
-            return Judgement(
-                "unknown",
-                f"{NOT_FOUND} {number}, but one may be its backport; fetch upstream's main branch",
-            )
+        if number in search.quoted:
+            doubt = "but one may be its backport; fetch upstream's main branch"
+            return Judgement("unknown", f"{NOT_FOUND} {number}, {doubt}")
         return Judgement("unmet", f"{NOT_FOUND} {number}")
     # Commits with other titles may be further parts of it, so each of them must be in effect.
-    parts: dict[str, str] = {}
-    for oid in claims:
-        parts.setdefault(messages.title(walk.commits[oid].message), oid)
-    answers = [(oid, judge_commit(walk, oid)) for oid in parts.values()]
+    answers = [(oid, judge(oid)) for oid in search.commits[number]]
     verdicts = {answer.verdict for _, answer in answers}
     evidence = "; ".join(
         f"pull request {number} is {short(oid)}: {answer.evidence}" for oid, answer in answers[:3]

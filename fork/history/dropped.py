@@ -1,9 +1,13 @@
 """The commits of the old tag that the new one has no equivalent of."""
 
+from typing import NamedTuple
+
 from fork.core.upstream import Upstream
 from fork.git.network import Unreachable
+from fork.git.repository import Repository
 from fork.history import messages
 from fork.history.contains import contains
+from fork.model.criteria import Verdict
 from fork.model.lock import Base
 from fork.model.report import Report, Row
 from fork.model.wording import short
@@ -13,36 +17,39 @@ MAX_TRACED = 20
 MAX_LATER_RELEASES = 12
 
 
-def dropped_commits(upstream: Upstream, old: Base, new: Base) -> Report:
-    repo = upstream.repo
+class Dropped(NamedTuple):
+    oid: str
+    subject: str
+    verdict: Verdict | None  # None: not looked into
+
+
+def find_dropped(repo: Repository, old: Base, new: Base, *, is_downgrade: bool) -> list[Dropped]:
+    """Newest first, and version bumps last."""
     # Git sets aside those with an equal patch-id, which are most, and does it fastest.
     flags = ("--cherry-pick", "--right-only", "--no-merges", "--no-commit-header", "--format=%H %s")
     listing = repo.git.text("rev-list", *flags, f"{new.commit}...{old.commit}")
     subjects = dict(line.partition(" ")[::2] for line in listing.split("\n") if line)
-    is_downgrade = bool(subjects) and repo.is_ancestor(new.commit, old.commit)
     judged = [] if is_downgrade else list(subjects)[:MAX_JUDGED]
-    verdicts = {
-        oid: answer.verdict
-        for oid, answer in zip(judged, contains(repo, new.commit, judged), strict=True)
-    }
-    dropped = [oid for oid in subjects if verdicts.get(oid) != "met"]
-    dropped.sort(key=lambda oid: messages.is_version_bump(subjects[oid]))
-    fixes = [
-        oid
-        for oid in dropped
-        if verdicts.get(oid) == "unmet" and not messages.is_version_bump(subjects[oid])
+    answers = dict(zip(judged, contains(repo, new.commit, judged), strict=True))
+    found = [
+        Dropped(oid, text, answers[oid].verdict if oid in answers else None)
+        for oid, text in subjects.items()
     ]
-    returns = _later_homes(upstream, new, fixes[:MAX_TRACED])
+    lacking = [each for each in found if each.verdict != "met"]
+    return sorted(lacking, key=lambda each: messages.is_version_bump(each.subject))
 
-    rows = []
-    for oid in dropped:
-        notes = [f"back in {returns[oid]}"] if oid in returns else []
-        notes += [f"perhaps in {new.tag} in another form"] * (verdicts.get(oid) == "unknown")
-        rows.append(Row(short(oid), subjects[oid] + "".join(f" ({note})" for note in notes)))
-    records = [
-        {"commit": oid, "subject": subjects[oid], "later_release": returns.get(oid)}
-        for oid in dropped
+
+def describe_dropped(upstream: Upstream, old: Base, new: Base, dropped: list[Dropped]) -> Report:
+    fixes = [
+        d.oid for d in dropped if d.verdict == "unmet" and not messages.is_version_bump(d.subject)
     ]
+    homes = _later_homes(upstream, new, fixes[:MAX_TRACED])
+    rows, records = [], []
+    for oid, subject, verdict in dropped:
+        note = f" (back in {homes[oid]})" if oid in homes else ""
+        note += f" (perhaps in {new.tag} in another form)" if verdict == "unknown" else ""
+        rows.append(Row(short(oid), subject + note))
+        records.append({"commit": oid, "subject": subject, "later_release": homes.get(oid)})
     report = Report(data={"dropped_commits": records})
     report.add_section(f"Commits of {old.tag} that {new.tag} lacks", rows)
     return report

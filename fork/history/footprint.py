@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -94,13 +94,15 @@ class Footprint:
         """How much of this change the other has: in all, and for the file that fares worst."""
         by_path = self.essence._texts_by_path
         # By path where the other has that path, or a revert of a move would look like the move.
-        sizes = [
-            ((lines & other._texts_by_path.get(path, other.texts)).total(), lines.total())
+        shared = {
+            path: lines & other._texts_by_path.get(path, other.texts)
             for path, lines in by_path.items()
             if lines
-        ]
-        if not sizes:
+        }
+        # Any rewrite of the same place removes the same lines, so those alone show nothing.
+        if not shared or (_adds(by_path.values()) and not _adds(shared.values())):
             return 0, 0
+        sizes = [(lines.total(), by_path[path].total()) for path, lines in shared.items()]
         whole = sum(found for found, _ in sizes) / sum(size for _, size in sizes)
         return whole, min(found / size for found, size in sizes)
 
@@ -177,3 +179,7 @@ def _edits(file: FileDiff) -> Iterator[Edit]:
                 edit = Edit(path, [], [])
             elif line[:1] != b" " and (text := line[1:].rstrip()):
                 (edit.added if line[:1] == b"+" else edit.removed).append(text)
+
+
+def _adds(many: Iterable[Texts]) -> bool:
+    return any(is_added for texts in many for is_added, _ in texts)

@@ -1,5 +1,6 @@
 """Finds the commits by which a change reached a revision."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from fork.git.trees import Tree
@@ -16,75 +17,71 @@ WITH_A_NAME = 0.8
 IN_EACH_FILE = 0.5
 
 
+class Claim(NamedTuple):
+    """What a commit's message says of the change."""
+
+    words: str = ""
+    is_trailer: bool = False
+
+
 class Landing(NamedTuple):
     oid: str
     how: str
     is_certain: bool = True
 
 
-def other_landings(walk: Walk, oid: str, change: Footprint) -> list[Landing]:
-    """Commits other than the change itself that carry it, newest first."""
-    message = walk.commits[oid].message
+def other_landings(walk: Walk, oid: str, change: Footprint) -> Iterator[Landing]:
+    """Commits other than the change itself that carry it: the likely ones first, newest first."""
     before = walk.ancestors(oid)
     steps = [
         (other, *logged.parents[:1])
-        for other, logged in walk.commits.items()
+        for other, logged in reversed(walk.commits.items())
         if other in walk.in_revision and other not in before and other not in walk.cuts
     ]
-    claims = {step[0]: claim for step in steps if (claim := _claim(walk, step[0], oid, message))}
-    plain = [step for step in steps if len(walk.commits[step[0]].parents) < 2]
-    found = footprints(walk.repo, plain, change.paths) if change.paths else {}
+    claims = {step[0]: claim for step in steps if (claim := _claim(walk, step[0], oid))}
     # In whole, since a backport may find the code under another path.
-    found |= footprints(walk.repo, [step for step in steps if step[0] in claims])
-
-    landings = []
-    for other in (step[0] for step in reversed(steps) if step[0] in found):
-        share, least = change.share_in(found[other])
-        is_trailer, how = claims.get(other, (False, ""))
-        if share < WORTH_A_LOOK and not (
-            is_trailer and not messages.speaks_of_undoing(walk.commits[other].message)
-        ):
-            continue
-        if (
-            not change.net
-            and presence(change, *(Tree.of(walk.repo, c) for c in (oid, other))).undone
-        ):
-            continue  # it moves the same lines, but back
-        if not is_trailer and (merge := _picked_merge(walk, other, oid)):
-            is_trailer, how = (
-                True,
-                f"its cherry-pick trailer names {short(merge)}, the merge of {short(oid)}",
-            )
-        if is_trailer and share >= WITH_A_TRAILER and least >= IN_EACH_FILE:
-            landings.append(Landing(other, how))
-        elif share == 1 and (same := _same_content(walk, oid, other, change)):
-            landings.append(Landing(other, same))
-        else:
-            is_certain = bool(how) and share >= WITH_A_NAME and least >= IN_EACH_FILE
-            lines = f"{share:.0%} of the changed lines"
-            landings.append(
-                Landing(
-                    other, f"{how}, and it has {lines}" if how else f"it has {lines}", is_certain
-                )
-            )
-    return landings
+    claimed = [step for step in steps if step[0] in claims], ()
+    silent = [s for s in steps if s[0] not in claims and len(walk.commits[s[0]].parents) < 2]
+    for chosen, paths in (claimed, (silent if change.paths else [], change.paths)):
+        for other, theirs in footprints(walk.repo, chosen, paths).items():
+            if landing := _weigh(walk, oid, change, other, theirs, claims.get(other, Claim())):
+                yield landing
 
 
-def _claim(walk: Walk, other: str, oid: str, message: str) -> tuple[bool, str] | None:
-    """What the other commit's message says: whether by a trailer, and in what words."""
-    theirs, origins = walk.commits[other].message, messages.picked_from(message)
-    picks = messages.picked_from(theirs) if "icked from" in theirs else []
+def _weigh(
+    walk: Walk, oid: str, change: Footprint, other: str, theirs: Footprint, claim: Claim
+) -> Landing | None:
+    share, least = change.share_in(theirs)
+    is_revert = messages.speaks_of_undoing(walk.commits[other].message)
+    if share < WORTH_A_LOOK and (is_revert or not claim.is_trailer):
+        return None
+    if not change.net and presence(change, *(Tree.of(walk.repo, c) for c in (oid, other))).undone:
+        return None  # it moves the same lines, but back
+    if not claim.is_trailer and (merge := _picked_merge(walk, other, oid)):
+        claim = Claim(f"its cherry-pick trailer names {short(merge)}, the merge of it", True)
+    is_throughout = least >= IN_EACH_FILE
+    if claim.is_trailer and share >= WITH_A_TRAILER and is_throughout:
+        return Landing(other, claim.words)
+    if not claim.words and share == 1 and (same := _same_content(walk, oid, other, change)):
+        return Landing(other, same)
+    how = ", and ".join(filter(None, [claim.words, f"it has {share:.0%} of the changed lines"]))
+    return Landing(other, how, bool(claim.words) and share >= WITH_A_NAME and is_throughout)
+
+
+def _claim(walk: Walk, other: str, oid: str) -> Claim | None:
+    message, theirs = walk.commits[oid].message, walk.commits[other].message
+    origins, picks = messages.picked_from(message), messages.picked_from(theirs)
     if any(oid.startswith(pick) for pick in picks):
-        return True, f"its cherry-pick trailer names {short(oid)}"
+        return Claim(f"its cherry-pick trailer names {short(oid)}", True)
     if any(other.startswith(origin) for origin in origins):
-        return True, f"the cherry-pick trailer of {short(oid)} names it"
+        return Claim(f"the cherry-pick trailer of {short(oid)} names it", True)
     if shared := set(picks) & set(origins):
-        return True, f"both are cherry-picks of {short(min(shared))}"
+        return Claim(f"both are cherry-picks of {short(min(shared))}", True)
     number = messages.own_number(message)
     if number and number in theirs and number in messages.numbers(theirs):
-        return False, f"it names the same pull request, {number}"
+        return Claim(f"it names the same pull request, {number}")
     if (title := messages.title(message)) and title == messages.title(theirs):
-        return False, "it has the same title"
+        return Claim("it has the same title")
     return None
 
 

@@ -1,14 +1,16 @@
 """What a commit's message claims. A claim is only a lead: changed lines confirm it."""
 
 import re
+from functools import cache
 
-_OWN_NUMBER = re.compile(
-    r"^Merge pull request #(\d+) |^Merge pull request '.*' \(#(\d+)\) |^(?:Auto merge of"
-    r"|Merge) #(\d+)\b"
-    r"|(?<!\bsee )(?<!\bof )(?<!\bto )(?<!\bfor )(?<!\bfrom )(?<!\bin )(?<!\bafter )(?<!\bby )"
-    r"\([#!](\d+)\)\.?$"
+_MERGE_NUMBER = re.compile(
+    r"(?:Merge pull request #|Merge pull request '.*' \(#|Auto merge of #|Merge #)(\d{1,10})\b"
 )
-_GITLAB_NUMBER = re.compile(r"^See merge request \S*!(\d+)$", re.MULTILINE)
+_SQUASH_NUMBER = re.compile(r"\([#!](\d{1,10})\)\.?$")
+_LEADS_TO_A_MENTION = tuple(
+    f" {word}" for word in ("see", "of", "to", "for", "from", "in", "after", "by")
+)
+_GITLAB_NUMBER = re.compile(r"^See merge request \S*!(\d{1,10})$", re.MULTILINE)
 _NUMBER = re.compile(r"(?:[#!]|/pull/|\bPR ?|\bGH-)(\d{1,10})\b", re.IGNORECASE)
 _PICKED = re.compile(r"cherry[ -]picked from (?:commit )?([0-9a-f]{7,64})", re.IGNORECASE)
 _HEX = re.compile(r"\b[0-9a-f]{7,64}\b")
@@ -35,9 +37,12 @@ def subject(message: str) -> str:
 
 def own_number(message: str) -> str | None:
     """The pull request that this commit is the squash or the merge of."""
-    if found := _OWN_NUMBER.search(subject(message)):
-        return next(number for number in found.groups() if number)
-    found = _GITLAB_NUMBER.search(message)
+    first = subject(message)
+    if found := _MERGE_NUMBER.match(first):
+        return found[1]
+    if found := _SQUASH_NUMBER.search(first):
+        return None if first[: found.start()].rstrip().endswith(_LEADS_TO_A_MENTION) else found[1]
+    found = _GITLAB_NUMBER.search(message) if "See merge request" in message else None
     return found[1] if found else None
 
 
@@ -45,17 +50,22 @@ def numbers(message: str) -> set[str]:
     return set(_NUMBER.findall(message))
 
 
+@cache
 def picked_from(message: str) -> list[str]:
-    return _PICKED.findall(message)
+    return _PICKED.findall(message) if "icked from" in message else []
 
 
+@cache
 def title(message: str) -> str:
     """The subject's words, without tags, numbers and punctuation."""
     return _words(_DECORATION.sub(" ", subject(message)))
 
 
 def speaks_of_undoing(message: str) -> bool:
-    return _UNDOING.search(message) is not None
+    # The plain test first: this one runs on every message of a long history.
+    lowered = message.lower()
+    is_likely = "revert" in lowered or "undo" in lowered or "back" in lowered
+    return is_likely and _UNDOING.search(message) is not None
 
 
 def is_titled_a_revert(message: str) -> bool:

@@ -15,11 +15,9 @@ class Logged(NamedTuple):
 class Walk:
     """The commits of `tips` and `revision`, oldest first, down to what they all have in common."""
 
-    def __init__(
-        self, repo: Repository, revision: str, tips: Sequence[str], *, whole: bool
-    ) -> None:
+    def __init__(self, repo: Repository, revision: str, tips: Sequence[str]) -> None:
         self.repo, self.revision = repo, revision
-        floor = [] if whole else _floor(repo, revision, tips)
+        floor = _floor(repo, revision, tips)
         wanted = encode(
             "".join(f"{name}\n" for name in (revision, *tips, *(f"^{oid}" for oid in floor)))
         )

@@ -21,7 +21,7 @@ from fork.release.versions import old_mentions
 from fork.review.declared import entry_changes, file_changes, pin_changes, placeholder_rationales
 from fork.review.foundations import foundation_changes
 from fork.review.patch_effects import patch_changes
-from fork.sync.move import describe_move
+from fork.sync.move import describe_move, read_history
 from fork.sync.preflight import CHECKS
 from fork.sync.summary import returning_files
 
@@ -97,7 +97,7 @@ def _move(before: Subject, after: Subject, voice: Voice, *, is_proved: bool) -> 
             [b.tag for b in (before.base, after.base) if after.upstream.fetched(b.tag)],
             history=True,
         )
-    report = describe_move(draft)
+    report = describe_move(draft, read_history(after.repo, before.base, after.base))
     report.data = {"move": report.data}
     report.lines[0] = f"The base moves from {before.base} to {after.base}. {report.lines[0]}"
     if is_proved:

@@ -76,7 +76,7 @@ def _attempt(repo: Repository, choices: Choices, voice: Voice, resolutions: Reso
         report = attempt(draft, target, resolutions)
     if choices.dry_run or report.status is Status.OK:
         return report
-    if draft.conflict:
+    if draft.conflict and not (isinstance(target, Checkout) and target.objections()):
         report.findings.append(waiting.park(draft, draft.conflict))
     error = Refused if report.status is Status.NO else CannotTell
     raise error.of(report.findings, report.headline)

@@ -1,7 +1,11 @@
 """What upstream did between two bases. Sync and review both say it."""
 
+from typing import NamedTuple
+
 from fork.core.draft import Draft
-from fork.history.dropped import dropped_commits
+from fork.git.repository import Repository
+from fork.history.dropped import Dropped, describe_dropped, find_dropped
+from fork.model.lock import Base
 from fork.model.paths import Item
 from fork.model.patterns import matches_any
 from fork.model.report import Report, Row
@@ -9,40 +13,46 @@ from fork.model.wording import count
 from fork.model.workflows import describe_triggers
 
 
-def describe_move(draft: Draft) -> Report:
-    repo, old, new = draft.repo, draft.old.base, draft.new
-    is_whole = repo.has_whole_history(old.commit) and repo.has_whole_history(new.commit)
-    files = len(draft.upstream_changes)
-    commits = is_ancestor = None
-    if is_whole:
-        counts = repo.git.text(
-            "rev-list", "--count", "--left-right", f"{old.commit}...{new.commit}"
-        )
-        behind, commits = map(int, counts.split())
-        is_ancestor = behind == 0
+class History(NamedTuple):
+    """How two tags relate. None: part of their history is missing here."""
+
+    commits: int | None = None
+    is_ancestor: bool | None = None
+    dropped: list[Dropped] | None = None
+
+
+def read_history(repo: Repository, old: Base, new: Base) -> History:
+    """It only reads, so that it can run beside other work."""
+    if not (repo.has_whole_history(old.commit) and repo.has_whole_history(new.commit)):
+        return History()
+    counts = repo.git.text("rev-list", "--count", "--left-right", f"{old.commit}...{new.commit}")
+    behind, ahead = map(int, counts.split())
+    dropped = find_dropped(repo, old, new, is_downgrade=ahead == 0) if behind else []
+    return History(ahead, behind == 0, dropped)
+
+
+def describe_move(draft: Draft, history: History) -> Report:
+    old, new, files = draft.old.base, draft.new, len(draft.upstream_changes)
     report = Report(
         data={
             "old": old.as_json(),
             "new": new.as_json(),
-            "old_is_ancestor": is_ancestor,
-            "upstream_commits": commits,
+            "old_is_ancestor": history.is_ancestor,
+            "upstream_commits": history.commits,
             "upstream_files_changed": files,
+            "dropped_commits": None,
         }
     )
-    if commits is None:
-        report.lines.append(
-            f"Upstream changed {count(files, 'file')}; its history is not all here."
-        )
+    changed = f"Upstream changed {count(files, 'file')}"
+    if history.commits is None:
+        report.lines.append(f"{changed}; its history is not all here.")
     else:
-        relation = "is an ancestor" if is_ancestor else "is not an ancestor"
-        report.lines.append(
-            f"Upstream changed {count(files, 'file')} in {count(commits, 'commit')}. "
-            f"{old.tag} {relation} of {new.tag}."
-        )
+        relation = "is an ancestor" if history.is_ancestor else "is not an ancestor"
+        commits = count(history.commits, "commit")
+        report.lines.append(f"{changed} in {commits}. {old.tag} {relation} of {new.tag}.")
     report.include(watched_arrivals(draft))
-    report.data["dropped_commits"] = [] if is_whole else None
-    if is_ancestor is False:
-        report.include(dropped_commits(draft.upstream, old, new))
+    if history.dropped is not None:
+        report.include(describe_dropped(draft.upstream, old, new, history.dropped))
     return report
 
 

@@ -16,7 +16,7 @@ from fork.model.report import Report
 from fork.model.wording import count, shell_word, short
 from fork.sync import guards, summary
 from fork.sync.bases import settle_bases
-from fork.sync.move import describe_move
+from fork.sync.move import describe_move, read_history
 from fork.sync.plan import STEPS, build_candidate
 from fork.sync.target import Branch, Checkout
 
@@ -24,16 +24,9 @@ Target = Checkout | Branch | None  # None: a dry run from some revision
 
 
 def start_draft(fork: Snapshot, choices: Choices, voice: Voice) -> Draft:
-    """A draft on a fork that is proved aligned, since a sync drops whatever is undeclared."""
     upstream = Upstream(fork.repo, fork.url(), fork.config.releases, voice.transient)
     old, new, findings = settle_bases(fork, upstream, choices)
-    subject = Subject(fork, old, upstream)
-    if errors := errors_in(prove(subject).findings):
-        headline = (
-            f"Refused: the fork is not aligned with its base, {old}, and a sync could drop work"
-        )
-        raise Refused.of(errors, headline)
-    draft = Draft(subject, new, choices, voice)
+    draft = Draft(Subject(fork, old, upstream), new, choices, voice)
     draft.report.findings += findings
     if choices.probes and not choices.dry_run:
         draft.prober = prober(fork.config, voice)
@@ -42,19 +35,20 @@ def start_draft(fork: Snapshot, choices: Choices, voice: Voice) -> Draft:
 
 def attempt(draft: Draft, target: Target, resolutions: Resolutions) -> Report:
     """Returns a report with errors rather than raising them, so that a dry run can show it."""
+    history = Background(lambda: read_history(draft.repo, draft.old.base, draft.new))
+    _require_alignment(draft.old)
     if draft.new == draft.old.base and not draft.choices.drop:
         return _already(draft, f"Already on {draft.new}: nothing to do")
-    if isinstance(target, Checkout) and not draft.choices.dry_run:
-        guards.refuse(target.objections())  # before anything slow
+    if draft.config.regenerate or draft.prober:  # commands are slow, so refuse before them
+        guards.refuse(target.objections() if target and not draft.choices.dry_run else [])
     draft.resolutions = resolutions
     for step in STEPS:
         step(draft)
-    building = None if draft.is_refused else Background(lambda: build_candidate(draft))
-    report = describe_move(draft)
+    built = None if draft.is_refused else build_candidate(draft)
+    report = describe_move(draft, history.result())
     report.lines.insert(0, f"Base: {draft.old.base} -> {draft.new}")
     report.include(summary.entries_gone_stale(draft))
     report.findings += summary.returning_files(draft)
-    built = building.result() if building else None
     report.include(draft.report)
     report.data |= {"dry_run": draft.choices.dry_run, "changed": False, "commit": None}
     report.data["branch"] = target.branch if target else None
@@ -70,6 +64,15 @@ def attempt(draft: Draft, target: Target, resolutions: Resolutions) -> Report:
         report.headline, report.status = guards.NOTHING_CHANGED, status_of(report.findings)
         return report
     return _land(draft, target, built[0], report)
+
+
+def _require_alignment(subject: Subject) -> None:
+    """A sync drops whatever is undeclared."""
+    if errors := errors_in(prove(subject).findings):
+        headline = (
+            f"Refused: the fork is not aligned with {subject.base}, and a sync could drop work"
+        )
+        raise Refused.of(errors, headline)
 
 
 def _already(draft: Draft, headline: str, commit: str | None = None) -> Report:

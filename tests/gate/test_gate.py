@@ -12,10 +12,8 @@ CRASH = {"expect": "fail", "evidence": "cannot be (multiplied|added)"}
 
 
 def config(**probes):
-    return (
-        "probes: "
-        f"{json.dumps({name: p if isinstance(p, dict) else {'run': p} for name, p in probes.items()})}\n"
-    )
+    specs = {name: p if isinstance(p, dict) else {"run": p} for name, p in probes.items()}
+    return f"probes: {json.dumps(specs)}\n"
 
 
 def has_ended(pid):
