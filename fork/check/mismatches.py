@@ -7,7 +7,7 @@ from fork.git.trees import Tree
 from fork.model.alignment import Mismatch
 from fork.model.findings import Finding
 from fork.model.ledger import ADD, DEL, Entry, Ledger
-from fork.model.paths import EXECUTABLE, FILE, GITLINK, LEDGER, SYMLINK, Item, parents
+from fork.model.paths import EXECUTABLE, FILE, GITLINK, LEDGER, SYMLINK, Item
 from fork.model.patterns import Pattern
 from fork.model.wording import shell_path, short
 
@@ -101,20 +101,18 @@ def unshipped_own_entries(
     ]
 
 
-def case_collisions(tree: Tree, new_paths: Iterable[str]) -> list[Finding]:
-    """Names that differ only in case, in the folders that these paths lead through."""
+def case_collisions(before: Tree, tree: Tree, new_paths: Iterable[str]) -> list[Finding]:
+    """Names that differ only in case, in the folders that the paths new since `before` are in."""
     names_in: dict[str, set[str]] = {}
     for path in new_paths:
-        for step in (path, *reversed(list(parents(path)))):
-            folder, _, name = step.rpartition("/")
-            is_known = folder in names_in
+        while path:
+            folder, _, name = path.rpartition("/")
+            path = "" if folder in names_in else folder
             names_in.setdefault(folder, set()).add(name)
-            if is_known:
-                break
     findings = []
     for folder, names in sorted(names_in.items()):
         first_spelt: dict[str, str] = {}
-        for name in tree.names(folder):
+        for name in sorted(tree.listing(folder) if before.listing(folder) else names):
             twin = first_spelt.setdefault(name.casefold(), name)
             if twin != name and (name in names or twin in names):
                 prefix = folder + "/" if folder else ""

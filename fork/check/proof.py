@@ -60,7 +60,7 @@ def prove_equation(subject: Subject) -> Proof:
     findings += wording.stale_entries(subject.covered, tag)
     findings += wording.unshipped_own_entries(subject.ledger, subject.shipped, subject.owned)
     added = (path for path, change in subject.changes.items() if change.old is None)
-    findings += wording.case_collisions(subject.fork.tree, added)
+    findings += wording.case_collisions(subject.tag_tree, subject.fork.tree, added)
 
     def declared(kind: str) -> set[str]:
         return {p for entry, paths in subject.covered.items() if entry.kind == kind for p in paths}

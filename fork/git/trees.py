@@ -57,12 +57,6 @@ class Tree:
                 )
         return self._listings[folder]
 
-    def names(self, folder: str) -> list[str]:
-        """Like `listing`, but nothing is kept, for callers that visit many folders once."""
-        parent, _, name = folder.rpartition("/")
-        item = self.listing(parent).get(name) if folder else Item(FOLDER, self.oid)
-        return list(self._parse(item.oid)) if item and item.mode == FOLDER else []
-
     def get(self, path: str) -> Item | None:
         """The file, symlink or gitlink at a path."""
         folder, _, name = path.rpartition("/")

@@ -24,6 +24,7 @@ _LISTS = re.compile(
 _COMMANDS = re.compile(
     r"(?i)(?:docker|container|make)file[^/]*$|\.(?:sh|bash)$|workflows/[^/]*\.ya?ml$"
 )
+_SUFFIXES = (".txt", ".in", ".toml", ".cfg", "sh", ".yml", ".yaml")
 _NOT_THE_FORKS = re.compile(rf"(?:^|/)(?:vendor|third_party|node_modules)/|^{PATCHES}/")
 
 
@@ -80,7 +81,7 @@ def _untracked(subject: Subject, pins: list[Pin]) -> Iterator[Finding]:
     files = {
         path: item
         for path, item in subject.owned.items()
-        if (item.mode == EXECUTABLE or _LISTS.search(path) or _COMMANDS.search(path))
+        if (item.mode == EXECUTABLE or _may_hold_pins(path))
         and not (
             _NOT_THE_FORKS.search(path) or path in subject.shipped or config.is_regenerated(path)
         )
@@ -123,6 +124,12 @@ def _untracked(subject: Subject, pins: list[Pin]) -> Iterator[Finding]:
                     path,
                     number,
                 )
+
+
+def _may_hold_pins(path: str) -> bool:
+    # The plain test first: this one runs on every file that the fork owns.
+    is_likely = path.endswith(_SUFFIXES) or "erfile" in path.lower() or "akefile" in path
+    return is_likely and bool(_LISTS.search(path) or _COMMANDS.search(path))
 
 
 def _first_of_command(lines: list[str], number: int) -> int:

@@ -111,6 +111,6 @@ def build_candidate(draft: Draft) -> tuple[Subject, Proof]:
             draft.report.findings.append(Finding("path-clash", "error", message, hint, path))
     arrived = [path for path, change in draft.upstream_changes.items() if change.old is None]
     warnings = [f for f in proof.findings if f.rule in ("case-collision", "own-not-upstream")]
-    warnings += mismatches.case_collisions(tree, arrived)
+    warnings += mismatches.case_collisions(draft.old.fork.tree, tree, arrived)
     draft.report.findings += errors_in(proof.findings) + list(dict.fromkeys(warnings))
     return candidate, proof
