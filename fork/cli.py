@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from fork.commands import common
+from fork.commands import options
 
 # In the order of the help.
 VERBS = (
@@ -29,8 +29,8 @@ class LazyGroup(click.Group):
         return command
 
 
-@click.group("fork", cls=LazyGroup, context_settings=common.HELP_FLAGS)
-@common.directory_option
+@click.group("fork", cls=LazyGroup, context_settings=options.HELP_FLAGS)
+@options.directory
 @click.version_option(package_name="fork-lockstep")
 def fork() -> None:
     """Keep a soft fork in lockstep with upstream's releases.
@@ -47,7 +47,7 @@ def main() -> None:
 def check_alignment() -> None:
     from fork.commands.check import command
 
-    _run(common.directory_option(command), "check-alignment")
+    _run(options.directory(command), "check-alignment")
 
 
 def _run(command: click.Command, name: str) -> None:

@@ -1,22 +1,22 @@
 import click
 
-from fork.commands import common
+from fork.commands import common, completion, options
 from fork.model.report import Report
 
 
-@click.command("check", context_settings=common.HELP_FLAGS)
+@click.command("check", context_settings=options.HELP_FLAGS)
 @click.option("--rev", metavar="REV", help="Check this commit instead of HEAD.")
 @click.option("--staged", is_flag=True, help="Check the index, as a pre-commit hook does.")
 @click.option(
     "--tag",
     metavar="TAG",
-    shell_complete=common.complete_tags,
+    shell_complete=completion.complete_tags,
     help="Compare with this tag instead of the lock's.",
 )
 @click.option("--fetch", is_flag=True, help="Ask upstream again what the tag names.")
-@common.offline_option
-@common.upstream_option
-@common.upstream_from_option
+@options.offline
+@options.upstream
+@options.upstream_from
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @common.reporting("text", "json", "markdown", "github")
 def command(

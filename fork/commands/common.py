@@ -1,4 +1,4 @@
-"""What all verbs share: options, the repository, the one error handler, and the exit."""
+"""What all verbs share: the repository, the one error handler, and the exit."""
 
 import functools
 import os
@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.shell_completion import CompletionItem
 
 from fork.model.errors import CannotTell, ForkError
 from fork.model.report import Report
@@ -18,49 +17,7 @@ if TYPE_CHECKING:
     from fork.core.voice import Voice
     from fork.git.repository import Repository
 
-HELP_FLAGS = {"help_option_names": ["-h", "--help"]}
 INTERRUPTED = 130
-
-Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
-
-
-def _remember(ctx: click.Context, parameter: click.Parameter, value: object) -> None:
-    if value:
-        ctx.meta[f"fork.{parameter.name}"] = value
-
-
-directory_option = click.option(
-    "-C",
-    "directory",
-    metavar="DIR",
-    type=click.Path(file_okay=False),
-    expose_value=False,
-    callback=_remember,
-    help="Run as if started in DIR.",
-)
-offline_option = click.option(
-    "--offline",
-    is_flag=True,
-    expose_value=False,
-    callback=_remember,
-    help="Never use the network.",
-)
-probes_option = click.option(
-    "--probes", is_flag=True, help="Run the probes that `probe:` criteria name."
-)
-upstream_option = click.option(
-    "--upstream", metavar="URL", help="Ask this URL about the tag, whatever the config says."
-)
-upstream_from_option = click.option(
-    "--upstream-from", metavar="REV", help="Take that URL from the config of REV, a trusted commit."
-)
-waive_option = click.option(
-    "--waive", metavar="RULE", multiple=True, help="Let a preflight error with this rule id pass."
-)
-host_option = click.option("--host", is_flag=True, help="Check wheels against this machine too.")
-listing_rev_option = click.option(
-    "--rev", metavar="REV", help="Read this commit instead of the work tree."
-)
 
 
 class ListingGroup(click.Group):
@@ -193,51 +150,3 @@ def _print(report: Report, output_format: str) -> None:
         from fork.output.text import write_text
 
         write_text(report, sys.stdout)
-
-
-def completing(names: Callable[["Repository"], list[str]]) -> Completer:
-    """Shell completion from what is here already: it never waits for the network."""
-
-    def complete(ctx: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
-        try:
-            from fork.git.repository import Repository
-
-            repo = Repository(ctx.meta.get("fork.directory"), offline=True)
-            ctx.call_on_close(repo.close)
-            found = names(repo)
-        except ForkError:
-            return []
-        return [
-            CompletionItem(name) for name in found if name.startswith(typed) and name.isprintable()
-        ]
-
-    return complete
-
-
-@completing
-def complete_tags(repo: "Repository") -> list[str]:
-    from fork.core.upstream import LATEST, known_tags
-
-    return [LATEST, *known_tags(repo)]
-
-
-@completing
-def complete_pins(repo: "Repository") -> list[str]:
-    from fork.core.workfiles import WorkFiles
-    from fork.model.paths import PINS
-    from fork.model.pins import parse_pins
-
-    return [pin.name for pin in parse_pins(WorkFiles(repo).read(PINS))]
-
-
-at_option = click.option(
-    "--at", metavar="TAG", shell_complete=complete_tags, help="Judge at this tag, not the base."
-)
-keep_pin_option = click.option(
-    "--keep-pin",
-    "keep_pins",
-    metavar="NAME",
-    multiple=True,
-    shell_complete=complete_pins,
-    help="Keep this pin even if it is met.",
-)

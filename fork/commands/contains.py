@@ -2,16 +2,16 @@ import re
 
 import click
 
-from fork.commands import common
+from fork.commands import common, completion, options
 from fork.model.findings import Status
 from fork.model.report import Report, Row
 from fork.model.wording import count
 
 
 @click.command("contains")
-@click.argument("rev", shell_complete=common.complete_tags)
+@click.argument("rev", shell_complete=completion.complete_tags)
 @click.argument("changes", metavar="CHANGE...", nargs=-1, required=True)
-@common.offline_option
+@options.offline
 @common.reporting()
 def command(rev: str, changes: tuple[str, ...]) -> Report:
     """Say whether each commit or pr:N is in effect at REV.

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from fork.commands import common
+from fork.commands import common, options
 from fork.model.report import Report
 
 
@@ -11,7 +11,7 @@ from fork.model.report import Report
 @click.option("--ref", metavar="NAME", help="Make a branch with one commit a patch.")
 @click.option("--with-fork-files", is_flag=True, help="Also apply the ledger: adds, deletes, own.")
 @click.option("--rev", metavar="REV", default="HEAD", help="Export this commit of the fork.")
-@common.offline_option
+@options.offline
 @common.reporting()
 def command(folder: str | None, ref: str | None, with_fork_files: bool, rev: str) -> Report:
     """Write the tag with the series applied, for a build."""

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from fork.commands import common
+from fork.commands import common, options
 from fork.model.report import Report
 
 
@@ -36,7 +36,7 @@ def command() -> None:
 @_artifact_option
 @_output_option
 @_rev_option
-@common.offline_option
+@options.offline
 @common.reporting("text", "json", "junit")
 def run(names: tuple[str, ...], artifact: str | None, output: str | None, rev: str) -> Report:
     """Run the probes in temporary checkouts, and record the outcome."""
@@ -72,7 +72,7 @@ def verify(artifact: str | None, rev: str) -> Report:
     help="Time N runs of each, after a warm-up.",
 )
 @_output_option
-@common.offline_option
+@options.offline
 @common.reporting("text", "json", "markdown")
 def compare(old: str, new: str, names: tuple[str, ...], runs: int, output: str | None) -> Report:
     """Run the probes on two revisions, and compare output and time."""

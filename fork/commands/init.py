@@ -1,6 +1,6 @@
 import click
 
-from fork.commands import common
+from fork.commands import common, options
 from fork.model.report import Report
 
 
@@ -17,7 +17,7 @@ from fork.model.report import Report
     "--tool-source", metavar="URL", help="What the workflows give pip to install this tool."
 )
 @click.option("--no-input", is_flag=True, help="Never ask a question.")
-@common.offline_option
+@options.offline
 @common.reporting()
 def command(
     upstream: str | None,
@@ -33,8 +33,9 @@ def command(
     if tool_source and not github:
         raise click.UsageError("--tool-source needs --github.")
 
-    from fork.adopt.adoption import Request, adopt, known_url
+    from fork.adopt.adoption import adopt
     from fork.adopt.github import find_tool_source
+    from fork.adopt.situation import Request, known_url
 
     repo = common.open_repository()
     url = upstream or known_url(repo)

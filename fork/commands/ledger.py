@@ -1,6 +1,6 @@
 import click
 
-from fork.commands import common
+from fork.commands import common, options
 from fork.model.report import Report
 
 
@@ -10,8 +10,8 @@ def command() -> None:
 
 
 @command.command("list")
-@common.listing_rev_option
-@common.offline_option
+@options.listing_rev
+@options.offline
 @common.reporting()
 def list_(rev: str | None) -> Report:
     """List the entries, with the number of paths that each covers."""
@@ -54,7 +54,7 @@ def remove(paths: tuple[str, ...]) -> Report:
 
 
 @command.command("prune")
-@common.offline_option
+@options.offline
 @common.reporting()
 def prune() -> Report:
     """Remove the entries that match nothing."""

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from fork.commands import common
+from fork.commands import common, options
 from fork.model.report import Report
 
 _until_option = click.option("--until", metavar="CRITERION", help="The patch's exit criterion.")
@@ -14,9 +14,9 @@ def command() -> None:
 
 
 @command.command("list")
-@common.at_option
-@common.listing_rev_option
-@common.offline_option
+@options.at
+@options.listing_rev
+@options.offline
 @common.reporting()
 def list_(at: str | None, rev: str | None) -> Report:
     """List the patches, with their exit criteria and verdicts."""
@@ -30,7 +30,7 @@ def list_(at: str | None, rev: str | None) -> Report:
 @click.argument("source", metavar="COMMIT|FILE")
 @click.option("--name", metavar="NAME", help="The patch's name in the series.")
 @_until_option
-@common.offline_option
+@options.offline
 @common.reporting()
 def add(source: str, name: str | None, until: str | None) -> Report:
     """Backport an upstream commit, or take in a patch file."""
@@ -47,7 +47,7 @@ def add(source: str, name: str | None, until: str | None) -> Report:
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
 @click.option("--reason", metavar="TEXT", help="Why the fork needs the change.")
 @_until_option
-@common.offline_option
+@options.offline
 @common.reporting()
 def capture(name: str, paths: tuple[str, ...], reason: str | None, until: str | None) -> Report:
     """Record edits to upstream's files in a new or existing patch.
@@ -63,8 +63,8 @@ def capture(name: str, paths: tuple[str, ...], reason: str | None, until: str | 
 
 @command.command("drop")
 @click.argument("name")
-@common.probes_option
-@common.offline_option
+@options.probes
+@options.offline
 @common.reporting()
 def drop(name: str, probes: bool) -> Report:
     """Remove a patch, and refresh those after it."""
@@ -78,7 +78,7 @@ def drop(name: str, probes: bool) -> Report:
 @command.command("edit")
 @click.argument("folder", metavar="[DIR]", required=False)
 @click.option("--abort", is_flag=True, help="Close the worktree; write nothing back.")
-@common.offline_option
+@options.offline
 @common.reporting()
 def edit(folder: str | None, abort: bool) -> Report:
     """Open a worktree with one commit a patch."""
@@ -91,7 +91,7 @@ def edit(folder: str | None, abort: bool) -> Report:
 
 
 @command.command("export")
-@common.offline_option
+@options.offline
 @common.reporting()
 def export() -> Report:
     """Write the commits of `fork patches edit` back as the series."""

@@ -2,7 +2,7 @@ import os
 
 import click
 
-from fork.commands import common
+from fork.commands import common, completion, options
 from fork.model.report import Report
 
 
@@ -12,9 +12,9 @@ def command() -> None:
 
 
 @command.command("list")
-@common.at_option
-@common.listing_rev_option
-@common.offline_option
+@options.at
+@options.listing_rev
+@options.offline
 @common.reporting()
 def list_(at: str | None, rev: str | None) -> Report:
     """List the pins, with their verdicts and the first release that meets each."""
@@ -36,7 +36,7 @@ def list_(at: str | None, rev: str | None) -> Report:
     help="A file that holds it. Default: the fork's files that do.",
 )
 @click.option("--name", metavar="NAME", help="The pin's name. Default: the package's.")
-@common.offline_option
+@options.offline
 @common.reporting()
 def add(
     spec: str, reason: str, until: tuple[str, ...], files: tuple[str, ...], name: str | None
@@ -51,10 +51,10 @@ def add(
 
 
 @command.command("retire")
-@click.argument("name", shell_complete=common.complete_pins)
+@click.argument("name", shell_complete=completion.complete_pins)
 @click.option("--unmet", is_flag=True, help="Retire it though its criterion is not met.")
-@common.probes_option
-@common.offline_option
+@options.probes
+@options.offline
 @common.reporting()
 def retire(name: str, unmet: bool, probes: bool) -> Report:
     """Delete a pin that is met from its files and from pins.yaml."""

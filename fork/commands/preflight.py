@@ -1,15 +1,15 @@
 import click
 
-from fork.commands import common
+from fork.commands import common, completion, options
 from fork.model.report import Report
 
 
 @click.command("preflight")
-@click.argument("tag", shell_complete=common.complete_tags)
-@common.waive_option
-@common.host_option
-@common.keep_pin_option
-@common.offline_option
+@click.argument("tag", shell_complete=completion.complete_tags)
+@options.waive
+@options.host
+@options.keep_pin
+@options.offline
 @common.reporting("text", "json", "markdown")
 def command(tag: str, waive: tuple[str, ...], host: bool, keep_pins: tuple[str, ...]) -> Report:
     """Hold a release against the fork's pins, settings and wheels."""

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from fork.commands import common
+from fork.commands import common, options
 from fork.model.report import Report
 
 
@@ -11,7 +11,7 @@ from fork.model.report import Report
 @click.option(
     "-o", "--output", metavar="FILE", help="Write the page there, not to standard output."
 )
-@common.offline_option
+@options.offline
 @common.reporting("text", "html", "markdown", "json")
 def command(rev: str, output: str | None) -> Report:
     """Show the whole divergence, as one self-contained page."""

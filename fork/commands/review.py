@@ -1,23 +1,23 @@
 import click
 
-from fork.commands import common
+from fork.commands import common, options
 from fork.model.report import Report
 
 
 @click.command("review")
 @click.argument("base")
 @click.argument("head", default="HEAD")
-@common.offline_option
-@common.upstream_option
-@common.upstream_from_option
+@options.offline
+@options.upstream
+@options.upstream_from
 @click.option("--strict", is_flag=True, help="Fail on the check's warnings too.")
 @common.reporting("text", "markdown", "json")
 def command(
     base: str, head: str, upstream: str | None, upstream_from: str | None, strict: bool
 ) -> Report:
-    """Show what HEAD does to the divergence, since its merge base with BASE.
+    """Show what a pull request does to the divergence.
 
-    It exits as the check does for HEAD.
+    It compares HEAD with its merge base with BASE, and exits as the check does for HEAD.
     """
     from fork.review.comparison import review
 

@@ -1,11 +1,11 @@
 import click
 
-from fork.commands import common
+from fork.commands import common, options
 from fork.model.report import Report
 
 
 @click.command("status")
-@common.offline_option
+@options.offline
 @common.reporting()
 def command() -> Report:
     """Show the base, newer releases, the divergence and what is due."""

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from fork.commands import common
+from fork.commands import common, completion, options
 from fork.model.report import Report
 
 
@@ -13,7 +13,7 @@ def _decision(name: str, what: str) -> Callable[[Callable[..., None]], Callable[
 
 
 @click.command("sync")
-@click.argument("tag", required=False, default="", shell_complete=common.complete_tags)
+@click.argument("tag", required=False, default="", shell_complete=completion.complete_tags)
 @click.option("--dry-run", is_flag=True, help="Print the plan; change no branch, index or file.")
 @click.option("--branch", metavar="NAME", help="Commit to this branch; leave the checkout alone.")
 @click.option("--rev", metavar="REV", help="With --branch or --dry-run: start from REV, not HEAD.")
@@ -21,34 +21,34 @@ def _decision(name: str, what: str) -> Callable[[Callable[..., None]], Callable[
 @click.option("--drop", metavar="PATH", multiple=True, help="Declare upstream's PATH deleted.")
 @click.option("--allow-downgrade", is_flag=True, help="Allow a tag older than the base.")
 @click.option("--accept-moved-tag", is_flag=True, help="Follow a tag that upstream moved.")
-@common.keep_pin_option
+@options.keep_pin
 @_decision("--ours", "keep the fork's")
 @_decision("--theirs", "take upstream's")
 @_decision("--merge", "merge three-way")
-@common.waive_option
-@common.host_option
-@common.probes_option
-@common.offline_option
+@options.waive
+@options.host
+@options.probes
+@options.offline
 @click.option(
     "--continue", "resume", is_flag=True, help="Go on after a conflict or an interruption."
 )
 @click.option("--skip", is_flag=True, help="Drop the patch that conflicts, and go on.")
 @click.option("--abort", is_flag=True, help="Give up a sync that waits or was interrupted.")
 @common.reporting("text", "json", "markdown")
-def command(resume: bool, skip: bool, abort: bool, **options: Any) -> Report:
-    """Move the fork to an upstream TAG, or to `latest`, in one commit."""
-    if sum(map(bool, (options["tag"], resume, skip, abort))) != 1:
+def command(resume: bool, skip: bool, abort: bool, **given: Any) -> Report:
+    """Move the fork to a TAG, or to `latest`, in one commit."""
+    if sum(map(bool, (given["tag"], resume, skip, abort))) != 1:
         raise click.UsageError("Give one of: a TAG, `latest`, --continue, --skip, --abort.")
-    if options["dry_run"] and not options["tag"]:
+    if given["dry_run"] and not given["tag"]:
         raise click.UsageError("--dry-run needs a TAG.")
-    if options["rev"] and not (options["branch"] or options["dry_run"]):
+    if given["rev"] and not (given["branch"] or given["dry_run"]):
         raise click.UsageError("--rev needs --branch or --dry-run.")
 
     from fork.core.draft import Choices
     from fork.sync import flow
 
-    options |= {name: list(value) for name, value in options.items() if isinstance(value, tuple)}
-    choices = Choices(**options)
+    given |= {name: list(value) for name, value in given.items() if isinstance(value, tuple)}
+    choices = Choices(**given)
     repo = common.open_repository()
     if abort:
         return flow.abort(repo)

@@ -1,6 +1,6 @@
 import click
 
-from fork.commands import common
+from fork.commands import common, options
 from fork.model.report import Report
 
 
@@ -10,8 +10,8 @@ def command() -> None:
 
 
 @command.command("list")
-@common.listing_rev_option
-@common.offline_option
+@options.listing_rev
+@options.offline
 @common.reporting()
 def list_(rev: str | None) -> Report:
     """List the sites, and the mentions that no site guards."""
@@ -23,7 +23,7 @@ def list_(rev: str | None) -> Report:
 @command.command("set")
 @click.argument("name")
 @click.argument("value")
-@common.offline_option
+@options.offline
 @common.reporting()
 def set_(name: str, value: str) -> Report:
     """Change a named value in the config and at all of its sites."""

@@ -8,6 +8,7 @@ from fork.core.conflicts import Conflict, Resolutions
 from fork.core.subject import Subject, shipped_under
 from fork.core.voice import Voice
 from fork.git.building import edit_tree, write_blobs
+from fork.git.repository import Repository
 from fork.git.trees import Tree, read_file
 from fork.model import alignment
 from fork.model.criteria import Judgement
@@ -76,7 +77,7 @@ class Draft:
         self.put(self.stored(files))
 
     def stored(self, files: Mapping[str, bytes | None]) -> Edits:
-        return store(self.old, self.owned, files)
+        return store(self.repo, self.owned, files)
 
     def put(self, edits: Edits) -> None:
         self.owned = with_edits(self.owned, edits)
@@ -99,11 +100,11 @@ class Draft:
 
 
 def store(
-    subject: Subject, present: Mapping[str, Item], files: Mapping[str, bytes | None]
+    repo: Repository, present: Mapping[str, Item], files: Mapping[str, bytes | None]
 ) -> Edits:
     """Contents as tree items. A file that is there keeps its mode."""
     contents = {path: content for path, content in files.items() if content is not None}
-    oids = write_blobs(subject.repo, list(contents.values()))
+    oids = write_blobs(repo, list(contents.values()))
     edits: Edits = dict.fromkeys(files)
     for path, oid in zip(contents, oids, strict=True):
         edits[path] = Item(present[path].mode if path in present else FILE, oid)

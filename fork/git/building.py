@@ -105,7 +105,7 @@ def staged_tree(repo: Repository) -> Tree:
     with copied_index(repo) as index:
         if unmerged := index.git.records("ls-files", "-z", "--unmerged"):
             hint = "Resolve the conflict, and `git add` the file."
-            raise Refused("unmerged", "has a conflict", hint, unmerged[0].partition("\t")[2])
+            raise Refused("unmerged-index", "has a conflict", hint, unmerged[0].partition("\t")[2])
         return index.write_tree()
 
 

@@ -76,10 +76,9 @@ class TextFile:
         text = re.sub(r"\r?\n", self.newline, text)
         if self.text == self._exact:
             return text
-        try:
-            return text.encode("cp1252").decode("ascii", "surrogateescape")
-        except UnicodeError:
-            return text
+        legacy = text.encode("cp1252", "replace").decode("utf-8", "surrogateescape")
+        # Some text has no form in Windows-1252, or one that would read back as UTF-8.
+        return legacy if _RAW_BYTE.sub(_as_windows_1252, legacy) == text else text
 
 
 def split_lines(text: str) -> list[str]:

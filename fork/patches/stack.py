@@ -59,7 +59,7 @@ class Stack:
             raise Refused.of(clashes)
         files = self.series.edits_for(patches)
         present = tree.items_at(files)
-        edits = store(subject, present, files)
+        edits = store(subject.repo, present, files)
         self.bench.flush()
         replace_files(
             subject.repo,

@@ -113,7 +113,7 @@ def retire_pin(subject: Subject, name: str, prober: Prober | None, *, unmet: boo
 
     def probe(probe_name: str) -> Judgement:
         assert prober
-        owned = with_edits(subject.owned, store(subject, subject.owned, edits))
+        owned = with_edits(subject.owned, store(subject.repo, subject.owned, edits))
         source = alignment.divergence(
             subject.ledger, subject.shipped, owned, check_series(subject).patched
         )

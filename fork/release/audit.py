@@ -1,8 +1,6 @@
 """Preflight: holds the keys in the fork's settings files against upstream's source at two tags."""
 
-import re
-from collections.abc import Collection, Iterable, Iterator
-from difflib import SequenceMatcher
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from fork.core.draft import Draft
@@ -10,62 +8,20 @@ from fork.core.subject import read_texts
 from fork.git.process import GitFailed
 from fork.git.trees import Tree
 from fork.model.findings import Finding
-from fork.model.paths import CONFIG, decode, encode
+from fork.model.paths import CONFIG, decode
 from fork.model.patterns import matches_any
 from fork.model.release_config import Audit
 from fork.release.keys import keys_in
-from fork.release.settings import FIELD, Setting, normalised, settings_in
+from fork.release.renames import likely_successor
+from fork.release.settings import FIELD, Setting, normalised
+from fork.release.source import Source
 from fork.release.templates import Release, fill_pattern
-
-LIKELY_RENAME = 0.45
-
-# Lines that may define a setting. A file that has none with a wanted name is not parsed.
-_MAY_DEFINE = re.compile(
-    rb"(?m)^[ \t]+(\w+)[ \t]*[:=](?![^\n#]*,[ \t]*$)"  # a field, but no parameter
-    rb"""|["'/]--([\w-]+)"""
-    rb"""|["']([A-Z]\w*)["']|env\w*(?:\.\w+)?[(\[]\s*["'](\w+)"""
-)
 
 
 class Use(NamedTuple):
     key: str  # as the fork wrote it
     path: str
     line: int
-
-
-class _Source:
-    """The settings of one tag, from the files that were worth parsing."""
-
-    def __init__(self, tree: Tree) -> None:
-        self.tree = tree
-        self.by_path: dict[str, list[Setting]] = {}
-        self.unparsed: dict[str, set[str]] = {}  # with the names that each may define
-
-    def read(self, paths: Iterable[str], names: Collection[str]) -> None:
-        words = [word for name in names for word in {encode(name), encode(name.replace("_", "-"))}]
-        for path in paths:
-            item = self.tree.get(path)
-            if path in self.by_path or not (item and item.is_file):
-                continue
-            source = self.tree.repo.objects.read(item.oid)
-            if len(words) < 40 and not any(word in source for word in words):
-                continue
-            defined = {
-                normalised(b"".join(found).decode()) for found in _MAY_DEFINE.findall(source)
-            }
-            if not defined.isdisjoint(names):
-                self.parse(path, defined)
-
-    def parse(self, path: str, defined: Collection[str] = ()) -> list[Setting]:
-        if path not in self.by_path:
-            settings = settings_in(self.tree.read(path) or b"", path)
-            self.by_path[path] = settings or []
-            if settings is None:
-                self.unparsed[path] = set(defined)
-        return self.by_path[path]
-
-    def all(self) -> list[Setting]:
-        return [setting for settings in self.by_path.values() for setting in settings]
 
 
 def audit_findings(draft: Draft) -> list[Finding]:
@@ -94,7 +50,7 @@ def _audit(draft: Draft, rule: Audit) -> Iterator[Finding]:
         for path in draft.upstream_changes
         if path.endswith((".py", ".pyi")) and matches_any(rule.against, path)
     ]
-    old, new = _Source(draft.old.tag_tree), _Source(draft.tag_tree)
+    old, new = Source(draft.old.tag_tree), Source(draft.tag_tree)
     old.read(changed, uses)
     before = [setting for setting in old.all() if setting.name in uses]
     for path in {setting.path for setting in before}:
@@ -148,7 +104,7 @@ def _files_naming(tree: Tree, names: set[str], rule: Audit) -> list[str]:
     return [path for path in paths if matches_any(rule.against, path)]
 
 
-def _removed(tag: str, use: Use, were: list[Setting], old: _Source, new: _Source) -> Finding:
+def _removed(tag: str, use: Use, were: list[Setting], old: Source, new: Source) -> Finding:
     name, homes = were[0].name, {setting.path for setting in were}
     if unparsed := [path for path, names in new.unparsed.items() if name in names or path in homes]:
         message = (
@@ -157,7 +113,7 @@ def _removed(tag: str, use: Use, were: list[Setting], old: _Source, new: _Source
         )
         hint = "Run the tool on a newer Python, or look at that file."
         return Finding("setting-unconfirmed", "warning", message, hint, use.path, use.line)
-    successor = _successor(were, old, new)
+    successor = likely_successor(were, old, new)
     message = f"{tag} no longer defines {use.key} (it was {were[0].label} in {were[0].path})"
     if successor is None:
         return Finding(
@@ -177,33 +133,6 @@ def _removed(tag: str, use: Use, were: list[Setting], old: _Source, new: _Source
         use.path,
         use.line,
     )
-
-
-def _successor(were: list[Setting], old: _Source, new: _Source) -> Setting | None:
-    """A setting that is new in the same place, and most alike in name, wording and neighbours."""
-    scored = []
-    for was in were:
-        before = [each for each in old.parse(was.path) if each[1:3] == was[1:3]]
-        after = [
-            each
-            for each in new.all()
-            if each[1:3] == was[1:3] and (was.owner or each.path == was.path)
-        ]
-        names_before = {each.name for each in before}
-        for candidate in (each for each in after if each.name not in names_before):
-            in_name = SequenceMatcher(None, was.name, candidate.name).ratio()
-            in_wording = SequenceMatcher(
-                None, was.wording.split(), candidate.wording.split(), autojunk=False
-            ).ratio()
-            in_place = len(_neighbours(was, before) & _neighbours(candidate, after)) / 2
-            scored.append((0.4 * in_name + 0.3 * in_wording + 0.3 * in_place, candidate))
-    score, best = max(scored, key=lambda pair: pair[0], default=(0, None))
-    return best if score >= LIKELY_RENAME else None
-
-
-def _neighbours(setting: Setting, among: list[Setting]) -> set[tuple[str, str]]:
-    names, at = ["", *(each.name for each in among), ""], among.index(setting)
-    return {("after", names[at]), ("before", names[at + 2])}
 
 
 def _changed_defaults(

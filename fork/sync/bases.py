@@ -21,7 +21,7 @@ def settle_bases(
     if upstream.releases.is_older(tag, old.tag) and not choices.allow_downgrade:
         if choices.tag != LATEST:
             hint = f"If you mean it: fork sync {shell_word(tag)} --allow-downgrade"
-            raise Refused("downgrade", f"{tag} is older than the base, {old.tag}", hint)
+            raise Refused("sync-downgrade", f"{tag} is older than the base, {old.tag}", hint)
         tag = old.tag  # the fork is on a candidate for a later release
     elif choices.tag == LATEST and upstream.releases.version(tag) == upstream.releases.version(
         old.tag

@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 from conftest import EXAMPLES
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from oracle import matches
 
@@ -209,6 +209,7 @@ def test_parsers_raise_only_the_tools_own_error(text, damage):
     st.sampled_from(sorted(SAVED.keys() - {"no-final-newline"})),
     st.text(st.characters(codec="utf-8", exclude_characters="\0/"), min_size=1),
 )
+@example("cp1252", "Â\xa0")
 def test_an_edit_preserves_every_other_byte(saved, name):
     content, entry = SAVED[saved](LEDGER), Entry("add", Pattern(f"x{name}"), (), "why")
     edited = with_entries(content, [entry])

@@ -122,7 +122,7 @@ def test_same_older_and_unknown_tags(world, repo):
     assert "nothing to do" in repo.fork("sync", "v2.0.0").out
     assert repo.head == synced
     assert "v2.0.0" in repo.refuses("sync", "v2.0", code=2).json["findings"][0]["hint"]
-    assert repo.refuses("sync", "v1.0.0").rules() == ["downgrade"]
+    assert repo.refuses("sync", "v1.0.0").rules() == ["sync-downgrade"]
     repo.fork("sync", "v1.0.0", "--allow-downgrade")
     world.assert_exact(repo, "v1.0.0")
 

@@ -1,0 +1,88 @@
+import ast
+import shutil
+import sys
+
+from harness import FORK, ROOT
+
+# Each may import only those before it.
+LAYERS = [
+    "model",
+    "output",
+    "git",
+    "core",
+    "history",
+    "criteria",
+    "ledger",
+    "release",
+    "patches",
+    "pins",
+    "check",
+    "gate",
+    "adopt",
+    "sync",
+    "review",
+    "commands",
+    "cli",
+]
+
+
+def imports():
+    for file in (ROOT / "fork").rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                for name in (
+                    [node.module]
+                    if isinstance(node, ast.ImportFrom)
+                    else [a.name for a in node.names]
+                ):
+                    yield file.relative_to(ROOT / "fork").with_suffix("").parts, name.split(".")
+
+
+def importers(library):
+    return {"/".join(module) for module, name in imports() if name[0] == library}
+
+
+def test_imports_point_one_way():
+    assert [
+        (module, name)
+        for module, name in imports()
+        if name[0] == "fork" and LAYERS.index(name[1]) > LAYERS.index(module[0])
+    ] == []
+
+
+def test_each_library_has_its_one_door():
+    assert importers("git") == {"git/process"}
+    assert importers("rich") == {"output/text"}
+    assert {module.split("/")[0] for module in importers("click")} == {"cli", "commands"}
+
+
+def test_the_model_does_no_io():
+    for library in ("os", "pathlib", "subprocess", "sys"):
+        assert not any(module.startswith("model/") for module in importers(library))
+
+
+def test_what_start_up_imports(repo):
+    def loaded(*args):
+        trace = repo.spawn("-X", "importtime", FORK, *args, program=sys.executable).err
+        return {line.rpartition("|")[2].strip() for line in trace.splitlines()}
+
+    assert loaded("--help").isdisjoint({"git", "yaml", "rich"})
+    assert loaded("check") & {"git", "rich", "packaging"} == {"git"}
+
+
+def test_the_number_of_git_processes_does_not_follow_the_divergence(world, tmp_path):
+    world.release({f"gone/{n}": "x" for n in range(40)}, "v1.1.0")
+    world.release({"x": "x"})
+    calls = []
+    for size in (1, 40):
+        files = {f"gone/{n}": None for n in range(size)} | {
+            f"ours{n}/x.sh": "x" for n in range(size)
+        }
+        ledger = "".join(
+            f"del gone/{n} permanent r\nadd ours{n}/ permanent r\n" for n in range(size)
+        )
+        repo = world.fork(files, ledger, tag="v1.1.0")
+        repo.spawn("sync", "v2.0.0", env={"GIT_TRACE": str(tmp_path / f"trace{size}")})
+        calls.append((tmp_path / f"trace{size}").read_text().count("built-in: git"))
+        shutil.rmtree(repo.path)
+    assert calls[0] == calls[1] > 0

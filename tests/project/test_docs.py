@@ -1,0 +1,105 @@
+import ast
+import os
+import re
+import sys
+from pathlib import Path
+
+from harness import FORK, ROOT
+
+from fork.model.config import parse_config
+
+PAGES = [ROOT / "README.md", ROOT / "FORK.md", *(ROOT / "docs").glob("*.md")]
+WITH_THE_TOOL = {"PATH": f"{Path(FORK).parent}:{os.environ['PATH']}"}
+RULE_ARGUMENT = {
+    "Finding": 0,
+    "Refused": 0,
+    "BadInput": 0,
+    "CannotTell": 0,
+    "error": 0,
+    "fail": 0,
+    "__init__": 0,
+    "Document": 2,
+}
+
+
+def rule_ids():
+    for file in (ROOT / "fork").rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text())):
+            places = []
+            if isinstance(node, ast.Call):
+                at = RULE_ARGUMENT.get(getattr(node.func, "id", getattr(node.func, "attr", "")))
+                places = node.args[at : at + 1] if at is not None else []
+            elif isinstance(node, ast.Assign) and re.match(
+                r"\(?rule\b", ast.unparse(node.targets[0])
+            ):
+                places = [node.value]
+            for constant in (inner for place in places for inner in ast.walk(place)):
+                if isinstance(constant, ast.Constant) and re.fullmatch(
+                    r"[a-z]+(-[a-z]+)+", str(constant.value)
+                ):
+                    yield constant.value
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / page).read_text())
+
+
+def test_each_rule_has_its_heading():
+    assert sorted(re.findall(r"(?m)^### (\S+)$", (ROOT / "docs/rules.md").read_text())) == sorted(
+        set(rule_ids())
+    )
+
+
+def test_the_command_reference_is_current(world):
+    printed = world.upstream.spawn(ROOT / "scripts/command_reference.py", program=sys.executable)
+    assert printed.out == (ROOT / "docs/commands.md").read_text()
+
+
+def test_links_lead_somewhere():
+    links = [
+        (page, link)
+        for page in PAGES
+        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    ]
+    assert [link for page, link in links if not (page.parent / link).exists()] == []
+    assert {page.name for page in PAGES[1:]} <= {
+        Path(link).name for page, link in links if page == PAGES[0]
+    }
+
+
+def test_the_config_example_parses():
+    assert parse_config(blocks("docs/files.md", "yaml")[0].encode()).gate.probes
+
+
+def test_the_quick_start(world):
+    repo = world.upstream.clone("plain", "--no-tags")
+    repo.commit({"ours.md": "ours"})
+    world.release({"x": "x"})
+    [script] = [block for block in blocks("README.md", "sh") if "fork init" in block]
+    script = re.sub(r"https://\S+", str(world.upstream.path), script)
+    result = repo.spawn("-e", "-c", script, program="bash", env=WITH_THE_TOOL)
+    assert result.code == 0, result.text
+    world.assert_exact(repo, "v2.0.0", owned=["ours.md", "FORK.md"])
+
+
+def test_the_proof_by_plain_git(repo):
+    repo.fork("sync", "v2.0.0")
+    result = repo.spawn("-e", "-c", blocks("docs/check.md", "sh")[0], program="bash")
+    assert {line.split("\t")[1] for line in result.out.splitlines()} == {
+        p for p in repo.tree() if p.startswith("fork/")
+    }
+
+
+def test_the_demo(world):
+    result = world.upstream.spawn(ROOT / "scripts/demo-story.sh", program="bash", env=WITH_THE_TOOL)
+    assert result.code == 0, result.text
+    for words in (
+        "+ENV SKIP_KERNEL_CHECK=1",
+        "cron 0 3",
+        "Pins retired",
+        "error[modified-upstream]",
+    ):
+        assert words in result.out
+    without_ids = re.compile(r"\b[0-9a-f]{7,}\b")
+    shown = without_ids.sub("", blocks("README.md", "console")[0])
+    assert shown in without_ids.sub("", result.out)
