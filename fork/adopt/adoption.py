@@ -103,6 +103,9 @@ def _remarks(found: Situation, files: dict[str, bytes]) -> Iterator[Finding]:
     if found.tag_tree.listing("fork"):
         hint = "Declare further files there one by one, never as fork/**."
         yield Finding("place-taken", "note", "is upstream's folder too", hint, "fork/")
+    if "file://" in (source := found.request.tool_source or "") or source.startswith(("/", ".")):
+        message = f"the workflows install the tool from {source}, which a runner must have too"
+        yield Finding("tool-source", "warning", message, "Edit TOOL_SOURCE in both workflows.")
     if SPARE_CHARTER in files:
         message = f"is upstream's, or not in the ledger, so the charter is {SPARE_CHARTER}"
         yield Finding("place-taken", "note", message, path=CHARTER)
@@ -127,4 +130,5 @@ def _suggestions(modified: Changes) -> Iterator[Finding]:
         rule = f"regenerate: [{{paths: [{', '.join(map(scalar, paths))}], run: {scalar(run)}}}]"
         message = f"a command derives {', '.join(paths)}, so a patch of them will often conflict"
         hint = f"Delete their part of the series, run {declaring}, and add to the config: {rule}"
+        hint += " The command must then make the fork's own edits too."
         yield Finding("suggest-regenerate", "note", message, hint)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable
 
 from fork.git.trees import Tree
-from fork.model.ledger import ADD, DEL, PLACEHOLDER_RATIONALE, Entry
+from fork.model.ledger import ADD, DEL, OWN, PLACEHOLDER_RATIONALE, Entry
 from fork.model.paths import CHARTER, CONFIG, LEDGER, LOCK, PATCHES, PINS, parents
 from fork.model.patterns import Pattern
 
@@ -22,14 +22,14 @@ def entries_for(tag: Tree, added: Collection[str], deleted: Collection[str]) -> 
         paths = [path for path, _ in tag.walk(folder)]
         return len(paths) >= MANY_FILES and all(path in deleted for path in paths)
 
-    adds = _cover(added, is_the_forks)
+    replaced = sorted(filter(tag.get, added))  # only an overlay adds what the tag has too
+    adds = _cover(set(added) - set(replaced), is_the_forks)
     if tag.listing("fork"):  # upstream has such a folder too, so the fork's files are named singly
         adds = [pattern for pattern in adds if not pattern.prefix.startswith(PATCHES + "/")]
         adds = list(dict.fromkeys([*adds, *map(Pattern, (LEDGER, CONFIG, LOCK))]))
         adds += [Pattern.folder(PATCHES)] * any(path.startswith(PATCHES + "/") for path in added)
-    return [Entry(ADD, pattern, (), _rationale(pattern)) for pattern in adds] + [
-        Entry(DEL, pattern, (), PLACEHOLDER_RATIONALE) for pattern in _cover(deleted, is_deleted)
-    ]
+    patterns = {ADD: adds, DEL: _cover(deleted, is_deleted), OWN: list(map(Pattern, replaced))}
+    return [Entry(kind, each, (), _rationale(each)) for kind in patterns for each in patterns[kind]]
 
 
 def _cover(paths: Iterable[str], is_whole: Callable[[str], bool]) -> list[Pattern]:

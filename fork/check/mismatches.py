@@ -17,11 +17,14 @@ _KIND_OF = {FILE: "a file", EXECUTABLE: "a file", SYMLINK: "a symlink", GITLINK:
 def describe(subject: Subject, mismatch: Mismatch) -> Finding:
     path, upstream, expected, actual = mismatch
     tag, word = subject.base.tag, shell_path(path)
-    restore = f"git --literal-pathspecs checkout {subject.base.commit[:12]} -- {word}"
+    restore = f"`git --literal-pathspecs checkout {subject.base.commit[:12]} -- {word}`"
     capture = "`fork patches capture NAME`"
     if upstream is None:
         message = f"is not in {tag}, and the ledger does not declare it"
-        hint = f"Declare it with {_declare(ADD, path)}, or remove it: git rm -- {word}"
+        hint = (
+            f"Declare it with {_declare(ADD, path)}, or remove it: `git --literal-pathspecs "
+            f"rm -- {word}`"
+        )
         return Finding("undeclared-add", "error", message, hint, path)
     if actual is None:
         message = f"is in {tag} but missing here, and the ledger does not declare that"
@@ -30,7 +33,7 @@ def describe(subject: Subject, mismatch: Mismatch) -> Finding:
     entry = subject.ledger.ruling(path, shipped=True)
     if expected is None and entry:
         message = f"is back, though {LEDGER}:{entry.line} declares it deleted"
-        hint = f"Remove it with `git rm -- {word}`, or take it off the ledger."
+        hint = f"Remove it with `git --literal-pathspecs rm -- {word}`, or take it off the ledger."
         return Finding("deleted-path-present", "error", message, hint, path)
     hint = f"Make the edit a patch with {capture}, or restore the file: {restore}"
     message = f"differs from {tag}: {how_changed(upstream, actual)}"
@@ -49,7 +52,10 @@ def how_changed(old: Item, new: Item) -> str:
 
 def undeclared_in_overlay(path: str) -> Finding:
     message = "is tracked in this overlay, and no add or own entry declares it"
-    hint = f"Declare it with {_declare(ADD, path)}, or remove it: git rm -- {shell_path(path)}"
+    hint = (
+        f"Declare it with {_declare(ADD, path)}, or remove it: `git --literal-pathspecs rm -- "
+        f"{shell_path(path)}`"
+    )
     return Finding("undeclared-add", "error", message, hint, path)
 
 

@@ -3,17 +3,18 @@
 import os
 from contextlib import suppress
 
-from fork.git.building import TemporaryIndex
+from fork.git.building import TemporaryIndex, staged_tree, temporary_index
 from fork.git.repository import Repository
+from fork.git.trees import Tree
 from fork.model.errors import Refused
 from fork.model.findings import Finding
-from fork.model.paths import GITLINK, SYMLINK, Changes, Item, encode, parents, quote, sides
+from fork.model.paths import GITLINK, Changes, encode, parents, sides
 
 
 def replace_files(repo: Repository, changes: Changes) -> None:
     """Each file must be its `old` version now."""
     changes = {path: change for path, change in changes.items() if change.old != change.new}
-    message = "has edits that are not staged, or is in the way, and would be overwritten"
+    message = "differs between the index and the work tree, or is in the way"
     hint = "Stage, stash or move it, and run this again."
     if differing := _differing(repo, changes):
         raise Refused.of(
@@ -38,28 +39,20 @@ def _check_out(repo: Repository, paths: list[str]) -> None:
 
 
 def _differing(repo: Repository, changes: Changes) -> list[str]:
-    top = repo.work_tree()
-    differing, regular = [], {}
-    for path, (old, new) in changes.items():
-        place = top / path
+    """Paths whose file is not the old version, or whose staged version is held nowhere else."""
+    top, (old, _) = repo.work_tree(), sides(changes)
+    with temporary_index(repo) as index:
+        index.update(old)
+        index.git.attempt("update-index", "-q", "--ignore-submodules", "--refresh")
+        flags = ("-z", "--name-only", "--diff-filter=d", "--ignore-submodules=all")
+        differing = set(index.git.records("diff-files", *flags))
+    staged, committed = staged_tree(repo), Tree.of(repo, repo.resolve("HEAD"))
+    for path, change in changes.items():
         steps = [top / folder for folder in parents(path) if folder not in changes]
-        if any(step.is_symlink() or step.is_file() for step in steps):
-            differing.append(path)
-        elif place.is_symlink():
-            if not (
-                old and old.mode == SYMLINK and _target(repo, old) == encode(os.readlink(place))
-            ):
-                differing.append(path)
-        elif place.is_file() and old:
-            regular[path] = old.oid
-        elif place.exists() and new and new.mode != GITLINK:
-            differing.append(path)
-    names = encode("".join(quote(path) + "\n" for path in regular))
-    oids = repo.git.text("hash-object", "--stdin-paths", stdin=names).split()
-    return differing + [
-        path for path, oid in zip(regular, oids, strict=True) if oid != regular[path]
-    ]
-
-
-def _target(repo: Repository, symlink: Item) -> bytes:
-    return repo.objects.read(symlink.oid)
+        is_blocked = any(step.is_symlink() or step.is_file() for step in steps)
+        is_taken = os.path.lexists(top / path) and not change.old
+        is_folder = (top / path).is_dir() and not (top / path).is_symlink()
+        is_taken |= is_folder and all(item.mode != GITLINK for item in change if item)
+        if is_blocked or is_taken or staged.get(path) not in (*change, committed.get(path), None):
+            differing.add(path)
+    return sorted(differing)

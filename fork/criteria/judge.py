@@ -1,6 +1,5 @@
 """Judges exit criteria against an upstream tag, never against the fork's HEAD."""
 
-import re
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import cached_property
@@ -12,7 +11,6 @@ from fork.git.trees import Tree
 from fork.model.criteria import MANUAL, Criteria, Criterion, Judgement, Verdict, has_probe
 from fork.model.lock import Base
 from fork.model.patterns import Pattern
-from fork.model.releases import Releases
 
 MAX_RELEASES_TRIED = 30
 
@@ -65,12 +63,9 @@ class Judge:
         tag = self.base.tag
         match kind:
             case "release":
-                ours, wanted = (
-                    self.upstream.releases.version(tag),
-                    Releases().version(re.sub(r"^\D*", "", value)),
-                )
+                ours, wanted = map(self.upstream.releases.version, (tag, value))
                 if ours is None or wanted is None:
-                    return Judgement("unknown", f"{tag} is not a version")
+                    return Judgement("unknown", f"{tag} and {value} are not both release versions")
                 return _either(
                     ours >= wanted, f"{tag} is {value} or later", f"{tag} is before {value}"
                 )
@@ -125,7 +120,7 @@ class Judge:
 
 
 def verdict_label(criteria: Criteria, judgement: Judgement) -> str:
-    is_manual = judgement.verdict == "unknown" and any(c.kind == MANUAL for c in criteria)
+    is_manual = bool(criteria) and all(criterion.kind == MANUAL for criterion in criteria)
     return MANUAL if is_manual else judgement.verdict
 
 

@@ -24,9 +24,11 @@ _FILES = [
 ]
 # These hold what upstream's own developers install, not what its users get.
 _FOR_DEVELOPERS = re.compile(
-    r"(?<![a-z])(?:test|dev|doc|lint|build|ci(?![a-z])|bench|nightly|example|typ|format|release)",
-    re.I,
+    r"(?<![a-z])(?:test|dev|develop|development|doc|lint|build|ci|bench|benchmark|nightly|example"
+    r"|typ|type|format|release)(?:s|ing)?(?![a-z])",
+    re.IGNORECASE,
 )
+_STRING = re.compile(r"""["']([\w.-]+(?:\[[^\]"']*\])?\s*[<>=!~@][^"'\n]*)["']""")
 _INCLUDE = re.compile(r"(?:-r|-c|--requirement|--constraint)[ =]*(\S+)")
 
 
@@ -49,6 +51,8 @@ class UpstreamRequirements:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self.unreadable: list[str] = []
+        # By place: text that may require something, in a form that is not read here.
+        self.opaque = [("setup.py", text) for text in _STRING.findall(self._text("setup.py"))]
         files = sorted(path for path in tree.matching(_FILES) if not _FOR_DEVELOPERS.search(path))
         # A file that another includes still counts alone, since it may be installed alone.
         profiles = [Profile(list(self._from_file(path, set()))) for path in files]
@@ -68,13 +72,15 @@ class UpstreamRequirements:
         if self._tree.get(path) is None:
             self.unreadable.append(path)
         for line in re.sub(r"\\\r?\n", " ", self._text(path)).splitlines():
-            line = re.split(r"(?:^|\s)#|\s--hash", line)[0].strip()
+            line = re.split(r"(?:^|\s)#|\s--[a-z]", line)[0].strip()
             if include := _INCLUDE.match(line):
                 yield from self._from_file(
                     posixpath.normpath(posixpath.join(posixpath.dirname(path), include[1])), seen
                 )
-            else:
-                yield from _declared([line], path)
+            elif declared := _declared([line], path):
+                yield from declared
+            elif not line.startswith("--"):
+                self.opaque.append((path, line))
 
     def _from_pyproject(self) -> list[Profile]:
         try:
@@ -82,6 +88,8 @@ class UpstreamRequirements:
             project = document.get("project", {})
             profiles = [Profile(_declared(project.get("dependencies", []), "pyproject.toml"))]
             profiles += _extras(project.get("optional-dependencies", {}), "pyproject.toml")
+            poetry = document.get("tool", {}).get("poetry", {}).get("dependencies", ())
+            self.opaque += [("pyproject.toml", name) for name in poetry]
             with suppress(KeyError):
                 files = document["tool"]["setuptools"]["dynamic"]["dependencies"]["file"]
                 files = [files] if isinstance(files, str) else files
@@ -102,21 +110,24 @@ class UpstreamRequirements:
         except configparser.Error:
             self.unreadable.append("setup.cfg")
             return []
-        required = parser.get("options", "install_requires", fallback="").split("\n")
+        required = parser.get("options", "install_requires", fallback="").strip()
+        declared = _declared(required.split("\n"), "setup.cfg")
+        for file in required[5:].split(",") if required.startswith("file:") else ():
+            declared += self._from_file(file.strip(), set())
         section = "options.extras_require"
         extras = (
             {name: text.split("\n") for name, text in parser.items(section)}
             if section in parser
             else {}
         )
-        return [Profile(_declared(required, "setup.cfg")), *_extras(extras, "setup.cfg")]
+        return [Profile(declared), *_extras(extras, "setup.cfg")]
 
 
 def _extras(extras: dict[str, Any], path: str) -> list[Profile]:
     return [
         Profile(_declared(lines, f"{path}, extra '{name}'"), is_extra=True)
         for name, lines in extras.items()
-        if not _FOR_DEVELOPERS.fullmatch(re.sub(r"(?:s|ing|elop(?:ment)?)$", "", name))
+        if not _FOR_DEVELOPERS.fullmatch(name)
     ]
 
 

@@ -1,10 +1,15 @@
 """`requires:<requirement>`: upstream's own requirements admit only versions inside a range."""
 
-from packaging.requirements import Requirement
+import re
+from collections.abc import Iterator
 
-from fork.criteria.requirements import UpstreamRequirements
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+
+from fork.criteria.requirements import Declared, UpstreamRequirements
 from fork.git.trees import Tree
 from fork.model.criteria import Judgement
+from fork.model.pins import normalised
 from fork.model.ranges import ENVIRONMENTS, applies, is_same_package, lies_within
 
 
@@ -12,28 +17,37 @@ def judge_requires(tree: Tree, text: str) -> Judgement:
     wanted, upstream = Requirement(text), UpstreamRequirements(tree)
     if upstream.unreadable:
         return Judgement("unknown", f"upstream's {upstream.unreadable[0]} cannot be read")
-    mentions = [
-        (profile.is_extra, found)
-        for profile in upstream.profiles
-        if (found := [d for d in profile.declared if is_same_package(d.requirement, wanted)])
-    ]
-    # An extra only narrows what the plain install admits.
-    groups = [found for is_extra, found in mentions if not is_extra] or [
-        found for _, found in mentions
-    ]
-    if not groups:
-        if tree.get("setup.py") and not any(
-            p.declared and not p.is_extra for p in upstream.profiles
-        ):
-            return Judgement("unknown", "upstream's requirements are in setup.py, which is not run")
-        return Judgement("unmet", f"upstream does not require {wanted.name}")
+    plain, extras = list[list[Declared]](), list[list[Declared]]()
+    for profile in upstream.profiles:
+        if found := [d for d in profile.declared if is_same_package(d.requirement, wanted)]:
+            (extras if profile.is_extra else plain).append(found)
+    groups = plain or extras  # an extra only narrows what the plain install admits
     for group in groups:
         listed = ", ".join(map(str, group))
         if any(declared.requirement.url for declared in group):
             return Judgement("unknown", f"upstream requires a URL, not a version: {listed}")
-        for environment in filter(lambda each: applies(wanted, each), ENVIRONMENTS):
-            ranges = [d.requirement.specifier for d in group if applies(d.requirement, environment)]
-            if not ranges or not lies_within(ranges, wanted.specifier):
-                return Judgement("unmet", f"upstream admits versions outside {wanted}: {listed}")
-    declared = dict.fromkeys(str(each) for group in groups for each in group)
-    return Judgement("met", f"upstream requires {', '.join(declared)}")
+        if not all(ranges and lies_within(ranges, wanted.specifier) for ranges in _cases(group)):
+            return Judgement("unmet", f"upstream admits versions outside {wanted}: {listed}")
+
+    for place, words in upstream.opaque:
+        if normalised(wanted.name) in map(
+            normalised, re.findall(r"[\w-]+(?:\.(?!git)[\w-]+)*", words)
+        ):
+            return Judgement("unknown", f"upstream's {place} names it in a form that is not read")
+    has_plain_list = any(profile.declared and not profile.is_extra for profile in upstream.profiles)
+    if tree.get("setup.py") and not has_plain_list:
+        return Judgement("unknown", "upstream's requirements are in setup.py, which is not run")
+    if not groups:
+        return Judgement("unmet", f"upstream does not require {wanted.name}")
+    declarations = dict.fromkeys(str(each) for group in groups for each in group)
+    return Judgement("met", f"upstream requires {', '.join(declarations)}")
+
+
+def _cases(group: list[Declared]) -> Iterator[list[SpecifierSet]]:
+    """The ranges that hold together: on each common host, and wherever a rare marker holds."""
+    requirements = [declared.requirement for declared in group]
+    for environment in ENVIRONMENTS:
+        yield [each.specifier for each in requirements if applies(each, environment)]
+    for rare in requirements:
+        if not any(applies(rare, environment) for environment in ENVIRONMENTS):
+            yield [each.specifier for each in requirements if each is rare or not each.marker]

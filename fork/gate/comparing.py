@@ -65,6 +65,8 @@ def compare(
         f"{labels[0]} against {labels[1]}: the output differs for {differing} of "
         f"{count(len(probes), 'probe')}"
     )
+    if silent := sum(record["identical"] is None for record in records):
+        report.headline += f", and {silent:,} wrote nothing to $FORK_OUTPUT"
     report.lines.append(f"Logs and output are in {folder}")
     report.add_section("Probes", rows, limit=None)
     report.data |= {"old": old.commit, "new": new.commit, "probes": records}
@@ -152,6 +154,8 @@ def _compare_stacks(arms: list[Arm], command: str, folder: Path) -> Report:
     for arm, log in zip(arms, logs, strict=True):
         with scratch_checkout(arm.source) as checkout:
             ran = run_command(command, checkout, arm.env, DEFAULT_TIMEOUT, log)
+        # The checkout's name is new each time, and is no difference between the arms.
+        log.write_bytes(log.read_bytes().replace(os.fsencode(checkout), b"<checkout>"))
         if ran.code != 0:
             message = f"the stack command {ran.describe()} on the {arm.name} arm"
             report.findings.append(
@@ -180,7 +184,7 @@ def _compare_stacks(arms: list[Arm], command: str, folder: Path) -> Report:
 def _files_in(folder: Path) -> set[str]:
     return {
         os.path.relpath(os.path.join(top, name), folder)
-        for top, _, names in os.walk(folder)
+        for top, _, names in os.walk(folder, followlinks=True)
         for name in names
     }
 

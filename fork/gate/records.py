@@ -14,6 +14,9 @@ from fork.model.report import Report, Row
 from fork.model.wording import count, shell_word, short
 
 NOTES = "refs/notes/fork-gate"
+FETCH_RECORDS = (
+    f"git fetch origin {NOTES} && git notes --ref={NOTES} merge -s cat_sort_uniq FETCH_HEAD"
+)
 FORMAT = 1
 
 
@@ -70,10 +73,13 @@ def no_probes() -> Finding:
 
 def verify(fork: Snapshot, artifact: str | None) -> Report:
     """The latest record of each probe decides, so an old pass cannot outvote a new failure."""
-    latest = {str(r.probe): r for r in read_records(fork) if artifact in (None, r.artifact)}
+    records = read_records(fork)
+    # Passes on different artifacts add up to nothing, so the last one that was probed decides.
+    probed = artifact or (records[-1].artifact if records else None)
+    latest = {str(record.probe): record for record in records if record.artifact == probed}
     probes = fork.config.gate.probes
     report = Report(findings=[] if probes else [no_probes()])
-    rerun = "fork gate run" + (f" --artifact {shell_word(artifact)}" if artifact else "")
+    rerun = "fork gate run" + (f" --artifact {shell_word(str(probed))}" if probed else "")
     rows, states = [], []
     for probe in probes:
         record = latest.get(probe.name)
@@ -92,9 +98,9 @@ def verify(fork: Snapshot, artifact: str | None) -> Report:
         )
         if record is None:
             message = f"{probe.name} has no record for this tree" + (
-                " and this artifact" if artifact else ""
+                " and artifact" if probed else ""
             )
-            hint = f"Run `{rerun}`, or fetch the records: git fetch origin {NOTES}:{NOTES}"
+            hint = f"Run `{rerun}`, or fetch the records: `{FETCH_RECORDS}`"
             report.findings.append(Finding("gate-unrecorded", "error", message, hint))
         elif record.outcome not in PASSING:
             message = f"the last run of {probe.name} on this tree ended in: {record.outcome}"

@@ -8,7 +8,7 @@ from fork.core.snapshot import Snapshot
 from fork.core.trust import Trust, subject_of
 from fork.core.voice import Voice
 from fork.gate.probing import ProbeResult, chosen_probes, results_folder, run_probe
-from fork.gate.records import NOTES, no_probes, write_records
+from fork.gate.records import FETCH_RECORDS, NOTES, no_probes, write_records
 from fork.git.building import edit_tree
 from fork.git.trees import Tree
 from fork.model.errors import Refused
@@ -80,6 +80,7 @@ def run_gate(
     )
     if not report.findings:
         report.next_steps.append(f"publish the record: git push origin {NOTES}")
+        report.next_steps.append(f"if that is rejected, first: {FETCH_RECORDS}")
     report.data |= {"passed": not report.findings, "tree": fork.tree.oid, "artifact": artifact}
     report.data["probes"] = [result.as_json() for result in results]
     if probes and fork.commit == fork.repo.find_commit("HEAD") and has_uncommitted_edits(fork):

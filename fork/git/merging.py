@@ -1,5 +1,6 @@
 """Three-way merges by git's own engine, with no work tree."""
 
+import re
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -38,12 +39,19 @@ def scratch_commit(
     )
 
 
+def plain_merging(repo: Repository) -> tuple[str, ...]:
+    """Flags under which renames are followed, no folder is guessed to have moved, and no custom
+    driver runs. Upstream is "ours" here, so the usual `merge=ours` would drop the fork's side."""
+    drivers = [name for name in repo.settings if re.fullmatch(r"merge\..+\.driver", name)]
+    settings = [f"{name}=git merge-file -q %A %O %B" for name in drivers]
+    settings += ["merge.renames=true", "merge.directoryRenames=false", "rerere.enabled=false"]
+    return tuple(word for setting in settings for word in ("-c", setting))
+
+
 def merge_commits(repo: Repository, ours: str, theirs: str) -> Merge | None:
     """None when the two share no history here."""
     flags = ("--write-tree", "-z", "--name-only", "--no-messages")
-    # Whatever the user's settings, renames are followed and no folder is guessed to have moved.
-    settings = ("-c", "merge.renames=true", "-c", "merge.directoryRenames=false")
-    outcome = repo.git.attempt(*settings, "merge-tree", *flags, ours, theirs)
+    outcome = repo.git.configured(plain_merging(repo)).attempt("merge-tree", *flags, ours, theirs)
     if outcome.code > 1 or not outcome.stdout:
         if repo.git.attempt("merge-base", ours, theirs).code:
             return None

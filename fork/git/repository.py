@@ -10,6 +10,7 @@ from fork.git.objects import MissingObject, ObjectReader
 from fork.git.process import Runner
 from fork.model.errors import BadInput
 from fork.model.paths import decode, encode
+from fork.model.releases import is_tag_name
 from fork.model.wording import excerpt
 
 # Hooks inherit these. They would follow git into every temporary index and worktree.
@@ -125,6 +126,16 @@ class Repository:
         """The branch that HEAD names, or None when it is detached."""
         name = decode(self.git.attempt("symbolic-ref", "-q", "HEAD").stdout).removesuffix("\n")
         return name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else None
+
+    def branch_named(self, typed: str) -> str:
+        """The branch that an update of this name would move, which a symbolic ref may redirect."""
+        name = typed.removeprefix("refs/heads/")
+        if not is_tag_name(name) or name == "HEAD":
+            raise BadInput(
+                "bad-usage", f"{excerpt(typed)} cannot be a branch's name", "Pick another."
+            )
+        target = decode(self.git.attempt("symbolic-ref", "-q", f"refs/heads/{name}").stdout).strip()
+        return target.removeprefix("refs/heads/") or name
 
     def is_ancestor(self, ancestor: str, descendant: str) -> bool:
         return self.git.attempt("merge-base", "--is-ancestor", ancestor, descendant).code == 0

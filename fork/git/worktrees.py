@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from fork.git.merging import SCRATCH_IDENTITY, scratch_commit
+from fork.git.merging import SCRATCH_IDENTITY, plain_merging, scratch_commit
 from fork.git.process import GitFailed, Runner
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.findings import Finding
-from fork.model.paths import encode
+from fork.model.paths import decode, encode
 from fork.model.wording import shell_word
 
 _QUIET = (
@@ -37,8 +37,8 @@ def add(repo: Repository, purpose: str, commit: str, folder: Path | None = None)
 
 def pick(repo: Repository, folder: Path, commit: str) -> None:
     """Starts a cherry-pick that is expected to conflict."""
-    settings = ("-c", "rerere.enabled=false", "-c", "merge.directoryRenames=false")
-    git = repo.git_in(folder).configured(_QUIET + settings)
+
+    git = repo.git_in(folder).configured(_QUIET + plain_merging(repo))
     outcome = git.attempt("cherry-pick", "--no-commit", commit, env=SCRATCH_IDENTITY)
     if outcome.code > 1:
         raise GitFailed("cherry-pick", outcome.stderr)
@@ -55,6 +55,28 @@ def unstaged_paths(repo: Repository, folder: Path) -> list[str]:
     return [line[3:] for line in repo.git_in(folder).records("status", *flags) if line[1] != " "]
 
 
+def head_of(repo: Repository, folder: Path) -> str:
+    return repo.git_in(folder).text("rev-parse", "HEAD")
+
+
+def is_rebasing(repo: Repository, folder: Path) -> bool:
+    git_dir = Path(repo.git_in(folder).text("rev-parse", "--absolute-git-dir"))
+    return any((git_dir / name).exists() for name in ("rebase-merge", "rebase-apply", "sequencer"))
+
+
+def is_in_use(repo: Repository, branch: str) -> bool:
+    """Whether moving the branch would disturb a worktree: it is checked out, or will be again."""
+    ref = f"refs/heads/{branch}"
+    for git_dir in (repo.common_dir, *repo.common_dir.glob("worktrees/*")):
+        for name in ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"):
+            if (git_dir / name).is_file() and decode((git_dir / name).read_bytes()).strip() in (
+                ref,
+                branch,
+            ):
+                return True
+    return f"branch {ref}" in repo.git.records("worktree", "list", "--porcelain", "-z")
+
+
 def files_as_tree(repo: Repository, folder: Path) -> str:
     """The worktree's files as they are now, but for ignored ones. Its index stays as it is."""
     git = repo.git_in(folder).configured(_QUIET)
@@ -67,13 +89,18 @@ def files_as_tree(repo: Repository, folder: Path) -> str:
         return git.text("write-tree")
 
 
-def remove_unless_worked_in(repo: Repository, folder: Path, expendable: str) -> list[Finding]:
-    """Removes the worktree if its files are just that tree. Otherwise says where it is."""
+def remove_unless_worked_in(
+    repo: Repository, folder: Path, expendable: str, head: str | None
+) -> list[Finding]:
+    """Removes the worktree if its files are just that tree, and it is on `head`, where given."""
     if folder.is_dir():
         ignored = repo.git_in(folder).records(
             "ls-files", "-z", "-o", "-i", "--exclude-standard", "--directory"
         )
-        if ignored or files_as_tree(repo, folder) != expendable:
+        has_moved = head is not None and (
+            head_of(repo, folder) != head or is_rebasing(repo, folder)
+        )
+        if ignored or has_moved or files_as_tree(repo, folder) != expendable:
             hint = (
                 f"When you no longer need it: git worktree remove --force {shell_word(str(folder))}"
             )

@@ -8,7 +8,7 @@ from fork.git.objects import MissingObject
 from fork.git.process import GitFailed
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.history.footprint import Footprint, footprints, presence
+from fork.history.footprint import CONTEXT_LINES, Footprint, footprints, presence
 from fork.history.landing import Landing, other_landings
 from fork.history.pulls import Search, find_pulls
 from fork.history.survival import survival
@@ -16,7 +16,6 @@ from fork.history.walk import Walk
 from fork.model.criteria import Judgement
 from fork.model.wording import short
 
-CONTEXT_LINES = 2
 NOT_FOUND = "no commit here is the squash or the merge of pull request"
 
 _UNSHALLOW = "history is cut off here; run: git fetch --unshallow"

@@ -15,6 +15,7 @@ from fork.model.paths import encode
 Line = tuple[str, bytes]  # a path, and a line's text
 Texts = Counter[tuple[bool, bytes]]  # whether a line is added, and its text less the indent
 
+CONTEXT_LINES = 2
 MAX_PATHSPECS = 2000
 DIFF_FLAGS = ("-r", "-p", "--no-renames", "--full-index", *PLAIN_DIFF)
 
@@ -90,6 +91,12 @@ class Footprint:
             )
         return texts
 
+    @cached_property
+    def surroundings(self) -> set[bytes]:
+        """The unchanged lines around the edits, where the diff was made with context."""
+        hunks = (hunk for file in self.files for hunk in file.hunks)
+        return {line.strip() for hunk in hunks for line in hunk.side(b" ")} - {b""}
+
     def share_in(self, other: "Footprint") -> tuple[float, float]:
         """How much of this change the other has: in all, and for the file that fares worst."""
         by_path = self.essence._texts_by_path
@@ -148,13 +155,15 @@ def footprints(
     steps: Sequence[tuple[str, ...]],
     paths: Collection[str] = (),
     context: int = 0,
+    renames: bool = False,
 ) -> dict[str, Footprint]:
     """For each (commit, parent) that changes one of the paths; with no paths, anything."""
     if not steps:
         return {}
     pathspecs = sorted(paths) if len(paths) <= MAX_PATHSPECS else []
     wanted = encode("".join(" ".join(step) + "\n" for step in steps))
-    args = ("diff-tree", "--stdin", "--root", f"-U{context}", *DIFF_FLAGS, "--", *pathspecs)
+    args: tuple[str, ...] = ("diff-tree", "--stdin", "--root", f"-U{context}", *DIFF_FLAGS)
+    args += ("-M", "--", *pathspecs) if renames else ("--", *pathspecs)
     parts = re.split(rb"(?m)^([0-9a-f]{40}|[0-9a-f]{64})\n", repo.git.run(*args, stdin=wanted))
     return {
         oid.decode(): Footprint(parse_diff(split_bytes(diff)))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fork.git.trees import Tree
 from fork.history import messages
-from fork.history.footprint import DIFF_FLAGS, Footprint, footprints, presence
+from fork.history.footprint import CONTEXT_LINES, DIFF_FLAGS, Footprint, footprints, presence
 from fork.history.walk import Walk
 from fork.model.paths import encode
 from fork.model.wording import short
@@ -40,10 +40,10 @@ def other_landings(walk: Walk, oid: str, change: Footprint) -> Iterator[Landing]
     ]
     claims = {step[0]: claim for step in steps if (claim := _claim(walk, step[0], oid))}
     # In whole, since a backport may find the code under another path.
-    claimed = [step for step in steps if step[0] in claims], ()
+    claimed = [step for step in steps if step[0] in claims], (), CONTEXT_LINES
     silent = [s for s in steps if s[0] not in claims and len(walk.commits[s[0]].parents) < 2]
-    for chosen, paths in (claimed, (silent if change.paths else [], change.paths)):
-        for other, theirs in footprints(walk.repo, chosen, paths).items():
+    for chosen, paths, context in (claimed, (silent if change.paths else [], change.paths, 0)):
+        for other, theirs in footprints(walk.repo, chosen, paths, context).items():
             if landing := _weigh(walk, oid, change, other, theirs, claims.get(other, Claim())):
                 yield landing
 
@@ -55,17 +55,20 @@ def _weigh(
     is_revert = messages.speaks_of_undoing(walk.commits[other].message)
     if share < WORTH_A_LOOK and (is_revert or not claim.is_trailer):
         return None
-    if not change.net and presence(change, *(Tree.of(walk.repo, c) for c in (oid, other))).undone:
+    stands = presence(change.essence, Tree.of(walk.repo, oid), Tree.of(walk.repo, other))
+    if not change.net and stands.undone:
         return None  # it moves the same lines, but back
     if not claim.is_trailer and (merge := _picked_merge(walk, other, oid)):
         claim = Claim(f"its cherry-pick trailer names {short(merge)}, the merge of it", True)
-    is_throughout = least >= IN_EACH_FILE
+    is_throughout = least >= IN_EACH_FILE and not stands.undone
+    is_elsewhere = bool(change.surroundings) and change.surroundings.isdisjoint(theirs.surroundings)
     if claim.is_trailer and share >= WITH_A_TRAILER and is_throughout:
         return Landing(other, claim.words)
     if not claim.words and share == 1 and (same := _same_content(walk, oid, other, change)):
         return Landing(other, same)
     how = ", and ".join(filter(None, [claim.words, f"it has {share:.0%} of the changed lines"]))
-    return Landing(other, how, bool(claim.words) and share >= WITH_A_NAME and is_throughout)
+    is_named = bool(claim.words) and share >= WITH_A_NAME
+    return Landing(other, how, is_named and is_throughout and not is_elsewhere)
 
 
 def _claim(walk: Walk, other: str, oid: str) -> Claim | None:

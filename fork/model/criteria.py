@@ -81,7 +81,7 @@ def _checked_value(kind: str, value: str) -> str:
         case "release":
             from packaging.version import Version
 
-            Version(re.sub(r"^\D*", "", value).replace("_", "."))
+            Version(re.sub(r"^[A-Za-z/_-]*", "", value).replace("_", "."))
         case "requires":
             from packaging.requirements import Requirement
 

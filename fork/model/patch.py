@@ -40,10 +40,23 @@ class Patch:
                 message = f"touches {excerpt(outside[0])}, which is outside the tree"
                 hint = "Name files from the root of upstream's tree."
                 raise BadInput("unsafe-path", message, hint, self.path, file.first_line + 1)
+        self._refuse_unread_changes()
         if not self.files:
             message = "holds no unified diff"
             hint = "Make it with `git diff` or `diff -u`, or take it out of the series."
             raise BadInput("bad-patch", message, hint, self.path, 1)
+
+    def _refuse_unread_changes(self) -> None:
+        """Text between diffs is prose, unless it is a change that would be lost in silence."""
+        ends = [0, *(file.end_line for file in self.files)]
+        starts = [*(file.first_line for file in self.files), len(self._lines)]
+        for end, start in zip(ends, starts, strict=True):
+            for at, line in enumerate(self._lines[end:start], end):
+                is_overflow = at == end > 0 and re.match(rb"\+|-(?!-)", line)
+                if is_overflow or re.match(rb"\*{15}$|Binary files .* differ$", line):
+                    message = "this change is outside any unified diff, and would be ignored"
+                    hint = "Make the patch again with `git diff --binary`."
+                    raise BadInput("bad-patch", message, hint, self.path, at + 1)
 
     @property
     def body(self) -> bytes:
@@ -134,7 +147,9 @@ class Patch:
 def as_header(text: str) -> bytes:
     """Prose for above a diff. A line that could start a diff is quoted, so none is smuggled in."""
     inert = re.sub(
-        r"(?m)^(?=[ \t]*(?:diff |--- |\+\+\+ |@@ |\*\*\* |Index: |====))", "> ", text.strip()
+        r"(?m)^(?=[ \t]*(?:diff |--- |\+\+\+ |@@ |\*\*\*|Index: |====|Binary files ))",
+        "> ",
+        text.strip(),
     )
     return inert.encode("utf-8", "surrogateescape") + b"\n\n"
 

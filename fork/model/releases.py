@@ -47,10 +47,13 @@ class Releases(NamedTuple):
             and (version := self.version(tag)) is not None
             and not (final and (version.is_prerelease or version.local))
         ]
-        # Beside dotted versions, a bare number is a date or a build, and would outrank them all.
-        dotted = [(version, tag) for version, tag in found if len(version.release) > 1]
-        is_mostly_dotted = 2 * len(dotted) >= len(found)
-        return [tag for _, tag in sorted(dotted if is_mostly_dotted else found)]
+        # Among other releases, a bare number is a date or a build, and 3.0.0-0 is a pre-release.
+        usual = [
+            (version, tag)
+            for version, tag in found
+            if len(version.release) > 1 and not (final and re.search(r"[0-9]-[0-9]+$", tag))
+        ]
+        return [tag for _, tag in sorted(usual if 2 * len(usual) >= len(found) else found)]
 
     def newer_than(self, tag: str, tags: Iterable[str]) -> list[str]:
         return [other for other in self.ordered(tags) if not self.is_at_least(tag, other)]

@@ -15,7 +15,7 @@ from fork.model.patch import Patch, as_header
 from fork.model.paths import sides
 from fork.model.report import Report
 from fork.model.wording import count, shell_word
-from fork.patches.applying import State
+from fork.patches.applying import State, changes_between
 from fork.patches.exporting import PATCH_TRAILER, commit_message, commit_series
 from fork.patches.stack import Stack
 
@@ -74,7 +74,7 @@ def abort(repo: Repository) -> Report:
 
 def write_back(subject: Subject) -> Report:
     repo, editing, stack = subject.repo, _require_editing(subject.repo), Stack(subject)
-    folder, git = Path(editing.worktree), subject.repo.git_in(Path(editing.worktree))
+    folder = Path(editing.worktree)
     if commit_series(stack) != editing.tip:
         message = "the series or the base has changed since the worktree was opened"
         hint = (
@@ -82,17 +82,16 @@ def write_back(subject: Subject) -> Report:
             "cherry-pick it."
         )
         raise Refused("series-changed", message, hint)
-    tip, git_dir = git.text("rev-parse", "HEAD", "--absolute-git-dir").split("\n")
-    is_rebasing = any(
-        Path(git_dir, name).exists() for name in ("rebase-merge", "rebase-apply", "sequencer")
-    )
-    if is_rebasing or worktrees.files_as_tree(repo, folder) != repo.commit(tip).tree:
+    tip = worktrees.head_of(repo, folder)
+    is_committed = worktrees.files_as_tree(repo, folder) == repo.commit(tip).tree
+    if not is_committed or worktrees.is_rebasing(repo, folder):
         message = "has uncommitted work, or a rebase in progress"
         raise Refused(
             "uncommitted-changes", message, "Commit or finish it there first.", editing.worktree
         )
 
     commits = repo.git.text("rev-list", "--reverse", f"{subject.base.commit}..{tip}").split()
+    named = {name for oid in commits for name in _TRAILER.findall(repo.commit(oid).message)}
     states, patches = [stack.states[0]], list[Patch]()
     for parent, oid in zip([subject.base.commit, *commits], commits, strict=False):
         commit = repo.commit(oid)
@@ -107,7 +106,7 @@ def write_back(subject: Subject) -> Report:
         _, edits = sides(Tree.of(repo, parent).changes_to(Tree(repo, commit.tree)))
         if edits:
             states.append(states[-1].plus(edits))
-            patches.append(_patch_for(stack, commit.message, patches, *states[-2:]))
+            patches.append(_patch_for(stack, commit.message, patches, named, *states[-2:]))
     if not commits and tip != subject.base.commit:
         raise Refused(
             "series-changed",
@@ -128,20 +127,24 @@ def write_back(subject: Subject) -> Report:
 
 
 def _patch_for(
-    stack: Stack, message: str, earlier: list[Patch], before: State, after: State
+    stack: Stack, message: str, earlier: list[Patch], named: set[str], before: State, after: State
 ) -> Patch:
+    """`named` are the patches that some commit's trailer names."""
     taken = [patch.name for patch in earlier]
     known = {patch.name: patch for patch in stack.patches if patch.name not in taken}
-    names = [name for name in _TRAILER.findall(message) if name in known]
+    sources = [known[name] for name in _TRAILER.findall(message) if name in known]
+    if not sources:  # `commit --amend -m` drops the trailer, but the files give the patch away
+        paths = changes_between(before, after).keys()
+        sources = [p for p in known.values() if p.name not in named and set(p.paths) == paths][:1]
     text = _TRAILER.sub("", message).strip()
-    if not names:
-        return stack.new_patch(
-            stack.free_name(text.partition("\n")[0], taken), as_header(text), before, after
-        )
-    patch = known[names[0]]
-    # The header stays. What a reworded or squashed message adds goes to its end.
-    note = text.removeprefix(commit_message(patch).partition("\n")[0]).strip()
-    return patch.with_note(note) if note else patch
+    if not sources:
+        name = stack.free_name(text.partition("\n")[0], taken)
+        return stack.new_patch(name, as_header(text), before, after)
+    # The header stays. A new wording, and the headers of what was squashed in, go to its end.
+    for source in sources:
+        text = text.replace(commit_message(source).partition("\n")[0], "", 1)
+    note = "\n\n".join([text, *(source.header_text for source in sources[1:])]).strip()
+    return sources[0].with_note(note) if note else sources[0]
 
 
 def _require_editing(repo: Repository) -> Editing:
@@ -153,7 +156,7 @@ def _require_editing(repo: Repository) -> Editing:
 
 def _close(repo: Repository, editing: Editing, expendable: str) -> list[Finding]:
     findings = worktrees.remove_unless_worked_in(
-        repo, Path(editing.worktree), repo.commit(expendable).tree
+        repo, Path(editing.worktree), repo.commit(expendable).tree, expendable
     )
     (repo.state_dir / _STATE).unlink()
     return findings

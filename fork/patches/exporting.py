@@ -8,12 +8,11 @@ from fork.git.building import check_out, edit_tree, temporary_index
 from fork.git.merging import SCRATCH_IDENTITY, scratch_commit
 from fork.git.trees import Tree
 from fork.model import alignment
-from fork.model.errors import BadInput, Refused
+from fork.model.errors import Refused
 from fork.model.findings import errors_in
 from fork.model.patch import Patch
-from fork.model.releases import is_tag_name
 from fork.model.report import Report
-from fork.model.wording import count, excerpt, shell_word, short
+from fork.model.wording import count, shell_word, short
 from fork.patches.check import check_series
 from fork.patches.stack import Stack, step_between
 
@@ -85,9 +84,7 @@ def _author(patch: Patch) -> dict[str, str]:
 
 
 def _create_branch(subject: Subject, branch: str, tip: str) -> None:
-    branch = branch.removeprefix("refs/heads/")
-    if not is_tag_name(branch) or branch == "HEAD":
-        raise BadInput("bad-usage", f"{excerpt(branch)} cannot be a branch's name", "Pick another.")
+    branch = subject.repo.branch_named(branch)
     present = subject.repo.ref(f"refs/heads/{branch}")
     if present not in (None, tip):
         hint = f"Pick another name, or delete it first: git branch -D {shell_word(branch)}"

@@ -66,7 +66,7 @@ class Replay:
             if outcome.conflict and outcome.conflict.key in answers:
                 outcome, edits = _answered(patch, answers[outcome.conflict.key])
             elif outcome.conflict and patch.name in expendable:
-                outcome = Outcome(patch, "dropped", expendable[patch.name])
+                outcome = self._superseded(outcome, state, expendable[patch.name])
             if outcome.fate == "refreshed":
                 rewrites.append((patch, (state.at(edits), edits)))
             outcomes.append(outcome)
@@ -83,38 +83,36 @@ class Replay:
         before, after = self.old_states[number : number + 2]
         if state.around(patch.paths) == before.around(patch.paths):
             return Outcome(patch, "kept"), after.at(patch.paths)
-        seems_present = bench.applies_in_reverse(state, patch) and not bench.applies_in_reverse(
-            before, patch
-        )
-        if not seems_present and bench.apply_if_unambiguous(before, patch) is not None:
-            edits = bench.apply_if_unambiguous(state, patch)
-            if edits is not None:
-                return Outcome(patch, "kept"), edits
-
         edits, conflicts = self._merge(patch, before, after, state)
-        applied = bench.apply(state, patch)
-        if not (conflicts or edits) or (conflicts and seems_present and applied is None):
+        if not (conflicts or edits):
             return Outcome(patch, "dropped", "its change is in the new tag"), {}
         if conflicts and (later := self._absorbed_with(number, state)):
-            return Outcome(
-                patch, "dropped", f"its change is in the new tag, as {later} amends it"
-            ), {}
-        if conflicts or seems_present:
+            reason = f"its change is in the new tag, as {later} amends it"
+            return Outcome(patch, "dropped", reason), {}
+        # Only the merge says where the change belongs: a patch may fit a look-alike just as well.
+        reverses = [bench.applies_in_reverse(each, patch) for each in (before, state)]
+        if conflicts or reverses == [False, True]:
             paths = conflicts or sorted(edits)
-            reason = (
-                "does not merge in"
-                if conflicts
-                else "applies both forwards and in reverse, so it may be in already:"
-            )
+            reason = f"{'does not merge' if conflicts else 'needs a look'} in {', '.join(paths)}"
+            if reverses[1]:
+                reason += "; it applies in reverse, so it may be in the new tag already"
             ours = state.edits | state.at(self._moved.get(path, path) for path in patch.paths)
             conflict = Conflict(patch.name, paths, before.edits, ours, after.edits)
-            return Outcome(patch, "conflicting", f"{reason} {', '.join(paths)}", conflict), {}
+            return Outcome(patch, "conflicting", reason, conflict), {}
+        applied = bench.apply(state, patch)
         if applied is not None and state.plus(applied) == state.plus(edits):
             return Outcome(patch, "kept"), edits
-        moves = [
-            f"{path} is now {self._moved[path]}" for path in patch.paths if path in self._moved
-        ]
+        moves = [f"{old} is now {new}" for old, new in self._moved.items() if old in patch.paths]
         return Outcome(patch, "refreshed", "; ".join(moves) or "the code around it changed"), edits
+
+    def _superseded(self, conflicting: Outcome, state: State, why: str) -> Outcome:
+        """Upstream has its own form of the patch, unless the patch also does something else."""
+        if rest := self.bench.paths_still_wanting(state, conflicting.patch):
+            reason = (
+                f"{conflicting.reason}; {why}; but upstream lacks its change to {', '.join(rest)}"
+            )
+            return conflicting._replace(reason=reason)
+        return Outcome(conflicting.patch, "dropped", why)
 
     def _merge(
         self, patch: Patch, before: State, after: State, state: State
@@ -139,7 +137,8 @@ class Replay:
             self.patches[number + 1 :], self.old_states[number + 2 :], strict=True
         ):
             is_amended = not set(later.paths).isdisjoint(patch.paths)
-            if is_amended and self._merge(patch, before, after, state) == ({}, []):
+            has_effect = before.at(patch.paths) != after.at(patch.paths)
+            if is_amended and has_effect and self._merge(patch, before, after, state) == ({}, []):
                 return later.name
         return None
 

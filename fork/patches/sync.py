@@ -45,7 +45,7 @@ def rebase_series(draft: Draft) -> None:
     draft.write(series.edits_for(replayed.patches))
     for outcome in replayed.outcomes:
         draft.conflict = draft.conflict or outcome.conflict
-        draft.report.findings += _findings(outcome, expendable)
+        draft.report.findings += _findings(outcome, expendable) + _stranded_files(draft, outcome)
     _summarise(draft, replayed.outcomes)
 
 
@@ -65,6 +65,23 @@ def _findings(outcome: Outcome, expendable: dict[str, str]) -> list[Finding]:
         )
         return [Finding("witnesses-disagree", "warning", message, hint, patch.path)]
     return []
+
+
+def _stranded_files(draft: Draft, outcome: Outcome) -> list[Finding]:
+    created = [file.paths[0] for file in outcome.patch.files if file.old is None]
+    hint = "If the folder was renamed, move the file too, with `fork patches edit`."
+    return [
+        Finding(
+            "patch-folder-gone",
+            "warning",
+            f"adds {path}, whose folder upstream removed",
+            hint,
+            outcome.patch.path,
+        )
+        for path in (created if outcome.fate != "dropped" else ())
+        if draft.old.tag_tree.listing(folder := path.rpartition("/")[0])
+        and not draft.tag_tree.listing(folder)
+    ]
 
 
 def _summarise(draft: Draft, outcomes: list[Outcome]) -> None:

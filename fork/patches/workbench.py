@@ -31,7 +31,7 @@ class Workbench:
         self._unwritten.clear()
 
     def apply(self, state: State, patch: Patch) -> Edits | None:
-        if (edits := self.apply_if_unambiguous(state, patch)) is not None:
+        if (edits := self._apply_if_unambiguous(state, patch)) is not None:
             return edits
         if not self._has_images(state, patch, reverse=False):
             return None
@@ -44,7 +44,19 @@ class Workbench:
         self.flush()
         return try_patch(state, patch, reverse=True) is not None
 
-    def apply_if_unambiguous(self, state: State, patch: Patch) -> Edits | None:
+    def paths_still_wanting(self, state: State, patch: Patch) -> list[str]:
+        """Where some hunk still finds the text that it means to change."""
+
+        def is_wanting(file: FileDiff) -> bool:
+            item = state.get(file.paths[0])
+            if file.old is None or not (item and item.is_file):
+                return file.old is None and item is None
+            content = self._read(item)
+            return any(hunk.before in content and hunk.after not in content for hunk in file.hunks)
+
+        return [file.paths[0] for file in patch.files if is_wanting(file)]
+
+    def _apply_if_unambiguous(self, state: State, patch: Patch) -> Edits | None:
         """The result, if each hunk fits in exactly one place."""
         edits: Edits = {}
         for file in patch.files:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fork.core.draft import Prober, store, with_edits
-from fork.core.subject import Subject, read_texts
+from fork.core.subject import Subject
 from fork.core.workfiles import WorkFiles
 from fork.criteria.judge import Judge, first_releases, verdict_label
 from fork.git.ages import line_ages
@@ -14,15 +14,14 @@ from fork.model.criteria import CriterionError, Judgement, has_probe, parse_crit
 from fork.model.errors import BadInput, CannotTell, Refused
 from fork.model.findings import Finding, status_of
 from fork.model.lock import Base
-from fork.model.paths import CHARTER, CONFIG, LEDGER, PATCHES, PINS
+from fork.model.paths import PINS
 from fork.model.patterns import Pattern
 from fork.model.pins import Pin, normalised, with_pin
 from fork.model.report import Report, Row
-from fork.model.text import TextFile
 from fork.model.wording import count, describe_age, excerpt, shell_word
 from fork.patches.check import check_series
-from fork.pins.check import missing_specs, pins_in
-from fork.pins.mentions import mentions_of, requirements_in
+from fork.pins.check import files_holding, missing_specs, pins_in
+from fork.pins.mentions import requirements_in
 from fork.pins.retiring import find_pin, retirement
 
 
@@ -88,7 +87,7 @@ def add_pin(
                 present.line,
             )
     pin = Pin(name, spec.strip(), " ".join(reason.split()), tuple(files), criteria)
-    pin = pin._replace(files=pin.files or _files_with(subject, pin))
+    pin = pin._replace(files=pin.files or files_holding(pin, subject.fork.tree, subject.owned))
     work = WorkFiles(subject.repo)
     work.write({PINS: with_pin(work.read(PINS), pin)})
 
@@ -109,7 +108,7 @@ def add_pin(
 
 def retire_pin(subject: Subject, name: str, prober: Prober | None, *, unmet: bool) -> Report:
     pin, work = find_pin(pins_in(subject.fork.tree), name), WorkFiles(subject.repo)
-    edits = retirement(pin, subject.owned, work.read)
+    edits = retirement(pin, subject.fork.tree, subject.owned, work.read)
 
     def probe(probe_name: str) -> Judgement:
         assert prober
@@ -145,19 +144,3 @@ def retire_pin(subject: Subject, name: str, prober: Prober | None, *, unmet: boo
     report.add_section("Edited", [Row(path) for path in edits])
     report.next_steps.append("look at `git diff`, then commit")
     return report
-
-
-def _files_with(subject: Subject, pin: Pin) -> tuple[Pattern, ...]:
-    files = {
-        path: item
-        for path, item in subject.owned.items()
-        if path not in (PINS, LEDGER, CONFIG, CHARTER)
-        and not path.startswith(PATCHES + "/")
-        and not path.endswith((".md", ".rst"))
-    }
-    texts = read_texts(subject.fork.tree, files)
-    return tuple(
-        Pattern(path)
-        for path, content in texts.items()
-        if mentions_of(pin, TextFile(content, path).text)
-    )

@@ -1,14 +1,14 @@
 """The pins' part in the check. It needs no history, so no date or release can make it fail."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from fork.core.subject import Subject, read_texts
 from fork.git.trees import Tree
 from fork.model.errors import BadInput
 from fork.model.findings import Finding
-from fork.model.paths import EXECUTABLE, PATCHES, PINS
-from fork.model.patterns import matches_any
+from fork.model.paths import CONFIG, EXECUTABLE, LEDGER, PATCHES, PINS, Item
+from fork.model.patterns import Pattern, matches_any
 from fork.model.pins import Pin, normalised, parse_pins
 from fork.model.text import TextFile
 from fork.model.wording import shell_path, shell_word
@@ -40,6 +40,20 @@ def files_of(pin: Pin, owned: Iterable[str]) -> list[str]:
     )
 
 
+def files_holding(pin: Pin, tree: Tree, owned: Mapping[str, Item]) -> tuple[Pattern, ...]:
+    """The fork's files in which the pin takes effect, for a pin that names none."""
+    files = {
+        path: item
+        for path, item in owned.items()
+        if path not in (PINS, LEDGER, CONFIG)
+        and not (_NOT_THE_FORKS.search(path) or path.endswith((".md", ".rst")))
+    }
+    texts = {
+        path: TextFile(content, path).text for path, content in read_texts(tree, files).items()
+    }
+    return tuple(Pattern(path) for path, text in texts.items() if mentions_of(pin, text))
+
+
 def check_pins(subject: Subject) -> list[Finding]:
     pins = pins_in(subject.fork.tree)
     findings = [finding for pin in pins for finding in missing_specs(subject, pin)]
@@ -48,9 +62,7 @@ def check_pins(subject: Subject) -> list[Finding]:
 
 def missing_specs(subject: Subject, pin: Pin) -> Iterator[Finding]:
     paths = files_of(pin, subject.owned)
-    hint = (
-        f"Put it back, correct the pin's files, or run `fork pins retire {shell_word(pin.name)}`."
-    )
+    hint = f"Put it back, or correct or remove the pin in {PINS}."
     if pin.files and not paths:
         yield Finding(
             "pin-missing", "error", f"no file matches the files of {pin.name}", hint, PINS, pin.line
@@ -77,7 +89,7 @@ def missing_specs(subject: Subject, pin: Pin) -> Iterator[Finding]:
 
 
 def _untracked(subject: Subject, pins: list[Pin]) -> Iterator[Finding]:
-    config = subject.config
+    config, names = subject.config, {normalised(pin.name) for pin in pins}
     files = {
         path: item
         for path, item in subject.owned.items()
@@ -111,11 +123,7 @@ def _untracked(subject: Subject, pins: list[Pin]) -> Iterator[Finding]:
                 and not _is_silenced(lines, number)
             ):
                 spec = file.text[mention.start : mention.end]
-                hint = (
-                    f"Track it: fork pins add {shell_word(spec)} --file {shell_path(path)} "
-                    "--reason WHY --until CRITERION. "
-                    f"Or silence it with the comment '{SILENCER}', or the config's pins.ignore."
-                )
+                hint = _how_to_track(spec, path, is_known=mention.name in names)
                 yield Finding(
                     "untracked-pin",
                     "warning",
@@ -124,6 +132,14 @@ def _untracked(subject: Subject, pins: list[Pin]) -> Iterator[Finding]:
                     path,
                     number,
                 )
+
+
+def _how_to_track(spec: str, path: str, *, is_known: bool) -> str:
+    command = (
+        f"fork pins add {shell_word(spec)} --file {shell_path(path)} --reason WHY --until WHEN"
+    )
+    tracking = f"List this file under that pin in {PINS}" if is_known else f"Run `{command}`"
+    return f"{tracking}. Or silence it with the comment '{SILENCER}', or the config's pins.ignore."
 
 
 def _may_hold_pins(path: str) -> bool:

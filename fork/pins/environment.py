@@ -70,6 +70,11 @@ def verify(pins: list[Pin], python: str) -> Report:
                     pin.line,
                 )
             )
+    if pins and all(record["holds"] is None for record in records):
+        message, hint = "no pin could be checked", "Only a name with a version can be."
+        report.findings.append(
+            Finding("pin-violated", "error", message, hint, PINS, undecided=True)
+        )
     held = sum(record["holds"] is True for record in records)
     report.headline = f"{held} of {count(len(pins), 'pin')} hold in {python}"
     report.status, report.data["pins"] = status_of(report.findings), records

@@ -43,6 +43,15 @@ def requirements_in(text: str) -> Iterator[Mention]:
 def mentions_of(pin: Pin, text: str) -> list[Mention]:
     own = next(requirements_in(pin.spec), None)
     if own and own.start == 0 and pin.spec[own.end :].strip()[:1] in ("", ";"):
-        return [mention for mention in requirements_in(text) if mention[2:] == own[2:]]
+        marker = _marker_after(pin.spec, own.end)
+        return [
+            mention
+            for mention in requirements_in(text)
+            if mention[2:] == own[2:] and _marker_after(text, mention.end).startswith(marker)
+        ]
     literal = rf"(?<![\w-]){re.escape(pin.spec)}(?!\w|[.+-]\w)"
     return [Mention(*found.span()) for found in re.finditer(literal, without_comments(text))]
+
+
+def _marker_after(text: str, end: int) -> str:
+    return re.sub(r"""[\s"'\\]""", "", text[end : end + 300].partition("\n")[0])

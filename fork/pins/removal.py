@@ -11,7 +11,7 @@ from fork.pins.mentions import Mention, mentions_of
 
 _DOCKERFILE = re.compile(r"(?:^|[/.])(?:docker|container)file[^/]*$", re.IGNORECASE)
 
-_MARKER = re.compile(r"\s*(?:#|//|;|--|<!--|/\*)[^\n]*fork-pin\b", re.IGNORECASE)
+_MARKER = re.compile(r"\s*(?:#|//|;|--|<!--|/\*)\W*(\w*)\W*fork-pin\b(.*)", re.IGNORECASE)
 
 
 class UnsafeEdit(Exception):
@@ -38,18 +38,20 @@ def without_pin(content: bytes, path: str, pin: Pin) -> bytes:
 def _blocks(file: TextFile, name: str) -> list[Splice]:
     blocks, opened = [], None
     for number, line in enumerate(file.lines(), 1):
-        words = (
-            re.findall(r"\w[\w.-]*", re.sub("(?i)fork-pin", " ", line))
-            if _MARKER.match(line)
-            else []
-        )
-        if normalised(name) not in map(normalised, words):
+        marker = _MARKER.match(line)
+        words = re.findall(r"\w[\w.-]*", marker[1] + " " + marker[2]) if marker else []
+        names = [word for word in words if word.lower() not in ("begin", "start", "end")]
+        if not names or normalised(names[0]) != normalised(name):
             continue
-        is_end = "end" in map(str.lower, words)
+        is_end = "end" in map(str.lower, words[:2])
         if is_end == (opened is None):
             raise UnsafeEdit("its begin and end comments do not pair up", number)
         if opened is not None:
-            blocks.append(Splice(file.line_splice(opened).start, file.line_splice(number).end))
+            span = file.line_splice(opened).start, file.line_splice(number).end
+            is_needed = _is_script(file) and not shell.can_do_without(file.text, *span)
+            if is_needed or not shell.keeps_lines_joined(file.text, *span):
+                raise UnsafeEdit("the lines around its block cannot do without it", opened)
+            blocks.append(Splice(*span))
         opened = None if is_end else number
     if opened is not None:
         raise UnsafeEdit("this block has no end comment", opened)
@@ -64,12 +66,13 @@ def _removal(file: TextFile, mention: Mention) -> Splice | None:
         start, end = shell.logical_line(text, mention.start)
         rest = re.match(r"\s*(?:\Z|[;#\\]|--hash)", text[mention.end : end])
         return Splice(start, end) if rest and not text[start : mention.start].strip() else None
-    is_script = (
-        path.endswith((".sh", ".bash")) or re.match(r"#![^\n]*\b(?:ba|z|da)?sh\b", text) is not None
-    )
-    return shell.removal(
-        text, mention, is_dockerfile=bool(_DOCKERFILE.search(path)), is_script=is_script
-    )
+    is_dockerfile = _DOCKERFILE.search(path) is not None
+    return shell.removal(text, mention, is_dockerfile=is_dockerfile, is_script=_is_script(file))
+
+
+def _is_script(file: TextFile) -> bool:
+    has_shebang = re.match(r"#![^\n]*\b(?:ba|z|da)?sh\b", file.text) is not None
+    return has_shebang or file.path.endswith((".sh", ".bash"))
 
 
 def _from_toml_list(text: str, mention: Mention) -> Splice | None:
@@ -101,8 +104,6 @@ def _from_toml_list(text: str, mention: Mention) -> Splice | None:
 def _pruned(value: Any, item: str) -> Any:
     if isinstance(value, dict):
         return {key: _pruned(inner, item) for key, inner in value.items()}
-    return (
-        [_pruned(inner, item) for inner in value if inner != item]
-        if isinstance(value, list)
-        else value
-    )
+    if not isinstance(value, list) or "install" in value:  # a command needs its argument
+        return value
+    return [_pruned(inner, item) for inner in value if inner != item]

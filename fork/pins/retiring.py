@@ -1,21 +1,22 @@
 """Works out the edits that retire a pin: all of them, or none."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 
 from fork.core.workfiles import FileEdits
+from fork.git.trees import Tree
 from fork.model.errors import BadInput, Refused
-from fork.model.paths import PINS
+from fork.model.paths import PINS, Item
 from fork.model.pins import Pin, normalised, parse_pins, without_pins
 from fork.model.text import TextFile
 from fork.model.wording import excerpt, nearest
-from fork.pins.check import files_of
+from fork.pins.check import files_holding, files_of
 from fork.pins.mentions import mentions_of
 from fork.pins.removal import UnsafeEdit, without_pin
 
 Reader = Callable[[str], bytes | None]
 
 
-def retirement(pin: Pin, owned: Collection[str], read: Reader) -> FileEdits:
+def retirement(pin: Pin, tree: Tree, owned: Mapping[str, Item], read: Reader) -> FileEdits:
     """Raises Refused, with the file and line, where an edit is not plainly safe."""
 
     def held(reason: str, path: str, line: int | None = None) -> Refused:
@@ -25,7 +26,7 @@ def retirement(pin: Pin, owned: Collection[str], read: Reader) -> FileEdits:
     listing = read(PINS) or b""
     others = [other for other in parse_pins(listing) if other.name != pin.name]
     edits: FileEdits = {}
-    for path in files_of(pin, owned):
+    for path in files_of(pin._replace(files=pin.files or files_holding(pin, tree, owned)), owned):
         content = read(path)
         if path not in owned or content is None:
             raise held("this file is missing, or is not the fork's own", path)

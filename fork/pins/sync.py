@@ -28,7 +28,7 @@ def retire_met_pins(draft: Draft) -> None:
     for pin in pins:
         edits: FileEdits | None = None
         try:
-            edits = retirement(pin, draft.owned, draft.read)
+            edits = retirement(pin, draft.tag_tree, draft.owned, draft.read)
         except Refused as refusal:
             obstacle = refusal.findings[0]
         can_probe = draft.prober and edits and pin not in held_back and not draft.is_refused

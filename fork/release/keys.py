@@ -22,7 +22,7 @@ def keys_in(content: bytes, path: str) -> dict[str, int] | None:
         elif name.endswith((".json", ".toml")):
             parsed = (json.loads if name.endswith(".json") else tomllib.loads)(file.text)
             keys = [(key, _line_of(file, key)) for key in dict.fromkeys(_nested_keys(parsed))]
-        elif "env" in name.split("."):
+        elif {"env", "envrc"}.intersection(name.split(".")):
             keys = [
                 (found[1], file.line_at(found.start(1)))
                 for found in _ASSIGNMENT.finditer(file.text)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 FIELD, FLAG, VARIABLE = "field", "flag", "environment variable"
 
 _FLAG_MAKERS = ("add_argument", "addoption", "add_option", "option", "Option")
+_SWITCHES = {"store_true": False, "store_false": True}
 _FIELD_MAKERS = ("field", "Field", "ib", "attrib")
 _CONSTANT_NODES = (
     ast.Constant,
@@ -101,6 +102,8 @@ class _Reader:
             called, texts = _called(node), [_text(argument) for argument in node.args]
             if called in _FLAG_MAKERS:
                 doc, default = _text(_keyword(node, "help")), _keyword(node, "default")
+                if default is None and (action := _text(_keyword(node, "action"))) in _SWITCHES:
+                    default = ast.Constant(_SWITCHES[action])
                 flags = [
                     flag for text in texts for flag in text.split("/") if flag.startswith("--")
                 ]

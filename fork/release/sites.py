@@ -17,6 +17,8 @@ from fork.release.templates import (
     is_in_older_folder,
 )
 
+_START_OF = {"version": r"(?<![0-9A-UW-Za-uw-z.])"}  # a v may come before it
+
 
 class Occurrence(NamedTuple):
     start: int
@@ -41,24 +43,16 @@ def occurrences(site: Site, values: Values, text: str) -> Iterator[Occurrence]:
     parts = PLACEHOLDER.split(site.match)
     # With no words around it, another number in the file is no sign of a stale value.
     has_context = len(re.findall(r"[^\W_]", "".join(parts[::2]))) > 1
-    regex = r"(?<![\w-])" if re.match(r"\w", parts[0]) else ""
+    regex = r"(?<![\w-])(?<!\w\.)" if re.match(r"\w", parts[0]) else ""
     for number, part in enumerate(parts):
         if number % 2 == 0:
             regex += re.escape(part)
             continue
-        opening = (
-            ""
-            if parts[number - 1]
-            else r"(?<![\w.])"
-            if part != "version"
-            else r"(?<![0-9A-UW-Za-uw-z.])"
-        )
-        exact = re.escape(values[part]) + ("" if parts[number + 1] else _end_of(part))
-        regex += (
-            f"{opening}({exact}|{_shape_of(part, values)})"
-            if has_context
-            else f"{opening}({exact})"
-        )
+        opening = "" if parts[number - 1] else _START_OF.get(part, r"(?<![\w.])")
+        forms = [re.escape(values[part]) + ("" if parts[number + 1] else _end_of(part))]
+        if has_context:
+            forms.append(_shape_of(part, values))
+        regex += f"{opening}({'|'.join(forms)})"
     for found in re.finditer(regex, text):
         for group, placeholder in enumerate(parts[1::2], 1):
             yield Occurrence(*found.span(group), placeholder, found[group])
@@ -80,6 +74,9 @@ def _end_of(placeholder: str) -> str:
 
 
 def _shape_of(placeholder: str, values: Values) -> str:
+    if placeholder == "value" and re.search("[0-9]", values["value"]):
+        # The same but for its numbers: python3-pip holds no stale form of 3.12.
+        return re.sub("[0-9]+", "[0-9]++", re.escape(values["value"])) + "[A-Za-z]*+"
     if placeholder == "value":
         joiners = "".join(sorted(set(re.sub(r"[A-Za-z0-9]", "", values["value"])) | {"."}))
         return rf"[A-Za-z0-9]{{1,100}}+(?:[{re.escape(joiners)}][A-Za-z0-9]{{1,100}}+){{0,8}}"

@@ -115,8 +115,8 @@ def pin_changes(before: Subject | None, after: Subject) -> Report:
         notes += [_former(was[pin.name])] if verb == "changed" else []
         rows.append(Row(pin.spec, f"{verb}: {pin.reason}", notes))
         records.append(pin.as_json() | {"change": verb} | judgement._asdict())
-        if verb == "retired" and label == "unmet":
-            message = f"the pin {pin.spec} is gone, though {spell(pin.until)} is not met"
+        if verb == "retired" and label in ("unmet", "unknown"):
+            message = f"the pin {pin.spec} is gone, though {spell(pin.until)} is {label}"
             report.findings.append(Finding("retired-early", "warning", message, "Ask why.", PINS))
     report.add_section("Pins", rows, limit=200)
     report.data["pins"] = records
@@ -131,7 +131,8 @@ def file_changes(before: Subject | None, after: Subject) -> Report:
     was = before.owned if before else {}
     changes = {
         path: change
-        for path in sorted(was | after.owned)
+        # Replacements of upstream's files first, where a long list is cut.
+        for path in sorted(was | after.owned, key=lambda path: (path not in after.shipped, path))
         if (
             change := Change(
                 was.get(path) or after.tag_tree.get(path),

@@ -1,8 +1,10 @@
 """Changes to what the proof rests on, which a reviewer must see before anything else."""
 
+import re
+
 from fork.git.diffs import unified_diffs
 from fork.git.trees import Tree
-from fork.model.config import Config, parse_config
+from fork.model.config import DEFAULT_WATCH, Config, parse_config
 from fork.model.errors import BadInput
 from fork.model.lock import parse_lock
 from fork.model.paths import CONFIG, LOCK, Change
@@ -20,7 +22,7 @@ _CI_FILES = [
         ".pre-commit-config.yaml",
     )
 ]
-_RUNS_THE_CHECK = (b"check-alignment", b"fork check", b"fork review", b"fork sync")
+_RUNS_THE_TOOL = re.compile(rb"check-alignment|\bfork\b[^\n]{0,80}\b(?:check|review|sync|gate)\b")
 
 
 def foundation_changes(before: Tree, after: Tree) -> Report:
@@ -66,6 +68,10 @@ def _weighty_settings(config: Config) -> dict[str, str]:
         "layout": "overlay" if config.is_overlay else "",
         "patches": "applied" if config.patches_applied else "",
         "stack": config.gate.stack,
+        "watch": (", ".join(map(str, config.watch)) or "nothing") * (config.watch != DEFAULT_WATCH),
+        "audit": ", ".join(path for audit in config.release.audits for path in audit.files),
+        "targets": "; ".join(" ".join(target) for target in config.release.targets),
+        "wheels": "; ".join(f"{w.requirement} {w.index_url}" for w in config.release.wheels),
     }
     for number, rule in enumerate(config.regenerate, 1):
         settings[f"regenerate.{number}.run"] = rule.run
@@ -99,10 +105,9 @@ def _workflow_changes(before: Tree, after: Tree) -> list[Row]:
         for path in sorted(old | new)
         if (change := Change(old.get(path), new.get(path))).old != change.new
         and any(
-            word in after.repo.objects.read(item.oid)
+            _RUNS_THE_TOOL.search(after.repo.objects.read(item.oid))
             for item in change
             if item and item.is_file
-            for word in _RUNS_THE_CHECK
         )
     }
     diffs = unified_diffs(

@@ -9,7 +9,7 @@ from fork.core.snapshot import Snapshot
 from fork.core.upstream import LATEST
 from fork.core.voice import Voice
 from fork.git.repository import Repository
-from fork.model.errors import CannotTell, Refused
+from fork.model.errors import CannotTell, ForkError, Refused
 from fork.model.findings import Status
 from fork.model.report import Report
 from fork.model.wording import short
@@ -31,8 +31,8 @@ def sync(repo: Repository, choices: Choices, voice: Voice) -> Report:
             if choices.tag == tag:
                 return finished
             voice.step(finished.headline)
-        if not choices.dry_run and (state := waiting.load(repo)):
-            raise waiting.still_waiting(state)
+        if not choices.dry_run:
+            waiting.clear_for_a_new_sync(repo)
         return _attempt(repo, choices, voice, {})
 
 
@@ -43,12 +43,15 @@ def resume(here: Repository, further: Choices, voice: Voice, *, skip: bool) -> R
         state = waiting.load(repo)
         if state is None:
             raise _nothing_unfinished()
-        kept = waiting.answer(repo, state, further, skip=skip)
-        for finding in kept:
-            voice.step(f"{finding.path}: {finding.message}. {finding.hint}")
-        report = _attempt(repo, state.choices, voice, state.resolutions)
+        waiting.answer(repo, state, further, skip=skip)
+        try:
+            report = _attempt(repo, state.choices, voice, state.resolutions)
+        except ForkError as error:
+            if (now := waiting.load(repo)) and now.worktree != state.worktree:  # the next conflict
+                error.findings += waiting.close(repo, state)
+            raise
+        report.findings += waiting.close(repo, state)
         waiting.forget(repo)
-        report.findings += kept
         return report
 
 
@@ -101,11 +104,12 @@ def _recover(repo: Repository, branch: str, marker: str, *, finish: bool) -> Rep
     guards.movable_branch(repo)
     tag = synced_tag(repo.commit(marker).message)
     is_synced = recover(repo, branch, marker, finish=finish)
-    if (state := waiting.load(repo)) and state.is_answered and is_synced:
-        waiting.forget(repo)
     report = Report(
         data={"changed": is_synced, "branch": branch, "commit": marker if is_synced else None}
     )
+    if is_synced and (state := waiting.load(repo)) and state.key in state.resolutions:
+        report.findings += waiting.close(repo, state)
+        waiting.forget(repo)
     if not is_synced:
         report.headline = f"Gave up the interrupted sync to {tag}; {branch} is as it was"
     elif finish:

@@ -15,7 +15,7 @@ from fork.model.wording import shell_word
 
 NOTHING_CHANGED = "Refused: the branch, the index and your files are as they were"
 
-_BRANCH_HINT = "use `--branch NAME`, which leaves the checkout alone"
+_BRANCH_HINT = "sync with `--branch NAME`, which leaves the checkout alone"
 _OPERATIONS = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
@@ -51,7 +51,9 @@ def movable_branch(repo: Repository) -> str:
     """The checked-out branch, if nothing else is under way on it."""
     if repo.top is None:
         raise Refused(
-            "no-work-tree", "this repository has no work tree", f"To sync, {_BRANCH_HINT}."
+            "no-work-tree",
+            "this repository has no work tree",
+            f"Use a checkout, or {_BRANCH_HINT}.",
         )
     names = [name for name in _OPERATIONS if (repo.git_dir / name).exists()]
     if not names and repo.settings.get("extensions.refstorage") == "reftable":

@@ -5,7 +5,7 @@ from fork.core.draft import Draft
 from fork.git.diffs import unified_diffs
 from fork.git.merging import merge_files
 from fork.ledger.actions import typed_pattern
-from fork.model.errors import BadInput
+from fork.model.errors import BadInput, Refused
 from fork.model.findings import Finding
 from fork.model.ledger import OWN
 from fork.model.paths import Changes, Edits, sides
@@ -86,11 +86,14 @@ def _merge(draft: Draft, changed: Changes) -> None:
     if merged.conflicts:
         conflict = Conflict("the fork's own files", sorted(merged.conflicts), old, upstream, fork)
         if conflict.key in draft.resolutions:
-            answer = draft.resolutions[conflict.key] or {}  # a skip takes upstream's
+            if (answer := draft.resolutions[conflict.key]) is None:
+                message = "--skip would replace the fork's files whole, under the name of a merge"
+                hint = "Run `fork sync --abort`, and sync again with --theirs or --ours."
+                raise Refused("own-conflict", message, hint)
             draft.put(upstream | answer)
             return
         draft.conflict = draft.conflict or conflict
-        hint = "Resolve it, or decide with --ours or --theirs."
+        hint = "Resolve it, or sync again with --ours or --theirs."
         draft.report.findings += [
             Finding(
                 "own-conflict", "error", "does not merge cleanly with upstream's change", hint, path

@@ -109,6 +109,10 @@ def build_candidate(draft: Draft) -> tuple[Subject, Proof]:
             message = "would be lost: git cannot hold it in the new tree"
             hint = "Rename it, commit, and run this again."
             draft.report.findings.append(Finding("path-clash", "error", message, hint, path))
+    if proof.patched != draft.patched and not errors_in(proof.findings):
+        message = "the rebased series does not give the files that the merge gave"
+        hint = "A hunk fits in two places. Give it more context, commit, and sync again."
+        draft.report.findings.append(Finding("patch-does-not-apply", "error", message, hint))
     arrived = [path for path, change in draft.upstream_changes.items() if change.old is None]
     warnings = [f for f in proof.findings if f.rule in ("case-collision", "own-not-upstream")]
     warnings += mismatches.case_collisions(draft.old.fork.tree, tree, arrived)

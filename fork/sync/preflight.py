@@ -71,9 +71,10 @@ def preflight(subject: Subject, choices: Choices, voice: Voice) -> Report:
     report, config = draft.report, draft.config.release
     errors = len(errors_in(report.findings))
     report.status = status_of(report.findings)
-    report.headline = f"Preflight of {draft.new} " + (
-        f"found {count(errors, 'error')}" if errors else "passed"
-    )
+    warnings = sum(finding.severity == "warning" for finding in report.findings)
+    verdict = f"found {count(errors, 'error')}" if errors else "passed"
+    report.headline = f"Preflight of {draft.new} {verdict}"
+    report.headline += f", with {count(warnings, 'warning')}" if warnings else ""
     parts = {"pins": PINS in draft.owned, "settings": config.audits, "wheels": config.wheels}
     checked = [name for name, is_configured in parts.items() if is_configured]
     report.lines.append(

@@ -24,7 +24,8 @@ def regenerate(draft: Draft) -> None:
         elif not draft.is_refused:
             draft.put(_upstream_versions(draft, rule))
             changes = _run(draft, rule, draft.repo.state_dir / "logs" / f"regenerate-{number}.log")
-            rows.append(Row(rule.run, f"changed {count(len(changes), 'file')}"))
+            rows.append(Row(rule.run, f"changed {count(len(changes), 'file')} from upstream's"))
+            draft.report.findings += [] if draft.is_refused else _lost_divergence(draft, rule)
     draft.report.add_section("Regenerated", rows)
     draft.report.data["regenerated"] = [row.subject for row in rows]
 
@@ -35,6 +36,20 @@ def _upstream_versions(draft: Draft, rule: Regenerate) -> Edits:
         draft.old.tag_tree.matching(rule.paths).keys() | draft.tag_tree.matching(rule.paths).keys()
     )
     return {path: draft.tag_tree.get(path) for path in shipped if _is_owned(draft, path)}
+
+
+def _lost_divergence(draft: Draft, rule: Regenerate) -> list[Finding]:
+    message = "differed from upstream's, and after regenerating no longer does"
+    hint = "If the fork needs that edit, have the command make it."
+    return [
+        Finding("regenerate-reset", "warning", message, hint, path)
+        for path, (old, new) in draft.old.changes.items()
+        if old
+        and new
+        and matches_any(rule.paths, path)
+        and path in draft.owned
+        and draft.owned[path] == draft.tag_tree.get(path)
+    ]
 
 
 def _is_owned(draft: Draft, path: str) -> bool:

@@ -90,7 +90,7 @@ def _forecast(draft: Draft, target: Target, candidate: Subject | None, report: R
     report.status = status_of(report.findings)
     if report.status is Status.OK:
         report.headline = f"Dry run: the sync to {draft.new} would succeed"
-        report.next_steps.append(f"run it without --dry-run: fork sync {shell_word(draft.new.tag)}")
+        report.next_steps.append("run the same command without --dry-run")
     else:
         errors = count(len(errors_in(report.findings)), "error")
         report.headline = f"Dry run: the sync to {draft.new} would stop on {errors}"

@@ -81,7 +81,9 @@ def commit_message(draft: Draft, summary: Report, tree: str) -> str:
         blocks.append(lines)
     trailers = [
         *draft.trailers,
-        ("Fork-Tree", tree),  # by which undo knows that the commit was not amended
+        # By these two, undo knows that the commit was not amended, or squashed with other work.
+        ("Fork-Parent", draft.old.fork.commit),
+        ("Fork-Tree", tree),
         ("Upstream-Tag", draft.new.tag),
         ("Upstream-Commit", draft.new.commit),
     ]

@@ -1,15 +1,15 @@
 """Where a sync's commit goes: to the checked-out branch, or to one that is not checked out."""
 
 from fork.core.interruption import synced_tag
+from fork.git import worktrees
 from fork.git.background import Background
 from fork.git.building import copied_index
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.model.errors import BadInput, Refused
+from fork.model.errors import Refused
 from fork.model.findings import Finding
 from fork.model.paths import Changes
-from fork.model.releases import is_tag_name
-from fork.model.wording import excerpt, shell_word
+from fork.model.wording import shell_word
 from fork.sync import guards, switch
 
 
@@ -45,16 +45,13 @@ class Checkout:
 
 class Branch:
     def __init__(self, repo: Repository, head: str, branch: str) -> None:
-        if not is_tag_name(branch) or branch == "HEAD":
-            raise BadInput(
-                "bad-usage", f"{excerpt(branch)} cannot be a branch's name", "Pick another."
-            )
+        branch = repo.branch_named(branch)
         self.repo, self.head, self.branch = repo, head, branch
         self._ref = f"refs/heads/{branch}"
         guards.refuse_stale_locks(repo, self._ref, checkout=False)
-        if f"branch {self._ref}" in repo.git.records("worktree", "list", "--porcelain", "-z"):
+        if worktrees.is_in_use(repo, branch):
             hint = "Name another branch, or sync in that checkout without --branch."
-            raise Refused("branch-checked-out", f"{branch} is checked out", hint)
+            raise Refused("branch-checked-out", f"{branch} is checked out, or being rebased", hint)
         self.tip = repo.ref(self._ref)
 
     def holds(self, tree: Tree) -> bool:

@@ -50,8 +50,9 @@ def undo(repo: Repository) -> Report:
 def _untouched_sync(repo: Repository) -> Commit:
     head = repo.commit(repo.resolve("HEAD"))
     if synced_tag(head.message) and head.parents:
-        if trailer(head.message, "Fork-Tree") != head.tree:
-            message = f"the sync {short(head.oid)} was amended or rebased, and may hold other work"
+        made = [trailer(head.message, name) for name in ("Fork-Parent", "Fork-Tree")]
+        if made != [head.parents[0], head.tree]:
+            message = f"the sync {short(head.oid)} was amended or squashed, and may hold other work"
             raise Refused("later-work", message, f"Revert it instead: {_revert_command(head)}")
         if not repo.find_commit(head.parents[0]):
             message = "the commit before the sync is not in this shallow clone"

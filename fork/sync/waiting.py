@@ -36,10 +36,7 @@ class Waiting:
     worktree: str
     ours: str  # the commit that the worktree started from
     untouched: str  # the tree of its files as they were handed over
-
-    @property
-    def is_answered(self) -> bool:
-        return self.key in self.resolutions
+    taken: str = ""  # the tree that the last --continue took from it
 
 
 def load(repo: Repository) -> Waiting | None:
@@ -86,11 +83,6 @@ def park(draft: Draft, conflict: Conflict) -> Finding:
 
 
 def still_waiting(state: Waiting) -> Refused:
-    if state.is_answered:
-        message = f"the sync to {state.choices.tag} has its conflicts resolved, but is not finished"
-        return Refused(
-            "sync-waiting", message, "Run `fork sync --continue` or `fork sync --abort`."
-        )
     hint = (
         "Resolve it there and `git add` the files. Then run `fork sync --continue`. "
         "`--skip` drops the change, and `--abort` gives up."
@@ -98,29 +90,37 @@ def still_waiting(state: Waiting) -> Refused:
     return Refused("sync-waiting", f"the conflict in {state.name} waits in {state.worktree}", hint)
 
 
-def answer(repo: Repository, state: Waiting, further: Choices, *, skip: bool) -> list[Finding]:
-    """Stores the resolution, and the further choices. Returns a word on work that was left."""
-    folder = Path(state.worktree)
-    if not state.choices.branch and repo.branch() != state.branch:
+def answer(repo: Repository, state: Waiting, further: Choices, *, skip: bool) -> None:
+    """Stores the resolution and the further choices. The worktree stays until they are accepted."""
+    if not state.choices.rev and repo.branch() != state.branch:
         hint = f"Switch back to {state.branch}, or give up with `fork sync --abort`."
-        raise Refused("sync-waiting", f"the waiting sync belongs to {state.branch}", hint)
+        raise Refused("sync-waiting", f"the waiting sync started on {state.branch}", hint)
     for name, value in vars(further).items():
         present = getattr(state.choices, name)
         setattr(
             state.choices, name, present + value if isinstance(value, list) else present or value
         )
-    is_open = not state.is_answered
-    if is_open:
-        state.resolutions[state.key] = None if skip else _resolution(repo, state)
+    state.resolutions[state.key] = None if skip else _resolution(repo, state)
+    state.taken = "" if skip else repo.git_in(Path(state.worktree)).text("write-tree")
     _save(repo, state)
-    if not is_open:
-        return []
-    # What the index holds is taken; anything else in there is the user's still.
-    return _close(repo, state, state.untouched if skip else repo.git_in(folder).text("write-tree"))
+
+
+def close(repo: Repository, state: Waiting) -> list[Finding]:
+    """Removes the worktree, unless it holds more than what was taken from it."""
+    folder, head = Path(state.worktree), None if state.taken else state.ours
+    return worktrees.remove_unless_worked_in(repo, folder, state.taken or state.untouched, head)
+
+
+def clear_for_a_new_sync(repo: Repository) -> None:
+    """A conflict that nobody has worked on stands in no one's way."""
+    if state := load(repo):
+        if state.resolutions or repo.git.folder == state.worktree or close(repo, state):
+            raise still_waiting(state)
+        forget(repo)
 
 
 def give_up(repo: Repository, state: Waiting) -> list[Finding]:
-    findings = _close(repo, state, state.untouched)
+    findings = close(repo, dataclasses.replace(state, taken=""))
     if answers := repo.ref(ANSWERS):
         message = (
             f"the conflicts that you had resolved are in commit {answers[:12]} and its parents"
@@ -163,10 +163,6 @@ def _resolution(repo: Repository, state: Waiting) -> Edits:
     kept = scratch_commit(tree, [state.ours, *filter(None, [earlier])], f"Resolve {state.name}")
     repo.git.run("update-ref", ANSWERS, kept)
     return {path: change.new for path, change in changes.items()}
-
-
-def _close(repo: Repository, state: Waiting, expendable: str) -> list[Finding]:
-    return worktrees.remove_unless_worked_in(repo, Path(state.worktree), expendable)
 
 
 def _save(repo: Repository, state: Waiting) -> None:

@@ -111,10 +111,15 @@ def test_records_belong_to_a_tree_and_an_artifact(world, tmp_path):
     repo = world.fork(config=config(a="true", b=f"test ! -e {tmp_path}/broken"))
     repo.fork("gate", "run", "a", "--artifact", "sha256:1")
     assert repo.ask("gate", "verify", code=1).rules() == ["gate-unrecorded"]
+    repo.fork("gate", "run", "b", "--artifact", "sha256:0")
+    repo.fork("gate", "verify", code=1)
     repo.fork("gate", "run", "b", "--artifact", "sha256:1")
     repo.commit(message="The same tree")
     other = repo.clone("other")
-    other.git("fetch", "-q", "origin", f"{NOTES}:{NOTES}")
+    other.fork("gate", "run", "a", "--artifact", "sha256:1")
+    hint = other.ask("gate", "verify", code=1).json["findings"][0]["hint"]
+    assert other.spawn("-c", hint.split("`")[3], program="sh").code == 0
+    other.git("push", "-q", "origin", NOTES)
     other.fork("gate", "verify", "--artifact", "sha256:1")
     other.fork("gate", "verify", "--artifact", "sha256:2", code=1)
     other.fork("gate", "verify", "--artifact", "", code=2)
@@ -132,7 +137,7 @@ def test_compare(world, tmp_path):
         other=f'cp {APP} "$FORK_OUTPUT"',
         silent="true",
     )
-    repo = world.fork(config=probes + "stack: echo torch 2.1\n")
+    repo = world.fork(config=probes + "stack: echo torch 2.1; pwd\n")
     world.release({APP: numbered("app", l3="changed")})
     repo.fork("sync", "v2.0.0")
     result = repo.ask("gate", "compare", "HEAD^", "--runs", "2", code=1)

@@ -153,6 +153,7 @@ def test_criteria():
         "date:2030-02-30",
         "pr:",
         "release:soon",
+        "release:>1.0",
         "path:../x",
     ):
         with pytest.raises(CriterionError):

@@ -83,11 +83,20 @@ def test_edit_amend_reorder_and_add(repo):
     assert built(repo, LIB) == numbered("lib", l3="amended")
 
 
-def test_edit_abort_keeps_work(repo):
+def test_rewording_keeps_the_header(repo):
+    Repo(repo.ask("patches", "edit").json["worktree"]).git(
+        "commit", "-q", "--amend", "-m", "Better"
+    )
+    repo.fork("patches", "export")
+    assert repo.read("fork/patches/two.patch").startswith("# Why\nUntil: pr:1\n\nBetter\n\ndiff")
+
+
+@pytest.mark.parametrize("files", [{"new": "x"}, {}])
+def test_edit_abort_keeps_work(repo, files):
     there = Repo(repo.ask("patches", "edit").json["worktree"])
-    there.commit({"new": "x"})
+    there.commit(files)
     assert repo.ask("patches", "edit", "--abort").rules("warning") == ["work-kept"]
-    assert there.has("new")
+    assert there.path.exists()
 
 
 @pytest.mark.parametrize("state", ["unstaged", "staged", "committed"])
@@ -113,9 +122,18 @@ def test_capture_takes_adds_deletes_and_modes(repo):
     assert repo.has("README.md") != repo.is_applied
 
 
-def test_capture_overwrites_no_unstaged_edit(world):
+def test_drop_overwrites_no_edit_that_is_only_staged(world):
+    repo = world.fork(series(one=world.diff(FILES)) | FILES, config="patches: applied\n")
+    repo.write({APP: "staged"})
+    repo.git("add", APP)
+    repo.write(FILES)
+    assert repo.refuses("patches", "drop", "one").found() == [("uncommitted-changes", APP)]
+
+
+@pytest.mark.parametrize("work", ["more work", Program("committed")])
+def test_capture_overwrites_no_unstaged_edit(world, work):
     repo = world.fork({APP: "committed"})
-    repo.write({APP: "more work"})
+    repo.write({APP: work})
     assert repo.refuses("patches", "capture", "x").found() == [("uncommitted-changes", APP)]
 
 

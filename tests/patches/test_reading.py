@@ -1,6 +1,7 @@
 import pytest
 from harness import Link, Program, Repo, numbered, series
 
+from fork.model.errors import BadInput
 from fork.model.patch import Patch
 
 APP = "src/app.py"
@@ -107,3 +108,11 @@ def test_a_patch_cannot_write_outside_its_tree(world, path, code):
 def test_a_path_is_the_ledgers_or_a_patchs(world):
     repo = world.fork(series(a=world.diff({APP: "x"})) | {APP: None}, f"del {APP} permanent gone\n")
     assert repo.ask("check", code=1).rules() == ["patch-overlaps-ledger"]
+
+
+@pytest.mark.parametrize(
+    "rest", ["+more\n", "Binary files a/y and b/y differ\n", "*** y\n--- y\n" + "*" * 15 + "\n"]
+)
+def test_no_part_of_a_patch_is_ignored(rest):
+    with pytest.raises(BadInput):
+        Patch("p", (DIFF + rest).encode())

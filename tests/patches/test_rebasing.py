@@ -99,8 +99,10 @@ def stuck(world, request):
 
 
 def test_continue(stuck):
+    assert stuck.refuses("sync", "v2.0.0").rules() == ["patch-conflict", "sync-waiting"]
     there = waiting_in(stuck)
     assert there.git("status", "--porcelain") == f"UU {APP}"
+    there.write({APP: there.read(APP) + "begun\n"})
     assert stuck.refuses("sync", "v2.0.0").rules() == ["sync-waiting"]
     assert stuck.refuses("sync", "--continue").found() == [("conflict-unresolved", APP)]
     there.git("add", APP)
@@ -142,10 +144,66 @@ def test_two_conflicts_in_a_row(world):
     assert exported(repo) == numbered("app", l10="both")
 
 
+def test_a_resolution_that_is_rejected_can_be_corrected(stuck):
+    there = waiting_in(stuck)
+    there.commit({APP: "both\n", "fork/not-a-patchs": "x"})
+    assert "patch-overlaps-ledger" in stuck.refuses("sync", "--continue").rules()
+    there.commit({"fork/not-a-patchs": None})
+    stuck.fork("sync", "--continue")
+    assert exported(stuck) == "both\n"
+
+
+def test_continue_does_not_build_on_another_branch(world):
+    repo = patched(world)
+    world.release({APP: numbered("app", l10="theirs")})
+    repo.fork("sync", "v2.0.0", "--branch", "sync", code=1)
+    repo.git("switch", "-qc", "experiment")
+    assert repo.refuses("sync", "--skip").rules() == ["sync-waiting"]
+
+
+def look_alike(**changes):
+    return "".join(numbered("app", **changes).splitlines(keepends=True)[5:15])
+
+
+def test_a_patch_does_not_wander_to_a_look_alike(world):
+    repo = patched(world)
+    world.release({APP: numbered("app", l8="theirs") + look_alike()})
+    assert outcomes(repo.ask("sync", "v2.0.0")) == {"one.patch": "refreshed"}
+    assert exported(repo) == numbered("app", l8="theirs", l10="ours") + look_alike()
+
+
+def test_a_look_alike_that_has_the_change_drops_nothing(world):
+    repo = patched(world)
+    world.release({APP: numbered("app", l9="theirs") + look_alike(l10="ours")})
+    assert "patch-conflict" in repo.refuses("sync", "v2.0.0").rules()
+
+
+def test_a_merge_driver_cannot_drop_the_forks_side(world):
+    repo = patched(world)
+    repo.git("config", "merge.ours.driver", "true")
+    (repo.path / ".git/info/attributes").write_text("* merge=ours\n")
+    world.release({APP: numbered("app", l10="theirs")})
+    assert "patch-conflict" in repo.refuses("sync", "v2.0.0").rules()
+    assert "ours\n>>>>>>>" in waiting_in(repo).read(APP)
+
+
+def test_a_met_criterion_drops_no_hunk_that_upstream_lacks(world):
+    repo = world.fork(series(one=HEADER + world.diff({APP: numbered("app", l5="fix", l25="ours")})))
+    world.release({APP: numbered("app", l5="their fix")}, message="Fix it (#1)")
+    assert "upstream lacks its change" in repo.refuses("sync", "v2.0.0").err
+
+
+def test_a_file_added_to_a_folder_that_upstream_renamed(world):
+    repo = world.fork(series(one=HEADER + world.diff({"src/new.py": "x\n"})))
+    world.release({APP: None, LIB: None, "lib/app.py": numbered("app")})
+    assert repo.ask("sync", "v2.0.0").rules("warning") == ["patch-folder-gone"]
+
+
 def test_an_overlay(world):
     repo = Repo.create(world.folder / "overlay")
     repo.commit(
-        series(one=HEADER + world.diff({APP: numbered("app", l10="ours")})) | {"build.sh": "x"}
+        series(one=HEADER + world.diff({APP: numbered("app", l10="ours")}))
+        | {"build.sh": "x", ".gitignore": "ours"}
     )
     repo.fork("init", "--upstream", world.upstream.path, "--tag", "v1.0.0", "--overlay")
     start = repo.commit()

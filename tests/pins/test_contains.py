@@ -220,3 +220,49 @@ def test_the_evaluator_counts_a_false_met(up, tmp_path):
         program=sys.executable,
     )
     assert (result.code, "1 of 2 right, 1 falsely met" in result.out) == (1, True)
+
+
+GUARD = {"l5": "app line 5\nif not data:\n    raise Empty"}
+SWAP = {"l5": "verify = True"}
+MOVED = "src/moved.py"
+
+
+@pytest.mark.parametrize(
+    ("fix", "later"),
+    [
+        ({"l5": None}, [("Rename", MOVED, {"l5": None}), ("Tidy", MOVED, {})]),
+        (GUARD, [("Move, and drop the check", MOVED, {})]),
+        (GUARD, [("Revert the check, and log", APP, {"l6": "log"})]),
+        (GUARD, [("Disable", APP, {"l5": "app line 5\n# if not data:\n#     raise Empty"})]),
+        (SWAP, [("Roll back", APP, {"l5": "app line 5  # it broke"})]),
+        (SWAP, [("Lint", APP, {"l5": "verify = True  # noqa"}), ("Tidy", APP, {"l4": "x"})]),
+        (SWAP, [("Tidy", APP, {}), ("Other work", APP, {"l5": "none", "l25": "verify = True"})]),
+    ],
+)
+def test_roundabout_ways_of_undoing(world, fix, later):
+    repo = world.upstream
+    repo.fix = repo.commit({APP: numbered("app", **fix)})
+    for message, path, changes in later:
+        gone = {APP: None} if path != APP and repo.has(APP) else {}
+        repo.commit(gone | {path: numbered("app", **changes)}, message)
+    assert not answer(repo).startswith("met")
+
+
+def test_a_namesake_that_changes_another_place(world):
+    repo = world.upstream
+    repo.fix = repo.commit(
+        {APP: numbered("app", l5="app line 5\nrelease()")}, "Fix the lock leak (#12)"
+    )
+    on_a_release_branch(repo)
+    repo.commit({APP: numbered("app", l25="app line 25\nrelease()")}, "Fix the lock leak (#15)")
+    assert answer(repo).startswith("unknown")
+
+
+def test_a_backport_that_leaves_a_hunk_out(world):
+    repo, bulk = world.upstream, {"l20": "a\nb\nc\nd\ne\nf\ng\nh"}
+    repo.fix = repo.commit({APP: numbered("app", **SWAP, **bulk)})
+    on_a_release_branch(repo)
+    repo.commit(
+        {APP: numbered("app", **bulk)}, f"Backport\n\n(cherry picked from commit {repo.fix})"
+    )
+    assert answer(repo).startswith("unknown")

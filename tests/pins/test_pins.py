@@ -85,6 +85,7 @@ def test_an_unsafe_edit_leaves_file_and_pin(world):
     [
         ("release:v2.0", "met"),
         ("release:2.0.1", "unmet"),
+        ("release:otherlib-0.5", "unknown"),
         ("path:new/x", "met"),
         ("path:new,release:3", "unmet"),
         ("date:2001-01-01", "met"),
@@ -109,6 +110,12 @@ def test_criteria(world, until, expected):
         ({"requirements.txt": "lib==2.5; python_version < '3.12'"}, "unmet"),
         ({"pyproject.toml": '[project]\ndependencies = ["lib~=2.4"]'}, "met"),
         ({"setup.cfg": "[options]\ninstall_requires =\n  lib==2.*\n"}, "met"),
+        ({"requirements/cpu.txt": "lib==2.5", "requirements/device.txt": "lib"}, "unmet"),
+        ({"requirements.txt": "lib==2.5; os_name!='x'\nlib==1; os_name=='x'"}, "unmet"),
+        ({"requirements.txt": "lib==2.5", "requirements/a.txt": "lib==1 --no-binary=x"}, "unmet"),
+        ({"setup.cfg": "[options]\ninstall_requires = file: deps", "deps": "lib==2.5"}, "met"),
+        ({"requirements.txt": "lib==2.5", "setup.py": "setup(requires=['lib>=1'])"}, "unknown"),
+        ({"requirements.txt": "lib==2.5", "requirements/a.txt": "git+x://y#egg=lib"}, "unknown"),
         ({"pyproject.toml": "[project"}, "unknown"),
         ({"setup.py": "raise SystemExit"}, "unknown"),
     ],
@@ -181,3 +188,13 @@ def test_verify_minds_the_local_version(world, suffix, code):
         "holds"
     ] is not bool(code)
     repo.fork("pins", "verify", "--python", "/no/such/python", code=2)
+
+
+def test_a_manual_part_does_not_settle_the_others(world):
+    pinned(world, "probe:boots,ask-the-team").refuses("pins", "retire", "lib", code=3)
+
+
+def test_a_pin_that_names_no_files_leaves_those_that_hold_it(world):
+    repo = world.fork({PINS: "lib: {spec: lib==1, reason: r, until: x}", "fork/c.txt": "lib==1\n"})
+    repo.fork("pins", "retire", "lib")
+    assert repo.read("fork/c.txt") == ""

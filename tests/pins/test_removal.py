@@ -46,6 +46,9 @@ BLOCK = "# fork-pin: my_lib begin\nanything\n# fork-pin: my_lib end\n"
             "RUN pip install \\\n  a\nCMD y\n",
         ),
         ("Dockerfile", "RUN pip install -r r.txt my-lib==1.4.0\n", "RUN pip install -r r.txt\n"),
+        ("Dockerfile", "RUN uv pip install my-lib==1.4.0 -n a\n", "RUN uv pip install -n a\n"),
+        ("x.sh", "pip install my-lib==1.4.0 -Ur r.txt\n", "pip install -Ur r.txt\n"),
+        ("c.txt", *[BLOCK.replace("my_lib", "other (needed by my_lib)")] * 2),
         ("x.sh", "set -e\npython3 -m pip install my-lib==1.4.0\nrun\n", "set -e\nrun\n"),
         (
             "x.yaml",
@@ -69,6 +72,13 @@ def test_only_the_pin_goes(path, before, after):
         ("x.sh", "if x; then\n  pip install my-lib==1.4.0\nfi"),
         ("x.sh", "x &&\npip install my-lib==1.4.0\ny"),
         ("pyproject.toml", 'pin = "my-lib==1.4.0"'),
+        ("pyproject.toml", 'command = ["pip", "install", "my-lib==1.4.0"]'),
+        ("Dockerfile", "RUN pip install my-lib==1.4.0 --unheard-of a"),
+        ("Dockerfile", "RUN pip install my-lib==1.4.0 \\\n\n  a"),
+        ("x.sh", 'ssh host "\npip install my-lib==1.4.0"'),
+        ("x.sh", "pip install my-lib==1.4.0 # why \\\necho more"),
+        ("x.sh", "if x; then\n" + BLOCK.replace("_", "-") + "fi"),
+        ("Dockerfile", "RUN a && \\\n" + BLOCK.replace("_", "-") + "COPY a b"),
         ("c.txt", "# fork-pin: my-lib begin"),
     ],
 )

@@ -70,3 +70,10 @@ def test_set_and_list(world):
         {CONFIG: repo.read(CONFIG).replace("    ignore:", f"      {loose['site']}\n    ignore:")}
     )
     assert repo.ask("versions").json["summary"] == "5 guarded sites, 0 unguarded mentions"
+
+
+def test_other_words_are_no_stale_value(world):
+    config = 'versions: {python: {value: 3.12, sites: [{file: fork/x, match: "python{value}"}]}}'
+    repo = world.fork({"fork/x": "python3.12 python3-pip pythonic a.python3.1"}, config=config)
+    repo.fork("versions", "set", "python", "3.13")
+    assert repo.read("fork/x") == "python3.13 python3-pip pythonic a.python3.1"

@@ -45,6 +45,7 @@ def test_upstreams_change_needs_a_decision(world, repo, flags, result):
 def test_a_merge_that_conflicts_waits(world, repo):
     world.release({README: numbered("readme", l2="theirs")})
     assert "own-conflict" in repo.refuses("sync", "v2.0.0", "--merge", "all").rules()
+    assert repo.refuses("sync", "--skip").rules() == ["own-conflict"]
     Repo(next((repo.path / ".git/fork/worktrees").iterdir())).commit({README: "both"})
     repo.fork("sync", "--continue")
     assert repo.read(README) == "both"
@@ -116,3 +117,9 @@ def test_a_command_that_goes_wrong_stops_the_sync(world, command, rule):
     )
     [finding] = repo.refuses("sync", "v2.0.0").json["findings"]
     assert (finding["rule"], finding["detail"]) == (rule, "from-the-log")
+
+
+def test_an_edit_that_the_command_does_not_make_again_is_called_out(world):
+    assert regenerating(world, "true").ask("sync", "v2.0.0").found("warning") == [
+        ("regenerate-reset", "lock")
+    ]

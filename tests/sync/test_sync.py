@@ -106,6 +106,7 @@ def test_latest_goes_by_version(world):
         "helm/v9.0",
         "chart-9.0",
         "20300101",
+        "v3.0.0-0",
         "nightly",
     ):
         world.release({"VERSION": tag}, tag)
@@ -215,3 +216,19 @@ def test_status(world, repo):
     assert out.endswith("Next: fork sync v2.0.0 --dry-run\n")
     repo.commit({f"drift{n}": "x" for n in range(40)})
     assert len(repo.fork("status", code=1).out.splitlines()) < 24
+
+
+def test_undo_spares_work_that_was_squashed_with_the_sync(repo):
+    start = repo.head
+    repo.commit({"fork/more": "x"})
+    repo.fork("sync", "v2.0.0")
+    repo.git("reset", "-q", "--soft", start)
+    repo.git("commit", "-q", "--reuse-message=ORIG_HEAD")
+    assert repo.refuses("undo").rules() == ["later-work"]
+
+
+def test_branch_moves_no_branch_that_is_in_use(repo):
+    repo.git("symbolic-ref", "refs/heads/master", "refs/heads/main")
+    assert repo.refuses("sync", "v2.0.0", "--branch", "master").rules() == ["branch-checked-out"]
+    repo.git("rebase", "-q", "--exec", "false", "HEAD^", check=False)
+    assert repo.refuses("sync", "v2.0.0", "--branch", "main").rules() == ["branch-checked-out"]

@@ -29,7 +29,10 @@ runs:
         if [ -n "$BASE_SHA" ]; then
           git cat-file -e "$BASE_SHA" 2>/dev/null ||
             git -c 'credential.helper=!gh auth git-credential' fetch --no-tags --depth=1 origin "$BASE_SHA"
-          "$tool/fork" review "${flags[@]}" --format markdown "$BASE_SHA" >> "$GITHUB_STEP_SUMMARY" || true
-          export GITHUB_STEP_SUMMARY=
+          review=$("$tool/fork" review "${flags[@]}" --format markdown "$BASE_SHA") || true
+          if [ -n "$review" ]; then
+            printf '%s\n' "$review" >> "$GITHUB_STEP_SUMMARY"
+            export GITHUB_STEP_SUMMARY=
+          fi
         fi
         "$tool/check-alignment" "${flags[@]}" --format github

@@ -44,7 +44,10 @@ jobs:
           trust=(--upstream "$UPSTREAM_URL" --upstream-from "$BASE_SHA")
           if [ -n "$BASE_SHA" ]; then
             # It exits as the check does, which decides below.
-            fork review "${trust[@]}" --format markdown "$BASE_SHA" >> "$GITHUB_STEP_SUMMARY" || true
-            export GITHUB_STEP_SUMMARY=
+            review=$(fork review "${trust[@]}" --format markdown "$BASE_SHA") || true
+            if [ -n "$review" ]; then
+              printf '%s\n' "$review" >> "$GITHUB_STEP_SUMMARY"
+              export GITHUB_STEP_SUMMARY=
+            fi
           fi
           check-alignment "${trust[@]}" --format github
