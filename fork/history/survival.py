@@ -1,6 +1,7 @@
 """Whether a change that landed is still in effect, or a later commit undid it."""
 
 from collections import Counter
+from itertools import pairwise
 
 from fork.git.trees import Tree
 from fork.history import messages
@@ -60,28 +61,30 @@ def survival(walk: Walk, oid: str, change: Footprint) -> Judgement:
 
 
 def _lines_to_explain(change: Footprint, after: Tree, now: Tree) -> set[Line] | None:
-    """The change's lines whose count has since gone the other way. None if counts prove nothing."""
-    lines, has_anchor = set(), False
-    for path in change.paths:
-        items = [tree.get(path) for tree in (after, now)]
-        if items[0] == items[1]:
+    """The change's lines that have since gone, come back, or left both of their neighbours.
+
+    None where lines prove nothing: a binary file, a changed mode, or only common lines.
+    """
+    lines, has_anchor = set[Line](), False
+    for file in change.files:
+        path = file.paths[0]
+        old, new = after.get(path), now.get(path)
+        if old == new:
             continue
-        if (
-            not all(item and item.is_file for item in items)
-            or len({item.mode for item in items if item}) > 1
-        ):
+        if not (file.hunks and old and new and old.is_file and old.mode == new.mode):
             return None
         then, found = (
-            Counter(text.rstrip() for text in (tree.read(path) or b"").split(b"\n"))
-            for tree in (after, now)
+            [t.rstrip() for t in (tree.read(path) or b"").split(b"\n")] for tree in (after, now)
         )
-        for line, number in change.net.items():
-            if line[0] == path:
-                has_anchor |= then[line[1]] == max(number, 0)
-                if (found[line[1]] - then[line[1]]) * number < 0:
-                    lines.add(line)
-                if line[1].startswith(b"blob "):
-                    return None
+        counts_then, counts_now = Counter(then), Counter(found)
+        pairs = set(pairwise(then)) & set(pairwise(found))
+        in_place = {text for pair in pairs for text in pair}
+        for (place, text), number in change.net.items():
+            if place == path:
+                has_anchor |= counts_then[text] == max(number, 0)
+                has_turned = (counts_now[text] - counts_then[text]) * number < 0
+                if has_turned or (number > 0 and text not in in_place):
+                    lines.add((path, text))
     return lines if has_anchor else None
 
 
