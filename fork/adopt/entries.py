@@ -27,7 +27,8 @@ def entries_for(tag: Tree, added: Collection[str], deleted: Collection[str]) -> 
     if tag.listing("fork"):  # upstream has such a folder too, so the fork's files are named singly
         adds = [pattern for pattern in adds if not pattern.prefix.startswith(PATCHES + "/")]
         adds = list(dict.fromkeys([*adds, *map(Pattern, (LEDGER, CONFIG, LOCK))]))
-        adds += [Pattern.folder(PATCHES)] * any(path.startswith(PATCHES + "/") for path in added)
+        if any(path.startswith(PATCHES + "/") for path in added):
+            adds.append(Pattern.folder(PATCHES))
     patterns = {ADD: adds, DEL: _cover(deleted, is_deleted), OWN: list(map(Pattern, replaced))}
     return [Entry(kind, each, (), _rationale(each)) for kind in patterns for each in patterns[kind]]
 

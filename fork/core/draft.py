@@ -62,12 +62,22 @@ class Draft:
         return self.old.tag_tree.changes_to(self.tag_tree)
 
     @cached_property
+    def arrivals(self) -> dict[str, Item]:
+        """The files that are new in the new tag."""
+        return {path: new for path, (old, new) in self.upstream_changes.items() if new and not old}
+
+    @cached_property
     def shipped(self) -> dict[str, Item]:
         return shipped_under(self.ledger, self.tag_tree)
 
     @property
     def is_refused(self) -> bool:
         return bool(errors_in(self.report.findings))
+
+    @property
+    def can_probe(self) -> bool:
+        """Probes are slow, so none runs for a sync that is refused already."""
+        return self.prober is not None and not self.is_refused
 
     def read(self, path: str) -> bytes | None:
         """A fork-owned file, with the edits so far."""

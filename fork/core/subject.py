@@ -5,11 +5,12 @@ from functools import cached_property
 
 from fork.core.snapshot import Snapshot
 from fork.core.upstream import Upstream
+from fork.git.building import edit_tree
 from fork.git.trees import Tree, read_file
 from fork.model import alignment
 from fork.model.ledger import Entry, Ledger
 from fork.model.lock import Base
-from fork.model.paths import Change, Changes, Item
+from fork.model.paths import Change, Changes, Edits, Item
 
 MAX_SCANNED_BYTES = 2 << 20
 
@@ -43,6 +44,13 @@ class Subject:
     @cached_property
     def covered(self) -> dict[Entry, list[str]]:
         return alignment.coverage(self.ledger, self.shipped, self.owned)
+
+    def source_tree(self, patched: Edits, owned: Mapping[str, Item] | None = None) -> Tree:
+        """What a build would see: the tag, the ledger and the fork's files, and these patches."""
+        owned = self.owned if owned is None else owned
+        return edit_tree(
+            self.tag_tree, alignment.divergence(self.ledger, self.shipped, owned, patched)
+        )
 
 
 def shipped_under(ledger: Ledger, tag_tree: Tree) -> dict[str, Item]:

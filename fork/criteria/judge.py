@@ -131,9 +131,8 @@ def first_releases(
     wanted = {c for c in many if c and not has_probe(c) and all(x.kind != MANUAL for x in c)}
     if not wanted:
         return {}
-    releases = upstream.releases.ordered(upstream.advertised)
-    newer = upstream.releases.newer_than(base.tag, releases)[:MAX_RELEASES_TRIED]
-    older = [tag for tag in reversed(releases) if upstream.releases.is_older(tag, base.tag)]
+    newer = upstream.releases.newer_than(base.tag, upstream.advertised)[:MAX_RELEASES_TRIED]
+    older = upstream.releases.older_than(base.tag, upstream.advertised)
 
     def met_at(at: Base, asked: set[Criteria]) -> set[Criteria]:
         judge = Judge(upstream, at)

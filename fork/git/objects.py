@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from threading import RLock
 from typing import NamedTuple
 
-from fork.git.process import Runner
+from fork.git.process import Runner, too_old
 from fork.model.errors import CannotTell
 from fork.model.paths import decode, encode
 from fork.model.wording import short
@@ -62,6 +62,8 @@ class ObjectReader:
             complaints = process.stderr.read() or b""
             if not header:  # git dies when a partial clone cannot fetch an object
                 self.close()
+                if b"unknown option" in complaints:
+                    raise too_old()
             if not header or header.endswith((" missing\n", " ambiguous\n", " submodule\n")):
                 return None, complaints
             oid, kind, size = header.split()

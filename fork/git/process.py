@@ -55,6 +55,10 @@ class GitFailed(CannotTell):
         super().__init__("git-failed", f"git {command} failed", hint, detail=stderr.strip())
 
 
+def too_old() -> BadInput:
+    return BadInput("git-missing", "this git is too old", "Install git 2.39 or later.")
+
+
 class Runner:
     def __init__(self, folder: str, env: Env | None = None, flags: tuple[str, ...] = ()) -> None:
         self.folder, self._flags = folder, flags

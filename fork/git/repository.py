@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fork.git.objects import MissingObject, ObjectReader
-from fork.git.process import Runner
+from fork.git.process import Runner, too_old
 from fork.model.errors import BadInput
 from fork.model.paths import decode, encode
 from fork.model.releases import is_tag_name
@@ -174,7 +174,7 @@ def _locate(git: Runner) -> list[str]:
     )
     facts = decode(outcome.stdout).removesuffix("\n").split("\n")
     if facts[0].startswith("--"):
-        raise BadInput("git-missing", "this git is too old", "Install git 2.39 or later.")
+        raise too_old()
     if len(facts) not in (4, 5):
         hint = "Run it inside your fork's checkout, or name that with `fork -C DIR`."
         message = "is not in a git repository that git can open"

@@ -27,7 +27,11 @@ def parse_lock(content: bytes) -> Base:
     hint = f"Restore the lock from history (git log -- {LOCK}), or delete it and run `fork init`."
     if "tag" in fields and fields["tag"].value is not None and not is_tag_name(tag):
         document.problem(fields["tag"], f"{excerpt(tag)} is not a tag's name", hint)
-    if "commit" in fields and not re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", commit):
+    if (
+        "commit" in fields
+        and fields["commit"].value is not None
+        and not re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", commit)
+    ):
         document.problem(fields["commit"], f"{excerpt(commit)} is not a full commit id", hint)
     document.raise_problems()
     return Base(tag, commit)

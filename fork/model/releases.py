@@ -58,6 +58,10 @@ class Releases(NamedTuple):
     def newer_than(self, tag: str, tags: Iterable[str]) -> list[str]:
         return [other for other in self.ordered(tags) if not self.is_at_least(tag, other)]
 
+    def older_than(self, tag: str, tags: Iterable[str]) -> list[str]:
+        """Newest first."""
+        return [other for other in reversed(self.ordered(tags)) if self.is_older(other, tag)]
+
     def is_at_least(self, tag: str, other: str) -> bool:
         """False when either is no version."""
         mine, theirs = self.version(tag), self.version(other)

@@ -14,6 +14,7 @@ TITLES = {
     "del": "Deleted from upstream",
     "keep": "Kept as exceptions",
 }
+MAX_FILES = 100
 BAR_WIDTH = 30
 
 
@@ -83,12 +84,13 @@ def _markdown(page: Page, diff_lines: int) -> str:
                 if text
             ]
             files = []
-            for file in group.files[:100]:
+            for file in group.files[:MAX_FILES]:
                 files += [f"{code(file.path)} {file.verb}, {file.lines}", ""]
                 files += (
                     [*fenced(file.diff, most=diff_lines), ""] if file.diff and diff_lines else []
                 )
-            files += [f"... and {len(group.files) - 100:,} more."] * (len(group.files) > 100)
+            if len(group.files) > MAX_FILES:
+                files.append(f"... and {len(group.files) - MAX_FILES:,} more.")
             lines += [*folded(count(len(group.files), "file"), files), ""] if files else []
     return "\n".join(lines)
 

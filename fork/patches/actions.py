@@ -10,7 +10,6 @@ from fork.git.building import edit_tree
 from fork.git.merging import merge_trees
 from fork.git.trees import Tree
 from fork.history.locating import fetch_commit
-from fork.model import alignment
 from fork.model.criteria import Judgement, has_probe, spell
 from fork.model.errors import BadInput, CannotTell, Refused
 from fork.model.findings import status_of
@@ -37,7 +36,8 @@ def list_patches(subject: Subject, at: Base) -> Report:
             if criteria
             else "no exit criterion"
         )
-        notes = [patch.title] * (patch.title != patch.name) + [judgement.evidence] * bool(criteria)
+        notes = [patch.title] if patch.title != patch.name else []
+        notes += [judgement.evidence] if criteria else []
         rows.append(Row(patch.name, f"{count(len(patch.paths), 'file')}, {verdict}", notes))
         records.append(
             {
@@ -130,10 +130,7 @@ def drop(subject: Subject, name: str, prober: Prober | None) -> Report:
     if prober and has_probe(criteria):
 
         def probe(probe_name: str) -> Judgement:
-            edits = alignment.divergence(
-                subject.ledger, subject.shipped, subject.owned, replayed.patched
-            )
-            return prober(probe_name, edit_tree(tag, edits), subject.base)
+            return prober(probe_name, subject.source_tree(replayed.patched), subject.base)
 
         judgement = Judge(subject.upstream, subject.base).judge(criteria, probe)
         if judgement.verdict != "met":

@@ -37,9 +37,10 @@ class State(NamedTuple):
 
     def around(self, paths: Iterable[str]) -> Edits:
         """These paths, and whatever could clash with them: a file above, or files below."""
+        paths = set(paths)
         wanted = {step for path in paths for step in (*parents(path), path)}
         below = {inner for path in paths for inner, _ in self.tree.walk(path)}
-        below |= {path for path in self.edits if not set(paths).isdisjoint(parents(path))}
+        below |= {path for path in self.edits if not paths.isdisjoint(parents(path))}
         return {path: item for path, item in self.at(wanted | below).items() if item}
 
 
@@ -69,7 +70,8 @@ def apply_patches(state: State, patches: Sequence[Patch], *, reverse: bool = Fal
             for number, patch in enumerate(group):
                 files.append(str(Path(folder, str(number))))
                 Path(files[-1]).write_bytes(patch.body)
-            flags = [f"-p{strip}", *["--unidiff-zero"] * bare, *["--reverse"] * reverse]
+            flags = [f"-p{strip}", "--unidiff-zero"] if bare else [f"-p{strip}"]
+            flags += ["--reverse"] if reverse else []
             outcome = index.git.attempt(*_EXACT, *flags, *files)
             if outcome.code:
                 _require_blobs(state, before)

@@ -7,7 +7,6 @@ from fork.core.subject import Subject
 from fork.git.building import check_out, edit_tree, temporary_index
 from fork.git.merging import SCRATCH_IDENTITY, scratch_commit
 from fork.git.trees import Tree
-from fork.model import alignment
 from fork.model.errors import Refused
 from fork.model.findings import errors_in
 from fork.model.patch import Patch
@@ -24,10 +23,9 @@ def source_tree(subject: Subject, *, with_fork: bool) -> Tree:
     proof = check_series(subject)
     if errors := errors_in(proof.findings):
         raise Refused.of(errors)
-    edits = proof.patched
     if with_fork:
-        edits = alignment.divergence(subject.ledger, subject.shipped, subject.owned, edits)
-    return edit_tree(subject.tag_tree, edits)
+        return subject.source_tree(proof.patched)
+    return edit_tree(subject.tag_tree, proof.patched)
 
 
 def export(subject: Subject, folder: Path | None, branch: str | None, *, with_fork: bool) -> Report:

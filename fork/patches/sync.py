@@ -33,8 +33,7 @@ def rebase_series(draft: Draft) -> None:
 
     # Criteria with a probe come last, so that the probe sees what the others dropped.
     for name, criteria in sorted(series.criteria.items(), key=lambda pair: has_probe(pair[1])):
-        can_probe = draft.prober is not None and not draft.is_refused
-        judgement = judge.judge(criteria, partial(probe_without, name) if can_probe else None)
+        judgement = judge.judge(criteria, partial(probe_without, name) if draft.can_probe else None)
         if judgement.verdict == "met":
             # A probe has shown that the fork does without the patch; history alone has not.
             decided = unwanted if has_probe(criteria) else expendable

@@ -7,9 +7,7 @@ from fork.core.subject import Subject
 from fork.core.workfiles import WorkFiles
 from fork.criteria.judge import Judge, first_releases, verdict_label
 from fork.git.ages import line_ages
-from fork.git.building import edit_tree
 from fork.git.network import Unreachable
-from fork.model import alignment
 from fork.model.criteria import CriterionError, Judgement, has_probe, parse_criteria, spell
 from fork.model.errors import BadInput, CannotTell, Refused
 from fork.model.findings import Finding, status_of
@@ -113,10 +111,8 @@ def retire_pin(subject: Subject, name: str, prober: Prober | None, *, unmet: boo
     def probe(probe_name: str) -> Judgement:
         assert prober
         owned = with_edits(subject.owned, store(subject.repo, subject.owned, edits))
-        source = alignment.divergence(
-            subject.ledger, subject.shipped, owned, check_series(subject).patched
-        )
-        return prober(probe_name, edit_tree(subject.tag_tree, source), subject.base)
+        source = subject.source_tree(check_series(subject).patched, owned)
+        return prober(probe_name, source, subject.base)
 
     judgement = Judge(subject.upstream, subject.base).judge(pin.until, probe if prober else None)
     label = verdict_label(pin.until, judgement)

@@ -1,6 +1,6 @@
 """The pins' part in a sync: those that are met retire, and the rest must fit the new tag."""
 
-from functools import partial
+from functools import cache
 
 from fork.core.draft import Draft
 from fork.core.workfiles import FileEdits
@@ -11,54 +11,55 @@ from fork.model.findings import Finding
 from fork.model.paths import PINS
 from fork.model.pins import Pin, parse_pins
 from fork.model.report import Row
+from fork.pins.retiring import find_pin, retirement
 
 
 def retire_met_pins(draft: Draft) -> None:
     pins = parse_pins(draft.read(PINS))
     records: list[dict[str, object]] = []
     draft.report.data["pins"] = records
-    if not pins and not draft.choices.keep_pins:
-        return
-    from fork.pins.retiring import find_pin, retirement
-
     held_back = [find_pin(pins, name) for name in draft.choices.keep_pins]
     judge = Judge(draft.upstream, draft.new)
     judge.prepare(pin.until for pin in pins)
     retired, kept = list[Row](), list[Row]()
     for pin in pins:
-        edits: FileEdits | None = None
-        try:
-            edits = retirement(pin, draft.tag_tree, draft.owned, draft.read)
-        except Refused as refusal:
-            obstacle = refusal.findings[0]
-        can_probe = draft.prober and edits and pin not in held_back and not draft.is_refused
-        judgement = judge.judge(
-            pin.until, partial(_probe, draft, edits or {}) if can_probe else None
+        is_held = pin in held_back
+        judgement, is_retired = (
+            (judge.judge(pin.until), False) if is_held else _retire_if_met(draft, judge, pin)
         )
-        label = verdict_label(pin.until, judgement)
-        is_retired = label == "met" and edits is not None and pin not in held_back
-        if is_retired and edits:
-            draft.write(edits)
-            draft.trailers.append(("Retired-Pin", pin.name))
-        elif label == "met" and pin not in held_back:
-            draft.report.findings.append(obstacle._replace(severity="warning"))
-        held = ", but held back by --keep-pin" if label == "met" and pin in held_back else ""
-        row = Row(pin.spec, f"until {spell(pin.until)}: {label}{held}", [judgement.evidence])
-        (retired if is_retired else kept).append(row)
+        text = f"until {spell(pin.until)}: {verdict_label(pin.until, judgement)}"
+        text += "; held back by --keep-pin" if is_held else ""
+        (retired if is_retired else kept).append(Row(pin.spec, text, [judgement.evidence]))
         records.append(pin.as_json() | judgement._asdict() | {"retired": is_retired})
     draft.report.add_section("Pins retired", retired, limit=None)
     draft.report.add_section("Pins kept", kept)
 
 
+def _retire_if_met(draft: Draft, judge: Judge, pin: Pin) -> tuple[Judgement, bool]:
+    @cache
+    def edits() -> FileEdits:
+        return retirement(pin, draft.tag_tree, draft.owned, draft.read)
+
+    def probe(name: str) -> Judgement:
+        assert draft.prober
+        return draft.prober(name, draft.source_tree(draft.stored(edits())), draft.new)
+
+    try:
+        judgement = judge.judge(pin.until, probe if draft.can_probe else None)
+        if judgement.verdict != "met":
+            return judgement, False
+        draft.write(edits())
+    except Refused as unsafe_edit:
+        draft.report.findings.append(unsafe_edit.findings[0]._replace(severity="warning"))
+        return judge.judge(pin.until), False
+    draft.trailers.append(("Retired-Pin", pin.name))
+    return judgement, True
+
+
 def check_coherence(draft: Draft) -> list[Finding]:
-    pins: list[Pin] = parse_pins(draft.read(PINS))
+    pins = parse_pins(draft.read(PINS))
     if not pins:
         return []
     from fork.pins.coherence import conflicts
 
     return conflicts(pins, draft.tag_tree, draft.new.tag)
-
-
-def _probe(draft: Draft, edits: FileEdits, name: str) -> Judgement:
-    assert draft.prober
-    return draft.prober(name, draft.source_tree(draft.stored(edits)), draft.new)

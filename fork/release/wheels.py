@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from typing import NamedTuple
 
 from packaging.requirements import Requirement
@@ -31,118 +30,94 @@ class Candidate(NamedTuple):
     tags: frozenset[Tag]
 
     def objections(self, host: Host) -> list[str]:
-        return (
-            host.objections(self.tags, self.file.requires_python)
-            + ["is yanked"] * self.file.is_yanked
-        )
+        found = host.objections(self.tags, self.file.requires_python)
+        return [*found, "is yanked"] if self.file.is_yanked else found
 
 
 def wheel_findings(draft: Draft) -> list[Finding]:
     config = draft.config.release
-    hosts = [host_of(target) for target in config.targets] + (
-        [this_host()] if draft.choices.host else []
-    )
+    hosts = [host_of(target) for target in config.targets]
+    if draft.choices.host:
+        hosts.append(this_host())
     if not hosts:
+        message = "there is no target, so no wheel was checked"
         hint = "Add `targets` to the config, or pass --host."
-        return [
-            Finding(
-                "wheel-unfit",
-                "warning",
-                "there is no target, so no wheel was checked",
-                hint,
-                CONFIG,
-                config.wheels[0].line,
+        return [Finding("wheel-unfit", "warning", message, hint, CONFIG, config.wheels[0].line)]
+    return [finding for wheel in config.wheels for finding in _Promise(draft, wheel).check(hosts)]
+
+
+class _Promise:
+    """One requirement at the new release, and the indexes that may have it."""
+
+    def __init__(self, draft: Draft, wheel: Wheel) -> None:
+        self.draft, self.wheel = draft, wheel
+        text = self._filled(wheel.requirement, draft.new.tag)
+        requirement = parse_requirement(text)
+        if requirement is None:
+            message, hint = f"{excerpt(text)} is not a requirement", 'Write "name=={version}".'
+            raise BadInput("bad-config", message, hint, CONFIG, wheel.line)
+        self.requirement, self.url = requirement, self._filled(wheel.index_url, draft.new.tag)
+        self._offers: dict[str, list[Candidate]] = {}
+
+    def check(self, hosts: list[Host]) -> Iterator[Finding]:
+        line, wanted = self.wheel.line, self.requirement.specifier
+        try:
+            offered = self._offered_at(self.url)
+        except IndexUnreachable as error:
+            message, hint = (
+                f"cannot read {redact(self.url)}: {error}",
+                "Check the URL and the network.",
             )
-        ]
-    return [finding for wheel in config.wheels for finding in _check(draft, wheel, hosts)]
-
-
-def _check(draft: Draft, wheel: Wheel, hosts: list[Host]) -> Iterator[Finding]:
-    values = Release.of(draft.config, draft.new.tag).values
-    requirement = parse_requirement(fill(wheel.requirement, values))
-    if requirement is None:
-        message = f"{excerpt(fill(wheel.requirement, values))} is not a requirement"
-        raise BadInput(
-            "bad-config", message, 'Write it like "name=={version}".', CONFIG, wheel.line
-        )
-
-    @cache
-    def offered(index: str) -> list[Candidate]:
-        return _wheels_of(
-            requirement,
-            project_files(index, canonicalize_name(requirement.name), offline=draft.repo.offline),
-        )
-
-    def on_offer() -> Iterator[list[Candidate]]:
-        """This release's index; then, where each release has its own, those of older ones."""
-        yield offered(index)
-        with suppress(Unreachable):
-            releases = (
-                draft.upstream.releases.ordered(draft.upstream.advertised)
-                if index != wheel.index_url
-                else []
-            )
-            older = [
-                tag
-                for tag in reversed(releases)
-                if draft.upstream.releases.is_older(tag, draft.new.tag)
-            ]
-            for tag in older[:MAX_OLDER_INDEXES]:
-                with suppress(IndexUnreachable):
-                    yield offered(fill(wheel.index_url, Release.of(draft.config, tag).values))
-
-    index = fill(wheel.index_url, values)
-    try:
+            yield Finding("index-unreachable", "error", message, hint, CONFIG, line, undecided=True)
+            return
         matching = [
-            each
-            for each in offered(index)
-            if requirement.specifier.contains(
-                each.version, prereleases=bool(requirement.specifier.prereleases)
-            )
+            each for each in offered if wanted.contains(each.version, bool(wanted.prereleases))
         ]
-    except IndexUnreachable as error:
-        message, hint = f"cannot read {redact(index)}: {error}", "Check the URL and the network."
-        yield Finding(
-            "index-unreachable", "error", message, hint, CONFIG, wheel.line, undecided=True
-        )
-        return
-    for host in hosts:
-        closest = min(
-            sorted(matching, key=lambda each: each.version, reverse=True),
-            key=lambda each: len(each.objections(host)),
-            default=None,
-        )
-        if not applies(requirement, host.markers) or (closest and not closest.objections(host)):
-            continue
-        why = (
-            f"{closest.file.name} {'; '.join(closest.objections(host))}"
-            if closest
-            else f"{redact(index)} lists none"
-        )
-        fitting = next(
-            filter(
-                None,
-                (
-                    [each.version for each in listed if not each.objections(host)]
-                    for listed in on_offer()
-                ),
-            ),
-            None,
-        )
-        newest = fitting and max(fitting, key=lambda version: (not version.is_prerelease, version))
-        hint = (
-            f"The newest release that fits is {newest}."
-            if newest
-            else "No release on the index fits."
-        )
-        yield Finding(
-            "wheel-unfit",
-            "error",
-            f"no wheel of {requirement} installs on {host.name}: {why}",
-            hint,
-            CONFIG,
-            wheel.line,
-        )
+        for host in hosts:
+            if applies(self.requirement, host.markers) and (
+                why := self._why_none_fits(matching, host)
+            ):
+                message = f"no wheel of {self.requirement} installs on {host.name}: {why}"
+                yield Finding("wheel-unfit", "error", message, self._way_on(host), CONFIG, line)
+
+    def _why_none_fits(self, matching: list[Candidate], host: Host) -> str | None:
+        if not matching:
+            return f"{redact(self.url)} lists none"
+        closest = max(matching, key=lambda each: (-len(each.objections(host)), each.version))
+        objections = closest.objections(host)
+        return f"{closest.file.name} {'; '.join(objections)}" if objections else None
+
+    def _way_on(self, host: Host) -> str:
+        with suppress(Unreachable):
+            for url in self._index_urls():
+                with suppress(IndexUnreachable):
+                    fitting = [c.version for c in self._offered_at(url) if not c.objections(host)]
+                    if fitting:
+                        newest = max(
+                            fitting, key=lambda version: (not version.is_prerelease, version)
+                        )
+                        return f"The newest release that fits is {newest}."
+        return "No release on the index fits."
+
+    def _index_urls(self) -> Iterator[str]:
+        """This release's index; then, where each release has its own, those of older ones."""
+        yield self.url
+        if self.url != self.wheel.index_url:
+            upstream = self.draft.upstream
+            for tag in upstream.releases.older_than(self.draft.new.tag, upstream.advertised)[
+                :MAX_OLDER_INDEXES
+            ]:
+                yield self._filled(self.wheel.index_url, tag)
+
+    def _offered_at(self, url: str) -> list[Candidate]:
+        if url not in self._offers:
+            project = canonicalize_name(self.requirement.name)
+            files = project_files(url, project, offline=self.draft.repo.offline)
+            self._offers[url] = _wheels_of(self.requirement, files)
+        return self._offers[url]
+
+    def _filled(self, template: str, tag: str) -> str:
+        return fill(template, Release.of(self.draft.config, tag).values)
 
 
 def _wheels_of(requirement: Requirement, files: list[IndexFile]) -> list[Candidate]:

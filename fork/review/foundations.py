@@ -68,7 +68,7 @@ def _weighty_settings(config: Config) -> dict[str, str]:
         "layout": "overlay" if config.is_overlay else "",
         "patches": "applied" if config.patches_applied else "",
         "stack": config.gate.stack,
-        "watch": (", ".join(map(str, config.watch)) or "nothing") * (config.watch != DEFAULT_WATCH),
+        "watch": "" if config.watch == DEFAULT_WATCH else f"[{', '.join(map(str, config.watch))}]",
         "audit": ", ".join(path for audit in config.release.audits for path in audit.files),
         "targets": "; ".join(" ".join(target) for target in config.release.targets),
         "wheels": "; ".join(f"{w.requirement} {w.index_url}" for w in config.release.wheels),

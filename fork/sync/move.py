@@ -58,8 +58,8 @@ def describe_move(draft: Draft, history: History) -> Report:
 
 def watched_arrivals(draft: Draft) -> Report:
     rows, records = [], []
-    for path, (old, new) in draft.upstream_changes.items():
-        if new is None or old is not None or not matches_any(draft.config.watch, path):
+    for path, new in draft.arrivals.items():
+        if not matches_any(draft.config.watch, path):
             continue
         is_deleted = draft.ledger.deletes(path)
         triggers = _triggers(draft, path, new)

@@ -33,7 +33,7 @@ def returning_files(draft: Draft) -> list[Finding]:
         for path, item in draft.old.shipped.items()
         if path in changes and changes[path].new is None and draft.old.ledger.deletes(path)
     }
-    arrived = {path: new for path, (old, new) in changes.items() if new and old is None}
+
     return [
         Finding(
             "deleted-path-renamed",
@@ -42,7 +42,7 @@ def returning_files(draft: Draft) -> list[Finding]:
             f"To keep it out, sync with --drop {shell_path(new)}",
             new,
         )
-        for old, new in renames(draft.repo, gone, arrived).items()
+        for old, new in renames(draft.repo, gone, draft.arrivals).items()
         if draft.ledger.ruling(new, shipped=True) is None
     ]
 
