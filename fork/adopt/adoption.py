@@ -116,10 +116,10 @@ def _remarks(found: Situation, files: dict[str, bytes]) -> Iterator[Finding]:
 
 
 def _suggestions(modified: Changes) -> Iterator[Finding]:
-    declaring = "`fork ledger add own PATH --reason WHY`"
+    declaring = "`fork ledger add own PATH --reason WHY` and `fork patches drop NAME PATH`"
     for path in filter(REPLACED.match, modified):
         message = "may be better kept as the fork's own file than as a patch"
-        hint = f"If so, delete its part of the series, and run {declaring}."
+        hint = f"If so, run {declaring}."
         yield Finding("suggest-own", "note", message, hint, path)
     for command, pattern in DERIVED.items():
         derived = filter(pattern.match, modified)
@@ -129,6 +129,6 @@ def _suggestions(modified: Changes) -> Iterator[Finding]:
         run = f"{command} && go mod vendor" if "vendor/**" in paths else command
         rule = f"regenerate: [{{paths: [{', '.join(map(scalar, paths))}], run: {scalar(run)}}}]"
         message = f"a command derives {', '.join(paths)}, so a patch of them will often conflict"
-        hint = f"Delete their part of the series, run {declaring}, and add to the config: {rule}"
+        hint = f"Run {declaring}, and add to the config: {rule}"
         hint += " The command must then make the fork's own edits too."
         yield Finding("suggest-regenerate", "note", message, hint)

@@ -63,15 +63,22 @@ def capture(name: str, paths: tuple[str, ...], reason: str | None, until: str | 
 
 @command.command("drop")
 @click.argument("name")
+@click.argument("paths", metavar="[PATH]...", nargs=-1)
 @options.probes
 @options.offline
 @common.reporting()
-def drop(name: str, probes: bool) -> Report:
-    """Remove a patch, and refresh those after it."""
+def drop(name: str, paths: tuple[str, ...], probes: bool) -> Report:
+    """Remove a patch, or just its changes to some paths."""
+    if paths and probes:
+        raise click.UsageError("--probes judges a whole patch. Leave out the paths.")
+
     from fork.gate.criterion import prober
-    from fork.patches.actions import drop
+    from fork.ledger.actions import typed_pattern
+    from fork.patches.actions import drop, drop_paths
 
     subject = common.open_subject()
+    if paths:
+        return drop_paths(subject, name, list(map(typed_pattern, paths)))
     return drop(subject, name, prober(subject.config, common.voice()) if probes else None)
 
 

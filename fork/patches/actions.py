@@ -1,6 +1,7 @@
 """`fork patches list`, `add` and `drop`."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from fork.core.draft import Prober
@@ -16,6 +17,7 @@ from fork.model.findings import status_of
 from fork.model.lock import Base
 from fork.model.patch import Patch, as_header
 from fork.model.paths import sides
+from fork.model.patterns import Pattern, matches_any
 from fork.model.report import Report, Row
 from fork.model.wording import count, excerpt, short
 from fork.patches.applying import DoesNotApply, apply_patches
@@ -145,6 +147,20 @@ def drop(subject: Subject, name: str, prober: Prober | None) -> Report:
     )
     report.lines += evidence
     return report
+
+
+def drop_paths(subject: Subject, name: str, patterns: Sequence[Pattern]) -> Report:
+    stack = Stack(subject)
+    patch = stack.series.require(name)
+    paths = [path for path in patch.paths if matches_any(patterns, path)]
+    if not paths:
+        hint = "`fork patches --format json` lists each patch's paths."
+        raise BadInput("bad-usage", "touches none of those paths", hint, patch.path)
+    number = stack.patches.index(patch)
+    undoing = stack.states[number + 1].at(paths), stack.states[number].at(paths)
+    top = stack.with_change(stack.states[-1], undoing)
+    headline = f"Took {count(len(paths), 'file')} out of {patch.name}"
+    return stack.save(headline, stack.amended(patch, undoing), stack.following(top.edits))
 
 
 def _unused(stack: Stack, name: str) -> str:

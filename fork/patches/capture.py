@@ -8,12 +8,11 @@ from fork.git.trees import Tree
 from fork.model import alignment
 from fork.model.errors import BadInput, Refused
 from fork.model.ledger import KEEP
-from fork.model.patch import Patch, as_header
-from fork.model.paths import CHARTER, Change, Changes, Edits, encode, sides
+from fork.model.patch import as_header
+from fork.model.paths import CHARTER, Change, Changes, encode, sides
 from fork.model.patterns import Pattern, matches_any
 from fork.model.report import Report
 from fork.model.wording import count
-from fork.patches.applying import State
 from fork.patches.stack import Stack, step_between, typed_name, until_line
 
 
@@ -33,9 +32,9 @@ def capture(
 
     expected, actual = sides(drift)
     note = "\n\n".join(filter(None, [reason, until_line(until)]))
-    top = _with_change(stack, stack.states[-1], expected, actual)
+    top = stack.with_change(stack.states[-1], (expected, actual))
     if present := stack.series.named(name):
-        patches = _amended(stack, present, top, note)
+        patches = stack.amended(present, step_between(stack.states[-1], top), note)
     elif top == stack.states[-1]:
         patches = stack.patches  # the series makes this very edit already
     else:
@@ -74,26 +73,3 @@ def _drift(stack: Stack, tree: Tree, only: Sequence[Pattern]) -> Changes:
         ):
             drift[path] = Change(expected, actual)
     return drift
-
-
-def _amended(stack: Stack, patch: Patch, top: State, note: str) -> list[Patch]:
-    """The series with the change at the top moved down into one patch."""
-    step, number = step_between(stack.states[-1], top), stack.patches.index(patch)
-    states = stack.states[: number + 1]
-    states += [_with_change(stack, state, *step) for state in stack.states[number + 1 :]]
-    patches = [
-        other.with_note(note) if other is patch and note else other for other in stack.patches
-    ]
-    return stack.fitted(patches, states)
-
-
-def _with_change(stack: Stack, state: State, before: Edits, after: Edits) -> State:
-    ours = state.at(before)
-    if ours == before:
-        return state.plus(after)
-    files, conflicts = stack.bench.merge(before, ours, after)
-    if conflicts:
-        message = f"the edit overlaps another patch in {', '.join(sorted(conflicts))}"
-        hint = "Capture it in the last patch that touches those lines, or use `fork patches edit`."
-        raise Refused("patch-conflict", message, hint)
-    return state.plus(dict.fromkeys(ours) | files)

@@ -109,6 +109,9 @@ def overlaps(subject: Subject, patch: Patch) -> list[Finding]:
         entry = subject.ledger.ruling(path, shipped=subject.tag_tree.get(path) is not None)
         if entry and entry.kind != "keep":
             message = f"touches {path}, which {LEDGER}:{entry.line} declares ({entry.label})"
-            hint = "A path is the ledger's or a patch's. Take it out of one of them."
+            hint = (
+                "A path is the ledger's or a patch's. `fork patches drop NAME PATH` takes "
+                "it out here."
+            )
             findings.append(Finding("patch-overlaps-ledger", "error", message, hint, patch.path))
     return findings

@@ -42,6 +42,29 @@ class Stack:
         fresh = self.bench.refreshed(stale)
         return [fresh.get(patch.name, patch) for patch in patches if steps[patch.name][1]]
 
+    def amended(self, patch: Patch, step: Step, note: str = "") -> list[Patch]:
+        """The series with a further change made in one patch, and carried through those after."""
+        after = self.patches.index(patch) + 1
+        states = self.states[:after] + [
+            self.with_change(each, step) for each in self.states[after:]
+        ]
+        patches = [
+            each.with_note(note) if each is patch and note else each for each in self.patches
+        ]
+        return self.fitted(patches, states)
+
+    def with_change(self, state: State, step: Step) -> State:
+        before, after = step
+        ours = state.at(before)
+        if ours == before:
+            return state.plus(after)
+        files, conflicts = self.bench.merge(before, ours, after)
+        if conflicts:
+            message = f"the edit overlaps another patch in {', '.join(sorted(conflicts))}"
+            hint = "Make it in the last patch that touches those lines, or use `fork patches edit`."
+            raise Refused("patch-conflict", message, hint)
+        return state.plus(dict.fromkeys(ours) | files)
+
     def new_patch(self, name: str, header: bytes, before: State, after: State) -> Patch:
         return Patch(name, header + self.bench.bodies([step_between(before, after)])[0])
 
@@ -88,7 +111,9 @@ class Stack:
         """Where patches are applied, what the work tree needs for the series to give `top`."""
         if not self.subject.config.patches_applied:
             return {}
-        return changes_between(self.states[-1], State(self.subject.tag_tree, top))
+        changes = changes_between(self.states[-1], State(self.subject.tag_tree, top))
+        # A file that has passed from a patch to an `own` entry stays as the fork has it.
+        return {path: change for path, change in changes.items() if path not in self.subject.owned}
 
     def _without_criterion(self, patches: list[Patch]) -> list[Finding]:
         hint = "Put a line such as 'Until: pr:4711' above its diff."

@@ -159,3 +159,14 @@ def test_export(world, repo):
     assert repo.refuses("export", "--ref", "main").rules() == ["branch-exists"]
     repo.fork("export", "../whole", "--with-fork-files")
     assert (world.folder / "whole" / CONFIG).exists()
+
+
+def test_a_file_passes_from_a_patch_to_an_own_entry(world):
+    repo = world.fork(series(one=world.diff(FILES)) | FILES, config="patches: applied\n")
+    repo.fork("ledger", "add", "own", APP, "--reason", "ours")
+    repo.fork("patches", "drop", "one", APP)
+    repo.commit()
+    assert repo.read(APP) == FILES[APP]
+    assert repo.ask("patches").json["patches"][0]["paths"] == [LIB]
+    repo.fork("patches", "drop", "one", "src/")
+    assert built(repo, LIB) == repo.read(LIB) == numbered("lib")
