@@ -37,6 +37,9 @@ def unfinished_work(repo: Repository) -> list[Finding]:
             Finding("sync-interrupted", "error" if is_mixed else "warning", message, hint)
         )
     if (repo.state_dir / CONFLICT_STATE).exists():
-        hint = "Go on with `fork sync --continue`, `--skip` or `--abort`."
+        hint = (
+            "`git worktree list` shows where. Go on with `fork sync --continue`, `--skip` "
+            "or `--abort`."
+        )
         findings.append(Finding("sync-waiting", "warning", "a sync waits on a conflict", hint))
     return findings

@@ -17,7 +17,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
-_RAW_BYTE = re.compile("[\udc80-\udcff]")
+_AS_WINDOWS_1252 = {0xDC00 + n: bytes([n]).decode("cp1252", "replace") for n in range(128, 256)}
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 CONFLICT_MARKER = re.compile(r"(?:<{7}|>{7}|\|{7})(?: |$)|={7}$")
 
@@ -41,7 +41,7 @@ class TextFile:
             message = f"looks like {self._encoding.upper()}, but is damaged"
             raise BadInput("bad-encoding", message, "Save it as UTF-8.", path, 1) from None
         # One character for one, so that offsets into `text` hold for the exact form too.
-        self.text = _RAW_BYTE.sub(_as_windows_1252, self._exact)
+        self.text = self._exact.translate(_AS_WINDOWS_1252)
         first_break = re.search(r"\r\n|\r|\n", self.text)
         self.newline = first_break[0] if first_break else "\n"
 
@@ -78,7 +78,7 @@ class TextFile:
             return text
         legacy = text.encode("cp1252", "replace").decode("utf-8", "surrogateescape")
         # Some text has no form in Windows-1252, or one that would read back as UTF-8.
-        return legacy if _RAW_BYTE.sub(_as_windows_1252, legacy) == text else text
+        return legacy if legacy.translate(_AS_WINDOWS_1252) == text else text
 
 
 def split_lines(text: str) -> list[str]:
@@ -93,7 +93,3 @@ def _detect_encoding(content: bytes) -> tuple[bytes, str]:
     if len(content) >= 2 and content[:2].count(0) == 1:
         return b"", "utf-16-le" if content[0] else "utf-16-be"
     return b"", "utf-8"
-
-
-def _as_windows_1252(match: re.Match[str]) -> str:
-    return bytes([ord(match[0]) - 0xDC00]).decode("cp1252", "replace")

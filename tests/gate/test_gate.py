@@ -189,3 +189,14 @@ def test_retiring_by_hand_with_probes(world, divergent, files, code):
     divergent.fork("patches", "drop", "one", "--probes", code=code)
     assert divergent.seen() == ["1 0", f"0 {code}"]
     assert divergent.has("fork/patches/one.patch") == bool(code)
+
+
+def test_a_record_in_format_1_is_read(world):
+    repo = world.fork(config=config(boots="false"))
+    tree = repo.git("rev-parse", "HEAD^{tree}")
+    stored = (
+        '{"time": "2026-01-01T00:00:00.000000+00:00", "format": 1, "tree": "TREE", "probe": '
+        '"boots", "outcome": "pass", "artifact": null}'
+    )
+    repo.git("notes", f"--ref={NOTES}", "add", "-m", "junk\n" + stored.replace("TREE", tree), tree)
+    repo.fork("gate", "verify")
