@@ -1,4 +1,5 @@
 import os
+import signal
 import threading
 from http.server import ThreadingHTTPServer
 
@@ -7,6 +8,9 @@ from harness import World, numbered
 from hypothesis import HealthCheck, settings
 
 EXAMPLES = int(os.environ.get("FORK_TEST_EXAMPLES", "0"))
+
+# A shell starts background jobs with SIGINT ignored, and the tool under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "fork",

@@ -19,6 +19,7 @@ EXAMPLES = {
     "probe": "probe:boots",
 }
 MANUAL = "manual"
+MAX_JOINED = 32
 
 # A comma inside a requirement's range or extras joins nothing.
 _JOINING_COMMA = re.compile(r",(?!\s*[<>=!~])(?![\w\s,.-]{0,200}\])")
@@ -51,7 +52,9 @@ def spell(criteria: Iterable[Criterion]) -> str:
 
 
 def parse_criteria(text: str) -> Criteria:
-    parts = [part.strip() for part in _JOINING_COMMA.split(text)]
+    parts = [part.strip() for part in _JOINING_COMMA.split(text, maxsplit=MAX_JOINED)]
+    if len(parts) > MAX_JOINED:
+        raise CriterionError(f"over {MAX_JOINED} criteria are joined", "Split the divergence.")
     if not all(parts):
         raise CriterionError("a criterion is empty", f"Write one such as {EXAMPLES['pr']}.")
     return tuple(map(_parse_criterion, parts))

@@ -16,6 +16,8 @@ ADD, DEL, KEEP, OWN = KINDS = ("add", "del", "keep", "own")
 PLACEHOLDER_RATIONALE = "TODO: say why"
 
 MAX_BYTES = 8 << 20
+MAX_LINES = 200_000
+MAX_LINE_LENGTH = 16_384
 MAX_ENTRIES = 50_000
 MAX_ALIKE_PATTERNS = 500
 MAX_ERRORS = 200
@@ -87,7 +89,12 @@ def parse_ledger(content: bytes) -> Ledger:
     entries: list[Entry] = []
     problems: list[Finding] = []
     first_with: dict[Pattern, Entry] = {}
+    if max(content.count(b"\n"), content.count(b"\r")) > MAX_LINES:
+        raise BadInput("over-limit", f"has over {MAX_LINES:,} lines", "Shorten it.", LEDGER)
     for number, line in enumerate(TextFile(content, LEDGER).lines(), 1):
+        if len(line) > MAX_LINE_LENGTH:
+            message = f"the line is longer than {MAX_LINE_LENGTH:,} characters"
+            raise BadInput("over-limit", message, "Shorten it.", LEDGER, number)
         text = line.lstrip("\ufeff").strip()
         if not text or text.startswith("#"):
             continue

@@ -127,8 +127,10 @@ def test_an_added_entry_takes_its_neighbours_columns():
         ),
         (parse_ledger, "".join(f"add {n} permanent y\n" for n in range(50_001))),
         (parse_ledger, "".join(f"del **{n}* permanent y\n" for n in range(501))),
+        (parse_ledger, "\n" * 200_001),
+        (parse_ledger, "#" * 16_385),
     ],
-    ids=["depth", "aliases", "entries", "alike"],
+    ids=["depth", "aliases", "entries", "alike", "lines", "length"],
 )
 def test_limits(parse, text):
     with pytest.raises(BadInput) as caught:
@@ -153,6 +155,7 @@ def test_criteria():
         "date:2030-02-30",
         "pr:",
         "release:soon",
+        "a," * 32 + "a",
         "release:>1.0",
         "path:../x",
     ):
