@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fork.git.repository import Repository
 from fork.git.trees import parse_raw_change
-from fork.model.patch import Patch, as_header
+from fork.model.patch import Patch, as_header, without_until
 from fork.model.paths import Changes, sides
 from fork.model.wording import short
 from fork.patches.stack import numbered_name
@@ -70,7 +70,7 @@ def _by_commit(repo: Repository, base: str, head: str, modified: Changes) -> lis
     pieces = []
     for oid, changes in commits.items() if len(commits) <= MAX_COMMIT_PATCHES else ():
         message = repo.commit(oid).message.strip()
-        text = re.sub(r"(?mi)^(?=[#/* \t]*until:)", "> ", message)
+        text = without_until(message)
         pieces.append(
             Piece(
                 message.partition("\n")[0],

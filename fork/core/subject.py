@@ -64,6 +64,11 @@ def read_texts(tree: Tree, files: Mapping[str, Item]) -> dict[str, bytes]:
         info = tree.repo.objects.info(item.oid) if item.is_file else None
         if item.is_file and (info is None or info.size <= MAX_SCANNED_BYTES):
             content = read_file(tree.repo, path, item)
-            if b"\0" not in content[:8000] or content.startswith((b"\xff\xfe", b"\xfe\xff")):
+            if is_searchable(content):
                 contents[path] = content
     return contents
+
+
+def is_searchable(content: bytes) -> bool:
+    is_text = b"\0" not in content[:8000] or content.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return is_text and len(content) <= MAX_SCANNED_BYTES

@@ -8,7 +8,7 @@ from fork.core.upstream import TAGS, Upstream
 from fork.git.network import Unreachable
 from fork.git.objects import MissingObject
 from fork.git.trees import Tree
-from fork.model.criteria import MANUAL, Criteria, Criterion, Judgement, Verdict, has_probe
+from fork.model.criteria import MANUAL, Criteria, Criterion, Judgement, Verdict, has_probe, spell
 from fork.model.lock import Base
 from fork.model.patterns import Pattern
 
@@ -122,6 +122,13 @@ class Judge:
 def verdict_label(criteria: Criteria, judgement: Judgement) -> str:
     is_manual = bool(criteria) and all(criterion.kind == MANUAL for criterion in criteria)
     return MANUAL if is_manual else judgement.verdict
+
+
+def describe_verdict(criteria: Criteria, judgement: Judgement) -> str:
+    return (
+        f"until {spell(criteria)}, which is {verdict_label(criteria, judgement)}: "
+        f"{judgement.evidence}"
+    )
 
 
 def first_releases(

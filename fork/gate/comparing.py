@@ -1,10 +1,7 @@
 """`fork gate compare`: the same probes on two revisions of the fork."""
 
-import difflib
-import filecmp
 import os
 from collections.abc import Sequence
-from itertools import islice
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -12,6 +9,7 @@ from typing import NamedTuple
 from fork.core.commands import run_command
 from fork.core.snapshot import Snapshot
 from fork.core.voice import Voice
+from fork.gate.outputs import diff_lines, differing_files, files_in
 from fork.gate.probing import ProbeResult, chosen_probes, results_folder, run_probe
 from fork.gate.records import no_probes
 from fork.gate.running import failure, probed_tree
@@ -26,7 +24,8 @@ from fork.model.wording import count, short
 from fork.pins.check import pins_in
 
 MAX_DIFF_LINES = 20
-MAX_DIFFED_BYTES = 1 << 20
+
+Turn = tuple[ProbeResult, ProbeResult]  # one run of the old arm, and one of the new
 
 
 class Arm(NamedTuple):
@@ -37,6 +36,21 @@ class Arm(NamedTuple):
     @property
     def env(self) -> dict[str, str]:
         return {"FORK_TAG": self.fork.base().tag}
+
+
+class Comparison(NamedTuple):
+    """Its fields are JSON keys."""
+
+    name: str
+    old_outcome: str
+    new_outcome: str
+    identical: bool | None  # None: neither arm wrote a file
+    differing: list[str]
+    diff: str
+    comparable: bool
+    old_seconds: float | None = None
+    new_seconds: float | None = None
+    ratio: float | None = None
 
 
 def compare(
@@ -51,99 +65,81 @@ def compare(
     ]
     folder = results_folder(new.repo, parent)
     report = _compare_stacks(arms, new.config.gate.stack, folder)
-    rows, records = [], []
-    for probe in probes:
-        row, record = _compare_probe(
-            probe, _take_turns(probe, arms, runs, folder, voice), report.findings
-        )
-        rows.append(row)
-        records.append(record)
-    differing = sum(record["identical"] is False for record in records)
+    results = [_take_turns(probe, arms, runs, folder, voice) for probe in probes]
+    for arm, result in (pair for each in results for pair in zip(arms, each[-1], strict=True)):
+        if not result.has_passed:
+            report.findings.append(failure(result, f" on the {arm.name} arm"))
+    comparisons = list(map(_compare_turns, results))
+    differing = sum(each.identical is False for each in comparisons)
     report.status = Status.NO if differing or errors_in(report.findings) else Status.OK
     labels = [f"{short(arm.fork.commit or '')} ({arm.fork.base().tag})" for arm in arms]
     report.headline = (
         f"{labels[0]} against {labels[1]}: the output differs for {differing} of "
         f"{count(len(probes), 'probe')}"
     )
-    if silent := sum(record["identical"] is None for record in records):
+    if silent := sum(each.identical is None for each in comparisons):
         report.headline += f", and {silent:,} wrote nothing to $FORK_OUTPUT"
     report.lines.append(f"Logs and output are in {folder}")
-    report.add_section("Probes", rows, limit=None)
-    report.data |= {"old": old.commit, "new": new.commit, "probes": records}
+    report.add_section("Probes", list(map(_row, comparisons)), limit=None)
+    report.data |= {
+        "old": old.commit,
+        "new": new.commit,
+        "probes": [c._asdict() for c in comparisons],
+    }
     return report
 
 
-def _take_turns(
-    probe: Probe, arms: list[Arm], runs: int, folder: Path, voice: Voice
-) -> list[list[ProbeResult]]:
-    """For each arm: a first run, which warms up, and then the timed ones."""
-    results: list[list[ProbeResult]] = [[] for _ in arms]
-    for turn in range(runs + 1):
-        for arm, own in zip(arms, results, strict=True):
-            voice.step(
-                f"{probe.name}, {arm.name}: "
-                + (f"run {turn} of {runs}" if turn else "warm-up" if runs else "running")
-            )
-            own.append(run_probe(probe, arm.source, arm.env, folder / f"{arm.name}-{turn}"))
-        if not all(own[-1].has_passed for own in results):
-            break
-    return results
+def _take_turns(probe: Probe, arms: list[Arm], runs: int, folder: Path, voice: Voice) -> list[Turn]:
+    """A first turn, which warms up, and then the timed ones, until a run does not pass."""
+
+    def run(arm: Arm, turn: int) -> ProbeResult:
+        stage = f"run {turn} of {runs}" if turn else "first run"
+        voice.step(f"{probe.name}, {arm.name}: {stage}")
+        return run_probe(probe, arm.source, arm.env, folder / f"{arm.name}-{turn}")
+
+    turns: list[Turn] = []
+    while len(turns) <= runs and (not turns or all(each.has_passed for each in turns[-1])):
+        turns.append((run(arms[0], len(turns)), run(arms[1], len(turns))))
+    return turns
 
 
-def _compare_probe(
-    probe: Probe, results: list[list[ProbeResult]], findings: list[Finding]
-) -> tuple[Row, dict[str, object]]:
-    old, new = (own[-1] for own in results)
-    failures = [
-        failure(result, f" on the {arm} arm")
-        for arm, result in (("old", old), ("new", new))
-        if not result.has_passed
-    ]
-    findings += failures
-    files = sorted(_files_in(old.output) | _files_in(new.output))
-    pairs = list(zip(*results, strict=True))
+def _compare_turns(turns: list[Turn]) -> Comparison:
+    old, new = turns[-1]
     differing = {
-        path: (a.output, b.output) for a, b in pairs for path in _differing(a.output, b.output)
+        path: diff_lines(f"old/{path}", a.output / path, f"new/{path}", b.output / path)
+        for a, b in turns
+        for path in differing_files(a.output, b.output)
     }
-    identical = not differing if files or differing else None
-    text = {
-        True: f"{count(len(files), 'output file')} identical",
-        False: f"output differs: {', '.join(differing)}",
-        None: "wrote no output files, so nothing was compared",
-    }[identical]
-    diff = [
-        line
-        for path, (a, b) in differing.items()
-        for line in _diff(f"old/{path}", a / path, f"new/{path}", b / path)
-    ]
-    record: dict[str, object] = {
-        "name": probe.name,
-        "old_outcome": old.outcome,
-        "new_outcome": new.outcome,
-    }
-    record |= {
-        "identical": identical,
-        "differing": list(differing),
-        "diff": "\n".join(diff[:MAX_DIFF_LINES]),
-    }
-    record |= {
-        "old_seconds": None,
-        "new_seconds": None,
-        "ratio": None,
-        "comparable": not (differing or failures),
-    }
+    have_passed = old.has_passed and new.has_passed
+    comparison = Comparison(
+        name=old.name,
+        old_outcome=old.outcome,
+        new_outcome=new.outcome,
+        identical=not differing if differing or files_in(old.output) else None,
+        differing=list(differing),
+        diff="\n".join([line for lines in differing.values() for line in lines][:MAX_DIFF_LINES]),
+        comparable=have_passed and not differing,
+    )
+    if len(turns) == 1 or not have_passed:
+        return comparison
+    before, after = (median(turn[arm].seconds for turn in turns[1:]) for arm in (0, 1))
+    return comparison._replace(old_seconds=before, new_seconds=after, ratio=after / before)
+
+
+def _row(each: Comparison) -> Row:
+    output = {
+        True: "the output is identical",
+        False: f"the output differs: {', '.join(each.differing)}",
+        None: "it wrote no output files, so nothing was compared",
+    }[each.identical]
     notes = []
-    if len(pairs) > 1 and not failures:
-        before, after = (median(result.seconds for result in own[1:]) for own in results)
-        caveat = "; not comparable, since the outputs differ" if differing else ""
-        notes.append(
-            f"median of {len(pairs) - 1}: {before:.3f} s, then {after:.3f} s; ratio "
-            f"{after / before:.2f}{caveat}"
-        )
-        record |= {"old_seconds": before, "new_seconds": after, "ratio": after / before}
+    if each.ratio is not None:
+        times = f"median {each.old_seconds:.3f} s, then {each.new_seconds:.3f} s"
+        caveat = "" if each.comparable else "; not comparable, since the outputs differ"
+        notes.append(f"{times}; ratio {each.ratio:.2f}{caveat}")
     return Row(
-        probe.name, f"{old.outcome}, then {new.outcome}; {text}", notes, str(record["diff"])
-    ), record
+        each.name, f"{each.old_outcome}, then {each.new_outcome}; {output}", notes, each.diff
+    )
 
 
 def _compare_stacks(arms: list[Arm], command: str, folder: Path) -> Report:
@@ -165,7 +161,7 @@ def _compare_stacks(arms: list[Arm], command: str, folder: Path) -> Report:
             )
     if report.findings:
         return report
-    diff = "\n".join(_diff("old", logs[0], "new", logs[1]))
+    diff = "\n".join(diff_lines("old", logs[0], "new", logs[1]))
     report.add_section(
         "Stack", [Row(command, "differs" if diff else "is the same on both arms", diff=diff)]
     )
@@ -179,34 +175,3 @@ def _compare_stacks(arms: list[Arm], command: str, folder: Path) -> Report:
         )
         report.findings.append(Finding("same-stack", "warning", message, hint))
     return report
-
-
-def _files_in(folder: Path) -> set[str]:
-    return {
-        os.path.relpath(os.path.join(top, name), folder)
-        for top, _, names in os.walk(folder, followlinks=True)
-        for name in names
-    }
-
-
-def _differing(old: Path, new: Path) -> list[str]:
-    _, unequal, unreadable = filecmp.cmpfiles(
-        old, new, sorted(_files_in(old) | _files_in(new)), shallow=False
-    )
-    return sorted(unequal + unreadable)
-
-
-def _diff(old_label: str, old: Path, new_label: str, new: Path) -> list[str]:
-    contents = []
-    for file in (old, new):
-        if file.is_file() and file.stat().st_size > MAX_DIFFED_BYTES:
-            return [f"{new_label} is too large to show"]
-        contents.append(file.read_bytes() if file.is_file() else b"")
-    if contents[0] != contents[1] and any(b"\0" in content for content in contents):
-        return [f"{new_label} is binary"]
-    before, after = (
-        content.decode("utf-8", "backslashreplace").split("\n") for content in contents
-    )
-    return list(
-        islice(difflib.unified_diff(before, after, old_label, new_label, n=1, lineterm=""), 200)
-    )

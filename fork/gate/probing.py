@@ -14,7 +14,7 @@ from fork.git.worktrees import scratch_checkout
 from fork.model.errors import BadInput
 from fork.model.gate_config import GateConfig, Probe
 from fork.model.paths import CONFIG
-from fork.model.wording import excerpt, nearest
+from fork.model.wording import did_you_mean, excerpt
 
 Outcome = Literal["pass", "fail", "fail-as-expected", "mismatch"]
 PASSING = ("pass", "fail-as-expected")
@@ -72,7 +72,7 @@ def chosen_probes(config: GateConfig, names: Sequence[str]) -> list[Probe]:
     by_name = {probe.name: probe for probe in config.probes}
     for name in names:
         if name not in by_name:
-            guess = "".join(f"Did you mean {other}? " for other in nearest(name, by_name))
+            guess = did_you_mean(name, by_name)
             raise BadInput(
                 "unknown-probe",
                 f"has no probe {excerpt(name)}",

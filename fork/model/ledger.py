@@ -10,7 +10,7 @@ from fork.model.findings import Finding
 from fork.model.paths import LEDGER, QUOTED, quote
 from fork.model.patterns import Pattern, PatternError, PatternIndex
 from fork.model.text import CONFLICT_MARKER, TextFile
-from fork.model.wording import excerpt, nearest
+from fork.model.wording import did_you_mean, excerpt
 
 ADD, DEL, KEEP, OWN = KINDS = ("add", "del", "keep", "own")
 PLACEHOLDER_RATIONALE = "TODO: say why"
@@ -142,7 +142,7 @@ def _parse_entry(text: str, number: int) -> Entry:
     assert fields, "any text that is not blank has a first field"
     kind, path, lifetime, rationale = fields[1].lower(), fields[2], fields[3], fields[4]
     if kind not in KINDS:
-        meant = "".join(f"Did you mean '{word}'? " for word in nearest(kind, KINDS))
+        meant = did_you_mean(kind, KINDS)
         hint = f"{meant}The classes are {', '.join(KINDS)}. A comment starts with '#'."
         raise _EntryError(f"{excerpt(fields[1])} is not a class", hint)
     if path.startswith('"') and not QUOTED.fullmatch(path):

@@ -27,11 +27,11 @@ class Group(NamedTuple):
     kind: str
     name: str
     rationale: str
-    lifetime: str
-    verdict: str
-    evidence: str
-    age_days: int | None
     files: list[FileView]
+    age_days: int | None = None
+    lifetime: str = ""
+    verdict: str = ""
+    evidence: str = ""
 
     @property
     def lines(self) -> LineCount:

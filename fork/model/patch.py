@@ -154,6 +154,11 @@ def as_header(text: str) -> bytes:
     return inert.encode("utf-8", "surrogateescape") + b"\n\n"
 
 
+def without_until(message: str) -> str:
+    """A commit's message for a header. A line of it that starts with "Until:" is just prose."""
+    return re.sub(r"(?mi)^(?=[#/* \t]*until:)", "> ", message.strip())
+
+
 def _reference(text: str, upstream_url: str, *, prefer_pull: bool = False) -> list[Criterion]:
     # Another project's pull request 12 says nothing of upstream's number 12.
     if any(_is_other_project(url, upstream_url) for url in re.findall(r"https?://[^\s\]]+", text)):

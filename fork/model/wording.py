@@ -25,6 +25,11 @@ def nearest(word: str, choices: Iterable[str], most: int = 1, cutoff: float = 0.
     return get_close_matches(word[:200], list(choices), most, cutoff)
 
 
+def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
+    """The start of a hint; empty when nothing is near."""
+    return "".join(f"Did you mean '{choice}'? " for choice in nearest(word, choices, 1, cutoff))
+
+
 def excerpt(text: str, most: int = 60) -> str:
     """A value from a user's file, quoted and cut to fit a message."""
     return f"'{text}'" if len(text) <= most else f"'{text[:most]}...'"

@@ -1,6 +1,5 @@
 """`fork patches list`, `add` and `drop`."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from fork.model.criteria import Judgement, has_probe, spell
 from fork.model.errors import BadInput, CannotTell, Refused
 from fork.model.findings import status_of
 from fork.model.lock import Base
-from fork.model.patch import Patch, as_header
+from fork.model.patch import Patch, as_header, without_until
 from fork.model.paths import sides
 from fork.model.patterns import Pattern, matches_any
 from fork.model.report import Report, Row
@@ -105,7 +104,7 @@ def add_commit(subject: Subject, revision: str, name: str | None, until: str | N
         message = f"{subject.base.tag} with the series already has the change of {short(oid)}"
         raise Refused("patch-empty", message, "There is nothing to add.")
     title = commit.message.partition("\n")[0]
-    description = re.sub(r"(?mi)^(?=[#/* \t]*until:)", "> ", commit.message.strip())
+    description = without_until(commit.message)
     header = as_header(f"{description}\n\n{until_line(until or f'commit:{oid}')}")
     patch = stack.new_patch(
         _unused(stack, typed_name(name or stack.free_name(title))), header, stack.states[-1], after

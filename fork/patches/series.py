@@ -22,7 +22,7 @@ from fork.model.series import (
     parse_upstream_map,
     without_patches,
 )
-from fork.model.wording import excerpt, nearest
+from fork.model.wording import did_you_mean, excerpt
 
 
 class Series(NamedTuple):
@@ -45,8 +45,10 @@ class Series(NamedTuple):
     def require(self, name: str) -> Patch:
         if patch := self.named(name):
             return patch
-        guess = nearest(name, (patch.name for patch in self.patches), cutoff=0.4)
-        hint = f"Did you mean {guess[0]}?" if guess else "`fork patches` lists them."
+        hint = (
+            did_you_mean(name, (patch.name for patch in self.patches), cutoff=0.4)
+            + "`fork patches` lists them."
+        )
         raise BadInput("unknown-patch", f"the series has no patch {excerpt(name)}", hint)
 
     def edits_for(self, patches: Sequence[Patch]) -> FileEdits:
@@ -85,7 +87,7 @@ def read_series(tree: Tree, upstream_url: str) -> Series:
     series = Series(tree, [], {}, [])
     for name, strip, number in lines:
         if name not in present:
-            guess = "".join(f"Did you mean {other}? " for other in nearest(name, candidates[:500]))
+            guess = did_you_mean(name, candidates[:500])
             message, hint = f"lists {name}, which is missing", f"{guess}Add it, or remove the line."
             series.findings.append(Finding("patch-missing", "error", message, hint, SERIES, number))
             continue

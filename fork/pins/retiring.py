@@ -8,7 +8,7 @@ from fork.model.errors import BadInput, Refused
 from fork.model.paths import PINS, Item
 from fork.model.pins import Pin, normalised, parse_pins, without_pins
 from fork.model.text import TextFile
-from fork.model.wording import excerpt, nearest
+from fork.model.wording import did_you_mean, excerpt
 from fork.pins.check import files_holding, files_of
 from fork.pins.mentions import mentions_of
 from fork.pins.removal import UnsafeEdit, without_pin
@@ -52,6 +52,5 @@ def find_pin(pins: list[Pin], name: str) -> Pin:
     for pin in pins:
         if normalised(pin.name) == normalised(name):
             return pin
-    guess = nearest(name, (pin.name for pin in pins))
-    hint = f"Did you mean {guess[0]}?" if guess else "`fork pins` lists them."
+    hint = did_you_mean(name, (pin.name for pin in pins)) + "`fork pins` lists them."
     raise BadInput("unknown-pin", f"there is no pin {excerpt(name)}", hint)

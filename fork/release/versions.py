@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from fork.core.draft import Draft
-from fork.core.subject import Subject, read_texts
+from fork.core.subject import Subject, is_searchable, read_texts
 from fork.core.workfiles import WorkFiles
 from fork.git.trees import Tree
 from fork.model.config import Config
@@ -18,7 +18,7 @@ from fork.model.patterns import Pattern, matches_any
 from fork.model.release_config import RELEASE, NamedValue
 from fork.model.report import Report, Row
 from fork.model.text import Splice, TextFile
-from fork.model.wording import count, excerpt, nearest
+from fork.model.wording import count, did_you_mean, excerpt
 from fork.release.check import check_versions, sightings
 from fork.release.sites import files_of, guarded_spans, occurrences, values_of
 from fork.release.templates import VERSION_END, Release, Values, is_in_older_folder
@@ -122,7 +122,7 @@ def set_value(subject: Subject, name: str, value: str) -> Report:
     )
     by_name = {named.name: named for named in config.release.values}
     if name not in by_name:
-        guess = "".join(f"Did you mean {other}? " for other in nearest(name, by_name))
+        guess = did_you_mean(name, by_name)
         raise BadInput(
             "bad-usage", f"has no versions.{name}", f"{guess}`fork versions` lists them.", CONFIG
         )
@@ -167,7 +167,9 @@ def _rewritten(
     splices: dict[str, dict[int, Splice]] = {}
     for site in named.sites:
         for path in files_of(site, config, release, paths):
-            file = files[path] = files.get(path) or TextFile(read(path) or b"", path)
+            if not is_searchable(content := read(path) or b""):
+                continue
+            file = files[path] = TextFile(content, path)
             for each in occurrences(site, before, file.text):
                 if each.text != after[each.placeholder]:
                     # By its end, where a {tag} site and a {version} site of one place agree.

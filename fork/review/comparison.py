@@ -17,6 +17,8 @@ from fork.model.findings import Finding
 from fork.model.paths import LEDGER
 from fork.model.report import Report
 from fork.model.wording import short
+from fork.patches.check import series_of
+from fork.pins.check import pins_in
 from fork.release.versions import old_mentions
 from fork.review.declared import entry_changes, file_changes, pin_changes, placeholder_rationales
 from fork.review.foundations import foundation_changes
@@ -78,7 +80,11 @@ def _earlier_state(
     if Tree.of(repo, commit).get(LEDGER) is None:
         return None
     try:
-        return subject_of(Snapshot.at(repo, commit), trust)
+        subject = subject_of(Snapshot.at(repo, commit), trust)
+        # The request may be the very one that mends these, so they must not fail its review.
+        pins_in(subject.fork.tree)
+        series_of(subject)
+        return subject
     except ForkError as error:
         first = error.findings[0]
         remarks.append(

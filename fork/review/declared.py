@@ -1,78 +1,74 @@
 """How the ledger, the pins and the fork's own files differ between two states of a fork."""
 
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from fork.core.subject import Subject
-from fork.criteria.judge import Judge, verdict_label
+from fork.criteria.judge import Judge, describe_verdict, verdict_label
 from fork.git.diffs import line_counts
 from fork.model.criteria import spell
 from fork.model.findings import Finding
-from fork.model.ledger import Entry
-from fork.model.paths import LEDGER, PATCHES, PINS, Change
+from fork.model.ledger import ADD, Entry
+from fork.model.paths import LEDGER, PATCHES, PINS, Change, Changes
 from fork.model.pins import Pin
 from fork.model.report import Report, Row
 from fork.model.series import PATCH_SUFFIXES
 from fork.model.wording import count, excerpt
 from fork.pins.check import pins_in
 
+MAX_ROWS = 200
+MAX_FILE_ROWS = 50
 MAX_NAMED_PATHS = 5
+
+Coverage = dict[Entry, list[str]]
 
 _PLACEHOLDER = re.compile(
     r"(?i)\W*(?:(?:todo|tbd|fixme|xxx|wip|placeholder)\b.*|n/?a|none|why|reason|rationale|\w?)\W*"
 )
 
 
+class EntryChange(NamedTuple):
+    entry: Entry
+    verb: str
+    newly_covers: list[str]
+
+
 def entry_changes(before: Subject | None, after: Subject) -> Report:
-    was = {entry.label: entry for entry in before.ledger.entries} if before else {}
-    now = {entry.label: entry for entry in after.ledger.entries}
-    gone = [entry for label, entry in was.items() if label not in now]
-    covered_before = (
-        {(e.kind, path) for e, paths in before.covered.items() for path in paths}
-        if before
-        else set()
-    )
-    changes: list[tuple[Entry, str, list[str]]] = []
-    for label, entry in now.items():
-        fresh = sorted(
-            path for path in after.covered[entry] if (entry.kind, path) not in covered_before
-        )
-        if label in was:
-            verb = _how_edited(was[label], entry)
+    report, rows, records = Report(), [], []
+    for entry, verb, paths in _changed_entries(before.covered if before else {}, after.covered):
+        text = f"{verb} ({entry.lifetime}): {entry.rationale}"
+        rows.append(Row(entry.label, text, _naming(entry, paths)))
+        records.append(entry.as_json() | {"change": verb, "newly_covers": paths})
+    report.add_section("Ledger", rows, MAX_ROWS)
+    report.data["entries"] = records
+    return report
+
+
+def _changed_entries(before: Coverage, after: Coverage) -> Iterator[EntryChange]:
+    was, labels = {entry.label: entry for entry in before}, {entry.label for entry in after}
+    gone = [entry for entry in before if entry.label not in labels]
+    known = {(entry.kind, path) for entry, paths in before.items() for path in paths}
+    for entry, paths in after.items():
+        fresh = sorted(path for path in paths if (entry.kind, path) not in known)
+        if entry.label in was:
             # An entry that stays may still take in more of upstream's files. New files of the
             # fork's own are listed with the others.
-            if verb or (fresh and entry.kind != "add"):
-                changes.append((entry, verb or "covers more", fresh))
-        elif narrower := [
-            old for old in gone if before and _is_widened(old, before.covered[old], entry)
-        ]:
+            verb = _how_edited(was[entry.label], entry)
+            if verb or (fresh and entry.kind != ADD):
+                yield EntryChange(entry, verb or "covers more", fresh)
+        elif narrower := [old for old in gone if _is_widened(old, before[old], entry)]:
             gone = [old for old in gone if old not in narrower]
-            permanence = (
-                " and made permanent"
-                if not entry.until and any(old.until for old in narrower)
-                else ""
-            )
-            changes.append(
-                (
-                    entry,
-                    f"widened{permanence} from "
-                    f"{', '.join(str(old.pattern) for old in narrower[:3])}",
-                    fresh,
-                )
-            )
+            yield EntryChange(entry, _how_widened(narrower, entry), fresh)
         else:
-            changes.append((entry, "added", fresh))
-    changes += [(entry, "removed", []) for entry in gone]
+            yield EntryChange(entry, "added", fresh)
+    yield from (EntryChange(entry, "removed", []) for entry in gone)
 
-    records = [
-        entry.as_json() | {"change": verb, "newly_covers": paths} for entry, verb, paths in changes
-    ]
-    report = Report(data={"entries": records})
-    rows = [
-        Row(entry.label, f"{verb} ({entry.lifetime}): {entry.rationale}", _naming(entry, paths))
-        for entry, verb, paths in changes
-    ]
-    report.add_section("Ledger", rows, limit=200)
-    return report
+
+def _how_widened(narrower: list[Entry], entry: Entry) -> str:
+    is_now_permanent = not entry.until and any(old.until for old in narrower)
+    verb = "widened and made permanent" if is_now_permanent else "widened"
+    return f"{verb} from {', '.join(str(old.pattern) for old in narrower[:3])}"
 
 
 def _how_edited(old: Entry, new: Entry) -> str:
@@ -111,14 +107,14 @@ def pin_changes(before: Subject | None, after: Subject) -> Report:
         judgement = judge.judge(pin.until)
         label = verdict_label(pin.until, judgement)
         verb = "added" if pin.name not in was else "changed" if pin.name in now else "retired"
-        notes = [f"until {spell(pin.until)}, which is {label}: {judgement.evidence}"]
+        notes = [describe_verdict(pin.until, judgement)]
         notes += [_former(was[pin.name])] if verb == "changed" else []
         rows.append(Row(pin.spec, f"{verb}: {pin.reason}", notes))
         records.append(pin.as_json() | {"change": verb} | judgement._asdict())
         if verb == "retired" and label in ("unmet", "unknown"):
             message = f"the pin {pin.spec} is gone, though {spell(pin.until)} is {label}"
             report.findings.append(Finding("retired-early", "warning", message, "Ask why.", PINS))
-    report.add_section("Pins", rows, limit=200)
+    report.add_section("Pins", rows, MAX_ROWS)
     report.data["pins"] = records
     return report
 
@@ -129,47 +125,28 @@ def _former(pin: Pin) -> str:
 
 def file_changes(before: Subject | None, after: Subject) -> Report:
     was = before.owned if before else {}
-    changes = {
-        path: change
-        # Replacements of upstream's files first, where a long list is cut.
-        for path in sorted(was | after.owned, key=lambda path: (path not in after.shipped, path))
-        if (
-            change := Change(
-                was.get(path) or after.tag_tree.get(path),
-                after.owned.get(path) or after.fork.tree.get(path),
-            )
-        ).old
-        != change.new
-        and was.get(path) != after.owned.get(path)
-        and not (path.startswith(PATCHES + "/") and path.endswith(PATCH_SUFFIXES))
-    }
+    changes: Changes = {}
+    # Replacements of upstream's files first, where a long list is cut.
+    for path in sorted(was | after.owned, key=lambda path: (path not in after.shipped, path)):
+        is_patch = path.startswith(PATCHES + "/") and path.endswith(PATCH_SUFFIXES)
+        if is_patch or was.get(path) == after.owned.get(path):
+            continue
+        # A file that the fork begins or ceases to own is compared with upstream's.
+        change = Change(was.get(path) or after.tag_tree.get(path), after.fork.tree.get(path))
+        if change.old != change.new:
+            changes[path] = change
     sizes = line_counts(after.repo, changes)
-    report = Report(
-        data={"files": [{"path": path, "change": change.verb} for path, change in changes.items()]}
-    )
-    report.add_section(
-        "Fork-owned files",
-        [Row(path, f"{change.verb}, {sizes[path]}") for path, change in changes.items()],
-        50,
-    )
+    report = Report(data={"files": [{"path": p, "change": c.verb} for p, c in changes.items()]})
+    rows = [Row(path, f"{change.verb}, {sizes[path]}") for path, change in changes.items()]
+    report.add_section("Fork-owned files", rows, MAX_FILE_ROWS)
     return report
 
 
-def placeholder_rationales(subject: Subject) -> list[Finding]:
-    reasons = [
-        (LEDGER, entry.line, entry.label, entry.rationale) for entry in subject.ledger.entries
-    ]
+def placeholder_rationales(subject: Subject) -> Iterator[Finding]:
+    reasons = [(LEDGER, e.line, e.label, e.rationale) for e in subject.ledger.entries]
     reasons += [(PINS, pin.line, pin.spec, pin.reason) for pin in pins_in(subject.fork.tree)]
     hint = "Say why the fork needs it."
-    return [
-        Finding(
-            "placeholder-rationale",
-            "warning",
-            f"the rationale of `{name}` is a placeholder: {excerpt(text)}",
-            hint,
-            path,
-            line,
-        )
-        for path, line, name, text in reasons
-        if _PLACEHOLDER.fullmatch(text[:200])
-    ]
+    for path, line, name, text in reasons:
+        if _PLACEHOLDER.fullmatch(text[:200]):
+            message = f"the rationale of `{name}` is a placeholder: {excerpt(text)}"
+            yield Finding("placeholder-rationale", "warning", message, hint, path, line)

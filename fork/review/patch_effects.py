@@ -1,9 +1,8 @@
 """How the series differs between two states of a fork, by what each patch does to the code."""
 
 from fork.core.subject import Subject
-from fork.criteria.judge import Judge, verdict_label
+from fork.criteria.judge import Judge, describe_verdict
 from fork.git.diffs import labelled_diff
-from fork.model.criteria import spell
 from fork.model.errors import ForkError
 from fork.model.patch import Patch
 from fork.model.paths import Changes
@@ -37,14 +36,7 @@ def patch_changes(before: Subject | None, after: Subject) -> Report:
         effect, judgement = effects.get(name), judge.judge(criteria[name])
         if verb == "changed" and effect == {}:
             verb = "refreshed, with the same effect"
-        notes = (
-            [
-                f"until {spell(criteria[name])}, which is "
-                f"{verdict_label(criteria[name], judgement)}: {judgement.evidence}"
-            ]
-            if criteria[name]
-            else []
-        )
+        notes = [describe_verdict(criteria[name], judgement)] if criteria[name] else []
         diff = labelled_diff(after.repo, effect or {})
         rows.append(Row(name, f"{verb}: {(was | now)[name].title}", notes, diff))
         records.append(

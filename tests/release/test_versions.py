@@ -14,6 +14,7 @@ carry: [{path: "fork/configs/{tag}", except: [results/]}]
 FILES = {
     "fork/Dockerfile": "ARG BASE=v1.0.0-cuda\r\nENV PY=cp312\r\n",
     "fork/guide.md": "lib==1.0.0+rocm723, otherlib==1.0.0.1, 11.0.0\nSince v1.0.0.\n",
+    "fork/binary.md": b"\0 lib==1.0.0",
     "fork/notes/old": "1.0.0",
     "fork/configs/v1.0.0/a.bin": b"\0\r\n",
     "fork/configs/v1.0.0/b.md": "lib==1.0.0",
@@ -30,6 +31,7 @@ def test_a_sync_rewrites_sites_and_carries_folders(world):
     ]
     assert repo.read("fork/Dockerfile") == "ARG BASE=v2.0.0-cuda\r\nENV PY=cp312\r\n"
     assert repo.read("fork/guide.md") == FILES["fork/guide.md"].replace("1.0.0+", "2.0.0+")
+    assert repo.read("fork/binary.md") == "\0 lib==1.0.0"
     tree = repo.tree()
     assert tree["fork/configs/v2.0.0/a.bin"] == tree["fork/configs/v1.0.0/a.bin"]
     assert "fork/configs/v2.0.0/results/x" not in tree

@@ -144,3 +144,9 @@ def test_annotations_are_escaped(world, tmp_path, monkeypatch):
     assert warning.startswith(f"::warning file={LEDGER},line=2,title=stale-entry::")
     assert not any(line.startswith("::") for line in rest)
     assert "Not aligned" in (tmp_path / "summary").read_text()
+
+
+def test_a_request_that_mends_a_broken_pins_file(world):
+    repo = world.fork({"fork/pins.yaml": "broken: ["})
+    repo.commit({"fork/pins.yaml": None})
+    assert repo.ask("review", "HEAD^").rules("note") == ["base-unreadable"]
