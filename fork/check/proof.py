@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from fork.check import mismatches as wording
+from fork.core.clashes import path_clashes
 from fork.core.subject import Subject
 from fork.model import alignment
 from fork.model.findings import Finding
@@ -57,6 +58,8 @@ def prove_equation(subject: Subject) -> Proof:
             findings += drift
         findings += [wording.describe(subject, mismatch) for mismatch in found]
 
+    # What is built has the series applied, whether or not the commit has.
+    findings += path_clashes(subject.tag_tree, series.patched | expected, subject.owned)
     findings += wording.stale_entries(subject.covered, tag)
     findings += wording.unshipped_own_entries(subject.ledger, subject.shipped, subject.owned)
     added = (path for path, change in subject.changes.items() if change.old is None)

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from functools import cached_property
 
+from fork.core.clashes import path_clashes
 from fork.core.snapshot import Snapshot
 from fork.core.upstream import Upstream
 from fork.git.building import edit_tree
 from fork.git.trees import Tree, read_file
 from fork.model import alignment
+from fork.model.errors import Refused
 from fork.model.ledger import Entry, Ledger
 from fork.model.lock import Base
 from fork.model.paths import Change, Changes, Edits, Item
@@ -48,9 +50,10 @@ class Subject:
     def source_tree(self, patched: Edits, owned: Mapping[str, Item] | None = None) -> Tree:
         """What a build would see: the tag, the ledger and the fork's files, and these patches."""
         owned = self.owned if owned is None else owned
-        return edit_tree(
-            self.tag_tree, alignment.divergence(self.ledger, self.shipped, owned, patched)
-        )
+        edits = alignment.divergence(self.ledger, self.shipped, owned, patched)
+        if clashes := path_clashes(self.tag_tree, edits, owned):
+            raise Refused.of(clashes)
+        return edit_tree(self.tag_tree, edits)
 
 
 def shipped_under(ledger: Ledger, tag_tree: Tree) -> dict[str, Item]:
