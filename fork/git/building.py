@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from fork.git.filters import ready_for_checkout
 from fork.git.process import Runner
 from fork.git.repository import Repository
 from fork.git.trees import Tree
@@ -127,4 +128,5 @@ def check_out(tree: Tree, folder: Path) -> None:
     """Writes a tree's files into a folder, which does not become a repository."""
     with temporary_index(tree.repo) as index:
         place = {"GIT_DIR": str(tree.repo.git_dir), "GIT_WORK_TREE": str(folder)}
-        index.git.within(str(folder), place).run("read-tree", "--reset", "-u", tree.oid)
+        git = index.git.within(str(folder), place).configured(ready_for_checkout(tree))
+        git.run("read-tree", "--reset", "-u", tree.oid)

@@ -21,7 +21,9 @@ WHOLE_HISTORY = 2**31 - 1  # the depth that git reads as unlimited
 
 Progress = Callable[[str], None]
 
-_PROGRESS_LINE = re.compile(r"(remote: )?[A-Z][a-z]+ (objects|deltas|connectivity):|remote: Total ")
+_PROGRESS_LINE = re.compile(
+    r"(remote: )?[A-Z][a-z]+ (objects|LFS objects|deltas|connectivity):|remote: Total "
+)
 
 
 class Unreachable(CannotTell):
@@ -63,8 +65,29 @@ def fetch(
     repo.objects.close()  # it holds the old list of shallow commits
 
 
+def fetch_lfs(
+    repo: Repository,
+    remote: str,
+    server: str | None,
+    flags: Sequence[str],
+    commit: str,
+    progress: Progress | None = None,
+) -> None:
+    """Fetches the LFS objects of one commit's tree, from `server` or else the remote's own."""
+    # Without a terminal git-lfs would be silent, and a long download would pass for a stall.
+    settings = ["-c", "lfs.forceprogress=true", "-c", "lfs.fetchrecentalways=false"]
+    settings += ["-c", f"lfs.url={server}"] if server else []
+    args = ["lfs", "fetch", *flags, "--", remote, commit]
+    _converse(repo, server or remote, args, progress, settings=settings)
+
+
 def _converse(
-    repo: Repository, url: str, args: list[str], progress: Progress | None, stdin: bytes = b""
+    repo: Repository,
+    url: str,
+    args: list[str],
+    progress: Progress | None,
+    stdin: bytes = b"",
+    settings: Sequence[str] = (),
 ) -> str:
     if problem := url_problem(url):
         raise BadInput("bad-url", problem, URL_HINT)
@@ -72,7 +95,7 @@ def _converse(
         raise Unreachable(url, "--offline forbids it")
     # In a session of its own, ssh has no terminal to prompt on, and can be ended with git.
     detached = not repo.has_terminal
-    with repo.git.start(*args, start_new_session=detached) as process:
+    with repo.git.start(*settings, *args, start_new_session=detached) as process:
         assert process.stdin
         with suppress(BrokenPipeError):
             process.stdin.write(stdin)

@@ -5,6 +5,7 @@ import stat
 from contextlib import suppress
 
 from fork.core.interruption import PENDING
+from fork.git.filters import NO_DOWNLOADS, ready_for_checkout
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.errors import ForkError, Refused
@@ -33,14 +34,22 @@ def recover(repo: Repository, branch: str, marker: str, *, finish: bool) -> bool
         raise Refused("sync-interrupted", message, hint)
     source, target = (old, marker) if finish else (marker, old)
     changes = Tree.of(repo, source).changes_to(Tree.of(repo, target))
+    flags = ready_for_checkout(Tree.of(repo, target), changes)
     with switch.prepared_move(repo, branch, old, target, "fork sync: recover"):
         guards.refuse(guards.obstacles(repo, changes, either_side=True))
-        _settle(repo, source, target, changes, marker)
+        _settle(repo, source, target, changes, marker, flags)
     switch.drop_marker(repo, branch)
     return finish
 
 
-def _settle(repo: Repository, source: str, target: str, changes: Changes, marker: str) -> None:
+def _settle(
+    repo: Repository,
+    source: str,
+    target: str,
+    changes: Changes,
+    marker: str,
+    flags: tuple[str, ...],
+) -> None:
     present = _files_present(repo, changes)
     index = _index_entries(repo, changes)
     edited = {
@@ -52,13 +61,13 @@ def _settle(repo: Repository, source: str, target: str, changes: Changes, marker
     guards.refuse([Finding("work-since", "error", message, hint, path) for path in sorted(edited)])
     try:
         _remove(repo, present)
-        switch.check_out(repo, source, target, changes)
+        switch.check_out(repo, source, target, changes, flags)
         # Where the index had moved already, read-tree left the files out.
         wanted = [
             path for path, (_, flag) in _index_entries(repo, changes).items() if flag.upper() != "S"
         ]
         names = encode("".join(path + "\0" for path in wanted))
-        repo.git.run("checkout-index", "-u", "-f", "-z", "--stdin", stdin=names)
+        repo.git.run(*flags, "checkout-index", "-u", "-f", "-z", "--stdin", stdin=names)
     except ForkError as error:
         raise switch.interrupted(repo, marker, error) from None
 
@@ -106,9 +115,15 @@ def _was_written(repo: Repository, path: str, mode: int, item: Item) -> bool:
     if not stat.S_ISREG(mode) or item.mode == GITLINK:
         return False
     content = place.read_bytes()
-    smudged = repo.git.attempt("cat-file", "--filters", f"--path={path}", item.oid).stdout
+    git = repo.git.configured(NO_DOWNLOADS)
+    smudged = git.attempt("cat-file", "--filters", f"--path={path}", item.oid).stdout
     # The attributes may have changed with the tree, so each form that git could have chosen counts.
     stored = repo.objects.read(item.oid)
+    if stored.startswith(b"version https://git-lfs."):  # its object may be gone from this clone
+        from hashlib import sha256
+
+        if f"\noid sha256:{sha256(content).hexdigest()}\n".encode() in stored:
+            return True
     forms = (smudged, stored, stored.replace(b"\n", b"\r\n"))
     is_cut = len(content) % _BLOCK == 0
     return any(form == content or (is_cut and form.startswith(content)) for form in forms)

@@ -5,6 +5,7 @@ from pathlib import Path
 from fork.core.commands import run_command
 from fork.core.draft import Draft
 from fork.git import worktrees
+from fork.git.filters import ready_for_checkout, uses_lfs
 from fork.git.trees import Tree
 from fork.model.config import Regenerate
 from fork.model.findings import Finding
@@ -26,6 +27,8 @@ def regenerate(draft: Draft) -> None:
             changes = _run(draft, rule, draft.repo.state_dir / "logs" / f"regenerate-{number}.log")
             rows.append(Row(rule.run, f"changed {count(len(changes), 'file')} from upstream's"))
             draft.report.findings += [] if draft.is_refused else _lost_divergence(draft, rule)
+    if rows and draft.choices.dry_run and not draft.is_refused and uses_lfs(draft.tag_tree):
+        ready_for_checkout(draft.source_tree())  # fails where the commands' checkout would
     draft.report.add_section("Regenerated", rows)
     draft.report.data["regenerated"] = [row.subject for row in rows]
 

@@ -16,6 +16,7 @@ from fork.model.report import Report
 from fork.model.wording import count, shell_word, short
 from fork.sync import guards, summary
 from fork.sync.bases import settle_bases
+from fork.sync.large_files import Fetched, fetch_large_files, publishing_steps
 from fork.sync.move import describe_move, read_history
 from fork.sync.plan import STEPS, build_candidate
 from fork.sync.target import Branch, Checkout
@@ -58,12 +59,17 @@ def attempt(draft: Draft, target: Target, resolutions: Resolutions) -> Report:
     if built:
         report.lines.append(f"Divergence: {describe_counts(built[1].counts)}.")
     report.findings += target.objections() if target else []
+    large = Fetched([])
+    if built and not errors_in(report.findings):
+        checks_out = isinstance(target, Checkout)
+        large = fetch_large_files(draft, built[0].fork.tree, checks_out=checks_out)
+        report.findings += large.findings
     if draft.choices.dry_run:
         return _forecast(draft, target, built[0] if built else None, report)
     if built is None or target is None or errors_in(report.findings):
         report.headline, report.status = guards.NOTHING_CHANGED, status_of(report.findings)
         return report
-    return _land(draft, target, built[0], report)
+    return _land(draft, target, built[0], report, large)
 
 
 def _require_alignment(subject: Subject) -> None:
@@ -97,7 +103,9 @@ def _forecast(draft: Draft, target: Target, candidate: Subject | None, report: R
     return report
 
 
-def _land(draft: Draft, target: Checkout | Branch, candidate: Subject, report: Report) -> Report:
+def _land(
+    draft: Draft, target: Checkout | Branch, candidate: Subject, report: Report, large: Fetched
+) -> Report:
     tree, parents = candidate.fork.tree, [target.head]
     if not (draft.choices.squash or draft.config.is_overlay or draft.new == draft.old.base):
         parents.append(draft.new.commit)
@@ -107,9 +115,13 @@ def _land(draft: Draft, target: Checkout | Branch, candidate: Subject, report: R
         tree.oid, parents, summary.commit_message(draft, report, tree.oid)
     )
     reason = f"fork sync {draft.new.tag}"
+    if large.is_used:
+        report.next_steps += publishing_steps(
+            draft, tree, target.branch, with_history=len(parents) > 1
+        )
     if isinstance(target, Checkout):
         changes = draft.old.fork.tree.changes_to(tree)
-        target.land(commit, changes, reason)
+        target.land(commit, changes, reason, large.flags)
         report.include(summary.submodules_to_update(changes))
         report.next_steps.append("test it and push; `fork undo` takes it back")
     else:

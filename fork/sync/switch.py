@@ -14,7 +14,13 @@ from fork.sync import guards
 
 
 def switch(
-    repo: Repository, branch: str, old: str, new: str, changes: Changes, reason: str
+    repo: Repository,
+    branch: str,
+    old: str,
+    new: str,
+    changes: Changes,
+    reason: str,
+    flags: tuple[str, ...],
 ) -> None:
     update_refs(repo, f"create {PENDING}{branch} {new}")
     has_begun = False
@@ -22,7 +28,7 @@ def switch(
         with prepared_move(repo, branch, old, new, reason):
             refuse_unsafe_checkout(repo, old, new, changes)
             has_begun = True
-            check_out(repo, old, new, changes)
+            check_out(repo, old, new, changes, flags)
     except (ForkError, KeyboardInterrupt) as error:
         if not has_begun:
             drop_marker(repo, branch)
@@ -63,8 +69,11 @@ def prepared_move(repo: Repository, branch: str, old: str, new: str, reason: str
         process.communicate()
 
 
-def check_out(repo: Repository, old: str, new: str, changes: Changes) -> None:
-    outcome = repo.git.attempt("read-tree", "-m", "-u", "--no-recurse-submodules", old, new)
+def check_out(
+    repo: Repository, old: str, new: str, changes: Changes, flags: tuple[str, ...]
+) -> None:
+    """`flags` are those for which the LFS objects were fetched."""
+    outcome = repo.git.attempt(*flags, "read-tree", "-m", "-u", "--no-recurse-submodules", old, new)
     # Git only warns of a file that it could not remove.
     left = (
         [path for path in changes if _should_be_gone(repo, path, changes)] if outcome.stderr else []

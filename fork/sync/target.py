@@ -32,8 +32,8 @@ class Checkout:
             found = guards.obstacles(self.repo, changes)
             return found or guards.hidden_edits(index.git, self.head, tree.oid, changes)
 
-    def land(self, commit: str, changes: Changes, reason: str) -> None:
-        switch.switch(self.repo, self.branch, self.head, commit, changes, reason)
+    def land(self, commit: str, changes: Changes, reason: str, flags: tuple[str, ...]) -> None:
+        switch.switch(self.repo, self.branch, self.head, commit, changes, reason, flags)
 
     def _ask_the_index(self) -> list[Finding]:
         return guards.uncommitted_changes(self.repo.git, self.head)

@@ -1,6 +1,7 @@
 """Takes back the last sync."""
 
 from fork.core.interruption import PENDING, recovery_hint, synced_tag, trailer
+from fork.git.filters import ready_for_checkout
 from fork.git.repository import Commit, Repository
 from fork.git.trees import Tree
 from fork.model.errors import ForkError, Refused
@@ -21,13 +22,14 @@ def undo(repo: Repository) -> Report:
         before = head.parents[0]
         changes = Tree(repo, head.tree).changes_to(Tree.of(repo, before))
         guards.refuse(guards.uncommitted_changes(repo.git, head.oid))
+        flags = ready_for_checkout(Tree.of(repo, before), changes)
         switch.refuse_unsafe_checkout(repo, head.oid, before, changes)
         # From here on the state is that of an interrupted sync, and recovers as one.
         marking = f"create {PENDING}{branch} {head.oid}"
         moving = f"update refs/heads/{branch} {before} {head.oid}"
         switch.update_refs(repo, marking, moving, reason="fork undo")
         try:
-            switch.check_out(repo, head.oid, before, changes)
+            switch.check_out(repo, head.oid, before, changes, flags)
         except ForkError as error:
             raise switch.interrupted(repo, head.oid, error) from None
         switch.drop_marker(repo, branch)

@@ -1,0 +1,155 @@
+"""Fetches Git LFS objects ahead of a checkout. The filter would ask only the fork's remote."""
+
+import json
+import os
+import re
+from collections.abc import Collection, Iterator
+from functools import cached_property
+
+from fork.git import network
+from fork.git.building import temporary_index, tree_of
+from fork.git.filters import NO_DOWNLOADS
+from fork.git.merging import scratch_commit
+from fork.git.trees import Tree
+from fork.model import yaml_nodes
+from fork.model.config import parse_config
+from fork.model.errors import CannotTell, ForkError
+from fork.model.lock import parse_lock
+from fork.model.paths import CONFIG, LOCK, decode, encode
+from fork.model.urls import url_problem
+from fork.model.wording import count, redact
+
+_SELECTION = ("lfs.fetchinclude", "lfs.fetchexclude")
+
+
+class LargeFiles:
+    """The LFS files among some paths of a tree, or among all."""
+
+    def __init__(self, tree: Tree, paths: Collection[str] | None = None) -> None:
+        self.repo, self.tree, self._paths = tree.repo, tree, paths
+        self.settings = lfs_config(tree) | tree.repo.settings
+
+    @property
+    def stay_pointers(self) -> bool:
+        """Whether git is set up to write the pointers, and not what they point to."""
+        skips = os.environ.get("GIT_LFS_SKIP_SMUDGE", "").lower() in ("1", "true", "t", "on", "yes")
+        return skips or not self._filter or "--skip" in self._filter.split()
+
+    def fetch(self, progress: network.Progress | None = None) -> tuple[str, ...]:
+        """Returns the flags under which a checkout needs no other object."""
+        # Even to write a pointer, the filter must be able to start: asking proves that.
+        missing = self._missing() if self._filter and self.commit else []
+        if missing and not self.stay_pointers:
+            self._download(missing, progress)
+        # The filter may meet the old .lfsconfig or the new, by the order in which git writes.
+        chosen = (f"{name}={self.settings.get(name, '')}" for name in _SELECTION)
+        return (*NO_DOWNLOADS, *(word for setting in chosen for word in ("-c", setting)))
+
+    @cached_property
+    def commit(self) -> str | None:
+        """A commit of just these files, since git-lfs works on commits. None if there are none."""
+        files = dict(self.tree.walk()) if self._paths is None else self.tree.items_at(self._paths)
+        names = encode("".join(path + "\0" for path, item in files.items() if item.is_file))
+        with temporary_index(self.repo, self.tree) as index:
+            said = index.git.records(
+                "check-attr", "--cached", "-z", "--stdin", "filter", stdin=names
+            )
+        large = {
+            p: files[p] for p, name in zip(said[::3], said[2::3], strict=True) if name == "lfs"
+        }
+        return scratch_commit(tree_of(self.repo, large), [], "Large files") if large else None
+
+    @property
+    def _filter(self) -> str:
+        return self.settings.get("filter.lfs.process") or self.settings.get("filter.lfs.smudge", "")
+
+    @property
+    def _selection(self) -> list[str]:
+        include, exclude = (self.settings.get(name, "") for name in _SELECTION)
+        return [f"--include={include}", f"--exclude={exclude}"]
+
+    def _missing(self) -> list[str]:
+        assert self.commit
+        outcome = self.repo.git.attempt("lfs", "ls-files", "--json", *self._selection, self.commit)
+        if outcome.code:
+            message = "the files need Git LFS, and git-lfs cannot list them"
+            hint = "Install git-lfs 3.2 or later, or mend what it reports, and run this again."
+            raise CannotTell("lfs-missing", message, hint, detail=redact(outcome.stderr.strip()))
+        files = json.loads(outcome.stdout)["files"] or []
+        return [file["name"] for file in files if file["size"] and not file["downloaded"]]
+
+    def _download(self, missing: list[str], progress: network.Progress | None) -> None:
+        assert self.commit
+        complaints = []
+        for remote, server in () if self.repo.offline else self._sources():
+            try:
+                network.fetch_lfs(self.repo, remote, server, self._selection, self.commit, progress)
+            except network.Unreachable as error:  # it may have brought some all the same
+                complaints += [error.findings[0].detail or error.findings[0].message]
+            if not (missing := self._missing()):
+                return
+        others = f", nor for {count(len(missing) - 1, 'other file')}" if missing[1:] else ""
+        if self.repo.offline:
+            message, way = f"has no Git LFS object here{others}", "Run it without --offline"
+        else:
+            message = f"got no Git LFS object from upstream or the fork's remote{others}"
+            way = "Check the network and git's credentials"
+        hint = (
+            f"{way}. To do with a pointer in its place, add the path to git's lfs.fetchexclude, or "
+            "set GIT_LFS_SKIP_SMUDGE=1."
+        )
+        raise CannotTell("lfs-missing", message, hint, missing[0], detail="\n".join(complaints))
+
+    def _sources(self) -> Iterator[tuple[str, str | None]]:
+        """Each remote, and its LFS server: upstream, then the fork's own for the fork's files."""
+        if upstream := self._upstream():
+            yield upstream
+        named = (re.fullmatch(r"remote\.(.+)\.url", name) for name in self.settings)
+        remotes = [found[1] for found in named if found]
+        tracked = self.settings.get(f"branch.{self.repo.branch()}.remote")
+        liked = (tracked, self.settings.get("remote.lfsdefault"), "origin", *remotes)
+        server = self.settings.get("lfs.url")
+        if remote := next((name for name in liked if name in remotes), server):
+            yield remote, server
+
+    def _upstream(self) -> tuple[str, str] | None:
+        # A tree without the fork's files is the tag with patches, and HEAD knows whose it is.
+        fork = tag = self.tree
+        if not fork.get(CONFIG) and (head := self.repo.find_commit("HEAD")):
+            fork = Tree.of(self.repo, head)
+        try:
+            url = parse_config(fork.read(CONFIG, yaml_nodes.MAX_BYTES) or b"").url
+            if lock := self.tree.read(LOCK, yaml_nodes.MAX_BYTES):
+                commit = parse_lock(lock).commit
+                tag = Tree.of(self.repo, commit) if self.repo.has_locally(commit) else tag
+        except ForkError:
+            return None
+        return (server := server_of(tag, url), server) if url else None
+
+
+def lfs_config(tree: Tree) -> dict[str, str]:
+    """What bears on a fetch in the tree's `.lfsconfig`."""
+    item = tree.get(".lfsconfig")
+    if item is None or not item.is_file:
+        return {}
+    listed = tree.repo.git.attempt("config", "--no-includes", "--blob", item.oid, "--list", "-z")
+    pairs = (record.partition("\n") for record in decode(listed.stdout).split("\0"))
+    return {
+        name: value
+        for name, _, value in pairs
+        if name in _SELECTION or (name == "lfs.url" and not url_problem(value))
+    }
+
+
+def server_of(tag: Tree, url: str) -> str:
+    """Upstream's LFS server. Spelt out, or an `lfs.url` of the fork's would replace it."""
+    if named := lfs_config(tag).get("lfs.url"):
+        return named
+    url = tag.repo.git.text("ls-remote", "--get-url", "--", url)  # with `insteadOf` applied
+    if ":" not in url.partition("/")[0]:
+        return "file://" + os.path.abspath(
+            os.path.join(tag.repo.git.folder, os.path.expanduser(url))
+        )
+    if re.match("(https?|git)://", url):
+        return url.rstrip("/").removesuffix(".git") + ".git/info/lfs"
+    return url
