@@ -26,7 +26,7 @@ jobs:
       - uses: actions/setup-python@e797f83bcb11b83ae66e0230d6156d7c80228e7c # v6.0.0
         with:
           python-version: ${{ matrix.python }}
-      - run: sudo apt-get update && sudo apt-get install --yes quilt
+      - run: sudo apt-get update && sudo apt-get install --yes quilt git-lfs
       - run: scripts/test
         env:
           CONSTRAINTS: ${{ matrix.constraints }}

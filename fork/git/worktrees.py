@@ -1,15 +1,18 @@
 """Checkouts beside the user's: linked worktrees for people, and scratch ones for commands."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from fork.git.filters import POINTERS_ONLY, ready_for_checkout
 from fork.git.merging import SCRATCH_IDENTITY, plain_merging, scratch_commit
 from fork.git.process import GitFailed, Runner
 from fork.git.repository import Repository
 from fork.git.trees import Tree
+from fork.model.errors import ForkError
 from fork.model.findings import Finding
 from fork.model.paths import decode, encode
 from fork.model.wording import shell_word
@@ -23,15 +26,24 @@ _QUIET = (
     "core.safecrlf=false",
 )
 _WHOLE = ("-c", "core.sparseCheckout=false")
+_WATCHFUL = (
+    *("-c", "core.ignoreStat=false"),
+    *("-c", "core.fsmonitor=false"),
+    *("-c", "core.untrackedCache=false"),
+)
+_REBASING = ("rebase-merge", "rebase-apply", "sequencer")
 
 
 def add(repo: Repository, purpose: str, commit: str, folder: Path | None = None) -> Path:
+    git = repo.git.configured(_QUIET + _WHOLE)
+    try:
+        git = git.configured(ready_for_checkout(Tree.of(repo, commit)))
+    except ForkError:  # people can edit and resolve without the large files
+        git = git.within(env=POINTERS_ONLY)
     if folder is None:
         (repo.state_dir / "worktrees").mkdir(parents=True, exist_ok=True)
         folder = Path(tempfile.mkdtemp(prefix=f"{purpose}-", dir=repo.state_dir / "worktrees"))
-    repo.git.configured(_QUIET + _WHOLE).run(
-        "worktree", "add", "--quiet", "--detach", str(folder), commit
-    )
+    git.run("worktree", "add", "--quiet", "--detach", str(folder), commit)
     return folder
 
 
@@ -39,7 +51,9 @@ def pick(repo: Repository, folder: Path, commit: str) -> None:
     """Starts a cherry-pick that is expected to conflict."""
 
     git = repo.git_in(folder).configured(_QUIET + plain_merging(repo))
-    outcome = git.attempt("cherry-pick", "--no-commit", commit, env=SCRATCH_IDENTITY)
+    outcome = git.attempt(
+        "cherry-pick", "--no-commit", commit, env=SCRATCH_IDENTITY | POINTERS_ONLY
+    )
     if outcome.code > 1:
         raise GitFailed("cherry-pick", outcome.stderr)
 
@@ -52,7 +66,14 @@ def unstaged_paths(repo: Repository, folder: Path) -> list[str]:
         "--no-renames",
         "--ignore-submodules=all",
     )
-    return [line[3:] for line in repo.git_in(folder).records("status", *flags) if line[1] != " "]
+    with _hiding_nothing(repo, folder) as git:
+        return [line[3:] for line in git.records("status", *flags) if line[1] != " "]
+
+
+def is_all_committed(repo: Repository, folder: Path) -> bool:
+    """Whether the files and the index are both as HEAD has them."""
+    tree = repo.commit(head_of(repo, folder)).tree
+    return files_as_tree(repo, folder) == tree and not _has_staged(repo.git_in(folder), tree)
 
 
 def head_of(repo: Repository, folder: Path) -> str:
@@ -61,7 +82,7 @@ def head_of(repo: Repository, folder: Path) -> str:
 
 def is_rebasing(repo: Repository, folder: Path) -> bool:
     git_dir = Path(repo.git_in(folder).text("rev-parse", "--absolute-git-dir"))
-    return any((git_dir / name).exists() for name in ("rebase-merge", "rebase-apply", "sequencer"))
+    return any((git_dir / name).exists() for name in _REBASING)
 
 
 def is_in_use(repo: Repository, branch: str) -> bool:
@@ -79,12 +100,7 @@ def is_in_use(repo: Repository, branch: str) -> bool:
 
 def files_as_tree(repo: Repository, folder: Path) -> str:
     """The worktree's files as they are now, but for ignored ones. Its index stays as it is."""
-    git = repo.git_in(folder).configured(_QUIET)
-    with tempfile.TemporaryDirectory(prefix="fork-") as scratch:
-        own_index = git.text("rev-parse", "--path-format=absolute", "--git-path", "index")
-        git = git.within(
-            env={"GIT_INDEX_FILE": str(shutil.copy2(own_index, Path(scratch, "index")))}
-        )
+    with _hiding_nothing(repo, folder) as git:
         git.run("add", "--all")
         return git.text("write-tree")
 
@@ -92,25 +108,102 @@ def files_as_tree(repo: Repository, folder: Path) -> str:
 def remove_unless_worked_in(
     repo: Repository, folder: Path, expendable: str, head: str | None
 ) -> list[Finding]:
-    """Removes the worktree if its files are just that tree, and it is on `head`, where given."""
-    if folder.is_dir():
-        ignored = repo.git_in(folder).records(
-            "ls-files", "-z", "-o", "-i", "--exclude-standard", "--directory"
-        )
-        has_moved = head is not None and (
-            head_of(repo, folder) != head or is_rebasing(repo, folder)
-        )
-        if ignored or has_moved or files_as_tree(repo, folder) != expendable:
-            hint = (
-                f"When you no longer need it: git worktree remove --force {shell_word(str(folder))}"
-            )
-            return [
-                Finding(
-                    "work-kept", "warning", "holds work of yours, so it was kept", hint, str(folder)
-                )
-            ]
-    repo.git.attempt("worktree", "remove", "--force", str(folder))
-    return []
+    """Removes the worktree on proof that it holds just that tree, and no history but `head`'s.
+
+    Without `head` the tree was taken as a result, so the commits that led to it may go too.
+    """
+    word = shell_word(str(folder))
+    message, detail = "holds work of yours, so it was kept", ""
+    command = f"git worktree remove --force {word}"
+    try:
+        git_dir = _git_dir_of(repo, folder)
+        if git_dir is None:
+            if not os.path.lexists(folder):
+                return []
+            message, command = "is no worktree that git knows, so it was kept", f"rm -r {word}"
+        elif (git_dir / "locked").exists():
+            message = "is locked, so it was kept"
+            command = f"git worktree unlock {word} && {command}"
+        elif not _records_work(repo, git_dir, expendable, head) and not (
+            os.path.lexists(folder) and _holds_other_files(repo, folder, expendable)
+        ):
+            repo.git.run("worktree", "remove", "--force", str(folder))
+            return []
+    except (ForkError, OSError) as error:
+        message = "could not be examined or removed, so it was kept"
+        detail = error.findings[0].detail if isinstance(error, ForkError) else str(error)
+    hint = f"When you no longer need it: {command}"
+    return [Finding("work-kept", "warning", message, hint, str(folder), detail=detail)]
+
+
+def _git_dir_of(repo: Repository, folder: Path) -> Path | None:
+    """Found from the repository's side, since it outlives a folder that was deleted or moved."""
+    for link in repo.common_dir.glob("worktrees/*/gitdir"):
+        named = link.parent / decode(link.read_bytes()).removesuffix("\n")
+        if named.parent.resolve() == folder.resolve():
+            return link.parent
+    return None
+
+
+def _records_work(repo: Repository, git_dir: Path, expendable: str, head: str | None) -> bool:
+    """Whether the worktree's own part of `.git` holds something that is nowhere else."""
+    # `modules` has the repositories of submodules, also after `git submodule deinit`.
+    if any((git_dir / name).exists() for name in (*_REBASING, "modules", "MERGE_AUTOSTASH")):
+        return True
+    git = repo.git_in(git_dir).within(env={"GIT_DIR": str(git_dir)})
+    now = git.text("rev-parse", "--verify", "HEAD")
+    if head not in (None, now) or _has_staged(git, expendable):
+        return True
+    private = ("refs/worktree/", "refs/bisect/", "refs/rewritten/")
+    tips = git.text("for-each-ref", "--format=%(objectname)", *private).split()
+    if head:
+        tips += git.text("rev-list", "--walk-reflogs", "HEAD", "--").split()
+    lasting = ("--branches", "--tags", "--remotes", "--glob=refs/fork/tags", now)
+    asked = encode("".join(tip + "\n" for tip in set(tips) - {now}))
+    return bool(
+        asked and git.run("rev-list", "-1", "--objects", "--stdin", "--not", *lasting, stdin=asked)
+    )
+
+
+def _has_staged(git: Runner, tree: str) -> bool:
+    """Unmerged entries do not count: they are versions that commits hold."""
+    flags = ("--cached", "--name-only", "--diff-filter=u", "--ignore-submodules=none")
+    return bool(git.run("diff-index", *flags, tree, "--"))
+
+
+def _holds_other_files(repo: Repository, folder: Path, expendable: str) -> bool:
+    # Git does not look at ignored files, into a submodule's folder, or at a nested `.git`.
+    known = {".git", *(path for path, _ in Tree(repo, expendable).walk())}
+    pending = [""]
+    while pending:
+        prefix = pending.pop()
+        with os.scandir(encode(str(folder / prefix))) as entries:
+            for entry in entries:
+                path = prefix + decode(entry.name)
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(path + "/")
+                elif path not in known:
+                    return True
+    return files_as_tree(repo, folder) != expendable
+
+
+@contextmanager
+def _hiding_nothing(repo: Repository, folder: Path) -> Iterator[Runner]:
+    """Git on a copy of the worktree's index, without assume-unchanged and skip-worktree."""
+    git = repo.git_in(folder).configured(_QUIET + _WHOLE + _WATCHFUL)
+    git_dir = Path(git.text("rev-parse", "--absolute-git-dir"))
+    is_sparse = (git_dir / "info/sparse-checkout").exists()
+    with tempfile.TemporaryDirectory(prefix="fork-") as scratch:
+        git = git.within(env={"GIT_INDEX_FILE": str(shutil.copy2(git_dir / "index", scratch))})
+        flagged = []
+        for record in git.records("ls-files", "-z", "--stage", "-v"):
+            flag, path = record[0], record.partition("\t")[2]
+            is_left_out = is_sparse and flag in "Ss" and not os.path.lexists(folder / path)
+            if flag in "hSs" and not is_left_out:
+                flagged.append(record[2:] + "\0")
+        if flagged:  # entered anew, they lose their flags and their cached times
+            git.run("update-index", "-z", "--index-info", stdin=encode("".join(flagged)))
+        yield git
 
 
 @contextmanager
@@ -127,7 +220,8 @@ def scratch_checkout(tree: Tree) -> Iterator[Path]:
             encode(f"{repo.common_dir}/objects\n")
         )
         # The fork's own git writes the files: it has the filters, and can fetch missing blobs.
-        _on_files(repo, folder).run("read-tree", "--reset", "-u", tree.oid)
+        writer = _on_files(repo, folder).configured(ready_for_checkout(tree))
+        writer.run("read-tree", "--reset", "-u", tree.oid)
         shutil.copy2(folder.with_name("index"), folder / ".git/index")
         git.run("update-ref", "--no-deref", "HEAD", scratch_commit(tree, [], "Scratch checkout"))
         yield folder

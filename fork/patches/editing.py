@@ -68,7 +68,7 @@ def abort(repo: Repository) -> Report:
     editing = _require_editing(repo)
     return Report(
         "Closed the editing worktree; the series is as it was",
-        findings=_close(repo, editing, editing.tip),
+        findings=_close(repo, editing, editing.tip, is_taken=False),
     )
 
 
@@ -83,12 +83,13 @@ def write_back(subject: Subject) -> Report:
         )
         raise Refused("series-changed", message, hint)
     tip = worktrees.head_of(repo, folder)
-    is_committed = worktrees.files_as_tree(repo, folder) == repo.commit(tip).tree
-    if not is_committed or worktrees.is_rebasing(repo, folder):
+    if not worktrees.is_all_committed(repo, folder) or worktrees.is_rebasing(repo, folder):
         message = "has uncommitted work, or a rebase in progress"
-        raise Refused(
-            "uncommitted-changes", message, "Commit or finish it there first.", editing.worktree
+        hint = (
+            "Commit or finish it there first. If `git status` shows nothing, `git ls-files -v` "
+            "marks the files that assume-unchanged (h) or skip-worktree (S) hides."
         )
+        raise Refused("uncommitted-changes", message, hint, editing.worktree)
 
     commits = repo.git.text("rev-list", "--reverse", f"{subject.base.commit}..{tip}").split()
     named = {name for oid in commits for name in _TRAILER.findall(repo.commit(oid).message)}
@@ -122,7 +123,7 @@ def write_back(subject: Subject) -> Report:
     )
     if not report.next_steps:
         report.headline += ": nothing changed"
-    report.findings += _close(repo, editing, tip)
+    report.findings += _close(repo, editing, tip, is_taken=True)
     return report
 
 
@@ -154,9 +155,9 @@ def _require_editing(repo: Repository) -> Editing:
     raise Refused("nothing-to-continue", "the series is not open for editing", hint)
 
 
-def _close(repo: Repository, editing: Editing, expendable: str) -> list[Finding]:
+def _close(repo: Repository, editing: Editing, tip: str, *, is_taken: bool) -> list[Finding]:
     findings = worktrees.remove_unless_worked_in(
-        repo, Path(editing.worktree), repo.commit(expendable).tree, expendable
+        repo, Path(editing.worktree), repo.commit(tip).tree, None if is_taken else tip
     )
     (repo.state_dir / _STATE).unlink()
     return findings
