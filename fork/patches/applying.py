@@ -55,23 +55,28 @@ class DoesNotApply(Exception):
     """Carries git's words."""
 
 
-def apply_patches(state: State, patches: Sequence[Patch], *, reverse: bool = False) -> Edits:
-    """What the patches, one after another, do to the state. Hunks may move, but never fuzz."""
+def apply_patches(
+    state: State, patches: Sequence[Patch], *, reverse: bool = False, context: int | None = None
+) -> Edits:
+    """What the patches, one after another, do to the state. Hunks may move, but never fuzz, unless
+    `context` says how few of their context lines will do."""
     if not patches:
         return {}
     repo = state.tree.repo
     before = state.around({path for patch in patches for path in patch.paths})
     with temporary_index(repo) as index, tempfile.TemporaryDirectory(prefix="fork-") as folder:
         index.update(before)
+        order = -1 if reverse else 1
         for (strip, bare), group in groupby(
-            patches, lambda patch: (patch.strip, patch.lacks_context)
+            patches[::order], lambda patch: (patch.strip, patch.lacks_context)
         ):
             files = []
-            for number, patch in enumerate(group):
+            for number, diffs in enumerate(x for patch in group for x in patch.rounds[::order]):
                 files.append(str(Path(folder, str(number))))
-                Path(files[-1]).write_bytes(patch.body)
+                Path(files[-1]).write_bytes(b"".join(diff.text for diff in diffs))
             flags = [f"-p{strip}", "--unidiff-zero"] if bare else [f"-p{strip}"]
             flags += ["--reverse"] if reverse else []
+            flags += [] if context is None else [f"-C{context}"]
             outcome = index.git.attempt(*_EXACT, *flags, *files)
             if outcome.code:
                 _require_blobs(state, before)

@@ -7,6 +7,8 @@ from fork.model.patch import Patch
 APP = "src/app.py"
 DIFF = "--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n"
 SERIES = "fork/patches/series"
+HOME = "https://github.com/up/stream"
+ELSEWHERE = "https://gitlab.com/up/stream/-/merge_requests/7"
 
 
 @pytest.mark.parametrize(
@@ -28,6 +30,38 @@ SERIES = "fork/patches/series"
             ["commit:abc1234"],
         ),
         ("Upstream-Status: Pending", []),
+        (f"Upstream: {HOME}/commit/abc1234", ["commit:abc1234"]),
+        (f"Upstream:\n{HOME}/pull/7", ["pr:7"]),
+        (f"Upstream: Backported from {HOME}/commit/abc1234.patch", ["commit:abc1234"]),
+        (f"Upstream: {HOME}/pull/7\nUpstream: {HOME}/pull/8", ["pr:7", "pr:8"]),
+        ("Upstream: https://github.com/a/b/pull/7", ["https://github.com/a/b/pull/7"]),
+        (f"Upstream: {ELSEWHERE}", [ELSEWHERE]),
+        (f"Upstream: {HOME}/pull/7 (rejected)", []),
+        (f"Upstream: N/A, the file went in {HOME}/commit/abc1234", []),
+        (f"Upstream: {HOME}/issues/7", []),
+        (f"Upstream: {HOME}/pull/7#issuecomment-4062904581", []),
+        ("Upstream: 20240101", []),
+        ("Upstream-Status: Backport [github.com/a/b/pull/7]", ["Backport [github.com/a/b/pull/7]"]),
+        ("Upstream-Status: Backport [github.com/up/stream/pull/7]", ["pr:7"]),
+        ("Upstream: https://bugs.example.org/show_bug.cgi?id=3392771", []),
+        (f"Upstream-Status: Submitted [{HOME}/pull/7]", ["pr:7"]),
+        ("Upstream-Status: Submitted [see #7]", []),
+        ("Upstream-Status: Backport [for bug #7]", []),
+        (f"Upstream-Status: Backport\n[{HOME}/commit/abc1234]", ["commit:abc1234"]),
+        (f"# Upstream-Status: Backport\n#  {HOME}/pull/7", ["pr:7"]),
+        (f"Upstream-Status: Backport\nBug: {HOME}/pull/7", []),
+        (f"Upstream-Status: Inappropriate [{HOME}/pull/7]", []),
+        (f"Forwarded: {HOME}/pull/7", ["pr:7"]),
+        ("Forwarded: not-needed", []),
+        (f"Origin: upstream,\n {HOME}/commit/abc1234", ["commit:abc1234"]),
+        (f"Origin:\n backport, {HOME}/commit/abc1234", ["commit:abc1234"]),
+        ("Origin: upstream, https://example.org/attachment.cgi?id=7654321", []),
+        ("Origin: upstream, https://example.org/attachment.cgi?id=7654321&action=diff", []),
+        (
+            "Origin: upstream, https://x.org/cgit.cgi/commit/?h=abcdef0&id=7654321",
+            ["commit:7654321"],
+        ),
+        ("Origin: upstream, https://x.org/?p=x.git;a=commitdiff;h=abc1234", ["commit:abc1234"]),
         ("Fix\n\n(cherry picked from commit abc1234)", ["commit:abc1234"]),
     ],
 )
@@ -66,7 +100,7 @@ def test_what_is_wrong_with_a_series(world):
     assert [f["line"] for f in repo.ask("check", code=2).json["findings"]][:2] == [1, 2]
     repo.commit({SERIES: None})
     assert repo.ask("check", "--strict").json["counts"]["patches"] == 1
-    repo.commit({"fork/patches/extra.patch": good[:-12]})
+    repo.commit({"fork/patches/extra.patch": good[:-50]})
     assert repo.ask("check", code=2).rules() == ["bad-patch"]
 
 
