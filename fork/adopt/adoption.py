@@ -32,7 +32,6 @@ def adopt(repo: Repository, request: Request, voice: Voice) -> Report:
         raise Refused("place-taken", message, hint, path)
     files = new_files(found)
     remaining = _errors_once_committed(found, files)
-    found.work.write(files)
 
     report = Report(f"{'Adopted the fork' if files else 'Already adopted,'} on {found.base}")
     report.lines.append(
@@ -48,6 +47,7 @@ def adopt(repo: Repository, request: Request, voice: Voice) -> Report:
     }
     _describe_files(report, found, files)
     _add_next_steps(report, found, files)
+    found.work.write(files)
     return report
 
 

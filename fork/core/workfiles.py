@@ -12,6 +12,12 @@ from fork.model.paths import is_inside_tree, parents
 FileEdits = dict[str, bytes | None]  # None removes the file
 
 
+def require_within(path: str, content: bytes, limit: int) -> None:
+    if len(content) > limit:
+        message = f"would grow past the limit of {limit >> 10:,} KiB"
+        raise BadInput("over-limit", message, "Make it, or what you add, smaller.", path)
+
+
 class WorkFiles:
     def __init__(self, repo: Repository) -> None:
         self.top = repo.work_tree()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fork.core.snapshot import missing_file
 from fork.core.subject import Subject
-from fork.core.workfiles import WorkFiles
+from fork.core.workfiles import WorkFiles, require_within
 from fork.git.repository import Repository
 from fork.model.criteria import CriterionError
 from fork.model.errors import BadInput, Refused
@@ -73,8 +73,8 @@ def add_entry(repo: Repository, entry: Entry) -> Report:
             hint = "Edit that line, or take it out first with `fork ledger remove`."
             message = f"already has '{present.label}'"
             raise Refused("duplicate-entry", message, hint, LEDGER, present.line)
-    WorkFiles(repo).write({LEDGER: with_entries(content, [entry])})
-    written = next(e for e in parse_ledger(_read(repo)).entries if e.pattern == entry.pattern)
+    entries = _write(repo, with_entries(content, [entry]))
+    written = next(each for each in entries if each.pattern == entry.pattern)
     report = _edited(f"Added line {written.line} to {LEDGER}", "added", [written])
     if entry.kind == DEL:
         report.next_steps.insert(0, "git rm the files that it covers, if they are still here")
@@ -104,7 +104,7 @@ def prune_entries(subject: Subject) -> Report:
 
 def _remove(repo: Repository, entries: list[Entry]) -> Report:
     if entries:
-        WorkFiles(repo).write({LEDGER: without_lines(_read(repo), [e.line for e in entries])})
+        _write(repo, without_lines(_read(repo), [e.line for e in entries]))
     headline = f"Removed {count(len(entries), 'entry', 'entries')} from {LEDGER}"
     return _edited(headline, "removed", entries)
 
@@ -116,6 +116,14 @@ def _edited(headline: str, key: str, entries: list[Entry]) -> Report:
     if entries:
         report.next_steps.append(_COMMIT_STEP)
     return report
+
+
+def _write(repo: Repository, content: bytes) -> Sequence[Entry]:
+    """Writes only a ledger that can be read again, and returns its entries."""
+    require_within(LEDGER, content, MAX_BYTES)
+    entries = parse_ledger(content).entries
+    WorkFiles(repo).write({LEDGER: content})
+    return entries
 
 
 def _read(repo: Repository) -> bytes:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fork.core.draft import Prober, store, with_edits
 from fork.core.subject import Subject
-from fork.core.workfiles import WorkFiles
+from fork.core.workfiles import WorkFiles, require_within
 from fork.criteria.judge import Judge, first_releases, verdict_label
 from fork.git.ages import line_ages
 from fork.git.network import Unreachable
@@ -17,6 +17,7 @@ from fork.model.patterns import Pattern
 from fork.model.pins import Pin, normalised, with_pin
 from fork.model.report import Report, Row
 from fork.model.wording import count, describe_age, excerpt, shell_word
+from fork.model.yaml_nodes import MAX_BYTES
 from fork.patches.check import check_series
 from fork.pins.check import files_holding, missing_specs, pins_in
 from fork.pins.mentions import requirements_in
@@ -87,7 +88,8 @@ def add_pin(
     pin = Pin(name, spec.strip(), " ".join(reason.split()), tuple(files), criteria)
     pin = pin._replace(files=pin.files or files_holding(pin, subject.fork.tree, subject.owned))
     work = WorkFiles(subject.repo)
-    work.write({PINS: with_pin(work.read(PINS), pin)})
+    content = with_pin(work.read(PINS), pin)
+    require_within(PINS, content, MAX_BYTES)
 
     report = Report(f"Added the pin {pin.spec} to {PINS}", data={"added": pin.as_json()})
     report.add_section("Its files", [Row(str(pattern)) for pattern in pin.files])
@@ -101,6 +103,7 @@ def add_pin(
             Finding("pin-missing", "warning", f"no file holds {pin.spec}", hint, PINS)
         )
     report.next_steps.append(f"git add {PINS} && fork check --staged, then commit")
+    work.write({PINS: content})
     return report
 
 

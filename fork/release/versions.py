@@ -5,16 +5,19 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from fork.core.draft import Draft
+from fork.core.draft import Draft, store
+from fork.core.snapshot import Snapshot
 from fork.core.subject import Subject, is_searchable, read_texts
 from fork.core.workfiles import WorkFiles
+from fork.git.building import edit_tree
 from fork.git.trees import Tree
 from fork.model.config import Config
 from fork.model.document import Document
 from fork.model.errors import BadInput
 from fork.model.findings import Finding, status_of
-from fork.model.paths import CONFIG, LOCK, Item
+from fork.model.paths import CONFIG, LOCK, PINS, Item
 from fork.model.patterns import Pattern, matches_any
+from fork.model.pins import parse_pins
 from fork.model.release_config import RELEASE, NamedValue
 from fork.model.report import Report, Row
 from fork.model.text import Splice, TextFile
@@ -145,6 +148,11 @@ def set_value(subject: Subject, name: str, value: str) -> Report:
         for key in ("versions", name, "value"):
             node = document.named(node)[key]
         edits[CONFIG] = document.file.edited([document.replace_scalar(node, value)])
+    # A site may lie in one of the tool's own files, which must still be readable afterwards.
+    after_edits = edit_tree(subject.fork.tree, store(subject.repo, subject.owned, edits))
+    Snapshot.of(after_edits)
+    if PINS in edits:
+        parse_pins(edits[PINS])
     work.write(edits)
     report = Report(
         f"Set {name} to {value}", data={"name": name, "value": value, "files": list(edits)}
