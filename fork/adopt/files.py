@@ -12,14 +12,14 @@ from fork.model.ledger_edit import format_entries, with_entries
 from fork.model.lock import format_lock
 from fork.model.paths import CHARTER, CONFIG, LEDGER, LOCK, PATCHES, encode
 from fork.model.patterns import Pattern
-from fork.model.series import SERIES
+from fork.model.series import AS_BYTES, ATTRIBUTES, SERIES
 from fork.model.urls import without_credentials
 from fork.patches.series import read_series
 
 SPARE_CHARTER = "fork/CHARTER.md"
 
 _HEADING = "# Every path that differs from upstream: <class> <path> <lifetime> <rationale>\n\n"
-_ATTRIBUTES = b"# Patches are bytes.\n* -text -filter -whitespace\n"
+_ATTRIBUTES = b"# Patches are bytes.\n* " + AS_BYTES + b"\n"
 
 
 def new_files(found: Situation) -> dict[str, bytes]:
@@ -49,7 +49,7 @@ def _series(found: Situation) -> dict[str, bytes]:
     files = {patch.path: patch.content for patch in patches}
     files[SERIES] = "".join(f"{patch.name}\n" for patch in patches).encode()
     if found.tree.get(".gitattributes") or any(b"\r" in patch.content for patch in patches):
-        files[f"{PATCHES}/.gitattributes"] = _ATTRIBUTES
+        files[ATTRIBUTES] = _ATTRIBUTES
     return files
 
 

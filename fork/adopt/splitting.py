@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from fork.git.authors import authors_of_commits
 from fork.git.repository import Repository
 from fork.git.trees import parse_raw_change
-from fork.model.patch import Patch, as_header, without_until
+from fork.model.mail import Author
+from fork.model.patch import Patch, as_mail, without_until
 from fork.model.paths import Changes, sides
 from fork.model.wording import short
 from fork.patches.stack import numbered_name
@@ -33,27 +35,31 @@ class Piece(NamedTuple):
     title: str
     description: str
     changes: Changes
+    commits: list[str]  # whose authors it credits, oldest first
 
 
 def patches_for(repo: Repository, base: str, head: str, modified: Changes) -> list[Patch]:
-    pieces = _by_commit(repo, base, head, modified)
+    is_followed = len(modified) <= MAX_FOLLOWED_PATHS and repo.is_ancestor(base, head)
+    history = dict(_history(repo, base, head, modified)) if is_followed else {}
+    pieces = _by_commit(repo, history, modified)
     explained = {path for piece in pieces for path in piece.changes}
     pieces += _by_folder(
-        {path: change for path, change in modified.items() if path not in explained}
+        {path: change for path, change in modified.items() if path not in explained}, history
     )
     bodies = Workbench(repo).bodies([sides(piece.changes) for piece in pieces])
-    return [
-        Patch(numbered_name(number, piece.title), as_header(piece.description) + body)
-        for number, (piece, body) in enumerate(zip(pieces, bodies, strict=True), 1)
-    ]
+    authors, patches = authors_of_commits(repo, history), []
+    for number, (piece, body) in enumerate(zip(pieces, bodies, strict=True), 1):
+        credited: dict[str, Author] = {}
+        for oid in piece.commits:
+            credited.setdefault(authors[oid].email, authors[oid])
+        header = as_mail(piece.description, list(credited.values()))
+        patches.append(Patch(numbered_name(number, piece.title), header + body))
+    return patches
 
 
-def _by_commit(repo: Repository, base: str, head: str, modified: Changes) -> list[Piece]:
+def _by_commit(repo: Repository, commits: dict[str, Changes], modified: Changes) -> list[Piece]:
     """The fork's commits whose versions lead exactly from the tag's file to today's, for every
     file that they touch. Merges may hide edits, and then the versions do not join up."""
-    if len(modified) > MAX_FOLLOWED_PATHS or not repo.is_ancestor(base, head):
-        return []
-    commits = dict(_history(repo, base, head, modified))
     while True:
         state = {path: change.old for path, change in modified.items()}
         broken = set()
@@ -76,6 +82,7 @@ def _by_commit(repo: Repository, base: str, head: str, modified: Changes) -> lis
                 message.partition("\n")[0],
                 f"{text}\n\nFrom the fork's commit {short(oid)}.",
                 changes,
+                [oid],
             )
         )
     return pieces
@@ -107,7 +114,7 @@ def _history(
     yield from ((oid, changes) for oid, changes in found.items() if changes)
 
 
-def _by_folder(modified: Changes) -> list[Piece]:
+def _by_folder(modified: Changes, history: dict[str, Changes]) -> list[Piece]:
     groups: dict[str, Changes] = {}
     for path, change in modified.items():
         if any(pattern.match(path) for pattern in DERIVED.values()):
@@ -124,6 +131,11 @@ def _by_folder(modified: Changes) -> list[Piece]:
             name = "/".join(folders[: 2 if is_large else 1]) or "top-level files"
         groups.setdefault(name, {})[path] = change
     return [
-        Piece(name, f"The fork's edits to {name}", changes)
+        Piece(
+            name,
+            f"The fork's edits to {name}",
+            changes,
+            [oid for oid in history if not changes.keys().isdisjoint(history[oid])],
+        )
         for name, changes in sorted(groups.items())
     ]

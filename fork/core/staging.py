@@ -24,7 +24,11 @@ def replace_files(repo: Repository, changes: Changes) -> None:
     TemporaryIndex(repo, repo.git, ()).update(new)
     # Patches reach the disk before the files whose edits they now hold are reset.
     written = [path for path, item in new.items() if item]
-    _check_out(repo, [path for path in written if path.startswith("fork/")])
+    ours = [path for path in written if path.startswith("fork/")]
+    # A git process reads a folder's attributes once, so new ones must be there before it starts.
+    if attributes := [path for path in ours if path.endswith("/.gitattributes")]:
+        _check_out(repo, attributes)
+    _check_out(repo, ours)
     for path, (old, item) in changes.items():
         if item is None and old and old.mode != GITLINK:
             (repo.work_tree() / path).unlink(missing_ok=True)

@@ -1,18 +1,20 @@
 """Quilt's `series` file, and the `upstream.map` beside it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from fork.model.criteria import Criterion
 from fork.model.errors import BadInput
 from fork.model.findings import Finding
-from fork.model.paths import PATCHES, is_inside_tree
+from fork.model.paths import PATCHES, encode, is_inside_tree, quote
 from fork.model.text import Splice, TextFile
 from fork.model.wording import excerpt
 
 SERIES = f"{PATCHES}/series"
 UPSTREAM_MAP = f"{PATCHES}/upstream.map"
+ATTRIBUTES = f"{PATCHES}/.gitattributes"
+AS_BYTES = b"-text -filter -whitespace"
 PATCH_SUFFIXES = (".patch", ".diff")
 MAX_BYTES = 1 << 20
 MAX_PATCHES = 5000
@@ -41,9 +43,13 @@ def parse_series(content: bytes) -> tuple[list[SeriesLine], list[Finding]]:
             problems.append(Finding("bad-series", "error", message, "Keep one.", SERIES, number))
         else:
             listed[name] = SeriesLine(name, int(options[1] or 1), number)
-    if len(listed) > MAX_PATCHES:
-        raise BadInput("over-limit", f"has over {MAX_PATCHES:,} patches", "Fold some.", SERIES)
+    require_few_enough(len(listed), SERIES)
     return list(listed.values()), problems[:200]
+
+
+def require_few_enough(patches: int, path: str) -> None:
+    if patches > MAX_PATCHES:
+        raise BadInput("over-limit", f"has over {MAX_PATCHES:,} patches", "Fold some.", path)
 
 
 def parse_upstream_map(content: bytes) -> tuple[dict[str, list[Criterion]], list[Finding]]:
@@ -84,6 +90,25 @@ def in_order(content: bytes, names: Sequence[str]) -> bytes:
     if rest := names[len(slots) :]:
         splices.append(file.append("".join(text_of.get(name, name) + "\n" for name in rest)))
     return file.edited(splices)
+
+
+def with_attributes(content: bytes, guarded: Iterable[str], gone: Iterable[str]) -> bytes:
+    """The attributes under which git converts no line end of the `guarded` patches.
+
+    Each is named singly, since other files there may be checked out converted already."""
+    lines = content.splitlines(keepends=True)
+    if lines and lines[-1].strip() == b"* " + AS_BYTES:
+        return content
+    added = list(map(_attribute_line, guarded))
+    stale = {*added, *map(_attribute_line, gone)}
+    kept = b"".join(line for line in lines if line.strip() not in stale)
+    kept += b"\n" if added and kept and not kept.endswith(b"\n") else b""
+    return kept + b"".join(line + b"\n" for line in added)  # the last line that matches wins
+
+
+def _attribute_line(name: str) -> bytes:
+    pattern = "/" + re.sub(r"[*?\[\\]", r"\\\g<0>", name)
+    return encode(quote(pattern) if re.search(r"\s", name) else pattern) + b" " + AS_BYTES
 
 
 def _rows(file: TextFile) -> list[tuple[int, list[str]]]:

@@ -6,27 +6,30 @@ from pathlib import Path
 from fork.core.draft import Prober
 from fork.core.subject import Subject
 from fork.criteria.judge import Judge, verdict_label
+from fork.git.authors import authors_of_commits
 from fork.git.building import edit_tree
 from fork.git.merging import merge_trees
 from fork.git.trees import Tree
 from fork.history.locating import fetch_commit
 from fork.model.criteria import Judgement, has_probe, spell
 from fork.model.errors import BadInput, CannotTell, Refused
-from fork.model.findings import status_of
+from fork.model.findings import Status, status_of
 from fork.model.lock import Base
-from fork.model.patch import Patch, as_header, without_until
+from fork.model.patch import MAX_BYTES, Patch, as_header, as_mail, without_until
 from fork.model.paths import sides
 from fork.model.patterns import Pattern, matches_any
 from fork.model.report import Report, Row
 from fork.model.wording import count, excerpt, short
-from fork.patches.applying import DoesNotApply, apply_patches
-from fork.patches.check import series_of
+from fork.patches.applying import DoesNotApply, try_patch
+from fork.patches.fuzz import apply_with_fuzz
 from fork.patches.replay import Replay
-from fork.patches.stack import Stack, typed_name, until_line
+from fork.patches.series import read_what_parses
+from fork.patches.stack import Stack, step_between, typed_name, until_line
 
 
 def list_patches(subject: Subject, at: Base) -> Report:
-    series, judge = series_of(subject), Judge(subject.upstream, at)
+    series, problems = read_what_parses(subject.fork.tree, subject.upstream.url)
+    judge = Judge(subject.upstream, at)
     judge.prepare(series.criteria.values())
     rows, records = [], []
     for patch in series.patches:
@@ -49,10 +52,10 @@ def list_patches(subject: Subject, at: Base) -> Report:
             }
             | judgement._asdict()
         )
-    report = Report(
-        f"{count(len(rows), 'patch', 'patches')}, judged at {at}", findings=series.findings
-    )
-    report.status = status_of(series.findings)
+    report = Report(f"{count(len(rows), 'patch', 'patches')}, judged at {at}")
+    report.headline += "; the rest of the series cannot be read" if problems else ""
+    report.findings = problems + series.findings
+    report.status = Status.BAD_INPUT if problems else status_of(series.findings)
     report.add_section("Series", rows, limit=None)
     report.data |= {"at": at.as_json(), "patches": records}
     return report
@@ -60,18 +63,33 @@ def list_patches(subject: Subject, at: Base) -> Report:
 
 def add_file(subject: Subject, file: Path, name: str | None, until: str | None) -> Report:
     stack = Stack(subject)
-    patch = Patch(_unused(stack, typed_name(name or file.name)), file.read_bytes())
-    patch = patch.with_note(until_line(until)) if until else patch
-    patch.criteria(subject.upstream.url)  # a header that does not parse stops here
+    name = _unused(stack, typed_name(name or file.name))
+    if file.stat().st_size > MAX_BYTES:
+        message = f"is larger than the limit of {MAX_BYTES >> 10:,} KiB"
+        raise BadInput("over-limit", message, "Split it.", str(file))
     try:
-        top = stack.states[-1].plus(apply_patches(stack.states[-1], [patch]))
+        patch = Patch(name, file.read_bytes())
+        patch.criteria(subject.upstream.url)
+    except BadInput as error:
+        raise BadInput.of(each._replace(path=str(file)) for each in error.findings) from None
+    patch = patch.with_until(until_line(until))
+    try:
+        top, landings = apply_with_fuzz(stack.states[-1], patch)
     except DoesNotApply as failure:
         message = f"does not apply to {subject.base.tag} with the series"
         hint = "Open the series with `fork patches edit`, apply it there by hand, and commit."
         raise Refused(
             "patch-does-not-apply", message, hint, str(file), detail=str(failure)
         ) from None
-    return stack.save(f"Added {patch.name}", [*stack.patches, patch], stack.following(top.edits))
+    if try_patch(stack.states[-1], patch) is None:
+        if top == stack.states[-1]:
+            raise Refused("patch-empty", "changes nothing", "There is nothing to add.", str(file))
+        patch = patch.with_body(stack.bench.bodies([step_between(stack.states[-1], top)])[0])
+    report = stack.save(f"Added {patch.name}", [*stack.patches, patch], stack.following(top.edits))
+    rows = [Row(f"{x.path}:{x.line}", f"hunk {x.hunk}, with fuzz {x.fuzz}") for x in landings]
+    report.add_section("Placed with fuzz, and stored exact; look at each", rows, limit=None)
+    report.data["fuzzed"] = [landing._asdict() for landing in landings]
+    return report
 
 
 def add_commit(subject: Subject, revision: str, name: str | None, until: str | None) -> Report:
@@ -105,7 +123,8 @@ def add_commit(subject: Subject, revision: str, name: str | None, until: str | N
         raise Refused("patch-empty", message, "There is nothing to add.")
     title = commit.message.partition("\n")[0]
     description = without_until(commit.message)
-    header = as_header(f"{description}\n\n{until_line(until or f'commit:{oid}')}")
+    header = as_mail(description, list(authors_of_commits(repo, [oid]).values()))
+    header += as_header(until_line(until or f"commit:{oid}"))
     patch = stack.new_patch(
         _unused(stack, typed_name(name or stack.free_name(title))), header, stack.states[-1], after
     )

@@ -31,14 +31,15 @@ def capture(
         raise Refused("nothing-to-capture", "upstream's files hold no edit beyond the series", hint)
 
     expected, actual = sides(drift)
-    note = "\n\n".join(filter(None, [reason, until_line(until)]))
+    criterion = until_line(until)
     top = stack.with_change(stack.states[-1], (expected, actual))
     if present := stack.series.named(name):
-        patches = stack.amended(present, step_between(stack.states[-1], top), note)
+        step = step_between(stack.states[-1], top)
+        patches = stack.amended(present, step, reason or "", criterion)
     elif top == stack.states[-1]:
         patches = stack.patches  # the series makes this very edit already
     else:
-        header = as_header(note if reason else f"{name}\n\n{note}")
+        header = as_header(f"{reason or name}\n\n{criterion}")
         patches = [*stack.patches, stack.new_patch(typed_name(name), header, stack.states[-1], top)]
 
     is_applied = subject.config.patches_applied

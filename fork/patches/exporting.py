@@ -1,6 +1,5 @@
 """`fork export`: the tag with the series, as a folder or as a branch of commits."""
 
-import re
 from pathlib import Path
 
 from fork.core.subject import Subject
@@ -9,7 +8,9 @@ from fork.git.merging import SCRATCH_IDENTITY, scratch_commit
 from fork.git.trees import Tree
 from fork.model.errors import Refused
 from fork.model.findings import errors_in
+from fork.model.mail import CO_AUTHOR
 from fork.model.patch import Patch
+from fork.model.paths import parents
 from fork.model.report import Report
 from fork.model.wording import count, shell_word, short
 from fork.patches.check import check_series
@@ -40,32 +41,38 @@ def export(subject: Subject, folder: Path | None, branch: str | None, *, with_fo
         data={"tree": tree.oid, "folder": folder and str(folder), "branch": branch, "commit": None},
     )
     if branch:
-        tip = commit_series(stack)
+        tip = commit_series(stack, full_credit=True)
         if with_fork:
             tip = scratch_commit(tree, [tip], "Add the fork's files")
-        _create_branch(subject, branch, tip)
+        ref = _free_ref(subject, branch, tip)
         report.lines.append(f"Branch {branch} is at {short(tip)}, with one commit a patch.")
         report.data["commit"] = tip
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
         check_out(tree, folder)
         report.lines.append(f"The files of tree {short(tree.oid)} are in {folder}.")
+    if branch and subject.repo.ref(ref) != tip:
+        subject.repo.git.run("update-ref", "-m", "fork export", ref, tip, "")
     return report
 
 
-def commit_series(stack: Stack) -> str:
-    """One commit a patch, on the tag. The same series always gives the same ids."""
+def commit_series(stack: Stack, *, full_credit: bool = False) -> str:
+    """One commit a patch, on the tag. The same series always gives the same ids.
+
+    `full_credit` adds the author's date and the co-authors, for commits that are not read back."""
     repo, tip = stack.subject.repo, stack.subject.base.commit
     date = repo.git.text("log", "-1", "--format=@%ct +0000", tip, "--")
     with temporary_index(repo, stack.subject.tag_tree) as index:
         for number, patch in enumerate(stack.patches):
             index.update(step_between(*stack.states[number : number + 2])[1])
-            env = (
-                SCRATCH_IDENTITY
-                | {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
-                | _author(patch)
-            )
-            tip = scratch_commit(index.write_tree(), [tip], commit_message(patch), env)
+            env = SCRATCH_IDENTITY | {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
+            message, authors = commit_message(patch), patch.authors
+            if authors:
+                env |= {"GIT_AUTHOR_NAME": authors[0].name, "GIT_AUTHOR_EMAIL": authors[0].email}
+            if authors and full_credit:
+                env["GIT_AUTHOR_DATE"] = authors[0].git_date or date
+                message += "".join(f"\n{CO_AUTHOR}: {x.name} <{x.email}>" for x in authors[1:])
+            tip = scratch_commit(index.write_tree(), [tip], message, env)
     return tip
 
 
@@ -74,19 +81,13 @@ def commit_message(patch: Patch) -> str:
     return f"{title}\n\n{PATCH_TRAILER}: {patch.name}"
 
 
-def _author(patch: Patch) -> dict[str, str]:
-    found = re.search(
-        r"^(?:From|Author): *(\w[^<>\0\n]*?) *<([^<>\0\s]+)>", patch.header_text, re.M
-    )
-    return {"GIT_AUTHOR_NAME": found[1], "GIT_AUTHOR_EMAIL": found[2]} if found else {}
-
-
-def _create_branch(subject: Subject, branch: str, tip: str) -> None:
-    branch = subject.repo.branch_named(branch)
-    present = subject.repo.ref(f"refs/heads/{branch}")
-    if present not in (None, tip):
-        hint = f"Pick another name, or delete it first: git branch -D {shell_word(branch)}"
-        raise Refused("branch-exists", f"{branch} exists, with other commits", hint)
-    subject.repo.git.run(
-        "update-ref", "-m", "fork export", f"refs/heads/{branch}", tip, present or ""
-    )
+def _free_ref(subject: Subject, branch: str, tip: str) -> str:
+    """The branch's ref, if it can be put at the tip."""
+    ref = f"refs/heads/{subject.repo.branch_named(branch)}"
+    for other, oid in subject.repo.refs("refs/heads").items():
+        if (other == ref and oid != tip) or other in parents(ref) or ref in parents(other):
+            name = other.removeprefix("refs/heads/")
+            hint = f"Pick another name, or delete it first: git branch -D {shell_word(name)}"
+            why = "with other commits" if other == ref else f"so git cannot have {branch} too"
+            raise Refused("branch-exists", f"{name} exists, {why}", hint)
+    return ref

@@ -1,5 +1,6 @@
 """Reads the series from a tree, and words the file edits that change it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from fork.model.findings import Finding
 from fork.model.patch import Patch
 from fork.model.paths import PATCHES
 from fork.model.series import (
+    ATTRIBUTES,
     MAX_BYTES,
     PATCH_SUFFIXES,
     SERIES,
@@ -20,6 +22,8 @@ from fork.model.series import (
     in_order,
     parse_series,
     parse_upstream_map,
+    require_few_enough,
+    with_attributes,
     without_patches,
 )
 from fork.model.wording import did_you_mean, excerpt
@@ -40,7 +44,10 @@ class Series(NamedTuple):
             for stem in [patch.name.rpartition(".")[0]]
             if name in (stem, stem.lstrip("0123456789").removeprefix("-"))
         ]
-        return found[0] if len(found) == 1 else None
+        if len(found) > 1:
+            message = f"{excerpt(name)} could be {' or '.join(patch.name for patch in found[:5])}"
+            raise BadInput("unknown-patch", message, "Give the whole name, with its suffix.")
+        return found[0] if found else None
 
     def require(self, name: str) -> Patch:
         if patch := self.named(name):
@@ -55,6 +62,8 @@ class Series(NamedTuple):
         """The least edits that make these the series."""
         before = {patch.name: patch for patch in self.patches}
         names = [patch.name for patch in patches]
+        if twice := [name for name, times in Counter(names).items() if times > 1]:
+            raise BadInput("bad-usage", f"the series already has {twice[0]}", "Pick another name.")
         gone = before.keys() - set(names)
         edits: FileEdits = {before[name].path: None for name in gone}
         for patch in patches:
@@ -71,16 +80,31 @@ class Series(NamedTuple):
             edits[SERIES] = in_order(listing or b"", names)
         if gone and (commits := self.tree.read(UPSTREAM_MAP)):
             edits[UPSTREAM_MAP] = without_patches(commits, UPSTREAM_MAP, gone)
+        # Any `text` attribute, or anyone's core.autocrlf, would strip these at the next `git add`.
+        guarded = [patch.name for patch in patches if b"\r" in (edits.get(patch.path) or b"")]
+        if guarded or gone:
+            attributes = self.tree.read(ATTRIBUTES) or b""
+            if (wanted := with_attributes(attributes, guarded, gone)) != attributes:
+                edits[ATTRIBUTES] = wanted or None
         return edits
 
 
 def read_series(tree: Tree, upstream_url: str) -> Series:
+    series, problems = read_what_parses(tree, upstream_url)
+    if problems:
+        raise BadInput.of(problems + series.findings)
+    return series
+
+
+def read_what_parses(tree: Tree, upstream_url: str) -> tuple[Series, list[Finding]]:
+    """The series less its bad files and lines, and what is wrong with those. Only for showing."""
     present = {path.removeprefix(PATCHES + "/") for path, _ in tree.walk(PATCHES)}
     candidates = sorted(name for name in present if name.endswith(PATCH_SUFFIXES))
     listing = tree.read(SERIES, MAX_BYTES)
     lines, problems = (
         (list(map(SeriesLine, candidates)), []) if listing is None else parse_series(listing)
     )
+    require_few_enough(len(lines), PATCHES)
     mapped, map_problems = parse_upstream_map(tree.read(UPSTREAM_MAP, MAX_BYTES) or b"")
     problems += map_problems
 
@@ -95,8 +119,9 @@ def read_series(tree: Tree, upstream_url: str) -> Series:
             patch = Patch(
                 name, tree.read(f"{PATCHES}/{name}", patch_format.MAX_BYTES) or b"", strip
             )
-            series.criteria[name] = patch.criteria(upstream_url) or tuple(mapped.get(name, ()))
+            series.criteria[name] = patch.criteria(upstream_url, tuple(mapped.get(name, ())))
             series.patches.append(patch)
+            series.findings.extend(patch.warnings)
         except BadInput as error:
             problems += error.findings
     for name in sorted(set(candidates) - {line.name for line in lines}):
@@ -107,6 +132,4 @@ def read_series(tree: Tree, upstream_url: str) -> Series:
         series.findings.append(
             Finding("patch-unlisted", "warning", message, hint, f"{PATCHES}/{name}")
         )
-    if problems:
-        raise BadInput.of(problems + series.findings)
-    return series
+    return series, problems

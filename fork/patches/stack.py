@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from fork.core.draft import store
 from fork.core.staging import replace_files
 from fork.core.subject import Subject
+from fork.git.building import edit_tree
 from fork.model.criteria import CriterionError, parse_criteria, spell
 from fork.model.errors import BadInput, Refused
 from fork.model.findings import Finding, errors_in
@@ -17,6 +18,7 @@ from fork.model.wording import excerpt
 from fork.patches.applying import State, changes_between
 from fork.patches.check import overlaps, series_of
 from fork.patches.replay import states_along
+from fork.patches.series import read_series
 from fork.patches.workbench import Step, Workbench
 
 
@@ -42,14 +44,15 @@ class Stack:
         fresh = self.bench.refreshed(stale)
         return [fresh.get(patch.name, patch) for patch in patches if steps[patch.name][1]]
 
-    def amended(self, patch: Patch, step: Step, note: str = "") -> list[Patch]:
+    def amended(self, patch: Patch, step: Step, note: str = "", until: str = "") -> list[Patch]:
         """The series with a further change made in one patch, and carried through those after."""
         after = self.patches.index(patch) + 1
         states = self.states[:after] + [
             self.with_change(each, step) for each in self.states[after:]
         ]
         patches = [
-            each.with_note(note) if each is patch and note else each for each in self.patches
+            each.with_note(note).with_until(until) if each is patch else each
+            for each in self.patches
         ]
         return self.fitted(patches, states)
 
@@ -84,10 +87,8 @@ class Stack:
         present = tree.items_at(files)
         edits = store(subject.repo, present, files)
         self.bench.flush()
-        replace_files(
-            subject.repo,
-            {p: Change(present.get(p), item) for p, item in edits.items()} | tree_changes,
-        )
+        # Nothing is written that the next command could not read.
+        saved = read_series(edit_tree(tree, edits), subject.upstream.url)
 
         before = {patch.name: patch.content for patch in self.patches}
         after = {patch.name: patch.content for patch in patches}
@@ -100,11 +101,20 @@ class Stack:
         report.add_section("Patches", [Row(name, fate) for name, fate in fates.items()])
         report.add_section("Files updated in the work tree", [Row(path) for path in tree_changes])
         report.data["patches"] = [{"name": name, "outcome": fate} for name, fate in fates.items()]
-        report.findings += self._without_criterion(
-            [patch for patch in patches if fates.get(patch.name) == "added"]
-        )
+        hint = "Put a line such as 'Until: pr:4711' above its diff."
+        for patch in (patch for patch in patches if fates.get(patch.name) == "added"):
+            report.findings += patch.warnings
+            if not saved.criteria[patch.name]:
+                message = "has no exit criterion"
+                report.findings.append(
+                    Finding("patch-no-criterion", "warning", message, hint, patch.path)
+                )
         if edits or tree_changes:
             report.next_steps.append("it is staged: fork check --staged, then commit")
+        replace_files(
+            subject.repo,
+            {p: Change(present.get(p), item) for p, item in edits.items()} | tree_changes,
+        )
         return report
 
     def following(self, top: Edits) -> Changes:
@@ -114,14 +124,6 @@ class Stack:
         changes = changes_between(self.states[-1], State(self.subject.tag_tree, top))
         # A file that has passed from a patch to an `own` entry stays as the fork has it.
         return {path: change for path, change in changes.items() if path not in self.subject.owned}
-
-    def _without_criterion(self, patches: list[Patch]) -> list[Finding]:
-        hint = "Put a line such as 'Until: pr:4711' above its diff."
-        return [
-            Finding("patch-no-criterion", "warning", "has no exit criterion", hint, patch.path)
-            for patch in patches
-            if not patch.criteria(self.subject.upstream.url)
-        ]
 
 
 def step_between(before: State, after: State) -> Step:

@@ -91,3 +91,21 @@ def test_what_init_cannot_guess(world, plain):
     assert "--upstream" in plain.fork("init", code=2).err
     plain.refuses("init", "--upstream", "../nowhere", code=3)
     plain.refuses("init", "--upstream", world.upstream.path, "--tag", "v1.0", code=2)
+
+
+@pytest.mark.parametrize("is_split_by_commit", [True, False])
+def test_authorship_survives_adoption_and_export(world, plain, is_split_by_commit):
+    plain.write({APP: numbered("app", l3="one")})
+    author = ("--author", "Müller, Zoë <zoe@example.org>", "--date", "2020-03-03T10:00:00+05:30")
+    plain.git("commit", "-qam", "Serve audio\n\nFrom: a forum <x@example.org>", *author)
+    log = ("log", "-1", "--format=%an|%ae|%aI")
+    wanted = plain.git(*log)
+    if not is_split_by_commit:
+        plain.commit({APP: None})
+        plain.commit({APP: numbered("app", l3="two")})
+    adopt(world, plain)
+    plain.fork("export", "--ref", "built")
+    assert plain.git(*log, "built") == wanted
+    assert ("Co-authored-by: Tester" in plain.git("log", "-1", "built")) != is_split_by_commit
+    world.upstream.git("am", *(plain.path / "fork/patches").glob("*.patch"))
+    assert world.upstream.git(*log) == wanted

@@ -1,0 +1,76 @@
+"""Fits a patch whose context has drifted, as far as GNU patch would, and says where it landed."""
+
+from itertools import zip_longest
+from typing import NamedTuple
+
+from fork.model.diff import FileDiff, Hunk, spelled
+from fork.model.patch import Patch
+from fork.patches.applying import DoesNotApply, State, apply_patches, try_patch
+
+MAX_FUZZ = 2
+
+
+class Landing(NamedTuple):
+    path: str
+    line: int  # the first that the hunk changed
+    hunk: int  # its number in that file's diff
+    fuzz: int
+
+
+def apply_with_fuzz(state: State, patch: Patch) -> tuple[State, list[Landing]]:
+    """Raises DoesNotApply. Only the hunks that need fuzz get any."""
+    if (edits := try_patch(state, patch)) is not None:
+        return state.plus(edits), []
+    landings: list[Landing] = []
+    for files in patch.rounds:
+        start = state
+        for file in files:
+            # A rename or a copy takes its file as the round found it.
+            is_moved = "rename from" in file.headers or "copy from" in file.headers
+            sources = [p for p in file.paths[:1] if is_moved and state.get(p) != start.get(p)]
+            fitted = _fit_file(state.plus(start.at(sources)), patch, file, landings)
+            state = fitted.plus(state.at(sources))
+    return state, landings
+
+
+def _fit_file(state: State, patch: Patch, file: FileDiff, landings: list[Landing]) -> State:
+    try:
+        return state.plus(apply_patches(state, [Patch(patch.name, file.text, patch.strip)]))
+    except DoesNotApply:
+        if not (file.old and file.new and file.hunks):
+            raise
+    head, source = file.head, file.old
+    for number, hunk in enumerate(file.hunks, 1):
+        piece = Patch(patch.name, head + hunk.text, patch.strip)
+        after, fuzz = _fit_hunk(state, piece, hunk)
+        # A plain diff may name a backup such as x.orig, on either side.
+        path = file.new if after.get(file.new) else file.old
+        if fuzz:
+            sides = _lines(state, source if state.get(source) else path), _lines(after, path)
+            line = next((n for n, (a, b) in enumerate(zip_longest(*sides), 1) if a != b), 1)
+            landings.append(Landing(path, line, number, fuzz))
+        state, source, name = after, path, spelled(path, patch.strip)
+        head = b"--- %s\n+++ %s\n" % (name, name)
+    return state
+
+
+def _fit_hunk(state: State, piece: Patch, hunk: Hunk) -> tuple[State, int]:
+    signs = b"".join(line[:1] for line in hunk.lines)
+    context = len(signs) - min(len(signs.lstrip(b" ")), len(signs.rstrip(b" ")))
+    for fuzz in range(min(MAX_FUZZ, context) + 1):
+        try:
+            return state.plus(apply_patches(state, [piece], context=context - fuzz)), fuzz
+        except DoesNotApply as failure:
+            complaint = str(failure)
+        try:
+            apply_patches(state, [piece], reverse=True, context=context - fuzz)
+        except DoesNotApply:
+            continue
+        # With more fuzz it might go in a second time.
+        raise DoesNotApply(f"{complaint}\nThat hunk fits in reverse, so it may be there already.")
+    raise DoesNotApply(complaint)
+
+
+def _lines(state: State, path: str) -> list[bytes]:
+    item = state.get(path)
+    return state.tree.repo.objects.read(item.oid).split(b"\n") if item else []
