@@ -54,7 +54,8 @@ class Draft:
         self.report = Report()
         self.trailers: list[tuple[str, str]] = []
         self.prober: Prober | None = None
-        self.resolutions: Resolutions = {}
+        self.resolutions = Resolutions()
+        self.before_landing: Callable[[str, str], None] | None = None  # takes branch and commit
         self.conflict: Conflict | None = None  # the first one that has no resolution
 
     @cached_property

@@ -47,6 +47,16 @@ class Judge:
         verdict = min((answer.verdict for answer in answers), key=order.index)
         return Judgement(verdict, "; ".join(answer.evidence for answer in answers))
 
+    def changed_paths(self, criteria: Criteria) -> set[str] | None:
+        """The files of the commits and pull requests among the criteria. None if there are none."""
+        from fork.history.contains import changed_paths
+        from fork.history.locating import UPSTREAM_HEADS
+
+        changes = [_as_change(c) for c in criteria if c.kind in _HISTORY_KINDS]
+        if not changes:
+            return None
+        return changed_paths(self.upstream.repo, self.base.commit, changes, (TAGS, UPSTREAM_HEADS))
+
     @cached_property
     def _tree(self) -> Tree:
         return Tree.of(self.upstream.repo, self.base.commit)
@@ -91,7 +101,7 @@ class Judge:
         from fork.history.locating import UPSTREAM_HEADS, fetch_commits, fetch_main_branch
 
         def ask(chosen: list[Criterion]) -> dict[Criterion, Judgement]:
-            changes = [c.value if c.kind == "commit" else str(c) for c in chosen]
+            changes = list(map(_as_change, chosen))
             answers = contains(
                 self.upstream.repo, self.base.commit, changes, (TAGS, UPSTREAM_HEADS)
             )
@@ -157,6 +167,10 @@ def first_releases(
         if waiting := wanted - first.keys():
             first |= dict.fromkeys(met_at(upstream.base(tag), waiting), tag)
     return first
+
+
+def _as_change(criterion: Criterion) -> str:
+    return criterion.value if criterion.kind == "commit" else str(criterion)
 
 
 def _either(is_met: bool, met: str, unmet: str) -> Judgement:

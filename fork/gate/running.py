@@ -10,12 +10,12 @@ from fork.core.voice import Voice
 from fork.gate.probing import ProbeResult, chosen_probes, results_folder, run_probe
 from fork.gate.records import FETCH_RECORDS, NOTES, no_probes, write_records
 from fork.git.building import edit_tree
-from fork.git.trees import Tree
+from fork.git.trees import EditedTree, Tree
 from fork.model.errors import Refused
 from fork.model.findings import Finding, errors_in, status_of
 from fork.model.report import Report, Row
 from fork.model.wording import count, short
-from fork.patches.applying import DoesNotApply, State, apply_patches
+from fork.patches.applying import DoesNotApply, apply_patches
 from fork.patches.exporting import source_tree
 from fork.patches.series import read_series
 
@@ -30,7 +30,7 @@ def probed_tree(fork: Snapshot, voice: Voice) -> Tree:
     if errors := errors_in(series.findings):
         raise Refused.of(errors)
     try:
-        return edit_tree(fork.tree, apply_patches(State(fork.tree, {}), series.patches))
+        return edit_tree(fork.tree, apply_patches(EditedTree(fork.tree, {}), series.patches))
     except DoesNotApply as failure:
         hint = "`fork check` names the patch."
         raise Refused(

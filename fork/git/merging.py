@@ -1,16 +1,22 @@
-"""Three-way merges by git's own engine, with no work tree."""
+"""Three-way merges by git's `ort`, as a cherry-pick makes them, with no work tree.
 
+Git runs in a scratch git directory that shares the objects. So no merge driver and no attribute
+of this clone's can pick a side, and every clone gets the same result.
+"""
+
+import os
 import re
+import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from fork.git.building import trees_of
-from fork.git.process import GitFailed
+from fork.git.process import GitFailed, Runner
 from fork.git.repository import Repository
-from fork.git.trees import Tree
-from fork.model.paths import Item, decode, encode
+from fork.git.trees import EditedTree, Tree
+from fork.model.paths import Edits, Item, decode, encode, is_inside_tree, parents, quote, sides
 
 # Commits that only carry a tree need neither the user's name nor a signature.
 SCRATCH_IDENTITY = {
@@ -18,16 +24,48 @@ SCRATCH_IDENTITY = {
     for role in ("AUTHOR", "COMMITTER")
     for field, value in (("NAME", "fork"), ("EMAIL", "fork@invalid"), ("DATE", "@1000000000 +0000"))
 }
+ATTRIBUTES = ".gitattributes"
+LONG_MARKER = 199  # no file has such a line by chance
+
+_OURS, _THEIRS = "upstream", "fork"  # as conflict markers name the sides
+_SETTINGS = (
+    "merge.default=text",
+    "merge.renames=true",
+    "merge.directoryRenames=conflict",
+    "merge.renormalize=false",
+    "diff.algorithm=histogram",
+    "attr.tree=",
+    f"core.attributesFile={os.devnull}",
+    f"core.hooksPath={os.devnull}",
+    "core.ignoreCase=false",
+)
+# `union`, `ours` and the like settle a conflict unasked. Only `binary` is stricter than text.
+_DRIVER = re.compile(rb"(?<=\s)merge=(?!binary\s)\S+")
+
+
+class Stages(NamedTuple):
+    """The three versions of an unmerged path, as the index holds them."""
+
+    base: Item | None = None
+    ours: Item | None = None
+    theirs: Item | None = None
+
+
+class ConflictNotice(NamedTuple):
+    kind: str  # git's stable name, such as "CONFLICT (contents)"
+    paths: list[str]
+    message: str
 
 
 class Merge(NamedTuple):
-    tree: str
-    conflicts: set[str]
+    edits: Edits  # to `ours`; a file that conflicts holds markers
+    unmerged: Mapping[str, Stages] = {}
+    conflicts: tuple[ConflictNotice, ...] = ()
 
-
-class MergedFiles(NamedTuple):
-    files: dict[str, Item]
-    conflicts: set[str]
+    @property
+    def conflicting_paths(self) -> list[str]:
+        """Some conflicts, such as a folder that was split in two, leave no path unmerged."""
+        return sorted(self.unmerged or {path for each in self.conflicts for path in each.paths})
 
 
 def scratch_commit(
@@ -39,57 +77,129 @@ def scratch_commit(
     )
 
 
-def plain_merging(repo: Repository) -> tuple[str, ...]:
-    """Flags under which renames are followed, no folder is guessed to have moved, and no custom
-    driver runs. Upstream is "ours" here, so the usual `merge=ours` would drop the fork's side."""
-    drivers = [name for name in repo.settings if re.fullmatch(r"merge\..+\.driver", name)]
-    settings = [f"{name}=git merge-file -q %A %O %B" for name in drivers]
-    settings += ["merge.renames=true", "merge.directoryRenames=false", "rerere.enabled=false"]
-    return tuple(word for setting in settings for word in ("-c", setting))
+def merge_trees(
+    base: EditedTree,
+    ours: EditedTree,
+    theirs: EditedTree,
+    *,
+    only: Collection[str] | None = None,
+    long_markers: bool = False,
+) -> Merge:
+    """With `only`, git sees no other paths. With `long_markers`, every text file is merged by
+    lines, and its conflicts are in the diff3 style, between markers of LONG_MARKER characters."""
+    repo = ours.tree.repo
+    with _scratch_git(repo) as git:
+        if long_markers:
+            git = git.configured(("-c", "merge.conflictStyle=diff3"))
+            rule = b"* merge conflict-marker-size=%d\n" % LONG_MARKER
+            _write(Path(git.env["GIT_DIR"], "info/attributes"), rule)
+        start = Tree.of(repo, _commit_sides(git, base, ours, theirs, only))
+        _copy_attributes(git, ours, theirs.edits if only is None else only)
+        while True:
+            tree, unmerged, conflicts = _merge_tree(git, repo, _OURS, _THEIRS)
+            _, edits = sides(start.changes_to(tree))
+            # A rename may have led into a folder with attributes of its own.
+            if not _copy_attributes(git, ours, [*edits, *unmerged]):
+                return Merge(edits, unmerged, conflicts)
 
 
 def merge_commits(repo: Repository, ours: str, theirs: str) -> Merge | None:
-    """None when the two share no history here."""
-    flags = ("--write-tree", "-z", "--name-only", "--no-messages")
-    outcome = repo.git.configured(plain_merging(repo)).attempt("merge-tree", *flags, ours, theirs)
-    if outcome.code > 1 or not outcome.stdout:
-        if repo.git.attempt("merge-base", ours, theirs).code:
-            return None
-        raise GitFailed("merge-tree", outcome.stderr)
-    tree, *conflicts = decode(outcome.stdout).rstrip("\0").split("\0")
-    return Merge(tree, set(conflicts) or ({"."} if outcome.code else set()))
+    """As `git merge` would, from their merge base. None when they share no history here."""
+    with _scratch_git(repo) as git:
+        with suppress(FileNotFoundError):
+            shutil.copy(repo.common_dir / "shallow", git.env["GIT_DIR"])
+        try:
+            tree, unmerged, conflicts = _merge_tree(git, repo, ours, theirs)
+        except GitFailed:
+            if repo.git.attempt("merge-base", ours, theirs).code == 1:
+                return None
+            raise
+    return Merge(sides(Tree.of(repo, ours).changes_to(tree))[1], unmerged, conflicts)
 
 
-def merge_files(
-    repo: Repository,
-    base: Mapping[str, Item | None],
-    ours: Mapping[str, Item | None],
-    theirs: Mapping[str, Item | None],
-) -> MergedFiles:
-    """Merges three small trees of just these files."""
-    merged = merge_trees(*trees_of(repo, [base, ours, theirs]))
-    return MergedFiles(dict(Tree(repo, merged.tree).walk()), merged.conflicts)
-
-
-def merge_trees(base: Tree, ours: Tree, theirs: Tree) -> Merge:
-    # Git 2.39 has no `merge-tree --merge-base`, so the base becomes the sides' parent.
-    root = scratch_commit(base, [], "base")
-    merged = merge_commits(
-        base.repo, *(scratch_commit(side, [root], "side") for side in (ours, theirs))
-    )
-    assert merged, "the sides have a parent in common"
-    return merged
-
-
-def merge_texts(repo: Repository, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-    """One file's merge in one process. None on a conflict, or for a binary file."""
-    with tempfile.TemporaryDirectory(prefix="fork-") as folder:
-        files = {
-            Path(folder, "ours"): ours,
-            Path(folder, "base"): base,
-            Path(folder, "theirs"): theirs,
+@contextmanager
+def _scratch_git(repo: Repository) -> Iterator[Runner]:
+    with tempfile.TemporaryDirectory(prefix="fork-") as scratch:
+        git_dir, work_tree = Path(scratch, "git"), Path(scratch, "attributes")
+        (git_dir / "refs").mkdir(parents=True)
+        work_tree.mkdir()
+        (git_dir / "HEAD").write_text(f"ref: refs/heads/{_OURS}\n")
+        (git_dir / "config").write_text(
+            f"[core]\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = {repo.hash_name}\n"
+        )
+        env = {
+            "GIT_DIR": str(git_dir),
+            "GIT_WORK_TREE": str(work_tree),
+            "GIT_OBJECT_DIRECTORY": os.path.abspath(
+                os.environ.get("GIT_OBJECT_DIRECTORY") or repo.common_dir / "objects"
+            ),
+            "GIT_ATTR_NOSYSTEM": "1",
         }
-        for file, content in files.items():
-            file.write_bytes(content)
-        outcome = repo.git.attempt("merge-file", "--stdout", "--quiet", *map(str, files))
-    return None if outcome.code else outcome.stdout
+        # The clone's config says where a partial clone gets the blobs that it lacks.
+        settings = (f"include.path={repo.common_dir / 'config'}", *_SETTINGS)
+        flags = tuple(word for setting in settings for word in ("-c", setting))
+        yield repo.git_in(work_tree).within(env=env).configured(flags)
+
+
+def _commit_sides(
+    git: Runner,
+    base: EditedTree,
+    ours: EditedTree,
+    theirs: EditedTree,
+    only: Collection[str] | None,
+) -> str:
+    """Returns our commit. Git 2.39 has no `--merge-base`, so the base becomes the sides' parent."""
+    lines = []
+    for mark, (name, side) in enumerate((("base", base), (_OURS, ours), (_THEIRS, theirs)), 1):
+        lines += [f"commit refs/heads/{name}", f"mark :{mark}"]
+        lines += ["committer fork <fork@invalid> 1000000000 +0000", "data 0"]
+        lines += ["from :1"] if mark > 1 else []
+        lines.append(f'M 040000 {side.tree.oid} ""' if only is None else "deleteall")
+        edits = side.edits if only is None else side.at(only)
+        lines += [f"D {quote(path)}" for path, item in edits.items() if item is None]
+        lines += [f"M {item.mode} {item.oid} {quote(p)}" for p, item in edits.items() if item]
+    stream = encode("\n".join([*lines, "", "get-mark :2", "done", ""]))
+    return git.text("fast-import", "--quiet", "--done", stdin=stream)
+
+
+def _copy_attributes(git: Runner, ours: EditedTree, paths: Iterable[str]) -> bool:
+    """Those of our tree that govern these paths. Returns whether any was new."""
+    folders = {"", *(f"{folder}/" for path in paths for folder in parents(path))}
+    is_any_new = False
+    for path, item in ours.at(folder + ATTRIBUTES for folder in sorted(folders)).items():
+        place = Path(git.folder, path)
+        if item and item.is_file and is_inside_tree(path) and not place.exists():
+            rules = ours.tree.repo.objects.read(item.oid) + b"\n"
+            _write(place, _DRIVER.sub(b"merge", rules))
+            is_any_new = True
+    return is_any_new
+
+
+def _merge_tree(
+    git: Runner, repo: Repository, ours: str, theirs: str
+) -> tuple[Tree, dict[str, Stages], tuple[ConflictNotice, ...]]:
+    outcome = git.attempt("merge-tree", "--write-tree", "-z", ours, theirs)
+    if outcome.code not in (0, 1) or not outcome.stdout:
+        raise GitFailed("merge-tree", outcome.stderr)
+    records = iter(decode(outcome.stdout).split("\0"))
+    tree = Tree(repo, next(records))
+    unmerged: dict[str, Stages] = {}
+    for record in iter(lambda: next(records, ""), ""):
+        facts, _, path = record.partition("\t")
+        mode, oid, stage = facts.split(" ")
+        version = {Stages._fields[int(stage) - 1]: Item(mode, oid)}
+        unmerged[path] = unmerged.get(path, Stages())._replace(**version)
+    conflicts = []
+    # Advice on submodules follows the notices, as plain text.
+    while (number := next(records, "")).isdigit():
+        paths = [next(records) for _ in range(int(number))]
+        notice = ConflictNotice(next(records), paths, next(records).strip())
+        conflicts += [notice] if notice.kind.startswith("CONFLICT") else []
+    if outcome.code and not conflicts:
+        conflicts.append(ConflictNotice("CONFLICT", [*unmerged] or ["."], "git names no cause"))
+    return tree, unmerged, tuple(conflicts) if outcome.code else ()
+
+
+def _write(place: Path, content: bytes) -> None:
+    place.parent.mkdir(parents=True, exist_ok=True)
+    place.write_bytes(content)

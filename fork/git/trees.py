@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from fork.git.objects import MissingObject
 from fork.git.repository import Repository
@@ -15,8 +16,10 @@ from fork.model.paths import (
     SYMLINK,
     Change,
     Changes,
+    Edits,
     Item,
     decode,
+    parents,
 )
 from fork.model.patterns import Pattern, PatternIndex
 
@@ -140,6 +143,39 @@ class Tree:
             decode(name): Item(_MODES.get(mode) or _file_mode(mode), raw_oid.hex())
             for mode, name, raw_oid in re.findall(entry, self.repo.objects.read(oid))
         }
+
+
+class EditedTree(NamedTuple):
+    """A tree with edits on top, which need not be written as a tree of its own."""
+
+    tree: Tree
+    edits: Edits
+
+    def get(self, path: str) -> Item | None:
+        return self.edits[path] if path in self.edits else self.tree.get(path)
+
+    def at(self, paths: Iterable[str]) -> Edits:
+        return {path: self.get(path) for path in paths}
+
+    def plus(self, edits: Edits) -> "EditedTree":
+        merged = self.edits | edits
+        for path, item in edits.items():
+            if item == self.tree.get(path):
+                del merged[path]
+        return EditedTree(self.tree, merged)
+
+    def around(self, paths: Iterable[str]) -> Edits:
+        """These paths, and whatever could clash with them: a file above, or files below."""
+        paths = set(paths)
+        wanted = {step for path in paths for step in (*parents(path), path)}
+        below = {inner for path in paths for inner, _ in self.tree.walk(path)}
+        below |= {path for path in self.edits if not paths.isdisjoint(parents(path))}
+        return {path: item for path, item in self.at(wanted | below).items() if item}
+
+    def has_folder(self, folder: str) -> bool:
+        return any(path not in self.edits for path, _ in self.tree.walk(folder)) or any(
+            item and path.startswith(folder + "/") for path, item in self.edits.items()
+        )
 
 
 def read_file(repo: Repository, path: str, item: Item, limit: int = _UNLIMITED) -> bytes:

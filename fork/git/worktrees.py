@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from fork.git.building import edit_tree
 from fork.git.filters import POINTERS_ONLY, ready_for_checkout
-from fork.git.merging import SCRATCH_IDENTITY, plain_merging, scratch_commit
-from fork.git.process import GitFailed, Runner
+from fork.git.merging import Merge, scratch_commit
+from fork.git.process import Runner
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.errors import ForkError
@@ -47,15 +48,15 @@ def add(repo: Repository, purpose: str, commit: str, folder: Path | None = None)
     return folder
 
 
-def pick(repo: Repository, folder: Path, commit: str) -> None:
-    """Starts a cherry-pick that is expected to conflict."""
-
-    git = repo.git_in(folder).configured(_QUIET + plain_merging(repo))
-    outcome = git.attempt(
-        "cherry-pick", "--no-commit", commit, env=SCRATCH_IDENTITY | POINTERS_ONLY
-    )
-    if outcome.code > 1:
-        raise GitFailed("cherry-pick", outcome.stderr)
+def show_conflict(ours: Tree, folder: Path, merge: Merge) -> None:
+    """Leaves a worktree that is on `ours` as a cherry-pick with this outcome would."""
+    git = ours.repo.git_in(folder).configured(_QUIET + _WHOLE)
+    git.run("read-tree", "--reset", "-u", edit_tree(ours, merge.edits).oid, env=POINTERS_ONLY)
+    lines = []
+    for path, stages in merge.unmerged.items():
+        lines.append(f"0 {'0' * len(ours.oid)}\t{path}\0")
+        lines += [f"{i.mode} {i.oid} {n}\t{path}\0" for n, i in enumerate(stages, 1) if i]
+    git.run("update-index", "-z", "--index-info", stdin=encode("".join(lines)))
 
 
 def unstaged_paths(repo: Repository, folder: Path) -> list[str]:

@@ -3,20 +3,19 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from fork.core.conflicts import Resolutions
 from fork.core.draft import Prober
 from fork.core.subject import Subject
 from fork.criteria.judge import Judge, verdict_label
 from fork.git.authors import authors_of_commits
-from fork.git.building import edit_tree
 from fork.git.merging import merge_trees
-from fork.git.trees import Tree
+from fork.git.trees import EditedTree, Tree
 from fork.history.locating import fetch_commit
 from fork.model.criteria import Judgement, has_probe, spell
 from fork.model.errors import BadInput, CannotTell, Refused
 from fork.model.findings import Status, status_of
 from fork.model.lock import Base
 from fork.model.patch import MAX_BYTES, Patch, as_header, as_mail, without_until
-from fork.model.paths import sides
 from fork.model.patterns import Pattern, matches_any
 from fork.model.report import Report, Row
 from fork.model.wording import count, excerpt, short
@@ -104,16 +103,16 @@ def add_commit(subject: Subject, revision: str, name: str | None, until: str | N
     if not commit.parents or not repo.find_commit(commit.parents[0]):
         message = f"the parent of {short(oid)} is not here, so its change is unknown"
         raise CannotTell("missing-object", message, "Fetch more history, and run this again.")
-    top = edit_tree(subject.tag_tree, stack.states[-1].edits)
-    merged = merge_trees(Tree.of(repo, commit.parents[0]), top, Tree(repo, commit.tree))
+    base, theirs = (EditedTree(Tree.of(repo, each), {}) for each in (commit.parents[0], oid))
+    merged = merge_trees(base, stack.states[-1], theirs)
     if merged.conflicts:
-        message = f"{short(oid)} conflicts in {', '.join(sorted(merged.conflicts))}"
+        message = f"{short(oid)} conflicts in {', '.join(merged.conflicting_paths)}"
         hint = (
             f"Run `fork patches edit`, and there `git cherry-pick -x {short(oid)}`; then `fork "
             "patches export`."
         )
         raise Refused("patch-conflict", message, hint)
-    _, edits = sides(top.changes_to(Tree(repo, merged.tree)))
+    edits = merged.edits
     skipped = [path for path in edits if subject.ledger.deletes(path)]
     after = stack.states[-1].plus(
         {path: item for path, item in edits.items() if path not in skipped}
@@ -140,7 +139,7 @@ def add_commit(subject: Subject, revision: str, name: str | None, until: str | N
 def drop(subject: Subject, name: str, prober: Prober | None) -> Report:
     stack = Stack(subject)
     patch, tag = stack.series.require(name), subject.tag_tree
-    replayed = Replay(stack.patches, tag, tag, {}).run({patch.name: ""}, {}, {})
+    replayed = Replay(stack.patches, tag, tag).run({patch.name: ""}, {}, Resolutions())
     for outcome in replayed.outcomes:
         if outcome.conflict:
             message = f"builds on {patch.name}: without it, this {outcome.reason}"

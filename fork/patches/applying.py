@@ -1,50 +1,21 @@
 """Applies patches with `git apply`, in an index of just the files that they touch."""
 
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
 
 from fork.git.building import temporary_index
 from fork.git.objects import MissingObject
-from fork.git.trees import Tree
+from fork.git.trees import EditedTree
 from fork.model.patch import Patch
-from fork.model.paths import Change, Changes, Edits, Item, parents
+from fork.model.paths import Change, Changes, Edits
 
 # No setting may loosen the match or alter what is added.
 _EXACT = ("-c", "apply.ignoreWhitespace=no", "apply", "--cached", "--whitespace=nowarn")
 
 
-class State(NamedTuple):
-    """A tag's tree with edits on top."""
-
-    tree: Tree
-    edits: Edits
-
-    def get(self, path: str) -> Item | None:
-        return self.edits[path] if path in self.edits else self.tree.get(path)
-
-    def at(self, paths: Iterable[str]) -> Edits:
-        return {path: self.get(path) for path in paths}
-
-    def plus(self, edits: Edits) -> "State":
-        merged = self.edits | edits
-        for path, item in edits.items():
-            if item == self.tree.get(path):
-                del merged[path]
-        return State(self.tree, merged)
-
-    def around(self, paths: Iterable[str]) -> Edits:
-        """These paths, and whatever could clash with them: a file above, or files below."""
-        paths = set(paths)
-        wanted = {step for path in paths for step in (*parents(path), path)}
-        below = {inner for path in paths for inner, _ in self.tree.walk(path)}
-        below |= {path for path in self.edits if not paths.isdisjoint(parents(path))}
-        return {path: item for path, item in self.at(wanted | below).items() if item}
-
-
-def changes_between(one: State, other: State) -> Changes:
+def changes_between(one: EditedTree, other: EditedTree) -> Changes:
     changes = {
         path: Change(one.get(path), other.get(path)) for path in sorted(one.edits | other.edits)
     }
@@ -56,7 +27,11 @@ class DoesNotApply(Exception):
 
 
 def apply_patches(
-    state: State, patches: Sequence[Patch], *, reverse: bool = False, context: int | None = None
+    state: EditedTree,
+    patches: Sequence[Patch],
+    *,
+    reverse: bool = False,
+    context: int | None = None,
 ) -> Edits:
     """What the patches, one after another, do to the state. Hunks may move, but never fuzz, unless
     `context` says how few of their context lines will do."""
@@ -89,14 +64,14 @@ def apply_patches(
     }
 
 
-def try_patch(state: State, patch: Patch, *, reverse: bool = False) -> Edits | None:
+def try_patch(state: EditedTree, patch: Patch, *, reverse: bool = False) -> Edits | None:
     try:
         return apply_patches(state, [patch], reverse=reverse)
     except DoesNotApply:
         return None
 
 
-def _require_blobs(state: State, files: Edits) -> None:
+def _require_blobs(state: EditedTree, files: Edits) -> None:
     """A patch that fails for want of a blob may well apply."""
     for path, item in files.items():
         if item and item.is_file and state.tree.repo.objects.info(item.oid) is None:

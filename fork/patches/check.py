@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from fork.core.subject import Subject
 from fork.git.diffs import unified_diffs
+from fork.git.trees import EditedTree
 from fork.model.alignment import Mismatch
 from fork.model.findings import Finding
 from fork.model.patch import Patch
 from fork.model.paths import LEDGER, Change, Edits
-from fork.patches.applying import DoesNotApply, State, apply_patches
+from fork.patches.applying import DoesNotApply, apply_patches
 from fork.patches.series import Series, read_series
 
 MAX_STRAY_DIFFS = 50
@@ -36,7 +37,7 @@ def check_series(subject: Subject) -> SeriesProof:
             findings.append(
                 Finding("patch-no-criterion", "warning", "has no exit criterion", hint, patch.path)
             )
-    tag, patches = State(subject.tag_tree, {}), series.patches
+    tag, patches = EditedTree(subject.tag_tree, {}), series.patches
     try:
         return SeriesProof(patches, apply_patches(tag, patches), findings, [])
     except DoesNotApply:
@@ -95,7 +96,7 @@ def describe_drift(
     return findings, [m for m in mismatches if m.path not in ours and m.path not in unknowable]
 
 
-def _complaint(state: State, patches: list[Patch]) -> str:
+def _complaint(state: EditedTree, patches: list[Patch]) -> str:
     try:
         apply_patches(state, patches)
     except DoesNotApply as failure:

@@ -8,14 +8,14 @@ from typing import NamedTuple
 from fork.core.subject import Subject
 from fork.git import worktrees
 from fork.git.repository import Repository
-from fork.git.trees import Tree
+from fork.git.trees import EditedTree, Tree
 from fork.model.errors import BadInput, Refused
 from fork.model.findings import Finding
 from fork.model.patch import Patch, as_header
 from fork.model.paths import sides
 from fork.model.report import Report
 from fork.model.wording import count, shell_word
-from fork.patches.applying import State, changes_between
+from fork.patches.applying import changes_between
 from fork.patches.exporting import PATCH_TRAILER, commit_message, commit_series
 from fork.patches.stack import Stack
 
@@ -128,7 +128,12 @@ def write_back(subject: Subject) -> Report:
 
 
 def _patch_for(
-    stack: Stack, message: str, earlier: list[Patch], named: set[str], before: State, after: State
+    stack: Stack,
+    message: str,
+    earlier: list[Patch],
+    named: set[str],
+    before: EditedTree,
+    after: EditedTree,
 ) -> Patch:
     """`named` are the patches that some commit's trailer names."""
     taken = [patch.name for patch in earlier]

@@ -3,9 +3,10 @@
 from itertools import zip_longest
 from typing import NamedTuple
 
+from fork.git.trees import EditedTree
 from fork.model.diff import FileDiff, Hunk, spelled
 from fork.model.patch import Patch
-from fork.patches.applying import DoesNotApply, State, apply_patches, try_patch
+from fork.patches.applying import DoesNotApply, apply_patches, try_patch
 
 MAX_FUZZ = 2
 
@@ -17,7 +18,7 @@ class Landing(NamedTuple):
     fuzz: int
 
 
-def apply_with_fuzz(state: State, patch: Patch) -> tuple[State, list[Landing]]:
+def apply_with_fuzz(state: EditedTree, patch: Patch) -> tuple[EditedTree, list[Landing]]:
     """Raises DoesNotApply. Only the hunks that need fuzz get any."""
     if (edits := try_patch(state, patch)) is not None:
         return state.plus(edits), []
@@ -33,7 +34,9 @@ def apply_with_fuzz(state: State, patch: Patch) -> tuple[State, list[Landing]]:
     return state, landings
 
 
-def _fit_file(state: State, patch: Patch, file: FileDiff, landings: list[Landing]) -> State:
+def _fit_file(
+    state: EditedTree, patch: Patch, file: FileDiff, landings: list[Landing]
+) -> EditedTree:
     try:
         return state.plus(apply_patches(state, [Patch(patch.name, file.text, patch.strip)]))
     except DoesNotApply:
@@ -54,7 +57,7 @@ def _fit_file(state: State, patch: Patch, file: FileDiff, landings: list[Landing
     return state
 
 
-def _fit_hunk(state: State, piece: Patch, hunk: Hunk) -> tuple[State, int]:
+def _fit_hunk(state: EditedTree, piece: Patch, hunk: Hunk) -> tuple[EditedTree, int]:
     signs = b"".join(line[:1] for line in hunk.lines)
     context = len(signs) - min(len(signs.lstrip(b" ")), len(signs.rstrip(b" ")))
     for fuzz in range(min(MAX_FUZZ, context) + 1):
@@ -71,6 +74,6 @@ def _fit_hunk(state: State, piece: Patch, hunk: Hunk) -> tuple[State, int]:
     raise DoesNotApply(complaint)
 
 
-def _lines(state: State, path: str) -> list[bytes]:
+def _lines(state: EditedTree, path: str) -> list[bytes]:
     item = state.get(path)
     return state.tree.repo.objects.read(item.oid).split(b"\n") if item else []

@@ -1,16 +1,17 @@
 """Carries a series from one tree to another: what is absorbed goes, and the rest is rebased."""
 
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from fork.core.conflicts import Conflict, Resolutions
-from fork.git.diffs import renames
-from fork.git.trees import Tree
+from fork.git.trees import EditedTree, Tree
 from fork.model.errors import Refused
 from fork.model.patch import Patch
-from fork.model.paths import Changes, Edits
-from fork.patches.applying import State
+from fork.model.paths import Change, Changes, Edits, Item, sides
+from fork.patches.picking import Picker
+from fork.patches.repeats import paths_with_repeats
+from fork.patches.superseded import paths_upstream_lacks
 from fork.patches.workbench import Step, Workbench
 
 Fate = Literal["kept", "refreshed", "dropped", "conflicting"]
@@ -21,6 +22,14 @@ class Outcome(NamedTuple):
     fate: Fate
     reason: str = ""
     conflict: Conflict | None = None
+    given_up: Changes | None = None  # the change of a patch that goes for upstream's own form
+    repeats: Sequence[str] = ()  # files where upstream has just added one of its blocks too
+
+
+class MetCriterion(NamedTuple):
+    evidence: str
+    # The files of the commits that the criterion names. None where it names none.
+    changed_paths: Callable[[], set[str] | None]
 
 
 class Replayed(NamedTuple):
@@ -32,9 +41,9 @@ class Replayed(NamedTuple):
         return [outcome.patch for outcome in self.outcomes if outcome.fate != "dropped"]
 
 
-def states_along(bench: Workbench, tree: Tree, patches: list[Patch]) -> list[State]:
+def states_along(bench: Workbench, tree: Tree, patches: list[Patch]) -> list[EditedTree]:
     """The tree before the first patch, and after each."""
-    states = [State(tree, {})]
+    states = [EditedTree(tree, {})]
     for patch in patches:
         edits = bench.apply(states[-1], patch)
         if edits is None:
@@ -45,28 +54,46 @@ def states_along(bench: Workbench, tree: Tree, patches: list[Patch]) -> list[Sta
 
 
 class Replay:
-    def __init__(
-        self, patches: list[Patch], old: Tree, new: Tree, upstream_changes: Changes
-    ) -> None:
-        self.patches, self.new, self._upstream_changes = patches, new, upstream_changes
+    def __init__(self, patches: list[Patch], old: Tree, new: Tree) -> None:
+        self.patches, self.new = patches, new
         self.bench = Workbench(old.repo)
         self.old_states = states_along(self.bench, old, patches)
+        self._changes = [
+            _changes_at(patch.paths, *pair)
+            for patch, pair in zip(patches, pairwise(self.old_states), strict=True)
+        ]
+        self._picker = Picker(self.bench)
+        self._picker.prepare(self._changes, EditedTree(new, {}))
 
     def run(
-        self, unwanted: Mapping[str, str], expendable: Mapping[str, str], answers: Resolutions
+        self, unwanted: Mapping[str, str], met: Mapping[str, MetCriterion], answers: Resolutions
     ) -> Replayed:
-        """Reasons by name: `unwanted` patches go, and `expendable` ones go if they conflict."""
-        state, outcomes = State(self.new, {}), []
+        """By name: `unwanted` patches go, for those reasons. A `met` one may go if it conflicts."""
+        state, outcomes = EditedTree(self.new, {}), []
         rewrites: list[tuple[Patch, Step]] = []
+        absorbed_up_to: dict[str, int] = {}  # by path: upstream has what the series makes of it
         for number, patch in enumerate(self.patches):
             if patch.name in unwanted:
                 outcomes.append(Outcome(patch, "dropped", unwanted[patch.name]))
                 continue
-            outcome, edits = self.carry(number, state)
-            if outcome.conflict and outcome.conflict.key in answers:
-                outcome, edits = _answered(patch, answers[outcome.conflict.key])
-            elif outcome.conflict and patch.name in expendable:
-                outcome = self._superseded(outcome, state, expendable[patch.name])
+            changes = {
+                path: change
+                for path, change in self._changes[number].items()
+                if absorbed_up_to.get(path, -1) < number
+            }
+            outcome, edits = self.carry(number, state, changes)
+            if conflict := outcome.conflict:
+                if answers.skips(conflict):
+                    outcome = Outcome(patch, "dropped", "skipped")
+                elif (answer := answers.edits_for(conflict)) is not None:
+                    outcome, edits = _resolved(patch, answer), answer
+                elif found := self._absorbed_as_amended(number, state):
+                    last, paths = found
+                    absorbed_up_to |= dict.fromkeys(paths, last)
+                    reason = f"its change is in the new tag, as {self.patches[last].name} amends it"
+                    outcome = Outcome(patch, "dropped", reason)
+                elif patch.name in met:
+                    outcome = self._superseded(number, changes, outcome, met[patch.name])
             if outcome.fate == "refreshed":
                 rewrites.append((patch, (state.at(edits), edits)))
             outcomes.append(outcome)
@@ -77,87 +104,110 @@ class Replay:
             [o._replace(patch=fresh.get(o.patch.name, o.patch)) for o in outcomes], state.edits
         )
 
-    def carry(self, number: int, state: State) -> tuple[Outcome, Edits]:
-        """What becomes of one patch on top of this state, and its edits there."""
-        patch, bench = self.patches[number], self.bench
-        before, after = self.old_states[number : number + 2]
-        if state.around(patch.paths) == before.around(patch.paths):
-            return Outcome(patch, "kept"), after.at(patch.paths)
-        edits, conflicts = self._merge(patch, before, after, state)
-        if not (conflicts or edits):
-            return Outcome(patch, "dropped", "its change is in the new tag"), {}
-        if conflicts and (later := self._absorbed_with(number, state)):
-            reason = f"its change is in the new tag, as {later} amends it"
-            return Outcome(patch, "dropped", reason), {}
-        # Only the merge says where the change belongs: a patch may fit a look-alike just as well.
-        reverses = [bench.applies_in_reverse(each, patch) for each in (before, state)]
-        if conflicts or reverses == [False, True]:
-            paths = conflicts or sorted(edits)
-            reason = f"{'does not merge' if conflicts else 'needs a look'} in {', '.join(paths)}"
-            if reverses[1]:
+    def carry(
+        self, number: int, state: EditedTree, changes: Changes | None = None
+    ) -> tuple[Outcome, Edits]:
+        """What becomes of one patch, or these changes of it, on this state; and its edits there."""
+        patch, before, bench = self.patches[number], self.old_states[number], self.bench
+        changes = self._changes[number] if changes is None else changes
+        merge = self._picker.pick(before, changes, state)
+        if merge.conflicts:
+            trees = before, state, before.plus(sides(changes)[1])
+            conflict = Conflict.of(patch.name, trees, changes, merge)
+            reason = f"does not merge in {', '.join(conflict.paths)}"
+            if bench.applies_in_reverse(state, patch):
                 reason += "; it applies in reverse, so it may be in the new tag already"
-            ours = state.edits | state.at(self._moved.get(path, path) for path in patch.paths)
-            conflict = Conflict(patch.name, paths, before.edits, ours, after.edits)
             return Outcome(patch, "conflicting", reason, conflict), {}
+        edits, is_whole = merge.edits, changes == self._changes[number]
+        is_untouched = is_whole and state.at(patch.paths) == before.at(patch.paths)
+        if is_untouched and edits == sides(changes)[1]:
+            return Outcome(patch, "kept"), edits
+        if not edits:
+            return Outcome(patch, "dropped", "its change is in the new tag"), {}
+        repeats = paths_with_repeats(bench, patch, before, state, edits)
+        # Only the merge says where the change belongs: a patch may fit a look-alike just as well.
         applied = bench.apply(state, patch)
         if applied is not None and state.plus(applied) == state.plus(edits):
-            return Outcome(patch, "kept"), edits
-        moves = [f"{old} is now {new}" for old, new in self._moved.items() if old in patch.paths]
-        return Outcome(patch, "refreshed", "; ".join(moves) or "the code around it changed"), edits
+            return Outcome(patch, "kept", repeats=repeats), edits
+        reason = _describe_move(changes, state, edits) or "the code around it changed"
+        return Outcome(patch, "refreshed", reason, repeats=repeats), edits
 
-    def _superseded(self, conflicting: Outcome, state: State, why: str) -> Outcome:
-        """Upstream has its own form of the patch, unless the patch also does something else."""
-        if rest := self.bench.paths_still_wanting(state, conflicting.patch):
-            reason = (
-                f"{conflicting.reason}; {why}; but upstream lacks its change to {', '.join(rest)}"
-            )
-            return conflicting._replace(reason=reason)
-        return Outcome(conflicting.patch, "dropped", why)
+    def _superseded(
+        self, number: int, changes: Changes, conflicting: Outcome, met: MetCriterion
+    ) -> Outcome:
+        """It goes if upstream has its own form of all of it. Else it waits, and says why."""
+        assert conflicting.conflict
+        before, conflict = self.old_states[number], conflicting.conflict
+        if lacking := paths_upstream_lacks(before, conflict.ours, before.plus(sides(changes)[1])):
+            doubt = f"upstream lacks its change to {', '.join(lacking)}"
+        elif foreign := _conflicts_outside(conflict, changes, met.changed_paths()):
+            doubt = f"that change is not known to touch {', '.join(foreign)}"
+        else:
+            return Outcome(conflicting.patch, "dropped", met.evidence, given_up=changes)
+        return conflicting._replace(reason=f"{conflicting.reason}; {met.evidence}; but {doubt}")
 
-    def _merge(
-        self, patch: Patch, before: State, after: State, state: State
-    ) -> tuple[Edits, list[str]]:
-        names = {self._moved.get(path, path): path for path in patch.paths}
-        base, theirs = (
-            {new: side.get(old) for new, old in names.items()} for side in (before, after)
-        )
-        ours = state.around(names)
-        files, conflicts = self.bench.merge(base, ours, theirs)
-        edits = {
-            path: files.get(path)
-            for path in sorted(ours | files)
-            if files.get(path) != ours.get(path)
-        }
-        return edits, sorted(conflicts)
+    def _absorbed_as_amended(self, number: int, state: EditedTree) -> tuple[int, set[str]] | None:
+        """Upstream may have a change only in the form that later patches gave it.
 
-    def _absorbed_with(self, number: int, state: State) -> str | None:
-        """Upstream may have a change only in the form that later patches gave it."""
-        patch, before = self.patches[number], self.old_states[number]
-        for later, after in zip(
-            self.patches[number + 1 :], self.old_states[number + 2 :], strict=True
-        ):
-            is_amended = not set(later.paths).isdisjoint(patch.paths)
-            has_effect = before.at(patch.paths) != after.at(patch.paths)
-            if is_amended and has_effect and self._merge(patch, before, after, state) == ({}, []):
-                return later.name
+        Returns the last of those patches, and the paths on which upstream has them all.
+        """
+        before, paths = self.old_states[number], set(self._changes[number])
+        for later in range(number + 1, len(self.patches)):
+            amending = self._changes[later]
+            if paths.isdisjoint(amending):
+                continue
+            if any(amending[path].new is None for path in paths & amending.keys()):
+                paths |= amending.keys()  # it may rename the file
+            together = _changes_at(sorted(paths), before, self.old_states[later + 1])
+            if together and self._has_added_lines(state, together):
+                merge = self._picker.pick(before, together, state)
+                if not (merge.edits or merge.conflicts):
+                    return later, paths
         return None
 
-    @cached_property
-    def _moved(self) -> dict[str, str]:
-        changes = self._upstream_changes
-        touched = {path for patch in self.patches for path in patch.paths if path in changes}
-        gone = {
-            path: old for path in touched if (old := changes[path].old) and not changes[path].new
-        }
-        arrived = (
-            {path: new for path, (old, new) in changes.items() if new and not old} if gone else {}
+    def _has_added_lines(self, state: EditedTree, changes: Changes) -> bool:
+        """Spares a merge that cannot come out empty."""
+
+        def lines(item: Item | None) -> set[bytes]:
+            return set(self.bench.read(item).split(b"\n")) if item and item.is_file else set()
+
+        return all(
+            lines(new) - lines(old) <= lines(state.get(path))
+            for path, (old, new) in changes.items()
+            if state.get(path)
         )
-        return renames(self.new.repo, gone, arrived)
 
 
-def _answered(patch: Patch, answer: Edits | None) -> tuple[Outcome, Edits]:
+def _changes_at(paths: Sequence[str], before: EditedTree, after: EditedTree) -> Changes:
+    changes = {path: Change(before.get(path), after.get(path)) for path in paths}
+    return {path: change for path, change in changes.items() if change.old != change.new}
+
+
+def _describe_move(changes: Changes, state: EditedTree, edits: Edits) -> str:
+    gone = [path for path, (old, _) in changes.items() if old and not state.get(path)]
+    arrived = [path for path in edits if path not in changes]
+    if not (gone and arrived):
+        return ""
+    return f"{', '.join(gone)} {'is' if len(gone) == 1 else 'are'} now {', '.join(arrived)}"
+
+
+def _conflicts_outside(conflict: Conflict, changes: Changes, paths: set[str] | None) -> list[str]:
+    """The conflicting files that are not among these paths, by their name now or in the patch."""
+    if paths is None:
+        return []
+    renamed = {
+        old
+        for path, (old, _) in changes.items()
+        if old and path in paths and not conflict.ours.get(path)
+    }
+    return [
+        path
+        for path, stages in conflict.merge.unmerged.items()
+        if path not in paths and (path in changes or stages.base not in renamed)
+    ]
+
+
+def _resolved(patch: Patch, answer: Edits) -> Outcome:
     if answer:
-        return Outcome(patch, "refreshed", "a conflict was resolved by hand"), answer
-    return Outcome(
-        patch, "dropped", "skipped" if answer is None else "resolved by hand to nothing"
-    ), {}
+        return Outcome(patch, "refreshed", "a conflict was resolved by hand")
+    return Outcome(patch, "dropped", "resolved by hand to nothing")

@@ -7,6 +7,7 @@ from fork.core.draft import store
 from fork.core.staging import replace_files
 from fork.core.subject import Subject
 from fork.git.building import edit_tree
+from fork.git.trees import EditedTree
 from fork.model.criteria import CriterionError, parse_criteria, spell
 from fork.model.errors import BadInput, Refused
 from fork.model.findings import Finding, errors_in
@@ -15,8 +16,9 @@ from fork.model.paths import PATCHES, Change, Changes, Edits, is_inside_tree, si
 from fork.model.report import Report, Row
 from fork.model.series import PATCH_SUFFIXES
 from fork.model.wording import excerpt
-from fork.patches.applying import State, changes_between
+from fork.patches.applying import changes_between
 from fork.patches.check import overlaps, series_of
+from fork.patches.picking import Picker
 from fork.patches.replay import states_along
 from fork.patches.series import read_series
 from fork.patches.workbench import Step, Workbench
@@ -32,7 +34,7 @@ class Stack:
         self.states = states_along(self.bench, subject.tag_tree, self.patches)
         self.bench.flush()
 
-    def fitted(self, patches: Sequence[Patch], states: Sequence[State]) -> list[Patch]:
+    def fitted(self, patches: Sequence[Patch], states: Sequence[EditedTree]) -> list[Patch]:
         """Each patch made to lead to its state: as it is where it does, gone where it is idle."""
         steps = {patch.name: step_between(*states[n : n + 2]) for n, patch in enumerate(patches)}
         stale = []
@@ -56,19 +58,20 @@ class Stack:
         ]
         return self.fitted(patches, states)
 
-    def with_change(self, state: State, step: Step) -> State:
+    def with_change(self, state: EditedTree, step: Step) -> EditedTree:
         before, after = step
         ours = state.at(before)
         if ours == before:
             return state.plus(after)
-        files, conflicts = self.bench.merge(before, ours, after)
-        if conflicts:
-            message = f"the edit overlaps another patch in {', '.join(sorted(conflicts))}"
+        changes = {path: Change(before[path], after[path]) for path in before}
+        merge = Picker(self.bench).pick(state.plus(before), changes, state)
+        if merge.conflicts:
+            message = f"the edit overlaps another patch in {', '.join(merge.conflicting_paths)}"
             hint = "Make it in the last patch that touches those lines, or use `fork patches edit`."
             raise Refused("patch-conflict", message, hint)
-        return state.plus(dict.fromkeys(ours) | files)
+        return state.plus(merge.edits)
 
-    def new_patch(self, name: str, header: bytes, before: State, after: State) -> Patch:
+    def new_patch(self, name: str, header: bytes, before: EditedTree, after: EditedTree) -> Patch:
         return Patch(name, header + self.bench.bodies([step_between(before, after)])[0])
 
     def free_name(self, title: str, taken: Sequence[str] = ()) -> str:
@@ -121,12 +124,12 @@ class Stack:
         """Where patches are applied, what the work tree needs for the series to give `top`."""
         if not self.subject.config.patches_applied:
             return {}
-        changes = changes_between(self.states[-1], State(self.subject.tag_tree, top))
+        changes = changes_between(self.states[-1], EditedTree(self.subject.tag_tree, top))
         # A file that has passed from a patch to an `own` entry stays as the fork has it.
         return {path: change for path, change in changes.items() if path not in self.subject.owned}
 
 
-def step_between(before: State, after: State) -> Step:
+def step_between(before: EditedTree, after: EditedTree) -> Step:
     return sides(changes_between(before, after))
 
 

@@ -5,12 +5,13 @@ from functools import partial
 
 from fork.core.draft import Draft
 from fork.criteria.judge import Judge
+from fork.git.diffs import labelled_diff
 from fork.model.criteria import Judgement, has_probe, spell
 from fork.model.findings import Finding
 from fork.model.report import Row
 from fork.model.wording import shell_word
 from fork.patches.check import series_of
-from fork.patches.replay import Outcome, Replay
+from fork.patches.replay import MetCriterion, Outcome, Replay
 
 
 def rebase_series(draft: Draft) -> None:
@@ -18,15 +19,15 @@ def rebase_series(draft: Draft) -> None:
     draft.report.data["patches"] = []
     if not series.patches:
         return
-    replay = Replay(series.patches, draft.old.tag_tree, draft.tag_tree, draft.upstream_changes)
+    replay = Replay(series.patches, draft.old.tag_tree, draft.tag_tree)
     judge = Judge(draft.upstream, draft.new)
     judge.prepare(series.criteria.values())
     unwanted: dict[str, str] = {}
-    expendable: dict[str, str] = {}
+    met: dict[str, MetCriterion] = {}
 
     def probe_without(name: str, probe: str) -> Judgement:
         assert draft.prober
-        trial = replay.run(unwanted | {name: ""}, expendable, draft.resolutions)
+        trial = replay.run(unwanted | {name: ""}, met, draft.resolutions)
         if any(outcome.conflict for outcome in trial.outcomes):
             return Judgement("unknown", "the series conflicts, so there is no tree to probe")
         return draft.prober(probe, draft.source_tree(patched=trial.patched), draft.new)
@@ -35,28 +36,33 @@ def rebase_series(draft: Draft) -> None:
     for name, criteria in sorted(series.criteria.items(), key=lambda pair: has_probe(pair[1])):
         judgement = judge.judge(criteria, partial(probe_without, name) if draft.can_probe else None)
         if judgement.verdict == "met":
+            evidence = f"{spell(criteria)} is met: {judgement.evidence}"
             # A probe has shown that the fork does without the patch; history alone has not.
-            decided = unwanted if has_probe(criteria) else expendable
-            decided[name] = f"{spell(criteria)} is met: {judgement.evidence}"
+            if has_probe(criteria):
+                unwanted[name] = evidence
+            else:
+                met[name] = MetCriterion(evidence, partial(judge.changed_paths, criteria))
 
-    replayed = replay.run(unwanted, expendable, draft.resolutions)
+    replayed = replay.run(unwanted, met, draft.resolutions)
     draft.patched = replayed.patched
     draft.write(series.edits_for(replayed.patches))
     for outcome in replayed.outcomes:
         draft.conflict = draft.conflict or outcome.conflict
-        draft.report.findings += _findings(outcome, expendable) + _stranded_files(draft, outcome)
+        draft.report.findings += _findings(outcome, met) + _repeats(outcome)
+        draft.report.findings += _stranded_files(draft, outcome)
     _summarise(draft, replayed.outcomes)
 
 
-def _findings(outcome: Outcome, expendable: dict[str, str]) -> list[Finding]:
+def _findings(outcome: Outcome, met: dict[str, MetCriterion]) -> list[Finding]:
     patch = outcome.patch
     if outcome.conflict:
         hint = "A sync takes conflicts one at a time, each in a worktree beside your checkout."
-        return [Finding("patch-conflict", "error", outcome.reason, hint, patch.path)]
-    if outcome.fate != "dropped" and patch.name in expendable:
+        detail = outcome.conflict.explanation
+        return [Finding("patch-conflict", "error", outcome.reason, hint, patch.path, None, detail)]
+    if outcome.fate != "dropped" and patch.name in met:
         message = (
             "was kept, since it still applies and its change is absent; yet "
-            f"{expendable[patch.name]}"
+            f"{met[patch.name].evidence}"
         )
         hint = (
             "The witnesses disagree. If upstream fixed it another way: fork patches drop "
@@ -64,6 +70,23 @@ def _findings(outcome: Outcome, expendable: dict[str, str]) -> list[Finding]:
         )
         return [Finding("witnesses-disagree", "warning", message, hint, patch.path)]
     return []
+
+
+def _repeats(outcome: Outcome) -> list[Finding]:
+    hint = (
+        "Look at the file. If upstream's copy serves: fork patches drop "
+        f"{shell_word(outcome.patch.name)}"
+    )
+    return [
+        Finding(
+            "patch-repeats-upstream",
+            "warning",
+            f"adds lines to {path} that upstream has just added elsewhere in that file",
+            hint,
+            outcome.patch.path,
+        )
+        for path in outcome.repeats
+    ]
 
 
 def _stranded_files(draft: Draft, outcome: Outcome) -> list[Finding]:
@@ -86,10 +109,12 @@ def _stranded_files(draft: Draft, outcome: Outcome) -> list[Finding]:
 def _summarise(draft: Draft, outcomes: list[Outcome]) -> None:
     fates = Counter(outcome.fate for outcome in outcomes)
     title = "Patches (" + ", ".join(f"{number} {fate}" for fate, number in fates.items()) + ")"
+    given_up = {o.patch.name: labelled_diff(draft.repo, o.given_up) for o in outcomes if o.given_up}
     rows = [
         Row(
             outcome.patch.name,
             f"{outcome.fate}: {outcome.reason}" if outcome.reason else outcome.fate,
+            diff=given_up.get(outcome.patch.name, ""),
         )
         for outcome in sorted(outcomes, key=lambda outcome: outcome.fate == "kept")
     ]
@@ -101,6 +126,7 @@ def _summarise(draft: Draft, outcomes: list[Outcome]) -> None:
             "outcome": o.fate,
             "reason": o.reason,
             "conflicts": o.conflict.paths if o.conflict else [],
+            "dropped_change": given_up.get(o.patch.name),
         }
         for o in outcomes
     ]

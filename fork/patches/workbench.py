@@ -1,4 +1,4 @@
-"""Applies, merges and rewrites single patches, with as few git processes as a long series needs.
+"""Applies and rewrites single patches, with as few git processes as a long series needs.
 
 Plain edits of text files are worked out in memory where only one result is possible, and all else
 goes to git. The check then applies the finished series with git alone.
@@ -10,12 +10,12 @@ from collections.abc import Sequence
 
 from fork.git.building import trees_of, write_blobs
 from fork.git.diffs import PLAIN_DIFF
-from fork.git.merging import MergedFiles, merge_files, merge_texts
 from fork.git.repository import Repository
+from fork.git.trees import EditedTree
 from fork.model.diff import FileDiff, Hunk
 from fork.model.patch import Patch
 from fork.model.paths import Edits, Item
-from fork.patches.applying import State, try_patch
+from fork.patches.applying import try_patch
 
 Step = tuple[Edits, Edits]  # some files before a patch, and after it
 
@@ -30,7 +30,7 @@ class Workbench:
         write_blobs(self.repo, list(self._unwritten.values()))
         self._unwritten.clear()
 
-    def apply(self, state: State, patch: Patch) -> Edits | None:
+    def apply(self, state: EditedTree, patch: Patch) -> Edits | None:
         if (edits := self._apply_if_unambiguous(state, patch)) is not None:
             return edits
         if not self._has_images(state, patch, reverse=False):
@@ -38,25 +38,13 @@ class Workbench:
         self.flush()
         return try_patch(state, patch)
 
-    def applies_in_reverse(self, state: State, patch: Patch) -> bool:
+    def applies_in_reverse(self, state: EditedTree, patch: Patch) -> bool:
         if not self._has_images(state, patch, reverse=True):
             return False
         self.flush()
         return try_patch(state, patch, reverse=True) is not None
 
-    def paths_still_wanting(self, state: State, patch: Patch) -> list[str]:
-        """Where some hunk still finds the text that it means to change."""
-
-        def is_wanting(file: FileDiff) -> bool:
-            item = state.get(file.paths[0])
-            if file.old is None or not (item and item.is_file):
-                return file.old is None and item is None
-            content = self._read(item)
-            return any(hunk.before in content and hunk.after not in content for hunk in file.hunks)
-
-        return [file.paths[0] for file in patch.files if is_wanting(file)]
-
-    def _apply_if_unambiguous(self, state: State, patch: Patch) -> Edits | None:
+    def _apply_if_unambiguous(self, state: EditedTree, patch: Patch) -> Edits | None:
         """The result, if each hunk fits in exactly one place."""
         edits: Edits = {}
         for file in patch.files:
@@ -64,22 +52,11 @@ class Workbench:
             item = edits.get(path) or state.get(path)
             if not (_is_plain(file) and item and item.is_file) or patch.lacks_context:
                 return None
-            content = _replace_unique(self._read(item), file.hunks)
+            content = _replace_unique(self.read(item), file.hunks)
             if content is None:
                 return None
             edits[path] = Item(item.mode, self._put(content))
         return edits
-
-    def merge(self, base: Edits, ours: Edits, theirs: Edits) -> MergedFiles:
-        """The three have the same keys, but for `ours`, which may have more."""
-        files = {path: item for path, item in ours.items() if item}
-        for path in base:
-            merged = self._merge_simply(base[path], ours.get(path), theirs[path])
-            if merged is None:
-                self.flush()
-                return merge_files(self.repo, base, ours, theirs)
-            files[path] = merged
-        return MergedFiles(files, set())
 
     def bodies(self, steps: Sequence[Step], strip: int = 1) -> list[bytes]:
         """Each step as a diff that git and GNU patch both read."""
@@ -130,27 +107,15 @@ class Workbench:
                 patches[patch.name] = patch.with_body(body)
         return patches
 
-    def _merge_simply(
-        self, base: Item | None, ours: Item | None, theirs: Item | None
-    ) -> Item | None:
-        if not (base and ours and theirs):
-            return None
-        if ours in (base, theirs) or theirs == base:
-            return theirs if ours == base else ours
-        if not (base.is_file and base.mode == ours.mode == theirs.mode):
-            return None
-        merged = merge_texts(self.repo, *map(self._read, (base, ours, theirs)))
-        return None if merged is None else Item(base.mode, self._put(merged))
-
-    def _has_images(self, state: State, patch: Patch, *, reverse: bool) -> bool:
+    def _has_images(self, state: EditedTree, patch: Patch, *, reverse: bool) -> bool:
         """False only where git is sure to refuse: some hunk's text is nowhere in its file."""
-        if len(patch.paths) != len(patch.files):
+        if len(patch.rounds) > 1 or len(patch.paths) != len(patch.files):
             return True
         for file in filter(_is_plain, patch.files):
             item = state.get(file.paths[0])
             if item is None:
                 return not file.hunks[0].old_start
-            content = self._read(item) if item.is_file else None
+            content = self.read(item) if item.is_file else None
             images = (hunk.after if reverse else hunk.before for hunk in file.hunks)
             if content is not None and not all(image in content for image in images):
                 return False
@@ -158,9 +123,9 @@ class Workbench:
 
     def _is_binary(self, step: Step) -> bool:
         items = (item for side in step for item in side.values() if item and item.is_file)
-        return any(b"\0" in self._read(item) for item in items)
+        return any(b"\0" in self.read(item) for item in items)
 
-    def _read(self, item: Item) -> bytes:
+    def read(self, item: Item) -> bytes:
         content = self._unwritten.get(item.oid)
         return self.repo.objects.read(item.oid) if content is None else content
 

@@ -54,11 +54,7 @@ def _effects(
     bench = Workbench(after.repo)
     try:
         states = states_along(bench, after.tag_tree, new)
-        replay = (
-            Replay(old, before.tag_tree, after.tag_tree, before.tag_tree.changes_to(after.tag_tree))
-            if before
-            else None
-        )
+        replay = Replay(old, before.tag_tree, after.tag_tree) if before else None
     except ForkError:  # the check says which patch does not apply
         return {}
     bench.flush()

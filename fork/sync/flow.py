@@ -1,16 +1,18 @@
 """`fork sync`, `--continue`, `--skip` and `--abort`: what to do, given what is unfinished."""
 
-from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+import dataclasses
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 
 from fork.core.conflicts import Resolutions
-from fork.core.draft import Choices
+from fork.core.draft import Choices, Draft
 from fork.core.interruption import PENDING, recovery_hint, synced_tag
 from fork.core.snapshot import Snapshot
 from fork.core.upstream import LATEST
 from fork.core.voice import Voice
 from fork.git.repository import Repository
 from fork.model.errors import CannotTell, ForkError, Refused
-from fork.model.findings import Status
+from fork.model.findings import Finding, Status
 from fork.model.report import Report
 from fork.model.wording import short
 from fork.sync import guards, waiting
@@ -31,9 +33,11 @@ def sync(repo: Repository, choices: Choices, voice: Voice) -> Report:
             if choices.tag == tag:
                 return finished
             voice.step(finished.headline)
-        if not choices.dry_run:
-            waiting.clear_for_a_new_sync(repo)
-        return _attempt(repo, choices, voice, {})
+        kept = [] if choices.dry_run else waiting.clear_for_a_new_sync(repo)
+        with _adding_to_errors(kept):
+            report = _conclude(*_attempt(repo, choices, voice, Resolutions()))
+        report.findings += kept
+        return report
 
 
 def resume(here: Repository, further: Choices, voice: Voice, *, skip: bool) -> Report:
@@ -43,16 +47,10 @@ def resume(here: Repository, further: Choices, voice: Voice, *, skip: bool) -> R
         state = waiting.load(repo)
         if state is None:
             raise _nothing_unfinished()
-        waiting.answer(repo, state, further, skip=skip)
-        try:
-            report = _attempt(repo, state.choices, voice, state.resolutions)
-        except ForkError as error:
-            if (now := waiting.load(repo)) and now.worktree != state.worktree:  # the next conflict
-                error.findings += waiting.close(repo, state)
-            raise
-        report.findings += waiting.close(repo, state)
-        waiting.forget(repo)
-        return report
+        if waiting.has_landed(repo, state):
+            return _landed_already(repo, state)
+        waiting.answer(repo, state, skip=skip)
+        return _go_on(repo, state, further, voice)
 
 
 def abort(here: Repository) -> Report:
@@ -62,11 +60,49 @@ def abort(here: Repository) -> Report:
         state = waiting.load(repo)
         if state is None:
             raise _nothing_unfinished()
+        if waiting.has_landed(repo, state):
+            return _landed_already(repo, state)
         headline = f"Gave up the sync to {state.choices.tag}; the fork is as it was"
         return Report(headline, findings=waiting.give_up(repo, state), data={"changed": False})
 
 
-def _attempt(repo: Repository, choices: Choices, voice: Voice, resolutions: Resolutions) -> Report:
+def _go_on(repo: Repository, state: waiting.Waiting, further: Choices, voice: Voice) -> Report:
+    resolutions = Resolutions(state.resolutions)
+    choices = waiting.with_further(state.choices, further)
+
+    def note_landing(branch: str, commit: str) -> None:
+        state.landing_branch, state.landing, state.unused = branch, commit, resolutions.unused
+        waiting.save(repo, state)
+
+    draft, target, report = _attempt(repo, choices, voice, resolutions, note_landing)
+    if report.status is Status.OK:
+        report.findings += waiting.finish(repo, state, resolutions.unused)
+        return report
+    if _can_park(draft, target):
+        try:
+            return _conclude(draft, target, report)
+        except ForkError as error:
+            if (now := waiting.load(repo)) and now.worktree != state.worktree:
+                error.findings += waiting.close(repo, state, resolutions.unused)
+            raise
+    # The plan has accepted the flags. Those that may be why it was refused must not wedge it.
+    state.choices = dataclasses.replace(
+        choices, drop=state.choices.drop, branch=state.choices.branch, rev=state.choices.rev
+    )
+    waiting.save(repo, state)
+    if state.choices != choices:
+        message = "--drop, --branch and --rev are not stored from a refused --continue"
+        report.findings.append(Finding("sync-waiting", "note", message, "Give them again."))
+    return _conclude(draft, target, report)
+
+
+def _attempt(
+    repo: Repository,
+    choices: Choices,
+    voice: Voice,
+    resolutions: Resolutions,
+    before_landing: Callable[[str, str], None] | None = None,
+) -> tuple[Draft, Target, Report]:
     head = repo.resolve(choices.rev or "HEAD")
     with ExitStack() as stack:
         target: Target = None
@@ -76,13 +112,42 @@ def _attempt(repo: Repository, choices: Choices, voice: Voice, resolutions: Reso
             target = Checkout(repo, head, dry_run=choices.dry_run)
             stack.callback(target.wait)
         draft = start_draft(Snapshot.at(repo, head), choices, voice)
-        report = attempt(draft, target, resolutions)
-    if choices.dry_run or report.status is Status.OK:
+        draft.resolutions, draft.before_landing = resolutions, before_landing
+        return draft, target, attempt(draft, target)
+
+
+def _conclude(draft: Draft, target: Target, report: Report) -> Report:
+    if draft.choices.dry_run or report.status is Status.OK:
         return report
-    if draft.conflict and not (isinstance(target, Checkout) and target.objections()):
+    if draft.conflict and _can_park(draft, target):
         report.findings.append(waiting.park(draft, draft.conflict))
     error = Refused if report.status is Status.NO else CannotTell
     raise error.of(report.findings, report.headline)
+
+
+def _can_park(draft: Draft, target: Target) -> bool:
+    return bool(draft.conflict) and not (isinstance(target, Checkout) and target.objections())
+
+
+@contextmanager
+def _adding_to_errors(findings: list[Finding]) -> Iterator[None]:
+    try:
+        yield
+    except ForkError as error:
+        error.findings += findings
+        raise
+
+
+def _landed_already(repo: Repository, state: waiting.Waiting) -> Report:
+    branch = state.landing_branch
+    report = Report(
+        f"The sync of {branch} to {state.choices.tag} had already finished",
+        findings=waiting.finish(repo, state, state.unused),
+        data={"changed": True, "branch": branch, "commit": state.landing},
+    )
+    if branch == repo.branch():
+        report.next_steps.append("`fork undo` takes it back")
+    return report
 
 
 def _where_it_started(here: Repository) -> AbstractContextManager[Repository]:
@@ -107,9 +172,8 @@ def _recover(repo: Repository, branch: str, marker: str, *, finish: bool) -> Rep
     report = Report(
         data={"changed": is_synced, "branch": branch, "commit": marker if is_synced else None}
     )
-    if is_synced and (state := waiting.load(repo)) and state.key in state.resolutions:
-        report.findings += waiting.close(repo, state)
-        waiting.forget(repo)
+    if is_synced and (state := waiting.load(repo)) and waiting.has_landed(repo, state):
+        report.findings += waiting.finish(repo, state, state.unused)
     if not is_synced:
         report.headline = f"Gave up the interrupted sync to {tag}; {branch} is as it was"
     elif finish:

@@ -3,12 +3,13 @@
 from fork.core.conflicts import Conflict
 from fork.core.draft import Draft
 from fork.git.diffs import unified_diffs
-from fork.git.merging import merge_files
+from fork.git.merging import merge_trees
+from fork.git.trees import EditedTree
 from fork.ledger.actions import typed_pattern
 from fork.model.errors import BadInput, Refused
 from fork.model.findings import Finding
 from fork.model.ledger import OWN
-from fork.model.paths import Changes, Edits, sides
+from fork.model.paths import Changes, Edits
 from fork.model.report import Row
 from fork.model.wording import shell_path
 
@@ -80,25 +81,23 @@ def _decisions(draft: Draft, changed: Changes) -> dict[str, str]:
 def _merge(draft: Draft, changed: Changes) -> None:
     if not changed:
         return
-    old, upstream = sides(changed)
-    fork: Edits = {path: draft.owned.get(path) for path in changed}
-    merged = merge_files(draft.repo, old, upstream, fork)
-    if merged.conflicts:
-        conflict = Conflict("the fork's own files", sorted(merged.conflicts), old, upstream, fork)
-        if conflict.key in draft.resolutions:
-            if (answer := draft.resolutions[conflict.key]) is None:
-                message = "--skip would replace the fork's files whole, under the name of a merge"
-                hint = "Run `fork sync --abort`, and sync again with --theirs or --ours."
-                raise Refused("own-conflict", message, hint)
-            draft.put(upstream | answer)
-            return
-        draft.conflict = draft.conflict or conflict
-        hint = "Resolve it, or sync again with --ours or --theirs."
-        draft.report.findings += [
-            Finding(
-                "own-conflict", "error", "does not merge cleanly with upstream's change", hint, path
-            )
-            for path in conflict.paths
-        ]
+    base, ours = EditedTree(draft.old.tag_tree, {}), EditedTree(draft.tag_tree, {})
+    theirs = base.plus({path: draft.owned.get(path) for path in changed})
+    merge = merge_trees(base, ours, theirs, only=changed)
+    edits: Edits | None = merge.edits
+    conflict = Conflict.of("the fork's own files", (base, ours, theirs), changed, merge)
+    if merge.conflicts:
+        if draft.resolutions.skips(conflict):
+            message = "--skip would replace the fork's files whole, under the name of a merge"
+            hint = "Run `fork sync --abort`, and sync again with --theirs or --ours."
+            raise Refused("own-conflict", message, hint)
+        edits = draft.resolutions.edits_for(conflict)
+    if edits is not None:
+        draft.put(ours.at(changed) | edits)
         return
-    draft.put(dict.fromkeys(changed) | merged.files)
+    draft.conflict = draft.conflict or conflict
+    message = "does not merge cleanly with upstream's change"
+    hint = "Resolve it, or sync again with --ours or --theirs."
+    draft.report.findings += [
+        Finding("own-conflict", "error", message, hint, path) for path in conflict.paths
+    ]

@@ -2,7 +2,6 @@
 
 from fork.check.proof import prove
 from fork.check.verdict import describe_counts
-from fork.core.conflicts import Resolutions
 from fork.core.draft import Choices, Draft
 from fork.core.snapshot import Snapshot
 from fork.core.subject import Subject
@@ -34,7 +33,7 @@ def start_draft(fork: Snapshot, choices: Choices, voice: Voice) -> Draft:
     return draft
 
 
-def attempt(draft: Draft, target: Target, resolutions: Resolutions) -> Report:
+def attempt(draft: Draft, target: Target) -> Report:
     """Returns a report with errors rather than raising them, so that a dry run can show it."""
     history = Background(lambda: read_history(draft.repo, draft.old.base, draft.new))
     _require_alignment(draft.old)
@@ -42,7 +41,6 @@ def attempt(draft: Draft, target: Target, resolutions: Resolutions) -> Report:
         return _already(draft, f"Already on {draft.new}: nothing to do")
     if draft.config.regenerate or draft.prober:  # commands are slow, so refuse before them
         guards.refuse(target.objections() if target and not draft.choices.dry_run else [])
-    draft.resolutions = resolutions
     for step in STEPS:
         step(draft)
     built = None if draft.is_refused else build_candidate(draft)
@@ -114,6 +112,8 @@ def _land(
     commit = draft.repo.write_commit(
         tree.oid, parents, summary.commit_message(draft, report, tree.oid)
     )
+    if draft.before_landing:
+        draft.before_landing(target.branch, commit)
     reason = f"fork sync {draft.new.tag}"
     if large.is_used:
         report.next_steps += publishing_steps(

@@ -5,7 +5,6 @@ import re
 from fork.core.draft import Draft
 from fork.git.diffs import renames
 from fork.git.merging import merge_commits
-from fork.git.trees import Tree
 from fork.model import alignment
 from fork.model.findings import Finding
 from fork.model.paths import GITLINK, LEDGER, Changes
@@ -49,11 +48,10 @@ def returning_files(draft: Draft) -> list[Finding]:
 
 def merge_leaks(draft: Draft) -> Report:
     """Where `git merge` would differ from the tag without a conflict, so that nobody looks."""
-    merged = merge_commits(draft.repo, draft.old.base.commit, draft.new.commit)
+    merged = merge_commits(draft.repo, draft.new.commit, draft.old.base.commit)
     leaks = []
     if merged and not draft.config.is_overlay:
-        changes = draft.tag_tree.changes_to(Tree(draft.repo, merged.tree))
-        leaks = sorted(changes.keys() - merged.conflicts - draft.divergence().keys())
+        leaks = sorted(merged.edits.keys() - merged.unmerged.keys() - draft.divergence().keys())
     report = Report(data={"merge_leaks": leaks})
     title = "A plain merge would have kept stale hunks here, without a conflict"
     report.add_section(title, [Row(path) for path in leaks], limit=40)

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from fork.core.conflicts import Conflict, Resolutions
+from fork.core.conflicts import Conflict
 from fork.core.draft import Choices, Draft
 from fork.core.interruption import CONFLICT_STATE
 from fork.git import worktrees
@@ -16,12 +16,13 @@ from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.errors import BadInput, Refused
 from fork.model.findings import Finding
-from fork.model.paths import Edits, Item
 from fork.model.wording import shell_word
 
-ANSWERS = "refs/fork/resolved"  # keeps people's resolutions from garbage collection
+RESOLVED = "refs/fork/resolved"  # keeps people's resolutions from garbage collection
+KEPT = "refs/fork/kept/"  # resolutions that no sync took
 
-_MARKER = re.compile(rb"^(?:<{7}|>{7}) ", re.MULTILINE)
+_MARKER = re.compile(rb"^(?:<{7,}|>{7,}) ", re.MULTILINE)
+_DECISIONS = ("ours", "theirs", "merge")
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Waiting:
     choices: Choices
     checkout: str  # where the sync was started
     branch: str | None  # what was checked out there
-    resolutions: Resolutions
+    resolutions: dict[str, str | None]  # as `Resolutions.commits`
     name: str
     key: str
     paths: list[str]
@@ -37,15 +38,19 @@ class Waiting:
     ours: str  # the commit that the worktree started from
     untouched: str  # the tree of its files as they were handed over
     taken: str = ""  # the tree that the last --continue took from it
+    landing: str = ""  # the sync's commit, from just before the branch moves to it
+    landing_branch: str = ""
+    unused: list[str] = dataclasses.field(default_factory=list)  # resolutions that it lacks
 
 
 def load(repo: Repository) -> Waiting | None:
     file = repo.state_dir / CONFLICT_STATE
     try:
         stored = json.loads(file.read_bytes())
+        # Version 0.1.0 stored edits, under keys that no conflict has now. They count as unused.
         resolutions = {
-            key: edits and {path: item and Item(*item) for path, item in edits.items()}
-            for key, edits in stored["resolutions"].items()
+            key: repo.ref(RESOLVED) if isinstance(commit, dict) else commit
+            for key, commit in stored["resolutions"].items()
         }
         return Waiting(
             **stored | {"choices": Choices(**stored["choices"]), "resolutions": resolutions}
@@ -57,20 +62,22 @@ def load(repo: Repository) -> Waiting | None:
         raise BadInput("bad-state", "is damaged", hint, str(file)) from None
 
 
+def save(repo: Repository, state: Waiting) -> None:
+    aside = repo.state_dir / f"{CONFLICT_STATE}.new"
+    aside.write_text(json.dumps(dataclasses.asdict(state)))
+    aside.replace(repo.state_dir / CONFLICT_STATE)
+
+
 def park(draft: Draft, conflict: Conflict) -> Finding:
-    repo, old = draft.repo, draft.old
-    base = scratch_commit(edit_tree(old.tag_tree, conflict.base), [old.base.commit], "Before")
-    theirs = scratch_commit(edit_tree(old.tag_tree, conflict.theirs), [base], conflict.name)
-    ours = scratch_commit(
-        edit_tree(draft.tag_tree, conflict.ours), [draft.new.commit], "The series so far"
-    )
+    repo = draft.repo
+    ours = scratch_commit(edit_tree(*conflict.ours), [draft.new.commit], "The series so far")
     folder = worktrees.add(repo, "conflict", ours)
-    worktrees.pick(repo, folder, theirs)
+    worktrees.show_conflict(Tree.of(repo, ours), folder, conflict.merge)
     state = Waiting(
         dataclasses.replace(draft.choices, tag=draft.new.tag),
         repo.git.folder,
         repo.branch(),
-        draft.resolutions,
+        draft.resolutions.commits,
         conflict.name,
         conflict.key,
         conflict.paths,
@@ -78,7 +85,7 @@ def park(draft: Draft, conflict: Conflict) -> Finding:
         ours,
         worktrees.files_as_tree(repo, folder),
     )
-    _save(repo, state)
+    save(repo, state)
     return still_waiting(state).findings[0]
 
 
@@ -90,60 +97,80 @@ def still_waiting(state: Waiting) -> Refused:
     return Refused("sync-waiting", f"the conflict in {state.name} waits in {state.worktree}", hint)
 
 
-def answer(repo: Repository, state: Waiting, further: Choices, *, skip: bool) -> None:
-    """Stores the resolution and the further choices. The worktree stays until they are accepted."""
+def answer(repo: Repository, state: Waiting, *, skip: bool) -> None:
+    """Stores the resolution. The worktree stays until a sync has taken it."""
     if not state.choices.rev and repo.branch() != state.branch:
         hint = f"Switch back to {state.branch}, or give up with `fork sync --abort`."
         raise Refused("sync-waiting", f"the waiting sync started on {state.branch}", hint)
+    commit = state.resolutions[state.key] = None if skip else _commit_resolution(repo, state)
+    state.taken = repo.commit(commit).tree if commit else ""
+    save(repo, state)
+
+
+def with_further(choices: Choices, further: Choices) -> Choices:
+    """A later decision on an `own` file replaces an earlier one."""
+    decided = {typed for way in _DECISIONS for typed in getattr(further, way)}
+    merged = {}
     for name, value in vars(further).items():
-        present = getattr(state.choices, name)
-        setattr(
-            state.choices, name, present + value if isinstance(value, list) else present or value
-        )
-    state.resolutions[state.key] = None if skip else _resolution(repo, state)
-    state.taken = "" if skip else repo.git_in(Path(state.worktree)).text("write-tree")
-    _save(repo, state)
+        present = getattr(choices, name)
+        if name in _DECISIONS:
+            present = [typed for typed in present if typed not in decided]
+        merged[name] = present + value if isinstance(value, list) else present or value
+    return Choices(**merged)
 
 
-def close(repo: Repository, state: Waiting) -> list[Finding]:
-    """Removes the worktree, unless it holds more than what was taken from it."""
-    folder, head = Path(state.worktree), None if state.taken else state.ours
-    return worktrees.remove_unless_worked_in(repo, folder, state.taken or state.untouched, head)
+def has_landed(repo: Repository, state: Waiting) -> bool:
+    """True where a kill came between moving the branch and forgetting the state."""
+    tip = repo.ref(f"refs/heads/{state.landing_branch}") if state.landing else None
+    return tip is not None and repo.is_ancestor(state.landing, tip)
 
 
-def clear_for_a_new_sync(repo: Repository) -> None:
-    """A conflict that nobody has worked on stands in no one's way."""
-    if state := load(repo):
-        if state.resolutions or repo.git.folder == state.worktree or close(repo, state):
-            raise still_waiting(state)
-        forget(repo)
+def close(repo: Repository, state: Waiting, unused: list[str]) -> list[Finding]:
+    """Removes the worktree, unless it holds more than what a sync has taken from it."""
+    folder = Path(state.worktree)
+    if state.taken and state.resolutions.get(state.key) not in unused:
+        return worktrees.remove_unless_worked_in(repo, folder, state.taken, None)
+    return worktrees.remove_unless_worked_in(repo, folder, state.untouched, state.ours)
 
 
-def give_up(repo: Repository, state: Waiting) -> list[Finding]:
-    findings = close(repo, dataclasses.replace(state, taken=""))
-    if answers := repo.ref(ANSWERS):
-        message = (
-            f"the conflicts that you had resolved are in commit {answers[:12]} and its parents"
-        )
-        findings.append(
-            Finding(
-                "work-kept", "warning", message, f"To keep them: git branch NAME {answers[:12]}"
-            )
-        )
-    forget(repo)
+def finish(repo: Repository, state: Waiting, unused: list[str]) -> list[Finding]:
+    """Forgets the sync, and keeps and names what it did not take."""
+    findings = close(repo, state, unused)
+    for commit in dict.fromkeys(unused):
+        ref = KEPT + commit[:12]
+        repo.git.run("update-ref", ref, commit)
+        message = f"a resolution of yours is in no sync, and was kept as {ref}"
+        hint = f"See it with `git show --first-parent {ref}`. To let it go: git update-ref -d {ref}"
+        findings.append(Finding("work-kept", "warning", message, hint))
+    (repo.state_dir / CONFLICT_STATE).unlink(missing_ok=True)
+    repo.git.attempt("update-ref", "-d", RESOLVED)
     return findings
 
 
-def forget(repo: Repository) -> None:
-    (repo.state_dir / CONFLICT_STATE).unlink(missing_ok=True)
-    repo.git.attempt("update-ref", "-d", ANSWERS)
+def give_up(repo: Repository, state: Waiting) -> list[Finding]:
+    return finish(repo, state, [commit for commit in state.resolutions.values() if commit])
 
 
-def _resolution(repo: Repository, state: Waiting) -> Edits:
+def clear_for_a_new_sync(repo: Repository) -> list[Finding]:
+    """A conflict that nobody has worked on stands in no one's way."""
+    state = load(repo)
+    if state is None:
+        return []
+    if has_landed(repo, state):
+        return finish(repo, state, state.unused)
+    if state.resolutions or repo.git.folder == state.worktree or close(repo, state, []):
+        raise still_waiting(state)
+    return finish(repo, state, [])
+
+
+def _commit_resolution(repo: Repository, state: Waiting) -> str:
     folder = Path(state.worktree)
     if not folder.is_dir():
         raise Refused("sync-waiting", "is gone", "Start over: fork sync --abort", state.worktree)
-    hint = f"In {shell_word(state.worktree)}, finish the file and `git add` it, or remove it."
+    hint = (
+        f"In {shell_word(state.worktree)}, finish the file and `git add` it, or remove it. If `git "
+        "status` shows nothing, assume-unchanged or skip-worktree hides the edit."
+    )
     findings = [
         Finding("conflict-unresolved", "error", "is unmerged, unstaged or untracked", hint, path)
         for path in worktrees.unstaged_paths(repo, folder)
@@ -151,21 +178,14 @@ def _resolution(repo: Repository, state: Waiting) -> Edits:
     if findings:
         raise Refused.of(findings)
     tree = Tree(repo, repo.git_in(folder).text("write-tree"))
-    changes = Tree.of(repo, state.ours).changes_to(tree)
-    for path, (old, new) in changes.items():
+    for path, (old, new) in Tree.of(repo, state.ours).changes_to(tree).items():
         before, after = (
             len(_MARKER.findall(repo.objects.read(i.oid))) if i and i.is_file else 0
             for i in (old, new)
         )
         if path in state.paths and after > before:
             raise Refused("conflict-unresolved", "still holds conflict markers", hint, path)
-    earlier = repo.ref(ANSWERS)
-    kept = scratch_commit(tree, [state.ours, *filter(None, [earlier])], f"Resolve {state.name}")
-    repo.git.run("update-ref", ANSWERS, kept)
-    return {path: change.new for path, change in changes.items()}
-
-
-def _save(repo: Repository, state: Waiting) -> None:
-    aside = repo.state_dir / f"{CONFLICT_STATE}.new"
-    aside.write_text(json.dumps(dataclasses.asdict(state)))
-    aside.replace(repo.state_dir / CONFLICT_STATE)
+    earlier = repo.ref(RESOLVED)
+    commit = scratch_commit(tree, [state.ours, *filter(None, [earlier])], f"Resolve {state.name}")
+    repo.git.run("update-ref", RESOLVED, commit)
+    return commit

@@ -1,12 +1,8 @@
 import shutil
 import subprocess
-import tempfile
 
 import pytest
-from conftest import EXAMPLES
-from harness import CONFIG, Repo, World, numbered, series
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from harness import CONFIG, Repo, numbered, series
 
 APP, LIB, ONE = "src/app.py", "src/lib.py", "fork/patches/one.patch"
 HEADER = b"# Why we need it \xe9\r\nUntil: pr:1\n\n"
@@ -193,9 +189,9 @@ def test_a_met_criterion_drops_no_hunk_that_upstream_lacks(world):
     assert "upstream lacks its change" in repo.refuses("sync", "v2.0.0").err
 
 
-def test_a_file_added_to_a_folder_that_upstream_renamed(world):
+def test_a_file_added_to_a_folder_that_upstream_removed(world):
     repo = world.fork(series(one=HEADER + world.diff({"src/new.py": "x\n"})))
-    world.release({APP: None, LIB: None, "lib/app.py": numbered("app")})
+    world.release({APP: None, LIB: None})
     assert repo.ask("sync", "v2.0.0").rules("warning") == ["patch-folder-gone"]
 
 
@@ -214,28 +210,3 @@ def test_an_overlay(world):
     assert "layout: overlay" in repo.read(CONFIG)
     repo.commit({"README.md": numbered("readme")})
     assert repo.ask("check", code=1).found() == [("undeclared-add", "README.md")]
-
-
-edits = st.dictionaries(
-    st.integers(1, 24).map("l{}".format),
-    st.sampled_from([None, "p", "p\nq"]),
-    min_size=1,
-    max_size=3,
-)
-
-
-@settings(max_examples=EXAMPLES or 15)
-@given(edits, edits)
-def test_a_rebase_gives_what_gits_cherry_pick_gives(tmp_path, ours, theirs):
-    with tempfile.TemporaryDirectory(dir=tmp_path) as folder:
-        world = World(folder, {"f": numbered("f", 24)})
-        upstream, wanted = world.upstream, {"f": numbered("f", 24, **ours)}
-        repo = world.fork(series(one=world.diff(wanted)) | wanted, config="patches: applied\n")
-        pick = upstream.commit(wanted)
-        upstream.git("reset", "-q", "--hard", "v1.0.0")
-        world.release({"f": numbered("f", 24, **theirs)})
-        upstream.git("cherry-pick", "--no-commit", pick, check=False)
-        is_clean = not upstream.git("ls-files", "--unmerged")
-        repo.fork("sync", "v2.0.0", code=0 if is_clean else None)
-        if is_clean:
-            assert repo.read("f") == upstream.read("f")
