@@ -1,0 +1,175 @@
+"""Random series and releases, against `git cherry-pick` and `git apply`."""
+
+import os
+import random
+import subprocess
+
+import pytest
+from conftest import EXAMPLES
+from harness import Link, Program, World, series
+
+from fork.git.repository import Repository
+from fork.git.trees import EditedTree, Tree
+from fork.model.patch import Patch
+from fork.patches.applying import try_patch
+from fork.patches.workbench import Workbench
+
+FIRST = random.randrange(1 << 30) if EXAMPLES else 0
+NAMES = ["a", "b", "c d", "lib/e", "lib/f", "pkg/e", "pkg/sub/g", "é"]
+ODD_LINES = ["++ b/x", "-- a/x", "@@ -1 +1 @@", "", "\\ x", "\tindented", "}"]
+
+
+def new_line(rng):
+    return rng.choice([*ODD_LINES, *(f"new {rng.randrange(6)}" for _ in range(9))])
+
+
+def new_file(rng):
+    kind = rng.choice(["plain"] * 3 + ["repeated"] * 3 + ["similar"] * 2 + ["binary", "link"])
+    if kind == "binary":
+        return b"\0" + rng.randbytes(4)
+    if kind == "link":
+        return Link(rng.choice("xyz"))
+    word = "alike" if kind == "similar" else f"file {rng.randrange(999)}"
+    lines = [f"{word} line {n}" for n in range(rng.randint(1, 24))]
+    if kind == "repeated":
+        block = ["def f():", "    x = 1", "    y = 2", "    return x", ""][: rng.randint(2, 5)]
+        lines = [line for n in range(6) for line in [f"# {n}"] * rng.randint(0, 1) + block]
+    end = rng.choice(["\n"] * 4 + ["\r\n"])
+    return end.join(lines) + rng.choice([end] * 4 + [""])
+
+
+def edited(rng, content):
+    if isinstance(content, bytes | Link):
+        return Link(content + "x") if isinstance(content, Link) else content + rng.randbytes(1)
+    lines, end = content.splitlines(keepends=True), "\r\n" if "\r" in content else "\n"
+    at, other = rng.randint(0, len(lines)), rng.randint(0, len(lines))
+    added = rng.choice([[], [new_line(rng) + end], [new_line(rng) + end], lines[other : other + 5]])
+    lines[at : at + rng.choice([0, 1, 1, 2])] = added
+    return type(content)("".join(lines))
+
+
+def changed(rng, files, times):
+    files = dict(files)
+    for _ in range(times):
+        path = rng.choice(sorted(files))
+        free = rng.choice([name for name in [*NAMES, "a/in", "lib", "z"] if name not in files])
+        verbs = ["edit"] * 12 + ["rename"] * 2 + ["add", "delete", "mode", "replace", "folder"]
+        after = dict(files)
+        match rng.choice(verbs):
+            case "edit":
+                after[path] = edited(rng, files[path])
+            case "rename":
+                after[free] = rng.choice([after.pop(path), edited(rng, files[path])])
+            case "add":
+                after[free] = new_file(rng)
+            case "delete":
+                del after[path]
+            case "mode" if type(files[path]) in (str, Program):
+                after[path] = (Program if type(files[path]) is str else "".join)(files[path])
+            case "replace":
+                after[path] = new_file(rng)
+            case "folder":
+                after = {p.replace("lib/", "moved/"): content for p, content in files.items()}
+        has_clash = any(q.startswith(p + "/") for p in after for q in after)
+        if 0 < len(after) < 9 and not has_clash:
+            files = after
+    return files
+
+
+def commit_files(repo, before, after, **options):
+    return repo.commit(dict.fromkeys(before.keys() - after.keys()) | after, **options)
+
+
+def random_series(rng, world, files, *flags):
+    """Commits on upstream's v1.0.0, and their diffs."""
+    commits, patches = [], []
+    for _ in range(rng.randint(1, 3)):
+        after = changed(rng, files, rng.randint(1, 2))
+        commit, files = commit_files(world.upstream, files, after), after
+        command = ["git", "diff", "--binary", *flags, f"{commit}^", commit]
+        if patch := subprocess.check_output(command, cwd=world.upstream.path):
+            commits.append(commit)
+            patches.append(patch)
+    return commits, patches, files
+
+
+def start(tmp_path, seed):
+    rng = random.Random(seed)
+    files = {name: new_file(rng) for name in rng.sample(NAMES, rng.randint(1, 5))}
+    return rng, files, World(tmp_path, files)
+
+
+@pytest.mark.parametrize("number", range(EXAMPLES or 60))
+def test_a_sync_gives_what_cherry_picks_give(tmp_path, number, record_property):
+    print("seed", FIRST + number)
+    rng, old, world = start(tmp_path, FIRST + number)
+    upstream, is_applied = world.upstream, number % 2
+    commits, patches, top = random_series(rng, world, old, rng.choice(["-M", "--no-renames"]))
+    upstream.git("reset", "-q", "--hard", "v1.0.0")
+    files = series(**{f"p{n}": patch for n, patch in enumerate(patches)})
+    files |= (dict.fromkeys(old.keys() - top.keys()) | top) if is_applied else {}
+    repo = world.fork(files, config="patches: applied\n" * is_applied)
+
+    # Now and then upstream takes the whole series, and goes on from there.
+    new = changed(
+        rng, *((top, rng.randint(0, 1)) if rng.random() < 0.15 else (old, rng.randint(1, 3)))
+    )
+    commit_files(upstream, old, new, tag="v2.0.0")
+    stop = None
+    for position, commit in enumerate(commits):
+        picking = ["git", "cherry-pick", "--keep-redundant-commits", commit]
+        if subprocess.run(picking, cwd=upstream.path, capture_output=True).returncode:
+            stop = position
+            break
+
+    result = repo.ask("sync", "v2.0.0", "--dry-run", code=None)
+    fates = result.json["patches"]
+    if stop is None:
+        record_property("outcome", "clean")
+        assert result.code == 0, result.text
+        repo.fork("sync", "v2.0.0")
+        assert repo.ask("export", "--ref", "x").json["tree"] == upstream.git("rev-parse", "HEAD:")
+        if is_applied:
+            assert {p: i for p, i in repo.tree().items() if "fork/" not in p} == upstream.tree()
+    elif fates[stop]["outcome"] == "dropped":
+        record_property("outcome", "absorbed")
+        [later] = [n for n in range(len(commits)) if f"p{n}.patch" in fates[stop]["reason"]]
+        assert_upstream_has(upstream, commits[stop], commits[later])
+    else:
+        record_property("outcome", "conflict")
+        assert [each["outcome"] for each in fates].index("conflicting") == stop
+        assert "patch-conflict" in repo.refuses("sync", "v2.0.0").rules()
+        [folder] = (repo.path / ".git/fork/worktrees").iterdir()
+        assert stages(repo, folder) == stages(upstream, upstream.path)
+
+
+def assert_upstream_has(upstream, first, last):
+    """On the files of the first commit, picking all up to the last as one changes nothing."""
+    paths = upstream.git("diff", "--name-only", "--no-renames", "-z", f"{first}^", first)
+    upstream.git("reset", "-q", "--hard")
+    squashed = upstream.git("commit-tree", "-p", f"{first}^", "-m", "Squashed", f"{last}:")
+    upstream.git("cherry-pick", "--no-commit", squashed, check=False)
+    assert upstream.git("status", "--porcelain", "--", *paths.split("\0")[:-1]) == ""
+
+
+def stages(repo, folder):
+    """Where a file must make way, git names it after its side."""
+    records = repo.git("-C", os.fspath(folder), "ls-files", "-z", "--unmerged").split("\0")
+    return sorted(record.partition("~")[0] for record in records)
+
+
+@pytest.mark.parametrize("number", range(EXAMPLES or 30))
+def test_applying_in_memory_gives_what_git_apply_gives(tmp_path, number):
+    print("seed", FIRST + number)
+    rng, old, world = start(tmp_path, FIRST + number)
+    commits, patches, _ = random_series(rng, world, old, f"-U{rng.randint(0, 3)}", "--no-renames")
+    world.upstream.git("reset", "-q", "--hard", "v1.0.0")
+    commits += ["v1.0.0", commit_files(world.upstream, old, changed(rng, old, 2))]
+    repo = Repository(str(world.upstream.path))
+    for commit in commits:
+        state = EditedTree(Tree.of(repo, repo.resolve(commit)), {})
+        for patch in (Patch("p", content) for content in patches):
+            ours, gits = Workbench(repo).apply(state, patch), try_patch(state, patch)
+            assert (ours is None) == (gits is None)
+            assert state.plus(ours or {}) == state.plus(gits or {})
+    repo.close()

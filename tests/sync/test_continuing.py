@@ -1,0 +1,138 @@
+"""What happens between a conflict and the sync's commit loses no resolution."""
+
+import json
+
+import pytest
+from harness import Repo, numbered, series
+
+APP, LIB = "src/app.py", "src/lib.py"
+BOTH = numbered("app", l10="both")
+
+
+def waiting_in(repo):
+    return Repo(json.loads(repo.read(".git/fork/conflict.json"))["worktree"])
+
+
+def built(repo, path):
+    tree = repo.ask("export", "--ref", "built").json["tree"]
+    return repo.git("show", f"{tree}:{path}") + "\n"
+
+
+@pytest.fixture
+def repo(world):
+    """The second patch conflicts, and is resolved."""
+    fork = world.fork(
+        series(
+            first=world.diff({LIB: numbered("lib", l3="ours")}),
+            second=world.diff({APP: numbered("app", l10="ours")}),
+        )
+    )
+    world.release({APP: numbered("app", l10="theirs")})
+    fork.fork("sync", "v2.0.0", code=1)
+    waiting_in(fork).commit({APP: BOTH})
+    return fork
+
+
+def amend(repo, name, word):
+    path = f"fork/patches/{name}.patch"
+    repo.commit({path: repo.read(path).replace("+ours", f"+{word}")})
+
+
+def test_a_change_to_an_earlier_patch_of_another_file(repo):
+    amend(repo, "first", "amended")
+    assert repo.ask("sync", "--continue").rules("warning") == []
+    assert (built(repo, APP), built(repo, LIB)) == (BOTH, numbered("lib", l3="amended"))
+
+
+def test_a_resolution_that_edits_that_other_file_too(repo):
+    waiting_in(repo).commit({LIB: numbered("lib", l3="ours", l20="also")})
+    amend(repo, "first", "amended")
+    repo.fork("sync", "--continue")
+    assert built(repo, LIB) == numbered("lib", l3="amended", l20="also")
+
+
+def test_a_resolution_that_no_longer_fits_is_kept(repo):
+    there = waiting_in(repo)
+    amend(repo, "second", "amended")
+    assert repo.refuses("sync", "--continue").found("warning") == [("work-kept", str(there.path))]
+    assert (there.read(APP), "amended" in waiting_in(repo).read(APP)) == (BOTH, True)
+    assert repo.ask("sync", "--skip").rules("warning") == ["work-kept"]
+    [kept] = repo.git("for-each-ref", "--format=%(refname)", "refs/fork/kept").split()
+    assert repo.git("show", f"{kept}:{APP}") + "\n" == BOTH
+
+
+def test_a_resolution_of_a_patch_that_has_gone_is_kept(repo):
+    there = waiting_in(repo)
+    repo.fork("patches", "drop", "second")
+    repo.commit_index()
+    assert repo.ask("sync", "--continue").rules("warning") == ["work-kept"] * 2
+    assert there.read(APP) == BOTH
+
+
+@pytest.mark.parametrize(
+    ("flags", "code"),
+    [
+        (["--waive", "TYPO"], 2),
+        (["--drop", "no/such/file"], 2),
+        (["--drop", LIB], 1),
+        (["--keep-pin", "TYPO"], 2),
+        (["--branch", "main"], 1),
+        (["--branch", "a b"], 2),
+    ],
+)
+def test_a_flag_that_is_refused_does_not_wedge_the_sync(repo, flags, code):
+    repo.refuses("sync", "--continue", *flags, code=code)
+    repo.fork("sync", "--continue")
+    assert built(repo, APP) == BOTH
+
+
+def test_accepted_flags_add_up(world):
+    files = {"README.md": "ours\n", ".gitignore": "ours\n"}
+    repo = world.fork(
+        series(one=world.diff({APP: numbered("app", l10="ours")})) | files,
+        "".join(f"own {path} permanent why\n" for path in files),
+    )
+    world.release({APP: numbered("app", l10="theirs")} | dict.fromkeys(files, "theirs\n"))
+    repo.fork("sync", "v2.0.0", code=1)
+    waiting_in(repo).commit({APP: BOTH})
+    repo.refuses("sync", "--continue", "--theirs", "README.md", "--squash")
+    repo.refuses("sync", "--continue", "--ours", "README.md")
+    repo.fork("sync", "--continue", "--theirs", ".gitignore")
+    assert [repo.read(path) for path in files] == ["ours\n", "theirs\n"]
+    assert len(repo.git("log", "-1", "--format=%P").split()) == 1
+
+
+@pytest.mark.parametrize("flags", [[], ["--branch", "next"]], ids=["here", "branch"])
+@pytest.mark.parametrize("then", ["--abort", "--continue", "--skip"])
+def test_a_kill_after_the_branch_has_moved(repo, flags, then):
+    there, start = waiting_in(repo), repo.head
+    # The hook ends the tool's own process group once the last ref of the landing has moved.
+    last = "refs/heads/next" if flags else f"{'0' * 40} refs/fork/pending/main"
+    hook = repo.path / ".git/hooks/reference-transaction"
+    hook.write_text(f'#!/bin/sh\n[ "$1" = committed ] && grep -q "{last}" && kill -9 0\nexit 0\n')
+    hook.chmod(0o755)
+    assert repo.spawn("sync", "--continue", *flags).code == -9
+    hook.unlink()
+    for lock in (repo.path / ".git").rglob("*.lock"):
+        if "worktrees" not in lock.parts:
+            lock.unlink()
+    tip = repo.git("rev-parse", "next" if flags else "main")
+    result = repo.ask("sync", then)
+    assert (result.json["changed"], result.json["commit"]) == (True, tip)
+    assert "already finished" in result.json["summary"]
+    assert (tip != start, there.path.exists()) == (True, False)
+    assert repo.ask("sync", "--abort", code=1).rules() == ["nothing-to-continue"]
+
+
+def test_a_sync_that_the_first_release_left_waiting_loses_nothing(repo):
+    there, file = waiting_in(repo), repo.path / ".git/fork/conflict.json"
+    stored = json.loads(file.read_text())
+    names = stored.keys() - {"landing", "landing_branch", "unused"}
+    repo.git("update-ref", "refs/fork/resolved", there.head)
+    earlier = {"1" * 64: {LIB: ["100644", "2" * 40]}, "3" * 64: None}
+    stored = {name: stored[name] for name in names} | {"key": "0" * 64, "resolutions": earlier}
+    file.write_text(json.dumps(stored))
+    assert repo.refuses("sync", "--continue").found("warning") == [("work-kept", str(there.path))]
+    waiting_in(repo).commit({APP: there.read(APP)})
+    assert repo.ask("sync", "--continue").rules("warning") == ["work-kept"] * 2
+    assert built(repo, APP) == BOTH
