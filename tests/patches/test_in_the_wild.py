@@ -7,10 +7,10 @@ import pytest
 from harness import Repo, numbered, series
 
 from fork.git.repository import Repository
-from fork.git.trees import Tree
+from fork.git.trees import EditedTree, Tree
 from fork.model.criteria import Criterion
 from fork.model.patch import Patch
-from fork.patches.applying import State, apply_patches
+from fork.patches.applying import apply_patches
 
 APP, LIB = "src/app.py", "src/lib.py"
 SERIES, STORED = "fork/patches/series", "fork/patches/p.patch"
@@ -95,7 +95,7 @@ def test_a_mailbox_that_edits_what_it_renamed_goes_both_ways(world):
     box = mailbox(world, ({APP: None, "b": numbered("app")}, "Move"), ({"b": edited["b"]}, "Edit"))
     repo = world.fork(series(p=box) | edited, config="patches: applied\n")
     repo.fork("check")
-    applied = State(Tree.of(Repository(str(repo.path)), repo.head), {})
+    applied = EditedTree(Tree.of(Repository(str(repo.path)), repo.head), {})
     undone = apply_patches(applied, [Patch("p", box)], reverse=True)
     assert (undone["b"], undone[APP].oid) == (None, repo.git("rev-parse", f"HEAD^:{APP}"))
 
