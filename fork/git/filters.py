@@ -1,9 +1,9 @@
-"""Tells, without a further git process, whether a checkout involves Git LFS."""
+"""Tells cheaply whether a checkout involves Git LFS."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from fork.git.trees import Tree
-from fork.model.paths import FOLDER, parents
+from fork.model.paths import ATTRIBUTES, parents
 
 POINTERS_ONLY = {"GIT_LFS_SKIP_SMUDGE": "1"}
 # Left to itself the filter asks the fork's remote, with no time limit and despite --offline.
@@ -15,12 +15,15 @@ def uses_lfs(tree: Tree, paths: Collection[str] | None = None) -> bool:
     local = tree.repo.common_dir / "info/attributes"
     if local.is_file() and b"filter=lfs" in local.read_bytes():
         return True
-    folders = _folders(tree) if paths is None else {"", *(up for p in paths for up in parents(p))}
-    files = (tree.listing(folder).get(".gitattributes") for folder in folders)
+    if paths is None:
+        found = [item for path, item in tree.walk() if path.rpartition("/")[2] == ATTRIBUTES]
+    else:
+        folders = {"", *(f"{folder}/" for path in paths for folder in parents(path))}
+        found = list(tree.look_up(folder + ATTRIBUTES for folder in folders).values())
     objects = tree.repo.objects
     return any(
-        item and item.is_file and objects.info(item.oid) and b"filter=lfs" in objects.read(item.oid)
-        for item in files
+        item.is_file and objects.info(item.oid) and b"filter=lfs" in objects.read(item.oid)
+        for item in found
     )
 
 
@@ -31,11 +34,3 @@ def ready_for_checkout(tree: Tree, paths: Collection[str] | None = None) -> tupl
     from fork.git.lfs import LargeFiles
 
     return LargeFiles(tree, paths).fetch()
-
-
-def _folders(tree: Tree) -> Iterator[str]:
-    pending = [""]
-    while pending:
-        yield (folder := pending.pop())
-        prefix = folder + "/" if folder else ""
-        pending += [prefix + n for n, item in tree.listing(folder).items() if item.mode == FOLDER]

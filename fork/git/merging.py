@@ -16,7 +16,17 @@ from typing import NamedTuple
 from fork.git.process import GitFailed, Runner
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
-from fork.model.paths import Edits, Item, decode, encode, is_inside_tree, parents, quote, sides
+from fork.model.paths import (
+    ATTRIBUTES,
+    Edits,
+    Item,
+    decode,
+    encode,
+    is_inside_tree,
+    parents,
+    quote,
+    sides,
+)
 
 # Commits that only carry a tree need neither the user's name nor a signature.
 SCRATCH_IDENTITY = {
@@ -24,7 +34,6 @@ SCRATCH_IDENTITY = {
     for role in ("AUTHOR", "COMMITTER")
     for field, value in (("NAME", "fork"), ("EMAIL", "fork@invalid"), ("DATE", "@1000000000 +0000"))
 }
-ATTRIBUTES = ".gitattributes"
 LONG_MARKER = 199  # no file has such a line by chance
 
 _OURS, _THEIRS = "upstream", "fork"  # as conflict markers name the sides

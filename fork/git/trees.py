@@ -28,6 +28,8 @@ MAX_CHANGES = 2_000_000
 _MODES = {b"40000": FOLDER, b"040000": FOLDER, b"120000": SYMLINK, b"160000": GITLINK}
 _SHARED_MODES = {mode: mode for mode in (FILE, EXECUTABLE, SYMLINK, GITLINK)}
 _UNLIMITED = 1 << 30
+_WORTH_A_PROCESS = 50
+_PATHS_A_COMMAND = 1000
 
 
 class Tree:
@@ -66,8 +68,22 @@ class Tree:
         item = self.listing(folder).get(name)
         return item if item and item.mode != FOLDER else None
 
+    def has_folder(self, folder: str) -> bool:
+        above, _, name = folder.rpartition("/")
+        item = self.listing(above).get(name)
+        return not folder or (item is not None and item.mode == FOLDER)
+
     def items_at(self, paths: Iterable[str]) -> dict[str, Item]:
         return {path: item for path in paths if (item := self.get(path))}
+
+    def look_up(self, paths: Iterable[str]) -> dict[str, Item]:
+        """As `items_at`, but quicker for paths in hundreds of folders: git reads the trees."""
+        paths, found = sorted(paths), dict[str, Item]()
+        if len(paths) <= _WORTH_A_PROCESS:
+            return self.items_at(paths)
+        for start in range(0, len(paths), _PATHS_A_COMMAND):
+            found.update(self._list(*paths[start : start + _PATHS_A_COMMAND]))
+        return {path: found[path] for path in paths if path in found}
 
     def read(self, path: str, limit: int = _UNLIMITED) -> bytes | None:
         item = self.get(path)
@@ -76,7 +92,7 @@ class Tree:
     def walk(self, folder: str = "", depth: int = _UNLIMITED) -> Iterator[tuple[str, Item]]:
         """Everything but folders, at most `depth` levels down."""
         if not folder and depth == _UNLIMITED:
-            yield from self._walk_whole()
+            yield from self._list()
             return
         pending = [(folder + "/" if folder else "", self.listing(folder), depth)]
         while pending:
@@ -131,8 +147,9 @@ class Tree:
             memo.write_text(f"{total} paths")
         return total
 
-    def _walk_whole(self) -> Iterator[tuple[str, Item]]:
-        for record in self.repo.git.stream_records("ls-tree", "-r", "-z", "--full-tree", self.oid):
+    def _list(self, *pathspecs: str) -> Iterator[tuple[str, Item]]:
+        args = ("ls-tree", "-r", "-z", "--full-tree", self.oid, "--", *pathspecs)
+        for record in self.repo.git.stream_records(*args):
             header, _, path = record.partition("\t")
             mode, _, oid = header.split(" ")
             yield path, Item(_SHARED_MODES[mode], oid)

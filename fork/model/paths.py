@@ -15,6 +15,7 @@ LOCK = "fork/upstream.lock"
 PINS = "fork/pins.yaml"
 PATCHES = "fork/patches"
 CHARTER = "FORK.md"
+ATTRIBUTES = ".gitattributes"
 
 FILE, EXECUTABLE, SYMLINK, GITLINK, FOLDER = "100644", "100755", "120000", "160000", "040000"
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
-from fork.git.merging import ATTRIBUTES, Merge, Stages, merge_trees
+from fork.git.merging import Merge, Stages, merge_trees
 from fork.git.trees import EditedTree
-from fork.model.paths import Changes, Edits, Item, parents, sides
+from fork.model.paths import ATTRIBUTES, Changes, Edits, Item, parents, sides
 from fork.patches.workbench import Workbench
 
 

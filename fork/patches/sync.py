@@ -5,6 +5,7 @@ from functools import partial
 
 from fork.core.draft import Draft
 from fork.criteria.judge import Judge
+from fork.git.background import Background
 from fork.git.diffs import labelled_diff
 from fork.model.criteria import Judgement, has_probe, spell
 from fork.model.findings import Finding
@@ -19,9 +20,12 @@ def rebase_series(draft: Draft) -> None:
     draft.report.data["patches"] = []
     if not series.patches:
         return
-    replay = Replay(series.patches, draft.old.tag_tree, draft.tag_tree)
+    merging = Background(lambda: Replay(series.patches, draft.old.tag_tree, draft.tag_tree))
     judge = Judge(draft.upstream, draft.new)
-    judge.prepare(series.criteria.values())
+    try:
+        judge.prepare(series.criteria.values())
+    finally:
+        replay = merging.result()
     unwanted: dict[str, str] = {}
     met: dict[str, MetCriterion] = {}
 

@@ -17,8 +17,9 @@ class Fetched(NamedTuple):
     is_used: bool = False
 
 
-def fetch_large_files(draft: Draft, tree: Tree, *, checks_out: bool) -> Fetched:
-    if not uses_lfs(tree, {*draft.upstream_changes, *draft.old.changes, *draft.divergence()}):
+def fetch_large_files(draft: Draft, tree: Tree, *, is_upstreams: bool, checks_out: bool) -> Fetched:
+    """`is_upstreams`: the attributes of the files that upstream changed mention the filter."""
+    if not (is_upstreams or uses_lfs(tree, {*draft.old.changes, *draft.divergence()})):
         return Fetched([])
     from fork.git.lfs import LargeFiles
 

@@ -9,6 +9,7 @@ from fork.core.upstream import Upstream
 from fork.core.voice import Voice
 from fork.gate.criterion import prober
 from fork.git.background import Background
+from fork.git.filters import uses_lfs
 from fork.model.errors import Refused
 from fork.model.findings import Status, errors_in, status_of
 from fork.model.report import Report
@@ -41,6 +42,8 @@ def attempt(draft: Draft, target: Target) -> Report:
         return _already(draft, f"Already on {draft.new}: nothing to do")
     if draft.config.regenerate or draft.prober:  # commands are slow, so refuse before them
         guards.refuse(target.objections() if target and not draft.choices.dry_run else [])
+    changed = draft.upstream_changes
+    has_lfs = Background(lambda: uses_lfs(draft.tag_tree, changed))
     for step in STEPS:
         step(draft)
     built = None if draft.is_refused else build_candidate(draft)
@@ -60,7 +63,9 @@ def attempt(draft: Draft, target: Target) -> Report:
     large = Fetched([])
     if built and not errors_in(report.findings):
         checks_out = isinstance(target, Checkout)
-        large = fetch_large_files(draft, built[0].fork.tree, checks_out=checks_out)
+        large = fetch_large_files(
+            draft, built[0].fork.tree, is_upstreams=has_lfs.result(), checks_out=checks_out
+        )
         report.findings += large.findings
     if draft.choices.dry_run:
         return _forecast(draft, target, built[0] if built else None, report)
