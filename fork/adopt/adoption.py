@@ -15,7 +15,7 @@ from fork.git.building import edit_tree
 from fork.git.repository import Repository
 from fork.model.document import scalar
 from fork.model.errors import Refused
-from fork.model.findings import Finding, errors_in
+from fork.model.findings import Finding, Rule, errors_in
 from fork.model.ledger import PLACEHOLDER_RATIONALE
 from fork.model.paths import CHARTER, CONFIG, LEDGER, LOCK, PATCHES, PINS, Changes, decode, encode
 from fork.model.report import Report, Row
@@ -29,7 +29,7 @@ def adopt(repo: Repository, request: Request, voice: Voice) -> Report:
     for path in filter(found.tag_tree.get, (LEDGER, CONFIG, LOCK, PINS, SERIES, "fork")):
         message = f"is a file of upstream's at {found.base.tag}, and the tool needs that place"
         hint = "If upstream is itself a fork, adopt from its own upstream, with that URL."
-        raise Refused("place-taken", message, hint, path)
+        raise Refused(Rule.PLACE_TAKEN, message, hint, path)
     files = new_files(found)
     remaining = _errors_once_committed(found, files)
 
@@ -73,7 +73,7 @@ def _add_next_steps(report: Report, found: Situation, files: dict[str, bytes]) -
     if ignored := _ignored(found.repo, list(files)):
         message = "is ignored by git, so a plain `git add` skips it"
         hint = "Add the files with `git add -f`. Once tracked, they behave like any other."
-        report.findings.append(Finding("place-ignored", "warning", message, hint, ignored[0]))
+        report.findings.append(Rule.PLACE_IGNORED.warning(message, hint, ignored[0]))
         adding = "git add -f"
     if files:
         paths = " ".join(map(shell_path, _outline(files)))
@@ -102,17 +102,17 @@ def _ignored(repo: Repository, paths: list[str]) -> list[str]:
 def _remarks(found: Situation, files: dict[str, bytes]) -> Iterator[Finding]:
     if found.tag_tree.listing("fork"):
         hint = "Declare further files there one by one, never as fork/**."
-        yield Finding("place-taken", "note", "is upstream's folder too", hint, "fork/")
+        yield Rule.PLACE_TAKEN.note("is upstream's folder too", hint, "fork/")
     if "file://" in (source := found.request.tool_source or "") or source.startswith(("/", ".")):
         message = f"the workflows install the tool from {source}, which a runner must have too"
-        yield Finding("tool-source", "warning", message, "Edit TOOL_SOURCE in both workflows.")
+        yield Rule.TOOL_SOURCE.warning(message, "Edit TOOL_SOURCE in both workflows.")
     if SPARE_CHARTER in files:
         message = f"is upstream's, or not in the ledger, so the charter is {SPARE_CHARTER}"
-        yield Finding("place-taken", "note", message, path=CHARTER)
+        yield Rule.PLACE_TAKEN.note(message, path=CHARTER)
     if CONFIG in files and found.upstream.url != without_credentials(found.upstream.url):
         message = "the credentials in upstream's URL were left out"
         hint = "Give them to a git credential helper."
-        yield Finding("credentials-omitted", "note", message, hint, CONFIG)
+        yield Rule.CREDENTIALS_OMITTED.note(message, hint, CONFIG)
 
 
 def _suggestions(modified: Changes) -> Iterator[Finding]:
@@ -120,7 +120,7 @@ def _suggestions(modified: Changes) -> Iterator[Finding]:
     for path in filter(REPLACED.match, modified):
         message = "may be better kept as the fork's own file than as a patch"
         hint = f"If so, run {declaring}."
-        yield Finding("suggest-own", "note", message, hint, path)
+        yield Rule.SUGGEST_OWN.note(message, hint, path)
     for command, pattern in DERIVED.items():
         derived = filter(pattern.match, modified)
         paths = sorted({"vendor/**" if path.startswith("vendor/") else path for path in derived})
@@ -131,4 +131,4 @@ def _suggestions(modified: Changes) -> Iterator[Finding]:
         message = f"a command derives {', '.join(paths)}, so a patch of them will often conflict"
         hint = f"Run {declaring}, and add to the config: {rule}"
         hint += " The command must then make the fork's own edits too."
-        yield Finding("suggest-regenerate", "note", message, hint)
+        yield Rule.SUGGEST_REGENERATE.note(message, hint)

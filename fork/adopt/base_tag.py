@@ -3,6 +3,7 @@
 from fork.core.upstream import Upstream
 from fork.git.trees import Tree
 from fork.model.errors import BadInput
+from fork.model.findings import Rule
 from fork.model.lock import Base
 from fork.model.paths import FOLDER, Item
 
@@ -16,7 +17,7 @@ def nearest_tag(upstream: Upstream, tree: Tree) -> Base:
     bases = [Base(tag, commit) for tag in tags if (commit := upstream.fetched(tag))]
     if not bases:
         raise BadInput(
-            "unknown-tag", "upstream has no tags", "Check the URL. A base is always a tag."
+            Rule.UNKNOWN_TAG, "upstream has no tags", "Check the URL. A base is always a tag."
         )
 
     # A look at the top two levels picks the few tags that are worth a full comparison.
@@ -40,7 +41,7 @@ def nearest_tag(upstream: Upstream, tree: Tree) -> Base:
             "Check the URL, or name the base with --tag. If the branch holds only the fork's "
             "files, add --overlay."
         )
-        raise BadInput("unknown-tag", "no tag of upstream's shares a file with this fork", hint)
+        raise BadInput(Rule.UNKNOWN_TAG, "no tag of upstream's shares a file with this fork", hint)
     return best
 
 

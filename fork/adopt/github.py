@@ -5,6 +5,7 @@ import re
 from importlib import metadata, resources
 
 from fork.model.errors import BadInput
+from fork.model.findings import Rule
 from fork.model.urls import without_credentials
 
 DISTRIBUTION = "fork-lockstep"
@@ -22,7 +23,9 @@ def find_tool_source(given: str | None) -> str:
     source = given or _installed_from()
     if source is None:
         raise BadInput(
-            "tool-source", "this copy was not installed from a git URL, so CI cannot find it", _HINT
+            Rule.TOOL_SOURCE,
+            "this copy was not installed from a git URL, so CI cannot find it",
+            _HINT,
         )
     if re.match(r"https?://[^@]*(?:\.git|@[\w./-]+)$|https?://\S*\.git@", source):
         source = f"git+{source}"
@@ -31,7 +34,7 @@ def find_tool_source(given: str | None) -> str:
     )
     if not is_place or "${{" in source or not source.isprintable():
         raise BadInput(
-            "tool-source", "the tool's source must be a URL or a path, not a name", _HINT
+            Rule.TOOL_SOURCE, "the tool's source must be a URL or a path, not a name", _HINT
         )
     scheme, _, rest = source.partition("+") if source.startswith("git+") else ("", "", source)
     return f"{scheme}+{without_credentials(rest)}" if scheme else without_credentials(rest)

@@ -14,6 +14,7 @@ from fork.model import ledger as ledger_format
 from fork.model import yaml_nodes
 from fork.model.config import Config, parse_config
 from fork.model.errors import BadInput, Refused
+from fork.model.findings import Rule
 from fork.model.ledger import parse_ledger
 from fork.model.lock import Base, parse_lock
 from fork.model.paths import CONFIG, LEDGER, LOCK, Change, Changes
@@ -73,12 +74,12 @@ class Situation:
     def _url(self) -> str:
         url, known = self.request.url, self.config.url
         if problem := url_problem(url):
-            raise BadInput("bad-url", problem, URL_HINT)
+            raise BadInput(Rule.BAD_URL, problem, URL_HINT)
         if url != known and ":" not in url and not os.path.isabs(url):
             url = os.path.relpath(os.path.join(self.request.start, url), self.work.top)
         if known and without_credentials(url) != without_credentials(known):
             hint = "Leave out --upstream, or change the URL there."
-            raise Refused("already-adopted", f"already names {known} as upstream", hint, CONFIG)
+            raise Refused(Rule.ALREADY_ADOPTED, f"already names {known} as upstream", hint, CONFIG)
         return url
 
     def _base(self) -> Base:
@@ -87,7 +88,9 @@ class Situation:
             locked = parse_lock(self.present[LOCK]).tag
             if tag not in (None, locked):
                 hint = "Move it with `fork sync TAG`, or delete the lock and run this again."
-                raise Refused("already-adopted", f"already names {locked} as the base", hint, LOCK)
+                raise Refused(
+                    Rule.ALREADY_ADOPTED, f"already names {locked} as the base", hint, LOCK
+                )
             tag = locked
         return self.upstream.base(tag) if tag else nearest_tag(self.upstream, self.tree)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from fork.core.subject import Subject
 from fork.git.trees import Tree
 from fork.model.alignment import Mismatch
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.ledger import ADD, DEL, Entry, Ledger
 from fork.model.paths import EXECUTABLE, FILE, GITLINK, LEDGER, SYMLINK, Item
 from fork.model.patterns import Pattern
@@ -25,19 +25,19 @@ def describe(subject: Subject, mismatch: Mismatch) -> Finding:
             f"Declare it with {_declare(ADD, path)}, or remove it: `git --literal-pathspecs "
             f"rm -- {word}`"
         )
-        return Finding("undeclared-add", "error", message, hint, path)
+        return Rule.UNDECLARED_ADD.error(message, hint, path)
     if actual is None:
         message = f"is in {tag} but missing here, and the ledger does not declare that"
         hint = f"Declare it with {_declare(DEL, path)}, or restore it: {restore}"
-        return Finding("undeclared-delete", "error", message, hint, path)
+        return Rule.UNDECLARED_DELETE.error(message, hint, path)
     entry = subject.ledger.ruling(path, shipped=True)
     if expected is None and entry:
         message = f"is back, though {LEDGER}:{entry.line} declares it deleted"
         hint = f"Remove it with `git --literal-pathspecs rm -- {word}`, or take it off the ledger."
-        return Finding("deleted-path-present", "error", message, hint, path)
+        return Rule.DELETED_PATH_PRESENT.error(message, hint, path)
     hint = f"Make the edit a patch with {capture}, or restore the file: {restore}"
     message = f"differs from {tag}: {how_changed(upstream, actual)}"
-    return Finding("modified-upstream", "error", message, hint, path)
+    return Rule.MODIFIED_UPSTREAM.error(message, hint, path)
 
 
 def how_changed(old: Item, new: Item) -> str:
@@ -56,7 +56,7 @@ def undeclared_in_overlay(path: str) -> Finding:
         f"Declare it with {_declare(ADD, path)}, or remove it: `git --literal-pathspecs rm -- "
         f"{shell_path(path)}`"
     )
-    return Finding("undeclared-add", "error", message, hint, path)
+    return Rule.UNDECLARED_ADD.error(message, hint, path)
 
 
 def shadowing(
@@ -73,7 +73,7 @@ def shadowing(
                 f"To take upstream's file, remove the fork's and take it off the ledger. To keep "
                 f"the fork's, rename it, or {way}. Commit, and run this again."
             )
-            findings[path] = Finding("add-shadows-upstream", "error", message, hint, path)
+            findings[path] = Rule.ADD_SHADOWS_UPSTREAM.error(message, hint, path)
     return [findings[path] for path in sorted(findings)]
 
 
@@ -83,7 +83,7 @@ def stale_entries(covered: Mapping[Entry, list[str]], tag: str) -> list[Finding]
         if not paths:
             message = f"'{entry.label}' matches nothing at {tag}"
             hint = "Remove it with `fork ledger prune`. To cover a folder, write 'folder/**'."
-            findings.append(Finding("stale-entry", "warning", message, hint, LEDGER, entry.line))
+            findings.append(Rule.STALE_ENTRY.warning(message, hint, LEDGER, entry.line))
     return findings
 
 
@@ -91,9 +91,7 @@ def unshipped_own_entries(
     ledger: Ledger, shipped: Mapping[str, Item], owned: Mapping[str, Item]
 ) -> list[Finding]:
     return [
-        Finding(
-            "own-not-upstream",
-            "warning",
+        Rule.OWN_NOT_UPSTREAM.warning(
             f"'{entry.label}' replaces nothing: the tag has no such file",
             "Change the entry to `add`, unless the next release brings the file.",
             LEDGER,
@@ -124,7 +122,7 @@ def case_collisions(before: Tree, tree: Tree, new_paths: Iterable[str]) -> list[
                 prefix = folder + "/" if folder else ""
                 message = f"differs only in case from {prefix}{twin}"
                 hint = "Checkouts on macOS and Windows cannot hold both. Rename or delete one."
-                findings.append(Finding("case-collision", "warning", message, hint, prefix + name))
+                findings.append(Rule.CASE_COLLISION.warning(message, hint, prefix + name))
     return findings
 
 

@@ -7,7 +7,7 @@ from fork.check import mismatches as wording
 from fork.core.clashes import path_clashes
 from fork.core.subject import Subject
 from fork.model import alignment
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.ledger import ADD, DEL, OWN
 from fork.model.paths import Edits
 from fork.patches.check import check_series, describe_drift
@@ -75,7 +75,9 @@ def prove_equation(subject: Subject) -> Proof:
         owned=len(declared(OWN)),
         patches=len(series.patches),
         patched=len(applied),
-        modified=sum(finding.rule in ("modified-upstream", "stray-edit") for finding in findings),
+        modified=sum(
+            finding.rule in (Rule.MODIFIED_UPSTREAM, Rule.STRAY_EDIT) for finding in findings
+        ),
         unproved=len(differing | (declared(OWN) & subject.shipped.keys())),
     )
     return Proof(findings, counts, series.patched)

@@ -10,7 +10,7 @@ from fork.core.trust import Trust
 from fork.core.workfiles import WorkFiles
 from fork.git.trees import Tree
 from fork.model.errors import ForkError
-from fork.model.findings import Finding, errors_in
+from fork.model.findings import Finding, Rule, errors_in
 from fork.model.paths import CONFIG, LEDGER, LOCK, PINS
 from fork.model.report import Report
 
@@ -46,7 +46,7 @@ def uncommitted_findings(subject: Subject, report: Report, trust: Trust) -> list
     names = ", ".join(edited[:3]) + (f" and {len(edited) - 3} more" if len(edited) > 3 else "")
     message = f"uncommitted edits ({names}) were not checked, and would change the answer: {effect}"
     hint = "Commit them, or stage them and run `fork check --staged`."
-    return [Finding("uncommitted-edits", "note", message, hint)]
+    return [Rule.UNCOMMITTED_EDITS.note(message, hint)]
 
 
 def _effect(subject: Subject, report: Report, trust: Trust, tree: Tree) -> str | None:
@@ -60,7 +60,7 @@ def _effect(subject: Subject, report: Report, trust: Trust, tree: Tree) -> str |
     except ForkError as error:
         errors = error.findings
     before = Counter(
-        (f.rule, f.path) for f in errors_in(report.findings) if f.rule != "lock-mismatch"
+        (f.rule, f.path) for f in errors_in(report.findings) if f.rule != Rule.LOCK_MISMATCH
     )
     if Counter((error.rule, error.path) for error in errors) == before:
         return None

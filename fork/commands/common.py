@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fork.model.errors import CannotTell, ForkError
+from fork.model.findings import Rule
 from fork.model.report import Report
 
 if TYPE_CHECKING:
@@ -112,7 +113,7 @@ def _run_and_print(work: Callable[[], Report], output_format: str) -> int:
     except OSError as error:
         hint = "Mend that, and run the command again."
         path = None if error.filename is None else str(error.filename)
-        failure = CannotTell("system-error", error.strerror or str(error), hint, path)
+        failure = CannotTell(Rule.SYSTEM_ERROR, error.strerror or str(error), hint, path)
     except KeyboardInterrupt:
         click.echo("Interrupted. `fork status` says whether anything is left to finish.", err=True)
         return INTERRUPTED

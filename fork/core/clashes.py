@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from fork.git.trees import Tree
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.paths import Edits, parents
 
 
@@ -27,5 +27,5 @@ def path_clashes(tag_tree: Tree, edits: Edits, owned: Iterable[str]) -> list[Fin
                 whose, way = "the series'", "move the patch's file with `fork patches edit`"
             message = f"would push {whose} {other} out of the build: a file meets a folder"
             hint = f"Rename the fork's file, or {way}."
-            findings.append(Finding("path-clash", "error", message, hint, path))
+            findings.append(Rule.PATH_CLASH.error(message, hint, path))
     return findings

@@ -1,7 +1,7 @@
 """The marker that a sync leaves while it moves files, and what a leftover one means."""
 
 from fork.git.repository import Repository
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.wording import shell_word
 
 PENDING = "refs/fork/pending/"
@@ -34,12 +34,12 @@ def unfinished_work(repo: Repository) -> list[Finding]:
         message += "; the work tree may mix two releases" if is_mixed else ""
         hint = recovery_hint(repo, marker)
         findings.append(
-            Finding("sync-interrupted", "error" if is_mixed else "warning", message, hint)
+            Finding(Rule.SYNC_INTERRUPTED, "error" if is_mixed else "warning", message, hint)
         )
     if (repo.state_dir / CONFLICT_STATE).exists():
         hint = (
             "`git worktree list` shows where. Go on with `fork sync --continue`, `--skip` "
             "or `--abort`."
         )
-        findings.append(Finding("sync-waiting", "warning", "a sync waits on a conflict", hint))
+        findings.append(Rule.SYNC_WAITING.warning("a sync waits on a conflict", hint))
     return findings

@@ -10,7 +10,7 @@ from fork.git.trees import Tree
 from fork.model import ledger, yaml_nodes
 from fork.model.config import Config, parse_config
 from fork.model.errors import BadInput
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.ledger import Ledger, parse_ledger
 from fork.model.lock import Base, parse_lock
 from fork.model.paths import CHARTER, CONFIG, LEDGER, LOCK, encode
@@ -77,7 +77,7 @@ def configured_url(repo: Repository, revision: str) -> str | None:
 
 
 def missing_file(repo: Repository, path: str, commit: str | None) -> BadInput:
-    rule = {LEDGER: "missing-ledger", CONFIG: "missing-config", LOCK: "missing-lock"}[path]
+    rule = {LEDGER: Rule.MISSING_LEDGER, CONFIG: Rule.MISSING_CONFIG, LOCK: Rule.MISSING_LOCK}[path]
     is_current = commit is None or commit == repo.find_commit("HEAD")
     if is_current and repo.top and WorkFiles(repo).exists(path):
         hint = f"Commit it: git add fork {CHARTER} && git commit"

@@ -7,7 +7,7 @@ from fork.git.building import TemporaryIndex, staged_tree, temporary_index
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.errors import Refused
-from fork.model.findings import Finding
+from fork.model.findings import Rule
 from fork.model.paths import GITLINK, Changes, encode, parents, sides
 
 
@@ -17,9 +17,7 @@ def replace_files(repo: Repository, changes: Changes) -> None:
     message = "differs between the index and the work tree, or is in the way"
     hint = "Stage, stash or move it, and run this again."
     if differing := _differing(repo, changes):
-        raise Refused.of(
-            Finding("uncommitted-changes", "error", message, hint, path) for path in differing
-        )
+        raise Refused.of(Rule.UNCOMMITTED_CHANGES.error(message, hint, path) for path in differing)
     _, new = sides(changes)
     TemporaryIndex(repo, repo.git, ()).update(new)
     # Patches reach the disk before the files whose edits they now hold are reset.

@@ -9,7 +9,7 @@ from fork.git.network import Progress
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.errors import CannotTell, Refused
-from fork.model.findings import Finding, errors_in
+from fork.model.findings import Finding, Rule, errors_in
 from fork.model.lock import Base
 from fork.model.paths import LOCK
 from fork.model.wording import count, shell_word, short
@@ -65,7 +65,7 @@ def find_grounds(fork: Snapshot, upstream: Upstream, trust: Trust) -> Grounds:
     if fork.lock and not lock:
         message = f"names {fork.lock.tag}, but the check was asked for {tag}"
         hint = f"Leave out --tag, or run `fork sync {shell_word(tag)}`."
-        findings.append(Finding("lock-mismatch", "warning", message, hint, LOCK))
+        findings.append(Rule.LOCK_MISMATCH.warning(message, hint, LOCK))
 
     known = upstream.fetched(tag)
     can_ask = bool(upstream.url) and not fork.repo.offline
@@ -85,7 +85,7 @@ def find_grounds(fork: Snapshot, upstream: Upstream, trust: Trust) -> Grounds:
         commit, witness = lock.commit, "lock"
         message = f"nothing here confirms that upstream's {tag} is {short(commit)}"
         findings.append(
-            Finding("lock-unverified", "warning", message, "Run it once without --offline.", LOCK)
+            Rule.LOCK_UNVERIFIED.warning(message, "Run it once without --offline.", LOCK)
         )
     else:
         raise not_fetched(tag)
@@ -104,7 +104,7 @@ def lock_mismatch(repo: Repository, lock: Base, commit: str) -> Finding:
         "If the lock was edited, restore it. If upstream moved the tag, `fork check --fetch` "
         f"asks again, and `fork sync {shell_word(lock.tag)} --accept-moved-tag` follows the move."
     )
-    return Finding("lock-mismatch", "error", message, hint, LOCK)
+    return Rule.LOCK_MISMATCH.error(message, hint, LOCK)
 
 
 def describe_move(repo: Repository, old: str, new: str) -> str:
@@ -121,7 +121,7 @@ def describe_move(repo: Repository, old: str, new: str) -> str:
 def _ask_upstream(upstream: Upstream, tag: str, lock: Base | None, findings: list[Finding]) -> str:
     if lock and tag not in upstream.advertised:
         hint = "Check upstream's URL. If upstream withdrew the tag, sync to another release."
-        raise Refused("lock-mismatch", f"names {tag}, which upstream does not have", hint, LOCK)
+        raise Refused(Rule.LOCK_MISMATCH, f"names {tag}, which upstream does not have", hint, LOCK)
     before = upstream.fetched(upstream.name(tag))
     commit = upstream.fetch_current(tag)
     if before and before != commit:
@@ -129,7 +129,7 @@ def _ask_upstream(upstream: Upstream, tag: str, lock: Base | None, findings: lis
         message = f"upstream moved {tag} from {short(before)} to {short(commit)}; {move}"
         is_followed = lock is not None and lock.commit == commit
         hint = "The lock follows the move." if is_followed else "Ask upstream why it moved."
-        findings.append(Finding("tag-moved", "warning", message, hint))
+        findings.append(Rule.TAG_MOVED.warning(message, hint))
         if is_followed:
             upstream.accept_move(tag)
     return commit
@@ -144,5 +144,5 @@ def _no_local_tag(tag: str, local_tags: list[str], upstream: Upstream) -> Cannot
     guess = unknown_tag(tag, local_tags, upstream.releases).findings[0].hint if local_tags else ""
     hint = f"Say where upstream is: git remote add upstream URL. {guess}".strip()
     return CannotTell(
-        "tag-not-fetched", f"there is no local tag {tag}, and no upstream to ask", hint
+        Rule.TAG_NOT_FETCHED, f"there is no local tag {tag}, and no upstream to ask", hint
     )

@@ -9,6 +9,7 @@ from fork.git import network
 from fork.git.network import Progress
 from fork.git.repository import Repository
 from fork.model.errors import BadInput, CannotTell
+from fork.model.findings import Rule
 from fork.model.lock import Base
 from fork.model.paths import decode, encode
 from fork.model.releases import Releases, is_tag_name
@@ -56,7 +57,7 @@ class Upstream:
             if releases := self.releases.ordered(self.advertised):
                 return releases[-1]
             hint = "Set upstream.tags in fork/config.yaml to match upstream's releases."
-            raise BadInput("unknown-tag", "upstream has no tag that is a final release", hint)
+            raise BadInput(Rule.UNKNOWN_TAG, "upstream has no tag that is a final release", hint)
         require_tag_name(wanted)
         if wanted in self.advertised:
             return wanted
@@ -123,7 +124,7 @@ class Upstream:
             return commit
         message = f"upstream's tag {tag} did not arrive as a commit"
         hint = "Check that the tag names a commit, and that upstream is no shallow clone."
-        raise CannotTell("upstream-unreachable", message, hint)
+        raise CannotTell(Rule.UPSTREAM_UNREACHABLE, message, hint)
 
     def _sources(self) -> dict[str, str]:
         with suppress(OSError, ValueError, TypeError):
@@ -149,16 +150,16 @@ def known_tags(repo: Repository) -> list[str]:
 def require_tag_name(name: str) -> None:
     if not is_tag_name(name):
         hint = "Name one of upstream's tags, such as v1.2.0."
-        raise BadInput("unknown-tag", f"{excerpt(name)} cannot be a tag's name", hint)
+        raise BadInput(Rule.UNKNOWN_TAG, f"{excerpt(name)} cannot be a tag's name", hint)
 
 
 def unknown_tag(wanted: str, tags: Iterable[str], releases: Releases) -> BadInput:
     tags = list(tags)
     guesses = nearest(wanted, tags, most=3, cutoff=0.5) or releases.ordered(tags)[-3:]
     hint = f"The nearest are: {', '.join(guesses)}." if guesses else "Check upstream's URL."
-    return BadInput("unknown-tag", f"upstream has no tag {wanted}", hint)
+    return BadInput(Rule.UNKNOWN_TAG, f"upstream has no tag {wanted}", hint)
 
 
 def not_fetched(tag: str) -> CannotTell:
     message = f"upstream's tag {tag} has not been fetched"
-    return CannotTell("tag-not-fetched", message, "Run the command without --offline.")
+    return CannotTell(Rule.TAG_NOT_FETCHED, message, "Run the command without --offline.")

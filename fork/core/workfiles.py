@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fork.git.repository import Repository
 from fork.model.errors import BadInput
+from fork.model.findings import Rule
 from fork.model.paths import is_inside_tree, parents
 
 FileEdits = dict[str, bytes | None]  # None removes the file
@@ -15,7 +16,7 @@ FileEdits = dict[str, bytes | None]  # None removes the file
 def require_within(path: str, content: bytes, limit: int) -> None:
     if len(content) > limit:
         message = f"would grow past the limit of {limit >> 10:,} KiB"
-        raise BadInput("over-limit", message, "Make it, or what you add, smaller.", path)
+        raise BadInput(Rule.OVER_LIMIT, message, "Make it, or what you add, smaller.", path)
 
 
 class WorkFiles:
@@ -31,10 +32,10 @@ class WorkFiles:
         except (FileNotFoundError, NotADirectoryError):
             return None
         if not stat.S_ISREG(facts.st_mode):
-            raise BadInput("not-a-file", "is not a regular file", "Replace it with one.", path)
+            raise BadInput(Rule.NOT_A_FILE, "is not a regular file", "Replace it with one.", path)
         if facts.st_size > limit:
             message = f"is larger than the limit of {limit >> 10:,} KiB"
-            raise BadInput("over-limit", message, "Make it smaller.", path)
+            raise BadInput(Rule.OVER_LIMIT, message, "Make it smaller.", path)
         return (self.top / path).read_bytes()
 
     def write(self, edits: Mapping[str, bytes | None]) -> None:
@@ -63,9 +64,9 @@ class WorkFiles:
 
     def _place(self, path: str) -> Path:
         if not is_inside_tree(path):
-            raise BadInput("unsafe-path", "is outside the work tree", "Correct the path.", path)
+            raise BadInput(Rule.UNSAFE_PATH, "is outside the work tree", "Correct the path.", path)
         for step in (*parents(path), path):
             if (self.top / step).is_symlink():
                 hint = "Replace it with a real file or folder."
-                raise BadInput("unsafe-path", "is a symlink, which is not followed", hint, step)
+                raise BadInput(Rule.UNSAFE_PATH, "is a symlink, which is not followed", hint, step)
         return self.top / path

@@ -16,7 +16,7 @@ from fork.gate.running import failure, probed_tree
 from fork.git.trees import Tree
 from fork.git.worktrees import scratch_checkout
 from fork.model.errors import Refused
-from fork.model.findings import Finding, Status, errors_in
+from fork.model.findings import Rule, Status, errors_in
 from fork.model.gate_config import DEFAULT_TIMEOUT, Probe
 from fork.model.paths import CONFIG
 from fork.model.report import Report, Row
@@ -155,9 +155,7 @@ def _compare_stacks(arms: list[Arm], command: str, folder: Path) -> Report:
         if ran.code != 0:
             message = f"the stack command {ran.describe()} on the {arm.name} arm"
             report.findings.append(
-                Finding(
-                    "stack-failed", "error", message, f"Its log is {log}", CONFIG, detail=ran.tail()
-                )
+                Rule.STACK_FAILED.error(message, f"Its log is {log}", CONFIG, detail=ran.tail())
             )
     if report.findings:
         return report
@@ -173,5 +171,5 @@ def _compare_stacks(arms: list[Arm], command: str, folder: Path) -> Report:
             "They may share one environment, and then this compares nothing. Have each arm "
             "install its own."
         )
-        report.findings.append(Finding("same-stack", "warning", message, hint))
+        report.findings.append(Rule.SAME_STACK.warning(message, hint))
     return report

@@ -12,6 +12,7 @@ from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.git.worktrees import scratch_checkout
 from fork.model.errors import BadInput
+from fork.model.findings import Rule
 from fork.model.gate_config import GateConfig, Probe
 from fork.model.paths import CONFIG
 from fork.model.wording import did_you_mean, excerpt
@@ -74,7 +75,7 @@ def chosen_probes(config: GateConfig, names: Sequence[str]) -> list[Probe]:
         if name not in by_name:
             guess = did_you_mean(name, by_name)
             raise BadInput(
-                "unknown-probe",
+                Rule.UNKNOWN_PROBE,
                 f"has no probe {excerpt(name)}",
                 f"{guess}See `probes` there.",
                 CONFIG,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fork.core.snapshot import Snapshot
 from fork.gate.probing import PASSING, ProbeResult
 from fork.git.merging import SCRATCH_IDENTITY
-from fork.model.findings import Finding, Status
+from fork.model.findings import Finding, Rule, Status
 from fork.model.paths import CONFIG
 from fork.model.report import Report, Row
 from fork.model.wording import count, shell_word, short
@@ -66,9 +66,7 @@ def read_records(fork: Snapshot) -> list[Record]:
 
 def no_probes() -> Finding:
     hint = "Add one under `probes`, such as: boots: {run: fork/probes/boot.sh}"
-    return Finding(
-        "gate-empty", "error", "has no probes, and a gate with none does not pass", hint, CONFIG
-    )
+    return Rule.GATE_EMPTY.error("has no probes, and a gate with none does not pass", hint, CONFIG)
 
 
 def verify(fork: Snapshot, artifact: str | None) -> Report:
@@ -101,12 +99,10 @@ def verify(fork: Snapshot, artifact: str | None) -> Report:
                 " and artifact" if probed else ""
             )
             hint = f"Run `{rerun}`, or fetch the records: `{FETCH_RECORDS}`"
-            report.findings.append(Finding("gate-unrecorded", "error", message, hint))
+            report.findings.append(Rule.GATE_UNRECORDED.error(message, hint))
         elif record.outcome not in PASSING:
             message = f"the last run of {probe.name} on this tree ended in: {record.outcome}"
-            report.findings.append(
-                Finding("probe-failed", "error", message, f"Mend it, and run `{rerun}`.")
-            )
+            report.findings.append(Rule.PROBE_FAILED.error(message, f"Mend it, and run `{rerun}`."))
     passed = sum(state["outcome"] in PASSING for state in states)
     report.status = Status.NO if report.findings else Status.OK
     report.headline = (

@@ -12,7 +12,7 @@ from fork.gate.records import FETCH_RECORDS, NOTES, no_probes, write_records
 from fork.git.building import edit_tree
 from fork.git.trees import EditedTree, Tree
 from fork.model.errors import Refused
-from fork.model.findings import Finding, errors_in, status_of
+from fork.model.findings import Finding, Rule, errors_in, status_of
 from fork.model.report import Report, Row
 from fork.model.wording import count, short
 from fork.patches.applying import DoesNotApply, apply_patches
@@ -34,7 +34,7 @@ def probed_tree(fork: Snapshot, voice: Voice) -> Tree:
     except DoesNotApply as failure:
         hint = "`fork check` names the patch."
         raise Refused(
-            "patch-does-not-apply", "the series does not apply", hint, detail=str(failure)
+            Rule.PATCH_DOES_NOT_APPLY, "the series does not apply", hint, detail=str(failure)
         ) from None
 
 
@@ -85,9 +85,7 @@ def run_gate(
     report.data["probes"] = [result.as_json() for result in results]
     if probes and fork.commit == fork.repo.find_commit("HEAD") and has_uncommitted_edits(fork):
         report.findings.append(
-            Finding(
-                "uncommitted-edits",
-                "note",
+            Rule.UNCOMMITTED_EDITS.note(
                 "uncommitted edits were not probed",
                 "Commit them first.",
             )
@@ -96,10 +94,8 @@ def run_gate(
 
 
 def failure(result: ProbeResult, where: str = "") -> Finding:
-    rule = "probe-mismatch" if result.outcome == "mismatch" else "probe-failed"
-    return Finding(
-        rule,
-        "error",
+    rule = Rule.PROBE_MISMATCH if result.outcome == "mismatch" else Rule.PROBE_FAILED
+    return rule.error(
         f"{result.name}{where}: {result.reason}",
         f"Its log is {result.log}",
         detail=result.tail,

@@ -11,6 +11,7 @@ from fork.git.process import Runner
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.errors import Refused
+from fork.model.findings import Rule
 from fork.model.paths import Item, encode, quote
 
 # A split temporary index would expire the real shared index. The rest spares work and hooks.
@@ -106,7 +107,9 @@ def staged_tree(repo: Repository) -> Tree:
     with copied_index(repo) as index:
         if unmerged := index.git.records("ls-files", "-z", "--unmerged"):
             hint = "Resolve the conflict, and `git add` the file."
-            raise Refused("unmerged-index", "has a conflict", hint, unmerged[0].partition("\t")[2])
+            raise Refused(
+                Rule.UNMERGED_INDEX, "has a conflict", hint, unmerged[0].partition("\t")[2]
+            )
         return index.write_tree()
 
 

@@ -14,6 +14,7 @@ from fork.git.trees import Tree
 from fork.model import yaml_nodes
 from fork.model.config import parse_config
 from fork.model.errors import CannotTell, ForkError
+from fork.model.findings import Rule
 from fork.model.lock import parse_lock
 from fork.model.paths import CONFIG, LOCK, decode, encode
 from fork.model.urls import url_problem
@@ -74,7 +75,7 @@ class LargeFiles:
         if outcome.code:
             message = "the files need Git LFS, and git-lfs cannot list them"
             hint = "Install git-lfs 3.2 or later, or mend what it reports, and run this again."
-            raise CannotTell("lfs-missing", message, hint, detail=redact(outcome.stderr.strip()))
+            raise CannotTell(Rule.LFS_MISSING, message, hint, detail=redact(outcome.stderr.strip()))
         files = json.loads(outcome.stdout)["files"] or []
         return [file["name"] for file in files if file["size"] and not file["downloaded"]]
 
@@ -98,7 +99,7 @@ class LargeFiles:
             f"{way}. To do with a pointer in its place, add the path to git's lfs.fetchexclude, or "
             "set GIT_LFS_SKIP_SMUDGE=1."
         )
-        raise CannotTell("lfs-missing", message, hint, missing[0], detail="\n".join(complaints))
+        raise CannotTell(Rule.LFS_MISSING, message, hint, missing[0], detail="\n".join(complaints))
 
     def _sources(self) -> Iterator[tuple[str, str | None]]:
         """Each remote, and its LFS server: upstream, then the fork's own for the fork's files."""

@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from fork.git.repository import Repository
 from fork.model.errors import BadInput, CannotTell
+from fork.model.findings import Rule
 from fork.model.paths import decode, encode
 from fork.model.urls import URL_HINT, url_problem
 from fork.model.wording import redact
@@ -29,7 +30,7 @@ _PROGRESS_LINE = re.compile(
 class Unreachable(CannotTell):
     def __init__(self, url: str, cause: str, detail: str = "") -> None:
         super().__init__(
-            "upstream-unreachable",
+            Rule.UPSTREAM_UNREACHABLE,
             f"cannot read upstream at {redact(url)}: {cause}",
             "Check the URL, the network and git's credentials. With --offline, only what is "
             "already fetched is used.",
@@ -90,7 +91,7 @@ def _converse(
     settings: Sequence[str] = (),
 ) -> str:
     if problem := url_problem(url):
-        raise BadInput("bad-url", problem, URL_HINT)
+        raise BadInput(Rule.BAD_URL, problem, URL_HINT)
     if repo.offline:
         raise Unreachable(url, "--offline forbids it")
     # In a session of its own, ssh has no terminal to prompt on, and can be ended with git.
@@ -154,5 +155,5 @@ def _silence_limit(repo: Repository) -> float:
     if not text:
         return SILENCE_LIMIT * (5 if repo.has_terminal else 1)  # time to type a password
     if not re.fullmatch(r"[0-9]{1,7}(\.[0-9]+)?", text) or not float(text):
-        raise BadInput("bad-usage", "FORK_NETWORK_TIMEOUT is no number", "Set it to seconds.")
+        raise BadInput(Rule.BAD_USAGE, "FORK_NETWORK_TIMEOUT is no number", "Set it to seconds.")
     return float(text)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from fork.git.process import Runner, too_old
 from fork.model.errors import CannotTell
+from fork.model.findings import Rule
 from fork.model.paths import decode, encode
 from fork.model.wording import short
 
@@ -21,7 +22,9 @@ class ObjectInfo(NamedTuple):
 class MissingObject(CannotTell):
     def __init__(self, name: str, detail: str = "") -> None:
         hint = "Run it again with the network, so that git can fetch what this clone lacks."
-        super().__init__("missing-object", f"object {short(name)} is not here", hint, detail=detail)
+        super().__init__(
+            Rule.MISSING_OBJECT, f"object {short(name)} is not here", hint, detail=detail
+        )
 
 
 class ObjectReader:

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from fork.model.errors import BadInput, CannotTell
+from fork.model.findings import Rule
 from fork.model.paths import decode
 from fork.model.urls import PROTOCOLS
 
@@ -16,7 +17,7 @@ except ImportError as error:  # GitPython runs `git version` as it loads
     if error.name:
         raise
     raise BadInput(
-        "git-missing", "git was not found", "Install git 2.39 or later, and put it on PATH."
+        Rule.GIT_MISSING, "git was not found", "Install git 2.39 or later, and put it on PATH."
     ) from None
 
 Env = Mapping[str, str]
@@ -52,11 +53,11 @@ class Outcome(NamedTuple):
 class GitFailed(CannotTell):
     def __init__(self, command: str, stderr: str) -> None:
         hint = "Mend what git reports, and run the command again."
-        super().__init__("git-failed", f"git {command} failed", hint, detail=stderr.strip())
+        super().__init__(Rule.GIT_FAILED, f"git {command} failed", hint, detail=stderr.strip())
 
 
 def too_old() -> BadInput:
-    return BadInput("git-missing", "this git is too old", "Install git 2.39 or later.")
+    return BadInput(Rule.GIT_MISSING, "this git is too old", "Install git 2.39 or later.")
 
 
 class Runner:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from fork.git.objects import MissingObject, ObjectReader
 from fork.git.process import Runner, too_old
 from fork.model.errors import BadInput
+from fork.model.findings import Rule
 from fork.model.paths import decode, encode
 from fork.model.releases import is_tag_name
 from fork.model.wording import excerpt
@@ -74,7 +75,9 @@ class Repository:
     def work_tree(self) -> Path:
         if self.top is None:
             hint = "Run it in a checkout of the fork."
-            raise BadInput("no-work-tree", "this needs a work tree, and there is none here", hint)
+            raise BadInput(
+                Rule.NO_WORK_TREE, "this needs a work tree, and there is none here", hint
+            )
         return self.top
 
     @cached_property
@@ -104,7 +107,7 @@ class Repository:
         hint = "Name a branch, tag or commit that is here; `git fetch` may bring it."
         if revision == "HEAD":
             hint = "Make a first commit."
-        raise BadInput("unknown-revision", f"{excerpt(revision)} is not a commit here", hint)
+        raise BadInput(Rule.UNKNOWN_REVISION, f"{excerpt(revision)} is not a commit here", hint)
 
     def commit(self, oid: str) -> Commit:
         head, _, message = decode(self.objects.read(oid)).partition("\n\n")
@@ -132,7 +135,7 @@ class Repository:
         name = typed.removeprefix("refs/heads/")
         if not is_tag_name(name) or name == "HEAD":
             raise BadInput(
-                "bad-usage", f"{excerpt(typed)} cannot be a branch's name", "Pick another."
+                Rule.BAD_USAGE, f"{excerpt(typed)} cannot be a branch's name", "Pick another."
             )
         target = decode(self.git.attempt("symbolic-ref", "-q", f"refs/heads/{name}").stdout).strip()
         return target.removeprefix("refs/heads/") or name
@@ -162,7 +165,7 @@ class Repository:
 
 def _locate(git: Runner) -> list[str]:
     if not os.path.isdir(git.folder):
-        raise BadInput("not-a-repository", "is not a folder", "Check the path.", git.folder)
+        raise BadInput(Rule.NOT_A_REPOSITORY, "is not a folder", "Check the path.", git.folder)
     outcome = git.attempt(
         "rev-parse",
         "--path-format=absolute",
@@ -178,5 +181,7 @@ def _locate(git: Runner) -> list[str]:
     if len(facts) not in (4, 5):
         hint = "Run it inside your fork's checkout, or name that with `fork -C DIR`."
         message = "is not in a git repository that git can open"
-        raise BadInput("not-a-repository", message, hint, git.folder, detail=outcome.stderr.strip())
+        raise BadInput(
+            Rule.NOT_A_REPOSITORY, message, hint, git.folder, detail=outcome.stderr.strip()
+        )
     return [*facts, ""][:5]

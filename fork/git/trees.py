@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fork.git.objects import MissingObject
 from fork.git.repository import Repository
 from fork.model.errors import BadInput
+from fork.model.findings import Rule
 from fork.model.paths import (
     EXECUTABLE,
     FILE,
@@ -127,11 +128,11 @@ class Tree:
         for header, path in zip(records, records, strict=True):
             if path in changes:
                 hint = "Find the damage with `git fsck`."
-                raise BadInput("malformed-tree", "is in the tree twice", hint, path)
+                raise BadInput(Rule.MALFORMED_TREE, "is in the tree twice", hint, path)
             changes[path] = parse_raw_change(header)
             if len(changes) > MAX_CHANGES:
                 message = f"the trees differ in more than {MAX_CHANGES:,} paths"
-                raise BadInput("over-limit", message, "Check that the tag is the right one.")
+                raise BadInput(Rule.OVER_LIMIT, message, "Check that the tag is the right one.")
         return changes
 
     def count(self) -> int:
@@ -199,13 +200,13 @@ def read_file(repo: Repository, path: str, item: Item, limit: int = _UNLIMITED) 
     """A regular file's content. A symlink is never followed."""
     if not item.is_file:
         hint = "Replace it with a regular file."
-        raise BadInput("not-a-file", "is a symlink or a submodule", hint, path)
+        raise BadInput(Rule.NOT_A_FILE, "is a symlink or a submodule", hint, path)
     info = repo.objects.info(item.oid)
     if info is None:
         raise MissingObject(item.oid, f"It is the content of {path}.")
     if info.size > limit:
         message = f"is larger than the limit of {limit >> 10:,} KiB"
-        raise BadInput("over-limit", message, "Make it smaller.", path)
+        raise BadInput(Rule.OVER_LIMIT, message, "Make it smaller.", path)
     return repo.objects.read(item.oid)
 
 

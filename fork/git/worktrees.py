@@ -14,7 +14,7 @@ from fork.git.process import Runner
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.errors import ForkError
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.paths import decode, encode
 from fork.model.wording import shell_word
 
@@ -134,7 +134,7 @@ def remove_unless_worked_in(
         message = "could not be examined or removed, so it was kept"
         detail = error.findings[0].detail if isinstance(error, ForkError) else str(error)
     hint = f"When you no longer need it: {command}"
-    return [Finding("work-kept", "warning", message, hint, str(folder), detail=detail)]
+    return [Rule.WORK_KEPT.warning(message, hint, str(folder), detail=detail)]
 
 
 def _git_dir_of(repo: Repository, folder: Path) -> Path | None:

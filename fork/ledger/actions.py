@@ -8,6 +8,7 @@ from fork.core.workfiles import WorkFiles, require_within
 from fork.git.repository import Repository
 from fork.model.criteria import CriterionError
 from fork.model.errors import BadInput, Refused
+from fork.model.findings import Rule
 from fork.model.ledger import DEL, MAX_BYTES, Entry, parse_ledger, parse_lifetime
 from fork.model.ledger_edit import with_entries, without_lines
 from fork.model.paths import LEDGER
@@ -41,14 +42,14 @@ def entry_from_arguments(
         lifetime, words = words[0], words[1:]
     rationale = " ".join(" ".join([*words, reason or ""]).split())
     if not rationale:
-        raise BadInput("bad-usage", "an entry needs a rationale", "Give one with --reason WHY.")
+        raise BadInput(Rule.BAD_USAGE, "an entry needs a rationale", "Give one with --reason WHY.")
     try:
         criteria = parse_lifetime(lifetime)
     except CriterionError as error:
-        raise BadInput("bad-usage", str(error), error.hint) from None
+        raise BadInput(Rule.BAD_USAGE, str(error), error.hint) from None
     entry = Entry(kind, typed_pattern(path), criteria, printable(rationale))
     if len(entry.lifetime.split()) > 1:
-        raise BadInput("bad-usage", "a lifetime cannot hold spaces", "Join its words with '-'.")
+        raise BadInput(Rule.BAD_USAGE, "a lifetime cannot hold spaces", "Join its words with '-'.")
     return entry
 
 
@@ -57,10 +58,10 @@ def typed_pattern(text: str) -> Pattern:
     try:
         pattern = Pattern.parse(text)
     except PatternError as error:
-        raise BadInput("bad-usage", str(error), error.hint) from None
+        raise BadInput(Rule.BAD_USAGE, str(error), error.hint) from None
     if not str(pattern).startswith('"') and len(str(pattern).split()) > 1:
         message = f"the pattern {excerpt(text)} holds a space, which only a quoted path may"
-        raise BadInput("bad-usage", message, "Write '?' for each space.")
+        raise BadInput(Rule.BAD_USAGE, message, "Write '?' for each space.")
     return pattern
 
 
@@ -72,7 +73,7 @@ def add_entry(repo: Repository, entry: Entry) -> Report:
         if present.pattern == entry.pattern:
             hint = "Edit that line, or take it out first with `fork ledger remove`."
             message = f"already has '{present.label}'"
-            raise Refused("duplicate-entry", message, hint, LEDGER, present.line)
+            raise Refused(Rule.DUPLICATE_ENTRY, message, hint, LEDGER, present.line)
     entries = _write(repo, with_entries(content, [entry]))
     written = next(each for each in entries if each.pattern == entry.pattern)
     report = _edited(f"Added line {written.line} to {LEDGER}", "added", [written])
@@ -92,7 +93,7 @@ def remove_entries(repo: Repository, paths: Sequence[str]) -> Report:
             guesses = covering or nearest(path, (str(entry.pattern) for entry in entries))
             hint = f"Did you mean {guesses[0]}?" if guesses else "`fork ledger list` shows them."
             raise BadInput(
-                "unknown-entry", f"has no entry written as {excerpt(path)}", hint, LEDGER
+                Rule.UNKNOWN_ENTRY, f"has no entry written as {excerpt(path)}", hint, LEDGER
             )
         doomed += found
     return _remove(repo, doomed)

@@ -4,7 +4,7 @@ from fork.core.draft import Draft
 from fork.criteria.judge import Judge
 from fork.ledger.actions import typed_pattern
 from fork.model.errors import BadInput
-from fork.model.findings import Finding
+from fork.model.findings import Rule
 from fork.model.ledger import DEL, Entry
 from fork.model.ledger_edit import with_entries
 from fork.model.paths import LEDGER, parents
@@ -22,12 +22,14 @@ def declare_drops(draft: Draft) -> None:
         if not rulings:
             message = f"is not in {draft.new.tag}, so it cannot be dropped"
             hint = "Give a path as the tag has it, from the repository's root; end a folder with /."
-            raise BadInput("bad-usage", message, hint, typed)
+            raise BadInput(Rule.BAD_USAGE, message, hint, typed)
         if None in rulings:
             entries[pattern] = Entry(DEL, pattern, (), _DROPPED)
         elif others := [entry for entry in rulings if entry and entry.kind != DEL]:
             message = f"'{others[0].label}' stands against --drop {typed}"
-            raise BadInput("bad-usage", message, "Remove that entry first.", LEDGER, others[0].line)
+            raise BadInput(
+                Rule.BAD_USAGE, message, "Remove that entry first.", LEDGER, others[0].line
+            )
     if entries:
         draft.write({LEDGER: with_entries(draft.read(LEDGER) or b"", list(entries.values()))})
     draft.report.add_section("Declared deleted", [Row(str(pattern)) for pattern in entries])
@@ -44,7 +46,7 @@ def refuse_clashes(draft: Draft) -> None:
             kind = "folder" if clash == path else "file"
             message = f"cannot stay: {draft.new.tag} has a {kind} at {clash}"
             hint = "Rename the fork's file and commit, or leave upstream's out with --drop."
-            draft.report.findings.append(Finding("path-clash", "error", message, hint, path))
+            draft.report.findings.append(Rule.PATH_CLASH.error(message, hint, path))
 
 
 def report_due_entries(draft: Draft) -> None:

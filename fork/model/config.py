@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from fork.model.document import Document
+from fork.model.findings import Rule
 from fork.model.gate_config import GATE_KEYS, GateConfig, read_gate_config
 from fork.model.paths import CONFIG
 from fork.model.patterns import Pattern, matches_any
@@ -41,7 +42,7 @@ class Config(NamedTuple):
 
 
 def parse_config(content: bytes) -> Config:
-    document = Document(content, CONFIG, "bad-config")
+    document = Document(content, CONFIG, Rule.BAD_CONFIG)
     top = document.fields(document.root, required=("upstream",), optional=_OPTIONS)
     upstream = document.fields(top.get("upstream"), required=("url",), optional=("tags",))
     url = document.text(upstream.get("url"))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from fork.model.errors import BadInput
-from fork.model.findings import Finding
+from fork.model.findings import Rule
 from fork.model.patterns import Pattern, PatternError
 from fork.model.text import Splice, TextFile
 from fork.model.wording import excerpt, nearest
@@ -15,12 +15,12 @@ from fork.model.yaml_nodes import Node, parse_nodes
 class Document:
     """Readers take None for an absent key, and return a harmless value after a problem."""
 
-    def __init__(self, content: bytes, path: str, rule: str) -> None:
+    def __init__(self, content: bytes, path: str, rule: Rule) -> None:
         self.file, self.rule = TextFile(content, path), rule
         self.root, self._problems = parse_nodes(self.file, rule)
 
     def problem(self, node: Node, message: str, hint: str) -> None:
-        self._problems.append(Finding(self.rule, "error", message, hint, self.file.path, node.line))
+        self._problems.append(self.rule.error(message, hint, self.file.path, node.line))
 
     def raise_problems(self) -> None:
         if self._problems:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Self
 
-from fork.model.findings import Finding, Status
+from fork.model.findings import Finding, Rule, Status
 
 
 class ForkError(Exception):
@@ -11,7 +11,7 @@ class ForkError(Exception):
 
     def __init__(
         self,
-        rule: str,
+        rule: Rule,
         message: str,
         hint: str = "",
         path: str | None = None,

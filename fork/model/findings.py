@@ -1,7 +1,7 @@
-"""The one finding type, and the exit status that findings lead to."""
+"""The rule ids, the one finding type, and the exit status that findings lead to."""
 
 from collections.abc import Iterable
-from enum import IntEnum
+from enum import IntEnum, StrEnum, auto
 from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning", "note"]
@@ -15,8 +15,181 @@ class Status(IntEnum):
     CANNOT_TELL = 3
 
 
+class Rule(StrEnum):
+    """The ids are public. Each has a heading in docs/rules.md."""
+
+    @staticmethod
+    def _generate_next_value_(name: str, *_: object, **__: object) -> str:
+        return name.lower().replace("_", "-")
+
+    # Alignment
+    UNDECLARED_ADD = auto()
+    UNDECLARED_DELETE = auto()
+    MODIFIED_UPSTREAM = auto()
+    DELETED_PATH_PRESENT = auto()
+    ADD_SHADOWS_UPSTREAM = auto()
+    STALE_ENTRY = auto()
+    OWN_NOT_UPSTREAM = auto()
+    CASE_COLLISION = auto()
+    UNCOMMITTED_EDITS = auto()
+    MALFORMED_TREE = auto()
+    # Upstream
+    LOCK_MISMATCH = auto()
+    LOCK_UNVERIFIED = auto()
+    TAG_MOVED = auto()
+    UNKNOWN_TAG = auto()
+    TAG_NOT_FETCHED = auto()
+    UPSTREAM_UNREACHABLE = auto()
+    MISSING_OBJECT = auto()
+    BAD_URL = auto()
+    # Sync
+    UNCOMMITTED_CHANGES = auto()
+    HIDDEN_EDIT = auto()
+    PATH_IN_THE_WAY = auto()
+    PATH_CLASH = auto()
+    LFS_MISSING = auto()
+    DETACHED_HEAD = auto()
+    OPERATION_IN_PROGRESS = auto()
+    INSIDE_HOOK = auto()
+    NO_WORK_TREE = auto()
+    SYNC_DOWNGRADE = auto()
+    BRANCH_EXISTS = auto()
+    BRANCH_CHECKED_OUT = auto()
+    DELETED_PATH_RENAMED = auto()
+    OWN_CHANGED = auto()
+    OWN_CONFLICT = auto()
+    REGENERATE_FAILED = auto()
+    REGENERATE_STRAY = auto()
+    REGENERATE_RESET = auto()
+    NOTHING_TO_UNDO = auto()
+    LATER_WORK = auto()
+    SYNC_PUBLISHED = auto()
+    # Unfinished work
+    SYNC_RUNNING = auto()
+    SYNC_INTERRUPTED = auto()
+    STALE_LOCK = auto()
+    REF_REFUSED = auto()
+    CHECKOUT_REFUSED = auto()
+    CHECKOUT_FAILED = auto()
+    WORK_SINCE = auto()
+    SYNC_WAITING = auto()
+    CONFLICT_UNRESOLVED = auto()
+    WORK_KEPT = auto()
+    NOTHING_TO_CONTINUE = auto()
+    BAD_STATE = auto()
+    # Patches
+    PATCH_DOES_NOT_APPLY = auto()
+    PATCH_MISSING = auto()
+    PATCH_UNLISTED = auto()
+    PATCH_NO_CRITERION = auto()
+    PATCH_OVERLAPS_LEDGER = auto()
+    PATCH_NOT_APPLIED = auto()
+    STRAY_EDIT = auto()
+    PATCH_CONFLICT = auto()
+    WITNESSES_DISAGREE = auto()
+    PATCH_FOLDER_GONE = auto()
+    PATCH_REPEATS_UPSTREAM = auto()
+    PATCH_TEXT_IGNORED = auto()
+    PATCH_EMPTY = auto()
+    NOTHING_TO_CAPTURE = auto()
+    SERIES_CHANGED = auto()
+    FOLDER_NOT_EMPTY = auto()
+    # Pins
+    PIN_MISSING = auto()
+    UNTRACKED_PIN = auto()
+    PIN_NOT_REMOVED = auto()
+    PIN_CONFLICT = auto()
+    PIN_VIOLATED = auto()
+    CRITERION_NOT_MET = auto()
+    # Versions and preflight
+    VERSION_MISMATCH = auto()
+    VERSION_SITE_EMPTY = auto()
+    OLD_RELEASE_MENTION = auto()
+    CARRY_MISSING = auto()
+    SETTING_REMOVED = auto()
+    SETTING_UNCONFIRMED = auto()
+    DEFAULT_CHANGED = auto()
+    UNSET_DEFAULT_CHANGED = auto()
+    AUDIT_EMPTY = auto()
+    WHEEL_UNFIT = auto()
+    INDEX_UNREACHABLE = auto()
+    # Gate
+    GATE_EMPTY = auto()
+    PROBE_FAILED = auto()
+    PROBE_MISMATCH = auto()
+    GATE_UNRECORDED = auto()
+    SAME_STACK = auto()
+    STACK_FAILED = auto()
+    # Review
+    PLACEHOLDER_RATIONALE = auto()
+    RETIRED_EARLY = auto()
+    NO_MERGE_BASE = auto()
+    BASE_UNREADABLE = auto()
+    # Adoption
+    ALREADY_ADOPTED = auto()
+    PLACE_TAKEN = auto()
+    PLACE_IGNORED = auto()
+    CREDENTIALS_OMITTED = auto()
+    SUGGEST_OWN = auto()
+    SUGGEST_REGENERATE = auto()
+    TOOL_SOURCE = auto()
+    # Bad input
+    BAD_LEDGER = auto()
+    BAD_CONFIG = auto()
+    BAD_LOCK = auto()
+    BAD_PINS = auto()
+    BAD_SERIES = auto()
+    BAD_PATCH = auto()
+    BAD_SETTINGS = auto()
+    BAD_ENCODING = auto()
+    BAD_USAGE = auto()
+    MISSING_LEDGER = auto()
+    MISSING_CONFIG = auto()
+    MISSING_LOCK = auto()
+    OVER_LIMIT = auto()
+    NOT_A_FILE = auto()
+    UNSAFE_PATH = auto()
+    DUPLICATE_ENTRY = auto()
+    UNKNOWN_ENTRY = auto()
+    UNKNOWN_PIN = auto()
+    UNKNOWN_PATCH = auto()
+    UNKNOWN_PROBE = auto()
+    UNKNOWN_REVISION = auto()
+    UNMERGED_INDEX = auto()
+    # The machine
+    NOT_A_REPOSITORY = auto()
+    GIT_MISSING = auto()
+    GIT_FAILED = auto()
+    SYSTEM_ERROR = auto()
+
+    def error(
+        self,
+        message: str,
+        hint: str,
+        path: str | None = None,
+        line: int | None = None,
+        detail: str = "",
+    ) -> "Finding":
+        return Finding(self, "error", message, hint, path, line, detail)
+
+    def warning(
+        self,
+        message: str,
+        hint: str = "",
+        path: str | None = None,
+        line: int | None = None,
+        detail: str = "",
+    ) -> "Finding":
+        return Finding(self, "warning", message, hint, path, line, detail)
+
+    def note(
+        self, message: str, hint: str = "", path: str | None = None, line: int | None = None
+    ) -> "Finding":
+        return Finding(self, "note", message, hint, path, line)
+
+
 class Finding(NamedTuple):
-    rule: str
+    rule: Rule
     severity: Severity
     message: str
     hint: str = ""
@@ -25,9 +198,17 @@ class Finding(NamedTuple):
     detail: str = ""  # several lines of evidence: a hunk, a log
     undecided: bool = False  # an error for want of evidence, not against it
 
+    def as_warning(self) -> "Finding":
+        """An error that is only reported here, and stops nothing."""
+        return self._replace(severity="warning", undecided=False) if self.is_error else self
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity == "error"
+
 
 def errors_in(findings: Iterable[Finding]) -> list[Finding]:
-    return [finding for finding in findings if finding.severity == "error"]
+    return [finding for finding in findings if finding.is_error]
 
 
 def status_of(findings: Iterable[Finding], *, strict: bool = False) -> Status:

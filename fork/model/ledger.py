@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fork.model.criteria import Criteria, CriterionError, parse_criteria, spell
 from fork.model.errors import BadInput
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.paths import LEDGER, QUOTED, quote
 from fork.model.patterns import Pattern, PatternError, PatternIndex
 from fork.model.text import CONFLICT_MARKER, TextFile
@@ -90,11 +90,11 @@ def parse_ledger(content: bytes) -> Ledger:
     problems: list[Finding] = []
     first_with: dict[Pattern, Entry] = {}
     if max(content.count(b"\n"), content.count(b"\r")) > MAX_LINES:
-        raise BadInput("over-limit", f"has over {MAX_LINES:,} lines", "Shorten it.", LEDGER)
+        raise BadInput(Rule.OVER_LIMIT, f"has over {MAX_LINES:,} lines", "Shorten it.", LEDGER)
     for number, line in enumerate(TextFile(content, LEDGER).lines(), 1):
         if len(line) > MAX_LINE_LENGTH:
             message = f"the line is longer than {MAX_LINE_LENGTH:,} characters"
-            raise BadInput("over-limit", message, "Shorten it.", LEDGER, number)
+            raise BadInput(Rule.OVER_LIMIT, message, "Shorten it.", LEDGER, number)
         text = line.lstrip("\ufeff").strip()
         if not text or text.startswith("#"):
             continue
@@ -103,10 +103,10 @@ def parse_ledger(content: bytes) -> Ledger:
             _refuse_contradiction(first_with.setdefault(entry.pattern, entry), entry)
             entries.append(entry)
         except (_EntryError, PatternError, CriterionError) as error:
-            problems.append(Finding("bad-ledger", "error", str(error), error.hint, LEDGER, number))
+            problems.append(Rule.BAD_LEDGER.error(str(error), error.hint, LEDGER, number))
         if len(entries) > MAX_ENTRIES:
             message = f"has more than {MAX_ENTRIES:,} entries"
-            raise BadInput("over-limit", message, "Cover folders with 'dir/**'.", LEDGER, number)
+            raise BadInput(Rule.OVER_LIMIT, message, "Cover folders with 'dir/**'.", LEDGER, number)
         if len(problems) >= MAX_ERRORS:
             break
     if problems:
@@ -114,7 +114,7 @@ def parse_ledger(content: bytes) -> Ledger:
     ledger = Ledger(entries)
     if len(alike := ledger.index.most_alike()) > MAX_ALIKE_PATTERNS:
         message = f"over {MAX_ALIKE_PATTERNS} patterns start and end with the same literal text"
-        raise BadInput("over-limit", message, "Merge them.", LEDGER, alike[-1].line)
+        raise BadInput(Rule.OVER_LIMIT, message, "Merge them.", LEDGER, alike[-1].line)
     return ledger
 
 

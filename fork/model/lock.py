@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from fork.model.document import Document, scalar
+from fork.model.findings import Rule
 from fork.model.paths import LOCK
 from fork.model.releases import is_tag_name
 from fork.model.wording import excerpt, short
@@ -21,7 +22,7 @@ class Base(NamedTuple):
 
 
 def parse_lock(content: bytes) -> Base:
-    document = Document(content, LOCK, "bad-lock")
+    document = Document(content, LOCK, Rule.BAD_LOCK)
     fields = document.fields(document.root, required=("tag", "commit"))
     tag, commit = document.text(fields.get("tag")), document.text(fields.get("commit")).lower()
     hint = f"Restore the lock from history (git log -- {LOCK}), or delete it and run `fork init`."
@@ -40,7 +41,7 @@ def parse_lock(content: bytes) -> Base:
 def format_lock(base: Base, previous: bytes | None = None) -> bytes:
     if previous is None:
         return f"tag: {scalar(base.tag)}\ncommit: {base.commit}\n".encode()
-    document = Document(previous, LOCK, "bad-lock")
+    document = Document(previous, LOCK, Rule.BAD_LOCK)
     fields = document.named(document.root)
     return document.file.edited(
         document.replace_scalar(fields[key], value) for key, value in base._asdict().items()

@@ -9,7 +9,7 @@ from fork.model import mail
 from fork.model.criteria import MANUAL, Criteria, Criterion
 from fork.model.diff import DiffError, FileDiff, in_rounds, parse_diff, split_bytes
 from fork.model.errors import BadInput
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.patch_criteria import criteria_in, without_criteria
 from fork.model.paths import PATCHES, decode, encode, is_inside_tree
 from fork.model.unread import ignored_changes, refuse_lost_changes
@@ -29,13 +29,13 @@ class Patch:
             self.files: list[FileDiff] = parse_diff(self._lines, strip)
         except DiffError as error:
             hint = "Make the patch again, or give its -pN in the series."
-            raise BadInput("bad-patch", str(error), hint, self.path, error.line) from None
+            raise BadInput(Rule.BAD_PATCH, str(error), hint, self.path, error.line) from None
         self.paths = list(dict.fromkeys(path for file in self.files for path in file.paths))
         for file in self.files:
             if outside := [path for path in file.paths if not is_inside_tree(path)]:
                 message = f"touches {excerpt(outside[0])}, which is outside the tree"
                 hint = "Name files from the root of upstream's tree."
-                raise BadInput("unsafe-path", message, hint, self.path, file.first_line + 1)
+                raise BadInput(Rule.UNSAFE_PATH, message, hint, self.path, file.first_line + 1)
         # The lines above, between and below the diffs.
         self._gaps = list(
             map(
@@ -48,7 +48,7 @@ class Patch:
         if not self.files:
             message = "holds no unified diff"
             hint = "Make it with `git diff` or `diff -u`, or take it out of the series."
-            raise BadInput("bad-patch", message, hint, self.path, 1)
+            raise BadInput(Rule.BAD_PATCH, message, hint, self.path, 1)
         self._newline = b"\r\n" if self.files[0].is_crlf else b"\n"
 
     @cached_property

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from fork.model.criteria import MANUAL, Criteria, Criterion, CriterionError, parse_criteria
 from fork.model.errors import BadInput
+from fork.model.findings import Rule
 
 _KEYS = "until|upstream(?:[ _-](?:merge|pr|status))?|applied[ _-]upstream|origin|forwarded"
 # A value goes on over the lines that start with a reference.
@@ -54,7 +55,7 @@ def criteria_in(
             until += parse_criteria(field.first) if field.key == "until" and field.first else ()
         except CriterionError as error:
             line = first_line + header.count("\n", 0, field.offset)
-            raise BadInput("bad-patch", str(error), error.hint, path, line) from None
+            raise BadInput(Rule.BAD_PATCH, str(error), error.hint, path, line) from None
 
     def values(key: str, opening: str = "") -> list[list[str]]:
         texts = (field.lines for field in fields if field.key == key and field.lines)

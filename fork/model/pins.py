@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fork.model.criteria import Criteria, Criterion, CriterionError, parse_criteria
 from fork.model.document import Document, scalar
 from fork.model.errors import BadInput
+from fork.model.findings import Rule
 from fork.model.paths import PINS
 from fork.model.patterns import Pattern
 from fork.model.text import Splice
@@ -39,7 +40,7 @@ def normalised(name: str) -> str:
 def parse_pins(content: bytes | None) -> list[Pin]:
     if content is None:
         return []
-    document = Document(content, PINS, "bad-pins")
+    document = Document(content, PINS, Rule.BAD_PINS)
     pins: dict[str, Pin] = {}
     for name, node in document.named(document.root).items():
         fields = document.fields(node, required=("spec", "reason", "until"), optional=("files",))
@@ -63,7 +64,7 @@ def parse_pins(content: bytes | None) -> list[Pin]:
 
 
 def with_pin(content: bytes | None, pin: Pin) -> bytes:
-    document = Document(content or b"", PINS, "bad-pins")
+    document = Document(content or b"", PINS, Rule.BAD_PINS)
     file, present = document.file, list(document.named(document.root).values())
     outer, inner = "", "  "
     if (
@@ -92,7 +93,7 @@ def with_pin(content: bytes | None, pin: Pin) -> bytes:
 
 def without_pins(content: bytes, names: Collection[str]) -> bytes:
     """Takes out the pins' own lines. Comments above them stay, since they may speak of more."""
-    document = Document(content, PINS, "bad-pins")
+    document = Document(content, PINS, Rule.BAD_PINS)
     file, numbers = document.file, set[int]()
     for name, node in document.named(document.root).items():
         if name in names:
@@ -109,7 +110,9 @@ def _verified(content: bytes, wanted: list[Pin]) -> bytes:
     except BadInput:
         pass
     message = "cannot be edited safely: pins share a line or an anchor"
-    raise BadInput("bad-pins", message, "Give each pin lines of its own, or edit it by hand.", PINS)
+    raise BadInput(
+        Rule.BAD_PINS, message, "Give each pin lines of its own, or edit it by hand.", PINS
+    )
 
 
 def _criteria(document: Document, node: Node | None) -> Criteria:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fork.model.criteria import Criterion
 from fork.model.errors import BadInput
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.paths import PATCHES, encode, is_inside_tree, quote
 from fork.model.text import Splice, TextFile
 from fork.model.wording import excerpt
@@ -37,10 +37,10 @@ def parse_series(content: bytes) -> tuple[list[SeriesLine], list[Finding]]:
                 f"A line is a patch's path under {PATCHES}/, with '/' and no spaces, and then "
                 "-pN or nothing."
             )
-            problems.append(Finding("bad-series", "error", message, hint, SERIES, number))
+            problems.append(Rule.BAD_SERIES.error(message, hint, SERIES, number))
         elif name in listed:
             message = f"{name} is already on line {listed[name].line}"
-            problems.append(Finding("bad-series", "error", message, "Keep one.", SERIES, number))
+            problems.append(Rule.BAD_SERIES.error(message, "Keep one.", SERIES, number))
         else:
             listed[name] = SeriesLine(name, int(options[1] or 1), number)
     require_few_enough(len(listed), SERIES)
@@ -49,7 +49,7 @@ def parse_series(content: bytes) -> tuple[list[SeriesLine], list[Finding]]:
 
 def require_few_enough(patches: int, path: str) -> None:
     if patches > MAX_PATCHES:
-        raise BadInput("over-limit", f"has over {MAX_PATCHES:,} patches", "Fold some.", path)
+        raise BadInput(Rule.OVER_LIMIT, f"has over {MAX_PATCHES:,} patches", "Fold some.", path)
 
 
 def parse_upstream_map(content: bytes) -> tuple[dict[str, list[Criterion]], list[Finding]]:
@@ -62,7 +62,7 @@ def parse_upstream_map(content: bytes) -> tuple[dict[str, list[Criterion]], list
             )
         else:
             message, hint = "this line is not understood", "A line is: <patch> <commit id>."
-            problems.append(Finding("bad-series", "error", message, hint, UPSTREAM_MAP, number))
+            problems.append(Rule.BAD_SERIES.error(message, hint, UPSTREAM_MAP, number))
     return commits, problems[:200]
 
 

@@ -9,6 +9,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from fork.model.errors import BadInput
+from fork.model.findings import Rule
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),  # before UTF-16, whose mark it starts with
@@ -39,7 +40,7 @@ class TextFile:
             self._exact = content[len(self._mark) :].decode(self._encoding, self._errors)
         except UnicodeError:
             message = f"looks like {self._encoding.upper()}, but is damaged"
-            raise BadInput("bad-encoding", message, "Save it as UTF-8.", path, 1) from None
+            raise BadInput(Rule.BAD_ENCODING, message, "Save it as UTF-8.", path, 1) from None
         # One character for one, so that offsets into `text` hold for the exact form too.
         self.text = self._exact.translate(_AS_WINDOWS_1252)
         first_break = re.search(r"\r\n|\r|\n", self.text)

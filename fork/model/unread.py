@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from fork.model.errors import BadInput
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.paths import decode
 from fork.model.wording import excerpt
 
@@ -31,7 +31,7 @@ def refuse_lost_changes(lines: list[bytes], gaps: Sequence[range], path: str) ->
             if is_overflow or re.match(rb"\*{15}\r?$|Binary files .* differ\r?$", lines[at]):
                 message = "this change is outside any unified diff, and would be ignored"
                 hint = "Make the patch again with `git diff --binary`."
-                raise BadInput("bad-patch", message, hint, path, at + 1)
+                raise BadInput(Rule.BAD_PATCH, message, hint, path, at + 1)
 
 
 def ignored_changes(
@@ -47,9 +47,7 @@ def ignored_changes(
         "its lines with '> '."
     )
     return [
-        Finding(
-            "patch-text-ignored",
-            "warning",
+        Rule.PATCH_TEXT_IGNORED.warning(
             f"{form} here is not applied, though other tools would change {excerpt(name)} by it",
             hint,
             path,

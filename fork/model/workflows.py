@@ -2,6 +2,7 @@
 
 from fork.model.document import Document
 from fork.model.errors import BadInput
+from fork.model.findings import Rule
 from fork.model.yaml_nodes import MAX_BYTES
 
 _UNREADABLE = ["unknown, since the file cannot be read"]
@@ -12,7 +13,7 @@ def describe_triggers(content: bytes) -> list[str]:
     if len(content) > MAX_BYTES:
         return _UNREADABLE
     try:
-        document = Document(content, "", "")
+        document = Document(content, "", Rule.BAD_CONFIG)
     except BadInput:
         return _UNREADABLE
     events = document.named(document.root).get("on")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import yaml
 
 from fork.model.errors import BadInput
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.text import CONFLICT_MARKER, TextFile, split_lines
 from fork.model.wording import excerpt
 
@@ -34,12 +34,12 @@ class Node(NamedTuple):
         return self.value
 
 
-def parse_nodes(file: TextFile, rule: str) -> tuple[Node, list[Finding]]:
+def parse_nodes(file: TextFile, rule: Rule) -> tuple[Node, list[Finding]]:
     """The root, and a finding for each duplicate key. Raises when the text is not YAML."""
     lines = split_lines(re.sub("[\xa0\u202f\u2028\u2029\x85]", " ", file.text))
     if markers := [n for n, line in enumerate(lines, 1) if CONFLICT_MARKER.match(line.rstrip())]:
         message, hint = "a merge conflict marker is left here", "Resolve the conflict."
-        raise BadInput.of(Finding(rule, "error", message, hint, file.path, n) for n in markers)
+        raise BadInput.of(rule.error(message, hint, file.path, n) for n in markers)
     try:
         return _Builder(file.path, rule, lines, str).build()
     except BadInput:
@@ -48,7 +48,7 @@ def parse_nodes(file: TextFile, rule: str) -> tuple[Node, list[Finding]]:
     return _parse_with_tabs(file.path, rule, lines)
 
 
-def _parse_with_tabs(path: str, rule: str, lines: list[str]) -> tuple[Node, list[Finding]]:
+def _parse_with_tabs(path: str, rule: Rule, lines: list[str]) -> tuple[Node, list[Finding]]:
     """YAML forbids tabs. Accept them when every tab width that parses gives one result."""
     readings, failures = [], []
     for width in _TAB_WIDTHS:
@@ -71,7 +71,7 @@ def _parse_with_tabs(path: str, rule: str, lines: list[str]) -> tuple[Node, list
 
 
 class _Builder:
-    def __init__(self, path: str, rule: str, lines: list[str], tidy: Callable[[str], str]) -> None:
+    def __init__(self, path: str, rule: Rule, lines: list[str], tidy: Callable[[str], str]) -> None:
         self.path, self.rule = path, rule
         tidied = [tidy(line) for line in lines]
         self.text = "".join(tidied)
@@ -160,7 +160,7 @@ class _Builder:
         self.size += nodes
         if depth > MAX_DEPTH or self.size > MAX_NODES:
             message = f"nests deeper than {MAX_DEPTH} levels, or holds over {MAX_NODES:,} values"
-            raise BadInput("over-limit", message, "Simplify it.", self.path, line)
+            raise BadInput(Rule.OVER_LIMIT, message, "Simplify it.", self.path, line)
 
     def _place(self, mark: object) -> tuple[int, int]:
         assert isinstance(mark, yaml.Mark)

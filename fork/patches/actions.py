@@ -13,7 +13,7 @@ from fork.git.trees import EditedTree, Tree
 from fork.history.locating import fetch_commit
 from fork.model.criteria import Judgement, has_probe, spell
 from fork.model.errors import BadInput, CannotTell, Refused
-from fork.model.findings import Status, status_of
+from fork.model.findings import Rule, Status, status_of
 from fork.model.lock import Base
 from fork.model.patch import MAX_BYTES, Patch, as_header, as_mail, without_until
 from fork.model.patterns import Pattern, matches_any
@@ -65,7 +65,7 @@ def add_file(subject: Subject, file: Path, name: str | None, until: str | None) 
     name = _unused(stack, typed_name(name or file.name))
     if file.stat().st_size > MAX_BYTES:
         message = f"is larger than the limit of {MAX_BYTES >> 10:,} KiB"
-        raise BadInput("over-limit", message, "Split it.", str(file))
+        raise BadInput(Rule.OVER_LIMIT, message, "Split it.", str(file))
     try:
         patch = Patch(name, file.read_bytes())
         patch.criteria(subject.upstream.url)
@@ -78,11 +78,13 @@ def add_file(subject: Subject, file: Path, name: str | None, until: str | None) 
         message = f"does not apply to {subject.base.tag} with the series"
         hint = "Open the series with `fork patches edit`, apply it there by hand, and commit."
         raise Refused(
-            "patch-does-not-apply", message, hint, str(file), detail=str(failure)
+            Rule.PATCH_DOES_NOT_APPLY, message, hint, str(file), detail=str(failure)
         ) from None
     if try_patch(stack.states[-1], patch) is None:
         if top == stack.states[-1]:
-            raise Refused("patch-empty", "changes nothing", "There is nothing to add.", str(file))
+            raise Refused(
+                Rule.PATCH_EMPTY, "changes nothing", "There is nothing to add.", str(file)
+            )
         patch = patch.with_body(stack.bench.bodies([step_between(stack.states[-1], top)])[0])
     report = stack.save(f"Added {patch.name}", [*stack.patches, patch], stack.following(top.edits))
     rows = [Row(f"{x.path}:{x.line}", f"hunk {x.hunk}, with fuzz {x.fuzz}") for x in landings]
@@ -97,12 +99,12 @@ def add_commit(subject: Subject, revision: str, name: str | None, until: str | N
     if oid is None:
         hint = "Give the path of a patch file, or the id of a commit that upstream has."
         raise BadInput(
-            "unknown-revision", f"{excerpt(revision)} is neither a file nor a commit", hint
+            Rule.UNKNOWN_REVISION, f"{excerpt(revision)} is neither a file nor a commit", hint
         )
     commit = repo.commit(oid)
     if not commit.parents or not repo.find_commit(commit.parents[0]):
         message = f"the parent of {short(oid)} is not here, so its change is unknown"
-        raise CannotTell("missing-object", message, "Fetch more history, and run this again.")
+        raise CannotTell(Rule.MISSING_OBJECT, message, "Fetch more history, and run this again.")
     base, theirs = (EditedTree(Tree.of(repo, each), {}) for each in (commit.parents[0], oid))
     merged = merge_trees(base, stack.states[-1], theirs)
     if merged.conflicts:
@@ -111,7 +113,7 @@ def add_commit(subject: Subject, revision: str, name: str | None, until: str | N
             f"Run `fork patches edit`, and there `git cherry-pick -x {short(oid)}`; then `fork "
             "patches export`."
         )
-        raise Refused("patch-conflict", message, hint)
+        raise Refused(Rule.PATCH_CONFLICT, message, hint)
     edits = merged.edits
     skipped = [path for path in edits if subject.ledger.deletes(path)]
     after = stack.states[-1].plus(
@@ -119,7 +121,7 @@ def add_commit(subject: Subject, revision: str, name: str | None, until: str | N
     )
     if after == stack.states[-1]:
         message = f"{subject.base.tag} with the series already has the change of {short(oid)}"
-        raise Refused("patch-empty", message, "There is nothing to add.")
+        raise Refused(Rule.PATCH_EMPTY, message, "There is nothing to add.")
     title = commit.message.partition("\n")[0]
     description = without_until(commit.message)
     header = as_mail(description, list(authors_of_commits(repo, [oid]).values()))
@@ -144,7 +146,7 @@ def drop(subject: Subject, name: str, prober: Prober | None) -> Report:
         if outcome.conflict:
             message = f"builds on {patch.name}: without it, this {outcome.reason}"
             hint = "Drop this patch first, or rework the series with `fork patches edit`."
-            raise Refused("patch-conflict", message, hint, outcome.patch.path)
+            raise Refused(Rule.PATCH_CONFLICT, message, hint, outcome.patch.path)
     criteria, evidence = stack.series.criteria[patch.name], []
     if prober and has_probe(criteria):
 
@@ -156,7 +158,10 @@ def drop(subject: Subject, name: str, prober: Prober | None) -> Report:
             error = Refused if judgement.verdict == "unmet" else CannotTell
             message = f"was kept: {judgement.evidence}"
             raise error(
-                "criterion-not-met", message, "Without --probes it is dropped unasked.", patch.path
+                Rule.CRITERION_NOT_MET,
+                message,
+                "Without --probes it is dropped unasked.",
+                patch.path,
             )
         evidence.append(judgement.evidence)
     report = stack.save(
@@ -172,7 +177,7 @@ def drop_paths(subject: Subject, name: str, patterns: Sequence[Pattern]) -> Repo
     paths = [path for path in patch.paths if matches_any(patterns, path)]
     if not paths:
         hint = "`fork patches --format json` lists each patch's paths."
-        raise BadInput("bad-usage", "touches none of those paths", hint, patch.path)
+        raise BadInput(Rule.BAD_USAGE, "touches none of those paths", hint, patch.path)
     number = stack.patches.index(patch)
     undoing = stack.states[number + 1].at(paths), stack.states[number].at(paths)
     top = stack.with_change(stack.states[-1], undoing)
@@ -182,5 +187,5 @@ def drop_paths(subject: Subject, name: str, patterns: Sequence[Pattern]) -> Repo
 
 def _unused(stack: Stack, name: str) -> str:
     if any(patch.name == name for patch in stack.patches):
-        raise Refused("bad-usage", f"the series already has {name}", "Pick another with --name.")
+        raise Refused(Rule.BAD_USAGE, f"the series already has {name}", "Pick another with --name.")
     return name

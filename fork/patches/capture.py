@@ -7,6 +7,7 @@ from fork.git.building import staged_tree
 from fork.git.trees import Tree
 from fork.model import alignment
 from fork.model.errors import BadInput, Refused
+from fork.model.findings import Rule
 from fork.model.ledger import KEEP
 from fork.model.patch import as_header
 from fork.model.paths import CHARTER, Change, Changes, encode, sides
@@ -21,14 +22,16 @@ def capture(
 ) -> Report:
     if subject.config.is_overlay:
         hint = "Edit the series with `fork patches edit`."
-        raise BadInput("bad-usage", "an overlay holds none of upstream's files to capture", hint)
+        raise BadInput(Rule.BAD_USAGE, "an overlay holds none of upstream's files to capture", hint)
     stack = Stack(subject)
     drift = _drift(stack, staged_tree(subject.repo), only)
     is_unstaged = not drift
     drift = drift or _drift(stack, subject.fork.tree, only)
     if not drift:
         hint = "Edit one of upstream's files first. A new file must be staged with `git add`."
-        raise Refused("nothing-to-capture", "upstream's files hold no edit beyond the series", hint)
+        raise Refused(
+            Rule.NOTHING_TO_CAPTURE, "upstream's files hold no edit beyond the series", hint
+        )
 
     expected, actual = sides(drift)
     criterion = until_line(until)

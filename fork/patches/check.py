@@ -7,7 +7,7 @@ from fork.core.subject import Subject
 from fork.git.diffs import unified_diffs
 from fork.git.trees import EditedTree
 from fork.model.alignment import Mismatch
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.patch import Patch
 from fork.model.paths import LEDGER, Change, Edits
 from fork.patches.applying import DoesNotApply, apply_patches
@@ -35,7 +35,7 @@ def check_series(subject: Subject) -> SeriesProof:
         if not series.criteria[patch.name]:
             hint = "Put a line such as 'Until: pr:4711' above its diff, or 'Until: permanent'."
             findings.append(
-                Finding("patch-no-criterion", "warning", "has no exit criterion", hint, patch.path)
+                Rule.PATCH_NO_CRITERION.warning("has no exit criterion", hint, patch.path)
             )
     tag, patches = EditedTree(subject.tag_tree, {}), series.patches
     try:
@@ -50,7 +50,7 @@ def check_series(subject: Subject) -> SeriesProof:
     hint = "Mend the patch so that it applies without fuzz, or take it out of the series."
     detail = _complaint(tag, patches[: first + 1])
     findings.append(
-        Finding("patch-does-not-apply", "error", message, hint, patches[first].path, detail=detail)
+        Rule.PATCH_DOES_NOT_APPLY.error(message, hint, patches[first].path, detail=detail)
     )
     return SeriesProof(patches, apply_patches(tag, patches[:first]), findings, patches[first:])
 
@@ -73,7 +73,7 @@ def describe_drift(
         if mismatch.actual == mismatch.upstream:
             patch = last_to_touch[path]
             rule, message = (
-                "patch-not-applied",
+                Rule.PATCH_NOT_APPLIED,
                 f"is as upstream has it, though {patch.name} changes it",
             )
             hint = (
@@ -81,18 +81,21 @@ def describe_drift(
                 "capture NAME`."
             )
         elif path in series.patched:
-            rule, message = "stray-edit", f"differs from {subject.base.tag} with the series applied"
+            rule, message = (
+                Rule.STRAY_EDIT,
+                f"differs from {subject.base.tag} with the series applied",
+            )
             hint = (
                 f"Record the edit with `fork patches capture NAME`; {last_to_touch[path].name} "
                 "touches this file."
             )
         else:
             rule, message = (
-                "modified-upstream",
+                Rule.MODIFIED_UPSTREAM,
                 f"differs from {subject.base.tag}, and no patch accounts for that",
             )
             hint = "Record the edit with `fork patches capture NAME`, or take it back."
-        findings.append(Finding(rule, "error", message, hint, path, detail=diffs.get(path, "")))
+        findings.append(rule.error(message, hint, path, detail=diffs.get(path, "")))
     return findings, [m for m in mismatches if m.path not in ours and m.path not in unknowable]
 
 
@@ -114,5 +117,5 @@ def overlaps(subject: Subject, patch: Patch) -> list[Finding]:
                 "A path is the ledger's or a patch's. `fork patches drop NAME PATH` takes "
                 "it out here."
             )
-            findings.append(Finding("patch-overlaps-ledger", "error", message, hint, patch.path))
+            findings.append(Rule.PATCH_OVERLAPS_LEDGER.error(message, hint, patch.path))
     return findings

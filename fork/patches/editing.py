@@ -10,7 +10,7 @@ from fork.git import worktrees
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
 from fork.model.errors import BadInput, Refused
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.patch import Patch, as_header
 from fork.model.paths import sides
 from fork.model.report import Report
@@ -36,7 +36,9 @@ def open_editing(repo: Repository) -> Editing | None:
     except FileNotFoundError:
         return None
     except (ValueError, TypeError):
-        raise BadInput("bad-state", "is damaged", "Remove it, and edit again.", str(file)) from None
+        raise BadInput(
+            Rule.BAD_STATE, "is damaged", "Remove it, and edit again.", str(file)
+        ) from None
     return editing if Path(editing.worktree, ".git").exists() else None
 
 
@@ -81,7 +83,7 @@ def write_back(subject: Subject) -> Report:
             "`fork patches edit --abort` keeps that worktree's work; edit again, and "
             "cherry-pick it."
         )
-        raise Refused("series-changed", message, hint)
+        raise Refused(Rule.SERIES_CHANGED, message, hint)
     tip = worktrees.head_of(repo, folder)
     if not worktrees.is_all_committed(repo, folder) or worktrees.is_rebasing(repo, folder):
         message = "has uncommitted work, or a rebase in progress"
@@ -89,7 +91,7 @@ def write_back(subject: Subject) -> Report:
             "Commit or finish it there first. If `git status` shows nothing, `git ls-files -v` "
             "marks the files that assume-unchanged (h) or skip-worktree (S) hides."
         )
-        raise Refused("uncommitted-changes", message, hint, editing.worktree)
+        raise Refused(Rule.UNCOMMITTED_CHANGES, message, hint, editing.worktree)
 
     commits = repo.git.text("rev-list", "--reverse", f"{subject.base.commit}..{tip}").split()
     named = {name for oid in commits for name in _TRAILER.findall(repo.commit(oid).message)}
@@ -99,7 +101,7 @@ def write_back(subject: Subject) -> Report:
         if commit.parents != (parent,):
             hint = f"Straighten it there: git rebase {subject.base.commit[:12]}"
             raise Refused(
-                "series-changed",
+                Rule.SERIES_CHANGED,
                 f"is not one line of commits on {subject.base.tag}",
                 hint,
                 editing.worktree,
@@ -110,7 +112,7 @@ def write_back(subject: Subject) -> Report:
             patches.append(_patch_for(stack, commit.message, patches, named, *states[-2:]))
     if not commits and tip != subject.base.commit:
         raise Refused(
-            "series-changed",
+            Rule.SERIES_CHANGED,
             f"is behind {subject.base.tag}",
             "Reset it to the series.",
             editing.worktree,
@@ -157,7 +159,7 @@ def _require_editing(repo: Repository) -> Editing:
     if editing := open_editing(repo):
         return editing
     hint = "Open it with `fork patches edit`. For the patched source, use `fork export DIR`."
-    raise Refused("nothing-to-continue", "the series is not open for editing", hint)
+    raise Refused(Rule.NOTHING_TO_CONTINUE, "the series is not open for editing", hint)
 
 
 def _close(repo: Repository, editing: Editing, tip: str, *, is_taken: bool) -> list[Finding]:

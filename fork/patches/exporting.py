@@ -7,7 +7,7 @@ from fork.git.building import check_out, edit_tree, temporary_index
 from fork.git.merging import SCRATCH_IDENTITY, scratch_commit
 from fork.git.trees import Tree
 from fork.model.errors import Refused
-from fork.model.findings import errors_in
+from fork.model.findings import Rule, errors_in
 from fork.model.mail import CO_AUTHOR
 from fork.model.patch import Patch
 from fork.model.paths import parents
@@ -32,7 +32,10 @@ def source_tree(subject: Subject, *, with_fork: bool) -> Tree:
 def export(subject: Subject, folder: Path | None, branch: str | None, *, with_fork: bool) -> Report:
     if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise Refused(
-            "folder-not-empty", "is not an empty folder", "Name a new or an empty one.", str(folder)
+            Rule.FOLDER_NOT_EMPTY,
+            "is not an empty folder",
+            "Name a new or an empty one.",
+            str(folder),
         )
     tree, stack = source_tree(subject, with_fork=with_fork), Stack(subject)
     what = f"{subject.base} with {count(len(stack.patches), 'patch', 'patches')}"
@@ -89,5 +92,5 @@ def _free_ref(subject: Subject, branch: str, tip: str) -> str:
             name = other.removeprefix("refs/heads/")
             hint = f"Pick another name, or delete it first: git branch -D {shell_word(name)}"
             why = "with other commits" if other == ref else f"so git cannot have {branch} too"
-            raise Refused("branch-exists", f"{name} exists, {why}", hint)
+            raise Refused(Rule.BRANCH_EXISTS, f"{name} exists, {why}", hint)
     return ref

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from fork.core.conflicts import Conflict, Resolutions
 from fork.git.trees import EditedTree, Tree
 from fork.model.errors import Refused
+from fork.model.findings import Rule
 from fork.model.patch import Patch
 from fork.model.paths import Change, Changes, Edits, Item, sides
 from fork.patches.picking import Picker
@@ -48,7 +49,7 @@ def states_along(bench: Workbench, tree: Tree, patches: list[Patch]) -> list[Edi
         edits = bench.apply(states[-1], patch)
         if edits is None:
             hint = "`fork check --staged` says why. Mend the patch, or take it out of the series."
-            raise Refused("patch-does-not-apply", "does not apply to the base", hint, patch.path)
+            raise Refused(Rule.PATCH_DOES_NOT_APPLY, "does not apply to the base", hint, patch.path)
         states.append(states[-1].plus(edits))
     return states
 

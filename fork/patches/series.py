@@ -9,7 +9,7 @@ from fork.git.trees import Tree
 from fork.model import patch as patch_format
 from fork.model.criteria import Criteria
 from fork.model.errors import BadInput
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.patch import Patch
 from fork.model.paths import PATCHES
 from fork.model.series import (
@@ -46,7 +46,7 @@ class Series(NamedTuple):
         ]
         if len(found) > 1:
             message = f"{excerpt(name)} could be {' or '.join(patch.name for patch in found[:5])}"
-            raise BadInput("unknown-patch", message, "Give the whole name, with its suffix.")
+            raise BadInput(Rule.UNKNOWN_PATCH, message, "Give the whole name, with its suffix.")
         return found[0] if found else None
 
     def require(self, name: str) -> Patch:
@@ -56,20 +56,22 @@ class Series(NamedTuple):
             did_you_mean(name, (patch.name for patch in self.patches), cutoff=0.4)
             + "`fork patches` lists them."
         )
-        raise BadInput("unknown-patch", f"the series has no patch {excerpt(name)}", hint)
+        raise BadInput(Rule.UNKNOWN_PATCH, f"the series has no patch {excerpt(name)}", hint)
 
     def edits_for(self, patches: Sequence[Patch]) -> FileEdits:
         """The least edits that make these the series."""
         before = {patch.name: patch for patch in self.patches}
         names = [patch.name for patch in patches]
         if twice := [name for name, times in Counter(names).items() if times > 1]:
-            raise BadInput("bad-usage", f"the series already has {twice[0]}", "Pick another name.")
+            raise BadInput(
+                Rule.BAD_USAGE, f"the series already has {twice[0]}", "Pick another name."
+            )
         gone = before.keys() - set(names)
         edits: FileEdits = {before[name].path: None for name in gone}
         for patch in patches:
             if patch.name not in before and self.tree.read(patch.path) not in (None, patch.content):
                 hint = "Pick another name, or list that file in the series."
-                raise BadInput("bad-usage", "exists, outside the series", hint, patch.path)
+                raise BadInput(Rule.BAD_USAGE, "exists, outside the series", hint, patch.path)
             if patch.name not in before or before[patch.name].content != patch.content:
                 edits[patch.path] = patch.content
         listing = self.tree.read(SERIES)
@@ -113,7 +115,7 @@ def read_what_parses(tree: Tree, upstream_url: str) -> tuple[Series, list[Findin
         if name not in present:
             guess = did_you_mean(name, candidates[:500])
             message, hint = f"lists {name}, which is missing", f"{guess}Add it, or remove the line."
-            series.findings.append(Finding("patch-missing", "error", message, hint, SERIES, number))
+            series.findings.append(Rule.PATCH_MISSING.error(message, hint, SERIES, number))
             continue
         try:
             patch = Patch(
@@ -129,7 +131,5 @@ def read_what_parses(tree: Tree, upstream_url: str) -> tuple[Series, list[Findin
             "is not in the series, so it is not applied",
             f"List it in {SERIES}, or delete it.",
         )
-        series.findings.append(
-            Finding("patch-unlisted", "warning", message, hint, f"{PATCHES}/{name}")
-        )
+        series.findings.append(Rule.PATCH_UNLISTED.warning(message, hint, f"{PATCHES}/{name}"))
     return series, problems

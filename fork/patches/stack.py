@@ -10,7 +10,7 @@ from fork.git.building import edit_tree
 from fork.git.trees import EditedTree
 from fork.model.criteria import CriterionError, parse_criteria, spell
 from fork.model.errors import BadInput, Refused
-from fork.model.findings import Finding, errors_in
+from fork.model.findings import Rule, errors_in
 from fork.model.patch import Patch
 from fork.model.paths import PATCHES, Change, Changes, Edits, is_inside_tree, sides
 from fork.model.report import Report, Row
@@ -68,7 +68,7 @@ class Stack:
         if merge.conflicts:
             message = f"the edit overlaps another patch in {', '.join(merge.conflicting_paths)}"
             hint = "Make it in the last patch that touches those lines, or use `fork patches edit`."
-            raise Refused("patch-conflict", message, hint)
+            raise Refused(Rule.PATCH_CONFLICT, message, hint)
         return state.plus(merge.edits)
 
     def new_patch(self, name: str, header: bytes, before: EditedTree, after: EditedTree) -> Patch:
@@ -109,9 +109,7 @@ class Stack:
             report.findings += patch.warnings
             if not saved.criteria[patch.name]:
                 message = "has no exit criterion"
-                report.findings.append(
-                    Finding("patch-no-criterion", "warning", message, hint, patch.path)
-                )
+                report.findings.append(Rule.PATCH_NO_CRITERION.warning(message, hint, patch.path))
         if edits or tree_changes:
             report.next_steps.append("it is staged: fork check --staged, then commit")
         replace_files(
@@ -142,7 +140,7 @@ def typed_name(name: str) -> str:
     name = name.removeprefix(PATCHES + "/")
     if not is_inside_tree(name) or not name.isprintable() or re.search(r"[\s\\]|^[#<=>|]", name):
         hint = f"Give a path under {PATCHES}/, without spaces."
-        raise BadInput("bad-usage", f"{excerpt(name)} cannot be a patch's name", hint)
+        raise BadInput(Rule.BAD_USAGE, f"{excerpt(name)} cannot be a patch's name", hint)
     return name if name.endswith(PATCH_SUFFIXES) else f"{name}.patch"
 
 
@@ -150,4 +148,4 @@ def until_line(until: str | None) -> str:
     try:
         return f"Until: {spell(parse_criteria(' '.join(until.split())))}" if until else ""
     except CriterionError as error:
-        raise BadInput("bad-usage", str(error), error.hint) from None
+        raise BadInput(Rule.BAD_USAGE, str(error), error.hint) from None

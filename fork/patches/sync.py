@@ -8,7 +8,7 @@ from fork.criteria.judge import Judge
 from fork.git.background import Background
 from fork.git.diffs import labelled_diff
 from fork.model.criteria import Judgement, has_probe, spell
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.report import Row
 from fork.model.wording import shell_word
 from fork.patches.check import series_of
@@ -62,7 +62,7 @@ def _findings(outcome: Outcome, met: dict[str, MetCriterion]) -> list[Finding]:
     if outcome.conflict:
         hint = "A sync takes conflicts one at a time, each in a worktree beside your checkout."
         detail = outcome.conflict.explanation
-        return [Finding("patch-conflict", "error", outcome.reason, hint, patch.path, None, detail)]
+        return [Rule.PATCH_CONFLICT.error(outcome.reason, hint, patch.path, None, detail)]
     if outcome.fate != "dropped" and patch.name in met:
         message = (
             "was kept, since it still applies and its change is absent; yet "
@@ -72,7 +72,7 @@ def _findings(outcome: Outcome, met: dict[str, MetCriterion]) -> list[Finding]:
             "The witnesses disagree. If upstream fixed it another way: fork patches drop "
             f"{shell_word(patch.name)}"
         )
-        return [Finding("witnesses-disagree", "warning", message, hint, patch.path)]
+        return [Rule.WITNESSES_DISAGREE.warning(message, hint, patch.path)]
     return []
 
 
@@ -82,9 +82,7 @@ def _repeats(outcome: Outcome) -> list[Finding]:
         f"{shell_word(outcome.patch.name)}"
     )
     return [
-        Finding(
-            "patch-repeats-upstream",
-            "warning",
+        Rule.PATCH_REPEATS_UPSTREAM.warning(
             f"adds lines to {path} that upstream has just added elsewhere in that file",
             hint,
             outcome.patch.path,
@@ -97,9 +95,7 @@ def _stranded_files(draft: Draft, outcome: Outcome) -> list[Finding]:
     created = [file.paths[0] for file in outcome.patch.files if file.old is None]
     hint = "If the folder was renamed, move the file too, with `fork patches edit`."
     return [
-        Finding(
-            "patch-folder-gone",
-            "warning",
+        Rule.PATCH_FOLDER_GONE.warning(
             f"adds {path}, whose folder upstream removed",
             hint,
             outcome.patch.path,

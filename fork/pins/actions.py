@@ -10,7 +10,7 @@ from fork.git.ages import line_ages
 from fork.git.network import Unreachable
 from fork.model.criteria import CriterionError, Judgement, has_probe, parse_criteria, spell
 from fork.model.errors import BadInput, CannotTell, Refused
-from fork.model.findings import Finding, status_of
+from fork.model.findings import Rule, status_of
 from fork.model.lock import Base
 from fork.model.paths import PINS
 from fork.model.patterns import Pattern
@@ -66,20 +66,20 @@ def add_pin(
     name = name or (requirement.name if requirement else None)
     if not name:
         raise BadInput(
-            "bad-usage",
+            Rule.BAD_USAGE,
             f"{excerpt(spec)} is no requirement with a version",
             "Write one such as torch==2.12.0, or give --name.",
         )
     if not reason.strip():
-        raise BadInput("bad-usage", "a pin needs a reason", "Give one with --reason WHY.")
+        raise BadInput(Rule.BAD_USAGE, "a pin needs a reason", "Give one with --reason WHY.")
     try:
         criteria = tuple(criterion for text in until for criterion in parse_criteria(text))
     except CriterionError as error:
-        raise BadInput("bad-usage", str(error), error.hint) from None
+        raise BadInput(Rule.BAD_USAGE, str(error), error.hint) from None
     for present in pins_in(subject.fork.tree):
         if normalised(present.name) == normalised(name):
             raise Refused(
-                "duplicate-entry",
+                Rule.DUPLICATE_ENTRY,
                 f"already has the pin {present.name}",
                 "Edit it there, or give another --name.",
                 PINS,
@@ -99,9 +99,7 @@ def add_pin(
     ]
     if not pin.files:
         hint = "Write it in a fork-owned file, and list that under the pin's `files`."
-        report.findings.append(
-            Finding("pin-missing", "warning", f"no file holds {pin.spec}", hint, PINS)
-        )
+        report.findings.append(Rule.PIN_MISSING.warning(f"no file holds {pin.spec}", hint, PINS))
     report.next_steps.append(f"git add {PINS} && fork check --staged, then commit")
     work.write({PINS: content})
     return report
@@ -132,7 +130,7 @@ def retire_pin(subject: Subject, name: str, prober: Prober | None, *, unmet: boo
             f"{pin.spec} stays: {spell(pin.until)} is {label} at {subject.base.tag}: "
             f"{judgement.evidence}"
         )
-        raise error("criterion-not-met", message, hint, PINS, pin.line)
+        raise error(Rule.CRITERION_NOT_MET, message, hint, PINS, pin.line)
     work.write(edits)
     report = Report(
         f"Retired the pin {pin.spec}", data={"retired": pin.as_json() | judgement._asdict()}

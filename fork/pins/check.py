@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from fork.core.subject import Subject, read_texts
 from fork.git.trees import Tree
 from fork.model.errors import BadInput
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.paths import CONFIG, EXECUTABLE, LEDGER, PATCHES, PINS, Item
 from fork.model.patterns import Pattern, matches_any
 from fork.model.pins import Pin, normalised, parse_pins
@@ -64,15 +64,13 @@ def missing_specs(subject: Subject, pin: Pin) -> Iterator[Finding]:
     paths = files_of(pin, subject.owned)
     hint = f"Put it back, or correct or remove the pin in {PINS}."
     if pin.files and not paths:
-        yield Finding(
-            "pin-missing", "error", f"no file matches the files of {pin.name}", hint, PINS, pin.line
+        yield Rule.PIN_MISSING.error(
+            f"no file matches the files of {pin.name}", hint, PINS, pin.line
         )
     for path in paths:
         content = subject.fork.tree.read(path)
         if content is None:
-            yield Finding(
-                "pin-missing",
-                "error",
+            yield Rule.PIN_MISSING.error(
                 f"is missing, and should hold the pin {pin.spec}",
                 hint,
                 path,
@@ -83,9 +81,7 @@ def missing_specs(subject: Subject, pin: Pin) -> Iterator[Finding]:
             )
             instead = f"; it has {file.text[other.start : other.end]}" if other else ""
             line = file.line_at(other.start) if other else None
-            yield Finding(
-                "pin-missing", "error", f"lacks the pin {pin.spec}{instead}", hint, path, line
-            )
+            yield Rule.PIN_MISSING.error(f"lacks the pin {pin.spec}{instead}", hint, path, line)
 
 
 def _untracked(subject: Subject, pins: list[Pin]) -> Iterator[Finding]:
@@ -124,9 +120,7 @@ def _untracked(subject: Subject, pins: list[Pin]) -> Iterator[Finding]:
             ):
                 spec = file.text[mention.start : mention.end]
                 hint = _how_to_track(spec, path, is_known=mention.name in names)
-                yield Finding(
-                    "untracked-pin",
-                    "warning",
+                yield Rule.UNTRACKED_PIN.warning(
                     f"pins {spec}, which {PINS} does not track",
                     hint,
                     path,

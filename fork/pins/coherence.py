@@ -6,7 +6,7 @@ from packaging.requirements import Requirement
 
 from fork.criteria.requirements import UpstreamRequirements
 from fork.git.trees import Tree
-from fork.model.findings import Finding, Severity
+from fork.model.findings import Finding, Rule, Severity
 from fork.model.paths import PINS
 from fork.model.pins import Pin
 from fork.model.ranges import (
@@ -24,9 +24,7 @@ def conflicts(pins: list[Pin], tag_tree: Tree, tag: str) -> list[Finding]:
     declared = list({str(d): d for profile in upstream.profiles for d in profile.declared}.values())
     hint = "Change the pin to a version that both admit, or retire it."
     findings = [
-        Finding(
-            "pin-conflict",
-            "warning",
+        Rule.PIN_CONFLICT.warning(
             f"{tag}'s {path} cannot be read, so no pin was held against it",
         )
         for path in dict.fromkeys(upstream.unreadable)
@@ -40,14 +38,14 @@ def conflicts(pins: list[Pin], tag_tree: Tree, tag: str) -> list[Finding]:
                 has_way_out = any(_excludes(each.requirement, other) for other in fitting)
                 severity: Severity = "warning" if has_way_out else "error"
                 message = f"the pin {pin.spec} has no version in common with {tag}'s {each}"
-                findings.append(Finding("pin-conflict", severity, message, hint, PINS, pin.line))
+                findings.append(Finding(Rule.PIN_CONFLICT, severity, message, hint, PINS, pin.line))
     for (one, first), (other, second) in combinations(wanted, 2):
         if is_same_package(first, second) and _clash(first, second):
             message = (
                 f"the pin {other.spec} has no version in common with the pin {one.spec} on "
                 f"line {one.line}"
             )
-            findings.append(Finding("pin-conflict", "error", message, hint, PINS, other.line))
+            findings.append(Rule.PIN_CONFLICT.error(message, hint, PINS, other.line))
     return findings
 
 

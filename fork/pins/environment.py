@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 
 from fork.model.errors import BadInput
-from fork.model.findings import Finding, status_of
+from fork.model.findings import Rule, status_of
 from fork.model.paths import PINS
 from fork.model.pins import Pin, normalised
 from fork.model.ranges import applies, parse_requirement
@@ -61,9 +61,7 @@ def verify(pins: list[Pin], python: str) -> Report:
                 "A later install may have replaced it. Give every install the pin as a constraint."
             )
             report.findings.append(
-                Finding(
-                    "pin-violated",
-                    "error",
+                Rule.PIN_VIOLATED.error(
                     f"the pin is {pin.spec}, but {found}",
                     hint,
                     PINS,
@@ -73,7 +71,7 @@ def verify(pins: list[Pin], python: str) -> Report:
     if pins and all(record["holds"] is None for record in records):
         message, hint = "no pin could be checked", "Only a name with a version can be."
         report.findings.append(
-            Finding("pin-violated", "error", message, hint, PINS, undecided=True)
+            Rule.PIN_VIOLATED.error(message, hint, PINS)._replace(undecided=True)
         )
     held = sum(record["holds"] is True for record in records)
     report.headline = f"{held} of {count(len(pins), 'pin')} hold in {python}"
@@ -101,4 +99,6 @@ def _survey(python: str) -> tuple[dict[str, str], dict[str, str]]:
             normalised(name): version for name, version in reversed(survey["installed"])
         }, survey["markers"]
     except (OSError, subprocess.SubprocessError, ValueError, LookupError, TypeError):
-        raise BadInput("bad-usage", "did not run as a Python interpreter", hint, python) from None
+        raise BadInput(
+            Rule.BAD_USAGE, "did not run as a Python interpreter", hint, python
+        ) from None

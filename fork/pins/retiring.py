@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from fork.core.workfiles import FileEdits
 from fork.git.trees import Tree
 from fork.model.errors import BadInput, Refused
+from fork.model.findings import Rule
 from fork.model.paths import PINS, Item
 from fork.model.pins import Pin, normalised, parse_pins, without_pins
 from fork.model.text import TextFile
@@ -21,7 +22,9 @@ def retirement(pin: Pin, tree: Tree, owned: Mapping[str, Item], read: Reader) ->
 
     def held(reason: str, path: str, line: int | None = None) -> Refused:
         hint = f"Take it out of this file and out of {PINS} by hand."
-        return Refused("pin-not-removed", f"the pin {pin.spec} stays: {reason}", hint, path, line)
+        return Refused(
+            Rule.PIN_NOT_REMOVED, f"the pin {pin.spec} stays: {reason}", hint, path, line
+        )
 
     listing = read(PINS) or b""
     others = [other for other in parse_pins(listing) if other.name != pin.name]
@@ -53,4 +56,4 @@ def find_pin(pins: list[Pin], name: str) -> Pin:
         if normalised(pin.name) == normalised(name):
             return pin
     hint = did_you_mean(name, (pin.name for pin in pins)) + "`fork pins` lists them."
-    raise BadInput("unknown-pin", f"there is no pin {excerpt(name)}", hint)
+    raise BadInput(Rule.UNKNOWN_PIN, f"there is no pin {excerpt(name)}", hint)

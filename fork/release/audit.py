@@ -7,7 +7,7 @@ from fork.core.draft import Draft
 from fork.core.subject import read_texts
 from fork.git.process import GitFailed
 from fork.git.trees import Tree
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.paths import CONFIG, decode
 from fork.model.patterns import matches_any
 from fork.model.release_config import Audit
@@ -36,9 +36,7 @@ def _audit(draft: Draft, rule: Audit) -> Iterator[Finding]:
             if uses
             else "`files` match no settings of the fork's"
         )
-        yield Finding(
-            "audit-empty",
-            "warning",
+        yield Rule.AUDIT_EMPTY.warning(
             f"nothing was audited: {what}",
             "Correct the pattern.",
             CONFIG,
@@ -112,22 +110,18 @@ def _removed(tag: str, use: Use, were: list[Setting], old: Source, new: Source) 
             f"{unparsed[0]}"
         )
         hint = "Run the tool on a newer Python, or look at that file."
-        return Finding("setting-unconfirmed", "warning", message, hint, use.path, use.line)
+        return Rule.SETTING_UNCONFIRMED.warning(message, hint, use.path, use.line)
     successor = likely_successor(were, old, new)
     message = f"{tag} no longer defines {use.key} (it was {were[0].label} in {were[0].path})"
     if successor is None:
-        return Finding(
-            "setting-removed",
-            "error",
+        return Rule.SETTING_REMOVED.error(
             message,
             "Remove the key, or find its replacement.",
             use.path,
             use.line,
         )
     hint = f"See {successor.path}:{successor.line} at {tag}, and rename the key."
-    return Finding(
-        "setting-removed",
-        "error",
+    return Rule.SETTING_REMOVED.error(
         f"{message}; its likely new name is {successor.name}",
         hint,
         use.path,
@@ -164,14 +158,12 @@ def _changed_defaults(
             reported.add(was.name)
             hint = "Check that the fork's value is still the one you want."
             yield from (
-                Finding("default-changed", "warning", change, hint, use.path, use.line)
+                Rule.DEFAULT_CHANGED.warning(change, hint, use.path, use.line)
                 for use in uses[was.name]
             )
         elif (was.path, was.owner) in classes and not was.name.startswith("_"):
             reported.add(was.name)
-            yield Finding(
-                "unset-default-changed",
-                "note",
+            yield Rule.UNSET_DEFAULT_CHANGED.note(
                 f"{change}, and the fork leaves it unset",
                 "Set it to keep the old behaviour.",
                 same[0].path,

@@ -1,7 +1,7 @@
 """Copies per-release folders forward, to the new release's name."""
 
 from fork.core.draft import Draft
-from fork.model.findings import Finding
+from fork.model.findings import Rule
 from fork.model.paths import CONFIG, Edits
 from fork.model.patterns import matches_any
 from fork.model.report import Row
@@ -23,7 +23,7 @@ def carry_folders(draft: Draft) -> None:
                 "Create it, or correct the path.",
             )
             draft.report.findings.append(
-                Finding("carry-missing", "warning", message, hint, CONFIG, rule.line)
+                Rule.CARRY_MISSING.warning(message, hint, CONFIG, rule.line)
             )
         else:
             copies: Edits = {

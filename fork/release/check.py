@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fork.core.subject import Subject, read_texts
 from fork.model.errors import BadInput
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.paths import CONFIG, LOCK
 from fork.model.release_config import RELEASE, NamedValue, Site
 from fork.model.text import TextFile
@@ -30,9 +30,7 @@ def check_versions(subject: Subject) -> list[Finding]:
             if not seen:
                 message = f"the site {excerpt(site.match)} matches nothing in {site.file}"
                 hint = "Correct the site, or remove it."
-                findings.append(
-                    Finding("version-site-empty", "error", message, hint, CONFIG, site.line)
-                )
+                findings.append(Rule.VERSION_SITE_EMPTY.error(message, hint, CONFIG, site.line))
             findings += [_disagreement(each) for each in seen if each.found != each.expected]
     return findings
 
@@ -42,7 +40,9 @@ def sightings(subject: Subject, named: NamedValue, site: Site) -> Iterator[Sight
     for path in sorted(subject.tag_tree.matching([fill_pattern(site.file, release.values)])):
         if path not in subject.owned and not subject.ledger.deletes(path):
             message = f"the site's file {path} is upstream's, and must stay as it is"
-            raise BadInput("bad-config", message, "Name only fork-owned files.", CONFIG, site.line)
+            raise BadInput(
+                Rule.BAD_CONFIG, message, "Name only fork-owned files.", CONFIG, site.line
+            )
     values = values_of(named, release)
     files = {
         path: subject.owned[path] for path in files_of(site, subject.config, release, subject.owned)
@@ -62,4 +62,4 @@ def _disagreement(seen: Sighting) -> Finding:
         f"{shell_word(seen.expected)}"
     )
     message = f"says {seen.found}, but {source} says {seen.expected}"
-    return Finding("version-mismatch", "error", message, hint, seen.path, seen.line)
+    return Rule.VERSION_MISMATCH.error(message, hint, seen.path, seen.line)

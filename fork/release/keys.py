@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import yaml
 
 from fork.model.errors import BadInput
+from fork.model.findings import Rule
 from fork.model.text import TextFile
 
 _ASSIGNMENT = re.compile(r"^[ \t]*(?:export[ \t]+)?([A-Za-z_][\w-]*)[ \t]*=", re.MULTILINE)
@@ -34,7 +35,7 @@ def keys_in(content: bytes, path: str) -> dict[str, int] | None:
         line = mark.line + 1 if mark else getattr(error, "lineno", None)
         message = f"does not parse: {getattr(error, 'problem', None) or error}"
         raise BadInput(
-            "bad-settings", message, "Mend it, or take it out of the audit.", path, line
+            Rule.BAD_SETTINGS, message, "Mend it, or take it out of the audit.", path, line
         ) from None
     return dict(reversed(keys))
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fork.model.config import Config
 from fork.model.errors import BadInput
+from fork.model.findings import Rule
 from fork.model.paths import CONFIG
 from fork.model.patterns import Pattern, PatternError
 from fork.model.release_config import PLACEHOLDER
@@ -39,7 +40,7 @@ def fill_pattern(template: str, values: Values) -> Pattern:
     try:
         return Pattern.parse(fill(template, values))
     except PatternError as error:
-        raise BadInput("bad-config", str(error), error.hint, CONFIG) from None
+        raise BadInput(Rule.BAD_CONFIG, str(error), error.hint, CONFIG) from None
 
 
 def is_in_older_folder(config: Config, release: Release, path: str) -> bool:

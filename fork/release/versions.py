@@ -14,7 +14,7 @@ from fork.git.trees import Tree
 from fork.model.config import Config
 from fork.model.document import Document
 from fork.model.errors import BadInput
-from fork.model.findings import Finding, status_of
+from fork.model.findings import Finding, Rule, status_of
 from fork.model.paths import CONFIG, LOCK, PINS, Item
 from fork.model.patterns import Pattern, matches_any
 from fork.model.pins import parse_pins
@@ -56,9 +56,7 @@ def old_mentions(draft: Draft) -> list[Finding]:
     old, new = (Release.of(draft.config, base.tag) for base in (draft.old.base, draft.new))
     hint = "Update it, guard it with a site (`fork versions` shows how), or list it under `ignore`."
     return [
-        Finding(
-            "old-release-mention",
-            "warning",
+        Rule.OLD_RELEASE_MENTION.warning(
             f"still names {old.version}",
             hint,
             each.file.path,
@@ -127,23 +125,25 @@ def set_value(subject: Subject, name: str, value: str) -> Report:
     if name not in by_name:
         guess = did_you_mean(name, by_name)
         raise BadInput(
-            "bad-usage", f"has no versions.{name}", f"{guess}`fork versions` lists them.", CONFIG
+            Rule.BAD_USAGE, f"has no versions.{name}", f"{guess}`fork versions` lists them.", CONFIG
         )
     if name == RELEASE and value not in release:
         raise BadInput(
-            "bad-usage",
+            Rule.BAD_USAGE,
             f"the release follows the base, {release.tag}",
             "Move it with `fork sync TAG`.",
         )
     if not value.isprintable() or not value or value != value.strip():
-        raise BadInput("bad-usage", f"{excerpt(value)} cannot be a value", "Give text on one line.")
+        raise BadInput(
+            Rule.BAD_USAGE, f"{excerpt(value)} cannot be a value", "Give text on one line."
+        )
     named = by_name[name]
     check_versions(subject)  # a site in upstream's file stops here
     before, after = (values_of(each, release) for each in (named, named._replace(value=value)))
     texts = {path for path, item in subject.owned.items() if item.is_file}
     edits = _rewritten(named, config, release, before, after, texts, work.read)
     if name != RELEASE:
-        document = Document(edits.get(CONFIG) or work.read(CONFIG) or b"", CONFIG, "bad-config")
+        document = Document(edits.get(CONFIG) or work.read(CONFIG) or b"", CONFIG, Rule.BAD_CONFIG)
         node = document.root
         for key in ("versions", name, "value"):
             node = document.named(node)[key]

@@ -11,8 +11,8 @@ from packaging.version import Version
 
 from fork.core.draft import Draft
 from fork.git.network import Unreachable
-from fork.model.errors import BadInput
-from fork.model.findings import Finding
+from fork.model.errors import BadInput, CannotTell
+from fork.model.findings import Finding, Rule
 from fork.model.paths import CONFIG
 from fork.model.ranges import applies, parse_requirement
 from fork.model.release_config import Wheel
@@ -42,7 +42,7 @@ def wheel_findings(draft: Draft) -> list[Finding]:
     if not hosts:
         message = "there is no target, so no wheel was checked"
         hint = "Add `targets` to the config, or pass --host."
-        return [Finding("wheel-unfit", "warning", message, hint, CONFIG, config.wheels[0].line)]
+        return [Rule.WHEEL_UNFIT.warning(message, hint, CONFIG, config.wheels[0].line)]
     return [finding for wheel in config.wheels for finding in _Promise(draft, wheel).check(hosts)]
 
 
@@ -55,7 +55,7 @@ class _Promise:
         requirement = parse_requirement(text)
         if requirement is None:
             message, hint = f"{excerpt(text)} is not a requirement", 'Write "name=={version}".'
-            raise BadInput("bad-config", message, hint, CONFIG, wheel.line)
+            raise BadInput(Rule.BAD_CONFIG, message, hint, CONFIG, wheel.line)
         self.requirement, self.url = requirement, self._filled(wheel.index_url, draft.new.tag)
         self._offers: dict[str, list[Candidate]] = {}
 
@@ -68,7 +68,7 @@ class _Promise:
                 f"cannot read {redact(self.url)}: {error}",
                 "Check the URL and the network.",
             )
-            yield Finding("index-unreachable", "error", message, hint, CONFIG, line, undecided=True)
+            yield from CannotTell(Rule.INDEX_UNREACHABLE, message, hint, CONFIG, line).findings
             return
         matching = [
             each for each in offered if wanted.contains(each.version, bool(wanted.prereleases))
@@ -78,7 +78,7 @@ class _Promise:
                 why := self._why_none_fits(matching, host)
             ):
                 message = f"no wheel of {self.requirement} installs on {host.name}: {why}"
-                yield Finding("wheel-unfit", "error", message, self._way_on(host), CONFIG, line)
+                yield Rule.WHEEL_UNFIT.error(message, self._way_on(host), CONFIG, line)
 
     def _why_none_fits(self, matching: list[Candidate], host: Host) -> str | None:
         if not matching:

@@ -13,7 +13,7 @@ from fork.git.network import Unreachable
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.errors import ForkError
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.paths import LEDGER
 from fork.model.report import Report
 from fork.model.wording import short
@@ -71,7 +71,7 @@ def _merge_base(repo: Repository, base: str, head: str) -> tuple[str, list[Findi
         return base, []
     message = f"no merge base is here, so this compares with {short(base)} itself"
     hint = "Its own later changes may show as undone. Fetch more history: git fetch --unshallow"
-    return base, [Finding("no-merge-base", "note", message, hint)]
+    return base, [Rule.NO_MERGE_BASE.note(message, hint)]
 
 
 def _earlier_state(
@@ -88,9 +88,7 @@ def _earlier_state(
     except ForkError as error:
         first = error.findings[0]
         remarks.append(
-            Finding(
-                "base-unreadable", "note", f"at the merge base: {first.message}", path=first.path
-            )
+            Rule.BASE_UNREADABLE.note(f"at the merge base: {first.message}", path=first.path)
         )
         return None
 

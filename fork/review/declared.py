@@ -8,7 +8,7 @@ from fork.core.subject import Subject
 from fork.criteria.judge import Judge, describe_verdict, verdict_label
 from fork.git.diffs import line_counts
 from fork.model.criteria import spell
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.ledger import ADD, Entry
 from fork.model.paths import LEDGER, PATCHES, PINS, Change, Changes
 from fork.model.pins import Pin
@@ -113,7 +113,7 @@ def pin_changes(before: Subject | None, after: Subject) -> Report:
         records.append(pin.as_json() | {"change": verb} | judgement._asdict())
         if verb == "retired" and label in ("unmet", "unknown"):
             message = f"the pin {pin.spec} is gone, though {spell(pin.until)} is {label}"
-            report.findings.append(Finding("retired-early", "warning", message, "Ask why.", PINS))
+            report.findings.append(Rule.RETIRED_EARLY.warning(message, "Ask why.", PINS))
     report.add_section("Pins", rows, MAX_ROWS)
     report.data["pins"] = records
     return report
@@ -149,4 +149,4 @@ def placeholder_rationales(subject: Subject) -> Iterator[Finding]:
     for path, line, name, text in reasons:
         if _PLACEHOLDER.fullmatch(text[:200]):
             message = f"the rationale of `{name}` is a placeholder: {excerpt(text)}"
-            yield Finding("placeholder-rationale", "warning", message, hint, path, line)
+            yield Rule.PLACEHOLDER_RATIONALE.warning(message, hint, path, line)

@@ -7,7 +7,7 @@ from fork.criteria.judge import first_releases
 from fork.git.network import Unreachable
 from fork.git.repository import Repository
 from fork.model.criteria import Criteria, spell
-from fork.model.findings import errors_in, status_of
+from fork.model.findings import Rule, errors_in, status_of
 from fork.model.report import Report, Row
 from fork.model.wording import count, shell_word
 from fork.patches.check import series_of
@@ -51,7 +51,9 @@ def status(repo: Repository, trust: Trust) -> Report:
         report.findings = [*error.findings, *report.findings]
     report.status = status_of(report.findings)
 
-    unfinished = [f.hint for f in report.findings if f.rule in ("sync-interrupted", "sync-waiting")]
+    unfinished = [
+        f.hint for f in report.findings if f.rule in (Rule.SYNC_INTERRUPTED, Rule.SYNC_WAITING)
+    ]
     if unfinished or errors_in(checked.findings):
         report.next_steps = unfinished or ["fork check"]
     elif newer:

@@ -8,7 +8,7 @@ from fork.core.trust import describe_move, lock_mismatch
 from fork.core.upstream import LATEST, Upstream
 from fork.git.network import Unreachable
 from fork.model.errors import CannotTell, Refused
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.lock import Base
 from fork.model.paths import LOCK
 from fork.model.wording import shell_word, short
@@ -21,7 +21,7 @@ def settle_bases(
     if upstream.releases.is_older(tag, old.tag) and not choices.allow_downgrade:
         if choices.tag != LATEST:
             hint = f"If you mean it: fork sync {shell_word(tag)} --allow-downgrade"
-            raise Refused("sync-downgrade", f"{tag} is older than the base, {old.tag}", hint)
+            raise Refused(Rule.SYNC_DOWNGRADE, f"{tag} is older than the base, {old.tag}", hint)
         tag = old.tag  # the fork is on a candidate for a later release
     elif choices.tag == LATEST and upstream.releases.version(tag) == upstream.releases.version(
         old.tag
@@ -56,12 +56,10 @@ def _confirm_old(upstream: Upstream, old: Base, choices: Choices, is_target: boo
         if is_target:
             return []
         message = f"upstream has {'moved' if current else 'withdrawn'} the old base, {old.tag}"
-        return [
-            Finding("tag-moved", "warning", message, "The sync goes by the tag as it was fetched.")
-        ]
+        return [Rule.TAG_MOVED.warning(message, "The sync goes by the tag as it was fetched.")]
     if repo.offline and not fetched:
         message = f"the base, {old.tag}, has not been fetched, so the lock cannot be confirmed"
-        raise CannotTell("tag-not-fetched", message, "Run the command without --offline.")
+        raise CannotTell(Rule.TAG_NOT_FETCHED, message, "Run the command without --offline.")
     hint = (
         f"If the lock was edited, restore it. If upstream moved or withdrew {old.tag}, add "
         "--accept-moved-tag to go by the lock's word."
@@ -71,16 +69,18 @@ def _confirm_old(upstream: Upstream, old: Base, choices: Choices, is_target: boo
             raise Refused.of(
                 [lock_mismatch(repo, old, upstream.fetch_current(old.tag))._replace(hint=hint)]
             )
-        raise Refused("lock-mismatch", f"names {old.tag}, which upstream does not have", hint, LOCK)
+        raise Refused(
+            Rule.LOCK_MISMATCH, f"names {old.tag}, which upstream does not have", hint, LOCK
+        )
     if not repo.has_locally(old.commit):
         with suppress(Unreachable):
             upstream.fetch_refs([old.commit])
     if repo.find_commit(old.commit) != old.commit:
         message = f"names {short(old.commit)}, which is neither here nor to be had from upstream"
         hint = "Sync in a clone that has it. Without it, the fork's own work cannot be told apart."
-        raise CannotTell("missing-object", message, hint, LOCK)
+        raise CannotTell(Rule.MISSING_OBJECT, message, hint, LOCK)
     message = f"went by the lock's word that {old.tag} was {short(old.commit)}"
-    return [Finding("tag-moved", "warning", message)]
+    return [Rule.TAG_MOVED.warning(message)]
 
 
 def _moved(upstream: Upstream, tag: str, before: str, commit: str, choices: Choices) -> Finding:
@@ -88,5 +88,5 @@ def _moved(upstream: Upstream, tag: str, before: str, commit: str, choices: Choi
     message = f"upstream moved {tag} from {short(before)} to {short(commit)}; {move}"
     if not choices.accept_moved_tag:
         hint = f"Find out why. To follow it: fork sync {shell_word(tag)} --accept-moved-tag"
-        raise Refused("tag-moved", message, hint)
-    return Finding("tag-moved", "warning", message)
+        raise Refused(Rule.TAG_MOVED, message, hint)
+    return Rule.TAG_MOVED.warning(message)

@@ -12,7 +12,7 @@ from fork.core.upstream import LATEST
 from fork.core.voice import Voice
 from fork.git.repository import Repository
 from fork.model.errors import CannotTell, ForkError, Refused
-from fork.model.findings import Finding, Status
+from fork.model.findings import Finding, Rule, Status
 from fork.model.report import Report
 from fork.model.wording import short
 from fork.sync import guards, waiting
@@ -28,7 +28,7 @@ def sync(repo: Repository, choices: Choices, voice: Voice) -> Report:
             is_done = repo.resolve("HEAD") == pending[1]
             if choices.dry_run or not (is_done or choices.tag in (LATEST, tag or choices.tag)):
                 message = f"a sync to {tag} was interrupted"
-                raise Refused("sync-interrupted", message, recovery_hint(repo, pending[1]))
+                raise Refused(Rule.SYNC_INTERRUPTED, message, recovery_hint(repo, pending[1]))
             finished = _recover(repo, *pending, finish=True)
             if choices.tag == tag:
                 return finished
@@ -92,7 +92,7 @@ def _go_on(repo: Repository, state: waiting.Waiting, further: Choices, voice: Vo
     waiting.save(repo, state)
     if state.choices != choices:
         message = "--drop, --branch and --rev are not stored from a refused --continue"
-        report.findings.append(Finding("sync-waiting", "note", message, "Give them again."))
+        report.findings.append(Rule.SYNC_WAITING.note(message, "Give them again."))
     return _conclude(draft, target, report)
 
 
@@ -188,4 +188,4 @@ def _recover(repo: Repository, branch: str, marker: str, *, finish: bool) -> Rep
 
 def _nothing_unfinished() -> Refused:
     message = "no sync is waiting on a conflict, and none was interrupted here"
-    return Refused("nothing-to-continue", message, "`fork status` shows where the fork stands.")
+    return Refused(Rule.NOTHING_TO_CONTINUE, message, "`fork status` shows where the fork stands.")

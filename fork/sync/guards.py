@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from fork.git.process import Runner
 from fork.git.repository import Repository
 from fork.model.errors import Refused
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.paths import GITLINK, Changes, decode, encode, parents
 from fork.model.wording import shell_word
 
@@ -36,14 +36,14 @@ def exclusive(repo: Repository) -> Iterator[None]:
     if repo.inherited.keys() & {"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"}:
         names = " ".join(sorted(repo.inherited.keys() - {"GIT_PREFIX"}))
         hint = f"Run it outside the hook, or first: unset {names}"
-        raise Refused("inside-hook", f"the environment sets {names}, as inside a git hook", hint)
+        raise Refused(Rule.INSIDE_HOOK, f"the environment sets {names}, as inside a git hook", hint)
     repo.state_dir.mkdir(exist_ok=True)
     with open(repo.state_dir / "running", "a") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             message = "another sync is running in this repository"
-            raise Refused("sync-running", message, "Wait for it to end.") from None
+            raise Refused(Rule.SYNC_RUNNING, message, "Wait for it to end.") from None
         yield
 
 
@@ -51,7 +51,7 @@ def movable_branch(repo: Repository) -> str:
     """The checked-out branch, if nothing else is under way on it."""
     if repo.top is None:
         raise Refused(
-            "no-work-tree",
+            Rule.NO_WORK_TREE,
             "this repository has no work tree",
             f"Use a checkout, or {_BRANCH_HINT}.",
         )
@@ -60,11 +60,11 @@ def movable_branch(repo: Repository) -> str:
         names = [name for name in ("CHERRY_PICK_HEAD", "REVERT_HEAD") if repo.find_commit(name)]
     if names:
         hint = f"Finish or abort it, or {_BRANCH_HINT}."
-        raise Refused("operation-in-progress", f"a {_OPERATIONS[names[0]]} is in progress", hint)
+        raise Refused(Rule.OPERATION_IN_PROGRESS, f"a {_OPERATIONS[names[0]]} is in progress", hint)
     branch = repo.branch()
     if branch is None:
         raise Refused(
-            "detached-head", "HEAD is detached", f"Switch to a branch, or {_BRANCH_HINT}."
+            Rule.DETACHED_HEAD, "HEAD is detached", f"Switch to a branch, or {_BRANCH_HINT}."
         )
     return branch
 
@@ -81,9 +81,7 @@ def refuse_stale_locks(repo: Repository, *refs: str, checkout: bool = True) -> N
             f"{' '.join(map(shell_word, sorted(locks)))}"
         )
         message = "is the lock of a git process that is running, or was killed"
-        raise Refused.of(
-            Finding("stale-lock", "error", message, hint, lock) for lock in sorted(locks)
-        )
+        raise Refused.of(Rule.STALE_LOCK.error(message, hint, lock) for lock in sorted(locks))
 
 
 def uncommitted_changes(git: Runner, head: str) -> list[Finding]:
@@ -96,7 +94,7 @@ def uncommitted_changes(git: Runner, head: str) -> list[Finding]:
     )
     hint = f"Commit or stash your changes, or {_BRANCH_HINT}."
     message = "has uncommitted changes"
-    return [Finding("uncommitted-changes", "error", message, hint, p) for p in sorted(set(paths))]
+    return [Rule.UNCOMMITTED_CHANGES.error(message, hint, p) for p in sorted(set(paths))]
 
 
 def hidden_edits(git: Runner, old: str, new: str, changes: Changes) -> list[Finding]:
@@ -116,10 +114,8 @@ def hidden_edits(git: Runner, old: str, new: str, changes: Changes) -> list[Find
     )
     message = "has edits that assume-unchanged or skip-worktree hides from git status"
     named = [path for path in flagged if path in changes and f"'{path}'" in outcome.stderr]
-    return [Finding("hidden-edit", "error", message, hint, path) for path in named] or [
-        Finding(
-            "checkout-refused",
-            "error",
+    return [Rule.HIDDEN_EDIT.error(message, hint, path) for path in named] or [
+        Rule.CHECKOUT_REFUSED.error(
             "git will not check out the new tree",
             "Mend what git reports, and run this again.",
             detail=outcome.stderr.strip(),
@@ -170,7 +166,7 @@ def obstacles(repo: Repository, changes: Changes, *, either_side: bool = False) 
             blocking.update([path] if strangers and old and old.mode == GITLINK else strangers)
     hint = f"Move it away, or {_BRANCH_HINT}."
     message = "is untracked, ignored or in a submodule, and the new tree needs its place"
-    return [Finding("path-in-the-way", "error", message, hint, path) for path in sorted(blocking)]
+    return [Rule.PATH_IN_THE_WAY.error(message, hint, path) for path in sorted(blocking)]
 
 
 def lstat_mode(path: bytes) -> int | None:

@@ -6,7 +6,7 @@ from fork.core.draft import Draft
 from fork.git.filters import uses_lfs
 from fork.git.trees import Tree
 from fork.model.errors import ForkError
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.urls import without_credentials
 from fork.model.wording import shell_word
 
@@ -38,7 +38,7 @@ def fetch_large_files(draft: Draft, tree: Tree, *, is_upstreams: bool, checks_ou
             "For their content, run `git lfs install`, the fetch under the next steps, and "
             "`git lfs checkout`."
         )
-        return Fetched([Finding("lfs-missing", "warning", message, hint)], flags, is_used=True)
+        return Fetched([Rule.LFS_MISSING.warning(message, hint)], flags, is_used=True)
     return Fetched([], flags, is_used=True)
 
 

@@ -7,7 +7,7 @@ from fork.git.merging import merge_trees
 from fork.git.trees import EditedTree
 from fork.ledger.actions import typed_pattern
 from fork.model.errors import BadInput, Refused
-from fork.model.findings import Finding
+from fork.model.findings import Rule
 from fork.model.ledger import OWN
 from fork.model.paths import Changes, Edits
 from fork.model.report import Row
@@ -29,7 +29,7 @@ def decide_own_files(draft: Draft) -> None:
         message = f"upstream {change.verb} this file, which the fork replaces with its own"
         hint = f"Sync again with --ours {word}, --theirs {word} or --merge {word}; `all` names all."
         draft.report.findings.append(
-            Finding("own-changed", "error", message, hint, path, detail=diffs.get(path, ""))
+            Rule.OWN_CHANGED.error(message, hint, path, detail=diffs.get(path, ""))
         )
 
     draft.put({path: changed[path].new for path, way in decisions.items() if way == "theirs"})
@@ -66,7 +66,7 @@ def _decisions(draft: Draft, changed: Changes) -> dict[str, str]:
                 rank, paths = 1, list(filter(typed_pattern(typed).matches, changed))
             if not paths and typed != ALL:
                 message = f"--{way} {typed} matches no `own` file that upstream changed"
-                draft.report.findings.append(Finding("own-changed", "warning", message))
+                draft.report.findings.append(Rule.OWN_CHANGED.warning(message))
             for path in paths:
                 votes.setdefault(path, {}).setdefault(rank, set()).add(way)
     decisions = {}
@@ -74,7 +74,7 @@ def _decisions(draft: Draft, changed: Changes) -> dict[str, str]:
         decisions[path], *others = sorted(ranked[min(ranked)])
         if others:
             message = f"is named by both --{decisions[path]} and --{others[0]}"
-            raise BadInput("bad-usage", message, "Decide it one way.", path)
+            raise BadInput(Rule.BAD_USAGE, message, "Decide it one way.", path)
     return decisions
 
 
@@ -90,7 +90,7 @@ def _merge(draft: Draft, changed: Changes) -> None:
         if draft.resolutions.skips(conflict):
             message = "--skip would replace the fork's files whole, under the name of a merge"
             hint = "Run `fork sync --abort`, and sync again with --theirs or --ours."
-            raise Refused("own-conflict", message, hint)
+            raise Refused(Rule.OWN_CONFLICT, message, hint)
         edits = draft.resolutions.edits_for(conflict)
     if edits is not None:
         draft.put(ours.at(changed) | edits)
@@ -99,5 +99,5 @@ def _merge(draft: Draft, changed: Changes) -> None:
     message = "does not merge cleanly with upstream's change"
     hint = "Resolve it, or sync again with --ours or --theirs."
     draft.report.findings += [
-        Finding("own-conflict", "error", message, hint, path) for path in conflict.paths
+        Rule.OWN_CONFLICT.error(message, hint, path) for path in conflict.paths
     ]

@@ -10,7 +10,7 @@ from fork.core.subject import Subject
 from fork.git.building import edit_tree, tree_of
 from fork.ledger.sync import declare_drops, refuse_clashes, report_due_entries
 from fork.model import alignment
-from fork.model.findings import Finding, errors_in
+from fork.model.findings import Rule, errors_in
 from fork.model.lock import format_lock
 from fork.model.paths import LOCK
 from fork.patches.sync import rebase_series
@@ -62,12 +62,12 @@ def build_candidate(draft: Draft) -> tuple[Subject, Proof]:
         if (change.new if change else tree.get(path)) != item:
             message = "would be lost: git cannot hold it in the new tree"
             hint = "Rename it, commit, and run this again."
-            draft.report.findings.append(Finding("path-clash", "error", message, hint, path))
+            draft.report.findings.append(Rule.PATH_CLASH.error(message, hint, path))
     if proof.patched != draft.patched and not errors_in(proof.findings):
         message = "the rebased series does not give the files that the merge gave"
         hint = "A hunk fits in two places. Give it more context, commit, and sync again."
-        draft.report.findings.append(Finding("patch-does-not-apply", "error", message, hint))
-    warnings = [f for f in proof.findings if f.rule in ("case-collision", "own-not-upstream")]
+        draft.report.findings.append(Rule.PATCH_DOES_NOT_APPLY.error(message, hint))
+    warnings = [f for f in proof.findings if f.rule in (Rule.CASE_COLLISION, Rule.OWN_NOT_UPSTREAM)]
     warnings += mismatches.case_collisions(draft.old.fork.tree, tree, draft.arrivals)
     draft.report.findings += errors_in(proof.findings) + list(dict.fromkeys(warnings))
     return candidate, proof

@@ -6,7 +6,7 @@ from fork.core.draft import Choices, Draft
 from fork.core.subject import Subject
 from fork.core.voice import Voice
 from fork.model.errors import BadInput
-from fork.model.findings import Finding, errors_in, status_of
+from fork.model.findings import Finding, Rule, errors_in, status_of
 from fork.model.paths import PINS
 from fork.model.report import Report, Row
 from fork.model.wording import count, excerpt, shell_word
@@ -36,14 +36,14 @@ CHECKS: tuple[Callable[[Draft], list[Finding]], ...] = (
     audit_settings,
     check_wheels,
 )
-WAIVABLE = ("pin-conflict", "setting-removed", "wheel-unfit", "index-unreachable")
+WAIVABLE = (Rule.PIN_CONFLICT, Rule.SETTING_REMOVED, Rule.WHEEL_UNFIT, Rule.INDEX_UNREACHABLE)
 
 
 def run_preflight(draft: Draft) -> None:
     for rule in draft.choices.waive:
         if rule not in WAIVABLE:
             hint = f"Only preflight errors can be waived: {', '.join(WAIVABLE)}."
-            raise BadInput("bad-usage", f"{excerpt(rule)} cannot be waived", hint)
+            raise BadInput(Rule.BAD_USAGE, f"{excerpt(rule)} cannot be waived", hint)
     waived: list[Finding] = []
     for check in CHECKS:
         for finding in check(draft):

@@ -9,7 +9,7 @@ from fork.git.filters import NO_DOWNLOADS, ready_for_checkout
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.errors import ForkError, Refused
-from fork.model.findings import Finding
+from fork.model.findings import Rule
 from fork.model.paths import GITLINK, SYMLINK, Changes, Item, encode, parents, quote
 from fork.model.wording import shell_word, short
 from fork.sync import guards, switch
@@ -31,7 +31,7 @@ def recover(repo: Repository, branch: str, marker: str, *, finish: bool) -> bool
             "Look at `git status` and the commits made since. When the work tree is as you want "
             f"it, forget that sync: git update-ref -d {shell_word(PENDING + branch)}"
         )
-        raise Refused("sync-interrupted", message, hint)
+        raise Refused(Rule.SYNC_INTERRUPTED, message, hint)
     source, target = (old, marker) if finish else (marker, old)
     changes = Tree.of(repo, source).changes_to(Tree.of(repo, target))
     flags = ready_for_checkout(Tree.of(repo, target), changes)
@@ -58,7 +58,7 @@ def _settle(
     edited.update(_foreign_files(repo, present, changes))
     hint = "Move it out of the work tree (and unstage it), and run this again."
     message = "is neither the old nor the new version, so it may hold work done since"
-    guards.refuse([Finding("work-since", "error", message, hint, path) for path in sorted(edited)])
+    guards.refuse([Rule.WORK_SINCE.error(message, hint, path) for path in sorted(edited)])
     try:
         _remove(repo, present)
         switch.check_out(repo, source, target, changes, flags)

@@ -8,7 +8,7 @@ from fork.git import worktrees
 from fork.git.filters import ready_for_checkout, uses_lfs
 from fork.git.trees import Tree
 from fork.model.config import Regenerate
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.ledger import ADD, OWN
 from fork.model.paths import CONFIG, Changes, Edits
 from fork.model.patterns import matches_any
@@ -45,7 +45,7 @@ def _lost_divergence(draft: Draft, rule: Regenerate) -> list[Finding]:
     message = "differed from upstream's, and after regenerating no longer does"
     hint = "If the fork needs that edit, have the command make it."
     return [
-        Finding("regenerate-reset", "warning", message, hint, path)
+        Rule.REGENERATE_RESET.warning(message, hint, path)
         for path, (old, new) in draft.old.changes.items()
         if old
         and new
@@ -61,11 +61,11 @@ def _is_owned(draft: Draft, path: str) -> bool:
 
 
 def _run(draft: Draft, rule: Regenerate, log: Path) -> Changes:
-    def fail(rule_id: str, message: str, hint: str, path: str = CONFIG) -> None:
+    def fail(rule_id: Rule, message: str, hint: str, path: str = CONFIG) -> None:
         line = rule.line if path == CONFIG else None
         detail = "" if draft.is_refused else outcome.tail()
         hint = f"{hint} The whole log is in {log}."
-        draft.report.findings.append(Finding(rule_id, "error", message, hint, path, line, detail))
+        draft.report.findings.append(rule_id.error(message, hint, path, line, detail))
 
     source = draft.source_tree()
     draft.voice.step(f"Running {rule.run}")
@@ -73,7 +73,7 @@ def _run(draft: Draft, rule: Regenerate, log: Path) -> Changes:
         outcome = run_command(rule.run, folder, {"FORK_TAG": draft.new.tag}, rule.timeout, log)
         if outcome.code != 0:
             fail(
-                "regenerate-failed",
+                Rule.REGENERATE_FAILED,
                 f"`{rule.run}` {outcome.describe()}",
                 "Mend the command, and sync again.",
             )
@@ -85,11 +85,13 @@ def _run(draft: Draft, rule: Regenerate, log: Path) -> Changes:
     for path in changes:
         if not matches_any(rule.paths, path):
             hint = "Add the path to the rule's `paths`, or stop the command from touching it."
-            fail("regenerate-stray", f"was changed by `{rule.run}`, outside its paths", hint, path)
+            fail(
+                Rule.REGENERATE_STRAY, f"was changed by `{rule.run}`, outside its paths", hint, path
+            )
         elif not _is_owned(draft, path):
             hint = "Declare it in the ledger as `own`, or as `add` if upstream has no such file."
             fail(
-                "regenerate-stray",
+                Rule.REGENERATE_STRAY,
                 f"was changed by `{rule.run}`, but is not the fork's",
                 hint,
                 path,

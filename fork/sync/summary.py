@@ -6,7 +6,7 @@ from fork.core.draft import Draft
 from fork.git.diffs import renames
 from fork.git.merging import merge_commits
 from fork.model import alignment
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.paths import GITLINK, LEDGER, Changes
 from fork.model.report import Report, Row
 from fork.model.wording import count, printable, redact, shell_path
@@ -34,9 +34,7 @@ def returning_files(draft: Draft) -> list[Finding]:
     }
 
     return [
-        Finding(
-            "deleted-path-renamed",
-            "warning",
+        Rule.DELETED_PATH_RENAMED.warning(
             f"is upstream's new name for {old}, which the ledger deletes, so the file is back",
             f"To keep it out, sync with --drop {shell_path(new)}",
             new,

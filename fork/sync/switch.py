@@ -9,6 +9,7 @@ from fork.core.interruption import PENDING, recovery_hint
 from fork.git.background import Background
 from fork.git.repository import Repository
 from fork.model.errors import ForkError, Refused
+from fork.model.findings import Rule
 from fork.model.paths import GITLINK, Changes, decode, encode, parents
 from fork.sync import guards
 
@@ -63,7 +64,7 @@ def prepared_move(repo: Repository, branch: str, old: str, new: str, reason: str
 
         send(f"start\nupdate refs/heads/{branch} {new} {old}\nprepare\n", b"prepare: ok\n")
         if repo.branch() != branch:
-            raise Refused("ref-refused", f"HEAD has left {branch}", "Run the command again.")
+            raise Refused(Rule.REF_REFUSED, f"HEAD has left {branch}", "Run the command again.")
         yield
         send("commit\n", b"commit: ok\n")
         process.communicate()
@@ -81,7 +82,7 @@ def check_out(
     if outcome.code or left:
         message = "could not be removed" if left and not outcome.code else "the checkout failed"
         path = left[0] if left and not outcome.code else None
-        raise Refused("checkout-failed", message, path=path, detail=outcome.stderr.strip())
+        raise Refused(Rule.CHECKOUT_FAILED, message, path=path, detail=outcome.stderr.strip())
 
 
 def interrupted(repo: Repository, marker: str, cause: ForkError) -> Refused:
@@ -107,7 +108,7 @@ def drop_marker(repo: Repository, branch: str) -> None:
 
 def _ref_refused(stderr: str) -> Refused:
     hint = "A hook vetoed it, the branch moved, or a lock file is in the way. Mend that, and retry."
-    return Refused("ref-refused", "git refused to move a ref", hint, detail=stderr.strip())
+    return Refused(Rule.REF_REFUSED, "git refused to move a ref", hint, detail=stderr.strip())
 
 
 def _should_be_gone(repo: Repository, path: str, changes: Changes) -> bool:

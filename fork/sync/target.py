@@ -7,7 +7,7 @@ from fork.git.building import copied_index
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.errors import Refused
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.paths import Changes
 from fork.model.wording import shell_word
 from fork.sync import guards, switch
@@ -51,7 +51,9 @@ class Branch:
         guards.refuse_stale_locks(repo, self._ref, checkout=False)
         if worktrees.is_in_use(repo, branch):
             hint = "Name another branch, or sync in that checkout without --branch."
-            raise Refused("branch-checked-out", f"{branch} is checked out, or being rebased", hint)
+            raise Refused(
+                Rule.BRANCH_CHECKED_OUT, f"{branch} is checked out, or being rebased", hint
+            )
         self.tip = repo.ref(self._ref)
 
     def holds(self, tree: Tree) -> bool:
@@ -70,7 +72,7 @@ class Branch:
             return []
         name = shell_word(self.branch)
         hint = f"Name a new branch, delete this one, or sync on top of it with --rev {name}."
-        return [Finding("branch-exists", "error", f"{self.branch} has commits of its own", hint)]
+        return [Rule.BRANCH_EXISTS.error(f"{self.branch} has commits of its own", hint)]
 
     def land(self, commit: str, reason: str) -> None:
         command = (

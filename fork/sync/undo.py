@@ -5,7 +5,7 @@ from fork.git.filters import ready_for_checkout
 from fork.git.repository import Commit, Repository
 from fork.git.trees import Tree
 from fork.model.errors import ForkError, Refused
-from fork.model.findings import Finding
+from fork.model.findings import Rule
 from fork.model.report import Report
 from fork.model.wording import count, shell_word, short
 from fork.sync import guards, switch
@@ -16,7 +16,9 @@ def undo(repo: Repository) -> Report:
     with guards.exclusive(repo):
         branch = guards.movable_branch(repo)
         if marker := repo.ref(PENDING + branch):
-            raise Refused("sync-interrupted", "a sync was interrupted", recovery_hint(repo, marker))
+            raise Refused(
+                Rule.SYNC_INTERRUPTED, "a sync was interrupted", recovery_hint(repo, marker)
+            )
         guards.refuse_stale_locks(repo, f"refs/heads/{branch}")
         head = _untouched_sync(repo)
         before = head.parents[0]
@@ -43,7 +45,7 @@ def undo(repo: Repository) -> Report:
     ).split():
         message = f"the sync was already pushed to {remotes[0]}, which still has it"
         hint = f"To take it back there too, revert it instead: {_revert_command(head)}"
-        report.findings.append(Finding("sync-published", "warning", message, hint))
+        report.findings.append(Rule.SYNC_PUBLISHED.warning(message, hint))
     report.next_steps.append(f"fork sync {shell_word(tag)} makes it again")
     report.data |= {"branch": branch, "commit": before, "undone": head.oid}
     return report
@@ -55,18 +57,20 @@ def _untouched_sync(repo: Repository) -> Commit:
         made = [trailer(head.message, name) for name in ("Fork-Parent", "Fork-Tree")]
         if made != [head.parents[0], head.tree]:
             message = f"the sync {short(head.oid)} was amended or squashed, and may hold other work"
-            raise Refused("later-work", message, f"Revert it instead: {_revert_command(head)}")
+            raise Refused(Rule.LATER_WORK, message, f"Revert it instead: {_revert_command(head)}")
         if not repo.find_commit(head.parents[0]):
             message = "the commit before the sync is not in this shallow clone"
-            raise Refused("nothing-to-undo", message, "Fetch it: git fetch --deepen=1")
+            raise Refused(Rule.NOTHING_TO_UNDO, message, "Fetch it: git fetch --deepen=1")
         return head
     last = repo.git.text("rev-list", "-1", "--first-parent", "--grep=^Upstream-Tag: ", head.oid)
     if not last or last == head.oid:
         hint = "A sync made with --branch is taken back by deleting that branch."
-        raise Refused("nothing-to-undo", "this branch has no sync to take back", hint)
+        raise Refused(Rule.NOTHING_TO_UNDO, "this branch has no sync to take back", hint)
     later = int(repo.git.text("rev-list", "--count", "--first-parent", f"{last}..{head.oid}"))
     message = f"{count(later, 'later commit')} would be lost with the sync {short(last)}"
-    raise Refused("later-work", message, f"Revert it instead: {_revert_command(repo.commit(last))}")
+    raise Refused(
+        Rule.LATER_WORK, message, f"Revert it instead: {_revert_command(repo.commit(last))}"
+    )
 
 
 def _revert_command(sync: Commit) -> str:

@@ -15,7 +15,7 @@ from fork.git.merging import scratch_commit
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.errors import BadInput, Refused
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.wording import shell_word
 
 RESOLVED = "refs/fork/resolved"  # keeps people's resolutions from garbage collection
@@ -59,7 +59,7 @@ def load(repo: Repository) -> Waiting | None:
         return None
     except (ValueError, TypeError, KeyError, AttributeError):
         hint = "Remove it and sync again. `git worktree list` shows where the conflict was."
-        raise BadInput("bad-state", "is damaged", hint, str(file)) from None
+        raise BadInput(Rule.BAD_STATE, "is damaged", hint, str(file)) from None
 
 
 def save(repo: Repository, state: Waiting) -> None:
@@ -94,14 +94,16 @@ def still_waiting(state: Waiting) -> Refused:
         "Resolve it there and `git add` the files. Then run `fork sync --continue`. "
         "`--skip` drops the change, and `--abort` gives up."
     )
-    return Refused("sync-waiting", f"the conflict in {state.name} waits in {state.worktree}", hint)
+    return Refused(
+        Rule.SYNC_WAITING, f"the conflict in {state.name} waits in {state.worktree}", hint
+    )
 
 
 def answer(repo: Repository, state: Waiting, *, skip: bool) -> None:
     """Stores the resolution. The worktree stays until a sync has taken it."""
     if not state.choices.rev and repo.branch() != state.branch:
         hint = f"Switch back to {state.branch}, or give up with `fork sync --abort`."
-        raise Refused("sync-waiting", f"the waiting sync started on {state.branch}", hint)
+        raise Refused(Rule.SYNC_WAITING, f"the waiting sync started on {state.branch}", hint)
     commit = state.resolutions[state.key] = None if skip else _commit_resolution(repo, state)
     state.taken = repo.commit(commit).tree if commit else ""
     save(repo, state)
@@ -141,7 +143,7 @@ def finish(repo: Repository, state: Waiting, unused: list[str]) -> list[Finding]
         repo.git.run("update-ref", ref, commit)
         message = f"a resolution of yours is in no sync, and was kept as {ref}"
         hint = f"See it with `git show --first-parent {ref}`. To let it go: git update-ref -d {ref}"
-        findings.append(Finding("work-kept", "warning", message, hint))
+        findings.append(Rule.WORK_KEPT.warning(message, hint))
     (repo.state_dir / CONFLICT_STATE).unlink(missing_ok=True)
     repo.git.attempt("update-ref", "-d", RESOLVED)
     return findings
@@ -166,13 +168,13 @@ def clear_for_a_new_sync(repo: Repository) -> list[Finding]:
 def _commit_resolution(repo: Repository, state: Waiting) -> str:
     folder = Path(state.worktree)
     if not folder.is_dir():
-        raise Refused("sync-waiting", "is gone", "Start over: fork sync --abort", state.worktree)
+        raise Refused(Rule.SYNC_WAITING, "is gone", "Start over: fork sync --abort", state.worktree)
     hint = (
         f"In {shell_word(state.worktree)}, finish the file and `git add` it, or remove it. If `git "
         "status` shows nothing, assume-unchanged or skip-worktree hides the edit."
     )
     findings = [
-        Finding("conflict-unresolved", "error", "is unmerged, unstaged or untracked", hint, path)
+        Rule.CONFLICT_UNRESOLVED.error("is unmerged, unstaged or untracked", hint, path)
         for path in worktrees.unstaged_paths(repo, folder)
     ]
     if findings:
@@ -184,7 +186,7 @@ def _commit_resolution(repo: Repository, state: Waiting) -> str:
             for i in (old, new)
         )
         if path in state.paths and after > before:
-            raise Refused("conflict-unresolved", "still holds conflict markers", hint, path)
+            raise Refused(Rule.CONFLICT_UNRESOLVED, "still holds conflict markers", hint, path)
     earlier = repo.ref(RESOLVED)
     commit = scratch_commit(tree, [state.ours, *filter(None, [earlier])], f"Resolve {state.name}")
     repo.git.run("update-ref", RESOLVED, commit)

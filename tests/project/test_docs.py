@@ -1,4 +1,3 @@
-import ast
 import os
 import re
 import sys
@@ -7,37 +6,10 @@ from pathlib import Path
 from harness import FORK, ROOT
 
 from fork.model.config import parse_config
+from fork.model.findings import Rule
 
 PAGES = [ROOT / "README.md", ROOT / "FORK.md", *(ROOT / "docs").glob("*.md")]
 WITH_THE_TOOL = {"PATH": f"{Path(FORK).parent}:{os.environ['PATH']}"}
-RULE_ARGUMENT = {
-    "Finding": 0,
-    "Refused": 0,
-    "BadInput": 0,
-    "CannotTell": 0,
-    "error": 0,
-    "fail": 0,
-    "__init__": 0,
-    "Document": 2,
-}
-
-
-def rule_ids():
-    for file in (ROOT / "fork").rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text())):
-            places = []
-            if isinstance(node, ast.Call):
-                at = RULE_ARGUMENT.get(getattr(node.func, "id", getattr(node.func, "attr", "")))
-                places = node.args[at : at + 1] if at is not None else []
-            elif isinstance(node, ast.Assign) and re.match(
-                r"\(?rule\b", ast.unparse(node.targets[0])
-            ):
-                places = [node.value]
-            for constant in (inner for place in places for inner in ast.walk(place)):
-                if isinstance(constant, ast.Constant) and re.fullmatch(
-                    r"[a-z]+(-[a-z]+)+", str(constant.value)
-                ):
-                    yield constant.value
 
 
 def blocks(page, language):
@@ -45,9 +17,7 @@ def blocks(page, language):
 
 
 def test_each_rule_has_its_heading():
-    assert sorted(re.findall(r"(?m)^### (\S+)$", (ROOT / "docs/rules.md").read_text())) == sorted(
-        set(rule_ids())
-    )
+    assert re.findall(r"(?m)^### (\S+)$", (ROOT / "docs/rules.md").read_text()) == list(Rule)
 
 
 def test_the_command_reference_is_current(world):
