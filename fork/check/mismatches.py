@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from fork.core.subject import Subject
+from fork.core.fork import Fork
 from fork.git.trees import Tree
 from fork.model.alignment import Mismatch
 from fork.model.findings import Finding, Rule
@@ -14,10 +14,10 @@ from fork.model.wording import shell_path, short
 _KIND_OF = {FILE: "a file", EXECUTABLE: "a file", SYMLINK: "a symlink", GITLINK: "a submodule"}
 
 
-def describe(subject: Subject, mismatch: Mismatch) -> Finding:
+def describe(fork: Fork, mismatch: Mismatch) -> Finding:
     path, upstream, expected, actual = mismatch
-    tag, word = subject.base.tag, shell_path(path)
-    restore = f"`git --literal-pathspecs checkout {subject.base.commit[:12]} -- {word}`"
+    tag, word = fork.base.tag, shell_path(path)
+    restore = f"`git --literal-pathspecs checkout {fork.base.commit[:12]} -- {word}`"
     capture = "`fork patches capture NAME`"
     if upstream is None:
         message = f"is not in {tag}, and the ledger does not declare it"
@@ -30,7 +30,7 @@ def describe(subject: Subject, mismatch: Mismatch) -> Finding:
         message = f"is in {tag} but missing here, and the ledger does not declare that"
         hint = f"Declare it with {_declare(DEL, path)}, or restore it: {restore}"
         return Rule.UNDECLARED_DELETE.error(message, hint, path)
-    entry = subject.ledger.ruling(path, shipped=True)
+    entry = fork.ledger.ruling(path, shipped=True)
     if expected is None and entry:
         message = f"is back, though {LEDGER}:{entry.line} declares it deleted"
         hint = f"Remove it with `git --literal-pathspecs rm -- {word}`, or take it off the ledger."

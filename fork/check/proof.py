@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 from fork.check import mismatches as wording
 from fork.core.clashes import path_clashes
-from fork.core.subject import Subject
+from fork.core.fork import Fork
 from fork.model import alignment
 from fork.model.findings import Finding, Rule
 from fork.model.ledger import ADD, DEL, OWN
 from fork.model.paths import Edits
 from fork.patches.check import check_series, describe_drift
 from fork.pins.check import check_pins
-from fork.release.check import check_versions
+from fork.versions.check import check_versions
 
 # A capability joins the check here.
-RULES: tuple[Callable[[Subject], list[Finding]], ...] = (check_pins, check_versions)
+RULES: tuple[Callable[[Fork], list[Finding]], ...] = (check_pins, check_versions)
 
 
 class Counts(NamedTuple):
@@ -34,41 +34,41 @@ class Proof(NamedTuple):
     patched: Edits
 
 
-def prove(subject: Subject) -> Proof:
+def prove(fork: Fork) -> Proof:
     """The whole check."""
-    proof = prove_equation(subject)
-    return proof._replace(findings=proof.findings + [f for rule in RULES for f in rule(subject)])
+    proof = prove_equation(fork)
+    return proof._replace(findings=proof.findings + [f for rule in RULES for f in rule(fork)])
 
 
-def prove_equation(subject: Subject) -> Proof:
-    series = check_series(subject)
-    applied = series.patched if subject.config.patches_applied else {}
-    expected = alignment.divergence(subject.ledger, subject.shipped, subject.owned, applied)
-    tag = subject.base.tag
-    findings = wording.shadowing(subject.covered, subject.shipped, tag) + series.findings
+def prove_equation(fork: Fork) -> Proof:
+    series = check_series(fork)
+    applied = series.patched if fork.config.patches_applied else {}
+    expected = alignment.divergence(fork.ledger, fork.shipped, fork.owned, applied)
+    tag = fork.base.tag
+    findings = wording.shadowing(fork.covered, fork.shipped, tag) + series.findings
 
-    if subject.config.is_overlay:
-        undeclared = sorted(subject.changes.keys() - subject.owned.keys())
+    if fork.config.is_overlay:
+        undeclared = sorted(fork.changes.keys() - fork.owned.keys())
         findings += map(wording.undeclared_in_overlay, undeclared)
     else:
-        upstream = subject.shipped | subject.tag_tree.items_at(applied)
-        found = alignment.mismatches(expected, subject.changes, upstream)
-        if subject.config.patches_applied:
-            drift, found = describe_drift(subject, series, found)
+        upstream = fork.shipped | fork.view.items_at(applied)
+        found = alignment.mismatches(expected, fork.changes, upstream)
+        if fork.config.patches_applied:
+            drift, found = describe_drift(fork, series, found)
             findings += drift
-        findings += [wording.describe(subject, mismatch) for mismatch in found]
+        findings += [wording.describe(fork, mismatch) for mismatch in found]
 
     # What is built has the series applied, whether or not the commit has.
-    findings += path_clashes(subject.tag_tree, series.patched | expected, subject.owned)
-    findings += wording.stale_entries(subject.covered, tag)
-    findings += wording.unshipped_own_entries(subject.ledger, subject.shipped, subject.owned)
-    added = (path for path, change in subject.changes.items() if change.old is None)
-    findings += wording.case_collisions(subject.tag_tree, subject.fork.tree, added)
+    findings += path_clashes(fork.view, series.patched | expected, fork.owned)
+    findings += wording.stale_entries(fork.covered, tag)
+    findings += wording.unshipped_own_entries(fork.ledger, fork.shipped, fork.owned)
+    added = (path for path, change in fork.changes.items() if change.old is None)
+    findings += wording.case_collisions(fork.view, fork.tree, added)
 
     def declared(kind: str) -> set[str]:
-        return {p for entry, paths in subject.covered.items() if entry.kind == kind for p in paths}
+        return {p for entry, paths in fork.covered.items() if entry.kind == kind for p in paths}
 
-    differing = {path for path, change in subject.changes.items() if change.old}
+    differing = {path for path, change in fork.changes.items() if change.old}
     counts = Counts(
         adds=len(declared(ADD)),
         deletes=len(declared(DEL)),
@@ -78,6 +78,6 @@ def prove_equation(subject: Subject) -> Proof:
         modified=sum(
             finding.rule in (Rule.MODIFIED_UPSTREAM, Rule.STRAY_EDIT) for finding in findings
         ),
-        unproved=len(differing | (declared(OWN) & subject.shipped.keys())),
+        unproved=len(differing | (declared(OWN) & fork.shipped.keys())),
     )
     return Proof(findings, counts, series.patched)

@@ -4,9 +4,9 @@ from collections import Counter
 from contextlib import suppress
 
 from fork.check.proof import prove
-from fork.core.snapshot import Snapshot, working_tree
-from fork.core.subject import Subject
-from fork.core.trust import Trust
+from fork.core.bases import BaseOptions
+from fork.core.fork import Fork
+from fork.core.fork_tree import ForkTree, working_tree
 from fork.core.workfiles import WorkFiles
 from fork.git.trees import Tree
 from fork.model.errors import ForkError
@@ -18,7 +18,7 @@ from fork.model.report import Report
 MAX_SCANNED_INDEX = 4 << 20
 
 
-def has_uncommitted_edits(fork: Snapshot) -> bool:
+def has_uncommitted_edits(fork: ForkTree) -> bool:
     repo = fork.repo
     if repo.top is None:
         return False
@@ -33,13 +33,13 @@ def has_uncommitted_edits(fork: Snapshot) -> bool:
     return False
 
 
-def uncommitted_findings(subject: Subject, report: Report, trust: Trust) -> list[Finding]:
+def uncommitted_findings(fork: Fork, report: Report, how: BaseOptions) -> list[Finding]:
     try:
-        tree = working_tree(subject.repo)
-        edited = list(subject.fork.tree.changes_to(tree))
+        tree = working_tree(fork.repo)
+        edited = list(fork.tree.changes_to(tree))
     except ForkError:
         return []
-    effect = _effect(subject, report, trust, tree) if edited else None
+    effect = _effect(fork, report, how, tree) if edited else None
     if effect is None:
         return []
     edited.sort(key=lambda path: not path.startswith("fork/"))
@@ -49,14 +49,12 @@ def uncommitted_findings(subject: Subject, report: Report, trust: Trust) -> list
     return [Rule.UNCOMMITTED_EDITS.note(message, hint)]
 
 
-def _effect(subject: Subject, report: Report, trust: Trust, tree: Tree) -> str | None:
+def _effect(fork: Fork, report: Report, how: BaseOptions, tree: Tree) -> str | None:
     try:
-        working = Snapshot.of(tree)
-        if working.lock != subject.fork.lock or (
-            working.config.url != subject.config.url and trust.url is None
-        ):
+        working = ForkTree.of(tree)
+        if working.lock != fork.lock or (working.config.url != fork.config.url and how.url is None):
             return "they change the base or upstream's URL"
-        errors = errors_in(prove(Subject(working, subject.base, subject.upstream)).findings)
+        errors = errors_in(prove(Fork(working, fork.base, fork.upstream)).findings)
     except ForkError as error:
         errors = error.findings
     before = Counter(

@@ -34,11 +34,11 @@ def command(
     if fetch and common.setting("offline"):
         raise click.UsageError("Give --fetch or --offline, not both.")
 
-    from fork.check.verdict import check, check_checkout
-    from fork.core.snapshot import Snapshot
+    from fork.check.check import check, check_checkout
+    from fork.core.fork_tree import ForkTree
 
     repo = common.open_repository()
-    trust = common.trust(common.trusted_url(repo, upstream, upstream_from), tag, fetch)
+    how = common.base_options(common.trusted_url(repo, upstream, upstream_from), tag, fetch)
     if rev:
-        return check(Snapshot.at(repo, rev), trust, strict).report
-    return check_checkout(repo, trust, staged=staged, strict=strict).report
+        return check(ForkTree.at(repo, rev), how, strict).report
+    return check_checkout(repo, how, staged=staged, strict=strict).report

@@ -13,9 +13,9 @@ from fork.model.findings import Rule
 from fork.model.report import Report
 
 if TYPE_CHECKING:
-    from fork.core.subject import Subject
-    from fork.core.trust import Trust
-    from fork.core.voice import Voice
+    from fork.core.bases import BaseOptions
+    from fork.core.fork import Fork
+    from fork.core.progress import Progress
     from fork.git.repository import Repository
 
 INTERRUPTED = 130
@@ -48,34 +48,38 @@ def from_start(path: str) -> str:
     return os.path.abspath(os.path.join(setting("directory") or ".", path))
 
 
-def trust(url: str | None = None, tag: str | None = None, ask_again: bool = False) -> "Trust":
-    from fork.core.trust import Trust
+def base_options(
+    url: str | None = None, tag: str | None = None, ask_again: bool = False
+) -> "BaseOptions":
+    from fork.core.bases import BaseOptions
     from fork.output.progress import show_transient
 
-    return Trust(url, tag, ask_again, show_transient)
+    return BaseOptions(url, tag, ask_again, show_transient)
 
 
 def trusted_url(repo: "Repository", url: str | None, revision: str | None) -> str | None:
     """From --upstream, else from --upstream-from. A base that has no config yet names none."""
-    from fork.core.snapshot import configured_url
+    from fork.core.fork_tree import configured_url
 
     return url or (configured_url(repo, revision) if revision else None)
 
 
-def voice() -> "Voice":
-    from fork.core.voice import Voice
+def progress() -> "Progress":
+    from fork.core.progress import Progress
     from fork.output.progress import show_step, show_transient
 
-    return Voice(show_transient, show_step)
+    return Progress(show_transient, show_step)
 
 
-def open_subject(rev: str | None = None) -> "Subject":
+def open_fork(rev: str | None = None) -> "Fork":
     """The fork at a revision; without one, as the work tree has it."""
-    from fork.core.snapshot import Snapshot
-    from fork.core.trust import subject_of
+    from fork.core import bases
+    from fork.core.fork_tree import ForkTree
 
     repo = open_repository()
-    return subject_of(Snapshot.at(repo, rev) if rev else Snapshot.working(repo), trust())
+    return bases.open_fork(
+        ForkTree.at(repo, rev) if rev else ForkTree.working(repo), base_options()
+    )
 
 
 def reporting(*formats: str) -> Callable[[Callable[..., Report]], Callable[..., None]]:

@@ -21,4 +21,4 @@ def command(folder: str | None, ref: str | None, with_fork_files: bool, rev: str
     from fork.patches.exporting import export
 
     place = Path(common.from_start(folder)) if folder else None
-    return export(common.open_subject(rev), place, ref, with_fork=with_fork_files)
+    return export(common.open_fork(rev), place, ref, with_fork=with_fork_files)

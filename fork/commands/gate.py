@@ -40,11 +40,15 @@ def command() -> None:
 @common.reporting("text", "json", "junit")
 def run(names: tuple[str, ...], artifact: str | None, output: str | None, rev: str) -> Report:
     """Run the probes in temporary checkouts, and record the outcome."""
-    from fork.core.snapshot import Snapshot
-    from fork.gate.running import run_gate
+    from fork.core.fork_tree import ForkTree
+    from fork.gate.run import run_gate
 
     return run_gate(
-        Snapshot.at(common.open_repository(), rev), names, artifact, _folder(output), common.voice()
+        ForkTree.at(common.open_repository(), rev),
+        names,
+        artifact,
+        _folder(output),
+        common.progress(),
     )
 
 
@@ -54,10 +58,10 @@ def run(names: tuple[str, ...], artifact: str | None, output: str | None, rev: s
 @common.reporting()
 def verify(artifact: str | None, rev: str) -> Report:
     """Pass only if every probe has a passing record for this tree."""
-    from fork.core.snapshot import Snapshot
+    from fork.core.fork_tree import ForkTree
     from fork.gate.records import verify
 
-    return verify(Snapshot.at(common.open_repository(), rev), artifact)
+    return verify(ForkTree.at(common.open_repository(), rev), artifact)
 
 
 @command.command("compare")
@@ -76,12 +80,17 @@ def verify(artifact: str | None, rev: str) -> Report:
 @common.reporting("text", "json", "markdown")
 def compare(old: str, new: str, names: tuple[str, ...], runs: int, output: str | None) -> Report:
     """Run the probes on two revisions, and compare output and time."""
-    from fork.core.snapshot import Snapshot
-    from fork.gate.comparing import compare
+    from fork.core.fork_tree import ForkTree
+    from fork.gate.compare import compare
 
     repo = common.open_repository()
     return compare(
-        Snapshot.at(repo, old), Snapshot.at(repo, new), names, runs, _folder(output), common.voice()
+        ForkTree.at(repo, old),
+        ForkTree.at(repo, new),
+        names,
+        runs,
+        _folder(output),
+        common.progress(),
     )
 
 

@@ -33,9 +33,9 @@ def command(
     if tool_source and not github:
         raise click.UsageError("--tool-source needs --github.")
 
-    from fork.adopt.adoption import adopt
-    from fork.adopt.github import find_tool_source
-    from fork.adopt.situation import Request, known_url
+    from fork.init.existing import InitOptions, known_url
+    from fork.init.github import find_tool_source
+    from fork.init.init import adopt
 
     repo = common.open_repository()
     url = upstream or known_url(repo)
@@ -43,4 +43,6 @@ def command(
         raise click.UsageError("Say where upstream is, with --upstream URL.")
     url = url or click.prompt("Upstream's URL", err=True)
     source = find_tool_source(tool_source) if github else None
-    return adopt(repo, Request(url, common.from_start("."), tag, overlay, source), common.voice())
+    return adopt(
+        repo, InitOptions(url, common.from_start("."), tag, overlay, source), common.progress()
+    )

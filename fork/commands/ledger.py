@@ -17,7 +17,7 @@ def list_(rev: str | None) -> Report:
     """List the entries, with the number of paths that each covers."""
     from fork.ledger.actions import list_entries
 
-    return list_entries(common.open_subject(rev))
+    return list_entries(common.open_fork(rev))
 
 
 @command.command("add")
@@ -60,4 +60,4 @@ def prune() -> Report:
     """Remove the entries that match nothing."""
     from fork.ledger.actions import prune_entries
 
-    return prune_entries(common.open_subject())
+    return prune_entries(common.open_fork())

@@ -22,8 +22,8 @@ def list_(at: str | None, rev: str | None) -> Report:
     """List the patches, with their exit criteria and verdicts."""
     from fork.patches.actions import list_patches
 
-    subject = common.open_subject(rev)
-    return list_patches(subject, subject.upstream.base(at) if at else subject.base)
+    fork = common.open_fork(rev)
+    return list_patches(fork, fork.upstream.base(at) if at else fork.base)
 
 
 @command.command("add")
@@ -38,8 +38,8 @@ def add(source: str, name: str | None, until: str | None) -> Report:
 
     file = Path(common.from_start(source))
     if file.is_file():
-        return add_file(common.open_subject(), file, name, until)
-    return add_commit(common.open_subject(), source, name, until)
+        return add_file(common.open_fork(), file, name, until)
+    return add_commit(common.open_fork(), source, name, until)
 
 
 @command.command("capture")
@@ -58,7 +58,7 @@ def capture(name: str, paths: tuple[str, ...], reason: str | None, until: str | 
     from fork.ledger.actions import typed_pattern
     from fork.patches.capture import capture
 
-    return capture(common.open_subject(), name, list(map(typed_pattern, paths)), reason, until)
+    return capture(common.open_fork(), name, list(map(typed_pattern, paths)), reason, until)
 
 
 @command.command("drop")
@@ -76,10 +76,10 @@ def drop(name: str, paths: tuple[str, ...], probes: bool) -> Report:
     from fork.ledger.actions import typed_pattern
     from fork.patches.actions import drop, drop_paths
 
-    subject = common.open_subject()
+    fork = common.open_fork()
     if paths:
-        return drop_paths(subject, name, list(map(typed_pattern, paths)))
-    return drop(subject, name, prober(subject.config, common.voice()) if probes else None)
+        return drop_paths(fork, name, list(map(typed_pattern, paths)))
+    return drop(fork, name, prober(fork.config, common.progress()) if probes else None)
 
 
 @command.command("edit")
@@ -89,12 +89,12 @@ def drop(name: str, paths: tuple[str, ...], probes: bool) -> Report:
 @common.reporting()
 def edit(folder: str | None, abort: bool) -> Report:
     """Open a worktree with one commit a patch."""
-    from fork.patches import editing
+    from fork.patches import edit as editing
 
     _leave_the_editing_worktree()
     if abort:
         return editing.abort(common.open_repository())
-    return editing.edit(common.open_subject(), Path(common.from_start(folder)) if folder else None)
+    return editing.edit(common.open_fork(), Path(common.from_start(folder)) if folder else None)
 
 
 @command.command("export")
@@ -102,14 +102,14 @@ def edit(folder: str | None, abort: bool) -> Report:
 @common.reporting()
 def export() -> Report:
     """Write the commits of `fork patches edit` back as the series."""
-    from fork.patches.editing import write_back
+    from fork.patches.edit import write_back
 
     _leave_the_editing_worktree()
-    return write_back(common.open_subject())
+    return write_back(common.open_fork())
 
 
 def _leave_the_editing_worktree() -> None:
-    from fork.patches.editing import open_editing
+    from fork.patches.edit import open_editing
 
     repo = common.open_repository()
     if (editing := open_editing(repo)) and repo.git.folder == editing.worktree:

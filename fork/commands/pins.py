@@ -20,8 +20,8 @@ def list_(at: str | None, rev: str | None) -> Report:
     """List the pins, with their verdicts and the first release that meets each."""
     from fork.pins.actions import list_pins
 
-    subject = common.open_subject(rev)
-    return list_pins(subject, subject.upstream.base(at) if at else subject.base)
+    fork = common.open_fork(rev)
+    return list_pins(fork, fork.upstream.base(at) if at else fork.base)
 
 
 @command.command("add")
@@ -45,9 +45,7 @@ def add(
     from fork.ledger.actions import typed_pattern
     from fork.pins.actions import add_pin
 
-    return add_pin(
-        common.open_subject(), spec, name, reason, until, list(map(typed_pattern, files))
-    )
+    return add_pin(common.open_fork(), spec, name, reason, until, list(map(typed_pattern, files)))
 
 
 @command.command("retire")
@@ -61,9 +59,9 @@ def retire(name: str, unmet: bool, probes: bool) -> Report:
     from fork.gate.criterion import prober
     from fork.pins.actions import retire_pin
 
-    subject = common.open_subject()
+    fork = common.open_fork()
     return retire_pin(
-        subject, name, prober(subject.config, common.voice()) if probes else None, unmet=unmet
+        fork, name, prober(fork.config, common.progress()) if probes else None, unmet=unmet
     )
 
 
@@ -73,9 +71,9 @@ def retire(name: str, unmet: bool, probes: bool) -> Report:
 @common.reporting()
 def verify(python: str, rev: str) -> Report:
     """Hold a real environment against the pins."""
-    from fork.core.snapshot import Snapshot
+    from fork.core.fork_tree import ForkTree
     from fork.pins.check import pins_in
-    from fork.pins.environment import verify
+    from fork.pins.verify import verify
 
-    pins = pins_in(Snapshot.at(common.open_repository(), rev).tree)
+    pins = pins_in(ForkTree.at(common.open_repository(), rev).tree)
     return verify(pins, common.from_start(python) if os.sep in python else python)

@@ -13,8 +13,8 @@ from fork.model.report import Report
 @common.reporting("text", "json", "markdown")
 def command(tag: str, waive: tuple[str, ...], host: bool, keep_pins: tuple[str, ...]) -> Report:
     """Hold a release against the fork's pins, settings and wheels."""
-    from fork.core.draft import Choices
+    from fork.core.draft import SyncOptions
     from fork.sync.preflight import preflight
 
-    choices = Choices(tag, dry_run=True, host=host, waive=list(waive), keep_pins=list(keep_pins))
-    return preflight(common.open_subject("HEAD"), choices, common.voice())
+    chosen = SyncOptions(tag, dry_run=True, host=host, waive=list(waive), keep_pins=list(keep_pins))
+    return preflight(common.open_fork("HEAD"), chosen, common.progress())

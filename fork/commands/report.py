@@ -15,15 +15,15 @@ from fork.model.report import Report
 @common.reporting("text", "html", "markdown", "json")
 def command(rev: str, output: str | None) -> Report:
     """Show the whole divergence, as one self-contained page."""
-    from fork.core.snapshot import Snapshot
+    from fork.core.fork_tree import ForkTree
     from fork.output.html import render_html
     from fork.output.page import as_report, render_page_markdown
-    from fork.review.survey import survey
+    from fork.report import survey
 
     render = {"html": render_html, "markdown": render_page_markdown}.get(common.setting("format"))
     if output and not render:
         raise click.UsageError("--output needs --format html or --format markdown.")
-    page = survey(Snapshot.at(common.open_repository(), rev), common.trust())
+    page = survey(ForkTree.at(common.open_repository(), rev), common.base_options())
     report = as_report(page)
     report.document = render(page) if render else None
     if output and report.document:

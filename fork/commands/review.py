@@ -19,8 +19,8 @@ def command(
 
     It compares HEAD with its merge base with BASE, and exits as the check does for HEAD.
     """
-    from fork.review.comparison import review
+    from fork.review.review import review
 
     repo = common.open_repository()
-    trust = common.trust(common.trusted_url(repo, upstream, upstream_from))
-    return review(repo, base, head, trust, common.voice(), strict=strict)
+    how = common.base_options(common.trusted_url(repo, upstream, upstream_from))
+    return review(repo, base, head, how, common.progress(), strict=strict)

@@ -9,6 +9,6 @@ from fork.model.report import Report
 @common.reporting()
 def command() -> Report:
     """Show the base, newer releases, the divergence and what is due."""
-    from fork.review.status import status
+    from fork.status import status
 
-    return status(common.open_repository(), common.trust())
+    return status(common.open_repository(), common.base_options())

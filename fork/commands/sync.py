@@ -44,14 +44,14 @@ def command(resume: bool, skip: bool, abort: bool, **given: Any) -> Report:
     if given["rev"] and not (given["branch"] or given["dry_run"]):
         raise click.UsageError("--rev needs --branch or --dry-run.")
 
-    from fork.core.draft import Choices
-    from fork.sync import flow
+    from fork.core.draft import SyncOptions
+    from fork.sync import sync as flow
 
     given |= {name: list(value) for name, value in given.items() if isinstance(value, tuple)}
-    choices = Choices(**given)
+    chosen = SyncOptions(**given)
     repo = common.open_repository()
     if abort:
         return flow.abort(repo)
     if resume or skip:
-        return flow.resume(repo, choices, common.voice(), skip=skip)
-    return flow.sync(repo, choices, common.voice())
+        return flow.resume(repo, chosen, common.progress(), skip=skip)
+    return flow.sync(repo, chosen, common.progress())

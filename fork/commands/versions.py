@@ -15,9 +15,9 @@ def command() -> None:
 @common.reporting()
 def list_(rev: str | None) -> Report:
     """List the sites, and the mentions that no site guards."""
-    from fork.release.versions import list_versions
+    from fork.versions.rewrite import list_versions
 
-    return list_versions(common.open_subject(rev))
+    return list_versions(common.open_fork(rev))
 
 
 @command.command("set")
@@ -27,6 +27,6 @@ def list_(rev: str | None) -> Report:
 @common.reporting()
 def set_(name: str, value: str) -> Report:
     """Change a named value in the config and at all of its sites."""
-    from fork.release.versions import set_value
+    from fork.versions.rewrite import set_value
 
-    return set_value(common.open_subject(), name, value)
+    return set_value(common.open_fork(), name, value)

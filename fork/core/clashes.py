@@ -7,21 +7,21 @@ from fork.model.findings import Finding, Rule
 from fork.model.paths import Edits, parents
 
 
-def path_clashes(tag_tree: Tree, edits: Edits, owned: Iterable[str]) -> list[Finding]:
+def path_clashes(view: Tree, edits: Edits, owned: Iterable[str]) -> list[Finding]:
     """`edits` lead from the tag to the built source. Git would drop one side of each clash."""
     added_below = {up: path for path, item in edits.items() if item for up in parents(path)}
 
     def displaced_by(path: str) -> str | None:
         for up in parents(path):
-            if edits[up] if up in edits else tag_tree.get(up):
+            if edits[up] if up in edits else view.get(up):
                 return up
-        staying = (inner for inner, item in tag_tree.walk(path) if edits.get(inner, item))
+        staying = (inner for inner, item in view.walk(path) if edits.get(inner, item))
         return added_below.get(path) or next(staying, None)
 
     findings = []
     for path in sorted(owned):
         if other := displaced_by(path):
-            if tag_tree.get(other):
+            if view.get(other):
                 whose, way = "upstream's", "declare upstream's deleted with a `del` entry"
             else:
                 whose, way = "the series'", "move the patch's file with `fork patches edit`"

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from fork.core.conflicts import Conflict, Resolutions
-from fork.core.subject import Subject, shipped_under
-from fork.core.voice import Voice
+from fork.core.fork import Fork, shipped_under
+from fork.core.progress import Progress
 from fork.git.building import edit_tree, write_blobs
 from fork.git.repository import Repository
 from fork.git.trees import Tree, read_file
@@ -23,7 +23,7 @@ Prober = Callable[[str, Tree, Base], Judgement]
 
 
 @dataclass
-class Choices:
+class SyncOptions:
     """What a maintainer decided on the command line. A sync that waits stores them as JSON."""
 
     tag: str = ""
@@ -44,10 +44,10 @@ class Choices:
 
 
 class Draft:
-    def __init__(self, old: Subject, new: Base, choices: Choices, voice: Voice) -> None:
-        self.old, self.new, self.choices, self.voice = old, new, choices, voice
+    def __init__(self, old: Fork, new: Base, options: SyncOptions, progress: Progress) -> None:
+        self.old, self.new, self.options, self.progress = old, new, options, progress
         self.repo, self.config, self.upstream = old.repo, old.config, old.upstream
-        self.tag_tree = Tree.of(old.repo, new.commit)
+        self.view = Tree.of(old.repo, new.commit)
         self.ledger: Ledger = old.ledger
         self.owned = dict(old.owned)
         self.patched: Edits = {}  # what the series does to the new tag
@@ -60,7 +60,7 @@ class Draft:
 
     @cached_property
     def upstream_changes(self) -> Changes:
-        return self.old.tag_tree.changes_to(self.tag_tree)
+        return self.old.view.changes_to(self.view)
 
     @cached_property
     def arrivals(self) -> dict[str, Item]:
@@ -69,7 +69,7 @@ class Draft:
 
     @cached_property
     def shipped(self) -> dict[str, Item]:
-        return shipped_under(self.ledger, self.tag_tree)
+        return shipped_under(self.ledger, self.view)
 
     @property
     def is_refused(self) -> bool:
@@ -105,9 +105,7 @@ class Draft:
         """What a build would see: the tag, the fork's files, and the series applied."""
         owned = with_edits(self.owned, edits or {})
         patched = self.patched if patched is None else patched
-        return edit_tree(
-            self.tag_tree, alignment.divergence(self.ledger, self.shipped, owned, patched)
-        )
+        return edit_tree(self.view, alignment.divergence(self.ledger, self.shipped, owned, patched))
 
 
 def store(

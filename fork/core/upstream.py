@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from fork.git import network
-from fork.git.network import Progress
+from fork.git.network import ProgressLine
 from fork.git.repository import Repository
 from fork.model.errors import BadInput, CannotTell
 from fork.model.findings import Rule
@@ -25,7 +25,7 @@ _TAG_NAMES = "tag-names"  # upstream's last listing, for shell completion alone
 
 class Upstream:
     def __init__(
-        self, repo: Repository, url: str, releases: Releases, progress: Progress | None = None
+        self, repo: Repository, url: str, releases: Releases, progress: ProgressLine | None = None
     ) -> None:
         self.repo, self.url, self.releases, self.progress = repo, url, releases, progress
         self._sources_file = repo.state_dir / "tag-sources.json"

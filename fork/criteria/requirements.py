@@ -24,7 +24,7 @@ _FILES = [
 ]
 # These hold what upstream's own developers install, not what its users get.
 _FOR_DEVELOPERS = re.compile(
-    r"(?<![a-z])(?:test|dev|develop|development|doc|lint|build|ci|bench|benchmark|nightly|example"
+    r"(?<![a-z])(?:test|dev|develop|development|doc|lint|build|ci|applier|benchmark|nightly|example"
     r"|typ|type|format|release)(?:s|ing)?(?![a-z])",
     re.IGNORECASE,
 )
@@ -32,7 +32,7 @@ _STRING = re.compile(r"""["']([\w.-]+(?:\[[^\]"']*\])?\s*[<>=!~@][^"'\n]*)["']""
 _INCLUDE = re.compile(r"(?:-r|-c|--requirement|--constraint)[ =]*(\S+)")
 
 
-class Declared(NamedTuple):
+class UpstreamRequirement(NamedTuple):
     requirement: Requirement
     place: str
 
@@ -43,7 +43,7 @@ class Declared(NamedTuple):
 class Profile(NamedTuple):
     """Requirements that are installed together: a file with its includes, a list, or an extra."""
 
-    declared: list[Declared]
+    declared: list[UpstreamRequirement]
     is_extra: bool = False
 
 
@@ -65,7 +65,7 @@ class UpstreamRequirements:
             self.unreadable.append(path)
             return ""
 
-    def _from_file(self, path: str, seen: set[str]) -> Iterator[Declared]:
+    def _from_file(self, path: str, seen: set[str]) -> Iterator[UpstreamRequirement]:
         if path in seen or len(seen) > 100:
             return
         seen.add(path)
@@ -131,7 +131,9 @@ def _extras(extras: dict[str, Any], path: str) -> list[Profile]:
     ]
 
 
-def _declared(lines: list[str], place: str) -> list[Declared]:
+def _declared(lines: list[str], place: str) -> list[UpstreamRequirement]:
     return [
-        Declared(requirement, place) for line in lines if (requirement := parse_requirement(line))
+        UpstreamRequirement(requirement, place)
+        for line in lines
+        if (requirement := parse_requirement(line))
     ]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from fork.criteria.requirements import Declared, UpstreamRequirements
+from fork.criteria.requirements import UpstreamRequirement, UpstreamRequirements
 from fork.git.trees import Tree
 from fork.model.criteria import Judgement
 from fork.model.pins import normalised
@@ -17,7 +17,7 @@ def judge_requires(tree: Tree, text: str) -> Judgement:
     wanted, upstream = Requirement(text), UpstreamRequirements(tree)
     if upstream.unreadable:
         return Judgement("unknown", f"upstream's {upstream.unreadable[0]} cannot be read")
-    plain, extras = list[list[Declared]](), list[list[Declared]]()
+    plain, extras = list[list[UpstreamRequirement]](), list[list[UpstreamRequirement]]()
     for profile in upstream.profiles:
         if found := [d for d in profile.declared if is_same_package(d.requirement, wanted)]:
             (extras if profile.is_extra else plain).append(found)
@@ -43,7 +43,7 @@ def judge_requires(tree: Tree, text: str) -> Judgement:
     return Judgement("met", f"upstream requires {', '.join(declarations)}")
 
 
-def _cases(group: list[Declared]) -> Iterator[list[SpecifierSet]]:
+def _cases(group: list[UpstreamRequirement]) -> Iterator[list[SpecifierSet]]:
     """The ranges that hold together: on each common host, and wherever a rare marker holds."""
     requirements = [declared.requirement for declared in group]
     for environment in ENVIRONMENTS:

@@ -1,7 +1,7 @@
 """`probe:<name>` as an exit criterion."""
 
 from fork.core.draft import Prober
-from fork.core.voice import Voice
+from fork.core.progress import Progress
 from fork.gate.probing import results_folder, run_probe
 from fork.git.trees import Tree
 from fork.model.config import Config
@@ -9,7 +9,7 @@ from fork.model.criteria import Judgement
 from fork.model.lock import Base
 
 
-def prober(config: Config, voice: Voice) -> Prober:
+def prober(config: Config, progress: Progress) -> Prober:
     def judge(name: str, source: Tree, base: Base) -> Judgement:
         probe = next((each for each in config.gate.probes if each.name == name), None)
         if probe is None:
@@ -17,11 +17,11 @@ def prober(config: Config, voice: Voice) -> Prober:
         if probe.evidence is not None:
             # Its expected failure shows that the bug is still there, which is no reason to retire.
             return Judgement("unknown", f"probe {name} expects a failure, so it cannot show a fix")
-        voice.step(f"Running probe {name} without the divergence")
+        progress.step(f"Running probe {name} without the divergence")
         result = run_probe(probe, source, {"FORK_TAG": base.tag}, results_folder(source.repo))
         if result.has_passed:
             return Judgement("met", f"probe {name} passes without it")
-        voice.step(f"Probe {name} failed; its log is {result.log}")
+        progress.step(f"Probe {name} failed; its log is {result.log}")
         return Judgement("unmet", f"probe {name} fails without it: {result.reason}")
 
     return judge

@@ -7,7 +7,7 @@ from pathlib import Path
 from time import strftime
 from typing import Literal, NamedTuple
 
-from fork.core.commands import CommandOutcome, run_command
+from fork.core.shell import CommandResult, run_command
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.git.worktrees import scratch_checkout
@@ -17,13 +17,13 @@ from fork.model.gate_config import GateConfig, Probe
 from fork.model.paths import CONFIG
 from fork.model.wording import did_you_mean, excerpt
 
-Outcome = Literal["pass", "fail", "fail-as-expected", "mismatch"]
+ProbeOutcome = Literal["pass", "fail", "fail-as-expected", "mismatch"]
 PASSING = ("pass", "fail-as-expected")
 
 
 class ProbeResult(NamedTuple):
     name: str
-    outcome: Outcome
+    outcome: ProbeOutcome
     reason: str
     seconds: float
     log: Path
@@ -56,7 +56,7 @@ def run_probe(probe: Probe, source: Tree, env: Mapping[str, str], results: Path)
     return ProbeResult(probe.name, *_judge(probe, ran), ran.seconds, log, output, ran.tail())
 
 
-def _judge(probe: Probe, ran: CommandOutcome) -> tuple[Outcome, str]:
+def _judge(probe: Probe, ran: CommandResult) -> tuple[ProbeOutcome, str]:
     if probe.evidence is None:
         return "pass" if ran.code == 0 else "fail", f"it {ran.describe()}"
     if ran.code == 0:

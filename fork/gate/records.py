@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from fork.core.snapshot import Snapshot
+from fork.core.fork_tree import ForkTree
 from fork.gate.probing import PASSING, ProbeResult
 from fork.git.merging import SCRATCH_IDENTITY
 from fork.model.findings import Finding, Rule, Status
@@ -29,7 +29,7 @@ class Record(NamedTuple):
     artifact: str | None
 
 
-def write_records(fork: Snapshot, results: Sequence[ProbeResult], artifact: str | None) -> None:
+def write_records(fork: ForkTree, results: Sequence[ProbeResult], artifact: str | None) -> None:
     now, git = datetime.now(UTC).isoformat(timespec="microseconds"), fork.repo.git
     records = [
         Record(now, FORMAT, fork.tree.oid, each.name, each.outcome, artifact) for each in results
@@ -48,7 +48,7 @@ def write_records(fork: Snapshot, results: Sequence[ProbeResult], artifact: str 
     )
 
 
-def read_records(fork: Snapshot) -> list[Record]:
+def read_records(fork: ForkTree) -> list[Record]:
     """Oldest first. A line that is no record of this format and tree is no evidence."""
     records = []
     for line in fork.repo.git.attempt(
@@ -69,7 +69,7 @@ def no_probes() -> Finding:
     return Rule.GATE_EMPTY.error("has no probes, and a gate with none does not pass", hint, CONFIG)
 
 
-def verify(fork: Snapshot, artifact: str | None) -> Report:
+def verify(fork: ForkTree, artifact: str | None) -> Report:
     """The latest record of each probe decides, so an old pass cannot outvote a new failure."""
     records = read_records(fork)
     # Passes on different artifacts add up to nothing, so the last one that was probed decides.

@@ -36,7 +36,7 @@ class LargeFiles:
         skips = os.environ.get("GIT_LFS_SKIP_SMUDGE", "").lower() in ("1", "true", "t", "on", "yes")
         return skips or not self._filter or "--skip" in self._filter.split()
 
-    def fetch(self, progress: network.Progress | None = None) -> tuple[str, ...]:
+    def fetch(self, progress: network.ProgressLine | None = None) -> tuple[str, ...]:
         """Returns the flags under which a checkout needs no other object."""
         # Even to write a pointer, the filter must be able to start: asking proves that.
         missing = self._missing() if self._filter and self.commit else []
@@ -79,7 +79,7 @@ class LargeFiles:
         files = json.loads(outcome.stdout)["files"] or []
         return [file["name"] for file in files if file["size"] and not file["downloaded"]]
 
-    def _download(self, missing: list[str], progress: network.Progress | None) -> None:
+    def _download(self, missing: list[str], progress: network.ProgressLine | None) -> None:
         assert self.commit
         complaints = []
         for remote, server in () if self.repo.offline else self._sources():

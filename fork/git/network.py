@@ -20,7 +20,7 @@ SILENCE_LIMIT = 60.0
 TOTAL_LIMIT = 3600.0
 WHOLE_HISTORY = 2**31 - 1  # the depth that git reads as unlimited
 
-Progress = Callable[[str], None]
+ProgressLine = Callable[[str], None]
 
 _PROGRESS_LINE = re.compile(
     r"(remote: )?[A-Z][a-z]+ (objects|LFS objects|deltas|connectivity):|remote: Total "
@@ -53,7 +53,7 @@ def fetch(
     refspecs: Sequence[str],
     *,
     depth: int | None = None,
-    progress: Progress | None = None,
+    progress: ProgressLine | None = None,
 ) -> None:
     """Fetches exactly these refspecs: no tags follow, and FETCH_HEAD stays as it was."""
     flags = ["--progress", "--no-tags", "--no-prune", "--no-write-fetch-head", "--refmap="]
@@ -72,7 +72,7 @@ def fetch_lfs(
     server: str | None,
     flags: Sequence[str],
     commit: str,
-    progress: Progress | None = None,
+    progress: ProgressLine | None = None,
 ) -> None:
     """Fetches the LFS objects of one commit's tree, from `server` or else the remote's own."""
     # Without a terminal git-lfs would be silent, and a long download would pass for a stall.
@@ -86,7 +86,7 @@ def _converse(
     repo: Repository,
     url: str,
     args: list[str],
-    progress: Progress | None,
+    progress: ProgressLine | None,
     stdin: bytes = b"",
     settings: Sequence[str] = (),
 ) -> str:
@@ -119,7 +119,7 @@ def _converse(
 
 
 def _listen(
-    process: "subprocess.Popen[bytes]", silence: float, progress: Progress | None
+    process: "subprocess.Popen[bytes]", silence: float, progress: ProgressLine | None
 ) -> tuple[str, str]:
     assert process.stdout
     assert process.stderr

@@ -44,7 +44,7 @@ _ENVIRONMENT = {
 }
 
 
-class Outcome(NamedTuple):
+class GitResult(NamedTuple):
     code: int
     stdout: bytes
     stderr: str
@@ -99,10 +99,10 @@ class Runner:
                         pipe.close()
             process.wait()
 
-    def attempt(self, *args: str, stdin: bytes = b"", env: Env | None = None) -> Outcome:
+    def attempt(self, *args: str, stdin: bytes = b"", env: Env | None = None) -> GitResult:
         with self.start(*args, env=env) as process:
             stdout, stderr = process.communicate(stdin)
-        return Outcome(process.returncode, stdout, decode(stderr))
+        return GitResult(process.returncode, stdout, decode(stderr))
 
     def run(self, *args: str, stdin: bytes = b"", env: Env | None = None) -> bytes:
         outcome = self.attempt(*args, stdin=stdin, env=env)

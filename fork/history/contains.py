@@ -8,7 +8,7 @@ from fork.git.objects import MissingObject
 from fork.git.process import GitFailed
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.history.footprint import CONTEXT_LINES, Footprint, footprints, presence
+from fork.history.changed_lines import CONTEXT_LINES, ChangedLines, changed_lines, presence
 from fork.history.landing import Landing, other_landings
 from fork.history.pulls import Search, find_pulls
 from fork.history.survival import survival
@@ -82,12 +82,12 @@ def _judge_commit(walk: Walk, oid: str) -> Judgement:
         if oid == walk.revision:
             return Judgement("met", f"{short(oid)} is the revision itself")
         return Judgement("unknown", _UNSHALLOW)
-    change, answers = _footprint(walk, oid), []
+    change, answers = _changed_lines(walk, oid), []
     if oid in walk.in_revision:
         answers.append(_after_landing(walk, Landing(oid, "it is an ancestor"), change))
     if not answers or answers[0].verdict != "met":
         for landing in other_landings(walk, oid, change):
-            answers.append(_after_landing(walk, landing, _footprint(walk, landing.oid, change)))
+            answers.append(_after_landing(walk, landing, _changed_lines(walk, landing.oid, change)))
             if answers[-1].verdict == "met":
                 break
     for verdict in ("met", "unknown", "unmet"):
@@ -102,7 +102,7 @@ def _judge_commit(walk: Walk, oid: str) -> Judgement:
     return Judgement("unmet", f"{short(oid)} is no ancestor, and no commit carries its change")
 
 
-def _arrived_unnamed(walk: Walk, oid: str, change: Footprint) -> bool:
+def _arrived_unnamed(walk: Walk, oid: str, change: ChangedLines) -> bool:
     """Its lines are in the revision, and were not there when the two histories parted."""
 
     def has_them(commit: str) -> bool:
@@ -114,21 +114,21 @@ def _arrived_unnamed(walk: Walk, oid: str, change: Footprint) -> bool:
     return not (parting and has_them(parting))
 
 
-def _after_landing(walk: Walk, landing: Landing, change: Footprint) -> Judgement:
+def _after_landing(walk: Walk, landing: Landing, change: ChangedLines) -> Judgement:
     verdict, since = survival(walk, landing.oid, change)
     if not landing.is_certain and verdict != "unmet":
         return Judgement("unknown", f"it may have landed as {short(landing.oid)}: {landing.how}")
     return Judgement(verdict, f"landed as {short(landing.oid)} ({landing.how}); {since}")
 
 
-def _footprint(walk: Walk, oid: str, original: Footprint | None = None) -> Footprint:
+def _changed_lines(walk: Walk, oid: str, original: ChangedLines | None = None) -> ChangedLines:
     """Of a commit that carries more than the original, only the files with the original's lines."""
     step = (oid, *walk.commits[oid].parents[:1])
-    whole = footprints(walk.repo, [step], context=CONTEXT_LINES).get(oid, Footprint([]))
+    whole = changed_lines(walk.repo, [step], context=CONTEXT_LINES).get(oid, ChangedLines([]))
     if original is None:
         return whole
-    return Footprint(
-        [file for file in whole.files if Footprint([file]).texts & original.texts] or whole.files
+    return ChangedLines(
+        [file for file in whole.files if ChangedLines([file]).texts & original.texts] or whole.files
     )
 
 

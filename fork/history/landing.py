@@ -5,7 +5,13 @@ from typing import NamedTuple
 
 from fork.git.trees import Tree
 from fork.history import messages
-from fork.history.footprint import CONTEXT_LINES, DIFF_FLAGS, Footprint, footprints, presence
+from fork.history.changed_lines import (
+    CONTEXT_LINES,
+    DIFF_FLAGS,
+    ChangedLines,
+    changed_lines,
+    presence,
+)
 from fork.history.walk import Walk
 from fork.model.paths import encode
 from fork.model.wording import short
@@ -30,7 +36,7 @@ class Landing(NamedTuple):
     is_certain: bool = True
 
 
-def other_landings(walk: Walk, oid: str, change: Footprint) -> Iterator[Landing]:
+def other_landings(walk: Walk, oid: str, change: ChangedLines) -> Iterator[Landing]:
     """Commits other than the change itself that carry it: the likely ones first, newest first."""
     before = walk.ancestors(oid)
     steps = [
@@ -43,13 +49,13 @@ def other_landings(walk: Walk, oid: str, change: Footprint) -> Iterator[Landing]
     claimed = [step for step in steps if step[0] in claims], (), CONTEXT_LINES
     silent = [s for s in steps if s[0] not in claims and len(walk.commits[s[0]].parents) < 2]
     for chosen, paths, context in (claimed, (silent if change.paths else [], change.paths, 0)):
-        for other, theirs in footprints(walk.repo, chosen, paths, context).items():
+        for other, theirs in changed_lines(walk.repo, chosen, paths, context).items():
             if landing := _weigh(walk, oid, change, other, theirs, claims.get(other, Claim())):
                 yield landing
 
 
 def _weigh(
-    walk: Walk, oid: str, change: Footprint, other: str, theirs: Footprint, claim: Claim
+    walk: Walk, oid: str, change: ChangedLines, other: str, theirs: ChangedLines, claim: Claim
 ) -> Landing | None:
     share, least = change.share_in(theirs)
     is_revert = messages.speaks_of_undoing(walk.commits[other].message)
@@ -103,7 +109,7 @@ def _picked_merge(walk: Walk, other: str, oid: str) -> str | None:
     return None
 
 
-def _same_content(walk: Walk, oid: str, other: str, change: Footprint) -> str | None:
+def _same_content(walk: Walk, oid: str, other: str, change: ChangedLines) -> str | None:
     """Equal lines are not enough: they must stand in the same surroundings."""
     repo = walk.repo
     steps = "".join(" ".join([c, *walk.commits[c].parents[:1]]) + "\n" for c in (oid, other))

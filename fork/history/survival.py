@@ -5,14 +5,14 @@ from itertools import pairwise
 
 from fork.git.trees import Tree
 from fork.history import messages
-from fork.history.footprint import Footprint, Line, presence
-from fork.history.trail import Trail
+from fork.history.changed_lines import ChangedLines, Line, presence
+from fork.history.line_history import LineHistory
 from fork.history.walk import Walk
 from fork.model.criteria import Judgement
 from fork.model.wording import short
 
 
-def survival(walk: Walk, oid: str, change: Footprint) -> Judgement:
+def survival(walk: Walk, oid: str, change: ChangedLines) -> Judgement:
     """The evidence is a clause that follows the one on how the change landed."""
     after, now = Tree.of(walk.repo, oid), Tree.of(walk.repo, walk.revision)
     stands = presence(change, after, now)
@@ -28,24 +28,24 @@ def survival(walk: Walk, oid: str, change: Footprint) -> Judgement:
     if not accusers:  # only a revert that names the change is held to all of its files
         change = change.essence
         stands = presence(change, after, now)
-    trail = Trail(walk, oid, change, accusers)
-    trail.follow(steps, None if accusers else _lines_to_explain(change, after, now))
+    later = LineHistory(walk, oid, change, accusers)
+    later.follow(steps, None if accusers else _lines_to_explain(change, after, now))
 
-    by = f" by {_label(walk, trail.culprit)}" if trail.culprit else ""
-    if trail.is_undone or (stands.undone == stands.hunks > 0):
+    by = f" by {_label(walk, later.culprit)}" if later.culprit else ""
+    if later.is_undone or (stands.undone == stands.hunks > 0):
         return Judgement("unmet", f"it was reverted{by}" if by else "the code is as it was before")
-    if trail.is_partly_undone:
+    if later.is_partly_undone:
         return Judgement(
-            "unknown", f"it was partly reverted{by}: {trail.undone.total()} of {trail.size} lines"
+            "unknown", f"it was partly reverted{by}: {later.undone.total()} of {later.size} lines"
         )
-    if trail.is_back_by_degrees or (stands.undone and not change.net):
+    if later.is_back_by_degrees or (stands.undone and not change.net):
         return Judgement("unknown", "part of the code is as it was before")
     unconfirmed = [
         c
-        for c in accusers - trail.confirmed
+        for c in accusers - later.confirmed
         if messages.is_titled_a_revert(walk.commits[c].message)
     ]
-    if unconfirmed and not trail.confirmed:
+    if unconfirmed and not later.confirmed:
         return Judgement(
             "unknown",
             f"{_label(walk, min(unconfirmed))} says that it reverts it, but the lines do "
@@ -53,14 +53,14 @@ def survival(walk: Walk, oid: str, change: Footprint) -> Judgement:
         )
     if walk.cuts & walk.in_revision - walk.ancestors(oid):
         return Judgement("unknown", "later history is cut off here; run: git fetch --unshallow")
-    if trail.restorer:
+    if later.restorer:
         return Judgement(
-            "met", f"it was reverted{by}, and restored by {_label(walk, trail.restorer)}"
+            "met", f"it was reverted{by}, and restored by {_label(walk, later.restorer)}"
         )
     return Judgement("met", "no later commit undid it")
 
 
-def _lines_to_explain(change: Footprint, after: Tree, now: Tree) -> set[Line] | None:
+def _lines_to_explain(change: ChangedLines, after: Tree, now: Tree) -> set[Line] | None:
     """The change's lines that have since gone, come back, or left both of their neighbours.
 
     None where lines prove nothing: a binary file, a changed mode, or only common lines.

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from fork.core.snapshot import missing_file
-from fork.core.subject import Subject
+from fork.core.fork import Fork
+from fork.core.fork_tree import missing_file
 from fork.core.workfiles import WorkFiles, require_within
 from fork.git.repository import Repository
 from fork.model.criteria import CriterionError
@@ -19,11 +19,11 @@ from fork.model.wording import count, excerpt, nearest, printable
 _COMMIT_STEP = f"git add {LEDGER} && fork check --staged, then commit"
 
 
-def list_entries(subject: Subject) -> Report:
-    covered = subject.covered
-    report = Report(f"{count(len(covered), 'entry', 'entries')} against {subject.base}")
+def list_entries(fork: Fork) -> Report:
+    covered = fork.covered
+    report = Report(f"{count(len(covered), 'entry', 'entries')} against {fork.base}")
     rows = []
-    for entry in subject.ledger.entries:
+    for entry in fork.ledger.entries:
         paths = count(len(covered[entry]), "path") if covered[entry] else "stale"
         label = f"{entry.kind:4} {entry.pattern}"
         rows.append(Row(label, f"{paths:>11}  {entry.lifetime}  {entry.rationale}"))
@@ -99,8 +99,8 @@ def remove_entries(repo: Repository, paths: Sequence[str]) -> Report:
     return _remove(repo, doomed)
 
 
-def prune_entries(subject: Subject) -> Report:
-    return _remove(subject.repo, [entry for entry, paths in subject.covered.items() if not paths])
+def prune_entries(fork: Fork) -> Report:
+    return _remove(fork.repo, [entry for entry, paths in fork.covered.items() if not paths])
 
 
 def _remove(repo: Repository, entries: list[Entry]) -> Report:

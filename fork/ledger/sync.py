@@ -16,9 +16,9 @@ _DROPPED = "not wanted in this fork (fork sync --drop)"
 
 def declare_drops(draft: Draft) -> None:
     entries: dict[Pattern, Entry] = {}
-    for typed in draft.choices.drop:
-        pattern = Pattern(typed) if draft.tag_tree.get(typed) else typed_pattern(typed)
-        rulings = [draft.ledger.ruling(p, shipped=True) for p in draft.tag_tree.matching([pattern])]
+    for typed in draft.options.drop:
+        pattern = Pattern(typed) if draft.view.get(typed) else typed_pattern(typed)
+        rulings = [draft.ledger.ruling(p, shipped=True) for p in draft.view.matching([pattern])]
         if not rulings:
             message = f"is not in {draft.new.tag}, so it cannot be dropped"
             hint = "Give a path as the tag has it, from the repository's root; end a folder with /."

@@ -1,4 +1,4 @@
-"""Progress, on standard error."""
+"""ProgressLine, on standard error."""
 
 import shutil
 import sys

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fork.core.conflicts import Resolutions
 from fork.core.draft import Prober
-from fork.core.subject import Subject
+from fork.core.fork import Fork
 from fork.criteria.judge import Judge, verdict_label
 from fork.git.authors import authors_of_commits
 from fork.git.merging import merge_trees
@@ -21,14 +21,14 @@ from fork.model.report import Report, Row
 from fork.model.wording import count, excerpt, short
 from fork.patches.applying import DoesNotApply, try_patch
 from fork.patches.fuzz import apply_with_fuzz
-from fork.patches.replay import Replay
+from fork.patches.rebase import Rebase
 from fork.patches.series import read_what_parses
 from fork.patches.stack import Stack, step_between, typed_name, until_line
 
 
-def list_patches(subject: Subject, at: Base) -> Report:
-    series, problems = read_what_parses(subject.fork.tree, subject.upstream.url)
-    judge = Judge(subject.upstream, at)
+def list_patches(fork: Fork, at: Base) -> Report:
+    series, problems = read_what_parses(fork.tree, fork.upstream.url)
+    judge = Judge(fork.upstream, at)
     judge.prepare(series.criteria.values())
     rows, records = [], []
     for patch in series.patches:
@@ -60,22 +60,22 @@ def list_patches(subject: Subject, at: Base) -> Report:
     return report
 
 
-def add_file(subject: Subject, file: Path, name: str | None, until: str | None) -> Report:
-    stack = Stack(subject)
+def add_file(fork: Fork, file: Path, name: str | None, until: str | None) -> Report:
+    stack = Stack(fork)
     name = _unused(stack, typed_name(name or file.name))
     if file.stat().st_size > MAX_BYTES:
         message = f"is larger than the limit of {MAX_BYTES >> 10:,} KiB"
         raise BadInput(Rule.OVER_LIMIT, message, "Split it.", str(file))
     try:
         patch = Patch(name, file.read_bytes())
-        patch.criteria(subject.upstream.url)
+        patch.criteria(fork.upstream.url)
     except BadInput as error:
         raise BadInput.of(each._replace(path=str(file)) for each in error.findings) from None
     patch = patch.with_until(until_line(until))
     try:
         top, landings = apply_with_fuzz(stack.states[-1], patch)
     except DoesNotApply as failure:
-        message = f"does not apply to {subject.base.tag} with the series"
+        message = f"does not apply to {fork.base.tag} with the series"
         hint = "Open the series with `fork patches edit`, apply it there by hand, and commit."
         raise Refused(
             Rule.PATCH_DOES_NOT_APPLY, message, hint, str(file), detail=str(failure)
@@ -85,7 +85,7 @@ def add_file(subject: Subject, file: Path, name: str | None, until: str | None) 
             raise Refused(
                 Rule.PATCH_EMPTY, "changes nothing", "There is nothing to add.", str(file)
             )
-        patch = patch.with_body(stack.bench.bodies([step_between(stack.states[-1], top)])[0])
+        patch = patch.with_body(stack.applier.bodies([step_between(stack.states[-1], top)])[0])
     report = stack.save(f"Added {patch.name}", [*stack.patches, patch], stack.following(top.edits))
     rows = [Row(f"{x.path}:{x.line}", f"hunk {x.hunk}, with fuzz {x.fuzz}") for x in landings]
     report.add_section("Placed with fuzz, and stored exact; look at each", rows, limit=None)
@@ -93,9 +93,9 @@ def add_file(subject: Subject, file: Path, name: str | None, until: str | None) 
     return report
 
 
-def add_commit(subject: Subject, revision: str, name: str | None, until: str | None) -> Report:
-    stack, repo = Stack(subject), subject.repo
-    oid = repo.find_commit(revision) or fetch_commit(subject.upstream, revision)
+def add_commit(fork: Fork, revision: str, name: str | None, until: str | None) -> Report:
+    stack, repo = Stack(fork), fork.repo
+    oid = repo.find_commit(revision) or fetch_commit(fork.upstream, revision)
     if oid is None:
         hint = "Give the path of a patch file, or the id of a commit that upstream has."
         raise BadInput(
@@ -115,12 +115,12 @@ def add_commit(subject: Subject, revision: str, name: str | None, until: str | N
         )
         raise Refused(Rule.PATCH_CONFLICT, message, hint)
     edits = merged.edits
-    skipped = [path for path in edits if subject.ledger.deletes(path)]
+    skipped = [path for path in edits if fork.ledger.deletes(path)]
     after = stack.states[-1].plus(
         {path: item for path, item in edits.items() if path not in skipped}
     )
     if after == stack.states[-1]:
-        message = f"{subject.base.tag} with the series already has the change of {short(oid)}"
+        message = f"{fork.base.tag} with the series already has the change of {short(oid)}"
         raise Refused(Rule.PATCH_EMPTY, message, "There is nothing to add.")
     title = commit.message.partition("\n")[0]
     description = without_until(commit.message)
@@ -138,11 +138,11 @@ def add_commit(subject: Subject, revision: str, name: str | None, until: str | N
     return report
 
 
-def drop(subject: Subject, name: str, prober: Prober | None) -> Report:
-    stack = Stack(subject)
-    patch, tag = stack.series.require(name), subject.tag_tree
-    replayed = Replay(stack.patches, tag, tag).run({patch.name: ""}, {}, Resolutions())
-    for outcome in replayed.outcomes:
+def drop(fork: Fork, name: str, prober: Prober | None) -> Report:
+    stack = Stack(fork)
+    patch, tag = stack.series.require(name), fork.view
+    rebased = Rebase(stack.patches, tag, tag).run({patch.name: ""}, {}, Resolutions())
+    for outcome in rebased.outcomes:
         if outcome.conflict:
             message = f"builds on {patch.name}: without it, this {outcome.reason}"
             hint = "Drop this patch first, or rework the series with `fork patches edit`."
@@ -151,9 +151,9 @@ def drop(subject: Subject, name: str, prober: Prober | None) -> Report:
     if prober and has_probe(criteria):
 
         def probe(probe_name: str) -> Judgement:
-            return prober(probe_name, subject.source_tree(replayed.patched), subject.base)
+            return prober(probe_name, fork.source_tree(rebased.patched), fork.base)
 
-        judgement = Judge(subject.upstream, subject.base).judge(criteria, probe)
+        judgement = Judge(fork.upstream, fork.base).judge(criteria, probe)
         if judgement.verdict != "met":
             error = Refused if judgement.verdict == "unmet" else CannotTell
             message = f"was kept: {judgement.evidence}"
@@ -164,15 +164,13 @@ def drop(subject: Subject, name: str, prober: Prober | None) -> Report:
                 patch.path,
             )
         evidence.append(judgement.evidence)
-    report = stack.save(
-        f"Dropped {patch.name}", replayed.patches, stack.following(replayed.patched)
-    )
+    report = stack.save(f"Dropped {patch.name}", rebased.patches, stack.following(rebased.patched))
     report.lines += evidence
     return report
 
 
-def drop_paths(subject: Subject, name: str, patterns: Sequence[Pattern]) -> Report:
-    stack = Stack(subject)
+def drop_paths(fork: Fork, name: str, patterns: Sequence[Pattern]) -> Report:
+    stack = Stack(fork)
     patch = stack.series.require(name)
     paths = [path for path in patch.paths if matches_any(patterns, path)]
     if not paths:

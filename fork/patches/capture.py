@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fork.core.subject import Subject
+from fork.core.fork import Fork
 from fork.git.building import staged_tree
 from fork.git.trees import Tree
 from fork.model import alignment
@@ -18,15 +18,15 @@ from fork.patches.stack import Stack, step_between, typed_name, until_line
 
 
 def capture(
-    subject: Subject, name: str, only: Sequence[Pattern], reason: str | None, until: str | None
+    fork: Fork, name: str, only: Sequence[Pattern], reason: str | None, until: str | None
 ) -> Report:
-    if subject.config.is_overlay:
+    if fork.config.is_overlay:
         hint = "Edit the series with `fork patches edit`."
         raise BadInput(Rule.BAD_USAGE, "an overlay holds none of upstream's files to capture", hint)
-    stack = Stack(subject)
-    drift = _drift(stack, staged_tree(subject.repo), only)
+    stack = Stack(fork)
+    drift = _drift(stack, staged_tree(fork.repo), only)
     is_unstaged = not drift
-    drift = drift or _drift(stack, subject.fork.tree, only)
+    drift = drift or _drift(stack, fork.tree, only)
     if not drift:
         hint = "Edit one of upstream's files first. A new file must be staged with `git add`."
         raise Refused(
@@ -45,7 +45,7 @@ def capture(
         header = as_header(f"{reason or name}\n\n{criterion}")
         patches = [*stack.patches, stack.new_patch(typed_name(name), header, stack.states[-1], top)]
 
-    is_applied = subject.config.patches_applied
+    is_applied = fork.config.patches_applied
     restoring = {} if is_applied else {path: Change(new, old) for path, (old, new) in drift.items()}
     verb = "Recorded" if is_applied else "Moved"
     patch_name = present.name if present else typed_name(name)
@@ -54,21 +54,19 @@ def capture(
     )
     if is_unstaged and is_applied:
         names = encode("\0".join(drift) + "\0")
-        subject.repo.git.run("update-index", "--add", "--remove", "-z", "--stdin", stdin=names)
+        fork.repo.git.run("update-index", "--add", "--remove", "-z", "--stdin", stdin=names)
     report.data["paths"] = list(drift)
     return report
 
 
 def _drift(stack: Stack, tree: Tree, only: Sequence[Pattern]) -> Changes:
     """From what the equation expects to what the tree has, on the paths that a patch may touch."""
-    subject = stack.subject
-    applied = stack.states[-1].edits if subject.config.patches_applied else {}
-    found = alignment.mismatches(
-        applied, subject.tag_tree.changes_to(tree), subject.tag_tree.items_at(applied)
-    )
+    fork = stack.fork
+    applied = stack.states[-1].edits if fork.config.patches_applied else {}
+    found = alignment.mismatches(applied, fork.view.changes_to(tree), fork.view.items_at(applied))
     drift = {}
     for path, upstream, expected, actual in found:
-        entry = subject.ledger.ruling(path, shipped=upstream is not None)
+        entry = fork.ledger.ruling(path, shipped=upstream is not None)
         is_the_forks = upstream is None and (path.startswith("fork/") or path == CHARTER)
         if (
             not is_the_forks

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from typing import NamedTuple
 
-from fork.core.subject import Subject
+from fork.core.fork import Fork
 from fork.git.diffs import unified_diffs
 from fork.git.trees import EditedTree
 from fork.model.alignment import Mismatch
@@ -23,28 +23,28 @@ class SeriesProof(NamedTuple):
     unapplied: list[Patch]  # from the first that fails
 
 
-def series_of(subject: Subject) -> Series:
-    return read_series(subject.fork.tree, subject.upstream.url)
+def series_of(fork: Fork) -> Series:
+    return read_series(fork.tree, fork.upstream.url)
 
 
-def check_series(subject: Subject) -> SeriesProof:
-    series = series_of(subject)
+def check_series(fork: Fork) -> SeriesProof:
+    series = series_of(fork)
     findings = list(series.findings)
     for patch in series.patches:
-        findings += overlaps(subject, patch)
+        findings += overlaps(fork, patch)
         if not series.criteria[patch.name]:
             hint = "Put a line such as 'Until: pr:4711' above its diff, or 'Until: permanent'."
             findings.append(
                 Rule.PATCH_NO_CRITERION.warning("has no exit criterion", hint, patch.path)
             )
-    tag, patches = EditedTree(subject.tag_tree, {}), series.patches
+    tag, patches = EditedTree(fork.view, {}), series.patches
     try:
         return SeriesProof(patches, apply_patches(tag, patches), findings, [])
     except DoesNotApply:
         first = bisect_left(
             range(len(patches)), True, key=lambda n: bool(_complaint(tag, patches[: n + 1]))
         )
-    message = f"does not apply to {subject.base.tag}" + (
+    message = f"does not apply to {fork.base.tag}" + (
         f" after {patches[first - 1].name}" if first else ""
     )
     hint = "Mend the patch so that it applies without fuzz, or take it out of the series."
@@ -56,7 +56,7 @@ def check_series(subject: Subject) -> SeriesProof:
 
 
 def describe_drift(
-    subject: Subject, series: SeriesProof, mismatches: list[Mismatch]
+    fork: Fork, series: SeriesProof, mismatches: list[Mismatch]
 ) -> tuple[list[Finding], list[Mismatch]]:
     """Where patches are applied: findings for the mismatches that are theirs, and the rest."""
     unknowable = {path for patch in series.unapplied for path in patch.paths}
@@ -67,7 +67,7 @@ def describe_drift(
         if m.path not in unknowable and (m.path in series.patched or (m.expected and m.actual))
     }
     shown = list(ours.values())[:MAX_STRAY_DIFFS]
-    diffs = unified_diffs(subject.repo, {m.path: Change(m.expected, m.actual) for m in shown})
+    diffs = unified_diffs(fork.repo, {m.path: Change(m.expected, m.actual) for m in shown})
     findings = []
     for path, mismatch in ours.items():
         if mismatch.actual == mismatch.upstream:
@@ -83,7 +83,7 @@ def describe_drift(
         elif path in series.patched:
             rule, message = (
                 Rule.STRAY_EDIT,
-                f"differs from {subject.base.tag} with the series applied",
+                f"differs from {fork.base.tag} with the series applied",
             )
             hint = (
                 f"Record the edit with `fork patches capture NAME`; {last_to_touch[path].name} "
@@ -92,7 +92,7 @@ def describe_drift(
         else:
             rule, message = (
                 Rule.MODIFIED_UPSTREAM,
-                f"differs from {subject.base.tag}, and no patch accounts for that",
+                f"differs from {fork.base.tag}, and no patch accounts for that",
             )
             hint = "Record the edit with `fork patches capture NAME`, or take it back."
         findings.append(rule.error(message, hint, path, detail=diffs.get(path, "")))
@@ -107,10 +107,10 @@ def _complaint(state: EditedTree, patches: list[Patch]) -> str:
     return ""
 
 
-def overlaps(subject: Subject, patch: Patch) -> list[Finding]:
+def overlaps(fork: Fork, patch: Patch) -> list[Finding]:
     findings = []
     for path in patch.paths:
-        entry = subject.ledger.ruling(path, shipped=subject.tag_tree.get(path) is not None)
+        entry = fork.ledger.ruling(path, shipped=fork.view.get(path) is not None)
         if entry and entry.kind != "keep":
             message = f"touches {path}, which {LEDGER}:{entry.line} declares ({entry.label})"
             hint = (

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fork.core.subject import Subject
+from fork.core.fork import Fork
 from fork.git.building import check_out, edit_tree, temporary_index
 from fork.git.merging import SCRATCH_IDENTITY, scratch_commit
 from fork.git.trees import Tree
@@ -19,17 +19,17 @@ from fork.patches.stack import Stack, step_between
 PATCH_TRAILER = "Fork-Patch"
 
 
-def source_tree(subject: Subject, *, with_fork: bool) -> Tree:
+def source_tree(fork: Fork, *, with_fork: bool) -> Tree:
     """The tag with the series applied, and `with_fork`, the ledger too."""
-    proof = check_series(subject)
+    proof = check_series(fork)
     if errors := errors_in(proof.findings):
         raise Refused.of(errors)
     if with_fork:
-        return subject.source_tree(proof.patched)
-    return edit_tree(subject.tag_tree, proof.patched)
+        return fork.source_tree(proof.patched)
+    return edit_tree(fork.view, proof.patched)
 
 
-def export(subject: Subject, folder: Path | None, branch: str | None, *, with_fork: bool) -> Report:
+def export(fork: Fork, folder: Path | None, branch: str | None, *, with_fork: bool) -> Report:
     if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise Refused(
             Rule.FOLDER_NOT_EMPTY,
@@ -37,8 +37,8 @@ def export(subject: Subject, folder: Path | None, branch: str | None, *, with_fo
             "Name a new or an empty one.",
             str(folder),
         )
-    tree, stack = source_tree(subject, with_fork=with_fork), Stack(subject)
-    what = f"{subject.base} with {count(len(stack.patches), 'patch', 'patches')}"
+    tree, stack = source_tree(fork, with_fork=with_fork), Stack(fork)
+    what = f"{fork.base} with {count(len(stack.patches), 'patch', 'patches')}"
     report = Report(
         f"Exported {what}",
         data={"tree": tree.oid, "folder": folder and str(folder), "branch": branch, "commit": None},
@@ -47,15 +47,15 @@ def export(subject: Subject, folder: Path | None, branch: str | None, *, with_fo
         tip = commit_series(stack, full_credit=True)
         if with_fork:
             tip = scratch_commit(tree, [tip], "Add the fork's files")
-        ref = _free_ref(subject, branch, tip)
+        ref = _free_ref(fork, branch, tip)
         report.lines.append(f"Branch {branch} is at {short(tip)}, with one commit a patch.")
         report.data["commit"] = tip
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
         check_out(tree, folder)
         report.lines.append(f"The files of tree {short(tree.oid)} are in {folder}.")
-    if branch and subject.repo.ref(ref) != tip:
-        subject.repo.git.run("update-ref", "-m", "fork export", ref, tip, "")
+    if branch and fork.repo.ref(ref) != tip:
+        fork.repo.git.run("update-ref", "-m", "fork export", ref, tip, "")
     return report
 
 
@@ -63,9 +63,9 @@ def commit_series(stack: Stack, *, full_credit: bool = False) -> str:
     """One commit a patch, on the tag. The same series always gives the same ids.
 
     `full_credit` adds the author's date and the co-authors, for commits that are not read back."""
-    repo, tip = stack.subject.repo, stack.subject.base.commit
+    repo, tip = stack.fork.repo, stack.fork.base.commit
     date = repo.git.text("log", "-1", "--format=@%ct +0000", tip, "--")
-    with temporary_index(repo, stack.subject.tag_tree) as index:
+    with temporary_index(repo, stack.fork.view) as index:
         for number, patch in enumerate(stack.patches):
             index.update(step_between(*stack.states[number : number + 2])[1])
             env = SCRATCH_IDENTITY | {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
@@ -84,10 +84,10 @@ def commit_message(patch: Patch) -> str:
     return f"{title}\n\n{PATCH_TRAILER}: {patch.name}"
 
 
-def _free_ref(subject: Subject, branch: str, tip: str) -> str:
+def _free_ref(fork: Fork, branch: str, tip: str) -> str:
     """The branch's ref, if it can be put at the tip."""
-    ref = f"refs/heads/{subject.repo.branch_named(branch)}"
-    for other, oid in subject.repo.refs("refs/heads").items():
+    ref = f"refs/heads/{fork.repo.branch_named(branch)}"
+    for other, oid in fork.repo.refs("refs/heads").items():
         if (other == ref and oid != tip) or other in parents(ref) or ref in parents(other):
             name = other.removeprefix("refs/heads/")
             hint = f"Pick another name, or delete it first: git branch -D {shell_word(name)}"

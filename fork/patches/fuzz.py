@@ -11,18 +11,18 @@ from fork.patches.applying import DoesNotApply, apply_patches, try_patch
 MAX_FUZZ = 2
 
 
-class Landing(NamedTuple):
+class FuzzedHunk(NamedTuple):
     path: str
     line: int  # the first that the hunk changed
     hunk: int  # its number in that file's diff
     fuzz: int
 
 
-def apply_with_fuzz(state: EditedTree, patch: Patch) -> tuple[EditedTree, list[Landing]]:
+def apply_with_fuzz(state: EditedTree, patch: Patch) -> tuple[EditedTree, list[FuzzedHunk]]:
     """Raises DoesNotApply. Only the hunks that need fuzz get any."""
     if (edits := try_patch(state, patch)) is not None:
         return state.plus(edits), []
-    landings: list[Landing] = []
+    landings: list[FuzzedHunk] = []
     for files in patch.rounds:
         start = state
         for file in files:
@@ -35,7 +35,7 @@ def apply_with_fuzz(state: EditedTree, patch: Patch) -> tuple[EditedTree, list[L
 
 
 def _fit_file(
-    state: EditedTree, patch: Patch, file: FileDiff, landings: list[Landing]
+    state: EditedTree, patch: Patch, file: FileDiff, landings: list[FuzzedHunk]
 ) -> EditedTree:
     try:
         return state.plus(apply_patches(state, [Patch(patch.name, file.text, patch.strip)]))
@@ -51,7 +51,7 @@ def _fit_file(
         if fuzz:
             sides = _lines(state, source if state.get(source) else path), _lines(after, path)
             line = next((n for n, (a, b) in enumerate(zip_longest(*sides), 1) if a != b), 1)
-            landings.append(Landing(path, line, number, fuzz))
+            landings.append(FuzzedHunk(path, line, number, fuzz))
         state, source, name = after, path, spelled(path, patch.strip)
         head = b"--- %s\n+++ %s\n" % (name, name)
     return state

@@ -8,19 +8,19 @@ from fork.git.trees import EditedTree
 from fork.model.diff import FileDiff
 from fork.model.patch import Patch
 from fork.model.paths import Edits, Item
-from fork.patches.workbench import Workbench
+from fork.patches.applier import Applier
 
 # A shorter block is telling only in a file that did not have it at all.
 TELLING_LINES = 3
 
 
 def paths_with_repeats(
-    bench: Workbench, patch: Patch, before: EditedTree, onto: EditedTree, edits: Edits
+    applier: Applier, patch: Patch, before: EditedTree, onto: EditedTree, edits: Edits
 ) -> list[str]:
     """`edits` are the patch's on `onto`, and `before` is the tree that it was made for."""
 
     def text(item: Item | None) -> bytes:
-        return b"\n" + bench.read(item) if item and item.is_file else b""
+        return b"\n" + applier.read(item) if item and item.is_file else b""
 
     found, renamed = set(), edits.keys() - set(patch.paths)
     for file in patch.files:

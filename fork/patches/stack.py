@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from fork.core.draft import store
+from fork.core.fork import Fork
 from fork.core.staging import replace_files
-from fork.core.subject import Subject
 from fork.git.building import edit_tree
 from fork.git.trees import EditedTree
 from fork.model.criteria import CriterionError, parse_criteria, spell
@@ -16,34 +16,34 @@ from fork.model.paths import PATCHES, Change, Changes, Edits, is_inside_tree, si
 from fork.model.report import Report, Row
 from fork.model.series import PATCH_SUFFIXES
 from fork.model.wording import excerpt
+from fork.patches.applier import Applier, Step
 from fork.patches.applying import changes_between
 from fork.patches.check import overlaps, series_of
 from fork.patches.picking import Picker
-from fork.patches.replay import states_along
+from fork.patches.rebase import states_along
 from fork.patches.series import read_series
-from fork.patches.workbench import Step, Workbench
 
 
 class Stack:
-    def __init__(self, subject: Subject) -> None:
-        self.subject, self.series = subject, series_of(subject)
+    def __init__(self, fork: Fork) -> None:
+        self.fork, self.series = fork, series_of(fork)
         if errors := errors_in(self.series.findings):
             raise Refused.of(errors)
         self.patches = self.series.patches
-        self.bench = Workbench(subject.repo)
-        self.states = states_along(self.bench, subject.tag_tree, self.patches)
-        self.bench.flush()
+        self.applier = Applier(fork.repo)
+        self.states = states_along(self.applier, fork.view, self.patches)
+        self.applier.flush()
 
     def fitted(self, patches: Sequence[Patch], states: Sequence[EditedTree]) -> list[Patch]:
         """Each patch made to lead to its state: as it is where it does, gone where it is idle."""
         steps = {patch.name: step_between(*states[n : n + 2]) for n, patch in enumerate(patches)}
         stale = []
         for number, patch in enumerate(patches):
-            edits = self.bench.apply(states[number], patch)
+            edits = self.applier.apply(states[number], patch)
             is_exact = edits is not None and states[number].plus(edits) == states[number + 1]
             if steps[patch.name][1] and not is_exact:
                 stale.append((patch, steps[patch.name]))
-        fresh = self.bench.refreshed(stale)
+        fresh = self.applier.refreshed(stale)
         return [fresh.get(patch.name, patch) for patch in patches if steps[patch.name][1]]
 
     def amended(self, patch: Patch, step: Step, note: str = "", until: str = "") -> list[Patch]:
@@ -64,7 +64,7 @@ class Stack:
         if ours == before:
             return state.plus(after)
         changes = {path: Change(before[path], after[path]) for path in before}
-        merge = Picker(self.bench).pick(state.plus(before), changes, state)
+        merge = Picker(self.applier).pick(state.plus(before), changes, state)
         if merge.conflicts:
             message = f"the edit overlaps another patch in {', '.join(merge.conflicting_paths)}"
             hint = "Make it in the last patch that touches those lines, or use `fork patches edit`."
@@ -72,7 +72,7 @@ class Stack:
         return state.plus(merge.edits)
 
     def new_patch(self, name: str, header: bytes, before: EditedTree, after: EditedTree) -> Patch:
-        return Patch(name, header + self.bench.bodies([step_between(before, after)])[0])
+        return Patch(name, header + self.applier.bodies([step_between(before, after)])[0])
 
     def free_name(self, title: str, taken: Sequence[str] = ()) -> str:
         names = {*(patch.name for patch in self.patches), *taken}
@@ -81,17 +81,17 @@ class Stack:
 
     def save(self, headline: str, patches: Sequence[Patch], tree_changes: Changes) -> Report:
         """Writes and stages the series, with these changes to upstream's files."""
-        subject, tree = self.subject, self.subject.fork.tree
+        fork, tree = self.fork, self.fork.tree
         if clashes := [
-            f for patch in patches if patch not in self.patches for f in overlaps(subject, patch)
+            f for patch in patches if patch not in self.patches for f in overlaps(fork, patch)
         ]:
             raise Refused.of(clashes)
         files = self.series.edits_for(patches)
         present = tree.items_at(files)
-        edits = store(subject.repo, present, files)
-        self.bench.flush()
+        edits = store(fork.repo, present, files)
+        self.applier.flush()
         # Nothing is written that the next command could not read.
-        saved = read_series(edit_tree(tree, edits), subject.upstream.url)
+        saved = read_series(edit_tree(tree, edits), fork.upstream.url)
 
         before = {patch.name: patch.content for patch in self.patches}
         after = {patch.name: patch.content for patch in patches}
@@ -113,18 +113,18 @@ class Stack:
         if edits or tree_changes:
             report.next_steps.append("it is staged: fork check --staged, then commit")
         replace_files(
-            subject.repo,
+            fork.repo,
             {p: Change(present.get(p), item) for p, item in edits.items()} | tree_changes,
         )
         return report
 
     def following(self, top: Edits) -> Changes:
         """Where patches are applied, what the work tree needs for the series to give `top`."""
-        if not self.subject.config.patches_applied:
+        if not self.fork.config.patches_applied:
             return {}
-        changes = changes_between(self.states[-1], EditedTree(self.subject.tag_tree, top))
+        changes = changes_between(self.states[-1], EditedTree(self.fork.view, top))
         # A file that has passed from a patch to an `own` entry stays as the fork has it.
-        return {path: change for path, change in changes.items() if path not in self.subject.owned}
+        return {path: change for path, change in changes.items() if path not in self.fork.owned}
 
 
 def step_between(before: EditedTree, after: EditedTree) -> Step:

@@ -12,7 +12,7 @@ from fork.model.findings import Finding, Rule
 from fork.model.report import Row
 from fork.model.wording import shell_word
 from fork.patches.check import series_of
-from fork.patches.replay import MetCriterion, Outcome, Replay
+from fork.patches.rebase import MetCriterion, Rebase, RebasedPatch
 
 
 def rebase_series(draft: Draft) -> None:
@@ -20,18 +20,18 @@ def rebase_series(draft: Draft) -> None:
     draft.report.data["patches"] = []
     if not series.patches:
         return
-    merging = Background(lambda: Replay(series.patches, draft.old.tag_tree, draft.tag_tree))
+    merging = Background(lambda: Rebase(series.patches, draft.old.view, draft.view))
     judge = Judge(draft.upstream, draft.new)
     try:
         judge.prepare(series.criteria.values())
     finally:
-        replay = merging.result()
+        rebase = merging.result()
     unwanted: dict[str, str] = {}
     met: dict[str, MetCriterion] = {}
 
     def probe_without(name: str, probe: str) -> Judgement:
         assert draft.prober
-        trial = replay.run(unwanted | {name: ""}, met, draft.resolutions)
+        trial = rebase.run(unwanted | {name: ""}, met, draft.resolutions)
         if any(outcome.conflict for outcome in trial.outcomes):
             return Judgement("unknown", "the series conflicts, so there is no tree to probe")
         return draft.prober(probe, draft.source_tree(patched=trial.patched), draft.new)
@@ -47,17 +47,17 @@ def rebase_series(draft: Draft) -> None:
             else:
                 met[name] = MetCriterion(evidence, partial(judge.changed_paths, criteria))
 
-    replayed = replay.run(unwanted, met, draft.resolutions)
-    draft.patched = replayed.patched
-    draft.write(series.edits_for(replayed.patches))
-    for outcome in replayed.outcomes:
+    rebased = rebase.run(unwanted, met, draft.resolutions)
+    draft.patched = rebased.patched
+    draft.write(series.edits_for(rebased.patches))
+    for outcome in rebased.outcomes:
         draft.conflict = draft.conflict or outcome.conflict
         draft.report.findings += _findings(outcome, met) + _repeats(outcome)
         draft.report.findings += _stranded_files(draft, outcome)
-    _summarise(draft, replayed.outcomes)
+    _summarise(draft, rebased.outcomes)
 
 
-def _findings(outcome: Outcome, met: dict[str, MetCriterion]) -> list[Finding]:
+def _findings(outcome: RebasedPatch, met: dict[str, MetCriterion]) -> list[Finding]:
     patch = outcome.patch
     if outcome.conflict:
         hint = "A sync takes conflicts one at a time, each in a worktree beside your checkout."
@@ -76,7 +76,7 @@ def _findings(outcome: Outcome, met: dict[str, MetCriterion]) -> list[Finding]:
     return []
 
 
-def _repeats(outcome: Outcome) -> list[Finding]:
+def _repeats(outcome: RebasedPatch) -> list[Finding]:
     hint = (
         "Look at the file. If upstream's copy serves: fork patches drop "
         f"{shell_word(outcome.patch.name)}"
@@ -91,7 +91,7 @@ def _repeats(outcome: Outcome) -> list[Finding]:
     ]
 
 
-def _stranded_files(draft: Draft, outcome: Outcome) -> list[Finding]:
+def _stranded_files(draft: Draft, outcome: RebasedPatch) -> list[Finding]:
     created = [file.paths[0] for file in outcome.patch.files if file.old is None]
     hint = "If the folder was renamed, move the file too, with `fork patches edit`."
     return [
@@ -101,12 +101,12 @@ def _stranded_files(draft: Draft, outcome: Outcome) -> list[Finding]:
             outcome.patch.path,
         )
         for path in (created if outcome.fate != "dropped" else ())
-        if draft.old.tag_tree.listing(folder := path.rpartition("/")[0])
-        and not draft.tag_tree.listing(folder)
+        if draft.old.view.listing(folder := path.rpartition("/")[0])
+        and not draft.view.listing(folder)
     ]
 
 
-def _summarise(draft: Draft, outcomes: list[Outcome]) -> None:
+def _summarise(draft: Draft, outcomes: list[RebasedPatch]) -> None:
     fates = Counter(outcome.fate for outcome in outcomes)
     title = "Patches (" + ", ".join(f"{number} {fate}" for fate, number in fates.items()) + ")"
     given_up = {o.patch.name: labelled_diff(draft.repo, o.given_up) for o in outcomes if o.given_up}
@@ -118,7 +118,7 @@ def _summarise(draft: Draft, outcomes: list[Outcome]) -> None:
         )
         for outcome in sorted(outcomes, key=lambda outcome: outcome.fate == "kept")
     ]
-    limit = None if draft.choices.dry_run else max(20, len(rows) - fates["kept"])
+    limit = None if draft.options.dry_run else max(20, len(rows) - fates["kept"])
     draft.report.add_section(title, rows, limit)
     draft.report.data["patches"] = [
         {

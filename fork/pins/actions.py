@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fork.core.draft import Prober, store, with_edits
-from fork.core.subject import Subject
+from fork.core.fork import Fork
 from fork.core.workfiles import WorkFiles, require_within
 from fork.criteria.judge import Judge, first_releases, verdict_label
 from fork.git.ages import line_ages
@@ -24,15 +24,15 @@ from fork.pins.mentions import requirements_in
 from fork.pins.retiring import find_pin, retirement
 
 
-def list_pins(subject: Subject, at: Base) -> Report:
-    pins, judge = pins_in(subject.fork.tree), Judge(subject.upstream, at)
+def list_pins(fork: Fork, at: Base) -> Report:
+    pins, judge = pins_in(fork.tree), Judge(fork.upstream, at)
     report = Report(f"{count(len(pins), 'pin')}, judged at {at}")
     judge.prepare(pin.until for pin in pins)
     try:
-        first = first_releases(subject.upstream, at, (pin.until for pin in pins), look_back=True)
+        first = first_releases(fork.upstream, at, (pin.until for pin in pins), look_back=True)
     except Unreachable as error:
         first, report.findings = {}, error.findings
-    ages = line_ages(subject.fork.tree, subject.fork.commit, PINS) if pins else {}
+    ages = line_ages(fork.tree, fork.commit, PINS) if pins else {}
     rows, records = [], []
     for pin in pins:
         judgement, release = judge.judge(pin.until), first.get(pin.until)
@@ -46,7 +46,7 @@ def list_pins(subject: Subject, at: Base) -> Report:
             | judgement._asdict()
             | {"age_days": ages.get(pin.line), "first_release": release}
         )
-        if judgement.verdict == "met" and at == subject.base:
+        if judgement.verdict == "met" and at == fork.base:
             report.next_steps.append(f"fork pins retire {shell_word(pin.name)}")
     report.add_section("Pins", rows, limit=None)
     report.status = status_of(report.findings)
@@ -55,7 +55,7 @@ def list_pins(subject: Subject, at: Base) -> Report:
 
 
 def add_pin(
-    subject: Subject,
+    fork: Fork,
     spec: str,
     name: str | None,
     reason: str,
@@ -76,7 +76,7 @@ def add_pin(
         criteria = tuple(criterion for text in until for criterion in parse_criteria(text))
     except CriterionError as error:
         raise BadInput(Rule.BAD_USAGE, str(error), error.hint) from None
-    for present in pins_in(subject.fork.tree):
+    for present in pins_in(fork.tree):
         if normalised(present.name) == normalised(name):
             raise Refused(
                 Rule.DUPLICATE_ENTRY,
@@ -86,17 +86,15 @@ def add_pin(
                 present.line,
             )
     pin = Pin(name, spec.strip(), " ".join(reason.split()), tuple(files), criteria)
-    pin = pin._replace(files=pin.files or files_holding(pin, subject.fork.tree, subject.owned))
-    work = WorkFiles(subject.repo)
+    pin = pin._replace(files=pin.files or files_holding(pin, fork.tree, fork.owned))
+    work = WorkFiles(fork.repo)
     content = with_pin(work.read(PINS), pin)
     require_within(PINS, content, MAX_BYTES)
 
     report = Report(f"Added the pin {pin.spec} to {PINS}", data={"added": pin.as_json()})
     report.add_section("Its files", [Row(str(pattern)) for pattern in pin.files])
     hint = "Write it there before you commit, or the check fails."
-    report.findings += [
-        f._replace(severity="warning", hint=hint) for f in missing_specs(subject, pin)
-    ]
+    report.findings += [f._replace(severity="warning", hint=hint) for f in missing_specs(fork, pin)]
     if not pin.files:
         hint = "Write it in a fork-owned file, and list that under the pin's `files`."
         report.findings.append(Rule.PIN_MISSING.warning(f"no file holds {pin.spec}", hint, PINS))
@@ -105,17 +103,17 @@ def add_pin(
     return report
 
 
-def retire_pin(subject: Subject, name: str, prober: Prober | None, *, unmet: bool) -> Report:
-    pin, work = find_pin(pins_in(subject.fork.tree), name), WorkFiles(subject.repo)
-    edits = retirement(pin, subject.fork.tree, subject.owned, work.read)
+def retire_pin(fork: Fork, name: str, prober: Prober | None, *, unmet: bool) -> Report:
+    pin, work = find_pin(pins_in(fork.tree), name), WorkFiles(fork.repo)
+    edits = retirement(pin, fork.tree, fork.owned, work.read)
 
     def probe(probe_name: str) -> Judgement:
         assert prober
-        owned = with_edits(subject.owned, store(subject.repo, subject.owned, edits))
-        source = subject.source_tree(check_series(subject).patched, owned)
-        return prober(probe_name, source, subject.base)
+        owned = with_edits(fork.owned, store(fork.repo, fork.owned, edits))
+        source = fork.source_tree(check_series(fork).patched, owned)
+        return prober(probe_name, source, fork.base)
 
-    judgement = Judge(subject.upstream, subject.base).judge(pin.until, probe if prober else None)
+    judgement = Judge(fork.upstream, fork.base).judge(pin.until, probe if prober else None)
     label = verdict_label(pin.until, judgement)
     # A manual criterion is a person's to decide, and a person has just done so.
     if label not in ("met", "manual") and not unmet:
@@ -127,7 +125,7 @@ def retire_pin(subject: Subject, name: str, prober: Prober | None, *, unmet: boo
         )
         error = Refused if judgement.verdict == "unmet" else CannotTell
         message = (
-            f"{pin.spec} stays: {spell(pin.until)} is {label} at {subject.base.tag}: "
+            f"{pin.spec} stays: {spell(pin.until)} is {label} at {fork.base.tag}: "
             f"{judgement.evidence}"
         )
         raise error(Rule.CRITERION_NOT_MET, message, hint, PINS, pin.line)
@@ -135,9 +133,7 @@ def retire_pin(subject: Subject, name: str, prober: Prober | None, *, unmet: boo
     report = Report(
         f"Retired the pin {pin.spec}", data={"retired": pin.as_json() | judgement._asdict()}
     )
-    report.lines.append(
-        f"{spell(pin.until)} is {label} at {subject.base.tag}: {judgement.evidence}"
-    )
+    report.lines.append(f"{spell(pin.until)} is {label} at {fork.base.tag}: {judgement.evidence}")
     report.add_section("Edited", [Row(path) for path in edits])
     report.next_steps.append("look at `git diff`, then commit")
     return report

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from fork.core.subject import Subject, read_texts
+from fork.core.fork import Fork, read_texts
 from fork.git.trees import Tree
 from fork.model.errors import BadInput
 from fork.model.findings import Finding, Rule
@@ -14,7 +14,7 @@ from fork.model.text import TextFile
 from fork.model.wording import shell_path, shell_word
 from fork.model.yaml_nodes import MAX_BYTES
 from fork.pins.mentions import mentions_of, requirements_in
-from fork.release.sites import guarded_spans
+from fork.versions.sites import guarded_spans
 
 SILENCER = "fork-pin: ignore"
 
@@ -54,21 +54,21 @@ def files_holding(pin: Pin, tree: Tree, owned: Mapping[str, Item]) -> tuple[Patt
     return tuple(Pattern(path) for path, text in texts.items() if mentions_of(pin, text))
 
 
-def check_pins(subject: Subject) -> list[Finding]:
-    pins = pins_in(subject.fork.tree)
-    findings = [finding for pin in pins for finding in missing_specs(subject, pin)]
-    return findings + list(_untracked(subject, pins))
+def check_pins(fork: Fork) -> list[Finding]:
+    pins = pins_in(fork.tree)
+    findings = [finding for pin in pins for finding in missing_specs(fork, pin)]
+    return findings + list(_untracked(fork, pins))
 
 
-def missing_specs(subject: Subject, pin: Pin) -> Iterator[Finding]:
-    paths = files_of(pin, subject.owned)
+def missing_specs(fork: Fork, pin: Pin) -> Iterator[Finding]:
+    paths = files_of(pin, fork.owned)
     hint = f"Put it back, or correct or remove the pin in {PINS}."
     if pin.files and not paths:
         yield Rule.PIN_MISSING.error(
             f"no file matches the files of {pin.name}", hint, PINS, pin.line
         )
     for path in paths:
-        content = subject.fork.tree.read(path)
+        content = fork.tree.read(path)
         if content is None:
             yield Rule.PIN_MISSING.error(
                 f"is missing, and should hold the pin {pin.spec}",
@@ -84,18 +84,16 @@ def missing_specs(subject: Subject, pin: Pin) -> Iterator[Finding]:
             yield Rule.PIN_MISSING.error(f"lacks the pin {pin.spec}{instead}", hint, path, line)
 
 
-def _untracked(subject: Subject, pins: list[Pin]) -> Iterator[Finding]:
-    config, names = subject.config, {normalised(pin.name) for pin in pins}
+def _untracked(fork: Fork, pins: list[Pin]) -> Iterator[Finding]:
+    config, names = fork.config, {normalised(pin.name) for pin in pins}
     files = {
         path: item
-        for path, item in subject.owned.items()
+        for path, item in fork.owned.items()
         if (item.mode == EXECUTABLE or _may_hold_pins(path))
-        and not (
-            _NOT_THE_FORKS.search(path) or path in subject.shipped or config.is_regenerated(path)
-        )
+        and not (_NOT_THE_FORKS.search(path) or path in fork.shipped or config.is_regenerated(path))
         and not matches_any(config.pins.ignore, path)
     }
-    for path, content in read_texts(subject.fork.tree, files).items():
+    for path, content in read_texts(fork.tree, files).items():
         try:
             file = TextFile(content, path)
         except BadInput:
@@ -108,7 +106,7 @@ def _untracked(subject: Subject, pins: list[Pin]) -> Iterator[Finding]:
             if matches_any(pin.files, path)
             for m in mentions_of(pin, file.text)
         }
-        guarded, lines = guarded_spans(subject, file), file.lines()
+        guarded, lines = guarded_spans(fork, file), file.lines()
         for mention in requirements_in(file.text):
             number = file.line_at(mention.start)
             if (

@@ -18,9 +18,9 @@ from fork.model.ranges import (
 )
 
 
-def conflicts(pins: list[Pin], tag_tree: Tree, tag: str) -> list[Finding]:
+def conflicts(pins: list[Pin], view: Tree, tag: str) -> list[Finding]:
     wanted = [(pin, requirement) for pin in pins if (requirement := parse_requirement(pin.spec))]
-    upstream = UpstreamRequirements(tag_tree)
+    upstream = UpstreamRequirements(view)
     declared = list({str(d): d for profile in upstream.profiles for d in profile.declared}.values())
     hint = "Change the pin to a version that both admit, or retire it."
     findings = [

@@ -14,7 +14,7 @@ _REQUIREMENT = re.compile(
 _COMMENT = re.compile(r"(?:^|(?<=\s))#[^\r\n]*")
 
 
-class Mention(NamedTuple):
+class SpecMention(NamedTuple):
     start: int
     end: int
     name: str = ""  # normalised; empty for a spec that is not a Python requirement
@@ -30,17 +30,17 @@ def without_comments(text: str) -> str:
     return _COMMENT.sub(lambda comment: " " * len(comment[0]), text)
 
 
-def requirements_in(text: str) -> Iterator[Mention]:
+def requirements_in(text: str) -> Iterator[SpecMention]:
     for found in _REQUIREMENT.finditer(without_comments(text)):
         # 1.4 and 1.4.0 are one version, except after ~=, where the length sets the range.
         clauses = (re.sub(r"\s", "", clause).lower() for clause in found[2].split(","))
         plain = (
             c if c.startswith("~") else re.sub(r"(?:\.0)+(?=$|[+a-z])", "", c) for c in clauses
         )
-        yield Mention(found.start(), found.end(), normalised(found[1]), frozenset(plain))
+        yield SpecMention(found.start(), found.end(), normalised(found[1]), frozenset(plain))
 
 
-def mentions_of(pin: Pin, text: str) -> list[Mention]:
+def mentions_of(pin: Pin, text: str) -> list[SpecMention]:
     own = next(requirements_in(pin.spec), None)
     if own and own.start == 0 and pin.spec[own.end :].strip()[:1] in ("", ";"):
         marker = _marker_after(pin.spec, own.end)
@@ -50,7 +50,7 @@ def mentions_of(pin: Pin, text: str) -> list[Mention]:
             if mention[2:] == own[2:] and _marker_after(text, mention.end).startswith(marker)
         ]
     literal = rf"(?<![\w-]){re.escape(pin.spec)}(?!\w|[.+-]\w)"
-    return [Mention(*found.span()) for found in re.finditer(literal, without_comments(text))]
+    return [SpecMention(*found.span()) for found in re.finditer(literal, without_comments(text))]
 
 
 def _marker_after(text: str, end: int) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from fork.model.pins import Pin, normalised
 from fork.model.text import Splice, TextFile
 from fork.pins import shell
-from fork.pins.mentions import Mention, mentions_of
+from fork.pins.mentions import SpecMention, mentions_of
 
 _DOCKERFILE = re.compile(r"(?:^|[/.])(?:docker|container)file[^/]*$", re.IGNORECASE)
 
@@ -58,7 +58,7 @@ def _blocks(file: TextFile, name: str) -> list[Splice]:
     return blocks
 
 
-def _removal(file: TextFile, mention: Mention) -> Splice | None:
+def _removal(file: TextFile, mention: SpecMention) -> Splice | None:
     path, text = file.path, file.text
     if path.endswith(".toml"):
         return _from_toml_list(text, mention)
@@ -75,7 +75,7 @@ def _is_script(file: TextFile) -> bool:
     return has_shebang or file.path.endswith((".sh", ".bash"))
 
 
-def _from_toml_list(text: str, mention: Mention) -> Splice | None:
+def _from_toml_list(text: str, mention: SpecMention) -> Splice | None:
     start = mention.start - 1
     string = re.compile(r""""(?:[^"\\\n]|\\.)*"|'[^'\n]*'""").match(text, max(start, 0))
     if string is None or not re.match(r"""\s*[;"']""", text[mention.end :]):

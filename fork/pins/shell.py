@@ -3,7 +3,7 @@
 import re
 
 from fork.model.text import Splice
-from fork.pins.mentions import Mention, without_comments
+from fork.pins.mentions import SpecMention, without_comments
 
 _WORD = re.compile(r"""&&|\|\||[;|&()]|(?:"[^"]*"|'[^']*'|\\[^\r\n]|[^\s"'\\;|&()])+""")
 _SEPARATORS = ("&&", "||", ";", "|", "&", "(", ")")
@@ -26,7 +26,9 @@ _CLOSES_A_BLOCK = re.compile(r"\s*(?:(?:fi|done|else|elif|esac)\b|[})]|;;)")
 _AWAITS_A_COMMAND = re.compile(r"(?:\b(?:if|elif|while|until)|&&|\|)\Z")
 
 
-def removal(text: str, mention: Mention, *, is_dockerfile: bool, is_script: bool) -> Splice | None:
+def removal(
+    text: str, mention: SpecMention, *, is_dockerfile: bool, is_script: bool
+) -> Splice | None:
     start, end = logical_line(text, mention.start)
     code = without_comments(text)
     words = list(_WORD.finditer(code, start, end))
@@ -83,7 +85,7 @@ def _without_commented_backslashes(text: str) -> str:
     return re.sub(r"(?m)^([ \t]*#[^\n]*)\\", r"\1 ", text)
 
 
-def _is_whole_argument(text: str, word: re.Match[str], mention: Mention) -> bool:
+def _is_whole_argument(text: str, word: re.Match[str], mention: SpecMention) -> bool:
     before, after = text[word.start() : mention.start], text[mention.end : word.end()]
     return before == after == "" or (
         before in ("'", '"') and re.fullmatch(rf"\s*(?:;.*)?{before}", after) is not None

@@ -18,7 +18,7 @@ def retire_met_pins(draft: Draft) -> None:
     pins = parse_pins(draft.read(PINS))
     records: list[dict[str, object]] = []
     draft.report.data["pins"] = records
-    held_back = [find_pin(pins, name) for name in draft.choices.keep_pins]
+    held_back = [find_pin(pins, name) for name in draft.options.keep_pins]
     judge = Judge(draft.upstream, draft.new)
     judge.prepare(pin.until for pin in pins)
     retired, kept = list[Row](), list[Row]()
@@ -38,7 +38,7 @@ def retire_met_pins(draft: Draft) -> None:
 def _retire_if_met(draft: Draft, judge: Judge, pin: Pin) -> tuple[Judgement, bool]:
     @cache
     def edits() -> FileEdits:
-        return retirement(pin, draft.tag_tree, draft.owned, draft.read)
+        return retirement(pin, draft.view, draft.owned, draft.read)
 
     def probe(name: str) -> Judgement:
         assert draft.prober
@@ -62,4 +62,4 @@ def check_coherence(draft: Draft) -> list[Finding]:
         return []
     from fork.pins.coherence import conflicts
 
-    return conflicts(pins, draft.tag_tree, draft.new.tag)
+    return conflicts(pins, draft.view, draft.new.tag)

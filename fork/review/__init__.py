@@ -1,1 +1,1 @@
-"""Views of the divergence for people: status, a pull request's review, and the report."""
+"""What a pull request does to the divergence."""

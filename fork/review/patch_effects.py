@@ -1,19 +1,19 @@
 """How the series differs between two states of a fork, by what each patch does to the code."""
 
-from fork.core.subject import Subject
+from fork.core.fork import Fork
 from fork.criteria.judge import Judge, describe_verdict
 from fork.git.diffs import labelled_diff
 from fork.model.errors import ForkError
 from fork.model.patch import Patch
 from fork.model.paths import Changes
 from fork.model.report import Report, Row
+from fork.patches.applier import Applier
 from fork.patches.applying import changes_between
 from fork.patches.check import series_of
-from fork.patches.replay import Replay, states_along
-from fork.patches.workbench import Workbench
+from fork.patches.rebase import Rebase, states_along
 
 
-def patch_changes(before: Subject | None, after: Subject) -> Report:
+def patch_changes(before: Fork | None, after: Fork) -> Report:
     old_series, new_series = series_of(before) if before else None, series_of(after)
     was = {patch.name: patch for patch in old_series.patches} if old_series else {}
     now = {patch.name: patch for patch in new_series.patches}
@@ -48,27 +48,27 @@ def patch_changes(before: Subject | None, after: Subject) -> Report:
 
 
 def _effects(
-    before: Subject | None, after: Subject, old: list[Patch], new: list[Patch], names: list[str]
+    before: Fork | None, after: Fork, old: list[Patch], new: list[Patch], names: list[str]
 ) -> dict[str, Changes]:
     """From what the old form of each patch would do in its new place, to what the new form does."""
-    bench = Workbench(after.repo)
+    applier = Applier(after.repo)
     try:
-        states = states_along(bench, after.tag_tree, new)
-        replay = Replay(old, before.tag_tree, after.tag_tree) if before else None
+        states = states_along(applier, after.view, new)
+        rebase = Rebase(old, before.view, after.view) if before else None
     except ForkError:  # the check says which patch does not apply
         return {}
-    bench.flush()
+    applier.flush()
     position = {patch.name: number for number, patch in enumerate(old)}
     effects = {}
     for patch, start, end in zip(new, states, states[1:], strict=False):
         if patch.name in names:
             # Where the old form conflicts, it gives no edits, and the whole new effect shows.
             edits = (
-                replay.carry(position[patch.name], start)[1]
-                if replay and patch.name in position
+                rebase.carry(position[patch.name], start)[1]
+                if rebase and patch.name in position
                 else {}
             )
             effects[patch.name] = changes_between(start.plus(edits), end)
-    if replay:
-        replay.bench.flush()
+    if rebase:
+        rebase.applier.flush()
     return effects

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from fork.core.draft import Choices
-from fork.core.snapshot import Snapshot
-from fork.core.trust import describe_move, lock_mismatch
+from fork.core.bases import describe_move, lock_mismatch
+from fork.core.draft import SyncOptions
+from fork.core.fork_tree import ForkTree
 from fork.core.upstream import LATEST, Upstream
 from fork.git.network import Unreachable
 from fork.model.errors import CannotTell, Refused
@@ -15,34 +15,36 @@ from fork.model.wording import shell_word, short
 
 
 def settle_bases(
-    fork: Snapshot, upstream: Upstream, choices: Choices
+    fork: ForkTree, upstream: Upstream, options: SyncOptions
 ) -> tuple[Base, Base, list[Finding]]:
-    old, tag = fork.base(), upstream.name(choices.tag)
-    if upstream.releases.is_older(tag, old.tag) and not choices.allow_downgrade:
-        if choices.tag != LATEST:
+    old, tag = fork.locked_base(), upstream.name(options.tag)
+    if upstream.releases.is_older(tag, old.tag) and not options.allow_downgrade:
+        if options.tag != LATEST:
             hint = f"If you mean it: fork sync {shell_word(tag)} --allow-downgrade"
             raise Refused(Rule.SYNC_DOWNGRADE, f"{tag} is older than the base, {old.tag}", hint)
         tag = old.tag  # the fork is on a candidate for a later release
-    elif choices.tag == LATEST and upstream.releases.version(tag) == upstream.releases.version(
+    elif options.tag == LATEST and upstream.releases.version(tag) == upstream.releases.version(
         old.tag
     ):
         tag = old.tag
     if tag not in upstream.advertised:
-        tag = upstream.name(choices.tag if choices.tag != LATEST else tag)
+        tag = upstream.name(options.tag if options.tag != LATEST else tag)
 
     # One fetch for both. The old tag's history is needed to say what the sync drops.
     upstream.fetch({old.tag, tag} & upstream.advertised.keys(), history=True)
-    findings = _confirm_old(upstream, old, choices, is_target=tag == old.tag)
+    findings = _confirm_old(upstream, old, options, is_target=tag == old.tag)
     before, commit = upstream.fetched(tag), upstream.fetch_current(tag)
     if before and before != commit:
         if Base(tag, commit) != old:
-            findings.append(_moved(upstream, tag, before, commit, choices))
-        if not choices.dry_run:
+            findings.append(_moved(upstream, tag, before, commit, options))
+        if not options.dry_run:
             upstream.accept_move(tag)
     return old, Base(tag, commit), findings
 
 
-def _confirm_old(upstream: Upstream, old: Base, choices: Choices, is_target: bool) -> list[Finding]:
+def _confirm_old(
+    upstream: Upstream, old: Base, options: SyncOptions, is_target: bool
+) -> list[Finding]:
     """A forged lock could pass the fork's own work off as upstream's, and a sync would drop it."""
     repo, fetched, current = (
         upstream.repo,
@@ -64,7 +66,7 @@ def _confirm_old(upstream: Upstream, old: Base, choices: Choices, is_target: boo
         f"If the lock was edited, restore it. If upstream moved or withdrew {old.tag}, add "
         "--accept-moved-tag to go by the lock's word."
     )
-    if not choices.accept_moved_tag:
+    if not options.accept_moved_tag:
         if current:
             raise Refused.of(
                 [lock_mismatch(repo, old, upstream.fetch_current(old.tag))._replace(hint=hint)]
@@ -83,10 +85,10 @@ def _confirm_old(upstream: Upstream, old: Base, choices: Choices, is_target: boo
     return [Rule.TAG_MOVED.warning(message)]
 
 
-def _moved(upstream: Upstream, tag: str, before: str, commit: str, choices: Choices) -> Finding:
+def _moved(upstream: Upstream, tag: str, before: str, commit: str, options: SyncOptions) -> Finding:
     move = describe_move(upstream.repo, before, commit)
     message = f"upstream moved {tag} from {short(before)} to {short(commit)}; {move}"
-    if not choices.accept_moved_tag:
+    if not options.accept_moved_tag:
         hint = f"Find out why. To follow it: fork sync {shell_word(tag)} --accept-moved-tag"
         raise Refused(Rule.TAG_MOVED, message, hint)
     return Rule.TAG_MOVED.warning(message)

@@ -24,8 +24,8 @@ def fetch_large_files(draft: Draft, tree: Tree, *, is_upstreams: bool, checks_ou
     from fork.git.lfs import LargeFiles
 
     try:
-        files = LargeFiles(tree, draft.old.fork.tree.changes_to(tree))
-        flags = files.fetch(draft.voice.transient)
+        files = LargeFiles(tree, draft.old.tree.changes_to(tree))
+        flags = files.fetch(draft.progress.transient)
     except ForkError as error:
         if checks_out:
             return Fetched(error.findings)
@@ -46,13 +46,13 @@ def publishing_steps(draft: Draft, tree: Tree, branch: str, *, with_history: boo
     """A push wants the objects of every commit in it, and the sync fetched only the tag's."""
     from fork.git.lfs import LargeFiles, lfs_config, server_of
 
-    if not uses_lfs(draft.tag_tree, draft.upstream_changes):
+    if not uses_lfs(draft.view, draft.upstream_changes):
         return []
-    server = shell_word(without_credentials(server_of(draft.tag_tree, draft.upstream.url)))
+    server = shell_word(without_credentials(server_of(draft.view, draft.upstream.url)))
     fetch = (
         f"git -c lfs.url={server} lfs fetch {'--all ' * with_history}{server} {draft.new.commit}"
     )
-    named = lfs_config(draft.tag_tree).get("lfs.url")
+    named = lfs_config(draft.view).get("lfs.url")
     if named and LargeFiles(tree).settings.get("lfs.url") == named:
         return [f"LFS objects stay on the server that .lfsconfig names; for a local copy: {fetch}"]
     push = f"git lfs push origin {shell_word(branch)}"

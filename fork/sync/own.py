@@ -57,7 +57,7 @@ def _decisions(draft: Draft, changed: Changes) -> dict[str, str]:
     """By path. A path's own name beats a pattern, which beats `all`."""
     votes: dict[str, dict[int, set[str]]] = {}
     for way in _OUTCOMES:
-        for typed in getattr(draft.choices, way):
+        for typed in getattr(draft.options, way):
             if typed in changed:
                 rank, paths = 0, [typed]
             elif typed == ALL:
@@ -81,7 +81,7 @@ def _decisions(draft: Draft, changed: Changes) -> dict[str, str]:
 def _merge(draft: Draft, changed: Changes) -> None:
     if not changed:
         return
-    base, ours = EditedTree(draft.old.tag_tree, {}), EditedTree(draft.tag_tree, {})
+    base, ours = EditedTree(draft.old.view, {}), EditedTree(draft.view, {})
     theirs = base.plus({path: draft.owned.get(path) for path in changed})
     merge = merge_trees(base, ours, theirs, only=changed)
     edits: Edits | None = merge.edits

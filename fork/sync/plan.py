@@ -5,8 +5,8 @@ from collections.abc import Callable
 from fork.check import mismatches
 from fork.check.proof import Proof, prove
 from fork.core.draft import Draft
-from fork.core.snapshot import Snapshot
-from fork.core.subject import Subject
+from fork.core.fork import Fork
+from fork.core.fork_tree import ForkTree
 from fork.git.building import edit_tree, tree_of
 from fork.ledger.sync import declare_drops, refuse_clashes, report_due_entries
 from fork.model import alignment
@@ -15,11 +15,11 @@ from fork.model.lock import format_lock
 from fork.model.paths import LOCK
 from fork.patches.sync import rebase_series
 from fork.pins.sync import retire_met_pins
-from fork.release.carry import carry_folders
-from fork.release.versions import rewrite_versions
 from fork.sync.own import decide_own_files
 from fork.sync.preflight import run_preflight
 from fork.sync.regenerate import regenerate
+from fork.versions.carry import carry_folders
+from fork.versions.rewrite import rewrite_versions
 
 
 def refuse_shadowing(draft: Draft) -> None:
@@ -48,13 +48,13 @@ STEPS: tuple[Callable[[Draft], None], ...] = (
 )
 
 
-def build_candidate(draft: Draft) -> tuple[Subject, Proof]:
+def build_candidate(draft: Draft) -> tuple[Fork, Proof]:
     """The new tree, with any way in which it is not what was meant added to the findings."""
     if draft.config.is_overlay:
         tree = tree_of(draft.repo, draft.owned)
     else:
-        tree = edit_tree(draft.tag_tree, draft.divergence())
-    candidate = Subject(Snapshot.of(tree), draft.new, draft.upstream)
+        tree = edit_tree(draft.view, draft.divergence())
+    candidate = Fork(ForkTree.of(tree), draft.new, draft.upstream)
     proof = prove(candidate)
     # The checker would not miss a fork-owned file: the ledger permits it, but does not require it.
     for path, item in draft.owned.items():
@@ -68,6 +68,6 @@ def build_candidate(draft: Draft) -> tuple[Subject, Proof]:
         hint = "A hunk fits in two places. Give it more context, commit, and sync again."
         draft.report.findings.append(Rule.PATCH_DOES_NOT_APPLY.error(message, hint))
     warnings = [f for f in proof.findings if f.rule in (Rule.CASE_COLLISION, Rule.OWN_NOT_UPSTREAM)]
-    warnings += mismatches.case_collisions(draft.old.fork.tree, tree, draft.arrivals)
+    warnings += mismatches.case_collisions(draft.old.tree, tree, draft.arrivals)
     draft.report.findings += errors_in(proof.findings) + list(dict.fromkeys(warnings))
     return candidate, proof

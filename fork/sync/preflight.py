@@ -2,22 +2,22 @@
 
 from collections.abc import Callable
 
-from fork.core.draft import Choices, Draft
-from fork.core.subject import Subject
-from fork.core.voice import Voice
+from fork.core.draft import Draft, SyncOptions
+from fork.core.fork import Fork
+from fork.core.progress import Progress
 from fork.model.errors import BadInput
 from fork.model.findings import Finding, Rule, errors_in, status_of
 from fork.model.paths import PINS
 from fork.model.report import Report, Row
 from fork.model.wording import count, excerpt, shell_word
 from fork.pins.sync import check_coherence, retire_met_pins
-from fork.release.carry import carry_folders
+from fork.versions.carry import carry_folders
 
 
 def audit_settings(draft: Draft) -> list[Finding]:
     if not draft.config.release.audits:
         return []
-    from fork.release.audit import audit_findings
+    from fork.audit.audit import audit_findings
 
     return audit_findings(draft)
 
@@ -25,7 +25,7 @@ def audit_settings(draft: Draft) -> list[Finding]:
 def check_wheels(draft: Draft) -> list[Finding]:
     if not draft.config.release.wheels:
         return []
-    from fork.release.wheels import wheel_findings
+    from fork.wheels.fit import wheel_findings
 
     return wheel_findings(draft)
 
@@ -40,14 +40,14 @@ WAIVABLE = (Rule.PIN_CONFLICT, Rule.SETTING_REMOVED, Rule.WHEEL_UNFIT, Rule.INDE
 
 
 def run_preflight(draft: Draft) -> None:
-    for rule in draft.choices.waive:
+    for rule in draft.options.waive:
         if rule not in WAIVABLE:
             hint = f"Only preflight errors can be waived: {', '.join(WAIVABLE)}."
             raise BadInput(Rule.BAD_USAGE, f"{excerpt(rule)} cannot be waived", hint)
     waived: list[Finding] = []
     for check in CHECKS:
         for finding in check(draft):
-            if finding.severity == "error" and finding.rule in draft.choices.waive:
+            if finding.severity == "error" and finding.rule in draft.options.waive:
                 waived.append(finding)
                 finding = finding._replace(
                     severity="warning", message=f"(waived) {finding.message}"
@@ -63,9 +63,9 @@ def run_preflight(draft: Draft) -> None:
     draft.trailers += [("Waived", rule) for rule in rules]
 
 
-def preflight(subject: Subject, choices: Choices, voice: Voice) -> Report:
+def preflight(fork: Fork, options: SyncOptions, progress: Progress) -> Report:
     """The same checks by themselves, on the pins and folders that a sync would leave."""
-    draft = Draft(subject, subject.upstream.base(choices.tag), choices, voice)
+    draft = Draft(fork, fork.upstream.base(options.tag), options, progress)
     for step in (carry_folders, retire_met_pins, run_preflight):
         step(draft)
     report, config = draft.report, draft.config.release
@@ -84,5 +84,5 @@ def preflight(subject: Subject, choices: Choices, voice: Voice) -> Report:
     )
     if not errors:
         report.next_steps.append(f"fork sync {shell_word(draft.new.tag)}")
-    report.data |= {"old": subject.base.as_json(), "new": draft.new.as_json(), "checked": checked}
+    report.data |= {"old": fork.base.as_json(), "new": draft.new.as_json(), "checked": checked}
     return report

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from fork.core.commands import run_command
 from fork.core.draft import Draft
+from fork.core.shell import run_command
 from fork.git import worktrees
 from fork.git.filters import ready_for_checkout, uses_lfs
 from fork.git.trees import Tree
@@ -19,7 +19,7 @@ from fork.model.wording import count
 def regenerate(draft: Draft) -> None:
     rows = []
     for number, rule in enumerate(draft.config.regenerate, 1):
-        if draft.choices.dry_run:
+        if draft.options.dry_run:
             rows.append(Row(rule.run, "would run; a dry run runs no command"))
             draft.put(_upstream_versions(draft, rule))
         elif not draft.is_refused:
@@ -27,7 +27,7 @@ def regenerate(draft: Draft) -> None:
             changes = _run(draft, rule, draft.repo.state_dir / "logs" / f"regenerate-{number}.log")
             rows.append(Row(rule.run, f"changed {count(len(changes), 'file')} from upstream's"))
             draft.report.findings += [] if draft.is_refused else _lost_divergence(draft, rule)
-    if rows and draft.choices.dry_run and not draft.is_refused and uses_lfs(draft.tag_tree):
+    if rows and draft.options.dry_run and not draft.is_refused and uses_lfs(draft.view):
         ready_for_checkout(draft.source_tree())  # fails where the commands' checkout would
     draft.report.add_section("Regenerated", rows)
     draft.report.data["regenerated"] = [row.subject for row in rows]
@@ -35,10 +35,8 @@ def regenerate(draft: Draft) -> None:
 
 def _upstream_versions(draft: Draft, rule: Regenerate) -> Edits:
     """Upstream's version of each derived file. One that only the fork has ever had stays."""
-    shipped = (
-        draft.old.tag_tree.matching(rule.paths).keys() | draft.tag_tree.matching(rule.paths).keys()
-    )
-    return {path: draft.tag_tree.get(path) for path in shipped if _is_owned(draft, path)}
+    shipped = draft.old.view.matching(rule.paths).keys() | draft.view.matching(rule.paths).keys()
+    return {path: draft.view.get(path) for path in shipped if _is_owned(draft, path)}
 
 
 def _lost_divergence(draft: Draft, rule: Regenerate) -> list[Finding]:
@@ -51,12 +49,12 @@ def _lost_divergence(draft: Draft, rule: Regenerate) -> list[Finding]:
         and new
         and matches_any(rule.paths, path)
         and path in draft.owned
-        and draft.owned[path] == draft.tag_tree.get(path)
+        and draft.owned[path] == draft.view.get(path)
     ]
 
 
 def _is_owned(draft: Draft, path: str) -> bool:
-    entry = draft.ledger.ruling(path, shipped=draft.tag_tree.get(path) is not None)
+    entry = draft.ledger.ruling(path, shipped=draft.view.get(path) is not None)
     return entry is not None and entry.kind in (ADD, OWN)
 
 
@@ -68,7 +66,7 @@ def _run(draft: Draft, rule: Regenerate, log: Path) -> Changes:
         draft.report.findings.append(rule_id.error(message, hint, path, line, detail))
 
     source = draft.source_tree()
-    draft.voice.step(f"Running {rule.run}")
+    draft.progress.step(f"Running {rule.run}")
     with worktrees.scratch_checkout(source) as folder:
         outcome = run_command(rule.run, folder, {"FORK_TAG": draft.new.tag}, rule.timeout, log)
         if outcome.code != 0:

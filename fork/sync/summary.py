@@ -78,7 +78,7 @@ def commit_message(draft: Draft, summary: Report, tree: str) -> str:
     trailers = [
         *draft.trailers,
         # By these two, undo knows that the commit was not amended, or squashed with other work.
-        ("Fork-Parent", draft.old.fork.commit),
+        ("Fork-Parent", draft.old.commit),
         ("Fork-Tree", tree),
         ("Upstream-Tag", draft.new.tag),
         ("Upstream-Commit", draft.new.commit),

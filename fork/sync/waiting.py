@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fork.core.conflicts import Conflict
-from fork.core.draft import Choices, Draft
+from fork.core.draft import Draft, SyncOptions
 from fork.core.interruption import CONFLICT_STATE
 from fork.git import worktrees
 from fork.git.building import edit_tree
@@ -27,7 +27,7 @@ _DECISIONS = ("ours", "theirs", "merge")
 
 @dataclass
 class Waiting:
-    choices: Choices
+    options: SyncOptions
     checkout: str  # where the sync was started
     branch: str | None  # what was checked out there
     resolutions: dict[str, str | None]  # as `Resolutions.commits`
@@ -47,14 +47,13 @@ def load(repo: Repository) -> Waiting | None:
     file = repo.state_dir / CONFLICT_STATE
     try:
         stored = json.loads(file.read_bytes())
-        # Version 0.1.0 stored edits, under keys that no conflict has now. They count as unused.
+        # Version 0.1.0 stored "choices", and edits under keys that no conflict has now.
         resolutions = {
             key: repo.ref(RESOLVED) if isinstance(commit, dict) else commit
             for key, commit in stored["resolutions"].items()
         }
-        return Waiting(
-            **stored | {"choices": Choices(**stored["choices"]), "resolutions": resolutions}
-        )
+        options = SyncOptions(**stored.pop("choices", None) or stored["options"])
+        return Waiting(**stored | {"options": options, "resolutions": resolutions})
     except FileNotFoundError:
         return None
     except (ValueError, TypeError, KeyError, AttributeError):
@@ -74,7 +73,7 @@ def park(draft: Draft, conflict: Conflict) -> Finding:
     folder = worktrees.add(repo, "conflict", ours)
     worktrees.show_conflict(Tree.of(repo, ours), folder, conflict.merge)
     state = Waiting(
-        dataclasses.replace(draft.choices, tag=draft.new.tag),
+        dataclasses.replace(draft.options, tag=draft.new.tag),
         repo.git.folder,
         repo.branch(),
         draft.resolutions.commits,
@@ -101,7 +100,7 @@ def still_waiting(state: Waiting) -> Refused:
 
 def answer(repo: Repository, state: Waiting, *, skip: bool) -> None:
     """Stores the resolution. The worktree stays until a sync has taken it."""
-    if not state.choices.rev and repo.branch() != state.branch:
+    if not state.options.rev and repo.branch() != state.branch:
         hint = f"Switch back to {state.branch}, or give up with `fork sync --abort`."
         raise Refused(Rule.SYNC_WAITING, f"the waiting sync started on {state.branch}", hint)
     commit = state.resolutions[state.key] = None if skip else _commit_resolution(repo, state)
@@ -109,16 +108,16 @@ def answer(repo: Repository, state: Waiting, *, skip: bool) -> None:
     save(repo, state)
 
 
-def with_further(choices: Choices, further: Choices) -> Choices:
+def with_further(options: SyncOptions, further: SyncOptions) -> SyncOptions:
     """A later decision on an `own` file replaces an earlier one."""
     decided = {typed for way in _DECISIONS for typed in getattr(further, way)}
     merged = {}
     for name, value in vars(further).items():
-        present = getattr(choices, name)
+        present = getattr(options, name)
         if name in _DECISIONS:
             present = [typed for typed in present if typed not in decided]
         merged[name] = present + value if isinstance(value, list) else present or value
-    return Choices(**merged)
+    return SyncOptions(**merged)
 
 
 def has_landed(repo: Repository, state: Waiting) -> bool:

@@ -11,8 +11,8 @@ from harness import Link, Program, World, series
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
 from fork.model.patch import Patch
+from fork.patches.applier import Applier
 from fork.patches.applying import try_patch
-from fork.patches.workbench import Workbench
 
 FIRST = random.randrange(1 << 30) if EXAMPLES else 0
 NAMES = ["a", "b", "c d", "lib/e", "lib/f", "pkg/e", "pkg/sub/g", "é"]
@@ -169,7 +169,7 @@ def test_applying_in_memory_gives_what_git_apply_gives(tmp_path, number):
     for commit in commits:
         state = EditedTree(Tree.of(repo, repo.resolve(commit)), {})
         for patch in (Patch("p", content) for content in patches):
-            ours, gits = Workbench(repo).apply(state, patch), try_patch(state, patch)
+            ours, gits = Applier(repo).apply(state, patch), try_patch(state, patch)
             assert (ours is None) == (gits is None)
             assert state.plus(ours or {}) == state.plus(gits or {})
     repo.close()

@@ -131,6 +131,7 @@ def test_a_sync_that_the_first_release_left_waiting_loses_nothing(repo):
     repo.git("update-ref", "refs/fork/resolved", there.head)
     earlier = {"1" * 64: {LIB: ["100644", "2" * 40]}, "3" * 64: None}
     stored = {name: stored[name] for name in names} | {"key": "0" * 64, "resolutions": earlier}
+    stored["choices"] = stored.pop("options")
     file.write_text(json.dumps(stored))
     assert repo.refuses("sync", "--continue").found("warning") == [("work-kept", str(there.path))]
     waiting_in(repo).commit({APP: there.read(APP)})

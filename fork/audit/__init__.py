@@ -1,0 +1,1 @@
+"""Holds the keys that the fork sets against upstream's source."""

@@ -1,0 +1,90 @@
+"""Runs a command from the fork's config. Only a verb that a user starts for that may call this."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from threading import Thread
+from time import perf_counter
+from typing import NamedTuple
+
+from fork.model.paths import decode
+
+_GRACE_SECONDS = 2
+_CANNOT_START = (126, 127)  # the shell's codes for "not executable" and "not found"
+
+
+class CommandResult(NamedTuple):
+    code: int | None  # None after a timeout
+    seconds: float
+    log: Path
+
+    @property
+    def did_start(self) -> bool:
+        return self.code not in _CANNOT_START
+
+    def describe(self) -> str:
+        if self.code is None:
+            return f"timed out after {self.seconds:.0f} s"
+        if self.code < 0:
+            return f"was ended by signal {-self.code}"
+        return (
+            f"exited with {self.code}" if self.did_start else f"could not start (exit {self.code})"
+        )
+
+    def tail(self, lines: int = 20) -> str:
+        with self.log.open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - 8000))
+            return "\n".join(decode(file.read()).splitlines()[-lines:])
+
+
+def run_command(
+    command: str, folder: Path, env: Mapping[str, str], timeout: float, log: Path
+) -> CommandResult:
+    """Runs it with `sh -c`, and leaves nothing of its process group behind."""
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with log.open("wb") as output, _ending_like_ctrl_c():
+        started = perf_counter()
+        process = subprocess.Popen(
+            command,
+            shell=True,
+            cwd=folder,
+            env={**os.environ, **env, "PWD": str(folder)},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        try:
+            # `wait(timeout)` polls, which would blur the time by up to 50 ms.
+            waiter = Thread(target=process.wait, daemon=True)
+            waiter.start()
+            waiter.join(timeout)
+            return CommandResult(process.returncode, perf_counter() - started, log)
+        finally:
+            _end_group(process)
+
+
+def _end_group(process: "subprocess.Popen[bytes]") -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        try:
+            os.killpg(process.pid, signal.SIGTERM)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_GRACE_SECONDS)
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+@contextmanager
+def _ending_like_ctrl_c() -> Iterator[None]:
+    """The command has a session of its own, so a signal to this process would leave it running."""
+    endings = (signal.SIGTERM, signal.SIGHUP)
+    previous = [signal.signal(ending, signal.default_int_handler) for ending in endings]
+    try:
+        yield
+    finally:
+        for ending, handler in zip(endings, previous, strict=True):
+            signal.signal(ending, handler)

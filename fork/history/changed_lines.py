@@ -1,0 +1,194 @@
+"""A commit as the lines that it adds and removes."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from fork.git.diffs import PLAIN_DIFF
+from fork.git.repository import Repository
+from fork.git.trees import Tree
+from fork.model.diff import FileDiff, parse_diff, split_bytes
+from fork.model.paths import encode
+
+Line = tuple[str, bytes]  # a path, and a line's text
+Texts = Counter[tuple[bool, bytes]]  # whether a line is added, and its text less the indent
+
+CONTEXT_LINES = 2
+MAX_PATHSPECS = 2000
+DIFF_FLAGS = ("-r", "-p", "--no-renames", "--full-index", *PLAIN_DIFF)
+
+# What a backport may leave out, or a release may fold away, while the fix stays.
+_INCIDENTAL = (
+    re.compile(
+        r"(?i)(^|/)(\.?change(log|s|sets?)|news(fragments)?|authors|release-?notes)([/._]|$)"
+    ),
+    re.compile(r"(?i)(^|/)(tests?|testing|docs?)([/._]|$)|_test\.|\.(md|rst)$"),
+)
+
+
+class Edit(NamedTuple):
+    """One run of changed lines."""
+
+    path: str
+    removed: list[bytes]
+    added: list[bytes]
+
+
+class ChangedLines:
+    def __init__(self, files: list[FileDiff]) -> None:
+        self.files = files
+        self.paths = {path for file in files for path in file.paths}
+
+    @cached_property
+    def edits(self) -> list[Edit]:
+        return [edit for file in self.files for edit in _edits(file)]
+
+    @cached_property
+    def net(self) -> dict[Line, int]:
+        """How much more often each line occurs afterwards. No choice of alignment alters this."""
+        counts = Counter[Line]()
+        for path, removed, added in self.edits:
+            counts.update((path, text) for text in added)
+            counts.subtract((path, text) for text in removed)
+        counts = Counter({line: number for line, number in counts.items() if number})
+        telling = {line: n for line, n in counts.items() if re.search(rb"\w", line[1])}
+        return telling or dict(counts)
+
+    @cached_property
+    def essence(self) -> "ChangedLines":
+        """Without changelogs, tests and docs, unless the change is nothing else."""
+        files = self.files
+        for incidental in _INCIDENTAL:
+            files = [file for file in files if not incidental.search(file.paths[0])] or files
+        return ChangedLines(files)
+
+    @cached_property
+    def texts(self) -> Texts:
+        texts = Texts()
+        for each in self._texts_by_path.values():
+            texts.update(each)
+        return texts
+
+    @cached_property
+    def _texts_by_path(self) -> dict[str, Texts]:
+        """The changed lines, so that neither a rename nor an indent matters.
+
+        Lines that only move count just where nothing else changes, since a revert moves them too.
+        """
+        removed: defaultdict[str, Counter[bytes]] = defaultdict(Counter)
+        added: defaultdict[str, Counter[bytes]] = defaultdict(Counter)
+        for edit in self.edits:
+            removed[edit.path].update(text.strip() for text in edit.removed)
+            added[edit.path].update(text.strip() for text in edit.added)
+        texts = {}
+        for path, old in removed.items():
+            new = added[path]
+            sides = (old, new) if old == new else (old - new, new - old)
+            texts[path] = Texts(
+                {(bool(n), text): k for n, side in enumerate(sides) for text, k in side.items()}
+            )
+        return texts
+
+    @cached_property
+    def surroundings(self) -> set[bytes]:
+        """The unchanged lines around the edits, where the diff was made with context."""
+        hunks = (hunk for file in self.files for hunk in file.hunks)
+        return {line.strip() for hunk in hunks for line in hunk.side(b" ")} - {b""}
+
+    def share_in(self, other: "ChangedLines") -> tuple[float, float]:
+        """How much of this change the other has: in all, and for the file that fares worst."""
+        by_path = self.essence._texts_by_path
+        # By path where the other has that path, or a revert of a move would look like the move.
+        shared = {
+            path: lines & other._texts_by_path.get(path, other.texts)
+            for path, lines in by_path.items()
+            if lines
+        }
+        # Any rewrite of the same place removes the same lines, so those alone show nothing.
+        if not shared or (_adds(by_path.values()) and not _adds(shared.values())):
+            return 0, 0
+        sizes = [(lines.total(), by_path[path].total()) for path, lines in shared.items()]
+        whole = sum(found for found, _ in sizes) / sum(size for _, size in sizes)
+        return whole, min(found / size for found, size in sizes)
+
+
+class Presence(NamedTuple):
+    """How many of a change's hunks, with their context, stand in a tree, or stand undone."""
+
+    hunks: int
+    standing: int
+    undone: int
+
+    @property
+    def is_intact(self) -> bool:
+        return self.standing == self.hunks
+
+
+def presence(change: ChangedLines, after: Tree, tree: Tree) -> Presence:
+    """`after` is the tree that the change left. Text counts only as often as it occurs there."""
+    verdicts: list[tuple[bool, bool]] = []
+    for file in change.files:
+        path = file.paths[0]
+        then, now = after.get(path), tree.get(path)
+        if then == now:
+            verdicts += [(True, False)] * max(len(file.hunks), 1)
+            continue
+        if not (file.hunks and then and now and then.is_file and now.is_file):
+            old_oid = file.headers.get("index", "").partition("..")[0]
+            is_back = now.oid == old_oid if now else file.old is None and "/" not in path
+            verdicts += [(False, is_back)] * max(len(file.hunks), 1)
+            continue
+        left, found = (b"\n" + tree.repo.objects.read(item.oid) for item in (then, now))
+        for hunk in file.hunks:
+            post, pre = b"\n" + hunk.after, b"\n" + hunk.before
+            has_post = found.count(post) >= left.count(post)
+            has_pre = bool(hunk.before) and found.count(pre) > left.count(pre)
+            keeps_mode = "new mode" not in file.headers or then.mode == now.mode
+            verdicts.append((has_post and not has_pre and keeps_mode, has_pre and not has_post))
+    return Presence(len(verdicts), *(sum(pair[n] for pair in verdicts) for n in (0, 1)))
+
+
+def changed_lines(
+    repo: Repository,
+    steps: Sequence[tuple[str, ...]],
+    paths: Collection[str] = (),
+    context: int = 0,
+    renames: bool = False,
+) -> dict[str, ChangedLines]:
+    """For each (commit, parent) that changes one of the paths; with no paths, anything."""
+    if not steps:
+        return {}
+    pathspecs = sorted(paths) if len(paths) <= MAX_PATHSPECS else []
+    wanted = encode("".join(" ".join(step) + "\n" for step in steps))
+    args: tuple[str, ...] = ("diff-tree", "--stdin", "--root", f"-U{context}", *DIFF_FLAGS)
+    args += ("-M", "--", *pathspecs) if renames else ("--", *pathspecs)
+    parts = re.split(rb"(?m)^([0-9a-f]{40}|[0-9a-f]{64})\n", repo.git.run(*args, stdin=wanted))
+    return {
+        oid.decode(): ChangedLines(parse_diff(split_bytes(diff)))
+        for oid, diff in zip(parts[1::2], parts[2::2], strict=True)
+    }
+
+
+def _edits(file: FileDiff) -> Iterator[Edit]:
+    path, headers = file.paths[0], file.headers
+    if "old mode" in headers:
+        yield Edit(
+            path, [encode(f"mode {headers['old mode']}")], [encode(f"mode {headers['new mode']}")]
+        )
+    if not file.hunks and "index" in headers:  # binary or empty: its id stands for its lines
+        ids = headers["index"].split(" ")[0].split("..")
+        yield Edit(path, *([encode(f"blob {oid}")] if oid.strip("0") else [] for oid in ids))
+    for hunk in file.hunks:
+        edit = Edit(path, [], [])
+        for line in [*hunk.lines, b" "]:
+            if line[:1] == b" " and (edit.removed or edit.added):
+                yield edit
+                edit = Edit(path, [], [])
+            elif line[:1] != b" " and (text := line[1:].rstrip()):
+                (edit.added if line[:1] == b"+" else edit.removed).append(text)
+
+
+def _adds(many: Iterable[Texts]) -> bool:
+    return any(is_added for texts in many for is_added, _ in texts)

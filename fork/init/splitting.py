@@ -1,0 +1,141 @@
+"""Turns a fork's edits to upstream's files into patches that a person would keep."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fork.git.authors import authors_of_commits
+from fork.git.repository import Repository
+from fork.git.trees import parse_raw_change
+from fork.model.mail import Author
+from fork.model.patch import Patch, as_mail, without_until
+from fork.model.paths import Changes, sides
+from fork.model.wording import short
+from fork.patches.applier import Applier
+from fork.patches.stack import numbered_name
+
+MAX_COMMIT_PATCHES = 40
+MAX_FOLLOWED_PATHS = 2000
+MAX_FILES_A_PATCH = 25
+
+# Derived files, by the command that makes them.
+DERIVED = {
+    "go mod tidy": re.compile(r"go\.(?:mod|sum)$|vendor/"),
+    "cargo update --workspace": re.compile(r"Cargo\.lock$"),
+    "npm install --package-lock-only": re.compile(r"package-lock\.json$"),
+    "uv lock": re.compile(r"uv\.lock$"),
+    "poetry lock": re.compile(r"poetry\.lock$"),
+}
+REPLACED = re.compile(
+    r"(?i)(?:\.github/)?(?:README|CONTRIBUTING|SECURITY|CODEOWNERS|OWNERS)[\w.]*$"
+)
+
+
+class Piece(NamedTuple):
+    title: str
+    description: str
+    changes: Changes
+    commits: list[str]  # whose authors it credits, oldest first
+
+
+def patches_for(repo: Repository, base: str, head: str, modified: Changes) -> list[Patch]:
+    is_followed = len(modified) <= MAX_FOLLOWED_PATHS and repo.is_ancestor(base, head)
+    history = dict(_history(repo, base, head, modified)) if is_followed else {}
+    pieces = _by_commit(repo, history, modified)
+    explained = {path for piece in pieces for path in piece.changes}
+    pieces += _by_folder(
+        {path: change for path, change in modified.items() if path not in explained}, history
+    )
+    bodies = Applier(repo).bodies([sides(piece.changes) for piece in pieces])
+    authors, patches = authors_of_commits(repo, history), []
+    for number, (piece, body) in enumerate(zip(pieces, bodies, strict=True), 1):
+        credited: dict[str, Author] = {}
+        for oid in piece.commits:
+            credited.setdefault(authors[oid].email, authors[oid])
+        header = as_mail(piece.description, list(credited.values()))
+        patches.append(Patch(numbered_name(number, piece.title), header + body))
+    return patches
+
+
+def _by_commit(repo: Repository, commits: dict[str, Changes], modified: Changes) -> list[Piece]:
+    """The fork's commits whose versions lead exactly from the tag's file to today's, for every
+    file that they touch. Merges may hide edits, and then the versions do not join up."""
+    while True:
+        state = {path: change.old for path, change in modified.items()}
+        broken = set()
+        for changes in commits.values():
+            for path, (old, new) in changes.items():
+                if state[path] != old or not (old and new):
+                    broken.add(path)
+                state[path] = new
+        broken |= {path for path, change in modified.items() if state[path] != change.new}
+        exact = {oid: changes for oid, changes in commits.items() if broken.isdisjoint(changes)}
+        if len(exact) == len(commits):
+            break
+        commits = exact
+    pieces = []
+    for oid, changes in commits.items() if len(commits) <= MAX_COMMIT_PATCHES else ():
+        message = repo.commit(oid).message.strip()
+        text = without_until(message)
+        pieces.append(
+            Piece(
+                message.partition("\n")[0],
+                f"{text}\n\nFrom the fork's commit {short(oid)}.",
+                changes,
+                [oid],
+            )
+        )
+    return pieces
+
+
+def _history(
+    repo: Repository, base: str, head: str, modified: Changes
+) -> Iterator[tuple[str, Changes]]:
+    commits = repo.git.run(
+        "rev-list", "--reverse", "--topo-order", "--no-merges", f"{base}..{head}"
+    )
+    flags = (
+        "--stdin",
+        "-r",
+        "-z",
+        "--raw",
+        "--no-abbrev",
+        "--no-renames",
+        "--ignore-submodules=none",
+    )
+    records = iter(repo.git.records("diff-tree", *flags, "--", *modified, stdin=commits))
+    found: dict[str, Changes] = {}
+    changes: Changes = {}
+    for record in records:
+        if not record.startswith(":"):
+            changes = found[record] = {}
+        elif (path := next(records)) in modified:
+            changes[path] = parse_raw_change(record)
+    yield from ((oid, changes) for oid, changes in found.items() if changes)
+
+
+def _by_folder(modified: Changes, history: dict[str, Changes]) -> list[Piece]:
+    groups: dict[str, Changes] = {}
+    for path, change in modified.items():
+        if any(pattern.match(path) for pattern in DERIVED.values()):
+            name = "derived files"  # apart, since they conflict most, and may go to `regenerate`
+        elif REPLACED.match(path):
+            name = path
+        else:
+            folders = path.split("/")[:-1]
+            is_large = (
+                folders
+                and sum(other.startswith(folders[0] + "/") for other in modified)
+                > MAX_FILES_A_PATCH
+            )
+            name = "/".join(folders[: 2 if is_large else 1]) or "top-level files"
+        groups.setdefault(name, {})[path] = change
+    return [
+        Piece(
+            name,
+            f"The fork's edits to {name}",
+            changes,
+            [oid for oid in history if not changes.keys().isdisjoint(history[oid])],
+        )
+        for name, changes in sorted(groups.items())
+    ]

@@ -1,0 +1,153 @@
+"""Applies and rewrites single patches, with as few git processes as a long series needs.
+
+Plain edits of text files are worked out in memory where only one result is possible, and all else
+goes to git. The check then applies the finished series with git alone.
+"""
+
+import hashlib
+import re
+from collections.abc import Sequence
+
+from fork.git.building import trees_of, write_blobs
+from fork.git.diffs import PLAIN_DIFF
+from fork.git.repository import Repository
+from fork.git.trees import EditedTree
+from fork.model.diff import FileDiff, Hunk
+from fork.model.patch import Patch
+from fork.model.paths import Edits, Item
+from fork.patches.applying import try_patch
+
+Step = tuple[Edits, Edits]  # some files before a patch, and after it
+
+
+class Applier:
+    def __init__(self, repo: Repository) -> None:
+        self.repo = repo
+        self._unwritten: dict[str, bytes] = {}
+
+    def flush(self) -> None:
+        """Git can use an item from here only after this."""
+        write_blobs(self.repo, list(self._unwritten.values()))
+        self._unwritten.clear()
+
+    def apply(self, state: EditedTree, patch: Patch) -> Edits | None:
+        if (edits := self._apply_if_unambiguous(state, patch)) is not None:
+            return edits
+        if not self._has_images(state, patch, reverse=False):
+            return None
+        self.flush()
+        return try_patch(state, patch)
+
+    def applies_in_reverse(self, state: EditedTree, patch: Patch) -> bool:
+        if not self._has_images(state, patch, reverse=True):
+            return False
+        self.flush()
+        return try_patch(state, patch, reverse=True) is not None
+
+    def _apply_if_unambiguous(self, state: EditedTree, patch: Patch) -> Edits | None:
+        """The result, if each hunk fits in exactly one place."""
+        edits: Edits = {}
+        for file in patch.files:
+            path = file.paths[0]
+            item = edits.get(path) or state.get(path)
+            if not (_is_plain(file) and item and item.is_file) or patch.lacks_context:
+                return None
+            content = _replace_unique(self.read(item), file.hunks)
+            if content is None:
+                return None
+            edits[path] = Item(item.mode, self._put(content))
+        return edits
+
+    def bodies(self, steps: Sequence[Step], strip: int = 1) -> list[bytes]:
+        """Each step as a diff that git and GNU patch both read."""
+        if not steps:
+            return []
+        self.flush()
+        trees = [
+            tree.oid for tree in trees_of(self.repo, [side for step in steps for side in step])
+        ]
+        pairs = [
+            f"{old} {new}\n".encode() for old, new in zip(trees[::2], trees[1::2], strict=True)
+        ]
+        prefixes = [f"--src-prefix={'a/' * strip}", f"--dst-prefix={'b/' * strip}"]
+        bodies: dict[bytes, bytes] = {}
+        # An attribute such as -diff would make a binary diff of text, which GNU patch cannot read.
+        for flag in ("--text", "--binary"):
+            chosen = [
+                p
+                for p, step in zip(pairs, steps, strict=True)
+                if self._is_binary(step) == (flag == "--binary")
+            ]
+            if chosen:
+                args = (
+                    "diff-tree",
+                    "--stdin",
+                    "-r",
+                    "-p",
+                    "-U3",
+                    "-M",
+                    flag,
+                    *PLAIN_DIFF,
+                    *prefixes,
+                )
+                output = self.repo.git.run(
+                    "-c", "diff.suppressBlankEmpty=false", *args, stdin=b"".join(chosen)
+                )
+                parts = re.split(rb"(?m)^([0-9a-f]{40,64} [0-9a-f]{40,64}\n)", output)
+                bodies |= zip(parts[1::2], parts[2::2], strict=True)
+        return [bodies[pair] for pair in pairs]
+
+    def refreshed(self, work: Sequence[tuple[Patch, Step]]) -> dict[str, Patch]:
+        """By name: each patch with the diff of its step."""
+        patches = {}
+        for strip in {patch.strip for patch, _ in work}:
+            alike = [(patch, step) for patch, step in work if patch.strip == strip]
+            bodies = self.bodies([step for _, step in alike], strip)
+            for (patch, _), body in zip(alike, bodies, strict=True):
+                patches[patch.name] = patch.with_body(body)
+        return patches
+
+    def _has_images(self, state: EditedTree, patch: Patch, *, reverse: bool) -> bool:
+        """False only where git is sure to refuse: some hunk's text is nowhere in its file."""
+        if len(patch.rounds) > 1 or len(patch.paths) != len(patch.files):
+            return True
+        for file in filter(_is_plain, patch.files):
+            item = state.get(file.paths[0])
+            if item is None:
+                return not file.hunks[0].old_start
+            content = self.read(item) if item.is_file else None
+            images = (hunk.after if reverse else hunk.before for hunk in file.hunks)
+            if content is not None and not all(image in content for image in images):
+                return False
+        return True
+
+    def _is_binary(self, step: Step) -> bool:
+        items = (item for side in step for item in side.values() if item and item.is_file)
+        return any(b"\0" in self.read(item) for item in items)
+
+    def read(self, item: Item) -> bytes:
+        content = self._unwritten.get(item.oid)
+        return self.repo.objects.read(item.oid) if content is None else content
+
+    def _put(self, content: bytes) -> str:
+        oid = hashlib.new(self.repo.hash_name, b"blob %d\0%s" % (len(content), content)).hexdigest()
+        self._unwritten[oid] = content
+        return oid
+
+
+def _is_plain(file: FileDiff) -> bool:
+    return file.old == file.new and bool(file.hunks) and file.headers.keys() <= {"index"}
+
+
+def _replace_unique(content: bytes, hunks: list[Hunk]) -> bytes | None:
+    for hunk in hunks:
+        before, padded = hunk.before, b"\n" + content
+        at = padded.find(b"\n" + before)
+        if not before or at == -1 or padded.find(b"\n" + before, at + 1) != -1:
+            return None
+        # Git holds a hunk to the start or the end of the file where its context says so.
+        must_end = hunk.lines[-1][:1] != b" " or not before.endswith(b"\n")
+        if (hunk.old_start <= 1 and at) or (must_end and at + len(before) != len(content)):
+            return None
+        content = content[:at] + hunk.after + content[at + len(before) :]
+    return content or None  # an emptied file may mean a deleted one

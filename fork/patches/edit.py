@@ -1,0 +1,170 @@
+"""`fork patches edit` and `export`: the series as commits in a worktree, and back."""
+
+import json
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from fork.core.fork import Fork
+from fork.git import worktrees
+from fork.git.repository import Repository
+from fork.git.trees import EditedTree, Tree
+from fork.model.errors import BadInput, Refused
+from fork.model.findings import Finding, Rule
+from fork.model.patch import Patch, as_header
+from fork.model.paths import sides
+from fork.model.report import Report
+from fork.model.wording import count, shell_word
+from fork.patches.applying import changes_between
+from fork.patches.exporting import PATCH_TRAILER, commit_message, commit_series
+from fork.patches.stack import Stack
+
+_STATE = "editing.json"
+_TRAILER = re.compile(rf"^{PATCH_TRAILER}: (\S+)$", re.MULTILINE)
+
+
+class Editing(NamedTuple):
+    checkout: str
+    worktree: str
+    tip: str  # the series as it was opened
+
+
+def open_editing(repo: Repository) -> Editing | None:
+    file = repo.state_dir / _STATE
+    try:
+        editing = Editing(**json.loads(file.read_bytes()))
+    except FileNotFoundError:
+        return None
+    except (ValueError, TypeError):
+        raise BadInput(
+            Rule.BAD_STATE, "is damaged", "Remove it, and edit again.", str(file)
+        ) from None
+    return editing if Path(editing.worktree, ".git").exists() else None
+
+
+def edit(fork: Fork, folder: Path | None) -> Report:
+    repo, editing = fork.repo, open_editing(fork.repo)
+    headline = "The series is already open for editing"
+    if editing is None:
+        stack = Stack(fork)
+        tip = commit_series(stack)
+        editing = Editing(
+            str(repo.work_tree()), str(worktrees.add(repo, "patches", tip, folder).resolve()), tip
+        )
+        repo.state_dir.mkdir(exist_ok=True)
+        (repo.state_dir / _STATE).write_text(json.dumps(editing._asdict()))
+        headline = (
+            f"Opened {count(len(stack.patches), 'patch', 'patches')} as commits on {fork.base}"
+        )
+    report = Report(headline, data={"worktree": editing.worktree})
+    report.lines.append(f"Worktree: {editing.worktree}")
+    report.next_steps += [
+        f"cd {shell_word(editing.worktree)}, and commit, amend or `git rebase -i "
+        f"{fork.base.commit[:12]}`",
+        "`fork patches export` writes the commits back; `fork patches edit --abort` gives up",
+    ]
+    return report
+
+
+def abort(repo: Repository) -> Report:
+    editing = _require_editing(repo)
+    return Report(
+        "Closed the editing worktree; the series is as it was",
+        findings=_close(repo, editing, editing.tip, is_taken=False),
+    )
+
+
+def write_back(fork: Fork) -> Report:
+    repo, editing, stack = fork.repo, _require_editing(fork.repo), Stack(fork)
+    folder = Path(editing.worktree)
+    if commit_series(stack) != editing.tip:
+        message = "the series or the base has changed since the worktree was opened"
+        hint = (
+            "`fork patches edit --abort` keeps that worktree's work; edit again, and "
+            "cherry-pick it."
+        )
+        raise Refused(Rule.SERIES_CHANGED, message, hint)
+    tip = worktrees.head_of(repo, folder)
+    if not worktrees.is_all_committed(repo, folder) or worktrees.is_rebasing(repo, folder):
+        message = "has uncommitted work, or a rebase in progress"
+        hint = (
+            "Commit or finish it there first. If `git status` shows nothing, `git ls-files -v` "
+            "marks the files that assume-unchanged (h) or skip-worktree (S) hides."
+        )
+        raise Refused(Rule.UNCOMMITTED_CHANGES, message, hint, editing.worktree)
+
+    commits = repo.git.text("rev-list", "--reverse", f"{fork.base.commit}..{tip}").split()
+    named = {name for oid in commits for name in _TRAILER.findall(repo.commit(oid).message)}
+    states, patches = [stack.states[0]], list[Patch]()
+    for parent, oid in zip([fork.base.commit, *commits], commits, strict=False):
+        commit = repo.commit(oid)
+        if commit.parents != (parent,):
+            hint = f"Straighten it there: git rebase {fork.base.commit[:12]}"
+            raise Refused(
+                Rule.SERIES_CHANGED,
+                f"is not one line of commits on {fork.base.tag}",
+                hint,
+                editing.worktree,
+            )
+        _, edits = sides(Tree.of(repo, parent).changes_to(Tree(repo, commit.tree)))
+        if edits:
+            states.append(states[-1].plus(edits))
+            patches.append(_patch_for(stack, commit.message, patches, named, *states[-2:]))
+    if not commits and tip != fork.base.commit:
+        raise Refused(
+            Rule.SERIES_CHANGED,
+            f"is behind {fork.base.tag}",
+            "Reset it to the series.",
+            editing.worktree,
+        )
+    patches = stack.fitted(patches, states)
+    report = stack.save(
+        f"Wrote {count(len(patches), 'patch', 'patches')} back",
+        patches,
+        stack.following(states[-1].edits),
+    )
+    if not report.next_steps:
+        report.headline += ": nothing changed"
+    report.findings += _close(repo, editing, tip, is_taken=True)
+    return report
+
+
+def _patch_for(
+    stack: Stack,
+    message: str,
+    earlier: list[Patch],
+    named: set[str],
+    before: EditedTree,
+    after: EditedTree,
+) -> Patch:
+    """`named` are the patches that some commit's trailer names."""
+    taken = [patch.name for patch in earlier]
+    known = {patch.name: patch for patch in stack.patches if patch.name not in taken}
+    sources = [known[name] for name in _TRAILER.findall(message) if name in known]
+    if not sources:  # `commit --amend -m` drops the trailer, but the files give the patch away
+        paths = changes_between(before, after).keys()
+        sources = [p for p in known.values() if p.name not in named and set(p.paths) == paths][:1]
+    text = _TRAILER.sub("", message).strip()
+    if not sources:
+        name = stack.free_name(text.partition("\n")[0], taken)
+        return stack.new_patch(name, as_header(text), before, after)
+    # The header stays. A new wording, and the headers of what was squashed in, go to its end.
+    for source in sources:
+        text = text.replace(commit_message(source).partition("\n")[0], "", 1)
+    note = "\n\n".join([text, *(source.header_text for source in sources[1:])]).strip()
+    return sources[0].with_note(note) if note else sources[0]
+
+
+def _require_editing(repo: Repository) -> Editing:
+    if editing := open_editing(repo):
+        return editing
+    hint = "Open it with `fork patches edit`. For the patched source, use `fork export DIR`."
+    raise Refused(Rule.NOTHING_TO_CONTINUE, "the series is not open for editing", hint)
+
+
+def _close(repo: Repository, editing: Editing, tip: str, *, is_taken: bool) -> list[Finding]:
+    findings = worktrees.remove_unless_worked_in(
+        repo, Path(editing.worktree), repo.commit(tip).tree, None if is_taken else tip
+    )
+    (repo.state_dir / _STATE).unlink()
+    return findings

@@ -1,0 +1,214 @@
+"""Carries a series from one tree to another: what is absorbed goes, and the rest is rebased."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from fork.core.conflicts import Conflict, Resolutions
+from fork.git.trees import EditedTree, Tree
+from fork.model.errors import Refused
+from fork.model.findings import Rule
+from fork.model.patch import Patch
+from fork.model.paths import Change, Changes, Edits, Item, sides
+from fork.patches.applier import Applier, Step
+from fork.patches.picking import Picker
+from fork.patches.repeats import paths_with_repeats
+from fork.patches.superseded import paths_upstream_lacks
+
+Fate = Literal["kept", "refreshed", "dropped", "conflicting"]
+
+
+class RebasedPatch(NamedTuple):
+    patch: Patch  # as it is afterwards
+    fate: Fate
+    reason: str = ""
+    conflict: Conflict | None = None
+    given_up: Changes | None = None  # the change of a patch that goes for upstream's own form
+    repeats: Sequence[str] = ()  # files where upstream has just added one of its blocks too
+
+
+class MetCriterion(NamedTuple):
+    evidence: str
+    # The files of the commits that the criterion names. None where it names none.
+    changed_paths: Callable[[], set[str] | None]
+
+
+class RebasedSeries(NamedTuple):
+    outcomes: list[RebasedPatch]
+    patched: Edits
+
+    @property
+    def patches(self) -> list[Patch]:
+        return [outcome.patch for outcome in self.outcomes if outcome.fate != "dropped"]
+
+
+def states_along(applier: Applier, tree: Tree, patches: list[Patch]) -> list[EditedTree]:
+    """The tree before the first patch, and after each."""
+    states = [EditedTree(tree, {})]
+    for patch in patches:
+        edits = applier.apply(states[-1], patch)
+        if edits is None:
+            hint = "`fork check --staged` says why. Mend the patch, or take it out of the series."
+            raise Refused(Rule.PATCH_DOES_NOT_APPLY, "does not apply to the base", hint, patch.path)
+        states.append(states[-1].plus(edits))
+    return states
+
+
+class Rebase:
+    def __init__(self, patches: list[Patch], old: Tree, new: Tree) -> None:
+        self.patches, self.new = patches, new
+        self.applier = Applier(old.repo)
+        self.old_states = states_along(self.applier, old, patches)
+        self._changes = [
+            _changes_at(patch.paths, *pair)
+            for patch, pair in zip(patches, pairwise(self.old_states), strict=True)
+        ]
+        self._picker = Picker(self.applier)
+        self._picker.prepare(self._changes, EditedTree(new, {}))
+
+    def run(
+        self, unwanted: Mapping[str, str], met: Mapping[str, MetCriterion], answers: Resolutions
+    ) -> RebasedSeries:
+        """By name: `unwanted` patches go, for those reasons. A `met` one may go if it conflicts."""
+        state, outcomes = EditedTree(self.new, {}), []
+        rewrites: list[tuple[Patch, Step]] = []
+        absorbed_up_to: dict[str, int] = {}  # by path: upstream has what the series makes of it
+        for number, patch in enumerate(self.patches):
+            if patch.name in unwanted:
+                outcomes.append(RebasedPatch(patch, "dropped", unwanted[patch.name]))
+                continue
+            changes = {
+                path: change
+                for path, change in self._changes[number].items()
+                if absorbed_up_to.get(path, -1) < number
+            }
+            outcome, edits = self.carry(number, state, changes)
+            if conflict := outcome.conflict:
+                if answers.skips(conflict):
+                    outcome = RebasedPatch(patch, "dropped", "skipped")
+                elif (answer := answers.edits_for(conflict)) is not None:
+                    outcome, edits = _resolved(patch, answer), answer
+                elif found := self._absorbed_as_amended(number, state):
+                    last, paths = found
+                    absorbed_up_to |= dict.fromkeys(paths, last)
+                    reason = f"its change is in the new tag, as {self.patches[last].name} amends it"
+                    outcome = RebasedPatch(patch, "dropped", reason)
+                elif patch.name in met:
+                    outcome = self._superseded(number, changes, outcome, met[patch.name])
+            if outcome.fate == "refreshed":
+                rewrites.append((patch, (state.at(edits), edits)))
+            outcomes.append(outcome)
+            state = state.plus(edits)
+        fresh = self.applier.refreshed(rewrites)
+        self.applier.flush()
+        return RebasedSeries(
+            [o._replace(patch=fresh.get(o.patch.name, o.patch)) for o in outcomes], state.edits
+        )
+
+    def carry(
+        self, number: int, state: EditedTree, changes: Changes | None = None
+    ) -> tuple[RebasedPatch, Edits]:
+        """What becomes of one patch, or these changes of it, on this state; and its edits there."""
+        patch, before, applier = self.patches[number], self.old_states[number], self.applier
+        changes = self._changes[number] if changes is None else changes
+        merge = self._picker.pick(before, changes, state)
+        if merge.conflicts:
+            trees = before, state, before.plus(sides(changes)[1])
+            conflict = Conflict.of(patch.name, trees, changes, merge)
+            reason = f"does not merge in {', '.join(conflict.paths)}"
+            if applier.applies_in_reverse(state, patch):
+                reason += "; it applies in reverse, so it may be in the new tag already"
+            return RebasedPatch(patch, "conflicting", reason, conflict), {}
+        edits, is_whole = merge.edits, changes == self._changes[number]
+        is_untouched = is_whole and state.at(patch.paths) == before.at(patch.paths)
+        if is_untouched and edits == sides(changes)[1]:
+            return RebasedPatch(patch, "kept"), edits
+        if not edits:
+            return RebasedPatch(patch, "dropped", "its change is in the new tag"), {}
+        repeats = paths_with_repeats(applier, patch, before, state, edits)
+        # Only the merge says where the change belongs: a patch may fit a look-alike just as well.
+        applied = applier.apply(state, patch)
+        if applied is not None and state.plus(applied) == state.plus(edits):
+            return RebasedPatch(patch, "kept", repeats=repeats), edits
+        reason = _describe_move(changes, state, edits) or "the code around it changed"
+        return RebasedPatch(patch, "refreshed", reason, repeats=repeats), edits
+
+    def _superseded(
+        self, number: int, changes: Changes, conflicting: RebasedPatch, met: MetCriterion
+    ) -> RebasedPatch:
+        """It goes if upstream has its own form of all of it. Else it waits, and says why."""
+        assert conflicting.conflict
+        before, conflict = self.old_states[number], conflicting.conflict
+        if lacking := paths_upstream_lacks(before, conflict.ours, before.plus(sides(changes)[1])):
+            doubt = f"upstream lacks its change to {', '.join(lacking)}"
+        elif foreign := _conflicts_outside(conflict, changes, met.changed_paths()):
+            doubt = f"that change is not known to touch {', '.join(foreign)}"
+        else:
+            return RebasedPatch(conflicting.patch, "dropped", met.evidence, given_up=changes)
+        return conflicting._replace(reason=f"{conflicting.reason}; {met.evidence}; but {doubt}")
+
+    def _absorbed_as_amended(self, number: int, state: EditedTree) -> tuple[int, set[str]] | None:
+        """Upstream may have a change only in the form that later patches gave it.
+
+        Returns the last of those patches, and the paths on which upstream has them all.
+        """
+        before, paths = self.old_states[number], set(self._changes[number])
+        for later in range(number + 1, len(self.patches)):
+            amending = self._changes[later]
+            if paths.isdisjoint(amending):
+                continue
+            if any(amending[path].new is None for path in paths & amending.keys()):
+                paths |= amending.keys()  # it may rename the file
+            together = _changes_at(sorted(paths), before, self.old_states[later + 1])
+            if together and self._has_added_lines(state, together):
+                merge = self._picker.pick(before, together, state)
+                if not (merge.edits or merge.conflicts):
+                    return later, paths
+        return None
+
+    def _has_added_lines(self, state: EditedTree, changes: Changes) -> bool:
+        """Spares a merge that cannot come out empty."""
+
+        def lines(item: Item | None) -> set[bytes]:
+            return set(self.applier.read(item).split(b"\n")) if item and item.is_file else set()
+
+        return all(
+            lines(new) - lines(old) <= lines(state.get(path))
+            for path, (old, new) in changes.items()
+            if state.get(path)
+        )
+
+
+def _changes_at(paths: Sequence[str], before: EditedTree, after: EditedTree) -> Changes:
+    changes = {path: Change(before.get(path), after.get(path)) for path in paths}
+    return {path: change for path, change in changes.items() if change.old != change.new}
+
+
+def _describe_move(changes: Changes, state: EditedTree, edits: Edits) -> str:
+    gone = [path for path, (old, _) in changes.items() if old and not state.get(path)]
+    arrived = [path for path in edits if path not in changes]
+    if not (gone and arrived):
+        return ""
+    return f"{', '.join(gone)} {'is' if len(gone) == 1 else 'are'} now {', '.join(arrived)}"
+
+
+def _conflicts_outside(conflict: Conflict, changes: Changes, paths: set[str] | None) -> list[str]:
+    """The conflicting files that are not among these paths, by their name now or in the patch."""
+    if paths is None:
+        return []
+    renamed = {
+        old
+        for path, (old, _) in changes.items()
+        if old and path in paths and not conflict.ours.get(path)
+    }
+    return [
+        path
+        for path, stages in conflict.merge.unmerged.items()
+        if path not in paths and (path in changes or stages.base not in renamed)
+    ]
+
+
+def _resolved(patch: Patch, answer: Edits) -> RebasedPatch:
+    if answer:
+        return RebasedPatch(patch, "refreshed", "a conflict was resolved by hand")
+    return RebasedPatch(patch, "dropped", "resolved by hand to nothing")

@@ -1,1 +1,0 @@
-"""The rest of a release bump: version strings, carried folders, wheels and settings."""

@@ -1,0 +1,1 @@
+"""Version strings and per-release folders, which follow the base."""

@@ -1,0 +1,63 @@
+"""The version sites' part in the check."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fork.core.fork import Fork, read_texts
+from fork.model.errors import BadInput
+from fork.model.findings import Finding, Rule
+from fork.model.paths import CONFIG, LOCK
+from fork.model.release_config import RELEASE, NamedValue, Site
+from fork.model.text import TextFile
+from fork.model.wording import excerpt, shell_word
+from fork.versions.placeholders import Release, fill_pattern
+from fork.versions.sites import files_of, occurrences, values_of
+
+
+class SiteValue(NamedTuple):
+    named: NamedValue
+    path: str
+    line: int
+    found: str
+    expected: str
+
+
+def check_versions(fork: Fork) -> list[Finding]:
+    findings = []
+    for named in fork.config.release.values:
+        for site in named.sites:
+            seen = list(site_values(fork, named, site))
+            if not seen:
+                message = f"the site {excerpt(site.match)} matches nothing in {site.file}"
+                hint = "Correct the site, or remove it."
+                findings.append(Rule.VERSION_SITE_EMPTY.error(message, hint, CONFIG, site.line))
+            findings += [_disagreement(each) for each in seen if each.found != each.expected]
+    return findings
+
+
+def site_values(fork: Fork, named: NamedValue, site: Site) -> Iterator[SiteValue]:
+    release = Release.of(fork.config, fork.base.tag)
+    for path in sorted(fork.view.matching([fill_pattern(site.file, release.values)])):
+        if path not in fork.owned and not fork.ledger.deletes(path):
+            message = f"the site's file {path} is upstream's, and must stay as it is"
+            raise BadInput(
+                Rule.BAD_CONFIG, message, "Name only fork-owned files.", CONFIG, site.line
+            )
+    values = values_of(named, release)
+    files = {path: fork.owned[path] for path in files_of(site, fork.config, release, fork.owned)}
+    for path, content in read_texts(fork.tree, files).items():
+        file = TextFile(content, path)
+        for each in occurrences(site, values, file.text):
+            yield SiteValue(
+                named, path, file.line_at(each.start), each.text, values[each.placeholder]
+            )
+
+
+def _disagreement(seen: SiteValue) -> Finding:
+    source = LOCK if seen.named.name == RELEASE else f"versions.{seen.named.name} in the config"
+    hint = (
+        f"Rewrite every site: fork versions set {shell_word(seen.named.name)} "
+        f"{shell_word(seen.expected)}"
+    )
+    message = f"says {seen.found}, but {source} says {seen.expected}"
+    return Rule.VERSION_MISMATCH.error(message, hint, seen.path, seen.line)

@@ -1,0 +1,86 @@
+"""Finds the places where a named value is written down."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from fork.core.fork import Fork
+from fork.model.config import Config
+from fork.model.release_config import PLACEHOLDER, RELEASE, NamedValue, Site
+from fork.model.text import TextFile
+from fork.versions.placeholders import (
+    VERSION_END,
+    VERSION_SHAPE,
+    Release,
+    Values,
+    fill_pattern,
+    is_in_older_folder,
+)
+
+_START_OF = {"version": r"(?<![0-9A-UW-Za-uw-z.])"}  # a v may come before it
+
+
+class Occurrence(NamedTuple):
+    start: int
+    end: int
+    placeholder: str
+    text: str
+
+
+def values_of(named: NamedValue, release: Release) -> Values:
+    return release.values if named.name == RELEASE else {**release.values, "value": named.value}
+
+
+def files_of(site: Site, config: Config, release: Release, paths: Iterable[str]) -> list[str]:
+    pattern = fill_pattern(site.file, release.values)
+    return sorted(
+        p for p in paths if pattern.matches(p) and not is_in_older_folder(config, release, p)
+    )
+
+
+def occurrences(site: Site, values: Values, text: str) -> Iterator[Occurrence]:
+    """Wherever the site's text stands, with the expected value or with another."""
+    parts = PLACEHOLDER.split(site.match)
+    # With no words around it, another number in the file is no sign of a stale value.
+    has_context = len(re.findall(r"[^\W_]", "".join(parts[::2]))) > 1
+    regex = r"(?<![\w-])(?<!\w\.)" if re.match(r"\w", parts[0]) else ""
+    for number, part in enumerate(parts):
+        if number % 2 == 0:
+            regex += re.escape(part)
+            continue
+        opening = "" if parts[number - 1] else _START_OF.get(part, r"(?<![\w.])")
+        forms = [re.escape(values[part]) + ("" if parts[number + 1] else _end_of(part))]
+        if has_context:
+            forms.append(_shape_of(part, values))
+        regex += f"{opening}({'|'.join(forms)})"
+    for found in re.finditer(regex, text):
+        for group, placeholder in enumerate(parts[1::2], 1):
+            yield Occurrence(*found.span(group), placeholder, found[group])
+
+
+def guarded_spans(fork: Fork, file: TextFile) -> list[tuple[int, int]]:
+    release = Release.of(fork.config, fork.base.tag)
+    return [
+        (occurrence.start, occurrence.end)
+        for named in fork.config.release.values
+        for site in named.sites
+        if files_of(site, fork.config, release, [file.path])
+        for occurrence in occurrences(site, values_of(named, release), file.text)
+    ]
+
+
+def _end_of(placeholder: str) -> str:
+    return r"(?![A-Za-z0-9]|\.[0-9])" if placeholder == "value" else VERSION_END
+
+
+def _shape_of(placeholder: str, values: Values) -> str:
+    if placeholder == "value" and re.search("[0-9]", values["value"]):
+        # The same but for its numbers: python3-pip holds no stale form of 3.12.
+        return re.sub("[0-9]+", "[0-9]++", re.escape(values["value"])) + "[A-Za-z]*+"
+    if placeholder == "value":
+        joiners = "".join(sorted(set(re.sub(r"[A-Za-z0-9]", "", values["value"])) | {"."}))
+        return rf"[A-Za-z0-9]{{1,100}}+(?:[{re.escape(joiners)}][A-Za-z0-9]{{1,100}}+){{0,8}}"
+    component = re.sub("[vV]$", "", values["tag"].removesuffix(values["version"]))
+    return (
+        VERSION_SHAPE if placeholder == "version" else f"{re.escape(component)}[vV]?{VERSION_SHAPE}"
+    )

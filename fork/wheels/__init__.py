@@ -1,0 +1,1 @@
+"""Whether a release has a wheel for each of the fork's targets."""
