@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from fork.core.upstream import TAGS, Upstream
 from fork.git.network import Unreachable
@@ -11,6 +12,9 @@ from fork.git.trees import Tree
 from fork.model.criteria import MANUAL, Criteria, Criterion, Judgement, Verdict, has_probe, spell
 from fork.model.lock import Base
 from fork.model.patterns import Pattern
+
+if TYPE_CHECKING:
+    from fork.history.changed_lines import ChangedLines
 
 MAX_RELEASES_TRIED = 30
 
@@ -47,15 +51,17 @@ class Judge:
         verdict = min((answer.verdict for answer in answers), key=order.index)
         return Judgement(verdict, "; ".join(answer.evidence for answer in answers))
 
-    def changed_paths(self, criteria: Criteria) -> set[str] | None:
-        """The files of the commits and pull requests among the criteria. None if there are none."""
-        from fork.history.contains import changed_paths
+    def named_change(self, criteria: Criteria) -> "ChangedLines | None":
+        """What the commits and pull requests among the criteria change, if there are any."""
+        from fork.history.contains import lines_of_changes
         from fork.history.locating import UPSTREAM_HEADS
 
         changes = [_as_change(c) for c in criteria if c.kind in _HISTORY_KINDS]
         if not changes:
             return None
-        return changed_paths(self.upstream.repo, self.base.commit, changes, (TAGS, UPSTREAM_HEADS))
+        return lines_of_changes(
+            self.upstream.repo, self.base.commit, changes, (TAGS, UPSTREAM_HEADS)
+        )
 
     @cached_property
     def _tree(self) -> Tree:

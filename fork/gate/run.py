@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fork.check.uncommitted import has_uncommitted_edits
-from fork.core.bases import BaseOptions
+from fork.core.bases import BaseOptions, open_fork
 from fork.core.fork_tree import ForkTree
 from fork.core.progress import Progress
 from fork.gate.probing import ProbeResult, chosen_probes, results_folder, run_probe

@@ -38,18 +38,17 @@ LONG_MARKER = 199  # no file has such a line by chance
 
 _OURS, _THEIRS = "upstream", "fork"  # as conflict markers name the sides
 _SETTINGS = (
-    "merge.default=text",
+    "merge.renameLimit=7000",
     "merge.renames=true",
     "merge.directoryRenames=conflict",
     "merge.renormalize=false",
     "diff.algorithm=histogram",
     "attr.tree=",
-    f"core.attributesFile={os.devnull}",
     f"core.hooksPath={os.devnull}",
     "core.ignoreCase=false",
 )
-# `union`, `ours` and the like settle a conflict unasked. Only `binary` is stricter than text.
-_DRIVER = re.compile(rb"(?<=\s)merge=(?!binary\s)\S+")
+# `union`, `ours` and the like settle a conflict unasked. Even `text` may name a command.
+_DRIVER = re.compile(rb"(?<=\s)(?:merge=(binary(?=\s))?\S*|!merge(?=\s))")
 
 
 class Stages(NamedTuple):
@@ -97,6 +96,12 @@ def merge_trees(
     """With `only`, git sees no other paths. With `long_markers`, every text file is merged by
     lines, and its conflicts are in the diff3 style, between markers of LONG_MARKER characters."""
     repo = ours.tree.repo
+    if repo.is_partial:
+        trees = (base, ours, theirs)
+        _fetch_differences(repo, [side.tree.oid for side in trees if only is None])
+        for side in trees:
+            for item in side.at(only or base.edits | theirs.edits).values():
+                repo.objects.info(item.oid if item and item.is_file else side.tree.oid)
     with _scratch_git(repo) as git:
         if long_markers:
             git = git.configured(("-c", "merge.conflictStyle=diff3"))
@@ -114,16 +119,21 @@ def merge_trees(
 
 def merge_commits(repo: Repository, ours: str, theirs: str) -> Merge | None:
     """As `git merge` would, from their merge base. None when they share no history here."""
+    if (base := repo.merge_base(ours, theirs)) is None:
+        return None
+    if repo.is_partial:
+        _fetch_differences(repo, [base, ours, theirs])
     with _scratch_git(repo) as git:
         with suppress(FileNotFoundError):
             shutil.copy(repo.common_dir / "shallow", git.env["GIT_DIR"])
-        try:
-            tree, unmerged, conflicts = _merge_tree(git, repo, ours, theirs)
-        except GitFailed:
-            if repo.git.attempt("merge-base", ours, theirs).code == 1:
-                return None
-            raise
+        tree, unmerged, conflicts = _merge_tree(git, repo, ours, theirs)
     return Merge(sides(Tree.of(repo, ours).changes_to(tree))[1], unmerged, conflicts)
+
+
+def _fetch_differences(repo: Repository, trees: list[str]) -> None:
+    """The scratch git may not reach a partial clone's remote, so the clone's own git fetches."""
+    for tree in set(trees[1:]) - set(trees[:1]):
+        repo.git.run("diff-tree", "-r", "--shortstat", "--no-textconv", trees[0], tree)
 
 
 @contextmanager
@@ -144,8 +154,9 @@ def _scratch_git(repo: Repository) -> Iterator[Runner]:
             ),
             "GIT_ATTR_NOSYSTEM": "1",
         }
-        # The clone's config says where a partial clone gets the blobs that it lacks.
-        settings = (f"include.path={repo.common_dir / 'config'}", *_SETTINGS)
+        (git_dir / "defaults").write_text("* merge\n")
+        own = (f"include.path={repo.common_dir}/config", f"core.attributesFile={git_dir}/defaults")
+        settings = (*own, *_SETTINGS)
         flags = tuple(word for setting in settings for word in ("-c", setting))
         yield repo.git_in(work_tree).within(env=env).configured(flags)
 
@@ -179,7 +190,7 @@ def _copy_attributes(git: Runner, ours: EditedTree, paths: Iterable[str]) -> boo
         place = Path(git.folder, path)
         if item and item.is_file and is_inside_tree(path) and not place.exists():
             rules = ours.tree.repo.objects.read(item.oid) + b"\n"
-            _write(place, _DRIVER.sub(b"merge", rules))
+            _write(place, _DRIVER.sub(lambda found: b"-merge" if found[1] else b"merge", rules))
             is_any_new = True
     return is_any_new
 

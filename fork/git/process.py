@@ -2,13 +2,13 @@
 
 import os
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from fork.model.errors import BadInput, CannotTell
 from fork.model.findings import Rule
-from fork.model.paths import decode
+from fork.model.paths import decode, encode
 from fork.model.urls import PROTOCOLS
 
 try:
@@ -139,6 +139,11 @@ class Runner:
             whole, separator, rest = (rest + piece).rpartition(b"\0")
             if separator:
                 yield from decode(whole).split("\0")
+
+
+def nul(records: Iterable[str]) -> bytes:
+    """Input for `-z`."""
+    return encode("".join(record + "\0" for record in records))
 
 
 def _verb(args: tuple[str, ...]) -> str:

@@ -143,6 +143,14 @@ class Repository:
     def is_ancestor(self, ancestor: str, descendant: str) -> bool:
         return self.git.attempt("merge-base", "--is-ancestor", ancestor, descendant).code == 0
 
+    def merge_base(self, *commits: str) -> str | None:
+        """None when they share no history here."""
+        return decode(self.git.attempt("merge-base", "--octopus", *commits).stdout).strip() or None
+
+    @cached_property
+    def is_partial(self) -> bool:
+        return any(self.common_dir.glob("objects/pack/*.promisor"))
+
     def shallow_commits(self) -> set[str]:
         """The commits at which this clone's history is cut off."""
         try:

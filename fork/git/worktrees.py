@@ -1,5 +1,6 @@
 """Checkouts beside the user's: linked worktrees for people, and scratch ones for commands."""
 
+import filecmp
 import os
 import shutil
 import tempfile
@@ -10,12 +11,12 @@ from pathlib import Path
 from fork.git.building import edit_tree
 from fork.git.filters import POINTERS_ONLY, ready_for_checkout
 from fork.git.merging import Merge, scratch_commit
-from fork.git.process import Runner
+from fork.git.process import Runner, nul
 from fork.git.repository import Repository
-from fork.git.trees import Tree
+from fork.git.trees import Tree, parse_raw_change
 from fork.model.errors import ForkError
 from fork.model.findings import Finding, Rule
-from fork.model.paths import decode, encode
+from fork.model.paths import GITLINK, decode, encode
 from fork.model.wording import shell_word
 
 _QUIET = (
@@ -102,6 +103,10 @@ def is_in_use(repo: Repository, branch: str) -> bool:
 def files_as_tree(repo: Repository, folder: Path) -> str:
     """The worktree's files as they are now, but for ignored ones. Its index stays as it is."""
     with _hiding_nothing(repo, folder) as git:
+        # `git add` fails on a submodule that conflicts and is not checked out.
+        unmerged = [line.split("\t", 1) for line in git.records("ls-files", "-z", "--unmerged")]
+        links = [f"{facts[:-2]}\t{path}" for facts, path in unmerged if facts.startswith(GITLINK)]
+        git.run("update-index", "-z", "--index-info", stdin=nul(links))
         git.run("add", "--all")
         return git.text("write-tree")
 
@@ -204,7 +209,24 @@ def _hiding_nothing(repo: Repository, folder: Path) -> Iterator[Runner]:
                 flagged.append(record[2:] + "\0")
         if flagged:  # entered anew, they lose their flags and their cached times
             git.run("update-index", "-z", "--index-info", stdin=encode("".join(flagged)))
+        _pass_over_never_clean(git, folder, Path(scratch, "fresh"))
         yield git
+
+
+def _pass_over_never_clean(git: Runner, folder: Path, fresh: Path) -> None:
+    """A file committed with CRLF under `text` looks edited, even as git has just written it."""
+    records = git.records("diff-files", "-z", "--raw", "--diff-filter=M", "--ignore-submodules=all")
+    unmerged = {line.partition("\t")[2] for line in git.records("ls-files", "-z", "--unmerged")}
+    paths = [
+        path
+        for (old, new), path in zip(map(parse_raw_change, records[::2]), records[1::2], strict=True)
+        if old and new and old.is_file and old.mode == new.mode and path not in unmerged
+    ]
+    if paths:
+        names = ("-z", "--stdin")
+        git.run("checkout-index", f"--prefix={fresh}/", *names, stdin=nul(paths), env=POINTERS_ONLY)
+        same, _, _ = filecmp.cmpfiles(folder, fresh, paths, shallow=False)
+        git.run("update-index", "--assume-unchanged", *names, stdin=nul(same))
 
 
 @contextmanager

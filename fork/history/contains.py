@@ -53,20 +53,18 @@ def contains(
     return list(map(answer, changes))
 
 
-def changed_paths(
+def lines_of_changes(
     repo: Repository, revision: str, changes: Sequence[str], elsewhere: Sequence[str]
-) -> set[str]:
-    """The files that these changes are known to touch, each against its first parent."""
+) -> ChangedLines:
+    """What these changes are known to do, each against its first parent."""
     numbers = {change[3:] for change in changes if change.startswith("pr:")}
     commits = [resolve_change(repo, c) for c in changes if not c.startswith("pr:")]
     if numbers:
         search = find_pulls(repo, {revision, *repo.refs(*elsewhere).values()}, numbers)
         commits += [oid for found in search.commits.values() for oid in found]
-    paths: set[str] = set()
-    for commit in map(repo.commit, filter(None, commits)):
-        if commit.parents and repo.find_commit(commit.parents[0]):
-            paths.update(Tree.of(repo, commit.parents[0]).changes_to(Tree(repo, commit.tree)))
-    return paths
+    steps = [(oid, *repo.commit(oid).parents[:1]) for oid in commits if oid]
+    found = changed_lines(repo, [step for step in steps if repo.find_commit(step[-1])])
+    return ChangedLines([file for each in found.values() for file in each.files])
 
 
 def resolve_change(repo: Repository, change: str) -> str | None:

@@ -172,6 +172,7 @@ def as_header(text: str) -> bytes:
 
 def as_mail(message: str, authors: Sequence[mail.Author]) -> bytes:
     """A commit's message as a header that credits its authors, in the form that `git am` reads."""
+    message = re.sub(r"(?m)^(?=From \S+ .*\d\d:\d\d:\d\d |Folded-Mail:)", "> ", message)
     if not authors:
         return as_header(message)
     title, _, rest = message.strip().partition("\n")

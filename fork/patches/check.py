@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from fork.core.fork import Fork
 from fork.git.diffs import unified_diffs
-from fork.git.trees import EditedTree
+from fork.git.trees import EditedTree, Tree
 from fork.model.alignment import Mismatch
 from fork.model.findings import Finding, Rule
+from fork.model.ledger import Ledger
 from fork.model.patch import Patch
 from fork.model.paths import LEDGER, Change, Edits
 from fork.patches.applying import DoesNotApply, apply_patches
@@ -31,7 +32,7 @@ def check_series(fork: Fork) -> SeriesProof:
     series = series_of(fork)
     findings = list(series.findings)
     for patch in series.patches:
-        findings += overlaps(fork, patch)
+        findings += overlaps(fork.ledger, fork.view, patch)
         if not series.criteria[patch.name]:
             hint = "Put a line such as 'Until: pr:4711' above its diff, or 'Until: permanent'."
             findings.append(
@@ -107,10 +108,10 @@ def _complaint(state: EditedTree, patches: list[Patch]) -> str:
     return ""
 
 
-def overlaps(fork: Fork, patch: Patch) -> list[Finding]:
+def overlaps(ledger: Ledger, view: Tree, patch: Patch) -> list[Finding]:
     findings = []
     for path in patch.paths:
-        entry = fork.ledger.ruling(path, shipped=fork.view.get(path) is not None)
+        entry = ledger.ruling(path, shipped=view.get(path) is not None)
         if entry and entry.kind != "keep":
             message = f"touches {path}, which {LEDGER}:{entry.line} declares ({entry.label})"
             hint = (

@@ -77,7 +77,7 @@ def abort(repo: Repository) -> Report:
 def write_back(fork: Fork) -> Report:
     repo, editing, stack = fork.repo, _require_editing(fork.repo), Stack(fork)
     folder = Path(editing.worktree)
-    if commit_series(stack) != editing.tip:
+    if _steps(fork, commit_series(stack)) != _steps(fork, editing.tip):
         message = "the series or the base has changed since the worktree was opened"
         hint = (
             "`fork patches edit --abort` keeps that worktree's work; edit again, and "
@@ -127,6 +127,14 @@ def write_back(fork: Fork) -> Report:
         report.headline += ": nothing changed"
     report.findings += _close(repo, editing, tip, is_taken=True)
     return report
+
+
+def _steps(fork: Fork, tip: str) -> list[tuple[str, list[str]]]:
+    """Each commit's tree and patch. The ids also follow how titles and authors are read."""
+    commits = map(
+        fork.repo.commit, fork.repo.git.text("rev-list", f"{fork.base.commit}..{tip}").split()
+    )
+    return [(commit.tree, _TRAILER.findall(commit.message)) for commit in commits]
 
 
 def _patch_for(

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from fork.core.conflicts import Conflict, Resolutions
 from fork.git.trees import EditedTree, Tree
+from fork.history.changed_lines import ChangedLines
 from fork.model.errors import Refused
 from fork.model.findings import Rule
 from fork.model.patch import Patch
@@ -13,7 +14,7 @@ from fork.model.paths import Change, Changes, Edits, Item, sides
 from fork.patches.applier import Applier, Step
 from fork.patches.picking import Picker
 from fork.patches.repeats import paths_with_repeats
-from fork.patches.superseded import paths_upstream_lacks
+from fork.patches.superseded import leftovers
 
 Fate = Literal["kept", "refreshed", "dropped", "conflicting"]
 
@@ -24,13 +25,13 @@ class RebasedPatch(NamedTuple):
     reason: str = ""
     conflict: Conflict | None = None
     given_up: Changes | None = None  # the change of a patch that goes for upstream's own form
+    is_by_hand: bool = False
     repeats: Sequence[str] = ()  # files where upstream has just added one of its blocks too
 
 
 class MetCriterion(NamedTuple):
     evidence: str
-    # The files of the commits that the criterion names. None where it names none.
-    changed_paths: Callable[[], set[str] | None]
+    fix: Callable[[], ChangedLines | None]  # the commits that the criterion names, if any
 
 
 class RebasedSeries(NamedTuple):
@@ -138,11 +139,11 @@ class Rebase:
     ) -> RebasedPatch:
         """It goes if upstream has its own form of all of it. Else it waits, and says why."""
         assert conflicting.conflict
-        before, conflict = self.old_states[number], conflicting.conflict
-        if lacking := paths_upstream_lacks(before, conflict.ours, before.plus(sides(changes)[1])):
-            doubt = f"upstream lacks its change to {', '.join(lacking)}"
-        elif foreign := _conflicts_outside(conflict, changes, met.changed_paths()):
-            doubt = f"that change is not known to touch {', '.join(foreign)}"
+        left = leftovers(self.old_states[number], changes, conflicting.conflict.ours, met.fix())
+        if left.lacking:
+            doubt = f"upstream lacks its change to {', '.join(left.lacking)}"
+        elif left.doubtful:
+            doubt = f"nothing shows that this replaces its change to {', '.join(left.doubtful)}"
         else:
             return RebasedPatch(conflicting.patch, "dropped", met.evidence, given_up=changes)
         return conflicting._replace(reason=f"{conflicting.reason}; {met.evidence}; but {doubt}")
@@ -192,23 +193,7 @@ def _describe_move(changes: Changes, state: EditedTree, edits: Edits) -> str:
     return f"{', '.join(gone)} {'is' if len(gone) == 1 else 'are'} now {', '.join(arrived)}"
 
 
-def _conflicts_outside(conflict: Conflict, changes: Changes, paths: set[str] | None) -> list[str]:
-    """The conflicting files that are not among these paths, by their name now or in the patch."""
-    if paths is None:
-        return []
-    renamed = {
-        old
-        for path, (old, _) in changes.items()
-        if old and path in paths and not conflict.ours.get(path)
-    }
-    return [
-        path
-        for path, stages in conflict.merge.unmerged.items()
-        if path not in paths and (path in changes or stages.base not in renamed)
-    ]
-
-
 def _resolved(patch: Patch, answer: Edits) -> RebasedPatch:
     if answer:
-        return RebasedPatch(patch, "refreshed", "a conflict was resolved by hand")
+        return RebasedPatch(patch, "refreshed", "a conflict was resolved by hand", is_by_hand=True)
     return RebasedPatch(patch, "dropped", "resolved by hand to nothing")

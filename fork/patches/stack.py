@@ -83,7 +83,10 @@ class Stack:
         """Writes and stages the series, with these changes to upstream's files."""
         fork, tree = self.fork, self.fork.tree
         if clashes := [
-            f for patch in patches if patch not in self.patches for f in overlaps(fork, patch)
+            f
+            for patch in patches
+            if patch not in self.patches
+            for f in overlaps(fork.ledger, fork.view, patch)
         ]:
             raise Refused.of(clashes)
         files = self.series.edits_for(patches)

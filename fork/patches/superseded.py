@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
+from typing import NamedTuple
 
 from fork.git.merging import LONG_MARKER, Stages, merge_trees
-from fork.git.repository import Repository
 from fork.git.trees import EditedTree
-from fork.model.diff import split_bytes
-from fork.model.paths import Item
+from fork.history.changed_lines import ChangedLines
+from fork.model.paths import Changes, Item, sides
+
+Lines = Counter[bytes]
 
 # Both sides changed the same file. Any other conflict is about where a file belongs.
 _OVER_CONTENT = ("CONFLICT (contents)", "CONFLICT (binary)", "CONFLICT (modify/delete)")
@@ -17,43 +19,78 @@ _REGION = re.compile(
 )
 
 
-def paths_upstream_lacks(base: EditedTree, ours: EditedTree, theirs: EditedTree) -> list[str]:
-    """Where the merge shows a change of the patch's that upstream has not replaced with its own."""
-    repo, merge = ours.tree.repo, merge_trees(base, ours, theirs, long_markers=True)
+class Leftovers(NamedTuple):
+    """The files that keep a patch from being dropped."""
+
+    lacking: list[str]  # a change of the patch's survives the merge
+    doubtful: list[str]  # it conflicts, but upstream's side is not shown to replace it
+
+
+def leftovers(
+    base: EditedTree, changes: Changes, ours: EditedTree, fix: ChangedLines | None
+) -> Leftovers:
+    """`fix` is the upstream change that the criterion names, if it names one."""
+    merge = merge_trees(base, ours, base.plus(sides(changes)[1]), long_markers=True)
     lacking = merge.edits.keys() - merge.unmerged.keys()
-    lacking.update(
-        path for each in merge.conflicts if each.kind not in _OVER_CONTENT for path in each.paths
-    )
-    lacking.update(
-        path
-        for path, stages in merge.unmerged.items()
+    doubtful = {p for each in merge.conflicts if each.kind not in _OVER_CONTENT for p in each.paths}
+    former_names = {old: path for path, (old, _) in changes.items() if not ours.get(path)}
+
+    def read(item: Item | None) -> bytes:
+        return ours.tree.repo.objects.read(item.oid) if item and item.is_file else b""
+
+    for path, stages in merge.unmerged.items():
+        name = path if path in changes else former_names.get(stages.base)
+        merged = merge.edits.get(path, stages.ours)
         # Where a rename meets an add, git's "ours" is a merge that holds part of the patch.
-        if stages.ours != ours.get(path)
-        or not _is_replaced(repo, stages, merge.edits.get(path, stages.ours))
-    )
-    return sorted(lacking)
+        if path in doubtful or stages.ours != ours.get(path):
+            doubtful.add(path)
+        elif _changes_the_entry(stages) or not _is_all_conflicts(read(merged), read(stages.ours)):
+            lacking.add(path)
+        elif stages.ours is None:  # its code may have moved too far for git to follow
+            if not (fix and any(file.old == path and not file.new for file in fix.files)):
+                doubtful.add(path)
+        elif (fix and fix.paths.isdisjoint((path, name))) or not _are_replaced(
+            read(merged), _lines(read(stages.base)) - _lines(read(stages.ours)), fix
+        ):
+            doubtful.add(path)
+    return Leftovers(sorted(lacking), sorted(doubtful))
 
 
-def _is_replaced(repo: Repository, stages: Stages, merged: Item | None) -> bool:
+def _changes_the_entry(stages: Stages) -> bool:
+    """The patch deletes the file, or gives it a mode that upstream's lacks."""
     base, ours, theirs = stages
-    if ours is None:  # upstream removed the file that the patch edits
-        return True
-    if theirs is None or merged is None or theirs.mode not in (ours.mode, base and base.mode):
-        return False
-    if merged.oid == ours.oid:  # a binary file or a symlink, which is replaced whole
-        return True
-    upstream, marked = repo.objects.read(ours.oid), repo.objects.read(merged.oid)
+    return theirs is None or theirs.mode not in [item.mode for item in (base, ours) if item]
+
+
+def _is_all_conflicts(marked: bytes, upstream: bytes) -> bool:
+    """Outside its conflicts, the merged file is upstream's. A binary file conflicts whole."""
     without_patch = _REGION.sub(lambda region: region[1], marked)
     if not upstream.endswith(b"\n") and re.search(rb">{%d} [^\n]*\n\Z" % LONG_MARKER, marked):
         without_patch = re.sub(rb"\r?\n\Z", b"", without_patch)  # git ends each side's last line
-    return without_patch == upstream and all(
-        _rewrites_the_same_lines(*map(split_bytes, region)) for region in _REGION.findall(marked)
-    )
+    return without_patch == upstream or not upstream
 
 
-def _rewrites_the_same_lines(ours: list[bytes], base: list[bytes], theirs: list[bytes]) -> bool:
-    """Git also finds a conflict where the sides only change neighbouring lines."""
-    taken_by_patch = Counter(filter(bytes.strip, base)) - Counter(theirs)
-    if not taken_by_patch:
-        return len(ours) > len(base) < len(theirs)
-    return taken_by_patch <= Counter(base) - Counter(ours)
+def _are_replaced(marked: bytes, gone: Lines, fix: ChangedLines | None) -> bool:
+    """Git also finds a conflict where the sides only change neighbouring lines, or where upstream
+    moved or indented the patch's. `gone` are the lines that upstream's file has really lost."""
+    edits = fix.edits if fix else []
+    fix_removes = {text.strip() for edit in edits for text in edit.removed}
+    fix_adds = {text.strip() for edit in edits for text in edit.added}
+    for region in _REGION.findall(marked):
+        ours, base, theirs = map(_lines, region)
+        removes, adds, upstream_adds = base - theirs, theirs - base, (ours - base).keys()
+        if (removes or adds) and removes.keys() <= fix_removes and adds.keys() <= fix_adds:
+            continue  # it is the fix itself, which is in effect
+        if removes:
+            is_the_fix = fix_removes & removes.keys() or fix_adds & upstream_adds
+            is_replaced = removes <= gone and (is_the_fix or not fix)
+        else:
+            is_replaced = base <= ours and upstream_adds & (fix_adds if fix else adds.keys())
+        if not is_replaced:
+            return False
+    return True
+
+
+def _lines(text: bytes) -> Lines:
+    """Those with a word in them, less their indent. The others recur everywhere."""
+    return Counter(line.strip() for line in text.split(b"\n") if re.search(rb"[\w\x80-\xff]", line))

@@ -11,7 +11,7 @@ from fork.model.criteria import Judgement, has_probe, spell
 from fork.model.findings import Finding, Rule
 from fork.model.report import Row
 from fork.model.wording import shell_word
-from fork.patches.check import series_of
+from fork.patches.check import overlaps, series_of
 from fork.patches.rebase import MetCriterion, Rebase, RebasedPatch
 
 
@@ -45,7 +45,7 @@ def rebase_series(draft: Draft) -> None:
             if has_probe(criteria):
                 unwanted[name] = evidence
             else:
-                met[name] = MetCriterion(evidence, partial(judge.changed_paths, criteria))
+                met[name] = MetCriterion(evidence, partial(judge.named_change, criteria))
 
     rebased = rebase.run(unwanted, met, draft.resolutions)
     draft.patched = rebased.patched
@@ -53,6 +53,10 @@ def rebase_series(draft: Draft) -> None:
     for outcome in rebased.outcomes:
         draft.conflict = draft.conflict or outcome.conflict
         draft.report.findings += _findings(outcome, met) + _repeats(outcome)
+        if outcome.is_by_hand:
+            hint = "Take that edit back in the conflict's worktree, and `git add` the file."
+            found = overlaps(draft.ledger, draft.view, outcome.patch)
+            draft.report.findings += [finding._replace(hint=hint) for finding in found]
         draft.report.findings += _stranded_files(draft, outcome)
     _summarise(draft, rebased.outcomes)
 
@@ -64,10 +68,7 @@ def _findings(outcome: RebasedPatch, met: dict[str, MetCriterion]) -> list[Findi
         detail = outcome.conflict.explanation
         return [Rule.PATCH_CONFLICT.error(outcome.reason, hint, patch.path, None, detail)]
     if outcome.fate != "dropped" and patch.name in met:
-        message = (
-            "was kept, since it still applies and its change is absent; yet "
-            f"{met[patch.name].evidence}"
-        )
+        message = f"was kept, since it still changes the new tag; yet {met[patch.name].evidence}"
         hint = (
             "The witnesses disagree. If upstream fixed it another way: fork patches drop "
             f"{shell_word(patch.name)}"

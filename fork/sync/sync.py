@@ -80,6 +80,8 @@ def _go_on(
     if report.status is Status.OK:
         report.findings += waiting.finish(repo, state, resolutions.unused)
         return report
+    if any(finding.rule is Rule.PATCH_OVERLAPS_LEDGER for finding in report.findings):
+        draft.conflict = None  # the worktree must stay, for the resolution to be corrected
     if _can_park(draft, target):
         try:
             return _conclude(draft, target, report)

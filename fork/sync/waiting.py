@@ -131,7 +131,9 @@ def close(repo: Repository, state: Waiting, unused: list[str]) -> list[Finding]:
     folder = Path(state.worktree)
     if state.taken and state.resolutions.get(state.key) not in unused:
         return worktrees.remove_unless_worked_in(repo, folder, state.taken, None)
-    return worktrees.remove_unless_worked_in(repo, folder, state.untouched, state.ours)
+    kept = worktrees.remove_unless_worked_in(repo, folder, state.untouched, state.ours)
+    message = "holds a resolution that no sync took, so it was kept"
+    return [each._replace(message=message) for each in kept] if state.taken else kept
 
 
 def finish(repo: Repository, state: Waiting, unused: list[str]) -> list[Finding]:

@@ -50,10 +50,10 @@ def test_a_patch_of_a_deleted_file_does_not_land_in_its_sibling(world):
 
 
 @pytest.mark.parametrize("place", ["upstream", "clone", "user", "default", "renamed"])
-@pytest.mark.parametrize("driver", ["union", "ours"])
+@pytest.mark.parametrize("driver", ["union", "ours", "text"])
 def test_no_driver_settles_a_conflict(world, place, driver):
     repo, rule = fork_with(world, {APP: FIX}), f"*.py merge={driver}\n"
-    repo.git("config", "merge.ours.driver", "true")
+    repo.git("config", f"merge.{driver.replace('union', 'other')}.driver", "true")
     if place == "clone":
         (repo.path / ".git/info/attributes").write_text(rule)
     elif place == "user":
@@ -85,7 +85,8 @@ def test_merging_in_other_kinds_of_clone(world, kind):
     world.release({APP: None, MAIN: numbered("app", l25="far")})
     origin.git("fetch", "-q", "--tags", world.upstream.path)
     flag = {"blobless": "--filter=blob:none", "bare": "--bare", "shallow": "--depth=1"}[kind]
-    repo = origin.clone("clone", flag)
+    repo = origin.clone("clone", flag, "--no-checkout")
+    repo.git("remote", "set-url", "origin", "../fork")
     repo.fork("sync", "v2.0.0", "--branch", "next")
     assert f"+++ b/{MAIN}" in repo.git("show", "next:fork/patches/one.patch")
 
@@ -127,7 +128,7 @@ def test_a_met_criterion_drops_nothing_that_upstream_lacks(world, ours, theirs, 
     world.release({LOGO: b"\0"}, "v1.1.0")
     repo = fork_with(world, {APP: FIX} | ours, tag="v1.1.0")
     world.release({APP: THEIR_FIX} | theirs, message="Fix it (#1)")
-    assert fate(repo, code=1)["reason"].endswith(f"but upstream lacks its change to {lacking}")
+    assert fate(repo, code=1)["reason"].endswith(f" its change to {lacking}")
 
 
 @pytest.mark.parametrize("until", ["pr:1", "commit", "release:2.0"])
@@ -139,7 +140,7 @@ def test_a_conflict_counts_only_in_files_that_the_change_touched(world, until):
     if until.startswith("release"):
         assert fate(repo)["outcome"] == "dropped"
     else:
-        assert fate(repo, code=1)["reason"].endswith(f"that change is not known to touch {LIB}")
+        assert fate(repo, code=1)["reason"].endswith(f"this replaces its change to {LIB}")
 
 
 @pytest.mark.parametrize(
@@ -163,6 +164,53 @@ def test_upstreams_own_form_replaces_the_patch_and_shows_it(world, ours, theirs,
     assert "+our fix" in fate(repo)["dropped_change"]
     assert "| +our fix" in repo.fork("sync", "v2.0.0").out
     assert not repo.has("fork/patches/one.patch")
+
+
+OWN_HUNK = {"l20": "own"}
+LAST_LINES = "".join(f"app line {n}\n" for n in range(19, 22))
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ({"l20": "app line 20\nown"}, {"l20": "app line\n20"}),
+        ({"l30": "app line 30\nown"}, {"l30": "app line 30\nunrelated"}),
+        (OWN_HUNK, {"l19": None, "l20": None, "l21": None, "l30": f"app line 30\n{LAST_LINES}"}),
+        ({"l20": None}, {"l20": "    app line 20"}),
+        (OWN_HUNK, {"l20": "unrelated"}),
+        (OWN_HUNK, None),
+    ],
+    ids=["wrapped", "appended", "moved", "indented", "rewritten", "removed"],
+)
+def test_a_conflict_with_some_other_commit_proves_nothing(world, ours, theirs):
+    repo = fork_with(world, {APP: numbered("app", l5="our fix", **ours)})
+    world.upstream.commit({APP: THEIR_FIX}, "Fix it (#1)")
+    world.release({APP: theirs and numbered("app", l5="their fix", **theirs)})
+    assert fate(repo, code=1)["outcome"] == "conflicting"
+
+
+def test_a_backport_goes_though_upstream_has_since_edited_the_next_line(world):
+    repo = fork_with(world, {APP: numbered("app", l5="app line 5\nguard")})
+    world.upstream.commit({APP: numbered("app", l5="app line 5\nguard")}, "Fix it (#1)")
+    world.release({APP: numbered("app", l5="edited\nguard")})
+    assert fate(repo)["outcome"] == "dropped"
+
+
+def test_a_low_rename_limit_changes_nothing(world):
+    repo = fork_with(world, {APP: FIX, LIB: LIB_FIX})
+    repo.git("config", "diff.renameLimit", "1")
+    world.release(
+        {APP: None, LIB: None, "a": numbered("app", l25="x"), "b": numbered("lib", l25="x")}
+    )
+    assert fate(repo)["outcome"] == "refreshed"
+
+
+def test_a_commits_message_starts_no_second_mail(world):
+    repo = world.fork()
+    message = f"Fix\n\nFrom {'a' * 40} Mon Sep 17 00:00:00 2001\nSubject: other"
+    fix = world.upstream.commit({APP: FIX}, message)
+    repo.fork("patches", "add", fix)
+    assert repo.ask("patches").json["patches"][0]["until"] == [f"commit:{fix}"]
 
 
 BLOCK = "def helper():\n    return 1\n"

@@ -137,3 +137,62 @@ def test_a_sync_that_the_first_release_left_waiting_loses_nothing(repo):
     waiting_in(repo).commit({APP: there.read(APP)})
     assert repo.ask("sync", "--continue").rules("warning") == ["work-kept"] * 2
     assert built(repo, APP) == BOTH
+
+
+@pytest.mark.parametrize("rule", ["*.bat text", "*.bat text eol=crlf"])
+def test_a_file_that_is_never_clean_is_nobodys_edit(world, rule):
+    world.upstream.commit({"run.bat": "a\r\nb\r\nc\n"})
+    world.upstream.write({".gitattributes": rule})
+    world.upstream.git("add", ".gitattributes")
+    world.upstream.commit_index(tag="v1.1.0")
+    repo = Repo.create(world.folder / "overlay")
+    patch = "--- a/src/app.py\n+++ b/src/app.py\n@@ -10 +10 @@\n-app line 10\n+ours\n"
+    repo.commit(series(one=patch))
+    repo.fork("init", "--upstream", world.upstream.path, "--tag", "v1.1.0", "--overlay")
+    repo.commit()
+    (Repo(repo.ask("patches", "edit").json["worktree"]).path / "run.bat").touch()
+    assert repo.ask("patches", "export").rules("warning") == []
+    world.upstream.write({APP: numbered("app", l10="theirs")})
+    world.upstream.git("add", APP)
+    world.upstream.commit_index(tag="v2.0.0")
+    repo.fork("sync", "v2.0.0", code=1)
+    there = waiting_in(repo)
+    (there.path / "run.bat").touch()
+    there.write({APP: BOTH})
+    there.git("add", APP)
+    assert "work-kept" not in repo.ask("sync", "--continue").rules("warning")
+    assert repo.ask("patches").json["patches"][0]["paths"] == [APP]
+
+
+def test_a_conflict_over_a_submodule(world):
+    def point(where, digit):
+        where.git("update-index", "--add", "--cacheinfo", f"160000,{digit * 40},sub")
+
+    point(world.upstream, "1")
+    world.upstream.commit_index(tag="v1.1.0")
+    point(world.upstream, "2")
+    repo = world.fork(series(one=world.upstream.git("diff", "--cached") + "\n"), tag="v1.1.0")
+    point(world.upstream, "3")
+    world.upstream.commit_index(tag="v2.0.0")
+    assert repo.refuses("sync", "v2.0.0").rules() == ["patch-conflict", "sync-waiting"]
+    point(waiting_in(repo), "4")
+    repo.fork("sync", "--continue")
+    assert f"+Subproject commit {'4' * 40}" in repo.read("fork/patches/one.patch")
+
+
+def test_a_resolution_that_the_ledger_forbids_stays_open_for_correction(world):
+    edits = {
+        "first": {LIB: numbered("lib", l3="ours")},
+        "second": {APP: numbered("app", l10="ours")},
+    }
+    patches = series(**{name: world.diff(files) for name, files in edits.items()})
+    repo = world.fork(patches | {"README.md": None}, "del README.md permanent why\n")
+    world.release({APP: numbered("app", l10="theirs"), LIB: numbered("lib", l3="theirs")})
+    repo.fork("sync", "v2.0.0", code=1)
+    there = waiting_in(repo)
+    there.commit({LIB: "both\n", "README.md": "edited\n"})
+    assert "patch-overlaps-ledger" in repo.refuses("sync", "--continue").rules()
+    there.commit({"README.md": numbered("readme")})
+    repo.refuses("sync", "--continue")
+    repo.fork("sync", "--skip")
+    assert built(repo, LIB) == "both\n"
