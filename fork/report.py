@@ -10,8 +10,8 @@ from fork.core.bases import BaseOptions
 from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree
 from fork.criteria.judge import Judge, verdict_label
-from fork.git.ages import line_ages
 from fork.git.diffs import line_counts, tree_line_counts, unified_diffs
+from fork.git.log import commits, line_ages
 from fork.git.trees import Tree
 from fork.model.criteria import Criteria, spell
 from fork.model.errors import ForkError
@@ -101,8 +101,8 @@ def _group(fork: Fork, judge: Judge, declared: Declared) -> Group:
 
 def _files(fork: Fork, changes: Changes) -> list[FileView]:
     changes = {path: change for path, change in changes.items() if change.old != change.new}
-    sizes = line_counts(fork.repo, changes)
-    diffs = unified_diffs(fork.repo, dict(list(changes.items())[:MAX_DIFFS_A_GROUP]))
+    [sizes] = line_counts(fork.repo, changes)
+    [diffs] = unified_diffs(fork.repo, dict(list(changes.items())[:MAX_DIFFS_A_GROUP]))
     return [
         FileView(path, change.verb, sizes[path], diffs.get(path, ""))
         for path, change in changes.items()
@@ -112,9 +112,7 @@ def _files(fork: Fork, changes: Changes) -> list[FileView]:
 def _history(fork: Fork) -> list[Sample]:
     """The size of the divergence at each commit that moved the lock, and now."""
     repo, head = fork.repo, fork.commit or ""
-    moves = repo.git.text(
-        "rev-list", "--first-parent", f"--max-count={MAX_SAMPLES}", head, "--", LOCK
-    ).split()
+    moves = commits(repo, "--first-parent", f"--max-count={MAX_SAMPLES}", head, "--", LOCK)
     samples = []
     for commit in dict.fromkeys([*reversed(moves), head]):
         with suppress(ForkError):  # an old base may be missing here

@@ -9,10 +9,9 @@ from fork.audit.settings import FIELD, Setting, normalised
 from fork.audit.upstream_settings import UpstreamSettings
 from fork.core.draft import Draft
 from fork.core.fork import read_texts
-from fork.git.process import GitFailed
 from fork.git.trees import Tree
 from fork.model.findings import Finding, Rule
-from fork.model.paths import CONFIG, decode
+from fork.model.paths import CONFIG
 from fork.model.patterns import matches_any
 from fork.model.release_config import Audit
 from fork.versions.placeholders import Release, fill_pattern
@@ -86,19 +85,8 @@ def _uses(draft: Draft, rule: Audit) -> dict[str, list[Use]]:
 
 
 def _files_naming(tree: Tree, names: set[str], rule: Audit) -> list[str]:
-    words = [
-        word
-        for name in names
-        for spelling in {name, name.replace("_", "-")}
-        for word in ("-e", spelling)
-    ]
-    folders = {pattern.prefix.rpartition("/")[0] or "." for pattern in rule.against}
-    outcome = tree.repo.git.attempt(
-        "grep", "-z", "-l", "-F", "-a", "--no-textconv", *words, tree.oid, "--", *folders
-    )
-    if outcome.code > 1 or outcome.stderr:
-        raise GitFailed("grep", outcome.stderr)
-    paths = (name.partition(":")[2] for name in decode(outcome.stdout).split("\0")[:-1])
+    words = {spelling for name in names for spelling in (name, name.replace("_", "-"))}
+    paths = tree.may_hold(words, {each.prefix.rpartition("/")[0] or "." for each in rule.against})
     return [path for path in paths if matches_any(rule.against, path)]
 
 

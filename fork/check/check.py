@@ -24,7 +24,7 @@ def check_checkout(repo: Repository, how: BaseOptions, *, staged: bool, strict: 
     """HEAD or the index, with a word on whatever else is going on in this checkout."""
     unfinished = Background(lambda: unfinished_work(repo))
     if staged:
-        from fork.git.building import staged_tree
+        from fork.git.index import staged_tree
 
         return check(ForkTree.of(staged_tree(repo)), how, strict, unfinished)
     fork = ForkTree.at(repo)

@@ -8,6 +8,7 @@ from fork.core.bases import BaseOptions
 from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree, working_tree
 from fork.core.workfiles import WorkFiles
+from fork.git.index import Index
 from fork.git.trees import Tree
 from fork.model.errors import ForkError
 from fork.model.findings import Finding, Rule, errors_in
@@ -28,8 +29,7 @@ def has_uncommitted_edits(fork: ForkTree) -> bool:
             if files.read(path) not in (None, fork.tree.read(path)):
                 return True
         if repo.index_file.stat().st_size <= MAX_SCANNED_INDEX:
-            flags = ("--porcelain", "-z", "-uno", "--no-renames", "--ignore-submodules=all")
-            return bool(repo.git.run("status", *flags))
+            return Index(repo).has_edits()
     return False
 
 

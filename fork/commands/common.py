@@ -116,7 +116,7 @@ def _run_and_print(work: Callable[[], Report], output_format: str) -> int:
         failure = error
     except OSError as error:
         hint = "Mend that, and run the command again."
-        path = None if error.filename is None else str(error.filename)
+        path = None if error.filename is None else os.fsdecode(error.filename)
         failure = CannotTell(Rule.SYSTEM_ERROR, error.strerror or str(error), hint, path)
     except KeyboardInterrupt:
         click.echo("Interrupted. `fork status` says whether anything is left to finish.", err=True)

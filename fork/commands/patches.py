@@ -112,5 +112,5 @@ def _leave_the_editing_worktree() -> None:
     from fork.patches.edit import open_editing
 
     repo = common.open_repository()
-    if (editing := open_editing(repo)) and repo.git.folder == editing.worktree:
+    if (editing := open_editing(repo)) and repo.folder == editing.worktree:
         click.get_current_context().meta["fork.directory"] = editing.checkout

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from fork.core.workfiles import WorkFiles
+from fork.git.index import copied_index
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model import ledger, yaml_nodes
@@ -14,7 +15,7 @@ from fork.model.errors import BadInput
 from fork.model.findings import Finding, Rule
 from fork.model.ledger import Ledger, parse_ledger
 from fork.model.lock import Base, parse_lock
-from fork.model.paths import CHARTER, CONFIG, LEDGER, LOCK, encode
+from fork.model.paths import CHARTER, CONFIG, LEDGER, LOCK
 
 T = TypeVar("T")
 
@@ -89,20 +90,16 @@ def missing_file(repo: Repository, path: str, commit: str | None) -> BadInput:
 
 def working_tree(repo: Repository) -> Tree:
     """What a commit of every edit would hold, with the untracked files that the fork owns."""
-    from fork.git.building import copied_index
-
     declared = Ledger(())
     with suppress(BadInput):  # whoever reads the tree reports it
         declared = parse_ledger(WorkFiles(repo).read(LEDGER, ledger.MAX_BYTES) or b"")
     with copied_index(repo) as index:
-        index.git.run("-c", "core.safecrlf=false", "add", "--update")
+        index.stage_tracked()
         owned = [
             path
-            for path in index.git.records("ls-files", "-z", "--others", "--exclude-standard")
+            for path in index.untracked()
             if not path.endswith("/")
             and (path.startswith("fork/") or declared.ruling(path, shipped=False))
         ]
-        if owned:
-            names = encode("\0".join(owned) + "\0")
-            index.git.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=names)
+        index.stage(owned)
         return index.write_tree()

@@ -10,6 +10,7 @@ from threading import Thread
 from time import perf_counter
 from typing import NamedTuple
 
+from fork.git.process import LOCATION_VARIABLES
 from fork.model.paths import decode
 
 _GRACE_SECONDS = 2
@@ -45,13 +46,14 @@ def run_command(
 ) -> CommandResult:
     """Runs it with `sh -c`, and leaves nothing of its process group behind."""
     log.parent.mkdir(parents=True, exist_ok=True)
+    inherited = {k: v for k, v in os.environ.items() if k not in LOCATION_VARIABLES}
     with log.open("wb") as output, _ending_like_ctrl_c():
         started = perf_counter()
         process = subprocess.Popen(
             command,
             shell=True,
             cwd=folder,
-            env={**os.environ, **env, "PWD": str(folder)},
+            env={**inherited, **env, "PWD": str(folder)},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,

@@ -3,12 +3,12 @@
 import os
 from contextlib import suppress
 
-from fork.git.building import TemporaryIndex, staged_tree, temporary_index
+from fork.git.index import Index, files_unlike, staged_tree
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.errors import Refused
 from fork.model.findings import Rule
-from fork.model.paths import GITLINK, Changes, encode, parents, sides
+from fork.model.paths import GITLINK, Changes, parents, sides
 
 
 def replace_files(repo: Repository, changes: Changes) -> None:
@@ -19,35 +19,26 @@ def replace_files(repo: Repository, changes: Changes) -> None:
     if differing := _differing(repo, changes):
         raise Refused.of(Rule.UNCOMMITTED_CHANGES.error(message, hint, path) for path in differing)
     _, new = sides(changes)
-    TemporaryIndex(repo, repo.git, ()).update(new)
+    index = Index(repo)
+    index.update(new)
     # Patches reach the disk before the files whose edits they now hold are reset.
     written = [path for path, item in new.items() if item]
     ours = [path for path in written if path.startswith("fork/")]
     # A git process reads a folder's attributes once, so new ones must be there before it starts.
-    if attributes := [path for path in ours if path.endswith("/.gitattributes")]:
-        _check_out(repo, attributes)
-    _check_out(repo, ours)
+    index.check_out([path for path in ours if path.endswith("/.gitattributes")])
+    index.check_out(ours)
     for path, (old, item) in changes.items():
         if item is None and old and old.mode != GITLINK:
             (repo.work_tree() / path).unlink(missing_ok=True)
             with suppress(OSError):
                 os.removedirs((repo.work_tree() / path).parent)
-    _check_out(repo, [path for path in written if not path.startswith("fork/")])
-
-
-def _check_out(repo: Repository, paths: list[str]) -> None:
-    names = encode("".join(path + "\0" for path in paths))
-    repo.git.run("checkout-index", "-u", "-f", "-z", "--stdin", stdin=names)
+    index.check_out([path for path in written if not path.startswith("fork/")])
 
 
 def _differing(repo: Repository, changes: Changes) -> list[str]:
     """Paths whose file is not the old version, or whose staged version is held nowhere else."""
     top, (old, _) = repo.work_tree(), sides(changes)
-    with temporary_index(repo) as index:
-        index.update(old)
-        index.git.attempt("update-index", "-q", "--ignore-submodules", "--refresh")
-        flags = ("-z", "--name-only", "--diff-filter=d", "--ignore-submodules=all")
-        differing = set(index.git.records("diff-files", *flags))
+    differing = set(files_unlike(repo, old))
     staged, committed = staged_tree(repo), Tree.of(repo, repo.resolve("HEAD"))
     for path, change in changes.items():
         steps = [top / folder for folder in parents(path) if folder not in changes]

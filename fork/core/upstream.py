@@ -7,6 +7,7 @@ from functools import cached_property
 
 from fork.git import network
 from fork.git.network import ProgressLine
+from fork.git.refs import update_refs
 from fork.git.repository import Repository
 from fork.model.errors import BadInput, CannotTell
 from fork.model.findings import Rule
@@ -100,8 +101,7 @@ class Upstream:
 
     def accept_move(self, tag: str) -> None:
         if moved := self.repo.ref(MOVED + tag):
-            commands = f"update {TAGS}{tag} {moved}\ndelete {MOVED}{tag}\n"
-            self.repo.git.run("update-ref", "--stdin", stdin=encode(commands))
+            update_refs(self.repo, f"update {TAGS}{tag} {moved}", f"delete {MOVED}{tag}")
             self._refs[tag] = moved
             self._remember_source([tag])
 

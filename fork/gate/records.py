@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fork.core.fork_tree import ForkTree
 from fork.gate.probing import PASSING, ProbeResult
-from fork.git.merging import SCRATCH_IDENTITY
+from fork.git.refs import append_note, read_note
 from fork.model.findings import Finding, Rule, Status
 from fork.model.paths import CONFIG
 from fork.model.report import Report, Row
@@ -30,30 +30,18 @@ class Record(NamedTuple):
 
 
 def write_records(fork: ForkTree, results: Sequence[ProbeResult], artifact: str | None) -> None:
-    now, git = datetime.now(UTC).isoformat(timespec="microseconds"), fork.repo.git
+    now = datetime.now(UTC).isoformat(timespec="microseconds")
     records = [
         Record(now, FORMAT, fork.tree.oid, each.name, each.outcome, artifact) for each in results
     ]
     lines = "".join(json.dumps(record._asdict()) + "\n" for record in records)
-    nameless = {name: value for name, value in SCRATCH_IDENTITY.items() if "DATE" not in name}
-    env = nameless if git.attempt("var", "GIT_COMMITTER_IDENT").code else {}  # as on a CI runner
-    git.run(
-        "notes",
-        f"--ref={NOTES}",
-        "append",
-        "--file=-",
-        fork.tree.oid,
-        stdin=lines.encode(),
-        env=env,
-    )
+    append_note(fork.repo, NOTES, fork.tree.oid, lines)
 
 
 def read_records(fork: ForkTree) -> list[Record]:
     """Oldest first. A line that is no record of this format and tree is no evidence."""
     records = []
-    for line in fork.repo.git.attempt(
-        "notes", f"--ref={NOTES}", "show", fork.tree.oid
-    ).stdout.splitlines():
+    for line in read_note(fork.repo, NOTES, fork.tree.oid).splitlines():
         try:
             stored = json.loads(line)
             record = Record(*(stored[field] for field in Record._fields))

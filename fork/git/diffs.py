@@ -1,14 +1,17 @@
 """Differences as people read them. No proof rests on these."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping, Sequence
 
 from fork.git.building import trees_of
+from fork.git.process import lines
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.model.page import LineCount
-from fork.model.paths import Change, Item, decode, sides
+from fork.model.diff import LineCount
+from fork.model.paths import Changes, Item, decode, encode, sides
 
-PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+_PLAIN = ("-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+_OF_COMMITS = ("--stdin", "--root", "-p", "--no-renames", "--full-index", *_PLAIN)
 
 
 def renames(repo: Repository, gone: Mapping[str, Item], new: Mapping[str, Item]) -> dict[str, str]:
@@ -21,45 +24,74 @@ def renames(repo: Repository, gone: Mapping[str, Item], new: Mapping[str, Item])
     return dict(zip(records[1::3], records[2::3], strict=True))
 
 
-def unified_diffs(repo: Repository, changes: Mapping[str, Change]) -> dict[str, str]:
+def diff_each(repo: Repository, groups: Sequence[Changes], *flags: str) -> list[bytes]:
+    """Git's output for each group of changes, with a fixed number of processes."""
+    if not any(groups):
+        return [b""] * len(groups)
+    trees = trees_of(repo, [side for changes in groups for side in sides(changes)])
+    return _diff_pairs(repo, list(zip(trees[::2], trees[1::2], strict=True)), *flags)
+
+
+def unified_diffs(repo: Repository, *groups: Changes) -> list[dict[str, str]]:
     """Each path's hunks, or git's header where there are none, as for a mode or a binary."""
-    if not changes:
-        return {}
-    old, new = trees_of(repo, sides(changes))
-    return dict(zip(old.changes_to(new), map(_hunks, _file_diffs(old, new)), strict=False))
+    results = []
+    for changes, output in zip(groups, diff_each(repo, groups, "-p", "--no-renames"), strict=True):
+        by_header: dict[str, str] = {}  # a change of type comes as two diffs under one header
+        for diff in ("\n" + decode(output)).split("\ndiff --git ")[1:]:
+            header, _, body = diff.partition("\n")
+            by_header[header] = by_header.get(header, "") + body + "\n"
+        paths = sorted((path for path, (old, new) in changes.items() if old != new), key=encode)
+        results.append(dict(zip(paths, map(_hunks, by_header.values()), strict=False)))
+    return results
 
 
-def labelled_diff(repo: Repository, changes: Mapping[str, Change]) -> str:
-    return "\n".join(f"@@@ {path}\n{diff}" for path, diff in unified_diffs(repo, changes).items())
+def labelled_diffs(repo: Repository, *groups: Changes) -> list[str]:
+    found = unified_diffs(repo, *groups)
+    return ["\n".join(f"@@@ {path}\n{diff}" for path, diff in each.items()) for each in found]
 
 
-def line_counts(repo: Repository, changes: Mapping[str, Change]) -> dict[str, LineCount]:
-    counts = tree_line_counts(*trees_of(repo, sides(changes))) if changes else {}
-    return {path: counts.get(path, LineCount()) for path in changes}
+def line_counts(repo: Repository, *groups: Changes) -> list[dict[str, LineCount]]:
+    """A binary file counts no lines."""
+    outputs = diff_each(repo, groups, "-z", "--numstat", "--no-renames")
+    return [
+        dict.fromkeys(changes, LineCount()) | _counts(output)
+        for changes, output in zip(groups, outputs, strict=True)
+    ]
 
 
 def tree_line_counts(old: Tree, new: Tree) -> dict[str, LineCount]:
-    """A binary file counts no lines."""
-    flags = ("-r", "-z", "--numstat", "--no-renames", *PLAIN_DIFF)
-    records = (
-        record.split("\t", 2)
-        for record in old.repo.git.records("diff-tree", *flags, old.oid, new.oid)
-    )
+    return _counts(_diff_pairs(old.repo, [(old, new)], "-z", "--numstat", "--no-renames")[0])
+
+
+def commit_diffs(
+    repo: Repository, steps: Sequence[tuple[str, ...]], paths: Collection[str], *flags: str
+) -> dict[str, bytes]:
+    """For each (commit, parent) that changes one of the paths; with no paths, anything."""
+    wanted = lines(map(" ".join, steps))
+    output = repo.git.run("diff-tree", *_OF_COMMITS, *flags, "--", *sorted(paths), stdin=wanted)
+    parts = re.split(rb"(?m)^([0-9a-f]{40}|[0-9a-f]{64})\n", output)
+    return dict(zip(map(decode, parts[1::2]), parts[2::2], strict=True))
+
+
+def patch_ids(repo: Repository, steps: Sequence[tuple[str, ...]]) -> list[str]:
+    diffs = repo.git.run("diff-tree", *_OF_COMMITS, stdin=lines(map(" ".join, steps)))
+    return repo.git.text("patch-id", "--stable", stdin=diffs).split()[::2]
+
+
+def _diff_pairs(repo: Repository, pairs: list[tuple[Tree, Tree]], *flags: str) -> list[bytes]:
+    names = lines(f"{old.oid} {new.oid}" for old, new in pairs)
+    args = ("-c", "diff.suppressBlankEmpty=false", "diff-tree", "--stdin", *_PLAIN, *flags)
+    # Git echoes each pair above its diff.
+    echo = rb"(?<![^\n\0])[0-9a-f]{40,64} [0-9a-f]{40,64}\n"
+    return re.split(echo, repo.git.run(*args, stdin=names))[1:]
+
+
+def _counts(output: bytes) -> dict[str, LineCount]:
+    records = (record.split("\t", 2) for record in decode(output).split("\0")[:-1])
     return {
         path: LineCount(int(added), int(removed)) if added != "-" else LineCount()
         for added, removed, path in records
     }
-
-
-def _file_diffs(old: Tree, new: Tree) -> list[str]:
-    output = old.repo.git.run(
-        "diff-tree", "-r", "-p", "--no-renames", *PLAIN_DIFF, old.oid, new.oid
-    )
-    by_header: dict[str, str] = {}  # a change of type comes as two diffs under one header
-    for diff in ("\n" + decode(output)).split("\ndiff --git ")[1:]:
-        header, _, body = diff.partition("\n")
-        by_header[header] = by_header.get(header, "") + body + "\n"
-    return list(by_header.values())
 
 
 def _hunks(body: str) -> str:

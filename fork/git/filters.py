@@ -2,8 +2,9 @@
 
 from collections.abc import Collection
 
+from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.model.paths import ATTRIBUTES, parents
+from fork.model.paths import ATTRIBUTES, Item, parents
 
 POINTERS_ONLY = {"GIT_LFS_SKIP_SMUDGE": "1"}
 # Left to itself the filter asks the fork's remote, with no time limit and despite --offline.
@@ -25,6 +26,13 @@ def uses_lfs(tree: Tree, paths: Collection[str] | None = None) -> bool:
         item.is_file and objects.info(item.oid) and b"filter=lfs" in objects.read(item.oid)
         for item in found
     )
+
+
+def as_checked_out(repo: Repository, path: str, item: Item) -> bytes:
+    """What git would write there. Empty if a filter fails."""
+    return repo.git.attempt(
+        *NO_DOWNLOADS, "cat-file", "--filters", f"--path={path}", item.oid
+    ).stdout
 
 
 def ready_for_checkout(tree: Tree, paths: Collection[str] | None = None) -> tuple[str, ...]:

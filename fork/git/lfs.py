@@ -7,16 +7,18 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from fork.git import network
-from fork.git.building import temporary_index, tree_of
+from fork.git.building import tree_of
 from fork.git.filters import NO_DOWNLOADS
+from fork.git.index import temporary_index
 from fork.git.merging import scratch_commit
+from fork.git.process import configuring, nul
 from fork.git.trees import Tree
 from fork.model import yaml_nodes
 from fork.model.config import parse_config
 from fork.model.errors import CannotTell, ForkError
 from fork.model.findings import Rule
 from fork.model.lock import parse_lock
-from fork.model.paths import CONFIG, LOCK, decode, encode
+from fork.model.paths import CONFIG, LOCK, decode
 from fork.model.urls import url_problem
 from fork.model.wording import count, redact
 
@@ -44,13 +46,13 @@ class LargeFiles:
             self._download(missing, progress)
         # The filter may meet the old .lfsconfig or the new, by the order in which git writes.
         chosen = (f"{name}={self.settings.get(name, '')}" for name in _SELECTION)
-        return (*NO_DOWNLOADS, *(word for setting in chosen for word in ("-c", setting)))
+        return (*NO_DOWNLOADS, *configuring(*chosen))
 
     @cached_property
     def commit(self) -> str | None:
         """A commit of just these files, since git-lfs works on commits. None if there are none."""
         files = dict(self.tree.walk()) if self._paths is None else self.tree.items_at(self._paths)
-        names = encode("".join(path + "\0" for path, item in files.items() if item.is_file))
+        names = nul(path for path, item in files.items() if item.is_file)
         with temporary_index(self.repo, self.tree) as index:
             said = index.git.records(
                 "check-attr", "--cached", "-z", "--stdin", "filter", stdin=names

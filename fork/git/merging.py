@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from fork.git.process import GitFailed, Runner
+from fork.git.process import GitFailed, Runner, configuring
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
 from fork.model.paths import (
@@ -44,7 +44,6 @@ _SETTINGS = (
     "merge.renormalize=false",
     "diff.algorithm=histogram",
     "attr.tree=",
-    f"core.hooksPath={os.devnull}",
     "core.ignoreCase=false",
 )
 # `union`, `ours` and the like settle a conflict unasked. Even `text` may name a command.
@@ -156,8 +155,7 @@ def _scratch_git(repo: Repository) -> Iterator[Runner]:
         }
         (git_dir / "defaults").write_text("* merge\n")
         own = (f"include.path={repo.common_dir}/config", f"core.attributesFile={git_dir}/defaults")
-        settings = (*own, *_SETTINGS)
-        flags = tuple(word for setting in settings for word in ("-c", setting))
+        flags = configuring(*own, *_SETTINGS) + repo.no_hooks
         yield repo.git_in(work_tree).within(env=env).configured(flags)
 
 

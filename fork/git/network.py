@@ -9,10 +9,11 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from fork.git.process import lines
 from fork.git.repository import Repository
 from fork.model.errors import BadInput, CannotTell
 from fork.model.findings import Rule
-from fork.model.paths import decode, encode
+from fork.model.paths import decode
 from fork.model.urls import URL_HINT, url_problem
 from fork.model.wording import redact
 
@@ -28,21 +29,29 @@ _PROGRESS_LINE = re.compile(
 
 
 class Unreachable(CannotTell):
-    def __init__(self, url: str, cause: str, detail: str = "") -> None:
-        super().__init__(
-            Rule.UPSTREAM_UNREACHABLE,
-            f"cannot read upstream at {redact(url)}: {cause}",
+    def __init__(self, url: str, cause: str, detail: str = "", hint: str = "") -> None:
+        hint = hint or (
             "Check the URL, the network and git's credentials. With --offline, only what is "
-            "already fetched is used.",
-            detail=redact(detail),
+            "already fetched is used."
         )
-        self.is_timeout = not detail
+        message = f"cannot read upstream at {redact(url)}: {cause}"
+        super().__init__(Rule.UPSTREAM_UNREACHABLE, message, hint, detail=redact(detail))
+
+
+class FetchRefused(Unreachable):
+    """Git got an answer, so asking for something else may work."""
 
 
 def list_refs(repo: Repository, url: str, kind: str) -> dict[str, str]:
     """The remote's `--tags` or `--heads` by full name, each peeled to what it finally names."""
     listing = _converse(repo, url, ["ls-remote", kind, "--", url], None)
     pairs = [line.split("\t") for line in listing.split("\n") if "\t" in line]
+    if (
+        theirs := "sha256" if pairs and len(pairs[0][0]) == 64 else "sha1"
+    ) != repo.hash_name and pairs:
+        cause = f"it names objects by {theirs}, and this repository by {repo.hash_name}"
+        hint = f"Git cannot mix the two. Keep the fork in one made with --object-format={theirs}."
+        raise Unreachable(url, cause, hint=hint)
     peeled = {name[:-3]: oid for oid, name in pairs if name.endswith("^{}")}
     return {name: peeled.get(name, oid) for oid, name in pairs if not name.endswith("^{}")}
 
@@ -60,9 +69,8 @@ def fetch(
     flags += ["--no-recurse-submodules", "--no-auto-gc", "--no-write-commit-graph", "--stdin"]
     if depth:
         flags.append(f"--depth={depth}")
-    wanted = encode("".join(refspec + "\n" for refspec in refspecs))
     # --refmap wants a refspec among the arguments.
-    _converse(repo, url, ["fetch", *flags, "--", url, refspecs[0]], progress, wanted)
+    _converse(repo, url, ["fetch", *flags, "--", url, refspecs[0]], progress, lines(refspecs))
     repo.objects.close()  # it holds the old list of shallow commits
 
 
@@ -112,9 +120,9 @@ def _converse(
             if progress:
                 progress("")
     if process.returncode:
-        lines = [line.rstrip() for line in re.split("[\r\n]+", stderr) if line.strip()]
-        said = [line for line in lines if not _PROGRESS_LINE.match(line)]
-        raise Unreachable(url, f"git {args[0]} failed", "\n".join(said[-12:]))
+        heard = [line.rstrip() for line in re.split("[\r\n]+", stderr) if line.strip()]
+        said = [line for line in heard if not _PROGRESS_LINE.match(line)]
+        raise FetchRefused(url, f"git {args[0]} failed", "\n".join(said[-12:]))
     return stdout
 
 
@@ -144,8 +152,8 @@ def _listen(
             if not piece:
                 open_pipes.remove(pipe)
             elif pipe == err and progress:
-                lines = re.split("[\r\n]+", decode(piece))
-                for line in [line for line in lines if _PROGRESS_LINE.match(line)][-1:]:
+                said = re.split("[\r\n]+", decode(piece))
+                for line in [line for line in said if _PROGRESS_LINE.match(line)][-1:]:
                     progress(line)
     return decode(bytes(heard[out])), decode(bytes(heard[err]))
 

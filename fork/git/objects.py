@@ -12,6 +12,8 @@ from fork.model.findings import Rule
 from fork.model.paths import decode, encode
 from fork.model.wording import short
 
+_USAGE_ERROR = 129  # an old git lacks --batch-command
+
 
 class ObjectInfo(NamedTuple):
     oid: str
@@ -64,8 +66,9 @@ class ObjectReader:
             # Drained as we go, or git would block once its warnings fill the pipe.
             complaints = process.stderr.read() or b""
             if not header:  # git dies when a partial clone cannot fetch an object
+                is_misused = process.wait() == _USAGE_ERROR
                 self.close()
-                if b"unknown option" in complaints:
+                if is_misused:
                     raise too_old()
             if not header or header.endswith((" missing\n", " ambiguous\n", " submodule\n")):
                 return None, complaints

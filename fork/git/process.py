@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from fork.model.errors import BadInput, CannotTell
 from fork.model.findings import Rule
 from fork.model.paths import decode, encode
-from fork.model.urls import PROTOCOLS
 
 try:
     from git.cmd import Git
@@ -22,6 +21,9 @@ except ImportError as error:  # GitPython runs `git version` as it loads
 
 Env = Mapping[str, str]
 
+# Hooks inherit these. They would follow git into every temporary index and worktree.
+LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX")
+
 _SETTINGS = (
     "core.useReplaceRefs=false",  # on 2.39 the config beats GIT_NO_REPLACE_OBJECTS
     "advice.graftFileDeprecated=false",
@@ -30,6 +32,7 @@ _SETTINGS = (
     "i18n.logOutputEncoding=UTF-8",
     "log.showSignature=false",
     "submodule.recurse=false",
+    "protocol.ext.allow=never",  # it runs a command
 )
 _ENVIRONMENT = {
     "GIT_NO_REPLACE_OBJECTS": "1",
@@ -40,7 +43,6 @@ _ENVIRONMENT = {
     "GIT_ICASE_PATHSPECS": "0",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_DIFF_OPTS": "",
-    "GIT_ALLOW_PROTOCOL": ":".join(PROTOCOLS),
 }
 
 
@@ -78,13 +80,16 @@ class Runner:
         self, *args: str, env: Env | None = None, **popen: Any
     ) -> "Iterator[subprocess.Popen[bytes]]":
         """A running git with three pipes, which ends with the block."""
-        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        env = {**self.env, **(env or {})}
+        # GitPython can add to the environment, but not take from it.
+        unwanted = [f"-u{x}" for x in LOCATION_VARIABLES if x in os.environ and x not in env]
+        git = [*(["env", *unwanted] if unwanted else []), Git.GIT_PYTHON_GIT_EXECUTABLE]
         execute: Any = self._git.execute  # its overloads leave out most of its arguments
         handle = execute(
-            [Git.GIT_PYTHON_GIT_EXECUTABLE, *settings, *self._flags, *args],
+            [*git, *configuring(*_SETTINGS), *self._flags, *args],
             istream=subprocess.PIPE,
             as_process=True,
-            env={**self.env, **(env or {})},
+            env=env,
             **popen,
         )
         process: subprocess.Popen[bytes] = handle.proc
@@ -139,6 +144,14 @@ class Runner:
             whole, separator, rest = (rest + piece).rpartition(b"\0")
             if separator:
                 yield from decode(whole).split("\0")
+
+
+def configuring(*settings: str) -> tuple[str, ...]:
+    return tuple(word for setting in settings for word in ("-c", setting))
+
+
+def lines(texts: Iterable[str]) -> bytes:
+    return encode("".join(text + "\n" for text in texts))
 
 
 def nul(records: Iterable[str]) -> bytes:

@@ -1,21 +1,20 @@
 """A repository: where it is, its refs, and its commits."""
 
 import os
+import re
 import sys
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from fork.git.objects import MissingObject, ObjectReader
-from fork.git.process import Runner, too_old
+from fork.git.process import LOCATION_VARIABLES, Runner, configuring, too_old
 from fork.model.errors import BadInput
 from fork.model.findings import Rule
 from fork.model.paths import decode, encode
 from fork.model.releases import is_tag_name
 from fork.model.wording import excerpt
 
-# Hooks inherit these. They would follow git into every temporary index and worktree.
-_LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX")
 _NO_NETWORK = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1"}
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
 
@@ -30,25 +29,26 @@ class Commit(NamedTuple):
 class Repository:
     def __init__(self, folder: str | None = None, *, offline: bool = False) -> None:
         """Opens the repository at `folder`, or the one that git would find from here."""
-        self.inherited = {
-            name: os.environ.pop(name) for name in _LOCATION_VARIABLES if name in os.environ
-        }
+        self.inherited = {x: os.environ[x] for x in LOCATION_VARIABLES if x in os.environ}
         self.offline = offline
         self.has_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
         start = os.path.abspath(folder or ".")
         env = {**(_NO_NETWORK if offline else {}), **({} if self.has_terminal else _NO_PROMPTS)}
-        place = (
-            {}
-            if folder
-            else {k: v for k, v in self.inherited.items() if k.endswith(("DIR", "TREE"))}
-        )
+        # -C outranks an inherited GIT_DIR, unless both name one folder, as a bare one may need.
+        place = {k: v for k, v in self.inherited.items() if k.endswith(("DIR", "TREE"))}
+        if folder:
+            is_named = (
+                "GIT_DIR" in place and Path(place["GIT_DIR"]).resolve() == Path(start).resolve()
+            )
+            place = {"GIT_DIR": start} if is_named else {}
         git_dir, common_dir, shallow, self.hash_name, top = _locate(Runner(start, place))
         self.git_dir, self.common_dir = Path(git_dir), Path(common_dir)
         self.is_shallow = shallow == "true"
         self.top = Path(top) if top else None
         # Without these, a folder that was found through GIT_DIR could not be found again.
         place = {"GIT_DIR": git_dir, **({"GIT_WORK_TREE": top} if top else {})} if place else {}
-        self.git = Runner(top or git_dir, env | place)
+        self.folder = top or git_dir
+        self.git = Runner(self.folder, env | place)
         self._shared_env = env
         self.objects = ObjectReader(self.git)
 
@@ -85,6 +85,12 @@ class Repository:
         """Git's config. Section and variable names are in lower case."""
         pairs = (record.partition("\n") for record in self.git.records("config", "--list", "-z"))
         return {name: value if has_value else "true" for name, has_value, value in pairs}
+
+    @property
+    def no_hooks(self) -> tuple[str, ...]:
+        """Flags under which no hook runs: neither a file, nor one that the config defines."""
+        defined = [name for name in self.settings if re.fullmatch(r"hook\..+\.event", name)]
+        return configuring(f"core.hooksPath={os.devnull}", *(f"{name}=" for name in defined))
 
     def is_enabled(self, setting: str) -> bool:
         return self.settings.get(setting, "").lower() not in ("", "false", "no", "off", "0")
@@ -188,6 +194,8 @@ def _locate(git: Runner) -> list[str]:
         raise too_old()
     if len(facts) not in (4, 5):
         hint = "Run it inside your fork's checkout, or name that with `fork -C DIR`."
+        if os.path.isfile(os.path.join(git.folder, "HEAD")):
+            hint = "Under safe.bareRepository=explicit, name a bare repository with GIT_DIR."
         message = "is not in a git repository that git can open"
         raise BadInput(
             Rule.NOT_A_REPOSITORY, message, hint, git.folder, detail=outcome.stderr.strip()

@@ -25,6 +25,7 @@ from fork.model.paths import (
 from fork.model.patterns import Pattern, PatternIndex
 
 MAX_CHANGES = 2_000_000
+RAW_DIFF = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
 
 _MODES = {b"40000": FOLDER, b"040000": FOLDER, b"120000": SYMLINK, b"160000": GITLINK}
 _SHARED_MODES = {mode: mode for mode in (FILE, EXECUTABLE, SYMLINK, GITLINK)}
@@ -123,8 +124,7 @@ class Tree:
         changes: Changes = {}
         if self.oid == other.oid:
             return changes
-        flags = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
-        records = self.repo.git.stream_records("diff-tree", *flags, self.oid, other.oid)
+        records = self.repo.git.stream_records("diff-tree", *RAW_DIFF, self.oid, other.oid)
         for header, path in zip(records, records, strict=True):
             if path in changes:
                 hint = "Find the damage with `git fsck`."
@@ -134,6 +134,15 @@ class Tree:
                 message = f"the trees differ in more than {MAX_CHANGES:,} paths"
                 raise BadInput(Rule.OVER_LIMIT, message, "Check that the tag is the right one.")
         return changes
+
+    def may_hold(self, words: Iterable[str], folders: Iterable[str]) -> list[str]:
+        """The files in these folders that hold one of the words, and perhaps others."""
+        flags = ("-z", "-l", "-F", "-a", "--no-textconv", "--no-color", "--full-name")
+        patterns, folders = [f"-e{word}" for word in words], list(folders)
+        outcome = self.repo.git.attempt("grep", *flags, *patterns, self.oid, "--", *folders)
+        if outcome.code > 1 or outcome.stderr:  # git passes over a file that it cannot read
+            return [path for path, _ in self._list(*folders)]
+        return [name.partition(":")[2] for name in decode(outcome.stdout).split("\0")[:-1]]
 
     def count(self) -> int:
         """How many paths the tree holds. Remembered, since nothing else needs a full listing."""

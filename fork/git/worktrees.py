@@ -10,8 +10,9 @@ from pathlib import Path
 
 from fork.git.building import edit_tree
 from fork.git.filters import POINTERS_ONLY, ready_for_checkout
+from fork.git.index import Index
 from fork.git.merging import Merge, scratch_commit
-from fork.git.process import Runner, nul
+from fork.git.process import Runner, configuring, lines, nul
 from fork.git.repository import Repository
 from fork.git.trees import Tree, parse_raw_change
 from fork.model.errors import ForkError
@@ -19,25 +20,15 @@ from fork.model.findings import Finding, Rule
 from fork.model.paths import GITLINK, decode, encode
 from fork.model.wording import shell_word
 
-_QUIET = (
-    "-c",
-    "core.hooksPath=/dev/null",
-    "-c",
-    "core.splitIndex=false",
-    "-c",
-    "core.safecrlf=false",
-)
-_WHOLE = ("-c", "core.sparseCheckout=false")
-_WATCHFUL = (
-    *("-c", "core.ignoreStat=false"),
-    *("-c", "core.fsmonitor=false"),
-    *("-c", "core.untrackedCache=false"),
+_PLAIN = configuring("core.splitIndex=false", "core.safecrlf=false", "core.sparseCheckout=false")
+_WATCHFUL = configuring(
+    "core.ignoreStat=false", "core.fsmonitor=false", "core.untrackedCache=false"
 )
 _REBASING = ("rebase-merge", "rebase-apply", "sequencer")
 
 
 def add(repo: Repository, purpose: str, commit: str, folder: Path | None = None) -> Path:
-    git = repo.git.configured(_QUIET + _WHOLE)
+    git = repo.git.configured(_PLAIN + repo.no_hooks)
     try:
         git = git.configured(ready_for_checkout(Tree.of(repo, commit)))
     except ForkError:  # people can edit and resolve without the large files
@@ -51,13 +42,13 @@ def add(repo: Repository, purpose: str, commit: str, folder: Path | None = None)
 
 def show_conflict(ours: Tree, folder: Path, merge: Merge) -> None:
     """Leaves a worktree that is on `ours` as a cherry-pick with this outcome would."""
-    git = ours.repo.git_in(folder).configured(_QUIET + _WHOLE)
+    git = _git_in(ours.repo, folder)
     git.run("read-tree", "--reset", "-u", edit_tree(ours, merge.edits).oid, env=POINTERS_ONLY)
-    lines = []
+    records = []
     for path, stages in merge.unmerged.items():
-        lines.append(f"0 {'0' * len(ours.oid)}\t{path}\0")
-        lines += [f"{i.mode} {i.oid} {n}\t{path}\0" for n, i in enumerate(stages, 1) if i]
-    git.run("update-index", "-z", "--index-info", stdin=encode("".join(lines)))
+        records.append(f"0 {'0' * len(ours.oid)}\t{path}")
+        records += [f"{i.mode} {i.oid} {n}\t{path}" for n, i in enumerate(stages, 1) if i]
+    git.run("update-index", "-z", "--index-info", stdin=nul(records))
 
 
 def unstaged_paths(repo: Repository, folder: Path) -> list[str]:
@@ -76,6 +67,10 @@ def is_all_committed(repo: Repository, folder: Path) -> bool:
     """Whether the files and the index are both as HEAD has them."""
     tree = repo.commit(head_of(repo, folder)).tree
     return files_as_tree(repo, folder) == tree and not _has_staged(repo.git_in(folder), tree)
+
+
+def staged_in(repo: Repository, folder: Path) -> Tree:
+    return Index(repo, _git_in(repo, folder)).write_tree()
 
 
 def head_of(repo: Repository, folder: Path) -> str:
@@ -133,7 +128,7 @@ def remove_unless_worked_in(
         elif not _records_work(repo, git_dir, expendable, head) and not (
             os.path.lexists(folder) and _holds_other_files(repo, folder, expendable)
         ):
-            repo.git.run("worktree", "remove", "--force", str(folder))
+            repo.git.configured(repo.no_hooks).run("worktree", "remove", "--force", str(folder))
             return []
     except (ForkError, OSError) as error:
         message = "could not be examined or removed, so it was kept"
@@ -165,7 +160,7 @@ def _records_work(repo: Repository, git_dir: Path, expendable: str, head: str | 
     if head:
         tips += git.text("rev-list", "--walk-reflogs", "HEAD", "--").split()
     lasting = ("--branches", "--tags", "--remotes", "--glob=refs/fork/tags", now)
-    asked = encode("".join(tip + "\n" for tip in set(tips) - {now}))
+    asked = lines(set(tips) - {now})
     return bool(
         asked and git.run("rev-list", "-1", "--objects", "--stdin", "--not", *lasting, stdin=asked)
     )
@@ -196,7 +191,7 @@ def _holds_other_files(repo: Repository, folder: Path, expendable: str) -> bool:
 @contextmanager
 def _hiding_nothing(repo: Repository, folder: Path) -> Iterator[Runner]:
     """Git on a copy of the worktree's index, without assume-unchanged and skip-worktree."""
-    git = repo.git_in(folder).configured(_QUIET + _WHOLE + _WATCHFUL)
+    git = _git_in(repo, folder).configured(_WATCHFUL)
     git_dir = Path(git.text("rev-parse", "--absolute-git-dir"))
     is_sparse = (git_dir / "info/sparse-checkout").exists()
     with tempfile.TemporaryDirectory(prefix="fork-") as scratch:
@@ -206,17 +201,17 @@ def _hiding_nothing(repo: Repository, folder: Path) -> Iterator[Runner]:
             flag, path = record[0], record.partition("\t")[2]
             is_left_out = is_sparse and flag in "Ss" and not os.path.lexists(folder / path)
             if flag in "hSs" and not is_left_out:
-                flagged.append(record[2:] + "\0")
+                flagged.append(record[2:])
         if flagged:  # entered anew, they lose their flags and their cached times
-            git.run("update-index", "-z", "--index-info", stdin=encode("".join(flagged)))
-        _pass_over_never_clean(git, folder, Path(scratch, "fresh"))
+            git.run("update-index", "-z", "--index-info", stdin=nul(flagged))
+        _pass_over_never_clean(repo, git, folder, Path(scratch, "fresh"))
         yield git
 
 
-def _pass_over_never_clean(git: Runner, folder: Path, fresh: Path) -> None:
+def _pass_over_never_clean(repo: Repository, git: Runner, folder: Path, fresh: Path) -> None:
     """A file committed with CRLF under `text` looks edited, even as git has just written it."""
     records = git.records("diff-files", "-z", "--raw", "--diff-filter=M", "--ignore-submodules=all")
-    unmerged = {line.partition("\t")[2] for line in git.records("ls-files", "-z", "--unmerged")}
+    unmerged = set(Index(repo, git).unmerged())
     paths = [
         path
         for (old, new), path in zip(map(parse_raw_change, records[::2]), records[1::2], strict=True)
@@ -237,7 +232,7 @@ def scratch_checkout(tree: Tree) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="fork-", ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch, "source")
         folder.mkdir()
-        git = _scratch_git(repo, folder)
+        git = _git_in(repo, folder)
         git.run("init", "--quiet", "--template=", f"--object-format={repo.hash_name}")
         (folder / ".git/objects/info/alternates").write_bytes(
             encode(f"{repo.common_dir}/objects\n")
@@ -255,12 +250,12 @@ def scratch_result(tree: Tree, folder: Path, is_wanted: Callable[[str], bool]) -
     git = _on_files(tree.repo, folder)
     git.run("add", "--all")
     if ignored := [path for path in git.records("ls-files", "-z", "--others") if is_wanted(path)]:
-        git.run("update-index", "--add", "-z", "--stdin", stdin=encode("\0".join(ignored) + "\0"))
+        git.run("update-index", "--add", "-z", "--stdin", stdin=nul(ignored))
     return git.text("write-tree")
 
 
-def _scratch_git(repo: Repository, folder: Path) -> Runner:
-    return repo.git_in(folder).configured(_QUIET)
+def _git_in(repo: Repository, folder: Path) -> Runner:
+    return repo.git_in(folder).configured(_PLAIN + repo.no_hooks)
 
 
 def _on_files(repo: Repository, folder: Path) -> Runner:
@@ -269,8 +264,4 @@ def _on_files(repo: Repository, folder: Path) -> Runner:
         "GIT_WORK_TREE": str(folder),
         "GIT_INDEX_FILE": str(folder.with_name("index")),
     }
-    return (
-        _scratch_git(repo, folder)
-        .within(env=place)
-        .configured((*_WHOLE, "-c", "core.fsmonitor=false"))
-    )
+    return _git_in(repo, folder).within(env=place).configured(_WATCHFUL)

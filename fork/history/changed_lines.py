@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from fork.git.diffs import PLAIN_DIFF
+from fork.git.diffs import commit_diffs
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.diff import FileDiff, parse_diff, split_bytes
@@ -17,7 +17,6 @@ Texts = Counter[tuple[bool, bytes]]  # whether a line is added, and its text les
 
 CONTEXT_LINES = 2
 MAX_PATHSPECS = 2000
-DIFF_FLAGS = ("-r", "-p", "--no-renames", "--full-index", *PLAIN_DIFF)
 
 # What a backport may leave out, or a release may fold away, while the fix stays.
 _INCIDENTAL = (
@@ -160,15 +159,9 @@ def changed_lines(
     """For each (commit, parent) that changes one of the paths; with no paths, anything."""
     if not steps:
         return {}
-    pathspecs = sorted(paths) if len(paths) <= MAX_PATHSPECS else []
-    wanted = encode("".join(" ".join(step) + "\n" for step in steps))
-    args: tuple[str, ...] = ("diff-tree", "--stdin", "--root", f"-U{context}", *DIFF_FLAGS)
-    args += ("-M", "--", *pathspecs) if renames else ("--", *pathspecs)
-    parts = re.split(rb"(?m)^([0-9a-f]{40}|[0-9a-f]{64})\n", repo.git.run(*args, stdin=wanted))
-    return {
-        oid.decode(): ChangedLines(parse_diff(split_bytes(diff)))
-        for oid, diff in zip(parts[1::2], parts[2::2], strict=True)
-    }
+    flags = [f"-U{context}", *["-M"] * renames]
+    diffs = commit_diffs(repo, steps, paths if len(paths) <= MAX_PATHSPECS else (), *flags)
+    return {oid: ChangedLines(parse_diff(split_bytes(diff))) for oid, diff in diffs.items()}
 
 
 def _edits(file: FileDiff) -> Iterator[Edit]:

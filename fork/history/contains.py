@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cache
 
+from fork.git.log import commits_starting
 from fork.git.objects import MissingObject
 from fork.git.process import GitFailed
 from fork.git.repository import Repository
@@ -71,7 +72,7 @@ def resolve_change(repo: Repository, change: str) -> str | None:
     """An id means a commit with that id, even where a branch or a tag has it for a name."""
     if not re.fullmatch("[0-9a-f]{4,39}", change):
         return repo.find_commit(change)
-    found = _commits_starting(repo, change)
+    found = commits_starting(repo, change)
     return found[0] if len(found) == 1 else None
 
 
@@ -108,7 +109,7 @@ def _arrived_unnamed(walk: Walk, oid: str, change: ChangedLines) -> bool:
 
     if not has_them(walk.revision):
         return False
-    parting = walk.repo.git.attempt("merge-base", oid, walk.revision).stdout.decode().strip()
+    parting = walk.repo.merge_base(oid, walk.revision)
     return not (parting and has_them(parting))
 
 
@@ -147,16 +148,8 @@ def _judge_pull(search: Search, number: str, judge: Callable[[str], Judgement]) 
     return Judgement(verdicts.pop() if len(verdicts) == 1 else "unknown", evidence)
 
 
-def _commits_starting(repo: Repository, prefix: str) -> list[str]:
-    info = repo.objects.info(prefix)
-    if info and info.kind == "commit" and info.oid.startswith(prefix) and len(prefix) >= 12:
-        return [info.oid]
-    candidates = repo.git.text("rev-parse", f"--disambiguate={prefix}").split()
-    return [oid for oid in candidates if repo.find_commit(oid) == oid]
-
-
 def _unresolved(repo: Repository, change: str) -> Judgement:
-    if re.fullmatch("[0-9a-f]{4,39}", change) and len(found := _commits_starting(repo, change)) > 1:
+    if re.fullmatch("[0-9a-f]{4,39}", change) and len(found := commits_starting(repo, change)) > 1:
         ids = ", ".join(oid[:12] for oid in found[:5])
         return Judgement(
             "unknown",

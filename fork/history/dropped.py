@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from fork.core.upstream import Upstream
+from fork.git.log import logged
 from fork.git.network import Unreachable
 from fork.git.repository import Repository
 from fork.history import messages
@@ -26,9 +27,9 @@ class Dropped(NamedTuple):
 def find_dropped(repo: Repository, old: Base, new: Base, *, is_downgrade: bool) -> list[Dropped]:
     """Newest first, and version bumps last."""
     # Git sets aside those with an equal patch-id, which are most, and does it fastest.
-    flags = ("--cherry-pick", "--right-only", "--no-merges", "--no-commit-header", "--format=%H %s")
-    listing = repo.git.text("rev-list", *flags, f"{new.commit}...{old.commit}")
-    subjects = dict(line.partition(" ")[::2] for line in listing.split("\n") if line)
+    flags = ("--cherry-pick", "--right-only", "--no-merges")
+    listed = logged(repo, [], *flags, f"{new.commit}...{old.commit}")
+    subjects = {commit.oid: messages.subject(commit.message) for commit in listed}
     judged = [] if is_downgrade else list(subjects)[:MAX_JUDGED]
     answers = dict(zip(judged, contains(repo, new.commit, judged), strict=True))
     found = [

@@ -3,17 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from fork.git.diffs import patch_ids
 from fork.git.trees import Tree
 from fork.history import messages
-from fork.history.changed_lines import (
-    CONTEXT_LINES,
-    DIFF_FLAGS,
-    ChangedLines,
-    changed_lines,
-    presence,
-)
+from fork.history.changed_lines import CONTEXT_LINES, ChangedLines, changed_lines, presence
 from fork.history.walk import Walk
-from fork.model.paths import encode
 from fork.model.wording import short
 
 # Shares of the change's lines that another commit must have.
@@ -112,9 +106,7 @@ def _picked_merge(walk: Walk, other: str, oid: str) -> str | None:
 def _same_content(walk: Walk, oid: str, other: str, change: ChangedLines) -> str | None:
     """Equal lines are not enough: they must stand in the same surroundings."""
     repo = walk.repo
-    steps = "".join(" ".join([c, *walk.commits[c].parents[:1]]) + "\n" for c in (oid, other))
-    diffs = repo.git.run("diff-tree", "--stdin", "--root", *DIFF_FLAGS, stdin=encode(steps))
-    ids = repo.git.text("patch-id", "--stable", stdin=diffs).split()[::2]
+    ids = patch_ids(repo, [(c, *walk.commits[c].parents[:1]) for c in (oid, other)])
     stands = presence(change, Tree.of(repo, oid), Tree.of(repo, other))
     if len(ids) == 2 and ids[0] == ids[1] and not stands.undone:
         return "it has the same patch-id"

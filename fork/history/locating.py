@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from fork.core.upstream import Upstream
-from fork.git.network import Unreachable
+from fork.git.network import FetchRefused, Unreachable
 from fork.history.contains import resolve_change
 
 UPSTREAM_HEADS = "refs/fork/upstream/"
@@ -42,7 +42,5 @@ def fetch_main_branch(upstream: Upstream) -> None:
         # An upstream whose HEAD names no branch still has branches.
         try:
             upstream.fetch_refs([f"+HEAD:{UPSTREAM_HEADS}HEAD"])
-        except Unreachable as error:
-            if error.is_timeout:
-                raise
+        except FetchRefused:
             upstream.fetch_refs([f"+refs/heads/*:{UPSTREAM_HEADS}heads/*"])

@@ -1,15 +1,9 @@
 """One walk of a revision's history, which every question about that revision shares."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from fork.git.log import logged
 from fork.git.repository import Repository
-from fork.model.paths import encode
-
-
-class Logged(NamedTuple):
-    parents: list[str]
-    message: str
 
 
 class Walk:
@@ -18,21 +12,10 @@ class Walk:
     def __init__(self, repo: Repository, revision: str, tips: Sequence[str]) -> None:
         self.repo, self.revision = repo, revision
         floor = _floor(repo, revision, tips)
-        wanted = encode(
-            "".join(f"{name}\n" for name in (revision, *tips, *(f"^{oid}" for oid in floor)))
-        )
-        flags = (
-            "--topo-order",
-            "--reverse",
-            "--no-commit-header",
-            "--format=%H %P%n%B%x00",
-            "--stdin",
-        )
-        self.commits: dict[str, Logged] = {}
-        for record in repo.git.records("rev-list", *flags, stdin=wanted):
-            ids, _, message = record.lstrip("\n").partition("\n")
-            oid, *parents = ids.split()
-            self.commits[oid] = Logged(parents, message)
+        wanted = (revision, *tips, *(f"^{oid}" for oid in floor))
+        self.commits = {
+            each.oid: each for each in logged(repo, wanted, "--topo-order", "--reverse")
+        }
         self.in_revision = self.ancestors(revision)
         self.cuts = repo.shallow_commits() & self.commits.keys()
 
@@ -53,7 +36,7 @@ class Walk:
         have chosen. Other merges repeat what their parents did.
         """
         reached, steps = {start}, []
-        for oid, (parents, _) in self.commits.items():
+        for oid, _, parents, _ in self.commits.values():
             if not reached.isdisjoint(parents) and oid in self.in_revision:
                 reached.add(oid)
                 if len(parents) == 1 or not reached.issuperset(parents):
@@ -62,12 +45,7 @@ class Walk:
 
 
 def _floor(repo: Repository, revision: str, tips: Sequence[str]) -> Sequence[str]:
-    if len(tips) == 1:
-        common = tips[0]
-    else:
-        common = (
-            repo.git.attempt("merge-base", "--octopus", revision, *tips).stdout.decode().strip()
-        )
+    common = tips[0] if len(tips) == 1 else repo.merge_base(revision, *tips)
     if not common or common in repo.shallow_commits():
         return ()
     return repo.commit(common).parents

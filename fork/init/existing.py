@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fork.core.progress import Progress
 from fork.core.upstream import Upstream
 from fork.core.workfiles import WorkFiles
+from fork.git.index import Index
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.init.nearest_tag import nearest_tag
@@ -59,7 +60,7 @@ class ExistingFork:
 
     def _read(self, path: str) -> bytes | None:
         content = self.work.read(path, _LIMITS[path])
-        if content is None and self.repo.git.text("ls-files", "-t", "--", path).startswith("S"):
+        if content is None and any(e.is_skipped for e in Index(self.repo).entries(path).values()):
             return self.tree.read(path, _LIMITS[path])  # a sparse checkout leaves it out
         return content
 

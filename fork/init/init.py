@@ -8,6 +8,7 @@ from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree
 from fork.core.progress import Progress
 from fork.git.building import edit_tree
+from fork.git.index import Index
 from fork.git.repository import Repository
 from fork.init import github
 from fork.init.existing import ExistingFork, InitOptions
@@ -17,7 +18,7 @@ from fork.model.document import scalar
 from fork.model.errors import Refused
 from fork.model.findings import Finding, Rule, errors_in
 from fork.model.ledger import PLACEHOLDER_RATIONALE
-from fork.model.paths import CHARTER, CONFIG, LEDGER, LOCK, PATCHES, PINS, Changes, decode, encode
+from fork.model.paths import CHARTER, CONFIG, LEDGER, LOCK, PATCHES, PINS, Changes
 from fork.model.report import Report, Row
 from fork.model.series import PATCH_SUFFIXES, SERIES
 from fork.model.urls import without_credentials
@@ -70,7 +71,7 @@ def _add_next_steps(report: Report, found: ExistingFork, files: dict[str, bytes]
     if PLACEHOLDER_RATIONALE.encode() in files.get(LEDGER, b""):
         report.next_steps.append(f"replace each '{PLACEHOLDER_RATIONALE}' in {LEDGER}")
     adding = "git add"
-    if ignored := _ignored(found.repo, list(files)):
+    if ignored := Index(found.repo).ignored(files):
         message = "is ignored by git, so a plain `git add` skips it"
         hint = "Add the files with `git add -f`. Once tracked, they behave like any other."
         report.findings.append(Rule.PLACE_IGNORED.warning(message, hint, ignored[0]))
@@ -90,13 +91,6 @@ def _outline(files: dict[str, bytes]) -> list[str]:
     """The paths, with the series as one."""
     folder = PATCHES + "/"
     return list(dict.fromkeys(folder if path.startswith(folder) else path for path in files))
-
-
-def _ignored(repo: Repository, paths: list[str]) -> list[str]:
-    names = encode("".join(path + "\0" for path in paths))
-    env = {"GIT_LITERAL_PATHSPECS": "0"}  # check-ignore refuses to run with it
-    listing = repo.git.attempt("check-ignore", "-z", "--stdin", stdin=names, env=env).stdout
-    return decode(listing).split("\0")[:-1]
 
 
 def _remarks(found: ExistingFork, files: dict[str, bytes]) -> Iterator[Finding]:

@@ -1,15 +1,14 @@
 """Turns a fork's edits to upstream's files into patches that a person would keep."""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from fork.git.authors import authors_of_commits
+from fork.git import log
+from fork.git.log import authors_of_commits, changes_by_commit
 from fork.git.repository import Repository
-from fork.git.trees import parse_raw_change
 from fork.model.mail import Author
 from fork.model.patch import Patch, as_mail, without_until
-from fork.model.paths import Changes, sides
+from fork.model.paths import Changes
 from fork.model.wording import short
 from fork.patches.applier import Applier
 from fork.patches.stack import numbered_name
@@ -40,13 +39,14 @@ class Piece(NamedTuple):
 
 def patches_for(repo: Repository, base: str, head: str, modified: Changes) -> list[Patch]:
     is_followed = len(modified) <= MAX_FOLLOWED_PATHS and repo.is_ancestor(base, head)
-    history = dict(_history(repo, base, head, modified)) if is_followed else {}
+    flags = ("--reverse", "--topo-order", "--no-merges", f"{base}..{head}")
+    history = changes_by_commit(repo, log.commits(repo, *flags), modified) if is_followed else {}
     pieces = _by_commit(repo, history, modified)
     explained = {path for piece in pieces for path in piece.changes}
     pieces += _by_folder(
         {path: change for path, change in modified.items() if path not in explained}, history
     )
-    bodies = Applier(repo).bodies([sides(piece.changes) for piece in pieces])
+    bodies = Applier(repo).bodies([piece.changes for piece in pieces])
     authors, patches = authors_of_commits(repo, history), []
     for number, (piece, body) in enumerate(zip(pieces, bodies, strict=True), 1):
         credited: dict[str, Author] = {}
@@ -86,32 +86,6 @@ def _by_commit(repo: Repository, commits: dict[str, Changes], modified: Changes)
             )
         )
     return pieces
-
-
-def _history(
-    repo: Repository, base: str, head: str, modified: Changes
-) -> Iterator[tuple[str, Changes]]:
-    commits = repo.git.run(
-        "rev-list", "--reverse", "--topo-order", "--no-merges", f"{base}..{head}"
-    )
-    flags = (
-        "--stdin",
-        "-r",
-        "-z",
-        "--raw",
-        "--no-abbrev",
-        "--no-renames",
-        "--ignore-submodules=none",
-    )
-    records = iter(repo.git.records("diff-tree", *flags, "--", *modified, stdin=commits))
-    found: dict[str, Changes] = {}
-    changes: Changes = {}
-    for record in records:
-        if not record.startswith(":"):
-            changes = found[record] = {}
-        elif (path := next(records)) in modified:
-            changes[path] = parse_raw_change(record)
-    yield from ((oid, changes) for oid, changes in found.items() if changes)
 
 
 def _by_folder(modified: Changes, history: dict[str, Changes]) -> list[Piece]:

@@ -1,6 +1,7 @@
 """Reads unified diffs as bytes: git's, mailed ones, and quilt's."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from fork.model.paths import QUOTED, decode, encode, quote, unquote
@@ -223,3 +224,15 @@ def _name(text: str, strip: int) -> str | None:
     if len(segments) <= strip:
         raise ValueError(f"the name {name[:200]} has no {strip} leading folders to strip")
     return "/".join(segments[strip:])
+
+
+class LineCount(NamedTuple):
+    added: int = 0
+    removed: int = 0
+
+    @classmethod
+    def total(cls, counts: Iterable["LineCount"]) -> "LineCount":
+        return cls(*map(sum, zip(*counts, strict=True)))
+
+    def __str__(self) -> str:
+        return f"+{self.added:,} -{self.removed:,}"

@@ -2,16 +2,9 @@
 
 from typing import NamedTuple
 
+from fork.model.diff import LineCount
 from fork.model.lock import Base
 from fork.model.report import Report
-
-
-class LineCount(NamedTuple):
-    added: int = 0
-    removed: int = 0
-
-    def __str__(self) -> str:
-        return f"+{self.added:,} -{self.removed:,}"
 
 
 class FileView(NamedTuple):

@@ -3,8 +3,9 @@
 import html
 from importlib import resources
 
+from fork.model.diff import LineCount
 from fork.model.findings import Status
-from fork.model.page import FileView, Group, LineCount, Page, Sample
+from fork.model.page import FileView, Group, Page, Sample
 from fork.model.urls import without_credentials
 from fork.model.wording import count, describe_age, printable, redact, short
 from fork.output.page import TITLES, by_kind

@@ -7,7 +7,7 @@ from fork.core.conflicts import Resolutions
 from fork.core.draft import Prober
 from fork.core.fork import Fork
 from fork.criteria.judge import Judge, verdict_label
-from fork.git.authors import authors_of_commits
+from fork.git.log import authors_of_commits
 from fork.git.merging import merge_trees
 from fork.git.trees import EditedTree, Tree
 from fork.history.locating import fetch_commit
@@ -19,11 +19,11 @@ from fork.model.patch import MAX_BYTES, Patch, as_header, as_mail, without_until
 from fork.model.patterns import Pattern, matches_any
 from fork.model.report import Report, Row
 from fork.model.wording import count, excerpt, short
-from fork.patches.applying import DoesNotApply, try_patch
+from fork.patches.applying import DoesNotApply, changes_between, try_patch
 from fork.patches.fuzz import apply_with_fuzz
 from fork.patches.rebase import Rebase
 from fork.patches.series import read_what_parses
-from fork.patches.stack import Stack, step_between, typed_name, until_line
+from fork.patches.stack import Stack, typed_name, until_line
 
 
 def list_patches(fork: Fork, at: Base) -> Report:
@@ -85,7 +85,7 @@ def add_file(fork: Fork, file: Path, name: str | None, until: str | None) -> Rep
             raise Refused(
                 Rule.PATCH_EMPTY, "changes nothing", "There is nothing to add.", str(file)
             )
-        patch = patch.with_body(stack.applier.bodies([step_between(stack.states[-1], top)])[0])
+        patch = patch.with_body(stack.applier.bodies([changes_between(stack.states[-1], top)])[0])
     report = stack.save(f"Added {patch.name}", [*stack.patches, patch], stack.following(top.edits))
     rows = [Row(f"{x.path}:{x.line}", f"hunk {x.hunk}, with fuzz {x.fuzz}") for x in landings]
     report.add_section("Placed with fuzz, and stored exact; look at each", rows, limit=None)
@@ -177,7 +177,8 @@ def drop_paths(fork: Fork, name: str, patterns: Sequence[Pattern]) -> Report:
         hint = "`fork patches --format json` lists each patch's paths."
         raise BadInput(Rule.BAD_USAGE, "touches none of those paths", hint, patch.path)
     number = stack.patches.index(patch)
-    undoing = stack.states[number + 1].at(paths), stack.states[number].at(paths)
+    undone = changes_between(stack.states[number + 1], stack.states[number])
+    undoing = {path: change for path, change in undone.items() if path in paths}
     top = stack.with_change(stack.states[-1], undoing)
     headline = f"Took {count(len(paths), 'file')} out of {patch.name}"
     return stack.save(headline, stack.amended(patch, undoing), stack.following(top.edits))

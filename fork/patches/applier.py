@@ -5,19 +5,16 @@ goes to git. The check then applies the finished series with git alone.
 """
 
 import hashlib
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from fork.git.building import trees_of, write_blobs
-from fork.git.diffs import PLAIN_DIFF
+from fork.git.building import write_blobs
+from fork.git.diffs import diff_each
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree
 from fork.model.diff import FileDiff, Hunk
 from fork.model.patch import Patch
-from fork.model.paths import Edits, Item
+from fork.model.paths import Changes, Edits, Item
 from fork.patches.applying import try_patch
-
-Step = tuple[Edits, Edits]  # some files before a patch, and after it
 
 
 class Applier:
@@ -58,54 +55,27 @@ class Applier:
             edits[path] = Item(item.mode, self._put(content))
         return edits
 
-    def bodies(self, steps: Sequence[Step], strip: int = 1) -> list[bytes]:
+    def bodies(self, steps: Sequence[Changes], strip: int = 1) -> list[bytes]:
         """Each step as a diff that git and GNU patch both read."""
-        if not steps:
-            return []
         self.flush()
-        trees = [
-            tree.oid for tree in trees_of(self.repo, [side for step in steps for side in step])
-        ]
-        pairs = [
-            f"{old} {new}\n".encode() for old, new in zip(trees[::2], trees[1::2], strict=True)
-        ]
-        prefixes = [f"--src-prefix={'a/' * strip}", f"--dst-prefix={'b/' * strip}"]
-        bodies: dict[bytes, bytes] = {}
+        flags = ("-p", "-U3", "-M", f"--src-prefix={'a/' * strip}", f"--dst-prefix={'b/' * strip}")
+        bodies: dict[int, bytes] = {}
         # An attribute such as -diff would make a binary diff of text, which GNU patch cannot read.
-        for flag in ("--text", "--binary"):
-            chosen = [
-                p
-                for p, step in zip(pairs, steps, strict=True)
-                if self._is_binary(step) == (flag == "--binary")
-            ]
-            if chosen:
-                args = (
-                    "diff-tree",
-                    "--stdin",
-                    "-r",
-                    "-p",
-                    "-U3",
-                    "-M",
-                    flag,
-                    *PLAIN_DIFF,
-                    *prefixes,
-                )
-                output = self.repo.git.run(
-                    "-c", "diff.suppressBlankEmpty=false", *args, stdin=b"".join(chosen)
-                )
-                parts = re.split(rb"(?m)^([0-9a-f]{40,64} [0-9a-f]{40,64}\n)", output)
-                bodies |= zip(parts[1::2], parts[2::2], strict=True)
-        return [bodies[pair] for pair in pairs]
+        kinds = ["--binary" if self._is_binary(step) else "--text" for step in steps]
+        for kind in set(kinds):
+            chosen = {n: step for n, step in enumerate(steps) if kinds[n] == kind}
+            diffs = diff_each(self.repo, list(chosen.values()), *flags, kind)
+            bodies |= zip(chosen, diffs, strict=True)
+        return [bodies[number] for number in range(len(steps))]
 
-    def refreshed(self, work: Sequence[tuple[Patch, Step]]) -> dict[str, Patch]:
-        """By name: each patch with the diff of its step."""
-        patches = {}
-        for strip in {patch.strip for patch, _ in work}:
-            alike = [(patch, step) for patch, step in work if patch.strip == strip]
-            bodies = self.bodies([step for _, step in alike], strip)
-            for (patch, _), body in zip(alike, bodies, strict=True):
-                patches[patch.name] = patch.with_body(body)
-        return patches
+    def refreshed(self, work: Mapping[Patch, Changes]) -> dict[Patch, Patch]:
+        """Each patch with the diff of those changes."""
+        fresh: dict[Patch, Patch] = {}
+        for strip in {patch.strip for patch in work}:
+            alike = [patch for patch in work if patch.strip == strip]
+            bodies = self.bodies([work[patch] for patch in alike], strip)
+            fresh |= {p: p.with_body(body) for p, body in zip(alike, bodies, strict=True)}
+        return fresh
 
     def _has_images(self, state: EditedTree, patch: Patch, *, reverse: bool) -> bool:
         """False only where git is sure to refuse: some hunk's text is nowhere in its file."""
@@ -121,8 +91,8 @@ class Applier:
                 return False
         return True
 
-    def _is_binary(self, step: Step) -> bool:
-        items = (item for side in step for item in side.values() if item and item.is_file)
+    def _is_binary(self, step: Changes) -> bool:
+        items = (item for change in step.values() for item in change if item and item.is_file)
         return any(b"\0" in self.read(item) for item in items)
 
     def read(self, item: Item) -> bytes:

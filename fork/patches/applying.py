@@ -1,18 +1,13 @@
 """Applies patches with `git apply`, in an index of just the files that they touch."""
 
-import tempfile
 from collections.abc import Sequence
 from itertools import groupby
-from pathlib import Path
 
-from fork.git.building import temporary_index
+from fork.git.index import temporary_index
 from fork.git.objects import MissingObject
 from fork.git.trees import EditedTree
 from fork.model.patch import Patch
 from fork.model.paths import Change, Changes, Edits
-
-# No setting may loosen the match or alter what is added.
-_EXACT = ("-c", "apply.ignoreWhitespace=no", "apply", "--cached", "--whitespace=nowarn")
 
 
 def changes_between(one: EditedTree, other: EditedTree) -> Changes:
@@ -39,24 +34,20 @@ def apply_patches(
         return {}
     repo = state.tree.repo
     before = state.around({path for patch in patches for path in patch.paths})
-    with temporary_index(repo) as index, tempfile.TemporaryDirectory(prefix="fork-") as folder:
+    with temporary_index(repo) as index:
         index.update(before)
         order = -1 if reverse else 1
         for (strip, bare), group in groupby(
             patches[::order], lambda patch: (patch.strip, patch.lacks_context)
         ):
-            files = []
-            for number, diffs in enumerate(x for patch in group for x in patch.rounds[::order]):
-                files.append(str(Path(folder, str(number))))
-                Path(files[-1]).write_bytes(b"".join(diff.text for diff in diffs))
+            diffs = [b"".join(x.text for x in each) for p in group for each in p.rounds[::order]]
             flags = [f"-p{strip}", "--unidiff-zero"] if bare else [f"-p{strip}"]
             flags += ["--reverse"] if reverse else []
             flags += [] if context is None else [f"-C{context}"]
-            outcome = index.git.attempt(*_EXACT, *flags, *files)
-            if outcome.code:
+            if (complaint := index.apply(diffs, *flags)) is not None:
                 _require_blobs(state, before)
-                raise DoesNotApply(outcome.stderr.strip().replace(folder + "/", "patch "))
-        after = index.files()
+                raise DoesNotApply(complaint)
+        after = {path: entry.item for path, entry in index.entries().items()}
     return {
         path: after.get(path)
         for path in sorted(before | after)

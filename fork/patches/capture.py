@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 
 from fork.core.fork import Fork
-from fork.git.building import staged_tree
+from fork.git.index import Index, staged_tree
 from fork.git.trees import Tree
 from fork.model import alignment
 from fork.model.errors import BadInput, Refused
 from fork.model.findings import Rule
 from fork.model.ledger import KEEP
 from fork.model.patch import as_header
-from fork.model.paths import CHARTER, Change, Changes, encode, sides
+from fork.model.paths import CHARTER, Change, Changes
 from fork.model.patterns import Pattern, matches_any
 from fork.model.report import Report
 from fork.model.wording import count
-from fork.patches.stack import Stack, step_between, typed_name, until_line
+from fork.patches.applying import changes_between
+from fork.patches.stack import Stack, typed_name, until_line
 
 
 def capture(
@@ -33,11 +34,10 @@ def capture(
             Rule.NOTHING_TO_CAPTURE, "upstream's files hold no edit beyond the series", hint
         )
 
-    expected, actual = sides(drift)
     criterion = until_line(until)
-    top = stack.with_change(stack.states[-1], (expected, actual))
+    top = stack.with_change(stack.states[-1], drift)
     if present := stack.series.named(name):
-        step = step_between(stack.states[-1], top)
+        step = changes_between(stack.states[-1], top)
         patches = stack.amended(present, step, reason or "", criterion)
     elif top == stack.states[-1]:
         patches = stack.patches  # the series makes this very edit already
@@ -53,8 +53,7 @@ def capture(
         f"{verb} the edits to {count(len(drift), 'file')} in {patch_name}", patches, restoring
     )
     if is_unstaged and is_applied:
-        names = encode("\0".join(drift) + "\0")
-        fork.repo.git.run("update-index", "--add", "--remove", "-z", "--stdin", stdin=names)
+        Index(fork.repo).stage(drift)
     report.data["paths"] = list(drift)
     return report
 

@@ -68,7 +68,7 @@ def describe_drift(
         if m.path not in unknowable and (m.path in series.patched or (m.expected and m.actual))
     }
     shown = list(ours.values())[:MAX_STRAY_DIFFS]
-    diffs = unified_diffs(fork.repo, {m.path: Change(m.expected, m.actual) for m in shown})
+    [diffs] = unified_diffs(fork.repo, {m.path: Change(m.expected, m.actual) for m in shown})
     findings = []
     for path, mismatch in ours.items():
         if mismatch.actual == mismatch.upstream:

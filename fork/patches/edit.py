@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fork.core.fork import Fork
-from fork.git import worktrees
+from fork.git import log, worktrees
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
 from fork.model.errors import BadInput, Refused
@@ -93,7 +93,7 @@ def write_back(fork: Fork) -> Report:
         )
         raise Refused(Rule.UNCOMMITTED_CHANGES, message, hint, editing.worktree)
 
-    commits = repo.git.text("rev-list", "--reverse", f"{fork.base.commit}..{tip}").split()
+    commits = log.commits(repo, "--reverse", f"{fork.base.commit}..{tip}")
     named = {name for oid in commits for name in _TRAILER.findall(repo.commit(oid).message)}
     states, patches = [stack.states[0]], list[Patch]()
     for parent, oid in zip([fork.base.commit, *commits], commits, strict=False):
@@ -131,9 +131,7 @@ def write_back(fork: Fork) -> Report:
 
 def _steps(fork: Fork, tip: str) -> list[tuple[str, list[str]]]:
     """Each commit's tree and patch. The ids also follow how titles and authors are read."""
-    commits = map(
-        fork.repo.commit, fork.repo.git.text("rev-list", f"{fork.base.commit}..{tip}").split()
-    )
+    commits = map(fork.repo.commit, log.commits(fork.repo, f"{fork.base.commit}..{tip}"))
     return [(commit.tree, _TRAILER.findall(commit.message)) for commit in commits]
 
 

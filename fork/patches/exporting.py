@@ -3,18 +3,22 @@
 from pathlib import Path
 
 from fork.core.fork import Fork
-from fork.git.building import check_out, edit_tree, temporary_index
+from fork.git.building import check_out, edit_tree
+from fork.git.index import temporary_index
+from fork.git.log import logged
 from fork.git.merging import SCRATCH_IDENTITY, scratch_commit
+from fork.git.refs import update_refs
 from fork.git.trees import Tree
 from fork.model.errors import Refused
 from fork.model.findings import Rule, errors_in
 from fork.model.mail import CO_AUTHOR
 from fork.model.patch import Patch
-from fork.model.paths import parents
+from fork.model.paths import parents, sides
 from fork.model.report import Report
 from fork.model.wording import count, shell_word, short
+from fork.patches.applying import changes_between
 from fork.patches.check import check_series
-from fork.patches.stack import Stack, step_between
+from fork.patches.stack import Stack
 
 PATCH_TRAILER = "Fork-Patch"
 
@@ -55,7 +59,7 @@ def export(fork: Fork, folder: Path | None, branch: str | None, *, with_fork: bo
         check_out(tree, folder)
         report.lines.append(f"The files of tree {short(tree.oid)} are in {folder}.")
     if branch and fork.repo.ref(ref) != tip:
-        fork.repo.git.run("update-ref", "-m", "fork export", ref, tip, "")
+        update_refs(fork.repo, f"create {ref} {tip}", reason="fork export")
     return report
 
 
@@ -64,10 +68,10 @@ def commit_series(stack: Stack, *, full_credit: bool = False) -> str:
 
     `full_credit` adds the author's date and the co-authors, for commits that are not read back."""
     repo, tip = stack.fork.repo, stack.fork.base.commit
-    date = repo.git.text("log", "-1", "--format=@%ct +0000", tip, "--")
+    date = f"@{next(logged(repo, [tip], '-1')).time} +0000"
     with temporary_index(repo, stack.fork.view) as index:
         for number, patch in enumerate(stack.patches):
-            index.update(step_between(*stack.states[number : number + 2])[1])
+            index.update(sides(changes_between(*stack.states[number : number + 2]))[1])
             env = SCRATCH_IDENTITY | {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
             message, authors = commit_message(patch), patch.authors
             if authors:

@@ -11,7 +11,7 @@ from fork.model.errors import Refused
 from fork.model.findings import Rule
 from fork.model.patch import Patch
 from fork.model.paths import Change, Changes, Edits, Item, sides
-from fork.patches.applier import Applier, Step
+from fork.patches.applier import Applier
 from fork.patches.picking import Picker
 from fork.patches.repeats import paths_with_repeats
 from fork.patches.superseded import leftovers
@@ -72,7 +72,7 @@ class Rebase:
     ) -> RebasedSeries:
         """By name: `unwanted` patches go, for those reasons. A `met` one may go if it conflicts."""
         state, outcomes = EditedTree(self.new, {}), []
-        rewrites: list[tuple[Patch, Step]] = []
+        rewrites: dict[Patch, Changes] = {}
         absorbed_up_to: dict[str, int] = {}  # by path: upstream has what the series makes of it
         for number, patch in enumerate(self.patches):
             if patch.name in unwanted:
@@ -97,13 +97,13 @@ class Rebase:
                 elif patch.name in met:
                     outcome = self._superseded(number, changes, outcome, met[patch.name])
             if outcome.fate == "refreshed":
-                rewrites.append((patch, (state.at(edits), edits)))
+                rewrites[patch] = {p: Change(state.get(p), item) for p, item in edits.items()}
             outcomes.append(outcome)
             state = state.plus(edits)
         fresh = self.applier.refreshed(rewrites)
         self.applier.flush()
         return RebasedSeries(
-            [o._replace(patch=fresh.get(o.patch.name, o.patch)) for o in outcomes], state.edits
+            [o._replace(patch=fresh.get(o.patch, o.patch)) for o in outcomes], state.edits
         )
 
     def carry(

@@ -16,7 +16,7 @@ from fork.model.paths import PATCHES, Change, Changes, Edits, is_inside_tree, si
 from fork.model.report import Report, Row
 from fork.model.series import PATCH_SUFFIXES
 from fork.model.wording import excerpt
-from fork.patches.applier import Applier, Step
+from fork.patches.applier import Applier
 from fork.patches.applying import changes_between
 from fork.patches.check import overlaps, series_of
 from fork.patches.picking import Picker
@@ -36,17 +36,17 @@ class Stack:
 
     def fitted(self, patches: Sequence[Patch], states: Sequence[EditedTree]) -> list[Patch]:
         """Each patch made to lead to its state: as it is where it does, gone where it is idle."""
-        steps = {patch.name: step_between(*states[n : n + 2]) for n, patch in enumerate(patches)}
-        stale = []
+        steps = {patch.name: changes_between(*states[n : n + 2]) for n, patch in enumerate(patches)}
+        stale = {}
         for number, patch in enumerate(patches):
             edits = self.applier.apply(states[number], patch)
             is_exact = edits is not None and states[number].plus(edits) == states[number + 1]
-            if steps[patch.name][1] and not is_exact:
-                stale.append((patch, steps[patch.name]))
+            if steps[patch.name] and not is_exact:
+                stale[patch] = steps[patch.name]
         fresh = self.applier.refreshed(stale)
-        return [fresh.get(patch.name, patch) for patch in patches if steps[patch.name][1]]
+        return [fresh.get(patch, patch) for patch in patches if steps[patch.name]]
 
-    def amended(self, patch: Patch, step: Step, note: str = "", until: str = "") -> list[Patch]:
+    def amended(self, patch: Patch, step: Changes, note: str = "", until: str = "") -> list[Patch]:
         """The series with a further change made in one patch, and carried through those after."""
         after = self.patches.index(patch) + 1
         states = self.states[:after] + [
@@ -58,13 +58,8 @@ class Stack:
         ]
         return self.fitted(patches, states)
 
-    def with_change(self, state: EditedTree, step: Step) -> EditedTree:
-        before, after = step
-        ours = state.at(before)
-        if ours == before:
-            return state.plus(after)
-        changes = {path: Change(before[path], after[path]) for path in before}
-        merge = Picker(self.applier).pick(state.plus(before), changes, state)
+    def with_change(self, state: EditedTree, step: Changes) -> EditedTree:
+        merge = Picker(self.applier).pick(state.plus(sides(step)[0]), step, state)
         if merge.conflicts:
             message = f"the edit overlaps another patch in {', '.join(merge.conflicting_paths)}"
             hint = "Make it in the last patch that touches those lines, or use `fork patches edit`."
@@ -72,7 +67,7 @@ class Stack:
         return state.plus(merge.edits)
 
     def new_patch(self, name: str, header: bytes, before: EditedTree, after: EditedTree) -> Patch:
-        return Patch(name, header + self.applier.bodies([step_between(before, after)])[0])
+        return Patch(name, header + self.applier.bodies([changes_between(before, after)])[0])
 
     def free_name(self, title: str, taken: Sequence[str] = ()) -> str:
         names = {*(patch.name for patch in self.patches), *taken}
@@ -128,10 +123,6 @@ class Stack:
         changes = changes_between(self.states[-1], EditedTree(self.fork.view, top))
         # A file that has passed from a patch to an `own` entry stays as the fork has it.
         return {path: change for path, change in changes.items() if path not in self.fork.owned}
-
-
-def step_between(before: EditedTree, after: EditedTree) -> Step:
-    return sides(changes_between(before, after))
 
 
 def numbered_name(number: int, title: str) -> str:

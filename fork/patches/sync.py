@@ -6,7 +6,7 @@ from functools import partial
 from fork.core.draft import Draft
 from fork.criteria.judge import Judge
 from fork.git.background import Background
-from fork.git.diffs import labelled_diff
+from fork.git.diffs import labelled_diffs
 from fork.model.criteria import Judgement, has_probe, spell
 from fork.model.findings import Finding, Rule
 from fork.model.report import Row
@@ -110,7 +110,9 @@ def _stranded_files(draft: Draft, outcome: RebasedPatch) -> list[Finding]:
 def _summarise(draft: Draft, outcomes: list[RebasedPatch]) -> None:
     fates = Counter(outcome.fate for outcome in outcomes)
     title = "Patches (" + ", ".join(f"{number} {fate}" for fate, number in fates.items()) + ")"
-    given_up = {o.patch.name: labelled_diff(draft.repo, o.given_up) for o in outcomes if o.given_up}
+    given_up = {
+        o.patch.name: labelled_diffs(draft.repo, o.given_up)[0] for o in outcomes if o.given_up
+    }
     rows = [
         Row(
             outcome.patch.name,

@@ -6,7 +6,7 @@ from fork.core.draft import Prober, store, with_edits
 from fork.core.fork import Fork
 from fork.core.workfiles import WorkFiles, require_within
 from fork.criteria.judge import Judge, first_releases, verdict_label
-from fork.git.ages import line_ages
+from fork.git.log import line_ages
 from fork.git.network import Unreachable
 from fork.model.criteria import CriterionError, Judgement, has_probe, parse_criteria, spell
 from fork.model.errors import BadInput, CannotTell, Refused

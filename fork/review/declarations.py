@@ -135,7 +135,7 @@ def file_changes(before: Fork | None, after: Fork) -> Report:
         change = Change(was.get(path) or after.view.get(path), after.tree.get(path))
         if change.old != change.new:
             changes[path] = change
-    sizes = line_counts(after.repo, changes)
+    [sizes] = line_counts(after.repo, changes)
     report = Report(data={"files": [{"path": p, "change": c.verb} for p, c in changes.items()]})
     rows = [Row(path, f"{change.verb}, {sizes[path]}") for path, change in changes.items()]
     report.add_section("Fork-owned files", rows, MAX_FILE_ROWS)

@@ -2,7 +2,7 @@
 
 from fork.core.fork import Fork
 from fork.criteria.judge import Judge, describe_verdict
-from fork.git.diffs import labelled_diff
+from fork.git.diffs import labelled_diffs
 from fork.model.errors import ForkError
 from fork.model.patch import Patch
 from fork.model.paths import Changes
@@ -37,7 +37,7 @@ def patch_changes(before: Fork | None, after: Fork) -> Report:
         if verb == "changed" and effect == {}:
             verb = "refreshed, with the same effect"
         notes = [describe_verdict(criteria[name], judgement)] if criteria[name] else []
-        diff = labelled_diff(after.repo, effect or {})
+        [diff] = labelled_diffs(after.repo, effect or {})
         rows.append(Row(name, f"{verb}: {(was | now)[name].title}", notes, diff))
         records.append(
             {"name": name, "change": verb.partition(",")[0], "effect": diff} | judgement._asdict()

@@ -110,7 +110,7 @@ def _workflow_changes(before: Tree, after: Tree) -> list[Row]:
             if item and item.is_file
         )
     }
-    diffs = unified_diffs(
+    [diffs] = unified_diffs(
         after.repo, {path: change for path, change in changes.items() if change.old}
     )
     return [

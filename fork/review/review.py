@@ -70,7 +70,7 @@ def review(
 
 
 def _merge_base(repo: Repository, base: str, head: str) -> tuple[str, list[Finding]]:
-    if found := repo.git.attempt("merge-base", base, head).stdout.decode().strip():
+    if found := repo.merge_base(base, head):
         return found, []
     if base in repo.commit(head).parents:  # as a depth-1 checkout of a pull request has it
         return base, []

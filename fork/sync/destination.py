@@ -3,7 +3,8 @@
 from fork.core.interruption import synced_tag
 from fork.git import worktrees
 from fork.git.background import Background
-from fork.git.building import copied_index
+from fork.git.index import Index, copied_index
+from fork.git.refs import update_refs
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.errors import Refused
@@ -30,17 +31,17 @@ class Checkout:
     def rehearse(self, tree: Tree, changes: Changes) -> list[Finding]:
         with copied_index(self.repo) as index:
             found = guards.obstacles(self.repo, changes)
-            return found or guards.hidden_edits(index.git, self.head, tree.oid, changes)
+            return found or guards.hidden_edits(index, self.head, tree.oid, changes)
 
     def land(self, commit: str, changes: Changes, reason: str, flags: tuple[str, ...]) -> None:
         switch.switch(self.repo, self.branch, self.head, commit, changes, reason, flags)
 
     def _ask_the_index(self) -> list[Finding]:
-        return guards.uncommitted_changes(self.repo.git, self.head)
+        return guards.uncommitted_changes(Index(self.repo), self.head)
 
     def _ask_a_copy(self) -> list[Finding]:
         with copied_index(self.repo) as index:
-            return guards.uncommitted_changes(index.git, self.head)
+            return guards.uncommitted_changes(index, self.head)
 
 
 class Branch:
@@ -80,4 +81,4 @@ class Branch:
             if self.tip
             else f"create {self._ref} {commit}"
         )
-        switch.update_refs(self.repo, command, reason=reason)
+        update_refs(self.repo, command, reason=reason)

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fork.git.process import Runner
+from fork.git.index import Index, files_unlike
 from fork.git.repository import Repository
 from fork.model.errors import Refused
 from fork.model.findings import Finding, Rule
@@ -33,7 +33,8 @@ def exclusive(repo: Repository) -> Iterator[None]:
 
     The kernel drops this lock with the process, so it is never stale.
     """
-    if repo.inherited.keys() & {"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"}:
+    # A bare repository has no index to mistake, and may be reachable only through GIT_DIR.
+    if repo.top and repo.inherited.keys() & {"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"}:
         names = " ".join(sorted(repo.inherited.keys() - {"GIT_PREFIX"}))
         hint = f"Run it outside the hook, or first: unset {names}"
         raise Refused(Rule.INSIDE_HOOK, f"the environment sets {names}, as inside a git hook", hint)
@@ -84,36 +85,31 @@ def refuse_stale_locks(repo: Repository, *refs: str, checkout: bool = True) -> N
         raise Refused.of(Rule.STALE_LOCK.error(message, hint, lock) for lock in sorted(locks))
 
 
-def uncommitted_changes(git: Runner, head: str) -> list[Finding]:
-    """Edits to tracked files. Refreshes the index, so that a new mtime alone is no edit."""
-    paths = []
-    if git.attempt("update-index", "--ignore-submodules", "--refresh").code:
-        paths += git.records("diff-files", "-z", "--name-only", "--ignore-submodules=all")
-    paths += git.records(
-        "diff-index", "--cached", "-z", "--name-only", "--ignore-submodules=none", head, "--"
-    )
+def uncommitted_changes(index: Index, head: str) -> list[Finding]:
+    """Edits to tracked files."""
+    paths = index.unstaged() + index.staged(head)
     hint = f"Commit or stash your changes, or {_BRANCH_HINT}."
     message = "has uncommitted changes"
     return [Rule.UNCOMMITTED_CHANGES.error(message, hint, p) for p in sorted(set(paths))]
 
 
-def hidden_edits(git: Runner, old: str, new: str, changes: Changes) -> list[Finding]:
+def hidden_edits(index: Index, old: str, new: str, changes: Changes) -> list[Finding]:
     """What git itself would refuse, such as edits under assume-unchanged or skip-worktree."""
-    rehearsal = ("read-tree", "-n", "-m", "-u", "--no-recurse-submodules", old, new)
-    if git.attempt(*rehearsal).code == 0:
+    if index.switch(old, new, dry_run=True).code == 0:
         return []
-    if found := uncommitted_changes(git, old):
+    if found := uncommitted_changes(index, old):
         return found
-    outcome = git.attempt(*rehearsal)
+    outcome = index.switch(old, new, dry_run=True)
     if outcome.code == 0:
         return []
-    flagged = [line[2:] for line in git.records("ls-files", "-z", "-v") if line[0] != "H"]
+    entries = index.entries().items()
+    flagged = {p: e.item for p, e in entries if p in changes and (e.is_skipped or e.is_assumed)}
     hint = (
         "Save the edit elsewhere, clear the flag with `git update-index --no-assume-unchanged` or "
         "`--no-skip-worktree`, and restore the file."
     )
     message = "has edits that assume-unchanged or skip-worktree hides from git status"
-    named = [path for path in flagged if path in changes and f"'{path}'" in outcome.stderr]
+    named = files_unlike(index.repo, flagged)
     return [Rule.HIDDEN_EDIT.error(message, hint, path) for path in named] or [
         Rule.CHECKOUT_REFUSED.error(
             "git will not check out the new tree",

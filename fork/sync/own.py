@@ -23,7 +23,7 @@ def decide_own_files(draft: Draft) -> None:
     changed = _changed_upstream(draft)
     decisions = _decisions(draft, changed)
     undecided = {path: change for path, change in changed.items() if path not in decisions}
-    diffs = unified_diffs(draft.repo, dict(list(undecided.items())[:MAX_DIFFS]))
+    [diffs] = unified_diffs(draft.repo, dict(list(undecided.items())[:MAX_DIFFS]))
     for path, change in undecided.items():
         word = shell_path(path)
         message = f"upstream {change.verb} this file, which the fork replaces with its own"

@@ -5,12 +5,14 @@ import stat
 from contextlib import suppress
 
 from fork.core.interruption import PENDING
-from fork.git.filters import NO_DOWNLOADS, ready_for_checkout
+from fork.git.filters import as_checked_out, ready_for_checkout
+from fork.git.index import Index, hash_files
+from fork.git.refs import prepared_move, update_refs
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.errors import ForkError, Refused
 from fork.model.findings import Rule
-from fork.model.paths import GITLINK, SYMLINK, Changes, Item, encode, parents, quote
+from fork.model.paths import GITLINK, SYMLINK, Changes, Item, encode, parents
 from fork.model.wording import shell_word, short
 from fork.sync import guards, switch
 
@@ -23,7 +25,7 @@ def recover(repo: Repository, branch: str, marker: str, *, finish: bool) -> bool
     guards.refuse_stale_locks(repo, f"refs/heads/{branch}")
     head, (old, *_) = repo.resolve("HEAD"), repo.commit(marker).parents or ("",)
     if head == marker or (head != old and repo.is_ancestor(marker, head)):
-        switch.update_refs(repo, f"delete {PENDING}{branch} {marker}")
+        update_refs(repo, f"delete {PENDING}{branch} {marker}")
         return True
     if head != old:
         message = f"a sync of {branch} from {short(old)} was interrupted, and the branch has moved"
@@ -35,7 +37,7 @@ def recover(repo: Repository, branch: str, marker: str, *, finish: bool) -> bool
     source, target = (old, marker) if finish else (marker, old)
     changes = Tree.of(repo, source).changes_to(Tree.of(repo, target))
     flags = ready_for_checkout(Tree.of(repo, target), changes)
-    with switch.prepared_move(repo, branch, old, target, "fork sync: recover"):
+    with prepared_move(repo, branch, old, target, "fork sync: recover"):
         guards.refuse(guards.obstacles(repo, changes, either_side=True))
         _settle(repo, source, target, changes, marker, flags)
     switch.drop_marker(repo, branch)
@@ -51,10 +53,9 @@ def _settle(
     flags: tuple[str, ...],
 ) -> None:
     present = _files_present(repo, changes)
-    index = _index_entries(repo, changes)
-    edited = {
-        path for path, change in changes.items() if index.get(path, (None, ""))[0] not in change
-    }
+    index = Index(repo)
+    staged = {path: entry.item for path, entry in index.entries().items() if path in changes}
+    edited = {path for path, change in changes.items() if staged.get(path) not in change}
     edited.update(_foreign_files(repo, present, changes))
     hint = "Move it out of the work tree (and unstage it), and run this again."
     message = "is neither the old nor the new version, so it may hold work done since"
@@ -63,11 +64,8 @@ def _settle(
         _remove(repo, present)
         switch.check_out(repo, source, target, changes, flags)
         # Where the index had moved already, read-tree left the files out.
-        wanted = [
-            path for path, (_, flag) in _index_entries(repo, changes).items() if flag.upper() != "S"
-        ]
-        names = encode("".join(path + "\0" for path in wanted))
-        repo.git.run(*flags, "checkout-index", "-u", "-f", "-z", "--stdin", stdin=names)
+        entries = index.entries().items()
+        index.check_out([p for p, entry in entries if p in changes and not entry.is_skipped], flags)
     except ForkError as error:
         raise switch.interrupted(repo, marker, error) from None
 
@@ -83,22 +81,10 @@ def _files_present(repo: Repository, changes: Changes) -> dict[str, int]:
     }
 
 
-def _index_entries(repo: Repository, changes: Changes) -> dict[str, tuple[Item, str]]:
-    entries = {}
-    for record in repo.git.records("ls-files", "-z", "--stage", "-t"):
-        facts, _, path = record.partition("\t")
-        if path in changes:
-            flag, mode, oid, _ = facts.split(" ")
-            entries[path] = Item(mode, oid), flag
-    return entries
-
-
 def _foreign_files(repo: Repository, present: dict[str, int], changes: Changes) -> list[str]:
     regular = [path for path, mode in present.items() if stat.S_ISREG(mode)]
-    names = encode("".join(quote(path) + "\n" for path in regular))
     # Unfiltered, so that a broken filter cannot stop an abort.
-    oids = repo.git.text("hash-object", "--no-filters", "--stdin-paths", stdin=names).split()
-    oid_of = dict(zip(regular, oids, strict=True))
+    oid_of = dict(zip(regular, hash_files(repo, regular), strict=True))
     return [
         path
         for path, mode in present.items()
@@ -115,8 +101,7 @@ def _was_written(repo: Repository, path: str, mode: int, item: Item) -> bool:
     if not stat.S_ISREG(mode) or item.mode == GITLINK:
         return False
     content = place.read_bytes()
-    git = repo.git.configured(NO_DOWNLOADS)
-    smudged = git.attempt("cat-file", "--filters", f"--path={path}", item.oid).stdout
+    smudged = as_checked_out(repo, path, item)
     # The attributes may have changed with the tree, so each form that git could have chosen counts.
     stored = repo.objects.read(item.oid)
     if stored.startswith(b"version https://git-lfs."):  # its object may be gone from this clone

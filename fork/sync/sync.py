@@ -157,7 +157,7 @@ def _landed_already(repo: Repository, state: waiting.Waiting) -> Report:
 def _where_it_started(here: Repository) -> AbstractContextManager[Repository]:
     """People go on from inside the conflict's worktree as often as from their own checkout."""
     state = waiting.load(here)
-    if state and here.git.folder == state.worktree:
+    if state and here.folder == state.worktree:
         return closing(Repository(state.checkout, offline=here.offline))
     return nullcontext(here)
 

@@ -2,6 +2,9 @@
 
 from fork.core.interruption import PENDING, recovery_hint, synced_tag, trailer
 from fork.git.filters import ready_for_checkout
+from fork.git.index import Index
+from fork.git.log import commits
+from fork.git.refs import remote_branches_with, update_refs
 from fork.git.repository import Commit, Repository
 from fork.git.trees import Tree
 from fork.model.errors import ForkError, Refused
@@ -23,13 +26,13 @@ def undo(repo: Repository) -> Report:
         head = _untouched_sync(repo)
         before = head.parents[0]
         changes = Tree(repo, head.tree).changes_to(Tree.of(repo, before))
-        guards.refuse(guards.uncommitted_changes(repo.git, head.oid))
+        guards.refuse(guards.uncommitted_changes(Index(repo), head.oid))
         flags = ready_for_checkout(Tree.of(repo, before), changes)
         switch.refuse_unsafe_checkout(repo, head.oid, before, changes)
         # From here on the state is that of an interrupted sync, and recovers as one.
         marking = f"create {PENDING}{branch} {head.oid}"
         moving = f"update refs/heads/{branch} {before} {head.oid}"
-        switch.update_refs(repo, marking, moving, reason="fork undo")
+        update_refs(repo, marking, moving, reason="fork undo")
         try:
             switch.check_out(repo, head.oid, before, changes, flags)
         except ForkError as error:
@@ -40,9 +43,7 @@ def undo(repo: Repository) -> Report:
     report = Report(f"Took back the sync to {tag}: {branch} is at {short(before)} again")
     report.lines.append(f"The sync was commit {short(head.oid)}; the reflog keeps it.")
     report.include(submodules_to_update(changes))
-    if remotes := repo.git.text(
-        "for-each-ref", "--format=%(refname:short)", "--contains", head.oid, "refs/remotes/"
-    ).split():
+    if remotes := remote_branches_with(repo, head.oid):
         message = f"the sync was already pushed to {remotes[0]}, which still has it"
         hint = f"To take it back there too, revert it instead: {_revert_command(head)}"
         report.findings.append(Rule.SYNC_PUBLISHED.warning(message, hint))
@@ -62,11 +63,11 @@ def _untouched_sync(repo: Repository) -> Commit:
             message = "the commit before the sync is not in this shallow clone"
             raise Refused(Rule.NOTHING_TO_UNDO, message, "Fetch it: git fetch --deepen=1")
         return head
-    last = repo.git.text("rev-list", "-1", "--first-parent", "--grep=^Upstream-Tag: ", head.oid)
+    last = "".join(commits(repo, "-1", "--first-parent", "--grep=^Upstream-Tag: ", head.oid))
     if not last or last == head.oid:
         hint = "A sync made with --branch is taken back by deleting that branch."
         raise Refused(Rule.NOTHING_TO_UNDO, "this branch has no sync to take back", hint)
-    later = int(repo.git.text("rev-list", "--count", "--first-parent", f"{last}..{head.oid}"))
+    later = len(commits(repo, "--first-parent", f"{last}..{head.oid}"))
     message = f"{count(later, 'later commit')} would be lost with the sync {short(last)}"
     raise Refused(
         Rule.LATER_WORK, message, f"Revert it instead: {_revert_command(repo.commit(last))}"

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from fork.core.draft import Draft
+from fork.git.log import behind_and_ahead
 from fork.git.repository import Repository
 from fork.history.dropped import Dropped, describe_dropped, find_dropped
 from fork.model.lock import Base
@@ -25,8 +26,7 @@ def read_history(repo: Repository, old: Base, new: Base) -> History:
     """It only reads, so that it can run beside other work."""
     if not (repo.has_whole_history(old.commit) and repo.has_whole_history(new.commit)):
         return History()
-    counts = repo.git.text("rev-list", "--count", "--left-right", f"{old.commit}...{new.commit}")
-    behind, ahead = map(int, counts.split())
+    behind, ahead = behind_and_ahead(repo, old.commit, new.commit)
     dropped = find_dropped(repo, old, new, is_downgrade=ahead == 0) if behind else []
     return History(ahead, behind == 0, dropped)
 

@@ -12,6 +12,7 @@ from fork.core.interruption import CONFLICT_STATE
 from fork.git import worktrees
 from fork.git.building import edit_tree
 from fork.git.merging import scratch_commit
+from fork.git.refs import try_to_delete, update_refs
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.errors import BadInput, Refused
@@ -74,7 +75,7 @@ def park(draft: Draft, conflict: Conflict) -> Finding:
     worktrees.show_conflict(Tree.of(repo, ours), folder, conflict.merge)
     state = Waiting(
         dataclasses.replace(draft.options, tag=draft.new.tag),
-        repo.git.folder,
+        repo.folder,
         repo.branch(),
         draft.resolutions.commits,
         conflict.name,
@@ -141,12 +142,12 @@ def finish(repo: Repository, state: Waiting, unused: list[str]) -> list[Finding]
     findings = close(repo, state, unused)
     for commit in dict.fromkeys(unused):
         ref = KEPT + commit[:12]
-        repo.git.run("update-ref", ref, commit)
+        update_refs(repo, f"update {ref} {commit}")
         message = f"a resolution of yours is in no sync, and was kept as {ref}"
         hint = f"See it with `git show --first-parent {ref}`. To let it go: git update-ref -d {ref}"
         findings.append(Rule.WORK_KEPT.warning(message, hint))
     (repo.state_dir / CONFLICT_STATE).unlink(missing_ok=True)
-    repo.git.attempt("update-ref", "-d", RESOLVED)
+    try_to_delete(repo, RESOLVED)
     return findings
 
 
@@ -161,7 +162,7 @@ def clear_for_a_new_sync(repo: Repository) -> list[Finding]:
         return []
     if has_landed(repo, state):
         return finish(repo, state, state.unused)
-    if state.resolutions or repo.git.folder == state.worktree or close(repo, state, []):
+    if state.resolutions or repo.folder == state.worktree or close(repo, state, []):
         raise still_waiting(state)
     return finish(repo, state, [])
 
@@ -180,7 +181,7 @@ def _commit_resolution(repo: Repository, state: Waiting) -> str:
     ]
     if findings:
         raise Refused.of(findings)
-    tree = Tree(repo, repo.git_in(folder).text("write-tree"))
+    tree = worktrees.staged_in(repo, folder)
     for path, (old, new) in Tree.of(repo, state.ours).changes_to(tree).items():
         before, after = (
             len(_MARKER.findall(repo.objects.read(i.oid))) if i and i.is_file else 0
@@ -190,5 +191,5 @@ def _commit_resolution(repo: Repository, state: Waiting) -> str:
             raise Refused(Rule.CONFLICT_UNRESOLVED, "still holds conflict markers", hint, path)
     earlier = repo.ref(RESOLVED)
     commit = scratch_commit(tree, [state.ours, *filter(None, [earlier])], f"Resolve {state.name}")
-    repo.git.run("update-ref", RESOLVED, commit)
+    update_refs(repo, f"update {RESOLVED} {commit}")
     return commit

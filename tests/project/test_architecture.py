@@ -60,6 +60,21 @@ def test_each_library_has_its_one_door():
     assert {module.split("/")[0] for module in importers("click")} == {"cli", "commands"}
 
 
+def test_only_the_git_package_runs_git():
+    assert [
+        (str(file), node.lineno)
+        for file in (ROOT / "fork").rglob("*.py")
+        if file.parent.name != "git"
+        for node in ast.walk(ast.parse(file.read_text()))
+        if isinstance(node, ast.Attribute) and node.attr in ("git", "git_in")
+    ] == []
+    assert importers("subprocess") - {"core/shell", "pins/verify"} == {
+        "git/process",
+        "git/objects",
+        "git/network",
+    }
+
+
 def test_the_model_does_no_io():
     for library in ("os", "pathlib", "subprocess", "sys"):
         assert not any(module.startswith("model/") for module in importers(library))

@@ -1,0 +1,101 @@
+"""Questions about history."""
+
+import re
+import time
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from fork.git.process import lines
+from fork.git.repository import Repository
+from fork.git.trees import RAW_DIFF, Tree, parse_raw_change
+from fork.model.mail import Author
+from fork.model.paths import Changes, decode
+
+_DAY = 86_400
+
+
+class Logged(NamedTuple):
+    oid: str
+    time: int
+    parents: list[str]
+    message: str
+
+
+def commits(repo: Repository, *args: str) -> list[str]:
+    """`args` are those of `git rev-list`."""
+    return repo.git.text("rev-list", *args).split()
+
+
+def logged(repo: Repository, revisions: Iterable[str], *flags: str) -> Iterator[Logged]:
+    """Read as they are needed, so that a search can stop early."""
+    args = ("rev-list", *flags, "--no-commit-header", "--format=%H %ct %P%n%B%x00", "--stdin")
+    for record in repo.git.stream_records(*args, stdin=lines(revisions)):
+        facts, _, message = record.lstrip("\n").partition("\n")
+        oid, seconds, *parents = facts.split(" ")
+        yield Logged(oid, int(seconds or 0), [*filter(None, parents)], message)
+
+
+def behind_and_ahead(repo: Repository, old: str, new: str) -> tuple[int, int]:
+    behind, ahead = commits(repo, "--count", "--left-right", f"{old}...{new}")
+    return int(behind), int(ahead)
+
+
+def commits_starting(repo: Repository, prefix: str) -> list[str]:
+    info = repo.objects.info(prefix)
+    if info and info.kind == "commit" and info.oid.startswith(prefix) and len(prefix) >= 12:
+        return [info.oid]
+    candidates = repo.git.text("rev-parse", f"--disambiguate={prefix}").split()
+    return [oid for oid in candidates if repo.find_commit(oid) == oid]
+
+
+def authors_of_commits(repo: Repository, oids: Collection[str]) -> dict[str, Author]:
+    flags = ("--no-walk", "--stdin", "--no-commit-header", "--format=%H%x00%an%x00%ae%x00%aD")
+    listing = repo.git.text("rev-list", *flags, stdin=lines(oids)) if oids else ""
+    rows = (line.split("\0") for line in listing.split("\n") if line)
+    return {oid: Author(*facts) for oid, *facts in rows}
+
+
+def changes_by_commit(repo: Repository, oids: list[str], paths: Changes) -> dict[str, Changes]:
+    """What each commit does to these paths, if anything."""
+    args = ("diff-tree", "--stdin", *RAW_DIFF, "--", *paths)
+    records = iter(repo.git.records(*args, stdin=lines(oids)))
+    found: dict[str, Changes] = {}
+    for record in records:
+        if not record.startswith(":"):
+            oid = record
+        elif (path := next(records)) in paths:
+            found.setdefault(oid, {})[path] = parse_raw_change(record)
+    return found
+
+
+def line_ages(tree: Tree, commit: str | None, path: str) -> dict[int, int]:
+    """Days by line number, for the lines that are committed, and not cut off by a shallow clone."""
+    flags = ("--line-porcelain", "-w", "--no-textconv", "--ignore-revs-file=")
+    source = (commit,) if commit else ("--contents", "-")
+    content = b"" if commit else tree.read(path) or b""
+    blame = tree.repo.git.attempt("blame", *flags, *source, "--", path, stdin=content).stdout
+    found = re.findall(r"(?ms)^([0-9a-f]{40,64}) \d+ (\d+).*?^author-time (\d+)$", decode(blame))
+    cuts = tree.repo.shallow_commits()
+    return {int(n): _days(when) for oid, n, when in found if oid.strip("0") and oid not in cuts}
+
+
+def file_ages(repo: Repository, commit: str, folder: str) -> dict[str, int | None]:
+    """Days since each file in the folder was added, under whatever name."""
+    flags = ("--format=%H %at", "--name-status", "-z", "-M", "--diff-filter=AR", "--root")
+    order = ("--reverse", "--topo-order", "--no-follow")
+    records = iter(repo.git.records("log", *flags, *order, commit, "--", folder))
+    ages: dict[str, int | None] = {}
+    cuts, oid, when = repo.shallow_commits(), "", ""
+    for record in map(str.strip, records):
+        if record == "A":
+            ages[next(records)] = None if oid in cuts else _days(when)
+        elif record.startswith("R"):
+            age = ages.get(next(records))
+            ages[next(records)] = age
+        else:
+            oid, _, when = record.partition(" ")
+    return ages
+
+
+def _days(since: str) -> int:
+    return max(0, int(time.time()) - int(since or 0)) // _DAY

@@ -1,0 +1,64 @@
+"""Moves refs, and keeps notes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from fork.git.merging import SCRATCH_IDENTITY
+from fork.git.process import lines
+from fork.git.repository import Repository
+from fork.model.errors import Refused
+from fork.model.findings import Rule
+from fork.model.paths import decode, encode
+
+
+def update_refs(repo: Repository, *commands: str, reason: str = "fork") -> None:
+    """All or none. The commands are those of `git update-ref --stdin`."""
+    outcome = repo.git.attempt("update-ref", "-m", reason, "--stdin", stdin=lines(commands))
+    if outcome.code:
+        raise _ref_refused(outcome.stderr)
+
+
+def try_to_delete(repo: Repository, ref: str) -> None:
+    repo.git.attempt("update-ref", "-d", ref)
+
+
+@contextmanager
+def prepared_move(repo: Repository, branch: str, old: str, new: str, reason: str) -> Iterator[None]:
+    """Holds the branch's lock through the block, and moves the branch if the block ends well."""
+    with repo.git.start("update-ref", "-m", reason, "--stdin") as process:
+
+        def send(commands: str, answer: bytes) -> None:
+            assert process.stdin
+            assert process.stdout
+            with suppress(BrokenPipeError):
+                process.stdin.write(encode(commands))
+                process.stdin.flush()
+            if answer not in iter(process.stdout.readline, b""):
+                raise _ref_refused(decode(process.communicate()[1]))
+
+        send(f"start\nupdate refs/heads/{branch} {new} {old}\nprepare\n", b"prepare: ok\n")
+        if repo.branch() != branch:
+            raise Refused(Rule.REF_REFUSED, f"HEAD has left {branch}", "Run the command again.")
+        yield
+        send("commit\n", b"commit: ok\n")
+        process.communicate()
+
+
+def remote_branches_with(repo: Repository, commit: str) -> list[str]:
+    flags = ("--format=%(refname:short)", "--contains", commit)
+    return repo.git.text("for-each-ref", *flags, "refs/remotes/").split()
+
+
+def read_note(repo: Repository, ref: str, oid: str) -> bytes:
+    return repo.git.attempt("notes", f"--ref={ref}", "show", oid).stdout
+
+
+def append_note(repo: Repository, ref: str, oid: str, text: str) -> None:
+    nameless = {name: value for name, value in SCRATCH_IDENTITY.items() if "DATE" not in name}
+    env = nameless if repo.git.attempt("var", "GIT_COMMITTER_IDENT").code else {}  # as on a runner
+    repo.git.run("notes", f"--ref={ref}", "append", "--file=-", oid, stdin=encode(text), env=env)
+
+
+def _ref_refused(stderr: str) -> Refused:
+    hint = "A hook vetoed it, the branch moved, or a lock file is in the way. Mend that, and retry."
+    return Refused(Rule.REF_REFUSED, "git refused to move a ref", hint, detail=stderr.strip())
