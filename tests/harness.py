@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from dataclasses import dataclass
+from html.parser import HTMLParser
 from pathlib import Path
 
 from click.testing import CliRunner
@@ -16,6 +17,8 @@ FORK = str(Path(sys.executable).with_name("fork"))
 CHECK_ALIGNMENT = str(Path(sys.executable).with_name("check-alignment"))
 LEDGER, CONFIG, LOCK = "fork/alignment.ledger", "fork/config.yaml", "fork/upstream.lock"
 BASE_LEDGER = "add fork/** permanent the overlay\n"
+HEADER = b"# Why we need it \xe9\r\nUntil: pr:1\n\n"
+HOSTILE = "@all #12 GH-3 <img src=x> [a](http://b) www.c.org `tick ``` *x* | :smile: </details>"
 
 
 def git_version():
@@ -236,3 +239,49 @@ class World:
 def series(**patches):
     files = {f"fork/patches/{name}.patch": content for name, content in patches.items()}
     return files | {"fork/patches/series": "".join(f"{name}.patch\n" for name in patches)}
+
+
+def patched(world, header=HEADER, config="", **more):
+    """A fork whose first patch, `one`, edits line 10 of the app. With a config, it is applied."""
+    ours = {"src/app.py": numbered("app", l10="ours")}
+    files = series(one=header + world.diff(ours), **more)
+    return world.fork(files | (ours if config else {}), config=config)
+
+
+def outcomes(result):
+    return {patch["name"]: patch["outcome"] for patch in result.json["patches"]}
+
+
+def waiting_in(repo):
+    """The worktree that holds the conflict."""
+    [folder] = (repo.path / ".git/fork/worktrees").iterdir()
+    return Repo(folder)
+
+
+def exported(repo):
+    """The id of the source tree: the tag with the series applied."""
+    return repo.ask("export", "--ref", "x" + repo.head).json["tree"]
+
+
+def built(repo, path):
+    """A text file of the source tree."""
+    return repo.git("show", f"{exported(repo)}:{path}") + "\n"
+
+
+class Page(HTMLParser):
+    """The tags of some HTML, and the text that is not set as code."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.prose, self.depth = set(), "", 0
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.depth += tag == "code"
+
+    def handle_endtag(self, tag):
+        self.depth -= tag == "code"
+
+    def handle_data(self, data):
+        self.prose += data * (not self.depth)

@@ -10,7 +10,7 @@ import time
 from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler
 
 import pytest
-from harness import CONFIG, FORK, Repo, World, numbered, series
+from harness import CONFIG, FORK, Repo, World, numbered, series, waiting_in
 
 pytestmark = pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
 
@@ -242,7 +242,7 @@ def test_a_conflict(world, is_lost):
     if is_lost:
         lose(world.upstream, b"two\n")
     assert "sync-waiting" in repo.refuses("sync", "v2.0.0").rules()
-    [there] = map(Repo, (repo.path / ".git/fork/worktrees").iterdir())
+    there = waiting_in(repo)
     assert there.read(BIG).startswith(POINTER if is_lost else "two")
     repo.fork("sync", "--abort" if is_lost else "--skip")
     assert not there.path.exists()

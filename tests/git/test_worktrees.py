@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import Repo, numbered, series
+from harness import Repo, numbered, series, waiting_in
 
 APP, LIB = "src/app.py", "src/lib.py"
 
@@ -21,8 +21,7 @@ def patched(world):
 
 def conflict(repo):
     repo.fork("sync", "v2.0.0", code=1)
-    [folder] = (repo.path / ".git/fork/worktrees").iterdir()
-    return Repo(folder)
+    return waiting_in(repo)
 
 
 def editing(repo):

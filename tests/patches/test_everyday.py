@@ -1,5 +1,5 @@
 import pytest
-from harness import CONFIG, Program, Repo, numbered, series
+from harness import CONFIG, Program, Repo, built, numbered, series
 
 APP, LIB = "src/app.py", "src/lib.py"
 FILES = {APP: numbered("app", l10="one"), LIB: numbered("lib", l3="two")}
@@ -18,15 +18,12 @@ def repo(world, request):
     return fork
 
 
-def built(repo, path):
+def proved(repo, path):
     """Commits what is staged, proves it, and reads the patched source."""
     repo.commit_index()
     assert repo.is_clean()
     repo.fork("check")
-    return (
-        repo.git("show", f"{repo.ask('export', '--ref', 'x' + repo.head).json['tree']}:{path}")
-        + "\n"
-    )
+    return built(repo, path)
 
 
 def names(repo):
@@ -38,18 +35,18 @@ def test_backport_and_drop(world, repo):
         {APP: numbered("app", l12="fix")}, "Fix the thing\n\n--- a/x\n+++ b/x\n@@ -1 +1 @@"
     )
     repo.fork("patches", "add", fix[:8])
-    assert built(repo, APP) == numbered("app", l10="one", l12="fix")
+    assert proved(repo, APP) == numbered("app", l10="one", l12="fix")
     assert repo.ask("patches").json["patches"][2]["until"] == [f"commit:{fix}"]
     assert repo.refuses("patches", "add", fix).rules() == ["patch-empty"]
     repo.fork("patches", "drop", "one")
-    assert built(repo, APP) == numbered("app", l12="fix")
+    assert proved(repo, APP) == numbered("app", l12="fix")
     assert names(repo) == ["two.patch", "0003-fix-the-thing.patch"]
 
 
 def test_add_a_file(world, repo):
     (world.folder / "theirs.diff").write_bytes(world.diff({"new": "x\n"}))
     repo.fork("patches", "add", "../theirs.diff", "--until", "release:3")
-    assert built(repo, "new") == "x\n"
+    assert proved(repo, "new") == "x\n"
     assert repo.refuses("patches", "add", "../theirs.diff", "--name", "again").rules() == [
         "patch-does-not-apply"
     ]
@@ -80,7 +77,7 @@ def test_edit_amend_reorder_and_add(repo):
     assert names(repo) == ["two.patch", "one.patch", "0003-add-a-thing.patch"]
     assert repo.read("fork/patches/one.patch") == one
     assert repo.read("fork/patches/two.patch").startswith("# Why\nUntil: pr:1\n\ndiff")
-    assert built(repo, LIB) == numbered("lib", l3="amended")
+    assert proved(repo, LIB) == numbered("lib", l3="amended")
 
 
 def test_rewording_keeps_the_header(repo):
@@ -109,7 +106,7 @@ def test_capture(repo, state, name):
         repo.commit_index()
         assert "fork patches capture" in repo.fork("check", code=1).out
     repo.fork("patches", "capture", name)
-    assert built(repo, APP) == numbered("app", l10="one", l20="mine")
+    assert proved(repo, APP) == numbered("app", l10="one", l20="mine")
     assert "+mine" in repo.read(f"fork/patches/{name}.patch")
     assert ("mine" in repo.read(APP)) == repo.is_applied
     assert repo.refuses("patches", "capture", name).rules() == ["nothing-to-capture"]
@@ -118,7 +115,7 @@ def test_capture(repo, state, name):
 def test_capture_takes_adds_deletes_and_modes(repo):
     repo.commit({"new/x": Program("x\n"), "README.md": None, "logo": b"\0"})
     repo.fork("patches", "capture", "more")
-    assert built(repo, "new/x") == "x\n"
+    assert proved(repo, "new/x") == "x\n"
     assert repo.has("README.md") != repo.is_applied
 
 
@@ -169,4 +166,4 @@ def test_a_file_passes_from_a_patch_to_an_own_entry(world):
     assert repo.read(APP) == FILES[APP]
     assert repo.ask("patches").json["patches"][0]["paths"] == [LIB]
     repo.fork("patches", "drop", "one", "src/")
-    assert built(repo, LIB) == repo.read(LIB) == numbered("lib")
+    assert proved(repo, LIB) == repo.read(LIB) == numbered("lib")

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import Repo, numbered, series
+from harness import Repo, exported, numbered, series
 
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
@@ -33,10 +33,6 @@ def by_git_am(world, patch, tag="v1.0.0"):
     there = world.upstream.clone(f"am{len(list(world.folder.iterdir()))}", "-b", tag)
     there.git("am", stdin=patch)
     return there
-
-
-def exported(repo):
-    return repo.ask("export", "--ref", "x" + repo.head).json["tree"]
 
 
 def mailbox(world, *commits):

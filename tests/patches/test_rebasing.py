@@ -2,31 +2,9 @@ import shutil
 import subprocess
 
 import pytest
-from harness import CONFIG, Repo, numbered, series
+from harness import CONFIG, HEADER, Repo, built, numbered, outcomes, patched, series, waiting_in
 
 APP, LIB, ONE = "src/app.py", "src/lib.py", "fork/patches/one.patch"
-HEADER = b"# Why we need it \xe9\r\nUntil: pr:1\n\n"
-
-
-def patched(world, header=HEADER, config="", **more):
-    files = series(one=header + world.diff({APP: numbered("app", l10="ours")}), **more)
-    return world.fork(files | ({APP: numbered("app", l10="ours")} if config else {}), config=config)
-
-
-def outcomes(result):
-    return {patch["name"]: patch["outcome"] for patch in result.json["patches"]}
-
-
-def exported(repo, path=APP):
-    return (
-        repo.git("show", f"{repo.ask('export', '--ref', 'x' + repo.head).json['tree']}:{path}")
-        + "\n"
-    )
-
-
-def waiting_in(repo):
-    [folder] = (repo.path / ".git/fork/worktrees").iterdir()
-    return Repo(folder)
 
 
 def test_a_patch_that_still_applies_is_not_rewritten(world):
@@ -105,7 +83,7 @@ def test_continue(stuck):
     assert "conflict markers" in stuck.refuses("sync", "--continue").err
     there.commit({APP: numbered("app", l10="both")})
     assert there.spawn("sync", "--continue").code == 0
-    assert exported(stuck) == numbered("app", l10="both")
+    assert built(stuck, APP) == numbered("app", l10="both")
     assert (stuck.path / ONE).read_bytes().startswith(HEADER)
     assert stuck.is_clean()
     assert not there.path.exists()
@@ -137,7 +115,7 @@ def test_two_conflicts_in_a_row(world):
         "one.patch": "refreshed",
         "two.patch": "dropped",
     }
-    assert exported(repo) == numbered("app", l10="both")
+    assert built(repo, APP) == numbered("app", l10="both")
 
 
 def test_a_resolution_that_is_rejected_can_be_corrected(stuck):
@@ -146,7 +124,7 @@ def test_a_resolution_that_is_rejected_can_be_corrected(stuck):
     assert "patch-overlaps-ledger" in stuck.refuses("sync", "--continue").rules()
     there.commit({"fork/not-a-patchs": None})
     stuck.fork("sync", "--continue")
-    assert exported(stuck) == "both\n"
+    assert built(stuck, APP) == "both\n"
 
 
 def test_continue_does_not_build_on_another_branch(world):
@@ -165,7 +143,7 @@ def test_a_patch_does_not_wander_to_a_look_alike(world):
     repo = patched(world)
     world.release({APP: numbered("app", l8="theirs") + look_alike()})
     assert outcomes(repo.ask("sync", "v2.0.0")) == {"one.patch": "refreshed"}
-    assert exported(repo) == numbered("app", l8="theirs", l10="ours") + look_alike()
+    assert built(repo, APP) == numbered("app", l8="theirs", l10="ours") + look_alike()
 
 
 def test_a_look_alike_that_has_the_change_drops_nothing(world):
@@ -206,7 +184,7 @@ def test_an_overlay(world):
     world.release({APP: numbered("app", l8="theirs")})
     repo.fork("sync", "v2.0.0")
     assert (repo.git("log", "-1", "--format=%P"), repo.has("src")) == (start, False)
-    assert exported(repo) == numbered("app", l8="theirs", l10="ours")
+    assert built(repo, APP) == numbered("app", l8="theirs", l10="ours")
     assert "layout: overlay" in repo.read(CONFIG)
     repo.commit({"README.md": numbered("readme")})
     assert repo.ask("check", code=1).found() == [("undeclared-add", "README.md")]

@@ -1,30 +1,9 @@
 import re
-from html.parser import HTMLParser
 
-from harness import BASE_LEDGER, CONFIG, LEDGER, LOCK, numbered, series
+from harness import BASE_LEDGER, CONFIG, HOSTILE, LEDGER, LOCK, Page, numbered, series
 from markdown_it import MarkdownIt
 
 APP = "src/app.py"
-HOSTILE = "@all #12 GH-3 <img src=x> [a](http://b) www.c.org `tick ``` *x* | :smile: </details>"
-
-
-class Page(HTMLParser):
-    """The tags of some HTML, and the text that is not set as code."""
-
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.prose, self.depth = set(), "", 0
-        self.feed(html)
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.add(tag)
-        self.depth += tag == "code"
-
-    def handle_endtag(self, tag):
-        self.depth -= tag == "code"
-
-    def handle_data(self, data):
-        self.prose += data * (not self.depth)
 
 
 def test_a_sync_shows_only_what_is_the_forks(world):

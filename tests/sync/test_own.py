@@ -5,7 +5,7 @@ import sys
 import zipfile
 
 import pytest
-from harness import Repo, numbered
+from harness import numbered, waiting_in
 
 README = "README.md"
 OURS, THEIRS = numbered("readme", l2="ours"), numbered("readme", l20="theirs")
@@ -46,7 +46,7 @@ def test_a_merge_that_conflicts_waits(world, repo):
     world.release({README: numbered("readme", l2="theirs")})
     assert "own-conflict" in repo.refuses("sync", "v2.0.0", "--merge", "all").rules()
     assert repo.refuses("sync", "--skip").rules() == ["own-conflict"]
-    Repo(next((repo.path / ".git/fork/worktrees").iterdir())).commit({README: "both"})
+    waiting_in(repo).commit({README: "both"})
     repo.fork("sync", "--continue")
     assert repo.read(README) == "both"
 
