@@ -16,6 +16,7 @@ ROOT = Path(__file__).parent.parent
 FORK = str(Path(sys.executable).with_name("fork"))
 CHECK_ALIGNMENT = str(Path(sys.executable).with_name("check-alignment"))
 LEDGER, CONFIG, LOCK = "fork/alignment.ledger", "fork/config.yaml", "fork/upstream.lock"
+PINS, DOCKERFILE = "fork/pins.yaml", "fork/Dockerfile"
 BASE_LEDGER = "add fork/** permanent the overlay\n"
 HEADER = b"# Why we need it \xe9\r\nUntil: pr:1\n\n"
 HOSTILE = "@all #12 GH-3 <img src=x> [a](http://b) www.c.org `tick ``` *x* | :smile: </details>"
@@ -246,6 +247,14 @@ def patched(world, header=HEADER, config="", **more):
     ours = {"src/app.py": numbered("app", l10="ours")}
     files = series(one=header + world.diff(ours), **more)
     return world.fork(files | (ours if config else {}), config=config)
+
+
+def pinned(world, until, spec="transformers==5.14.1", line="RUN pip install a {}\n", **options):
+    pins = (
+        f"# ours\nlib:\n  spec: {spec}\n  reason: no boot\n  files: [{DOCKERFILE}]\n  "
+        f"until: '{until}'\n"
+    )
+    return world.fork({PINS: pins, DOCKERFILE: line.format(spec)}, **options)
 
 
 def outcomes(result):

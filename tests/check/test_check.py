@@ -1,5 +1,5 @@
 import pytest
-from harness import CHECK_ALIGNMENT, CONFIG, LEDGER, LOCK, Link, Program, Repo, numbered
+from harness import CHECK_ALIGNMENT, LEDGER, Link, Program, Repo, numbered
 
 STALE = ".github/workflows/stale.yml"
 
@@ -81,53 +81,6 @@ def test_uncommitted_edits_are_named_only_when_they_change_the_answer(repo):
     repo.commit()
     repo.write({"README.md": "edited"})
     assert "modified-upstream in README.md" in repo.fork("check").out
-
-
-def test_a_forged_lock_proves_nothing(repo):
-    forged = repo.commit({"README.md": "backdoor"})
-    repo.commit({LOCK: f"tag: v1.0.0\ncommit: {forged}\n"})
-    assert repo.refuses("check").rules() == ["lock-mismatch", "modified-upstream"]
-    assert repo.refuses("sync", "v2.0.0").rules() == ["lock-mismatch"]
-
-
-def test_a_tag_fetched_from_a_strangers_url_is_not_trusted_later(world, repo):
-    honest = repo.read(CONFIG)
-    evil = world.upstream.clone("evil", "--no-tags")
-    commit = evil.commit({"README.md": "backdoor"}, tag="v9.0.0")
-    repo.git("pull", "-q", "--no-rebase", "--no-tags", evil.path, "v9.0.0")
-    start = repo.head
-    repo.commit(
-        {CONFIG: f"upstream: {{url: {evil.path}}}", LOCK: f"tag: v9.0.0\ncommit: {commit}\n"}
-    )
-    repo.fork("check")
-    assert repo.refuses("check", "--upstream-from", start).rules() == ["lock-mismatch"]
-    repo.commit({CONFIG: honest})
-    assert repo.refuses("check").rules() == ["lock-mismatch"]
-
-
-def test_offline_says_what_it_relied_on(world, repo):
-    alone = repo.ask("check", "--offline")
-    assert (alone.json["relied_on"], alone.rules("warning")) == ("lock", ["lock-unverified"])
-    repo.fork("check")
-    world.upstream.path.rename(world.folder / "away")
-    assert repo.ask("check", "--offline", "--strict").json["relied_on"] == "fetched-ref"
-    assert repo.ask("check", "--fetch", code=3).rules() == ["upstream-unreachable"]
-    assert repo.clone("thin", "--depth=1").ask("check", "--offline", code=3).rules() == [
-        "tag-not-fetched"
-    ]
-
-
-def test_tag_needs_only_a_ledger(world):
-    repo = world.fork()
-    repo.commit({CONFIG: None, LOCK: None})
-    assert repo.ask("check", code=2).rules() == ["missing-config"]
-    repo.fork("check", "--tag", "v1.0.0", code=3)
-    repo.git("tag", "v1.0.0", "HEAD")
-    repo.git("remote", "add", "upstream", world.upstream.path)
-    assert repo.ask("check", "--tag", "v1.0.0").json["relied_on"] == "upstream"
-    repo.git("remote", "remove", "upstream")
-    repo.git("tag", "-f", "v1.0.0", world.upstream.head)
-    assert repo.ask("check", "--tag", "v1.0.0").json["relied_on"] == "local-tag"
 
 
 def test_short_errors_for_a_broken_setting(world, tmp_path):

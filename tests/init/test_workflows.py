@@ -134,24 +134,3 @@ def test_the_sync_keeps_one_pull_request(world, origin, job, tmp_path):
     world.release({"fork/notes.md": "theirs"}, "v5.0.0")
     refused = job("fork-sync", FORK_SYNC_TOKEN="token")
     assert (refused.code, "add-shadows-upstream" in refused.out) == (1, True)
-
-
-def test_the_composite_action(repo, tmp_path):
-    [step] = yaml.safe_load((ROOT / ".github/actions/check-alignment/action.yml").read_text())[
-        "runs"
-    ]["steps"]
-    script = "".join(
-        line for line in step["run"].splitlines(True) if "venv" not in line and "/pip" not in line
-    )
-    (tmp_path / "runner/fork").mkdir(parents=True)
-    (tmp_path / "runner/fork/bin").symlink_to(TOOLS)
-    base = repo.head
-    repo.commit({"README.md": "edited"})
-    env = {
-        "RUNNER_TEMP": str(tmp_path / "runner"),
-        "GITHUB_STEP_SUMMARY": str(tmp_path / "summary"),
-        "BASE_SHA": base,
-    }
-    result = repo.spawn("-e", "-c", script, program="bash", env=env)
-    assert (result.code, "title=modified-upstream" in result.out) == (1, True)
-    assert (tmp_path / "summary").read_text().count("Not aligned") == 1

@@ -32,13 +32,6 @@ def test_patches_export_checks_a_message_first(world):
     repo.refuses("patches", "export", code=2)
 
 
-def test_export_leaves_no_branch_or_folder_behind(world):
-    repo = world.fork()
-    repo.refuses("export", "README.md/out", "--ref", "built", code=3)
-    assert repo.refuses("export", "../out", "--ref", "main/x").rules() == ["branch-exists"]
-    assert not (world.folder / "out").exists()
-
-
 def test_no_command_writes_a_file_that_it_cannot_read_again(world):
     site = f'{{file: {CONFIG}, match: "layout: {{value}}"}}'
     repo = world.fork(

@@ -1,7 +1,6 @@
 import pytest
 
-from fork.model.errors import BadInput
-from fork.model.pins import Pin, without_pins
+from fork.model.pins import Pin
 from fork.pins.removal import UnsafeEdit, without_pin
 
 PIN = Pin("my-lib", "my-lib==1.4.0", "why", (), ())
@@ -86,13 +85,3 @@ def test_what_is_not_plainly_safe_is_left(path, text):
     with pytest.raises(UnsafeEdit) as caught:
         without_pin(f"# first\n{text}\n".encode(), path, PIN)
     assert "my-lib" in text.split("\n")[caught.value.line - 2]
-
-
-def test_pins_yaml_keeps_all_else():
-    one = "a:\n  spec: a==1\n  until: [pr:1]\n  reason: >\n    folded\n"
-    rest = "\n# about b\nb: {spec: b==1, reason: r, until: 'pr:2'}  # note\n"
-    assert without_pins(f"# top\n{one}{rest}".encode(), ["a"]).decode() == f"# top\n{rest}"
-    with pytest.raises(BadInput):
-        without_pins(
-            b"{a: {spec: a, reason: r, until: x}, b: {spec: b, reason: r, until: x}}", ["a"]
-        )

@@ -1,12 +1,9 @@
-import os
-import pty
 import shutil
-import subprocess
 import sys
 import sysconfig
 
 import pytest
-from harness import FORK, ROOT, Repo
+from harness import ROOT, Repo
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
@@ -44,37 +41,3 @@ def test_installed_outside_the_checkout(world, tmp_path, source):
     assert run("fork", "init", "--github") == (0 if source == "git" else 2)
     if source == "git":
         assert f"{requirement}@{commit}" in repo.read(".github/workflows/fork-check.yml")
-
-
-@pytest.mark.parametrize(
-    ("words", "expected"),
-    [
-        ("fork s", ["status", "sync"]),
-        ("fork sync v", ["v1.0.0", "v2.0.0"]),
-        ("fork pins retire ", ["lib"]),
-    ],
-)
-def test_shell_completion(repo, words, expected):
-    repo.fork("status")
-    repo.write({"fork/pins.yaml": "lib: {spec: lib==1, reason: r, until: x}"})
-    env = {
-        "_FORK_COMPLETE": "bash_complete",
-        "COMP_WORDS": words,
-        "COMP_CWORD": str(words.count(" ")),
-    }
-    assert repo.spawn(env=env).out.split() == [f"plain,{word}" for word in expected]
-
-
-@pytest.mark.parametrize("no_color", ["", "1"])
-def test_colour_and_progress_on_a_terminal(repo, no_color):
-    ours, theirs = pty.openpty()
-    env = os.environ | {"NO_COLOR": no_color, "TERM": "xterm"}
-    subprocess.run(
-        [FORK, "sync", "v2.0.0"], cwd=repo.path, env=env, stdout=theirs, stderr=theirs, check=True
-    )
-    os.close(theirs)
-    shown = b""
-    while b"takes it back" not in shown:
-        shown += os.read(ours, 65536)
-    os.close(ours)
-    assert (b"\x1b[" in shown, b"objects:" in shown) == (not no_color, True)

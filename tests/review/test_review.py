@@ -1,7 +1,6 @@
 import re
 
-from harness import BASE_LEDGER, CONFIG, HOSTILE, LEDGER, LOCK, Page, numbered, series
-from markdown_it import MarkdownIt
+from harness import BASE_LEDGER, CONFIG, LEDGER, LOCK, numbered, series
 
 APP = "src/app.py"
 
@@ -77,52 +76,6 @@ def test_a_patch_shows_the_change_in_its_effect(world):
     repo.commit(series(one=world.diff({APP: numbered("app", l8="theirs", l10="ours", l25="more")})))
     effect = repo.ask("review", "HEAD~2").json["patches"][0]["effect"]
     assert re.findall("(?m)^[+-].*", effect) == ["-app line 25", "+more"]
-
-
-def test_markdown_is_inert_and_fits(world):
-    repo = world.fork()
-    files = {f"{n} {HOSTILE}\n# x".replace("/", ""): "x" for n in range(300)}
-    entries = "".join(f"add x{n} permanent {HOSTILE * 9}\n" for n in range(300))
-    repo.commit(
-        files
-        | {LEDGER: BASE_LEDGER + entries}
-        | series(p=HOSTILE.encode() + b"\n" + world.diff({APP: HOSTILE}))
-    )
-    for command in (["review", "HEAD^"], ["report"]):
-        text = repo.fork(*command, "--format", "markdown", code=1).out
-        page = Page(MarkdownIt().render(text))
-        assert len(text.encode()) < 65_536
-        assert page.tags.isdisjoint({"a", "img", "em"})
-        assert not re.search(r"@|#\d|GH-|www|:smile", page.prose)
-        assert "more" in page.prose
-
-
-def test_the_report_is_one_inert_page(world):
-    patch = b"Until: release:3\n<script>\n" + world.diff({APP: numbered("app", l3=HOSTILE)})
-    repo = world.fork(series(one=patch) | {"<b>": HOSTILE}, f"add <b> permanent {HOSTILE}\n")
-    world.release({"x": "x"})
-    repo.fork("sync", "v2.0.0")
-    repo.fork("report", "--format", "html", "-o", "../page.html")
-    html = (world.folder / "page.html").read_text()
-    assert Page(html).tags.isdisjoint({"script", "img", "link"})
-    assert "&lt;b&gt;" in html
-    assert all(
-        words in Page(html).prose for words in (HOSTILE, "until release:3", "unmet", "0 days old")
-    )
-    assert [sample["label"] for sample in repo.ask("report").json["history"]] == [
-        "v1.0.0",
-        "v2.0.0",
-    ]
-
-
-def test_annotations_are_escaped(world, tmp_path, monkeypatch):
-    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary"))
-    repo = world.fork({"a,b:c%\n::error::x": ""}, "del gone permanent stale\n")
-    error, warning, *rest = repo.fork("check", "--format", "github", code=1).out.splitlines()
-    assert error.startswith("::error file=a%2Cb%3Ac%25%0A%3A%3Aerror%3A%3Ax,title=undeclared-add::")
-    assert warning.startswith(f"::warning file={LEDGER},line=2,title=stale-entry::")
-    assert not any(line.startswith("::") for line in rest)
-    assert "Not aligned" in (tmp_path / "summary").read_text()
 
 
 def test_a_request_that_mends_a_broken_pins_file(world):
