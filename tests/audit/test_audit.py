@@ -1,4 +1,5 @@
 import pytest
+from harness import CONFIG
 
 OLD = '''
 import os
@@ -93,3 +94,23 @@ def test_source_that_does_not_parse_is_no_removal(world):
     assert [
         rule for rule, _, _ in findings(world, OLD + "new syntax!", {SETTINGS: "size: 1"}, 0)
     ] == ["setting-unconfirmed"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "against", "words"),
+    [
+        ({}, "src/*.py", "`files` match no"),
+        ({SETTINGS: "a: 1"}, "gone/*.py", "`against` matches no"),
+    ],
+)
+def test_patterns_that_match_nothing(world, settings, against, words):
+    repo = world.fork(settings, config=f'audit: [{{files: "{SETTINGS}", against: "{against}"}}]\n')
+    world.release({"x": "x"})
+    result = repo.ask("preflight", "v2.0.0")
+    assert result.found("warning") == [("audit-empty", CONFIG)]
+    assert words in result.json["findings"][0]["message"]
+
+
+def test_settings_that_do_not_parse(world):
+    [(rule, line, _)] = findings(world, "", {SETTINGS: "size: 1\nswap: a: b\n"}, 2)
+    assert (rule, line) == ("bad-settings", 2)

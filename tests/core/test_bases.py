@@ -1,5 +1,5 @@
 import pytest
-from harness import CONFIG, LOCK
+from harness import CONFIG, LEDGER, LOCK
 
 
 def test_latest_goes_by_version(world):
@@ -104,3 +104,19 @@ def test_tag_needs_only_a_ledger(world):
     repo.git("remote", "remove", "upstream")
     repo.git("tag", "-f", "v1.0.0", world.upstream.head)
     assert repo.ask("check", "--tag", "v1.0.0").json["relied_on"] == "local-tag"
+
+
+@pytest.mark.parametrize(("path", "rule"), [(LEDGER, "missing-ledger"), (LOCK, "missing-lock")])
+def test_a_file_of_the_forks_is_missing(repo, path, rule):
+    content = repo.read(path)
+    repo.commit({path: None})
+    assert repo.refuses("check", code=2).found() == [(rule, path)]
+    repo.write({path: content})
+    result = repo.refuses("check", code=2)
+    assert (result.found(), "not committed" in result.err) == ([(rule, path)], True)
+
+
+def test_a_locked_commit_that_nobody_has(repo):
+    repo.commit({LOCK: f"tag: v1.0.0\ncommit: {'1' * 40}\n"})
+    result = repo.refuses("sync", "v2.0.0", "--accept-moved-tag", code=3)
+    assert result.found() == [("missing-object", LOCK)]

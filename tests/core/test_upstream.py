@@ -86,3 +86,9 @@ def test_no_prompt_without_a_terminal(repo, server):
     result = repo.spawn("sync", "latest")
     assert result.code == 3
     assert "prompts disabled" in result.err
+
+
+def test_init_says_that_it_left_credentials_out(world, server):
+    result = world.upstream.clone("plain").ask("init", "--upstream", server.url)
+    assert result.rules("note") == ["credentials-omitted"]
+    assert PASSWORD not in result.text

@@ -200,3 +200,20 @@ def test_a_record_in_format_1_is_read(world):
     )
     repo.git("notes", f"--ref={NOTES}", "add", "-m", "junk\n" + stored.replace("TREE", tree), tree)
     repo.fork("gate", "verify")
+
+
+def test_a_probe_that_should_fail_and_passes(world):
+    repo = world.fork(config=config(p={"run": "true", **CRASH}))
+    assert repo.ask("gate", "run", code=1).rules() == ["probe-mismatch"]
+
+
+def test_an_unknown_probe(world):
+    repo = world.fork(config=config(boots="true"))
+    assert repo.refuses("gate", "run", "boot", code=2).found() == [("unknown-probe", CONFIG)]
+
+
+def test_a_stack_command_that_fails(world):
+    repo = world.fork(config=config(p="true") + "stack: test ! -e fork/broken\n")
+    repo.commit({"fork/broken": ""})
+    result = repo.ask("gate", "compare", "HEAD^", "--runs", "1", code=1)
+    assert result.found() == [("stack-failed", CONFIG)]

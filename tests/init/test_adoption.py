@@ -109,3 +109,9 @@ def test_authorship_survives_adoption_and_export(world, plain, is_split_by_commi
     assert ("Co-authored-by: Tester" in plain.git("log", "-1", "built")) != is_split_by_commit
     world.upstream.git("am", *(plain.path / "fork/patches").glob("*.patch"))
     assert world.upstream.git(*log) == wanted
+
+
+def test_a_second_init_changes_neither_url_nor_tag(world, repo):
+    mirror = world.upstream.clone("mirror").path
+    assert repo.refuses("init", "--upstream", mirror).found() == [("already-adopted", CONFIG)]
+    assert repo.refuses("init", "--tag", "v2.0.0").found() == [("already-adopted", LOCK)]

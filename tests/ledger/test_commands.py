@@ -40,3 +40,7 @@ def test_an_entry_that_is_met_is_due_but_stays(world):
     assert [entry["path"] for entry in repo.ask("sync", "v2.0.0").json["due_entries"]] == ["ours"]
     assert repo.has("ours")
     repo.fork("check", "--strict")
+
+
+def test_an_unknown_entry(repo):
+    assert repo.refuses("ledger", "remove", "nothing", code=2).rules() == ["unknown-entry"]

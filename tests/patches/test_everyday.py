@@ -167,3 +167,19 @@ def test_a_file_passes_from_a_patch_to_an_own_entry(world):
     assert repo.ask("patches").json["patches"][0]["paths"] == [LIB]
     repo.fork("patches", "drop", "one", "src/")
     assert proved(repo, LIB) == repo.read(LIB) == numbered("lib")
+
+
+def test_export_after_the_series_has_changed(repo):
+    repo.fork("patches", "edit")
+    repo.fork("patches", "drop", "two")
+    repo.commit_index()
+    assert repo.refuses("patches", "export").rules() == ["series-changed"]
+
+
+def test_export_of_commits_that_are_not_one_line(repo):
+    there = Repo(repo.ask("patches", "edit").json["worktree"])
+    tip = there.head
+    there.git("reset", "-q", "--hard", "HEAD^")
+    there.commit({"new": "x\n"})
+    there.git("merge", "-q", "--no-edit", tip)
+    assert repo.refuses("patches", "export").found() == [("series-changed", str(there.path))]

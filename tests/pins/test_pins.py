@@ -99,3 +99,14 @@ def test_a_pin_that_names_no_files_leaves_those_that_hold_it(world):
     repo = world.fork({PINS: "lib: {spec: lib==1, reason: r, until: x}", "fork/c.txt": "lib==1\n"})
     repo.fork("pins", "retire", "lib")
     assert repo.read("fork/c.txt") == ""
+
+
+def test_verify_names_a_pin_that_is_not_installed(world):
+    repo = pinned(world, "pr:1", "absent-lib==1")
+    result = repo.refuses("pins", "verify", "--python", sys.executable)
+    assert result.found() == [("pin-violated", PINS)]
+
+
+def test_an_unknown_pin(world):
+    result = pinned(world, "pr:1").refuses("pins", "retire", "libb", code=2)
+    assert result.rules() == ["unknown-pin"]

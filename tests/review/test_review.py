@@ -1,6 +1,6 @@
 import re
 
-from harness import BASE_LEDGER, CONFIG, LEDGER, LOCK, numbered, series
+from harness import BASE_LEDGER, CONFIG, DOCKERFILE, LEDGER, LOCK, PINS, numbered, pinned, series
 
 APP = "src/app.py"
 
@@ -82,3 +82,19 @@ def test_a_request_that_mends_a_broken_pins_file(world):
     repo = world.fork({"fork/pins.yaml": "broken: ["})
     repo.commit({"fork/pins.yaml": None})
     assert repo.ask("review", "HEAD^").rules("note") == ["base-unreadable"]
+
+
+def test_a_pin_that_goes_before_its_time(world):
+    repo = pinned(world, "release:2")
+    repo.commit({PINS: None, DOCKERFILE: None})
+    assert repo.ask("review", "HEAD^").found("warning") == [("retired-early", PINS)]
+
+
+def test_a_clone_too_shallow_for_the_merge_base(repo):
+    repo.git("branch", "old")
+    repo.commit({"fork/a": "x"})
+    repo.commit({"fork/b": "x"})
+    thin = repo.clone("thin", "--depth=1", "--no-single-branch")
+    result = thin.ask("review", "origin/old")
+    assert result.rules("note") == ["no-merge-base"]
+    assert [file["path"] for file in result.json["files"]] == ["fork/a", "fork/b"]

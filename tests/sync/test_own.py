@@ -32,7 +32,9 @@ def test_owned_files_are_counted_apart(world, repo):
 )
 def test_upstreams_change_needs_a_decision(world, repo, flags, result):
     world.release({README: THEIRS})
-    assert "+theirs" in repo.refuses("sync", "v2.0.0").err
+    refused = repo.refuses("sync", "v2.0.0")
+    assert refused.found() == [("own-changed", README)]
+    assert "+theirs" in refused.err
     repo.fork("sync", "v2.0.0", *flags)
     assert repo.read(README) == result
     assert f"Own-Decision: {flags[-2][2:]} {README}" in repo.git("log", "-1")
@@ -52,3 +54,14 @@ def test_upstream_deletes_an_owned_file(world, repo):
     repo.refuses("sync", "v2.0.0")
     assert repo.ask("sync", "v2.0.0", "--ours", README).rules("warning") == ["own-not-upstream"]
     assert repo.read(README) == OURS
+
+
+def test_a_decision_that_matches_nothing(world, repo):
+    world.release({"x": "x"})
+    assert repo.ask("sync", "v2.0.0", "--ours", README).rules("warning") == ["own-changed"]
+
+
+def test_a_file_that_is_decided_both_ways(world, repo):
+    world.release({README: THEIRS})
+    result = repo.refuses("sync", "v2.0.0", "--ours", README, "--theirs", README, code=2)
+    assert result.found() == [("bad-usage", README)]

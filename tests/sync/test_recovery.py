@@ -1,6 +1,7 @@
 """Kills, full disks, vetoes and races in the middle of a sync."""
 
 import itertools
+import json
 import os
 import resource
 import shutil
@@ -143,7 +144,7 @@ def test_a_failing_smudge_filter(world, repo):
     before = repo.state()
     smudge_with(repo, "false", "z")
     assert "fork sync --abort" in repo.fork("sync", "v2.0.0", code=1).err
-    repo.fork("sync", "v2.0.0", code=1)
+    assert repo.ask("sync", "v2.0.0", code=1).rules() == ["checkout-failed"]
     repo.fork("sync", "--abort")
     assert repo.state() == before
 
@@ -160,9 +161,12 @@ def test_a_hook_veto(world, repo, ref):
 
 
 def test_a_second_sync_during_the_checkout(world, repo, tmp_path):
-    smudge_with(repo, f"env -u GIT_DIR '{FORK}' sync --abort 2> {tmp_path}/said < /dev/null; cat")
+    second = f"env -u GIT_DIR '{FORK}' sync --abort --format json"
+    smudge_with(repo, f"{second} > {tmp_path}/json 2> {tmp_path}/said < /dev/null; cat")
     assert repo.spawn("sync", "v2.0.0").code == 0
     assert "sync-running" in (tmp_path / "said").read_text()
+    [finding] = json.loads((tmp_path / "json").read_text())["findings"]
+    assert finding["rule"] == "sync-running"
     assert_finished(world, repo)
 
 

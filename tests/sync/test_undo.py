@@ -25,3 +25,12 @@ def test_undo_spares_work_that_was_squashed_with_the_sync(repo):
     repo.git("reset", "-q", "--soft", start)
     repo.git("commit", "-q", "--reuse-message=ORIG_HEAD")
     assert repo.refuses("undo").rules() == ["later-work"]
+
+
+def test_undoing_a_sync_that_was_pushed(repo):
+    start = repo.head
+    repo.git("remote", "add", "origin", repo.clone("origin.git", "--bare").path)
+    repo.fork("sync", "v2.0.0")
+    repo.git("push", "-q", "origin", "main")
+    assert repo.ask("undo").rules("warning") == ["sync-published"]
+    assert repo.head == start

@@ -76,3 +76,9 @@ def test_continue_does_not_build_on_another_branch(world):
     repo.fork("sync", "v2.0.0", "--branch", "sync", code=1)
     repo.git("switch", "-qc", "experiment")
     assert repo.refuses("sync", "--skip").rules() == ["sync-waiting"]
+
+
+def test_a_damaged_record_of_the_conflict(stuck):
+    record = stuck.path / ".git/fork/conflict.json"
+    record.write_text("{")
+    assert stuck.refuses("sync", "--continue", code=2).found() == [("bad-state", str(record))]

@@ -79,3 +79,9 @@ def test_other_words_are_no_stale_value(world):
     repo = world.fork({"fork/x": "python3.12 python3-pip pythonic a.python3.1"}, config=config)
     repo.fork("versions", "set", "python", "3.13")
     assert repo.read("fork/x") == "python3.13 python3-pip pythonic a.python3.1"
+
+
+def test_nothing_to_carry(world):
+    repo = world.fork(config='carry: [{path: "fork/configs/{tag}"}]\n')
+    world.release({"x": "x"})
+    assert repo.ask("sync", "v2.0.0").found("warning") == [("carry-missing", CONFIG)]

@@ -105,3 +105,14 @@ def test_an_index_on_loopback(world, serve, status, page, code, words):
         assert "secret" not in said
         assert words in said or (command[0], code) == ("sync", 0)
     repo.fork("sync", "v2.0.0", code=code)
+
+
+def test_an_index_that_is_down_can_be_waived(world, serve):
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(503)
+
+    repo = promising(world, f"http://{serve(Handler)}/simple")
+    assert repo.refuses("sync", "v2.0.0", code=3).rules() == ["index-unreachable"]
+    repo.fork("sync", "v2.0.0", "--waive", "index-unreachable")
+    assert "Waived: index-unreachable" in repo.git("log", "-1")
