@@ -252,3 +252,13 @@ def test_signing_is_honoured(repo, tmp_path):
     )
     repo.fork("sync", "v2.0.0")
     assert "BEGIN SSH SIGNATURE" in repo.git("cat-file", "commit", "HEAD")
+
+
+def test_another_git_takes_the_index_during_the_sync(world):
+    lock = world.folder / "fork/.git/index.lock"
+    config = f"regenerate: [{{paths: [README.md], run: touch {lock}}}]\n"
+    repo = world.fork(ledger="own README.md permanent derived\n", config=config)
+    world.release({"README.md": "new"})
+    result = repo.refuses("sync", "v2.0.0")
+    assert result.rules() == ["checkout-refused"]
+    assert "index.lock" in result.err
