@@ -17,11 +17,11 @@ def overlay(world, files, ledger):
     return repo
 
 
-def assert_refused(repo, path, out):
+def assert_refused(repo, path, out, by_gate=None):
     assert repo.refuses("check").found() == [("path-clash", path)]
     assert repo.refuses("export", out, "--with-fork-files").found() == [("path-clash", path)]
     assert not out.exists()
-    assert repo.refuses("gate", "run").rules()[0] in ("path-clash", "patch-does-not-apply")
+    assert repo.refuses("gate", "run").found() == [by_gate or ("path-clash", path)]
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,8 @@ def test_against_the_series(world, tmp_path, layout, ours, added):
     repo = (
         overlay(world, files, ledger) if layout == "overlay" else world.fork(files, ledger, PROBE)
     )
-    assert_refused(repo, ours, tmp_path / "out")
+    by_gate = ("patch-does-not-apply", None) if layout == "merge" else None
+    assert_refused(repo, ours, tmp_path / "out", by_gate)
 
 
 def test_a_sync_that_would_make_one(world):

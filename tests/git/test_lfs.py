@@ -241,7 +241,7 @@ def test_a_conflict(world, is_lost):
     release(world, {APP: numbered("app", l3="theirs")})
     if is_lost:
         lose(world.upstream, b"two\n")
-    assert "sync-waiting" in repo.refuses("sync", "v2.0.0").rules()
+    assert repo.refuses("sync", "v2.0.0").rules() == ["patch-conflict", "sync-waiting"]
     there = waiting_in(repo)
     assert there.read(BIG).startswith(POINTER if is_lost else "two")
     repo.fork("sync", "--abort" if is_lost else "--skip")

@@ -78,18 +78,18 @@ def test_a_trailer_that_names_the_merge(up):
 
 
 @pytest.mark.parametrize(
-    ("files", "message"),
+    ("files", "message", "verdict"),
     [
-        ({"other": "x"}, f"{TITLE} (#41)"),
-        ({"other": "x"}, "Other words\n\n(cherry picked from commit {})"),
-        ({APP: FIX[APP]}, "Half of it\n\n(cherry picked from commit {})"),
+        ({"other": "x"}, f"{TITLE} (#41)", "unmet"),
+        ({"other": "x"}, "Other words\n\n(cherry picked from commit {})", "unknown"),
+        ({APP: FIX[APP]}, "Half of it\n\n(cherry picked from commit {})", "unknown"),
     ],
 )
-def test_a_claim_without_the_lines_is_not_met(up, files, message):
+def test_a_claim_without_the_lines_is_not_met(up, files, message, verdict):
     on_a_release_branch(up)
     up.commit(files, message.format(up.fix))
-    assert not answer(up).startswith("met")
-    assert not answer(up, "pr:41").startswith("met")
+    assert answer(up).startswith(verdict)
+    assert answer(up, "pr:41").startswith("unknown")
 
 
 def test_the_same_line_in_another_place_is_not_met(world):
@@ -97,7 +97,7 @@ def test_the_same_line_in_another_place_is_not_met(world):
     repo.fix = repo.commit({APP: numbered("app", l5="app line 5\ncheck()")})
     on_a_release_branch(repo)
     repo.commit({APP: numbered("app", l25="app line 25\ncheck()")}, "Elsewhere")
-    assert not answer(repo).startswith("met")
+    assert answer(repo).startswith("unknown")
 
 
 @pytest.mark.parametrize(
@@ -158,7 +158,7 @@ def test_ordinary_edits_and_moves_are_no_revert(up):
     up.commit({APP: None, "src/moved.py": edited})
     assert answer(up).startswith("met")
     up.commit({"src/moved.py": edited.replace("check the width", "app line 20"), LIB: UNFIXED[LIB]})
-    assert not answer(up).startswith("met")
+    assert answer(up).startswith("unknown")
 
 
 def test_folding_a_changelog_fragment_away_is_no_revert(world):
@@ -172,7 +172,7 @@ def test_a_merge_that_discards_the_change(up):
     on_a_release_branch(up)
     up.commit({APP: numbered("app", l5="theirs", l20="theirs"), LIB: numbered("lib", l9="theirs")})
     up.git("merge", "-q", "-s", "ours", "main", "-m", "Merge")
-    assert not answer(up).startswith("met")
+    assert answer(up).startswith("unknown")
 
 
 def test_binary_changes_and_moved_lines(world):
@@ -228,24 +228,36 @@ MOVED = "src/moved.py"
 
 
 @pytest.mark.parametrize(
-    ("fix", "later"),
+    ("fix", "later", "verdict"),
     [
-        ({"l5": None}, [("Rename", MOVED, {"l5": None}), ("Tidy", MOVED, {})]),
-        (GUARD, [("Move, and drop the check", MOVED, {})]),
-        (GUARD, [("Revert the check, and log", APP, {"l6": "log"})]),
-        (GUARD, [("Disable", APP, {"l5": "app line 5\n# if not data:\n#     raise Empty"})]),
-        (SWAP, [("Roll back", APP, {"l5": "app line 5  # it broke"})]),
-        (SWAP, [("Lint", APP, {"l5": "verify = True  # noqa"}), ("Tidy", APP, {"l4": "x"})]),
-        (SWAP, [("Tidy", APP, {}), ("Other work", APP, {"l5": "none", "l25": "verify = True"})]),
+        ({"l5": None}, [("Rename", MOVED, {"l5": None}), ("Tidy", MOVED, {})], "unmet"),
+        (GUARD, [("Move, and drop the check", MOVED, {})], "unmet"),
+        (GUARD, [("Revert the check, and log", APP, {"l6": "log"})], "unmet"),
+        (
+            GUARD,
+            [("Disable", APP, {"l5": "app line 5\n# if not data:\n#     raise Empty"})],
+            "unmet",
+        ),
+        (SWAP, [("Roll back", APP, {"l5": "app line 5  # it broke"})], "unknown"),
+        (
+            SWAP,
+            [("Lint", APP, {"l5": "verify = True  # noqa"}), ("Tidy", APP, {"l4": "x"})],
+            "unknown",
+        ),
+        (
+            SWAP,
+            [("Tidy", APP, {}), ("Other work", APP, {"l5": "none", "l25": "verify = True"})],
+            "unknown",
+        ),
     ],
 )
-def test_roundabout_ways_of_undoing(world, fix, later):
+def test_roundabout_ways_of_undoing(world, fix, later, verdict):
     repo = world.upstream
     repo.fix = repo.commit({APP: numbered("app", **fix)})
     for message, path, changes in later:
         gone = {APP: None} if path != APP and repo.has(APP) else {}
         repo.commit(gone | {path: numbered("app", **changes)}, message)
-    assert not answer(repo).startswith("met")
+    assert answer(repo).startswith(verdict)
 
 
 def test_a_namesake_that_changes_another_place(world):

@@ -75,7 +75,7 @@ def test_a_patch_does_not_wander_to_a_look_alike(world):
 def test_a_look_alike_that_has_the_change_drops_nothing(world):
     repo = patched(world)
     world.release({APP: numbered("app", l9="theirs") + look_alike(l10="ours")})
-    assert "patch-conflict" in repo.refuses("sync", "v2.0.0").rules()
+    assert repo.refuses("sync", "v2.0.0").rules() == ["patch-conflict", "sync-waiting"]
 
 
 def test_a_merge_driver_cannot_drop_the_forks_side(world):
@@ -83,14 +83,16 @@ def test_a_merge_driver_cannot_drop_the_forks_side(world):
     repo.git("config", "merge.ours.driver", "true")
     (repo.path / ".git/info/attributes").write_text("* merge=ours\n")
     world.release({APP: numbered("app", l10="theirs")})
-    assert "patch-conflict" in repo.refuses("sync", "v2.0.0").rules()
+    assert repo.refuses("sync", "v2.0.0").rules() == ["patch-conflict", "sync-waiting"]
     assert "ours\n>>>>>>>" in waiting_in(repo).read(APP)
 
 
 def test_a_met_criterion_drops_no_hunk_that_upstream_lacks(world):
     repo = world.fork(series(one=HEADER + world.diff({APP: numbered("app", l5="fix", l25="ours")})))
     world.release({APP: numbered("app", l5="their fix")}, message="Fix it (#1)")
-    assert "upstream lacks its change" in repo.refuses("sync", "v2.0.0").err
+    result = repo.refuses("sync", "v2.0.0")
+    assert result.rules() == ["patch-conflict", "sync-waiting"]
+    assert "upstream lacks its change" in result.err
 
 
 def test_a_file_added_to_a_folder_that_upstream_removed(world):

@@ -42,7 +42,10 @@ def test_upstreams_change_needs_a_decision(world, repo, flags, result):
 
 def test_a_merge_that_conflicts_waits(world, repo):
     world.release({README: numbered("readme", l2="theirs")})
-    assert "own-conflict" in repo.refuses("sync", "v2.0.0", "--merge", "all").rules()
+    assert repo.refuses("sync", "v2.0.0", "--merge", "all").rules() == [
+        "own-conflict",
+        "sync-waiting",
+    ]
     assert repo.refuses("sync", "--skip").rules() == ["own-conflict"]
     waiting_in(repo).commit({README: "both"})
     repo.fork("sync", "--continue")

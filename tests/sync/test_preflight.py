@@ -10,10 +10,8 @@ def test_coherence_with_an_extra_of_upstreams(world, spec, code):
     world.release({"pyproject.toml": '[project.optional-dependencies]\nfast = ["kernels==0.14.1"]'})
     for command in (["preflight"], ["sync", "--dry-run"], ["sync"]):
         result = repo.fork(*command, "v2.0.0", code=code)
-        assert (
-            not code
-            or f"{spec} has no version in common with v2.0.0's kernels==0.14.1" in result.text
-        )
+        complaint = f"{spec} has no version in common with v2.0.0's kernels==0.14.1"
+        assert (complaint in result.text) == bool(code)
 
 
 def test_coherence_between_pins(world):

@@ -44,7 +44,7 @@ def interrupt(repo, signal_name="KILL"):
 
 
 def past_stale_locks(repo, *args):
-    """Runs the command, after removing the locks that it names."""
+    """Runs the command, after removing the locks that it names. Not every kill leaves one."""
     result = repo.ask(*args, code=None)
     if locks := [path for rule, path in result.found() if rule == "stale-lock"]:
         for lock in locks:
@@ -75,9 +75,12 @@ def test_a_kill_before_and_after_every_step(world, repo, tmp_path, way):
         }
         if copy.spawn("sync", "v2.0.0", env=env).code == 0:
             break
-        markers += bool(copy.git("for-each-ref", PENDING))
+        is_marked = bool(copy.git("for-each-ref", PENDING))
+        markers += is_marked
         if way == "abort" and copy.head == repo.head:
-            past_stale_locks(copy, "sync", "--abort")
+            result = past_stale_locks(copy, "sync", "--abort")
+            expected = (0, []) if is_marked else (1, ["nothing-to-continue"])
+            assert (result.code, result.rules()) == expected
             assert copy.state() == before
         else:
             assert past_stale_locks(copy, "sync", "v2.0.0").code == 0
@@ -89,7 +92,7 @@ def test_a_kill_in_the_middle_of_the_checkout(world, repo):
     assert interrupt(repo).code == -signal.SIGKILL
     repo.git("gc", "-q", "--prune=now", check=False)
     for command in ("status", "check"):
-        assert "sync-interrupted" in repo.ask(command, code=1).rules()
+        assert repo.ask(command, code=1).rules() == ["sync-interrupted"]
     assert ("stale-lock", str(repo.path / ".git/index.lock")) in repo.refuses(
         "sync", "v2.0.0"
     ).found()

@@ -64,7 +64,7 @@ def test_two_conflicts_in_a_row(world):
 def test_a_resolution_that_is_rejected_can_be_corrected(stuck):
     there = waiting_in(stuck)
     there.commit({APP: "both\n", "fork/not-a-patchs": "x"})
-    assert "patch-overlaps-ledger" in stuck.refuses("sync", "--continue").rules()
+    assert stuck.refuses("sync", "--continue").rules() == ["patch-overlaps-ledger"]
     there.commit({"fork/not-a-patchs": None})
     stuck.fork("sync", "--continue")
     assert built(stuck, APP) == "both\n"

@@ -100,10 +100,11 @@ def test_an_index_on_loopback(world, serve, status, page, code, words):
             self.wfile.write(page.encode() if self.path == "/moved/" else b"")
 
     repo = promising(world, f"http://user:secret@{serve(Handler)}/simple")
-    for command in (["preflight"], ["sync", "--dry-run"]):
+    planned = words if code else "would succeed"
+    for command, expected in ((["preflight"], words), (["sync", "--dry-run"], planned)):
         said = repo.fork(*command, "v2.0.0", code=code).text
         assert "secret" not in said
-        assert words in said or (command[0], code) == ("sync", 0)
+        assert expected in said
     repo.fork("sync", "v2.0.0", code=code)
 
 
