@@ -1,126 +1,145 @@
-"""Gathers the whole divergence of a commit, for `fork report`."""
+"""`fork report`: the whole divergence of one commit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
-from fork.check.check import check
+from fork.check.check import Checked, check
 from fork.core.bases import BaseOptions
 from fork.core.fork import Fork
-from fork.core.fork_tree import ForkTree
-from fork.criteria.judge import Judge, verdict_label
+from fork.core.fork_tree import ForkTree, lock_in
+from fork.criteria.judge import Judge
 from fork.git.diffs import line_counts, tree_line_counts, unified_diffs
-from fork.git.log import commits, line_ages
+from fork.git.log import commits, file_ages, line_ages
+from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.model.criteria import Criteria, spell
+from fork.model.criteria import Assessment
+from fork.model.diff import LineCount
 from fork.model.errors import ForkError
 from fork.model.findings import errors_in
 from fork.model.ledger import KEEP
-from fork.model.lock import parse_lock
-from fork.model.page import FileView, Group, Page, Sample
-from fork.model.paths import LEDGER, LOCK, PINS, Change, Changes
-from fork.model.yaml_nodes import MAX_BYTES
+from fork.model.lock import Base
+from fork.model.paths import Change, Changes
 from fork.patches.applier import Applier
 from fork.patches.applying import changes_between
 from fork.patches.check import series_of
 from fork.patches.rebase import states_along
-from fork.pins.check import pins_in
+from fork.patches.series import Series
 
 MAX_DIFFS_A_GROUP = 100
 MAX_SAMPLES = 16
 
 
-class Declared(NamedTuple):
+class FileView(NamedTuple):
+    path: str
+    verb: str
+    lines: LineCount
+    diff: str
+
+
+class Group(NamedTuple):
+    """A ledger entry, a patch, a pin, or what is undeclared."""
+
     kind: str
     name: str
     rationale: str
-    until: Criteria
+    assessment: Assessment | None
     age_days: int | None
     changes: Changes
+    files: Sequence[FileView] = ()
+
+    @property
+    def lines(self) -> LineCount:
+        return LineCount.total(file.lines for file in self.files)
 
 
-def survey(fork: ForkTree, how: BaseOptions) -> Page:
-    fork, checked = check(fork, how)
-    declared = [*_entries(fork), *_patches(fork), *_pins(fork)]
+class Sample(NamedTuple):
+    """The size of the divergence at one commit."""
+
+    base: Base | None  # None: it did not move the lock
+    commit: str
+    files: int
+    lines: LineCount
+
+
+class Divergence(NamedTuple):
+    checked: Checked
+    groups: list[Group]
+    history: list[Sample]
+
+
+def divergence(files: ForkTree, how: BaseOptions) -> Divergence:
+    checked = check(files, how)
+    fork, series = checked.fork, series_of(checked.fork)
     judge = Judge(fork.upstream, fork.base)
-    judge.prepare(each.until for each in declared)
-    groups = [_group(fork, judge, each) for each in declared]
+    lifetimes = [entry.until for entry in fork.ledger.entries] + [pin.until for pin in fork.pins]
+    judge.prepare([*lifetimes, *series.criteria.values()])
+    groups = [*_entries(fork, judge), *_patches(fork, series, judge), *_pins(fork, judge)]
 
     flagged = {finding.path for finding in errors_in(checked.findings)}
-    flagged -= {path for each in declared if each.kind != "patch" for path in each.changes}
+    flagged -= {path for group in groups if group.kind != "patch" for path in group.changes}
     if drift := {path: change for path, change in fork.changes.items() if path in flagged}:
-        files = _files(fork, drift)
-        groups.append(Group("undeclared", "drift", "Nothing accounts for these.", files))
-    head = fork.commit or ""
-    return Page(fork.upstream.url, fork.base, head, checked, groups, _history(fork))
+        groups.append(
+            Group("undeclared", "drift", "Nothing accounts for these.", None, None, drift)
+        )
+    return Divergence(checked, _with_files(fork.repo, groups), _history(fork))
 
 
-def _entries(fork: Fork) -> Iterator[Declared]:
-    ages, shown = line_ages(fork.tree, fork.commit, LEDGER), set[str]()
+def _entries(fork: Fork, judge: Judge) -> Iterator[Group]:
+    ages, shown = line_ages(fork.tree, fork.commit, fork.places.ledger), set[str]()
     for entry, paths in fork.covered.items():
         own_paths = sorted(set(paths) - shown) if entry.kind != KEEP else []
         shown.update(own_paths)
         changes = {p: Change(fork.shipped.get(p), fork.owned.get(p)) for p in own_paths}
         name, age = str(entry.pattern), ages.get(entry.line)
-        yield Declared(entry.kind, name, entry.rationale, entry.until, age, changes)
+        yield Group(entry.kind, name, entry.rationale, judge.judge(entry.until), age, changes)
 
 
-def _patches(fork: Fork) -> Iterator[Declared]:
-    series, applier, fork = series_of(fork), Applier(fork.repo), fork
+def _patches(fork: Fork, series: Series, judge: Judge) -> Iterator[Group]:
+    applier = Applier(fork.repo)
     try:
         states = states_along(applier, fork.view, series.patches)
     except ForkError:  # the check's findings say which patch does not apply
         return
     applier.flush()
+    ages = (
+        file_ages(fork.repo, fork.commit or "HEAD", fork.places.patches) if series.patches else {}
+    )
     for patch, (start, end) in zip(series.patches, pairwise(states), strict=True):
-        age = max(line_ages(fork.tree, fork.commit, patch.path).values(), default=None)
-        until, changes = series.criteria[patch.name], changes_between(start, end)
-        yield Declared("patch", patch.name, patch.title, until, age, changes)
+        assessment = judge.judge(series.criteria[patch.name])
+        changes = changes_between(start, end, sorted(patch.paths))
+        yield Group("patch", patch.name, patch.title, assessment, ages.get(patch.path), changes)
 
 
-def _pins(fork: Fork) -> Iterator[Declared]:
-    pins = pins_in(fork.tree)
-    ages = line_ages(fork.tree, fork.commit, PINS) if pins else {}
-    return (
-        Declared("pin", pin.spec, pin.reason, pin.until, ages.get(pin.line), {}) for pin in pins
-    )
+def _pins(fork: Fork, judge: Judge) -> Iterator[Group]:
+    ages = line_ages(fork.tree, fork.commit, fork.places.pins) if fork.pins else {}
+    for pin in fork.pins:
+        yield Group("pin", pin.spec, pin.reason, judge.judge(pin.until), ages.get(pin.line), {})
 
 
-def _group(fork: Fork, judge: Judge, declared: Declared) -> Group:
-    kind, name, rationale, until, age, changes = declared
-    group = Group(kind, name, rationale, _files(fork, changes), age)
-    if not until:
-        return group._replace(lifetime="no exit criterion" if kind == "patch" else "permanent")
-    judgement = judge.judge(until)
-    verdict = verdict_label(until, judgement)
-    return group._replace(
-        lifetime=f"until {spell(until)}", verdict=verdict, evidence=judgement.evidence
-    )
-
-
-def _files(fork: Fork, changes: Changes) -> list[FileView]:
-    changes = {path: change for path, change in changes.items() if change.old != change.new}
-    [sizes] = line_counts(fork.repo, changes)
-    [diffs] = unified_diffs(fork.repo, dict(list(changes.items())[:MAX_DIFFS_A_GROUP]))
+def _with_files(repo: Repository, groups: list[Group]) -> list[Group]:
+    changed = [{p: c for p, c in group.changes.items() if c.old != c.new} for group in groups]
+    sizes = line_counts(repo, *changed)
+    diffs = unified_diffs(repo, *(dict(list(each.items())[:MAX_DIFFS_A_GROUP]) for each in changed))
     return [
-        FileView(path, change.verb, sizes[path], diffs.get(path, ""))
-        for path, change in changes.items()
+        group._replace(
+            files=[FileView(p, c.verb, size[p], diff.get(p, "")) for p, c in changes.items()]
+        )
+        for group, changes, size, diff in zip(groups, changed, sizes, diffs, strict=True)
     ]
 
 
 def _history(fork: Fork) -> list[Sample]:
-    """The size of the divergence at each commit that moved the lock, and now."""
-    repo, head = fork.repo, fork.commit or ""
-    moves = commits(repo, "--first-parent", f"--max-count={MAX_SAMPLES}", head, "--", LOCK)
-    samples = []
+    """At each commit that moved the lock, and now."""
+    repo, head, samples = fork.repo, fork.commit or "", []
+    moves = commits(repo, "--first-parent", f"-{MAX_SAMPLES}", head, "--", fork.places.lock)
     for commit in dict.fromkeys([*reversed(moves), head]):
         with suppress(ForkError):  # an old base may be missing here
             tree = Tree.of(repo, commit)
-            base = parse_lock(tree.read(LOCK, MAX_BYTES) or b"")
-            against = Tree.empty(repo) if fork.config.is_overlay else Tree.of(repo, base.commit)
+            base = lock_in(tree, fork.places)
+            against = Tree.empty(repo) if fork.config.is_overlay else fork.upstream.view(base)
             sizes = tree_line_counts(against, tree).values()
-            label = base.tag if commit in moves else "now"
-            added, removed = sum(s.added for s in sizes), sum(s.removed for s in sizes)
-            samples.append(Sample(label, commit, len(sizes), added, removed))
+            moved_to = base if commit in moves else None
+            samples.append(Sample(moved_to, commit, len(sizes), LineCount.total(sizes)))
     return samples

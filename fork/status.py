@@ -1,99 +1,71 @@
-"""`fork status`: where the fork stands, on one screen."""
+"""`fork status`: where the fork stands, and what newer releases would do to it."""
 
-from fork.check.check import check_checkout
+from functools import cache
+from typing import Literal, NamedTuple
+
+from fork.check.check import Checked, check_checkout
 from fork.core.bases import BaseOptions
 from fork.core.fork import Fork
+from fork.core.upgrade import Upgrade
 from fork.criteria.judge import first_releases
 from fork.git.network import Unreachable
 from fork.git.repository import Repository
-from fork.model.criteria import Criteria, spell
-from fork.model.findings import Rule, errors_in, status_of
-from fork.model.report import Report, Row
-from fork.model.wording import count, shell_word
+from fork.model.criteria import Lifetime
+from fork.model.findings import Finding
+from fork.model.lock import Base
+from fork.model.paths import Places
 from fork.patches.check import series_of
-from fork.pins.check import pins_in
-
-MAX_NAMED_RELEASES = 5
-MAX_FINDINGS = 3
-MAX_DUE = 6
-
-_WAYS_OUT = {"pin": "fork pins retire", "patch": "fork patches drop", "entry": "fork ledger remove"}
+from fork.patches.series import Series
+from fork.sync.plan import Stage, SyncOptions, plan_sync
 
 
-def status(repo: Repository, how: BaseOptions) -> Report:
-    fork, checked = check_checkout(repo, how, staged=False, strict=False)
-    pins, series = pins_in(fork.tree), series_of(fork)
-    temporary = [("pin", pin.name, pin.until) for pin in pins]
-    temporary += [("patch", name, criteria) for name, criteria in series.criteria.items()]
-    temporary += [("entry", str(entry.pattern), entry.until) for entry in fork.ledger.entries]
+class Due(NamedTuple):
+    kind: Literal["pin", "patch", "entry"]
+    name: str
+    until: Lifetime
+    release: Base  # the first that meets it
+    retires: bool  # whether a sync to that release removes it
 
-    report = Report(
-        checked.headline,
-        findings=checked.findings,
-        data=dict(checked.data),
-        most_findings=MAX_FINDINGS,
-    )
-    sizes = [
-        count(len(fork.ledger.entries), "ledger entry", "ledger entries"),
-        count(len(pins), "pin"),
-        count(len(series.patches), "patch", "patches"),
-    ]
-    report.lines.append(f"Divergence: {', '.join(sizes)}.")
-    report.data |= {"upstream": fork.upstream.url, "newer": None, "due": None}
-    newer: list[str] = []
+
+class Standing(NamedTuple):
+    checked: Checked
+    patches: int
+    findings: list[Finding]
+    newer: list[str] | None = None  # None, as `due`: upstream is unreachable
+    due: list[Due] | None = None
+
+
+def status(repo: Repository, places: Places, how: BaseOptions) -> Standing:
+    checked = check_checkout(repo, places, how, staged=False)
+    fork, series = checked.fork, series_of(checked.fork)
+    standing = Standing(checked, len(series.patches), checked.findings)
     try:
-        newer = fork.upstream.releases.newer_than(fork.base.tag, fork.upstream.advertised)
-        report.lines.append(_describe_releases(fork, newer))
-        report.data["newer"] = newer
-        report.include(_what_is_due(fork, temporary))
+        standing = standing._replace(newer=fork.upstream.newer_than(fork.base))
+        return standing._replace(due=_due(fork, series))
     except Unreachable as error:
-        report.lines.append("Whether upstream has newer releases is unknown.")
-        report.findings = [*error.findings, *report.findings]
-    report.status = status_of(report.findings)
+        return standing._replace(findings=error.findings + checked.findings)
 
-    unfinished = [
-        f.hint for f in report.findings if f.rule in (Rule.SYNC_INTERRUPTED, Rule.SYNC_WAITING)
+
+def _due(fork: Fork, series: Series) -> list[Due]:
+    everything = [
+        *(Due("pin", pin.name, pin.until, fork.base, False) for pin in fork.pins),
+        *(Due("patch", name, until, fork.base, False) for name, until in series.criteria.items()),
+        *(Due("entry", str(e.pattern), e.until, fork.base, False) for e in fork.ledger.entries),
     ]
-    if unfinished or errors_in(checked.findings):
-        report.next_steps = unfinished or ["fork check"]
-    elif newer:
-        report.next_steps.append(f"fork sync {shell_word(newer[-1])} --dry-run")
-    return report
+    first = first_releases(fork.upstream, fork.base, (each.until for each in everything))
 
-
-def _describe_releases(fork: Fork, newer: list[str]) -> str:
-    among = " among those already fetched" if fork.repo.offline else ""
-    if not newer:
-        return f"There is no newer release{among}."
-    shown = ["...", *newer[-MAX_NAMED_RELEASES:]] if len(newer) > MAX_NAMED_RELEASES else newer
-    return f"{count(len(newer), 'newer release')}{among}: {', '.join(shown)}."
-
-
-def _what_is_due(fork: Fork, temporary: list[tuple[str, str, Criteria]]) -> Report:
-    first = first_releases(fork.upstream, fork.base, (criteria for _, _, criteria in temporary))
-    due = [
-        (kind, name, criteria, first[criteria])
-        for kind, name, criteria in temporary
-        if criteria in first
-    ]
-    report = Report(
-        data={
-            "due": [
-                {"kind": k, "name": n, "until": spell(c), "release": tag} for k, n, c, tag in due
-            ]
+    @cache
+    def retired_by(release: Base) -> set[tuple[str, str]]:
+        edits = plan_sync(Upgrade.of(fork, release), SyncOptions(dry_run=True), Stage.EDIT).edits
+        pins = {("pin", each.pin.name) for each in edits.pins if each.is_retired}
+        return pins | {
+            ("patch", each.patch.name) for each in edits.patches if each.fate == "dropped"
         }
-    )
-    now = [each for each in due if each[3] == fork.base.tag]
-    report.add_section(
-        "Due now",
-        [Row(f"{kind} {name}", f"{spell(until)} is met") for kind, name, until, _ in now],
-        MAX_DUE,
-    )
-    rows = [
-        Row(f"{kind} {name}", f"{tag} meets {spell(until)}")
-        for kind, name, until, tag in due
-        if tag != fork.base.tag
-    ]
-    report.add_section("A newer release would retire", rows, MAX_DUE)
-    report.next_steps += [f"{_WAYS_OUT[kind]} {shell_word(name)}" for kind, name, _, _ in now[:1]]
-    return report
+
+    due = []
+    for each in everything:
+        if release := first.get(each.until):
+            may_retire = release != fork.base and each.kind != "entry"
+            retires = may_retire and (each.kind, each.name) in retired_by(release)
+            due.append(each._replace(release=release, retires=retires))
+    return due

@@ -5,16 +5,15 @@ from typing import NamedTuple
 
 from fork.audit.keys import keys_in
 from fork.audit.renames import likely_successor
-from fork.audit.settings import FIELD, Setting, normalised
+from fork.audit.settings import FIELD, Setting, as_identifier
 from fork.audit.upstream_settings import UpstreamSettings
-from fork.core.draft import Draft
 from fork.core.fork import read_texts
+from fork.core.upgrade import Upgrade
 from fork.git.trees import Tree
 from fork.model.findings import Finding, Rule
-from fork.model.paths import CONFIG
 from fork.model.patterns import matches_any
 from fork.model.release_config import Audit
-from fork.versions.placeholders import Release, fill_pattern
+from fork.versions.placeholders import fill_pattern, placeholders
 
 
 class Use(NamedTuple):
@@ -23,62 +22,57 @@ class Use(NamedTuple):
     line: int
 
 
-def audit_findings(draft: Draft) -> list[Finding]:
-    return [finding for rule in draft.config.release.audits for finding in _audit(draft, rule)]
+def audit_findings(upgrade: Upgrade) -> list[Finding]:
+    return [finding for rule in upgrade.config.release.audits for finding in _audit(upgrade, rule)]
 
 
-def _audit(draft: Draft, rule: Audit) -> Iterator[Finding]:
-    uses = _uses(draft, rule)
-    if not uses or not draft.view.matching(rule.against):
-        what = (
-            "`against` matches no file of upstream's"
-            if uses
-            else "`files` match no settings of the fork's"
-        )
-        yield Rule.AUDIT_EMPTY.warning(
-            f"nothing was audited: {what}",
-            "Correct the pattern.",
-            CONFIG,
-            rule.line,
-        )
+def _audit(upgrade: Upgrade, rule: Audit) -> Iterator[Finding]:
+    uses, upstream = _uses(upgrade, rule), upgrade.old.upstream
+    old, new = (UpstreamSettings(upstream.tree(base)) for base in (upgrade.old.base, upgrade.new))
+    if not uses or not new.tree.matching(rule.against):
+        what = "`files` match no settings of the fork's"
+        what = "`against` matches no file of upstream's" if uses else what
+        message, path = f"nothing was audited: {what}", upgrade.config.places.config
+        yield Rule.AUDIT_EMPTY.warning(message, "Correct the pattern.", path, rule.line)
         return
     changed = [
         path
-        for path in draft.upstream_changes
+        for path in upgrade.upstream_changes
         if path.endswith((".py", ".pyi")) and matches_any(rule.against, path)
     ]
-    old, new = UpstreamSettings(draft.old.view), UpstreamSettings(draft.view)
     old.read(changed, uses)
     before = [setting for setting in old.all() if setting.name in uses]
     for path in {setting.path for setting in before}:
         new.parse(path)
     # Only a name that has left its place is looked for elsewhere.
-    in_place = {setting[:3] for setting in new.all()}
-    new.read(changed, {setting.name for setting in before if setting[:3] not in in_place})
+    in_place = {setting.identity for setting in new.all()}
+    new.read(changed, {setting.name for setting in before if setting.identity not in in_place})
     if gone := {setting.name for setting in before} - {setting.name for setting in new.all()}:
         new.read(
-            (p for p in _files_naming(draft.view, gone, rule) if p.endswith((".py", ".pyi"))),
+            (p for p in _files_naming(new.tree, gone, rule) if p.endswith((".py", ".pyi"))),
             gone,
         )
         gone -= {setting.name for setting in new.all()}
 
     for name in sorted(gone):
         were = [setting for setting in before if setting.name == name]
-        yield from (_removed(draft.new.tag, use, were, old, new) for use in uses[name])
-    yield from _changed_defaults(draft.new.tag, uses, old.all(), new.all())
+        yield from (_removed(upgrade.new.name, use, were, old, new) for use in uses[name])
+    yield from _changed_defaults(upgrade.new.name, uses, old.all(), new.all())
 
 
-def _uses(draft: Draft, rule: Audit) -> dict[str, list[Use]]:
+def _uses(upgrade: Upgrade, rule: Audit) -> dict[str, list[Use]]:
     uses: dict[str, list[Use]] = {}
     for template in rule.files:
         # Without `carry`, the new release may have no folder yet.
-        for base in (draft.new, draft.old.base):
-            pattern = fill_pattern(template, Release.of(draft.config, base.tag).values)
-            if files := {path: item for path, item in draft.owned.items() if pattern.matches(path)}:
+        for base in (upgrade.new, upgrade.old.base):
+            pattern = fill_pattern(upgrade.config, template, placeholders(upgrade.config, base))
+            if files := {
+                path: item for path, item in upgrade.source.owned.items() if pattern.matches(path)
+            }:
                 break
-        for path, content in read_texts(draft.view, files).items():
+        for path, content in read_texts(upgrade.source.view, files).items():
             for key, line in (keys_in(content, path) or {}).items():
-                for name in {normalised(part) for part in (key, *key.split("."))}:
+                for name in {as_identifier(part) for part in (key, *key.split("."))}:
                     for spelling in {name, name.removeprefix("no_")} if name.isidentifier() else ():
                         uses.setdefault(spelling, []).append(Use(key, path, line))
     return uses
@@ -103,20 +97,11 @@ def _removed(
         return Rule.SETTING_UNCONFIRMED.warning(message, hint, use.path, use.line)
     successor = likely_successor(were, old, new)
     message = f"{tag} no longer defines {use.key} (it was {were[0].label} in {were[0].path})"
-    if successor is None:
-        return Rule.SETTING_REMOVED.error(
-            message,
-            "Remove the key, or find its replacement.",
-            use.path,
-            use.line,
-        )
-    hint = f"See {successor.path}:{successor.line} at {tag}, and rename the key."
-    return Rule.SETTING_REMOVED.error(
-        f"{message}; its likely new name is {successor.name}",
-        hint,
-        use.path,
-        use.line,
-    )
+    hint = "Remove the key, or find its replacement."
+    if successor:
+        message += f"; its likely new name is {successor.name}"
+        hint = f"See {successor.path}:{successor.line} at {tag}, and rename the key."
+    return Rule.SETTING_REMOVED.error(message, hint, use.path, use.line)
 
 
 def _changed_defaults(
@@ -124,7 +109,7 @@ def _changed_defaults(
 ) -> Iterator[Finding]:
     now: dict[tuple[str, ...], list[Setting]] = {}
     for setting in new:
-        now.setdefault(setting[:3], []).append(setting)
+        now.setdefault(setting.identity, []).append(setting)
     classes = {
         (setting.path, setting.owner)
         for setting in old
@@ -132,7 +117,7 @@ def _changed_defaults(
     }
     reported = set()
     for was in old:
-        same = now.get(was[:3], [])
+        same = now.get(was.identity, [])
         same = [each for each in same if each.path == was.path] or same
         if (
             was.default is None

@@ -34,13 +34,17 @@ class Setting(NamedTuple):
     wording: str  # its type, default and description, by which a new name is recognised
 
     @property
+    def identity(self) -> tuple[str, str, str]:
+        return self.name, self.kind, self.owner
+
+    @property
     def label(self) -> str:
         if self.kind == FLAG:
             return "--" + self.name.replace("_", "-")
         return f"{self.owner}.{self.name}" if self.owner else self.name
 
 
-def normalised(key: str) -> str:
+def as_identifier(key: str) -> str:
     return key.lstrip("-").replace("-", "_")
 
 
@@ -95,7 +99,7 @@ class _Reader:
         ) -> Setting:
             constant = self._constant(default)
             return Setting(
-                normalised(name), kind, "", constant, self.path, line, f"{constant} {doc}"
+                as_identifier(name), kind, "", constant, self.path, line, f"{constant} {doc}"
             )
 
         if isinstance(node, ast.Call):

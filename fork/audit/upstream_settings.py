@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 
-from fork.audit.settings import Setting, normalised, settings_in
+from fork.audit.settings import Setting, as_identifier, settings_in
 from fork.git.trees import Tree
 from fork.model.paths import encode
 
@@ -31,7 +31,7 @@ class UpstreamSettings:
             if len(words) < 40 and not any(word in source for word in words):
                 continue
             defined = {
-                normalised(b"".join(found).decode()) for found in _MAY_DEFINE.findall(source)
+                as_identifier(b"".join(found).decode()) for found in _MAY_DEFINE.findall(source)
             }
             if not defined.isdisjoint(names):
                 self.parse(path, defined)

@@ -1,13 +1,13 @@
 """Words each departure from the equation as a finding with a remedy."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from fork.core.fork import Fork
 from fork.git.trees import Tree
 from fork.model.alignment import Mismatch
 from fork.model.findings import Finding, Rule
-from fork.model.ledger import ADD, DEL, Entry, Ledger
-from fork.model.paths import EXECUTABLE, FILE, GITLINK, LEDGER, SYMLINK, Item
+from fork.model.ledger import ADD, DEL, OWN, Entry
+from fork.model.paths import EXECUTABLE, FILE, GITLINK, SYMLINK, Item, Places
 from fork.model.patterns import Pattern
 from fork.model.wording import shell_path, short
 
@@ -16,7 +16,7 @@ _KIND_OF = {FILE: "a file", EXECUTABLE: "a file", SYMLINK: "a symlink", GITLINK:
 
 def describe(fork: Fork, mismatch: Mismatch) -> Finding:
     path, upstream, expected, actual = mismatch
-    tag, word = fork.base.tag, shell_path(path)
+    tag, word, places = fork.base.name, shell_path(path), fork.places
     restore = f"`git --literal-pathspecs checkout {fork.base.commit[:12]} -- {word}`"
     capture = "`fork patches capture NAME`"
     if upstream is None:
@@ -32,7 +32,7 @@ def describe(fork: Fork, mismatch: Mismatch) -> Finding:
         return Rule.UNDECLARED_DELETE.error(message, hint, path)
     entry = fork.ledger.ruling(path, shipped=True)
     if expected is None and entry:
-        message = f"is back, though {LEDGER}:{entry.line} declares it deleted"
+        message = f"is back, though {places.ledger}:{entry.line} declares it deleted"
         hint = f"Remove it with `git --literal-pathspecs rm -- {word}`, or take it off the ledger."
         return Rule.DELETED_PATH_PRESENT.error(message, hint, path)
     hint = f"Make the edit a patch with {capture}, or restore the file: {restore}"
@@ -60,7 +60,7 @@ def undeclared_in_overlay(path: str) -> Finding:
 
 
 def shadowing(
-    covered: Mapping[Entry, list[str]], shipped: Mapping[str, Item], tag: str
+    covered: Mapping[Entry, list[str]], shipped: Mapping[str, Item], tag: str, places: Places
 ) -> list[Finding]:
     findings = {}
     for entry, paths in covered.items():
@@ -68,7 +68,9 @@ def shadowing(
             continue
         way = "change the entry to `own`" if entry.pattern.is_literal else "narrow the entry"
         for path in filter(shipped.__contains__, paths):
-            message = f"{tag} ships this path, but {LEDGER}:{entry.line} claims it ({entry.label})"
+            message = (
+                f"{tag} ships this path, but {places.ledger}:{entry.line} claims it ({entry.label})"
+            )
             hint = (
                 f"To take upstream's file, remove the fork's and take it off the ledger. To keep "
                 f"the fork's, rename it, or {way}. Commit, and run this again."
@@ -77,32 +79,23 @@ def shadowing(
     return [findings[path] for path in sorted(findings)]
 
 
-def stale_entries(covered: Mapping[Entry, list[str]], tag: str) -> list[Finding]:
+def stale_entries(covered: Mapping[Entry, list[str]], tag: str, places: Places) -> list[Finding]:
     findings = []
     for entry, paths in covered.items():
         if not paths:
             message = f"'{entry.label}' matches nothing at {tag}"
             hint = "Remove it with `fork ledger prune`. To cover a folder, write 'folder/**'."
-            findings.append(Rule.STALE_ENTRY.warning(message, hint, LEDGER, entry.line))
+            findings.append(Rule.STALE_ENTRY.warning(message, hint, places.ledger, entry.line))
     return findings
 
 
-def unshipped_own_entries(
-    ledger: Ledger, shipped: Mapping[str, Item], owned: Mapping[str, Item]
-) -> list[Finding]:
-    return [
-        Rule.OWN_NOT_UPSTREAM.warning(
-            f"'{entry.label}' replaces nothing: the tag has no such file",
-            "Change the entry to `add`, unless the next release brings the file.",
-            LEDGER,
-            entry.line,
-        )
-        for entry in ledger.entries
-        if entry.kind == "own"
-        and entry.pattern.is_literal
-        and entry.pattern.prefix in owned
-        and entry.pattern.prefix not in shipped
-    ]
+def unshipped_own_entries(fork: Fork) -> Iterator[Finding]:
+    hint = "Change the entry to `add`, unless the next release brings the file."
+    for entry in fork.ledger.entries:
+        path, is_own_file = entry.pattern.prefix, entry.kind == OWN and entry.pattern.is_literal
+        if is_own_file and path in fork.owned and path not in fork.shipped:
+            message = f"'{entry.label}' replaces nothing: the tag has no such file"
+            yield Rule.OWN_NOT_UPSTREAM.warning(message, hint, fork.places.ledger, entry.line)
 
 
 def case_collisions(before: Tree, tree: Tree, new_paths: Iterable[str]) -> list[Finding]:

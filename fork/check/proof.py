@@ -1,10 +1,9 @@
-"""Holds a snapshot against the equation, and gathers what each capability finds."""
+"""Holds a fork against the equation, and gathers what each capability finds."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 from fork.check import mismatches as wording
-from fork.core.clashes import path_clashes
 from fork.core.fork import Fork
 from fork.model import alignment
 from fork.model.findings import Finding, Rule
@@ -43,9 +42,10 @@ def prove(fork: Fork) -> Proof:
 def prove_equation(fork: Fork) -> Proof:
     series = check_series(fork)
     applied = series.patched if fork.config.patches_applied else {}
-    expected = alignment.divergence(fork.ledger, fork.shipped, fork.owned, applied)
-    tag = fork.base.tag
-    findings = wording.shadowing(fork.covered, fork.shipped, tag) + series.findings
+    source = fork.source(applied)
+    expected = source.edits()
+    tag = fork.base.name
+    findings = wording.shadowing(fork.covered, fork.shipped, tag, fork.places) + series.findings
 
     if fork.config.is_overlay:
         undeclared = sorted(fork.changes.keys() - fork.owned.keys())
@@ -59,9 +59,9 @@ def prove_equation(fork: Fork) -> Proof:
         findings += [wording.describe(fork, mismatch) for mismatch in found]
 
     # What is built has the series applied, whether or not the commit has.
-    findings += path_clashes(fork.view, series.patched | expected, fork.owned)
-    findings += wording.stale_entries(fork.covered, tag)
-    findings += wording.unshipped_own_entries(fork.ledger, fork.shipped, fork.owned)
+    findings += source.clashes(series.patched | expected)
+    findings += wording.stale_entries(fork.covered, tag, fork.places)
+    findings += wording.unshipped_own_entries(fork)
     added = (path for path, change in fork.changes.items() if change.old is None)
     findings += wording.case_collisions(fork.view, fork.tree, added)
 

@@ -1,7 +1,7 @@
 import click
 
 from fork.commands import common, completion, options
-from fork.model.report import Report
+from fork.output.report import Report
 
 
 @click.command("check", context_settings=options.HELP_FLAGS)
@@ -35,10 +35,10 @@ def command(
         raise click.UsageError("Give --fetch or --offline, not both.")
 
     from fork.check.check import check, check_checkout
-    from fork.core.fork_tree import ForkTree
+    from fork.present.check import present_check
 
     repo = common.open_repository()
     how = common.base_options(common.trusted_url(repo, upstream, upstream_from), tag, fetch)
     if rev:
-        return check(ForkTree.at(repo, rev), how, strict).report
-    return check_checkout(repo, how, staged=staged, strict=strict).report
+        return present_check(check(common.open_tree(rev, repo), how), strict=strict)
+    return present_check(check_checkout(repo, common.places(), how, staged=staged), strict=strict)

@@ -4,19 +4,23 @@ import functools
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from fork.model.errors import CannotTell, ForkError
 from fork.model.findings import Rule
-from fork.model.report import Report
+from fork.model.paths import Places
+from fork.output.report import Report
 
 if TYPE_CHECKING:
     from fork.core.bases import BaseOptions
     from fork.core.fork import Fork
+    from fork.core.fork_tree import ForkTree
     from fork.core.progress import Progress
     from fork.git.repository import Repository
+    from fork.model.lock import Base
 
 INTERRUPTED = 130
 
@@ -48,6 +52,10 @@ def from_start(path: str) -> str:
     return os.path.abspath(os.path.join(setting("directory") or ".", path))
 
 
+def typed_path(path: str | None) -> Path | None:
+    return Path(from_start(path)) if path else None
+
+
 def base_options(
     url: str | None = None, tag: str | None = None, ask_again: bool = False
 ) -> "BaseOptions":
@@ -59,9 +67,12 @@ def base_options(
 
 def trusted_url(repo: "Repository", url: str | None, revision: str | None) -> str | None:
     """From --upstream, else from --upstream-from. A base that has no config yet names none."""
-    from fork.core.fork_tree import configured_url
+    from fork.core.fork_tree import config_in
+    from fork.git.trees import Tree
 
-    return url or (configured_url(repo, revision) if revision else None)
+    if url or not revision:
+        return url
+    return config_in(Tree.of(repo, repo.resolve(revision)), places()).url
 
 
 def progress() -> "Progress":
@@ -71,15 +82,31 @@ def progress() -> "Progress":
     return Progress(show_transient, show_step)
 
 
-def open_fork(rev: str | None = None) -> "Fork":
-    """The fork at a revision; without one, as the work tree has it."""
-    from fork.core import bases
+def places() -> Places:
+    return Places()
+
+
+def open_tree(rev: str, repo: "Repository | None" = None) -> "ForkTree":
     from fork.core.fork_tree import ForkTree
 
+    return ForkTree.at(repo or open_repository(), places(), rev)
+
+
+def open_fork(rev: str | None = None) -> "Fork":
+    """The fork at a revision; without one, as the work tree has it."""
+    from fork.core.bases import open_fork
+    from fork.core.fork_tree import ForkTree, working_tree
+
     repo = open_repository()
-    return bases.open_fork(
-        ForkTree.at(repo, rev) if rev else ForkTree.working(repo), base_options()
-    )
+    if rev or repo.top is None:
+        return open_fork(open_tree(rev or "HEAD", repo), base_options())
+    return open_fork(ForkTree.of(working_tree(repo, places()), places()), base_options())
+
+
+def base_named(fork: "Fork", name: str | None) -> "Base":
+    from fork.core.bases import resolve
+
+    return fork.base if name is None else resolve(fork.upstream, name).base
 
 
 def reporting(*formats: str) -> Callable[[Callable[..., Report]], Callable[..., None]]:

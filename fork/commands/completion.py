@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from fork.commands import common
 from fork.model.errors import ForkError
 
 if TYPE_CHECKING:
@@ -32,7 +33,8 @@ def completing(names: Callable[["Repository"], list[str]]) -> Completer:
 
 @completing
 def complete_tags(repo: "Repository") -> list[str]:
-    from fork.core.upstream import LATEST, known_tags
+    from fork.core.bases import LATEST
+    from fork.core.upstream import known_tags
 
     return [LATEST, *known_tags(repo)]
 
@@ -40,7 +42,7 @@ def complete_tags(repo: "Repository") -> list[str]:
 @completing
 def complete_pins(repo: "Repository") -> list[str]:
     from fork.core.workfiles import WorkFiles
-    from fork.model.paths import PINS
     from fork.model.pins import parse_pins
 
-    return [pin.name for pin in parse_pins(WorkFiles(repo).read(PINS))]
+    places = common.places()
+    return [pin.name for pin in parse_pins(WorkFiles(repo).read(places.pins), places)]

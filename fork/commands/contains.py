@@ -3,9 +3,7 @@ import re
 import click
 
 from fork.commands import common, completion, options
-from fork.model.findings import Status
-from fork.model.report import Report, Row
-from fork.model.wording import count
+from fork.output.report import Report
 
 
 @click.command("contains")
@@ -20,30 +18,13 @@ def command(rev: str, changes: tuple[str, ...]) -> Report:
     """
     from fork.core.upstream import TAGS
     from fork.history.contains import contains
+    from fork.present.contains import present_contains
 
     repo = common.open_repository()
     # In a fork, a tag's name means upstream's tag, whatever else bears it.
     revision = repo.resolve((repo.find_commit(TAGS + rev) and repo.ref(TAGS + rev)) or rev)
-    answers = list(zip(changes, contains(repo, revision, list(map(_change, changes))), strict=True))
-    verdicts = [answer.verdict for _, answer in answers]
-    report = Report(
-        f"{verdicts.count('met')} of {count(len(changes), 'change')} in effect at {rev}"
-    )
-    report.status = (
-        Status.NO
-        if "unmet" in verdicts
-        else Status.CANNOT_TELL
-        if "unknown" in verdicts
-        else Status.OK
-    )
-    report.add_section(
-        "Changes", [Row(change, a.verdict, [a.evidence]) for change, a in answers], limit=None
-    )
-    report.data |= {
-        "revision": revision,
-        "results": [{"change": change} | a._asdict() for change, a in answers],
-    }
-    return report
+    answers = contains(repo, revision, list(map(_change, changes)))
+    return present_contains(rev, revision, list(zip(changes, answers, strict=True)))
 
 
 def _change(typed: str) -> str:

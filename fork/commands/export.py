@@ -1,9 +1,7 @@
-from pathlib import Path
-
 import click
 
 from fork.commands import common, options
-from fork.model.report import Report
+from fork.output.report import Report
 
 
 @click.command("export")
@@ -18,7 +16,10 @@ def command(folder: str | None, ref: str | None, with_fork_files: bool, rev: str
     if not (folder or ref):
         raise click.UsageError("Give a DIR, or --ref NAME.")
 
-    from fork.patches.exporting import export
+    from fork.export import export
+    from fork.present.export import present_export
 
-    place = Path(common.from_start(folder)) if folder else None
-    return export(common.open_fork(rev), place, ref, with_fork=with_fork_files)
+    fork, place = common.open_fork(rev), common.typed_path(folder)
+    return present_export(
+        fork.base, place, ref, export(fork, place, ref, with_fork=with_fork_files)
+    )

@@ -1,9 +1,7 @@
-from pathlib import Path
-
 import click
 
 from fork.commands import common, options
-from fork.model.report import Report
+from fork.output.report import Report
 
 
 def _not_empty(ctx: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
@@ -40,16 +38,12 @@ def command() -> None:
 @common.reporting("text", "json", "junit")
 def run(names: tuple[str, ...], artifact: str | None, output: str | None, rev: str) -> Report:
     """Run the probes in temporary checkouts, and record the outcome."""
-    from fork.core.fork_tree import ForkTree
     from fork.gate.run import run_gate
+    from fork.present.gate import present_gate_run
 
-    return run_gate(
-        ForkTree.at(common.open_repository(), rev),
-        names,
-        artifact,
-        _folder(output),
-        common.progress(),
-    )
+    fork = common.open_tree(rev)
+    outcome = run_gate(fork, names, artifact, common.typed_path(output), common.progress())
+    return present_gate_run(fork, artifact, *outcome)
 
 
 @command.command("verify")
@@ -58,10 +52,10 @@ def run(names: tuple[str, ...], artifact: str | None, output: str | None, rev: s
 @common.reporting()
 def verify(artifact: str | None, rev: str) -> Report:
     """Pass only if every probe has a passing record for this tree."""
-    from fork.core.fork_tree import ForkTree
     from fork.gate.records import verify
+    from fork.present.gate import present_gate_state
 
-    return verify(ForkTree.at(common.open_repository(), rev), artifact)
+    return present_gate_state(verify(common.open_tree(rev), artifact))
 
 
 @command.command("compare")
@@ -80,19 +74,11 @@ def verify(artifact: str | None, rev: str) -> Report:
 @common.reporting("text", "json", "markdown")
 def compare(old: str, new: str, names: tuple[str, ...], runs: int, output: str | None) -> Report:
     """Run the probes on two revisions, and compare output and time."""
-    from fork.core.fork_tree import ForkTree
     from fork.gate.compare import compare
+    from fork.present.gate import present_comparison
 
-    repo = common.open_repository()
-    return compare(
-        ForkTree.at(repo, old),
-        ForkTree.at(repo, new),
-        names,
-        runs,
-        _folder(output),
-        common.progress(),
+    before = common.open_tree(old)
+    after, folder = common.open_tree(new, before.repo), common.typed_path(output)
+    return present_comparison(
+        before, after, compare(before, after, names, runs, folder, common.progress())
     )
-
-
-def _folder(typed: str | None) -> Path | None:
-    return Path(common.from_start(typed)) if typed else None

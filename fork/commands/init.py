@@ -1,7 +1,7 @@
 import click
 
 from fork.commands import common, options
-from fork.model.report import Report
+from fork.output.report import Report
 
 
 @click.command("init")
@@ -36,13 +36,13 @@ def command(
     from fork.init.existing import InitOptions, known_url
     from fork.init.github import find_tool_source
     from fork.init.init import adopt
+    from fork.present.init import present_adoption
 
     repo = common.open_repository()
-    url = upstream or known_url(repo)
+    url = upstream or known_url(repo, common.places())
     if not url and (no_input or not repo.has_terminal):
         raise click.UsageError("Say where upstream is, with --upstream URL.")
     url = url or click.prompt("Upstream's URL", err=True)
     source = find_tool_source(tool_source) if github else None
-    return adopt(
-        repo, InitOptions(url, common.from_start("."), tag, overlay, source), common.progress()
-    )
+    chosen = InitOptions(url, common.from_start("."), tag, overlay, source)
+    return present_adoption(adopt(repo, common.places(), chosen, common.progress()))

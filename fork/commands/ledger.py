@@ -1,7 +1,7 @@
 import click
 
 from fork.commands import common, options
-from fork.model.report import Report
+from fork.output.report import Report
 
 
 @click.group("ledger", cls=common.ListingGroup)
@@ -15,9 +15,9 @@ def command() -> None:
 @common.reporting()
 def list_(rev: str | None) -> Report:
     """List the entries, with the number of paths that each covers."""
-    from fork.ledger.actions import list_entries
+    from fork.present.ledger import present_entries
 
-    return list_entries(common.open_fork(rev))
+    return present_entries(common.open_fork(rev))
 
 
 @command.command("add")
@@ -36,11 +36,12 @@ def add(
 
     The rest of the entry may follow as in the ledger, or come from --until and --reason.
     """
-    from fork.ledger.actions import add_entry, entry_from_arguments
+    from fork.ledger.edit import LedgerFile, entry_from_arguments
+    from fork.present.ledger import present_added_entry
 
-    return add_entry(
-        common.open_repository(), entry_from_arguments(kind, path, words, reason, until)
-    )
+    entry = entry_from_arguments(kind, path, words, reason, until)
+    file = LedgerFile(common.open_repository(), common.places())
+    return present_added_entry(file.path, *file.add(entry))
 
 
 @command.command("remove")
@@ -48,9 +49,12 @@ def add(
 @common.reporting()
 def remove(paths: tuple[str, ...]) -> Report:
     """Remove the entries that are written with these paths."""
-    from fork.ledger.actions import remove_entries
+    from fork.ledger.edit import LedgerFile
+    from fork.present.ledger import present_removed_entries
 
-    return remove_entries(common.open_repository(), paths)
+    file = LedgerFile(common.open_repository(), common.places())
+    file.remove(entries := [entry for path in paths for entry in file.written_as(path)])
+    return present_removed_entries(file.path, entries)
 
 
 @command.command("prune")
@@ -58,6 +62,10 @@ def remove(paths: tuple[str, ...]) -> Report:
 @common.reporting()
 def prune() -> Report:
     """Remove the entries that match nothing."""
-    from fork.ledger.actions import prune_entries
+    from fork.ledger.edit import LedgerFile
+    from fork.present.ledger import present_removed_entries
 
-    return prune_entries(common.open_fork())
+    fork = common.open_fork()
+    if stale := [entry for entry, paths in fork.covered.items() if not paths]:
+        LedgerFile(fork.repo, fork.places).remove(stale)
+    return present_removed_entries(fork.places.ledger, stale)

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from fork.commands import common, options
-from fork.model.report import Report
+from fork.output.report import Report
 
 _until_option = click.option("--until", metavar="CRITERION", help="The patch's exit criterion.")
 
@@ -20,10 +20,12 @@ def command() -> None:
 @common.reporting()
 def list_(at: str | None, rev: str | None) -> Report:
     """List the patches, with their exit criteria and verdicts."""
-    from fork.patches.actions import list_patches
+    from fork.patches.listing import list_patches
+    from fork.present.patches import present_series
 
     fork = common.open_fork(rev)
-    return list_patches(fork, fork.upstream.base(at) if at else fork.base)
+    base = common.base_named(fork, at)
+    return present_series(base, list_patches(fork, base))
 
 
 @command.command("add")
@@ -34,12 +36,12 @@ def list_(at: str | None, rev: str | None) -> Report:
 @common.reporting()
 def add(source: str, name: str | None, until: str | None) -> Report:
     """Backport an upstream commit, or take in a patch file."""
-    from fork.patches.actions import add_commit, add_file
+    from fork.patches.add import add_commit, add_file
+    from fork.present.patches import present_added_file, present_backport
 
-    file = Path(common.from_start(source))
-    if file.is_file():
-        return add_file(common.open_fork(), file, name, until)
-    return add_commit(common.open_fork(), source, name, until)
+    if (file := Path(common.from_start(source))).is_file():
+        return present_added_file(*add_file(common.open_fork(), file, name, until))
+    return present_backport(add_commit(common.open_fork(), source, name, until))
 
 
 @command.command("capture")
@@ -55,10 +57,13 @@ def capture(name: str, paths: tuple[str, ...], reason: str | None, until: str | 
     It takes the staged and committed edits, or if there are none, the unstaged ones. Unless the
     config says `patches: applied`, the files then go back to upstream's version.
     """
-    from fork.ledger.actions import typed_pattern
+    from fork.ledger.edit import typed_pattern
     from fork.patches.capture import capture
+    from fork.present.patches import present_capture
 
-    return capture(common.open_fork(), name, list(map(typed_pattern, paths)), reason, until)
+    fork = common.open_fork()
+    captured = capture(fork, name, list(map(typed_pattern, paths)), reason, until)
+    return present_capture(*captured, is_applied=fork.config.patches_applied)
 
 
 @command.command("drop")
@@ -73,13 +78,16 @@ def drop(name: str, paths: tuple[str, ...], probes: bool) -> Report:
         raise click.UsageError("--probes judges a whole patch. Leave out the paths.")
 
     from fork.gate.criterion import prober
-    from fork.ledger.actions import typed_pattern
-    from fork.patches.actions import drop, drop_paths
+    from fork.ledger.edit import typed_pattern
+    from fork.patches.drop import drop, drop_paths
+    from fork.present.patches import present_drop, present_dropped_paths
 
     fork = common.open_fork()
     if paths:
-        return drop_paths(fork, name, list(map(typed_pattern, paths)))
-    return drop(fork, name, prober(fork.config, common.progress()) if probes else None)
+        return present_dropped_paths(*drop_paths(fork, name, list(map(typed_pattern, paths))))
+    return present_drop(
+        *drop(fork, name, prober(fork.config, common.progress()) if probes else None)
+    )
 
 
 @command.command("edit")
@@ -89,12 +97,14 @@ def drop(name: str, paths: tuple[str, ...], probes: bool) -> Report:
 @common.reporting()
 def edit(folder: str | None, abort: bool) -> Report:
     """Open a worktree with one commit a patch."""
-    from fork.patches import edit as editing
+    from fork.patches.edit import abort_editing, edit
+    from fork.present.patches import present_closed_editing, present_editing
 
     _leave_the_editing_worktree()
     if abort:
-        return editing.abort(common.open_repository())
-    return editing.edit(common.open_fork(), Path(common.from_start(folder)) if folder else None)
+        return present_closed_editing(abort_editing(common.open_repository()))
+    fork = common.open_fork()
+    return present_editing(fork.base, *edit(fork, common.typed_path(folder)))
 
 
 @command.command("export")
@@ -103,9 +113,10 @@ def edit(folder: str | None, abort: bool) -> Report:
 def export() -> Report:
     """Write the commits of `fork patches edit` back as the series."""
     from fork.patches.edit import write_back
+    from fork.present.patches import present_written_back
 
     _leave_the_editing_worktree()
-    return write_back(common.open_fork())
+    return present_written_back(*write_back(common.open_fork()))
 
 
 def _leave_the_editing_worktree() -> None:

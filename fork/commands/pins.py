@@ -3,7 +3,7 @@ import os
 import click
 
 from fork.commands import common, completion, options
-from fork.model.report import Report
+from fork.output.report import Report
 
 
 @click.group("pins", cls=common.ListingGroup)
@@ -18,10 +18,12 @@ def command() -> None:
 @common.reporting()
 def list_(at: str | None, rev: str | None) -> Report:
     """List the pins, with their verdicts and the first release that meets each."""
-    from fork.pins.actions import list_pins
+    from fork.pins.listing import list_pins
+    from fork.present.pins import present_pins
 
     fork = common.open_fork(rev)
-    return list_pins(fork, fork.upstream.base(at) if at else fork.base)
+    base = common.base_named(fork, at)
+    return present_pins(fork, base, *list_pins(fork, base))
 
 
 @command.command("add")
@@ -42,10 +44,13 @@ def add(
     spec: str, reason: str, until: tuple[str, ...], files: tuple[str, ...], name: str | None
 ) -> Report:
     """Track a pin such as transformers==5.14.1."""
-    from fork.ledger.actions import typed_pattern
-    from fork.pins.actions import add_pin
+    from fork.ledger.edit import typed_pattern
+    from fork.pins.edit import add_pin
+    from fork.present.pins import present_added_pin
 
-    return add_pin(common.open_fork(), spec, name, reason, until, list(map(typed_pattern, files)))
+    fork = common.open_fork()
+    added = add_pin(fork, spec, name, reason, until, list(map(typed_pattern, files)))
+    return present_added_pin(fork.places.pins, *added)
 
 
 @command.command("retire")
@@ -57,12 +62,12 @@ def add(
 def retire(name: str, unmet: bool, probes: bool) -> Report:
     """Delete a pin that is met from its files and from pins.yaml."""
     from fork.gate.criterion import prober
-    from fork.pins.actions import retire_pin
+    from fork.pins.edit import retire_pin
+    from fork.present.pins import present_retired_pin
 
     fork = common.open_fork()
-    return retire_pin(
-        fork, name, prober(fork.config, common.progress()) if probes else None, unmet=unmet
-    )
+    probing = prober(fork.config, common.progress()) if probes else None
+    return present_retired_pin(fork.base, *retire_pin(fork, name, probing, unmet=unmet))
 
 
 @command.command("verify")
@@ -71,9 +76,8 @@ def retire(name: str, unmet: bool, probes: bool) -> Report:
 @common.reporting()
 def verify(python: str, rev: str) -> Report:
     """Hold a real environment against the pins."""
-    from fork.core.fork_tree import ForkTree
-    from fork.pins.check import pins_in
     from fork.pins.verify import verify
+    from fork.present.pins import present_installed
 
-    pins = pins_in(ForkTree.at(common.open_repository(), rev).tree)
-    return verify(pins, common.from_start(python) if os.sep in python else python)
+    python = common.from_start(python) if os.sep in python else python
+    return present_installed(python, *verify(common.open_tree(rev), python))

@@ -1,7 +1,7 @@
 import click
 
 from fork.commands import common, completion, options
-from fork.model.report import Report
+from fork.output.report import Report
 
 
 @click.command("preflight")
@@ -13,8 +13,11 @@ from fork.model.report import Report
 @common.reporting("text", "json", "markdown")
 def command(tag: str, waive: tuple[str, ...], host: bool, keep_pins: tuple[str, ...]) -> Report:
     """Hold a release against the fork's pins, settings and wheels."""
-    from fork.core.draft import SyncOptions
-    from fork.sync.preflight import preflight
+    from fork.core.upgrade import Upgrade
+    from fork.present.preflight import present_preflight
+    from fork.sync.plan import Stage, SyncOptions, plan_sync
 
-    chosen = SyncOptions(tag, dry_run=True, host=host, waive=list(waive), keep_pins=list(keep_pins))
-    return preflight(common.open_fork("HEAD"), chosen, common.progress())
+    fork = common.open_fork("HEAD")
+    chosen = SyncOptions(tag, dry_run=True, host=host, waive=waive, keep_pins=keep_pins)
+    upgrade = Upgrade.of(fork, common.base_named(fork, tag))
+    return present_preflight(plan_sync(upgrade, chosen, Stage.EDIT | Stage.PREFLIGHT))

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from fork.commands import common, options
-from fork.model.report import Report
+from fork.output.report import Report
 
 
 @click.command("report")
@@ -15,17 +15,20 @@ from fork.model.report import Report
 @common.reporting("text", "html", "markdown", "json")
 def command(rev: str, output: str | None) -> Report:
     """Show the whole divergence, as one self-contained page."""
-    from fork.core.fork_tree import ForkTree
-    from fork.output.html import render_html
-    from fork.output.page import as_report, render_page_markdown
-    from fork.report import survey
+    from fork.present.report import as_markdown, present_divergence
+    from fork.report import divergence
 
-    render = {"html": render_html, "markdown": render_page_markdown}.get(common.setting("format"))
-    if output and not render:
+    output_format = common.setting("format")
+    if output and output_format not in ("html", "markdown"):
         raise click.UsageError("--output needs --format html or --format markdown.")
-    page = survey(ForkTree.at(common.open_repository(), rev), common.base_options())
-    report = as_report(page)
-    report.document = render(page) if render else None
+    found = divergence(common.open_tree(rev), common.base_options())
+    report = present_divergence(found)
+    if output_format == "html":
+        from fork.present.report_html import as_html
+
+        report.document = as_html(found)
+    elif output_format == "markdown":
+        report.document = as_markdown(found)
     if output and report.document:
         Path(common.from_start(output)).write_text(report.document, encoding="utf-8")
         report.document = ""

@@ -1,7 +1,7 @@
 import click
 
 from fork.commands import common, options
-from fork.model.report import Report
+from fork.output.report import Report
 
 
 @click.command("review")
@@ -19,8 +19,9 @@ def command(
 
     It compares HEAD with its merge base with BASE, and exits as the check does for HEAD.
     """
+    from fork.present.review import present_review
     from fork.review.review import review
 
-    repo = common.open_repository()
+    repo, places = common.open_repository(), common.places()
     how = common.base_options(common.trusted_url(repo, upstream, upstream_from))
-    return review(repo, base, head, how, common.progress(), strict=strict)
+    return present_review(review(repo, places, base, head, how), places, strict=strict)

@@ -1,7 +1,7 @@
 import click
 
 from fork.commands import common, options
-from fork.model.report import Report
+from fork.output.report import Report
 
 
 @click.command("status")
@@ -9,6 +9,7 @@ from fork.model.report import Report
 @common.reporting()
 def command() -> Report:
     """Show the base, newer releases, the divergence and what is due."""
+    from fork.present.status import present_status
     from fork.status import status
 
-    return status(common.open_repository(), common.base_options())
+    return present_status(status(common.open_repository(), common.places(), common.base_options()))

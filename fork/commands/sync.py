@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from fork.commands import common, completion, options
-from fork.model.report import Report
+from fork.output.report import Report
 
 
 def _decision(name: str, what: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -44,14 +44,16 @@ def command(resume: bool, skip: bool, abort: bool, **given: Any) -> Report:
     if given["rev"] and not (given["branch"] or given["dry_run"]):
         raise click.UsageError("--rev needs --branch or --dry-run.")
 
-    from fork.core.draft import SyncOptions
-    from fork.sync import sync as flow
+    from fork.present.plan import summarise
+    from fork.present.sync import present_sync
+    from fork.sync import sync
+    from fork.sync.attempt import Session
+    from fork.sync.plan import SyncOptions
 
-    given |= {name: list(value) for name, value in given.items() if isinstance(value, tuple)}
     chosen = SyncOptions(**given)
-    repo = common.open_repository()
+    session = Session(common.open_repository(), common.places(), common.progress(), summarise)
     if abort:
-        return flow.abort(repo)
+        return present_sync(sync.abort(session.repo), dry_run=False)
     if resume or skip:
-        return flow.resume(repo, chosen, common.progress(), skip=skip)
-    return flow.sync(repo, chosen, common.progress())
+        return present_sync(sync.resume(session, chosen, skip=skip), dry_run=False)
+    return present_sync(sync.sync(session, chosen), dry_run=chosen.dry_run)

@@ -1,7 +1,7 @@
 import click
 
 from fork.commands import common, options
-from fork.model.report import Report
+from fork.output.report import Report
 
 
 @click.group("versions", cls=common.ListingGroup)
@@ -15,9 +15,12 @@ def command() -> None:
 @common.reporting()
 def list_(rev: str | None) -> Report:
     """List the sites, and the mentions that no site guards."""
-    from fork.versions.rewrite import list_versions
+    from fork.present.versions import present_versions
+    from fork.versions.check import check_versions
+    from fork.versions.mentions import values_in_use
 
-    return list_versions(common.open_fork(rev))
+    fork = common.open_fork(rev)
+    return present_versions(list(values_in_use(fork)), check_versions(fork))
 
 
 @command.command("set")
@@ -27,6 +30,7 @@ def list_(rev: str | None) -> Report:
 @common.reporting()
 def set_(name: str, value: str) -> Report:
     """Change a named value in the config and at all of its sites."""
+    from fork.present.versions import present_set_value
     from fork.versions.rewrite import set_value
 
-    return set_value(common.open_fork(), name, value)
+    return present_set_value(name, value, set_value(common.open_fork(), name, value))

@@ -1,20 +1,34 @@
-"""Finds the commit to compare with. A pull request can edit the lock, so it proves nothing."""
+"""Turns a name into a base, and decides what vouches for it.
 
+A pull request can edit the lock, so the lock alone proves nothing.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree
-from fork.core.upstream import TAGS, Upstream, not_fetched, require_tag_name, unknown_tag
-from fork.git.network import ProgressLine
+from fork.core.upstream import Upstream
+from fork.git.network import ProgressLine, Unreachable
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.model.errors import CannotTell, Refused
+from fork.model.errors import BadInput, CannotTell, Refused
 from fork.model.findings import Finding, Rule, errors_in
 from fork.model.lock import Base
-from fork.model.paths import LOCK
-from fork.model.wording import count, shell_word, short
+from fork.model.releases import is_tag_name
+from fork.model.wording import count, excerpt, nearest, shell_word, short
+
+LATEST = "latest"
 
 Witness = Literal["upstream", "fetched-ref", "local-tag", "lock"]
+
+
+class Resolved(NamedTuple):
+    base: Base
+    witness: Witness
+    moved_from: str | None = None  # the commit that upstream's tag named when it was fetched
+    findings: Sequence[Finding] = ()
 
 
 class BaseOptions(NamedTuple):
@@ -26,123 +40,187 @@ class BaseOptions(NamedTuple):
     progress: ProgressLine | None = None
 
 
-class VerifiedBase(NamedTuple):
-    base: Base
-    witness: Witness
-    findings: list[Finding]
-
-    def describe(self) -> str:
-        return {
-            "upstream": "Upstream confirmed the tag just now.",
-            "fetched-ref": f"Relied on {TAGS}{self.base.tag}, as fetched from upstream earlier.",
-            "local-tag": f"Relied on the local tag {self.base.tag}; upstream was not asked.",
-            "lock": "Relied on the lock alone; upstream was not asked.",
-        }[self.witness]
+def resolve(upstream: Upstream, name: str, *, ask: bool = False) -> Resolved:
+    """By what was fetched from this URL before; or, with `ask` or without that, by upstream."""
+    known = None if name == LATEST else upstream.fetched(name)
+    if known and (upstream.repo.offline or not ask):
+        return Resolved(Base(name, known), "fetched-ref")
+    tag = _tag_named(upstream, name)
+    before, commit = upstream.fetched(tag), upstream.fetch_current(tag)
+    return Resolved(Base(tag, commit), "upstream", before if before != commit else None)
 
 
-def upstream_of(fork: ForkTree, how: BaseOptions) -> Upstream:
-    """With --tag and no config, the URL is the `upstream` remote's, and may be empty."""
-    url = how.url or fork.config.url
-    if url is None:
-        url = fork.repo.settings.get("remote.upstream.url", "") if how.tag else fork.url()
-    return Upstream(fork.repo, url, fork.config.releases, how.progress)
-
-
-def open_fork(fork: ForkTree, how: BaseOptions) -> Fork:
+def open_fork(files: ForkTree, how: BaseOptions) -> Fork:
     """For commands that build on the base, and have nothing to say if it is in doubt."""
-    upstream = upstream_of(fork, how)
-    verified = verify_base(fork, upstream, how)
-    if errors := errors_in(verified.findings):
+    fork, resolved = resolve_lock(files, how)
+    if errors := errors_in(resolved.findings):
         raise Refused.of(errors)
-    return Fork(fork, verified.base, upstream)
+    return fork
 
 
-def verify_base(fork: ForkTree, upstream: Upstream, how: BaseOptions) -> VerifiedBase:
-    tag = how.tag or fork.locked_base().tag
-    require_tag_name(tag)
-    lock = fork.lock if fork.lock and fork.lock.tag == tag else None
-    findings = []
-    if fork.lock and not lock:
-        message = f"names {fork.lock.tag}, but the check was asked for {tag}"
-        hint = f"Leave out --tag, or run `fork sync {shell_word(tag)}`."
-        findings.append(Rule.LOCK_MISMATCH.warning(message, hint, LOCK))
-
-    known = upstream.fetched(tag)
-    can_ask = bool(upstream.url) and not fork.repo.offline
+def resolve_lock(files: ForkTree, how: BaseOptions) -> tuple[Fork, Resolved]:
+    url = how.url or files.config.url
+    if url is None:  # with --tag and no config, it is the `upstream` remote's, and may be empty
+        url = files.repo.settings.get("remote.upstream.url", "") if how.tag else files.url()
+    upstream = Upstream(files.repo, url, files.config, how.progress)
+    tag, path = how.tag or files.locked_base().tag, files.places.lock
+    lock = files.lock if files.lock and files.lock.tag == tag else None
     # A URL from the command line is the one to be trusted, whatever was fetched before.
-    must_ask = how.ask_again or how.url is not None or upstream.came_from_elsewhere(tag)
-    witness: Witness
-    if can_ask and (must_ask or not known):
-        commit, witness = _ask_upstream(upstream, tag, lock, findings), "upstream"
-    elif known and upstream.url:
-        commit, witness = known, "fetched-ref"
-    elif fork.config.url is None and (local := _local_tag(fork.repo, tag)):
-        commit, witness = local, "local-tag"
-    elif not upstream.url:
-        local_tags = [name.removeprefix("refs/tags/") for name in fork.repo.refs("refs/tags/")]
-        raise _no_local_tag(tag, local_tags, upstream)
-    elif lock and fork.repo.find_commit(lock.commit) == lock.commit:
-        commit, witness = lock.commit, "lock"
-        message = f"nothing here confirms that upstream's {tag} is {short(commit)}"
+    resolved = _best_witness(upstream, tag, lock, ask=how.ask_again or how.url is not None)
+    base, findings = resolved.base, []
+    if files.lock and not lock:
+        message = f"names {files.lock.name}, but the check was asked for {tag}"
+        hint = f"Leave out --tag, or run `fork sync {shell_word(tag)}`."
+        findings.append(Rule.LOCK_MISMATCH.warning(message, hint, path))
+    if resolved.witness == "lock":
+        message = f"nothing here confirms that upstream's {tag} is {short(base.commit)}"
         findings.append(
-            Rule.LOCK_UNVERIFIED.warning(message, "Run it once without --offline.", LOCK)
+            Rule.LOCK_UNVERIFIED.warning(message, "Run it once without --offline.", path)
         )
-    else:
-        raise not_fetched(tag)
+    if resolved.moved_from:
+        hint = "The lock follows the move." if lock == base else "Ask upstream why it moved."
+        findings.append(Rule.TAG_MOVED.warning(_describe_move(upstream, resolved), hint))
+        if lock == base:
+            upstream.accept_move(tag)
+    if lock and lock != base:
+        hint = (
+            "If the lock was edited, restore it. If upstream moved the tag, `fork check --fetch` "
+            f"asks again, and `fork sync {shell_word(tag)} --accept-moved-tag` follows the move."
+        )
+        findings.append(_lock_mismatch(upstream, lock, base, hint))
+    return Fork(files, base, upstream), resolved._replace(findings=findings)
 
-    if lock and lock.commit != commit:
-        findings.append(lock_mismatch(fork.repo, lock, commit))
-    return VerifiedBase(Base(tag, commit), witness, findings)
+
+def resolve_for_sync(
+    upstream: Upstream, old: Base, name: str, *, may_go_back: bool, may_follow: bool, dry_run: bool
+) -> Resolved:
+    """The new base, once upstream has confirmed both. `may_follow` accepts a tag that moved."""
+    tag, releases = _tag_named(upstream, name), upstream.releases
+    if releases.is_older(tag, old.tag) and not may_go_back:
+        if name != LATEST:
+            hint = f"If you mean it: fork sync {shell_word(tag)} --allow-downgrade"
+            raise Refused(Rule.SYNC_DOWNGRADE, f"{tag} is older than the base, {old.name}", hint)
+        tag = old.tag  # the fork is on a candidate for a later release
+    elif name == LATEST and releases.version(tag) == upstream.version(old):
+        tag = old.tag
+    # One fetch for both. The old tag's history is needed to say what the sync drops.
+    upstream.fetch({old.tag, tag} & upstream.advertised.keys(), history=True)
+    new = resolve(upstream, tag, ask=True)
+    findings = _confirm_old(upstream, old, new.base, may_follow=may_follow)
+    if new.moved_from and new.base != old:
+        if not may_follow:
+            hint = f"Find out why. To follow it: fork sync {shell_word(tag)} --accept-moved-tag"
+            raise Refused(Rule.TAG_MOVED, _describe_move(upstream, new), hint)
+        findings.append(Rule.TAG_MOVED.warning(_describe_move(upstream, new)))
+    if new.moved_from and not dry_run:
+        upstream.accept_move(tag)
+    return new._replace(findings=findings)
 
 
-def lock_mismatch(repo: Repository, lock: Base, commit: str) -> Finding:
+def _tag_named(upstream: Upstream, name: str) -> str:
+    if name == LATEST:
+        if releases := upstream.releases.ordered(upstream.advertised):
+            return releases[-1]
+        hint = f"Set upstream.tags in {upstream.places.config} to match upstream's releases."
+        raise BadInput(Rule.UNKNOWN_TAG, "upstream has no tag that is a final release", hint)
+    _require_tag_name(name)
+    if name in upstream.advertised:
+        return name
+    if upstream.repo.offline:
+        message = f"upstream's tag {name} has not been fetched"
+        raise CannotTell(Rule.TAG_NOT_FETCHED, message, "Run the command without --offline.")
+    hint = _nearest_tags(upstream, name, list(upstream.advertised)) or "Check upstream's URL."
+    raise BadInput(Rule.UNKNOWN_TAG, f"upstream has no tag {name}", hint)
+
+
+def _best_witness(upstream: Upstream, tag: str, lock: Base | None, *, ask: bool) -> Resolved:
+    _require_tag_name(tag)
+    repo, known = upstream.repo, upstream.fetched(tag)
+    if upstream.url and (known or not repo.offline):
+        if lock and (ask or not known) and tag not in upstream.advertised:
+            hint = "Check upstream's URL. If upstream withdrew the tag, sync to another release."
+            raise _withdrawn(upstream, lock, hint)
+        return resolve(upstream, tag, ask=ask)
+    has_no_config = upstream.config.url is None
+    if has_no_config and (local := repo.find_commit(repo.ref(f"refs/tags/{tag}") or "")):
+        return Resolved(Base(tag, local), "local-tag")
+    if not upstream.url:
+        tags = [name.removeprefix("refs/tags/") for name in repo.refs("refs/tags/")]
+        hint = "Say where upstream is: git remote add upstream URL. "
+        hint += _nearest_tags(upstream, tag, tags)
+        message = f"there is no local tag {tag}, and no upstream to ask"
+        raise CannotTell(Rule.TAG_NOT_FETCHED, message, hint.strip())
+    if lock and repo.find_commit(lock.commit) == lock.commit:
+        return Resolved(lock, "lock")
+    return resolve(upstream, tag)  # which says that it was not fetched
+
+
+def _confirm_old(upstream: Upstream, old: Base, new: Base, *, may_follow: bool) -> list[Finding]:
+    """A forged lock could pass the fork's own work off as upstream's, and a sync would drop it."""
+    repo, fetched = upstream.repo, upstream.fetched(old.tag)
+    current = resolve(upstream, old.tag, ask=True).base if old.tag in upstream.advertised else None
+    if current == old or (fetched == old.commit and new.tag == old.tag):
+        return []
+    if fetched == old.commit:
+        message = f"upstream has {'moved' if current else 'withdrawn'} the old base, {old.name}"
+        return [Rule.TAG_MOVED.warning(message, "The sync goes by the tag as it was fetched.")]
+    if repo.offline and not fetched:
+        message = f"the base, {old.name}, has not been fetched, so the lock cannot be confirmed"
+        raise CannotTell(Rule.TAG_NOT_FETCHED, message, "Run the command without --offline.")
+    if not may_follow:
+        hint = (
+            f"If the lock was edited, restore it. If upstream moved or withdrew {old.name}, add "
+            "--accept-moved-tag to go by the lock's word."
+        )
+        if current:
+            raise Refused.of([_lock_mismatch(upstream, old, current, hint)])
+        raise _withdrawn(upstream, old, hint)
+    if not repo.has_locally(old.commit):
+        with suppress(Unreachable):
+            upstream.fetch_refs([old.commit])
+    if repo.find_commit(old.commit) != old.commit:
+        message = f"names {short(old.commit)}, which is neither here nor to be had from upstream"
+        hint = "Sync in a clone that has it. Without it, the fork's own work cannot be told apart."
+        raise CannotTell(Rule.MISSING_OBJECT, message, hint, upstream.places.lock)
+    message = f"went by the lock's word that {old.name} was {short(old.commit)}"
+    return [Rule.TAG_MOVED.warning(message)]
+
+
+def _require_tag_name(name: str) -> None:
+    if not is_tag_name(name):
+        hint = "Name one of upstream's tags, such as v1.2.0."
+        raise BadInput(Rule.UNKNOWN_TAG, f"{excerpt(name)} cannot be a tag's name", hint)
+
+
+def _nearest_tags(upstream: Upstream, name: str, tags: list[str]) -> str:
+    guesses = nearest(name, tags, most=3, cutoff=0.5) or upstream.releases.ordered(tags)[-3:]
+    return f"The nearest are: {', '.join(guesses)}." if guesses else ""
+
+
+def _withdrawn(upstream: Upstream, lock: Base, hint: str) -> Refused:
+    message = f"names {lock.name}, which upstream does not have"
+    return Refused(Rule.LOCK_MISMATCH, message, hint, upstream.places.lock)
+
+
+def _lock_mismatch(upstream: Upstream, lock: Base, actual: Base, hint: str) -> Finding:
     message = (
-        f"says that {lock.tag} is {short(lock.commit)}, but upstream's tag is {short(commit)}; "
-        + describe_move(repo, lock.commit, commit)
+        f"says that {lock.name} is {short(lock.commit)}, but upstream's tag is "
+        f"{short(actual.commit)}; {_compare_trees(upstream.repo, lock.commit, actual.commit)}"
     )
-    hint = (
-        "If the lock was edited, restore it. If upstream moved the tag, `fork check --fetch` "
-        f"asks again, and `fork sync {shell_word(lock.tag)} --accept-moved-tag` follows the move."
-    )
-    return Rule.LOCK_MISMATCH.error(message, hint, LOCK)
+    return Rule.LOCK_MISMATCH.error(message, hint, upstream.places.lock)
 
 
-def describe_move(repo: Repository, old: str, new: str) -> str:
+def _describe_move(upstream: Upstream, resolved: Resolved) -> str:
+    old, new = resolved.moved_from or "", resolved.base.commit
+    effect = _compare_trees(upstream.repo, old, new)
+    return f"upstream moved {resolved.base.name} from {short(old)} to {short(new)}; {effect}"
+
+
+def _compare_trees(repo: Repository, old: str, new: str) -> str:
     if repo.find_commit(old) != old:
         return f"{short(old)} is no commit here, so the trees cannot be compared"
-    differing = Tree.of(repo, old).changes_to(Tree.of(repo, new))
-    if not differing:
-        return "the tree is the same"
-    return (
-        f"the tree changed in {count(len(differing), 'path')} (git diff {short(old)} {short(new)})"
-    )
-
-
-def _ask_upstream(upstream: Upstream, tag: str, lock: Base | None, findings: list[Finding]) -> str:
-    if lock and tag not in upstream.advertised:
-        hint = "Check upstream's URL. If upstream withdrew the tag, sync to another release."
-        raise Refused(Rule.LOCK_MISMATCH, f"names {tag}, which upstream does not have", hint, LOCK)
-    before = upstream.fetched(upstream.name(tag))
-    commit = upstream.fetch_current(tag)
-    if before and before != commit:
-        move = describe_move(upstream.repo, before, commit)
-        message = f"upstream moved {tag} from {short(before)} to {short(commit)}; {move}"
-        is_followed = lock is not None and lock.commit == commit
-        hint = "The lock follows the move." if is_followed else "Ask upstream why it moved."
-        findings.append(Rule.TAG_MOVED.warning(message, hint))
-        if is_followed:
-            upstream.accept_move(tag)
-    return commit
-
-
-def _local_tag(repo: Repository, tag: str) -> str | None:
-    oid = repo.ref(f"refs/tags/{tag}")
-    return repo.find_commit(oid) if oid else None
-
-
-def _no_local_tag(tag: str, local_tags: list[str], upstream: Upstream) -> CannotTell:
-    guess = unknown_tag(tag, local_tags, upstream.releases).findings[0].hint if local_tags else ""
-    hint = f"Say where upstream is: git remote add upstream URL. {guess}".strip()
-    return CannotTell(
-        Rule.TAG_NOT_FETCHED, f"there is no local tag {tag}, and no upstream to ask", hint
-    )
+    if differing := len(Tree.of(repo, old).changes_to(Tree.of(repo, new))):
+        return (
+            f"the tree changed in {count(differing, 'path')} (git diff {short(old)} {short(new)})"
+        )
+    return "the tree is the same"

@@ -1,16 +1,15 @@
 """A tree of the fork, compared with its base."""
 
+import dataclasses
 from collections.abc import Mapping
 from functools import cached_property
 
-from fork.core.clashes import path_clashes
 from fork.core.fork_tree import ForkTree
+from fork.core.source import Source, shipped_under
 from fork.core.upstream import Upstream
-from fork.git.building import edit_tree
 from fork.git.trees import Tree, read_file
 from fork.model import alignment
-from fork.model.errors import Refused
-from fork.model.ledger import Entry, Ledger
+from fork.model.ledger import Entry
 from fork.model.lock import Base
 from fork.model.paths import Change, Changes, Edits, Item
 
@@ -19,23 +18,19 @@ MAX_SCANNED_BYTES = 2 << 20
 
 class Fork(ForkTree):
     def __init__(self, files: ForkTree, base: Base, upstream: Upstream) -> None:
-        super().__init__(
-            files.repo, files.commit, files.tree, files.ledger, files.config, files.lock
-        )
-        self.base, self.upstream = base, upstream
-        self.view = Tree.of(files.repo, base.commit)
+        super().__init__(*(getattr(files, field.name) for field in dataclasses.fields(ForkTree)))
+        self.base, self.upstream, self.view = base, upstream, upstream.view(base)
 
     @cached_property
     def changes(self) -> Changes:
-        """From the tag to the fork. In an overlay, each of the fork's files is a change."""
+        """From the view to the fork. In an overlay, each of the fork's files is a change."""
         if self.config.is_overlay:
-            tag = self.view
-            return {path: Change(tag.get(path), item) for path, item in self.tree.walk()}
+            return {path: Change(self.view.get(path), item) for path, item in self.tree.walk()}
         return self.view.changes_to(self.tree)
 
     @cached_property
     def shipped(self) -> dict[str, Item]:
-        """The tag's files that an entry matches."""
+        """The view's files that an entry matches."""
         return shipped_under(self.ledger, self.view)
 
     @cached_property
@@ -49,17 +44,8 @@ class Fork(ForkTree):
     def covered(self) -> dict[Entry, list[str]]:
         return alignment.coverage(self.ledger, self.shipped, self.owned)
 
-    def source_tree(self, patched: Edits, owned: Mapping[str, Item] | None = None) -> Tree:
-        """What a build would see: the tag, the ledger and the fork's files, and these patches."""
-        owned = self.owned if owned is None else owned
-        edits = alignment.divergence(self.ledger, self.shipped, owned, patched)
-        if clashes := path_clashes(self.view, edits, owned):
-            raise Refused.of(clashes)
-        return edit_tree(self.view, edits)
-
-
-def shipped_under(ledger: Ledger, view: Tree) -> dict[str, Item]:
-    return view.matching(entry.pattern for entry in ledger.entries)
+    def source(self, patched: Edits) -> Source:
+        return Source(self.view, self.ledger, self.shipped, self.owned, patched)
 
 
 def read_texts(tree: Tree, files: Mapping[str, Item]) -> dict[str, bytes]:

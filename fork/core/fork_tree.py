@@ -1,8 +1,9 @@
-"""The fork's own files as one commit, the index, or the work tree has them."""
+"""The fork's files as one commit, the index, or the work tree has them."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 from fork.core.workfiles import WorkFiles
@@ -15,91 +16,91 @@ from fork.model.errors import BadInput
 from fork.model.findings import Finding, Rule
 from fork.model.ledger import Ledger, parse_ledger
 from fork.model.lock import Base, parse_lock
-from fork.model.paths import CHARTER, CONFIG, LEDGER, LOCK
+from fork.model.paths import CHARTER, Places
+from fork.model.pins import Pin, parse_pins
 
 T = TypeVar("T")
-
-ADOPT_HINT = "Adopt this fork with `fork init --upstream URL`, and commit what it writes."
 
 
 @dataclass
 class ForkTree:
     repo: Repository
+    places: Places
     commit: str | None  # None for the index and the work tree
     tree: Tree
     ledger: Ledger
     config: Config
     lock: Base | None
 
-    @classmethod
-    def at(cls, repo: Repository, revision: str = "HEAD") -> "ForkTree":
+    @staticmethod
+    def at(repo: Repository, places: Places, revision: str = "HEAD") -> "ForkTree":
         commit = repo.resolve(revision)
-        return cls.of(Tree.of(repo, commit), commit)
+        return ForkTree.of(Tree.of(repo, commit), places, commit)
 
-    @classmethod
-    def working(cls, repo: Repository) -> "ForkTree":
-        """With uncommitted edits, for the commands that make such edits and list them."""
-        return cls.of(working_tree(repo)) if repo.top else cls.at(repo)
-
-    @classmethod
-    def of(cls, tree: Tree, commit: str | None = None) -> "ForkTree":
+    @staticmethod
+    def of(tree: Tree, places: Places, commit: str | None = None) -> "ForkTree":
         problems: list[Finding] = []
 
-        def load(path: str, parse: Callable[[bytes], T], limit: int) -> T | None:
+        def load(path: str, parse: Callable[[bytes, Places], T], limit: int) -> T | None:
             try:
                 content = tree.read(path, limit)
-                return None if content is None else parse(content)
+                return None if content is None else parse(content, places)
             except BadInput as error:
                 problems.extend(error.findings)
                 return None
 
-        entries = load(LEDGER, parse_ledger, ledger.MAX_BYTES)
-        config = load(CONFIG, parse_config, yaml_nodes.MAX_BYTES)
-        lock = load(LOCK, parse_lock, yaml_nodes.MAX_BYTES)
+        entries = load(places.ledger, parse_ledger, ledger.MAX_BYTES)
+        config = load(places.config, parse_config, yaml_nodes.MAX_BYTES)
+        lock = load(places.lock, parse_lock, yaml_nodes.MAX_BYTES)
         if problems:
             raise BadInput.of(problems)
         if entries is None:
-            raise missing_file(tree.repo, LEDGER, commit)
-        return ForkTree(tree.repo, commit, tree, entries, config or Config(), lock)
+            raise missing_file(Rule.MISSING_LEDGER, tree.repo, places.ledger, commit)
+        return ForkTree(tree.repo, places, commit, tree, entries, config or Config(places), lock)
+
+    @cached_property
+    def pins(self) -> list[Pin]:
+        return parse_pins(self.tree.read(self.places.pins, yaml_nodes.MAX_BYTES), self.places)
 
     def locked_base(self) -> Base:
         """The lock's word, which proves nothing by itself."""
         if self.lock is None:
-            raise missing_file(self.repo, LOCK, self.commit)
+            raise missing_file(Rule.MISSING_LOCK, self.repo, self.places.lock, self.commit)
         return self.lock
 
     def url(self) -> str:
         if self.config.url is None:
-            raise missing_file(self.repo, CONFIG, self.commit)
+            raise missing_file(Rule.MISSING_CONFIG, self.repo, self.places.config, self.commit)
         return self.config.url
 
 
-def configured_url(repo: Repository, revision: str) -> str | None:
-    content = Tree.of(repo, repo.resolve(revision)).read(CONFIG, yaml_nodes.MAX_BYTES)
-    return None if content is None else parse_config(content).url
+def config_in(tree: Tree, places: Places) -> Config:
+    content = tree.read(places.config, yaml_nodes.MAX_BYTES)
+    return Config(places) if content is None else parse_config(content, places)
 
 
-def missing_file(repo: Repository, path: str, commit: str | None) -> BadInput:
-    rule = {LEDGER: Rule.MISSING_LEDGER, CONFIG: Rule.MISSING_CONFIG, LOCK: Rule.MISSING_LOCK}[path]
+def lock_in(tree: Tree, places: Places) -> Base:
+    return parse_lock(tree.read(places.lock, yaml_nodes.MAX_BYTES) or b"", places)
+
+
+def missing_file(rule: Rule, repo: Repository, path: str, commit: str | None = None) -> BadInput:
     is_current = commit is None or commit == repo.find_commit("HEAD")
     if is_current and repo.top and WorkFiles(repo).exists(path):
-        hint = f"Commit it: git add fork {CHARTER} && git commit"
+        hint = f"Commit it: git add {path.rpartition('/')[0]} {CHARTER} && git commit"
         return BadInput(rule, "is in the work tree, but not committed", hint, path)
-    return BadInput(rule, "is missing", ADOPT_HINT, path)
+    hint = "Adopt this fork with `fork init --upstream URL`, and commit what it writes."
+    return BadInput(rule, "is missing", hint, path)
 
 
-def working_tree(repo: Repository) -> Tree:
+def working_tree(repo: Repository, places: Places) -> Tree:
     """What a commit of every edit would hold, with the untracked files that the fork owns."""
     declared = Ledger(())
     with suppress(BadInput):  # whoever reads the tree reports it
-        declared = parse_ledger(WorkFiles(repo).read(LEDGER, ledger.MAX_BYTES) or b"")
+        declared = parse_ledger(
+            WorkFiles(repo).read(places.ledger, ledger.MAX_BYTES) or b"", places
+        )
     with copied_index(repo) as index:
         index.stage_tracked()
-        owned = [
-            path
-            for path in index.untracked()
-            if not path.endswith("/")
-            and (path.startswith("fork/") or declared.ruling(path, shipped=False))
-        ]
-        index.stage(owned)
+        files = (path for path in index.untracked() if not path.endswith("/"))
+        index.stage([p for p in files if places.holds(p) or declared.ruling(p, shipped=False)])
         return index.write_tree()

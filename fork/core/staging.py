@@ -8,10 +8,10 @@ from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.errors import Refused
 from fork.model.findings import Rule
-from fork.model.paths import GITLINK, Changes, parents, sides
+from fork.model.paths import GITLINK, Changes, Places, parents, sides
 
 
-def replace_files(repo: Repository, changes: Changes) -> None:
+def replace_files(repo: Repository, changes: Changes, places: Places) -> None:
     """Each file must be its `old` version now."""
     changes = {path: change for path, change in changes.items() if change.old != change.new}
     message = "differs between the index and the work tree, or is in the way"
@@ -23,7 +23,7 @@ def replace_files(repo: Repository, changes: Changes) -> None:
     index.update(new)
     # Patches reach the disk before the files whose edits they now hold are reset.
     written = [path for path, item in new.items() if item]
-    ours = [path for path in written if path.startswith("fork/")]
+    ours = [path for path in written if places.holds(path)]
     # A git process reads a folder's attributes once, so new ones must be there before it starts.
     index.check_out([path for path in ours if path.endswith("/.gitattributes")])
     index.check_out(ours)
@@ -32,7 +32,7 @@ def replace_files(repo: Repository, changes: Changes) -> None:
             (repo.work_tree() / path).unlink(missing_ok=True)
             with suppress(OSError):
                 os.removedirs((repo.work_tree() / path).parent)
-    index.check_out([path for path in written if not path.startswith("fork/")])
+    index.check_out([path for path in written if not places.holds(path)])
 
 
 def _differing(repo: Repository, changes: Changes) -> list[str]:

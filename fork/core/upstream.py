@@ -4,32 +4,55 @@ import json
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from fork.git import network
 from fork.git.network import ProgressLine
 from fork.git.refs import update_refs
 from fork.git.repository import Repository
-from fork.model.errors import BadInput, CannotTell
+from fork.git.trees import Tree
+from fork.model.config import Config
+from fork.model.errors import CannotTell
 from fork.model.findings import Rule
 from fork.model.lock import Base
 from fork.model.paths import decode, encode
-from fork.model.releases import Releases, is_tag_name
+from fork.model.releases import is_tag_name
 from fork.model.urls import without_credentials
-from fork.model.wording import excerpt, nearest
+
+if TYPE_CHECKING:
+    from packaging.version import Version
 
 TAGS = "refs/fork/tags/"
 MOVED = "refs/fork/moved/"  # a tag's new target, until a maintainer accepts it
-LATEST = "latest"
 
 _TAG_NAMES = "tag-names"  # upstream's last listing, for shell completion alone
 
 
 class Upstream:
     def __init__(
-        self, repo: Repository, url: str, releases: Releases, progress: ProgressLine | None = None
+        self, repo: Repository, url: str, config: Config, progress: ProgressLine | None = None
     ) -> None:
-        self.repo, self.url, self.releases, self.progress = repo, url, releases, progress
+        self.repo, self.url, self.config, self.progress = repo, url, config, progress
+        self.releases, self.places = config.releases, config.places
         self._sources_file = repo.state_dir / "tag-sources.json"
+
+    def tree(self, base: Base) -> Tree:
+        """As upstream has it. Criteria and the audit read this."""
+        return Tree.of(self.repo, base.commit)
+
+    def view(self, base: Base) -> Tree:
+        """Upstream's files as the fork holds them. Check, sync and patches work on this."""
+        return self.tree(base)
+
+    def version(self, base: Base) -> "Version | None":
+        return self.releases.version(base.tag)
+
+    def newer_than(self, base: Base) -> list[str]:
+        return self.releases.newer_than(base.tag, self.advertised)
+
+    def older_than(self, base: Base) -> list[str]:
+        """Newest first."""
+        return self.releases.older_than(base.tag, self.advertised)
 
     @cached_property
     def advertised(self) -> dict[str, str]:
@@ -45,32 +68,11 @@ class Upstream:
         return tags
 
     def fetched(self, tag: str) -> str | None:
+        """A tag that came from another URL, perhaps a stranger's, does not count."""
         return self.repo.find_commit(self._refs[tag]) if tag in self._refs else None
 
-    def came_from_elsewhere(self, tag: str) -> bool:
-        """Whether the tag was fetched from another URL, perhaps one that a stranger chose."""
-        here = without_credentials(self.url)
-        return self._sources().get(tag, here) != here
-
-    def name(self, wanted: str) -> str:
-        """The tag that a user means, which may be `latest`."""
-        if wanted == LATEST:
-            if releases := self.releases.ordered(self.advertised):
-                return releases[-1]
-            hint = "Set upstream.tags in fork/config.yaml to match upstream's releases."
-            raise BadInput(Rule.UNKNOWN_TAG, "upstream has no tag that is a final release", hint)
-        require_tag_name(wanted)
-        if wanted in self.advertised:
-            return wanted
-        if self.repo.offline:
-            raise not_fetched(wanted)
-        raise unknown_tag(wanted, self.advertised, self.releases)
-
-    def base(self, wanted: str, *, history: bool = False) -> Base:
-        """A tag to look at: as it was fetched before, or fetched now."""
-        tag = wanted if wanted != LATEST and self.fetched(wanted) else self.name(wanted)
-        self.fetch([tag], history=history)
-        return Base(tag, self._fetched_commit(tag))
+    def fetch_history(self, *bases: Base) -> None:
+        self.fetch([base.tag for base in bases if base.tag in self._refs], history=True)
 
     def fetch(self, tags: Iterable[str], *, history: bool = False) -> None:
         """Fetches the tags that are absent. With `history`, each gets all of its past."""
@@ -81,7 +83,7 @@ class Upstream:
             is_thin = self.repo.is_shallow and not history
             is_thin = is_thin and not any(self._has(self.advertised.get(tag)) for tag in absent)
             depth = 1 if is_thin else None
-            self._fetch([f"refs/tags/{tag}:{TAGS}{tag}" for tag in absent], depth)
+            self._fetch([f"+refs/tags/{tag}:{TAGS}{tag}" for tag in absent], depth)
             self._remember_source(absent)
         if history and self.repo.is_shallow and not self.repo.offline:
             cut = [
@@ -93,7 +95,7 @@ class Upstream:
     def fetch_current(self, tag: str) -> str:
         """The commit that upstream names now. A tag that moved is kept apart from the old one."""
         self.fetch([tag])
-        if self.fetched(tag) == self.advertised[tag]:
+        if self._fetched_commit(tag) == self.advertised[tag]:
             self._remember_source([tag])
             return self.advertised[tag]
         self._fetch([f"+refs/tags/{tag}:{MOVED}{tag}"], None)
@@ -110,7 +112,9 @@ class Upstream:
 
     @cached_property
     def _refs(self) -> dict[str, str]:
-        return {name.removeprefix(TAGS): oid for name, oid in self.repo.refs(TAGS).items()}
+        here, sources = without_credentials(self.url), self._sources()
+        refs = {name.removeprefix(TAGS): oid for name, oid in self.repo.refs(TAGS).items()}
+        return {tag: oid for tag, oid in refs.items() if sources.get(tag, here) == here}
 
     def _fetch(self, refspecs: list[str], depth: int | None) -> None:
         network.fetch(self.repo, self.url, refspecs, depth=depth, progress=self.progress)
@@ -137,6 +141,7 @@ class Upstream:
         if updated != known and not self.repo.offline:
             self._sources_file.parent.mkdir(exist_ok=True)
             self._sources_file.write_text(json.dumps(updated))
+            vars(self).pop("_refs", None)
 
 
 def known_tags(repo: Repository) -> list[str]:
@@ -145,21 +150,3 @@ def known_tags(repo: Repository) -> list[str]:
     with suppress(OSError):
         names.update(decode((repo.state_dir / _TAG_NAMES).read_bytes()).split())
     return sorted(names)
-
-
-def require_tag_name(name: str) -> None:
-    if not is_tag_name(name):
-        hint = "Name one of upstream's tags, such as v1.2.0."
-        raise BadInput(Rule.UNKNOWN_TAG, f"{excerpt(name)} cannot be a tag's name", hint)
-
-
-def unknown_tag(wanted: str, tags: Iterable[str], releases: Releases) -> BadInput:
-    tags = list(tags)
-    guesses = nearest(wanted, tags, most=3, cutoff=0.5) or releases.ordered(tags)[-3:]
-    hint = f"The nearest are: {', '.join(guesses)}." if guesses else "Check upstream's URL."
-    return BadInput(Rule.UNKNOWN_TAG, f"upstream has no tag {wanted}", hint)
-
-
-def not_fetched(tag: str) -> CannotTell:
-    message = f"upstream's tag {tag} has not been fetched"
-    return CannotTell(Rule.TAG_NOT_FETCHED, message, "Run the command without --offline.")

@@ -5,11 +5,14 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from fork.core.bases import resolve
 from fork.core.upstream import TAGS, Upstream
 from fork.git.network import Unreachable
 from fork.git.objects import MissingObject
 from fork.git.trees import Tree
-from fork.model.criteria import MANUAL, Criteria, Criterion, Judgement, Verdict, has_probe, spell
+from fork.model.criteria import MANUAL, Assessment, Criterion, Judgement, Lifetime, Verdict
+from fork.model.errors import CannotTell, Refused
+from fork.model.findings import Rule
 from fork.model.lock import Base
 from fork.model.patterns import Pattern
 
@@ -27,7 +30,7 @@ class Judge:
         self.upstream, self.base = upstream, base
         self._known: dict[Criterion, Judgement] = {}
 
-    def prepare(self, many: Iterable[Criteria]) -> None:
+    def prepare(self, many: Iterable[Lifetime]) -> None:
         """Judges all that need history in one walk."""
         asked = {
             c for criteria in many for c in criteria if c.kind in _HISTORY_KINDS
@@ -36,10 +39,11 @@ class Judge:
             self._known |= self._ask_history(sorted(asked))
 
     def judge(
-        self, criteria: Criteria, probe: Callable[[str], Judgement] | None = None
-    ) -> Judgement:
-        if not criteria:
-            return Judgement("unknown", "it has no exit criterion")
+        self, criteria: Lifetime, probe: Callable[[str], Judgement] | None = None
+    ) -> Assessment:
+        if not criteria.is_temporary:
+            evidence = "it is meant to stay" if criteria else "it has no exit criterion"
+            return Assessment(criteria, "unknown", evidence)
         self.prepare([criteria])
         answers = [self._judge(criterion) for criterion in criteria if criterion.kind != "probe"]
         for name in (criterion.value for criterion in criteria if criterion.kind == "probe"):
@@ -49,9 +53,9 @@ class Judge:
                 answers.append(probe(name))
         order: tuple[Verdict, ...] = ("unmet", "unknown", "met")
         verdict = min((answer.verdict for answer in answers), key=order.index)
-        return Judgement(verdict, "; ".join(answer.evidence for answer in answers))
+        return Assessment(criteria, verdict, "; ".join(answer.evidence for answer in answers))
 
-    def named_change(self, criteria: Criteria) -> "ChangedLines | None":
+    def named_change(self, criteria: Lifetime) -> "ChangedLines | None":
         """What the commits and pull requests among the criteria change, if there are any."""
         from fork.history.contains import lines_of_changes
         from fork.history.locating import UPSTREAM_HEADS
@@ -65,7 +69,7 @@ class Judge:
 
     @cached_property
     def _tree(self) -> Tree:
-        return Tree.of(self.upstream.repo, self.base.commit)
+        return self.upstream.tree(self.base)
 
     def _judge(self, criterion: Criterion) -> Judgement:
         if criterion not in self._known:
@@ -76,10 +80,13 @@ class Judge:
         return self._known[criterion]
 
     def _look(self, kind: str, value: str) -> Judgement:
-        tag = self.base.tag
+        tag = self.base.name
         match kind:
             case "release":
-                ours, wanted = map(self.upstream.releases.version, (tag, value))
+                ours, wanted = (
+                    self.upstream.version(self.base),
+                    self.upstream.releases.version(value),
+                )
                 if ours is None or wanted is None:
                     return Judgement("unknown", f"{tag} and {value} are not both release versions")
                 return _either(
@@ -103,7 +110,7 @@ class Judge:
         return Judgement("unknown", f"manual: a person decides '{value}'")
 
     def _ask_history(self, criteria: list[Criterion]) -> dict[Criterion, Judgement]:
-        from fork.history.contains import NOT_FOUND, contains
+        from fork.history.contains import contains
         from fork.history.locating import UPSTREAM_HEADS, fetch_commits, fetch_main_branch
 
         def ask(chosen: list[Criterion]) -> dict[Criterion, Judgement]:
@@ -115,63 +122,59 @@ class Judge:
 
         answers: dict[Criterion, Judgement] = {}
         try:
-            self.upstream.fetch(
-                [self.base.tag] if self.upstream.fetched(self.base.tag) else [], history=True
-            )
+            self.upstream.fetch_history(self.base)
             fetch_commits(self.upstream, [c.value for c in criteria if c.kind == "commit"])
             answers = ask(criteria)
             # A pull request may be in the tag only as a backport that does not bear its number.
-            if unfound := [c for c in criteria if answers[c].evidence.startswith(NOT_FOUND)]:
+            if unfound := [c for c in criteria if answers[c].is_unfound]:
                 known = {self.base.commit, *self.upstream.repo.refs(UPSTREAM_HEADS).values()}
                 fetch_main_branch(self.upstream)
                 if not known.issuperset(self.upstream.repo.refs(UPSTREAM_HEADS).values()):
                     answers |= ask(unfound)
         except Unreachable as error:
             for criterion, answer in (answers or ask(criteria)).items():
-                is_open = answer.verdict == "unknown" or answer.evidence.startswith(NOT_FOUND)
+                is_open = answer.verdict == "unknown" or answer.is_unfound
                 answers[criterion] = (
                     Judgement("unknown", f"{answer.evidence}; {error}") if is_open else answer
                 )
         return answers
 
 
-def verdict_label(criteria: Criteria, judgement: Judgement) -> str:
-    is_manual = bool(criteria) and all(criterion.kind == MANUAL for criterion in criteria)
-    return MANUAL if is_manual else judgement.verdict
-
-
-def describe_verdict(criteria: Criteria, judgement: Judgement) -> str:
-    return (
-        f"until {spell(criteria)}, which is {verdict_label(criteria, judgement)}: "
-        f"{judgement.evidence}"
-    )
+def require_due(
+    assessment: Assessment, message: str, hint: str, path: str, line: int | None
+) -> None:
+    """For a retirement that a person asks for."""
+    if not assessment.is_due:
+        error = Refused if assessment.verdict == "unmet" else CannotTell
+        raise error(Rule.CRITERION_NOT_MET, f"{message}: {assessment.evidence}", hint, path, line)
 
 
 def first_releases(
-    upstream: Upstream, base: Base, many: Iterable[Criteria], *, look_back: bool = False
-) -> dict[Criteria, str]:
+    upstream: Upstream, base: Base, many: Iterable[Lifetime], *, look_back: bool = False
+) -> dict[Lifetime, Base]:
     """The first release, from the base on, that meets each. `look_back` goes on below the base."""
-    wanted = {c for c in many if c and not has_probe(c) and all(x.kind != MANUAL for x in c)}
+    wanted = {c for c in many if c.is_temporary and not c.has("probe", MANUAL)}
     if not wanted:
         return {}
-    newer = upstream.releases.newer_than(base.tag, upstream.advertised)[:MAX_RELEASES_TRIED]
-    older = upstream.releases.older_than(base.tag, upstream.advertised)
+    newer = upstream.newer_than(base)[:MAX_RELEASES_TRIED]
+    older = upstream.older_than(base)
 
-    def met_at(at: Base, asked: set[Criteria]) -> set[Criteria]:
+    def met_at(at: Base, asked: set[Lifetime]) -> set[Lifetime]:
         judge = Judge(upstream, at)
         judge.prepare(asked)
-        return {criteria for criteria in asked if judge.judge(criteria).verdict == "met"}
+        return {criteria for criteria in asked if judge.judge(criteria).is_due}
 
-    first = dict.fromkeys(met_at(base, wanted), base.tag)
+    first = dict.fromkeys(met_at(base, wanted), base)
     still = {criteria for criteria in first if all(c.kind in _OF_THE_TAG for c in criteria)}
     for tag in older[:MAX_RELEASES_TRIED] if look_back else ():
-        if still := still and met_at(upstream.base(tag), still):
-            first |= dict.fromkeys(still, tag)
+        if still := still and met_at(at := resolve(upstream, tag).base, still):
+            first |= dict.fromkeys(still, at)
     if wanted - first.keys():
         upstream.fetch(newer, history=True)
     for tag in newer:
         if waiting := wanted - first.keys():
-            first |= dict.fromkeys(met_at(upstream.base(tag), waiting), tag)
+            at = resolve(upstream, tag).base
+            first |= dict.fromkeys(met_at(at, waiting), at)
     return first
 
 

@@ -1,7 +1,7 @@
 """`probe:<name>` as an exit criterion."""
 
-from fork.core.draft import Prober
 from fork.core.progress import Progress
+from fork.core.upgrade import Prober
 from fork.gate.probing import results_folder, run_probe
 from fork.git.trees import Tree
 from fork.model.config import Config
@@ -18,7 +18,7 @@ def prober(config: Config, progress: Progress) -> Prober:
             # Its expected failure shows that the bug is still there, which is no reason to retire.
             return Judgement("unknown", f"probe {name} expects a failure, so it cannot show a fix")
         progress.step(f"Running probe {name} without the divergence")
-        result = run_probe(probe, source, {"FORK_TAG": base.tag}, results_folder(source.repo))
+        result = run_probe(probe, source, base.env, results_folder(source.repo))
         if result.has_passed:
             return Judgement("met", f"probe {name} passes without it")
         progress.step(f"Probe {name} failed; its log is {result.log}")

@@ -11,10 +11,10 @@ from fork.core.shell import CommandResult, run_command
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.git.worktrees import scratch_checkout
+from fork.model.config import Config
 from fork.model.errors import BadInput
 from fork.model.findings import Rule
-from fork.model.gate_config import GateConfig, Probe
-from fork.model.paths import CONFIG
+from fork.model.gate_config import Probe
 from fork.model.wording import did_you_mean, excerpt
 
 ProbeOutcome = Literal["pass", "fail", "fail-as-expected", "mismatch"]
@@ -33,16 +33,6 @@ class ProbeResult(NamedTuple):
     @property
     def has_passed(self) -> bool:
         return self.outcome in PASSING
-
-    def as_json(self) -> dict[str, object]:
-        return {
-            "name": self.name,
-            "outcome": self.outcome,
-            "reason": self.reason,
-            "seconds": round(self.seconds, 3),
-            "log": str(self.log),
-            "output": str(self.output),
-        }
 
 
 def run_probe(probe: Probe, source: Tree, env: Mapping[str, str], results: Path) -> ProbeResult:
@@ -69,17 +59,15 @@ def _judge(probe: Probe, ran: CommandResult) -> tuple[ProbeOutcome, str]:
     return "mismatch", f"it {ran.describe()}, but its output lacks {excerpt(probe.evidence)}"
 
 
-def chosen_probes(config: GateConfig, names: Sequence[str]) -> list[Probe]:
-    by_name = {probe.name: probe for probe in config.probes}
+def chosen_probes(config: Config, names: Sequence[str]) -> list[Probe]:
+    by_name = {probe.name: probe for probe in config.gate.probes}
     for name in names:
         if name not in by_name:
-            guess = did_you_mean(name, by_name)
-            raise BadInput(
-                Rule.UNKNOWN_PROBE,
+            message, hint = (
                 f"has no probe {excerpt(name)}",
-                f"{guess}See `probes` there.",
-                CONFIG,
+                f"{did_you_mean(name, by_name)}See `probes` there.",
             )
+            raise BadInput(Rule.UNKNOWN_PROBE, message, hint, config.places.config)
     return [by_name[name] for name in dict.fromkeys(names or by_name)]
 
 

@@ -8,10 +8,8 @@ from typing import NamedTuple
 from fork.core.fork_tree import ForkTree
 from fork.gate.probing import PASSING, ProbeResult
 from fork.git.refs import append_note, read_note
-from fork.model.findings import Finding, Rule, Status
-from fork.model.paths import CONFIG
-from fork.model.report import Report, Row
-from fork.model.wording import count, shell_word, short
+from fork.model.findings import Finding, Rule
+from fork.model.wording import shell_word
 
 NOTES = "refs/notes/fork-gate"
 FETCH_RECORDS = (
@@ -52,56 +50,34 @@ def read_records(fork: ForkTree) -> list[Record]:
     return sorted(records, key=lambda record: str(record.time))
 
 
-def no_probes() -> Finding:
-    hint = "Add one under `probes`, such as: boots: {run: fork/probes/boot.sh}"
-    return Rule.GATE_EMPTY.error("has no probes, and a gate with none does not pass", hint, CONFIG)
+def no_probes(fork: ForkTree) -> Finding:
+    message = "has no probes, and a gate with none does not pass"
+    hint = f"Add one under `probes`, such as: boots: {{run: {fork.places.folder}/probes/boot.sh}}"
+    return Rule.GATE_EMPTY.error(message, hint, fork.places.config)
 
 
-def verify(fork: ForkTree, artifact: str | None) -> Report:
+class GateState(NamedTuple):
+    tree: str
+    artifact: str | None  # as it was asked for
+    latest: dict[str, Record | None]  # by probe
+    findings: list[Finding]
+
+
+def verify(fork: ForkTree, artifact: str | None) -> GateState:
     """The latest record of each probe decides, so an old pass cannot outvote a new failure."""
     records = read_records(fork)
     # Passes on different artifacts add up to nothing, so the last one that was probed decides.
     probed = artifact or (records[-1].artifact if records else None)
-    latest = {str(record.probe): record for record in records if record.artifact == probed}
-    probes = fork.config.gate.probes
-    report = Report(findings=[] if probes else [no_probes()])
+    by_probe = {str(record.probe): record for record in records if record.artifact == probed}
+    latest = {probe.name: by_probe.get(probe.name) for probe in fork.config.gate.probes}
+    findings = [] if latest else [no_probes(fork)]
     rerun = "fork gate run" + (f" --artifact {shell_word(str(probed))}" if probed else "")
-    rows, states = [], []
-    for probe in probes:
-        record = latest.get(probe.name)
-        rows.append(
-            Row(
-                probe.name,
-                f"{record.outcome} at {str(record.time)[:19]}Z" if record else "no record",
-            )
-        )
-        states.append(
-            {
-                "name": probe.name,
-                "outcome": record and record.outcome,
-                "time": record and record.time,
-            }
-        )
+    for name, record in latest.items():
         if record is None:
-            message = f"{probe.name} has no record for this tree" + (
-                " and artifact" if probed else ""
-            )
+            message = f"{name} has no record for this tree{' and artifact' if probed else ''}"
             hint = f"Run `{rerun}`, or fetch the records: `{FETCH_RECORDS}`"
-            report.findings.append(Rule.GATE_UNRECORDED.error(message, hint))
+            findings.append(Rule.GATE_UNRECORDED.error(message, hint))
         elif record.outcome not in PASSING:
-            message = f"the last run of {probe.name} on this tree ended in: {record.outcome}"
-            report.findings.append(Rule.PROBE_FAILED.error(message, f"Mend it, and run `{rerun}`."))
-    passed = sum(state["outcome"] in PASSING for state in states)
-    report.status = Status.NO if report.findings else Status.OK
-    report.headline = (
-        f"{'Not gated' if report.findings else 'Gated'}: {passed} of "
-        f"{count(len(probes), 'probe')} on record as passed for tree {short(fork.tree.oid)}"
-    )
-    report.add_section("Probes", rows, limit=None)
-    report.data |= {
-        "passed": not report.findings,
-        "tree": fork.tree.oid,
-        "artifact": artifact,
-        "probes": states,
-    }
-    return report
+            message = f"the last run of {name} on this tree ended in: {record.outcome}"
+            findings.append(Rule.PROBE_FAILED.error(message, f"Mend it, and run `{rerun}`."))
+    return GateState(fork.tree.oid, artifact, latest, findings)

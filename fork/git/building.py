@@ -7,7 +7,7 @@ from fork.git.filters import ready_for_checkout
 from fork.git.index import as_files, hash_files, temporary_index
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.model.paths import Item
+from fork.model.paths import FILE, Edits, Item
 
 
 def edit_tree(tree: Tree, edits: Mapping[str, Item | None]) -> Tree:
@@ -36,6 +36,17 @@ def trees_of(repo: Repository, sets: Sequence[Mapping[str, Item | None]]) -> lis
 def write_blobs(repo: Repository, contents: Sequence[bytes]) -> list[str]:
     with as_files(contents) as files:
         return hash_files(repo, list(map(str, files)), "-w")
+
+
+def store_files(
+    repo: Repository, present: Mapping[str, Item], files: Mapping[str, bytes | None]
+) -> Edits:
+    """Contents as tree items. A file that is there keeps its mode."""
+    contents = {path: content for path, content in files.items() if content is not None}
+    edits: Edits = dict.fromkeys(files)
+    for path, oid in zip(contents, write_blobs(repo, list(contents.values())), strict=True):
+        edits[path] = Item(present[path].mode if path in present else FILE, oid)
+    return edits
 
 
 def check_out(tree: Tree, folder: Path) -> None:

@@ -18,7 +18,7 @@ from fork.model.config import parse_config
 from fork.model.errors import CannotTell, ForkError
 from fork.model.findings import Rule
 from fork.model.lock import parse_lock
-from fork.model.paths import CONFIG, LOCK, decode
+from fork.model.paths import Places, decode
 from fork.model.urls import url_problem
 from fork.model.wording import count, redact
 
@@ -117,13 +117,13 @@ class LargeFiles:
 
     def _upstream(self) -> tuple[str, str] | None:
         # A tree without the fork's files is the tag with patches, and HEAD knows whose it is.
-        fork = tag = self.tree
-        if not fork.get(CONFIG) and (head := self.repo.find_commit("HEAD")):
+        fork, tag, places = self.tree, self.tree, Places()
+        if not fork.get(places.config) and (head := self.repo.find_commit("HEAD")):
             fork = Tree.of(self.repo, head)
         try:
-            url = parse_config(fork.read(CONFIG, yaml_nodes.MAX_BYTES) or b"").url
-            if lock := self.tree.read(LOCK, yaml_nodes.MAX_BYTES):
-                commit = parse_lock(lock).commit
+            url = parse_config(fork.read(places.config, yaml_nodes.MAX_BYTES) or b"", places).url
+            if lock := self.tree.read(places.lock, yaml_nodes.MAX_BYTES):
+                commit = parse_lock(lock, places).commit
                 tag = Tree.of(self.repo, commit) if self.repo.has_locally(commit) else tag
         except ForkError:
             return None

@@ -17,8 +17,6 @@ from fork.history.walk import Walk
 from fork.model.criteria import Judgement
 from fork.model.wording import short
 
-NOT_FOUND = "no commit here is the squash or the merge of pull request"
-
 _UNSHALLOW = "history is cut off here; run: git fetch --unshallow"
 
 
@@ -114,7 +112,7 @@ def _arrived_unnamed(walk: Walk, oid: str, change: ChangedLines) -> bool:
 
 
 def _after_landing(walk: Walk, landing: Landing, change: ChangedLines) -> Judgement:
-    verdict, since = survival(walk, landing.oid, change)
+    verdict, since, _ = survival(walk, landing.oid, change)
     if not landing.is_certain and verdict != "unmet":
         return Judgement("unknown", f"it may have landed as {short(landing.oid)}: {landing.how}")
     return Judgement(verdict, f"landed as {short(landing.oid)} ({landing.how}); {since}")
@@ -135,10 +133,11 @@ def _judge_pull(search: Search, number: str, judge: Callable[[str], Judgement]) 
     if not search.commits[number]:
         if search.is_cut_off:
             return Judgement("unknown", _UNSHALLOW)
+        unfound = f"no commit here is the squash or the merge of pull request {number}"
         if number in search.quoted:
             doubt = "but one may be its backport; fetch upstream's main branch"
-            return Judgement("unknown", f"{NOT_FOUND} {number}, {doubt}")
-        return Judgement("unmet", f"{NOT_FOUND} {number}")
+            return Judgement("unknown", f"{unfound}, {doubt}", is_unfound=True)
+        return Judgement("unmet", unfound, is_unfound=True)
     # Commits with other titles may be further parts of it, so each of them must be in effect.
     answers = [(oid, judge(oid)) for oid in search.commits[number]]
     verdicts = {answer.verdict for _, answer in answers}

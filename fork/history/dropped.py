@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from fork.core.bases import resolve
 from fork.core.upstream import Upstream
 from fork.git.log import logged
 from fork.git.network import Unreachable
@@ -10,8 +11,6 @@ from fork.history import messages
 from fork.history.contains import contains
 from fork.model.criteria import Verdict
 from fork.model.lock import Base
-from fork.model.report import Report, Row
-from fork.model.wording import short
 
 MAX_JUDGED = 200
 MAX_TRACED = 20
@@ -22,6 +21,7 @@ class Dropped(NamedTuple):
     oid: str
     subject: str
     verdict: Verdict | None  # None: not looked into
+    later_release: str | None = None  # the first that has its change again
 
 
 def find_dropped(repo: Repository, old: Base, new: Base, *, is_downgrade: bool) -> list[Dropped]:
@@ -40,20 +40,12 @@ def find_dropped(repo: Repository, old: Base, new: Base, *, is_downgrade: bool) 
     return sorted(lacking, key=lambda each: messages.is_version_bump(each.subject))
 
 
-def describe_dropped(upstream: Upstream, old: Base, new: Base, dropped: list[Dropped]) -> Report:
+def with_later_releases(upstream: Upstream, new: Base, dropped: list[Dropped]) -> list[Dropped]:
     fixes = [
         d.oid for d in dropped if d.verdict == "unmet" and not messages.is_version_bump(d.subject)
     ]
     homes = _later_homes(upstream, new, fixes[:MAX_TRACED])
-    rows, records = [], []
-    for oid, subject, verdict in dropped:
-        note = f" (back in {homes[oid]})" if oid in homes else ""
-        note += f" (perhaps in {new.tag} in another form)" if verdict == "unknown" else ""
-        rows.append(Row(short(oid), subject + note))
-        records.append({"commit": oid, "subject": subject, "later_release": homes.get(oid)})
-    report = Report(data={"dropped_commits": records})
-    report.add_section(f"Commits of {old.tag} that {new.tag} lacks", rows)
-    return report
+    return [each._replace(later_release=homes.get(each.oid)) for each in dropped]
 
 
 def _later_homes(upstream: Upstream, new: Base, commits: list[str]) -> dict[str, str]:
@@ -61,11 +53,11 @@ def _later_homes(upstream: Upstream, new: Base, commits: list[str]) -> dict[str,
     if not commits:
         return homes
     try:
-        later = upstream.releases.newer_than(new.tag, upstream.advertised)[:MAX_LATER_RELEASES]
+        later = upstream.newer_than(new)[:MAX_LATER_RELEASES]
         upstream.fetch(later, history=True)
     except Unreachable:  # the list stands without this
         return homes
-    bases = [Base(tag, commit) for tag in later if (commit := upstream.fetched(tag))]
+    bases = [resolve(upstream, tag).base for tag in later if upstream.fetched(tag)]
 
     def search(releases: list[Base], wanted: list[str]) -> None:
         """By halves, since a release that has a fix is followed by others that have it."""
@@ -75,7 +67,7 @@ def _later_homes(upstream: Upstream, new: Base, commits: list[str]) -> dict[str,
             met = [
                 oid for oid, answer in zip(wanted, answers, strict=True) if answer.verdict == "met"
             ]
-            homes.update(dict.fromkeys(met, releases[middle].tag))
+            homes.update(dict.fromkeys(met, releases[middle].name))
             search(releases[:middle], met)
             search(releases[middle + 1 :], [oid for oid in wanted if oid not in met])
 

@@ -3,15 +3,18 @@
 from collections.abc import Callable, Collection, Iterable
 
 from fork.git.trees import Tree
+from fork.model.criteria import FOR_GOOD
 from fork.model.ledger import ADD, DEL, OWN, PLACEHOLDER_RATIONALE, Entry
-from fork.model.paths import CHARTER, CONFIG, LEDGER, LOCK, PATCHES, PINS, parents
+from fork.model.paths import CHARTER, Places, parents
 from fork.model.patterns import Pattern
 
 MANY_FILES = 10
 OWN_FILES = "the fork's ledger, config and other files of its own"
 
 
-def entries_for(tag: Tree, added: Collection[str], deleted: Collection[str]) -> list[Entry]:
+def entries_for(
+    tag: Tree, added: Collection[str], deleted: Collection[str], places: Places
+) -> list[Entry]:
     """`dir/**` for the outermost folder that is wholly the fork's, or wholly deleted."""
 
     def is_the_forks(folder: str) -> bool:
@@ -24,13 +27,21 @@ def entries_for(tag: Tree, added: Collection[str], deleted: Collection[str]) -> 
 
     replaced = sorted(filter(tag.get, added))  # only an overlay adds what the tag has too
     adds = _cover(set(added) - set(replaced), is_the_forks)
-    if tag.listing("fork"):  # upstream has such a folder too, so the fork's files are named singly
-        adds = [pattern for pattern in adds if not pattern.prefix.startswith(PATCHES + "/")]
-        adds = list(dict.fromkeys([*adds, *map(Pattern, (LEDGER, CONFIG, LOCK))]))
-        if any(path.startswith(PATCHES + "/") for path in added):
-            adds.append(Pattern.folder(PATCHES))
+    if tag.listing(
+        places.folder
+    ):  # upstream has such a folder too, so the fork's files are named singly
+        adds = [pattern for pattern in adds if not pattern.prefix.startswith(places.patches + "/")]
+        adds = list(
+            dict.fromkeys([*adds, *map(Pattern, (places.ledger, places.config, places.lock))])
+        )
+        if any(path.startswith(places.patches + "/") for path in added):
+            adds.append(Pattern.folder(places.patches))
     patterns = {ADD: adds, DEL: _cover(deleted, is_deleted), OWN: list(map(Pattern, replaced))}
-    return [Entry(kind, each, (), _rationale(each)) for kind in patterns for each in patterns[kind]]
+    return [
+        Entry(kind, each, FOR_GOOD, _rationale(each, places))
+        for kind in patterns
+        for each in patterns[kind]
+    ]
 
 
 def _cover(paths: Iterable[str], is_whole: Callable[[str], bool]) -> list[Pattern]:
@@ -48,8 +59,9 @@ def _cover(paths: Iterable[str], is_whole: Callable[[str], bool]) -> list[Patter
     return list(patterns)
 
 
-def _rationale(pattern: Pattern) -> str:
+def _rationale(pattern: Pattern, places: Places) -> str:
     if pattern.prefix == CHARTER:
         return "the fork's charter and release procedure"
-    is_ours = pattern.prefix in ("fork/", LEDGER, CONFIG, LOCK, PINS, PATCHES + "/")
+    ours = (places.folder + "/", places.patches + "/", places.ledger, places.config, places.lock)
+    is_ours = pattern.prefix in (*ours, places.pins)
     return OWN_FILES if is_ours else PLACEHOLDER_RATIONALE

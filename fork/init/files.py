@@ -6,30 +6,31 @@ from fork.init import github
 from fork.init.entries import entries_for
 from fork.init.existing import ExistingFork
 from fork.init.splitting import patches_for
+from fork.model.criteria import FOR_GOOD
 from fork.model.document import scalar
 from fork.model.ledger import ADD, Entry
 from fork.model.ledger_edit import format_entries, with_entries
 from fork.model.lock import format_lock
-from fork.model.paths import CHARTER, CONFIG, LEDGER, LOCK, PATCHES, encode
+from fork.model.paths import CHARTER, encode
 from fork.model.patterns import Pattern
-from fork.model.series import AS_BYTES, ATTRIBUTES, SERIES
+from fork.model.series import AS_BYTES
 from fork.model.urls import without_credentials
 from fork.patches.series import read_series
 
-SPARE_CHARTER = "fork/CHARTER.md"
+SPARE_CHARTER = "CHARTER.md"  # among the tool's files
 
 _HEADING = "# Every path that differs from upstream: <class> <path> <lifetime> <rationale>\n\n"
 _ATTRIBUTES = b"# Patches are bytes.\n* " + AS_BYTES + b"\n"
 
 
 def new_files(found: ExistingFork) -> dict[str, bytes]:
-    source = found.request.tool_source
+    source = found.options.tool_source
     workflows = github.workflows(source) if source else {}
     series = _series(found)
     wanted = {
         **_charter(found),
-        CONFIG: _config(found, is_applied=bool(series) or _has_applied_series(found)),
-        LOCK: format_lock(found.base),
+        found.places.config: _config(found, is_applied=bool(series) or _has_applied_series(found)),
+        found.places.lock: format_lock(found.base, found.places),
         **workflows,
         **series,
     }
@@ -42,14 +43,14 @@ def new_files(found: ExistingFork) -> dict[str, bytes]:
 
 
 def _series(found: ExistingFork) -> dict[str, bytes]:
-    has_series = found.work.exists(PATCHES) or found.tree.listing(PATCHES)
-    if not found.modified or CONFIG in found.present or has_series:
+    has_series = found.work.exists(found.places.patches) or found.tree.listing(found.places.patches)
+    if not found.modified or found.places.config in found.present or has_series:
         return {}
-    patches = patches_for(found.repo, found.base.commit, found.head, found.modified)
+    patches = patches_for(found)
     files = {patch.path: patch.content for patch in patches}
-    files[SERIES] = "".join(f"{patch.name}\n" for patch in patches).encode()
+    files[found.places.series] = "".join(f"{patch.name}\n" for patch in patches).encode()
     if found.tree.get(".gitattributes") or any(b"\r" in patch.content for patch in patches):
-        files[ATTRIBUTES] = _ATTRIBUTES
+        files[found.places.patch_attributes] = _ATTRIBUTES
     return files
 
 
@@ -57,17 +58,20 @@ def _has_applied_series(found: ExistingFork) -> bool:
     """Patches that the fork keeps already are applied if they touch what is modified."""
     if not found.modified:
         return False
-    patches = read_series(found.tree, found.upstream.url).patches
+    patches = read_series(found.tree, found.places, found.upstream.url).patches
     return any(path in found.modified for patch in patches for path in patch.paths)
 
 
 def _charter(found: ExistingFork) -> dict[str, bytes]:
     is_upstreams = found.view.get(CHARTER) is not None
-    if LOCK in found.present or (found.work.exists(CHARTER) and not is_upstreams):
+    if found.places.lock in found.present or (found.work.exists(CHARTER) and not is_upstreams):
         return {}
-    is_undeclared = LEDGER in found.present and not found.ledger.ruling(CHARTER, shipped=False)
+    is_undeclared = found.places.ledger in found.present and not found.ledger.ruling(
+        CHARTER, shipped=False
+    )
     template = resources.files(__package__) / "templates/charter.md"
-    return {SPARE_CHARTER if is_upstreams or is_undeclared else CHARTER: template.read_bytes()}
+    spare = f"{found.places.folder}/{SPARE_CHARTER}"
+    return {spare if is_upstreams or is_undeclared else CHARTER: template.read_bytes()}
 
 
 def _config(found: ExistingFork, *, is_applied: bool) -> bytes:
@@ -82,12 +86,25 @@ def _config(found: ExistingFork, *, is_applied: bool) -> bytes:
 
 def _ledger(found: ExistingFork, written: set[str], workflows: list[str]) -> dict[str, bytes]:
     declared = [
-        Entry(ADD, Pattern(path), (), github.WORKFLOWS[path.rpartition("/")[2]])
+        Entry(ADD, Pattern(path), FOR_GOOD, github.WORKFLOWS[path.rpartition("/")[2]])
         for path in workflows
         if not found.ledger.ruling(path, shipped=False)
     ]
-    if LEDGER in found.present:
-        return {LEDGER: with_entries(found.present[LEDGER], declared)} if declared else {}
-    added = {LEDGER, *found.present, *found.added, *written} - set(workflows)
-    entries = [*entries_for(found.view, added, found.deleted), *declared]
-    return {LEDGER: encode(_HEADING + format_entries(sorted(entries, key=lambda e: e.kind)))}
+    if found.places.ledger in found.present:
+        return (
+            {
+                found.places.ledger: with_entries(
+                    found.present[found.places.ledger], declared, found.places
+                )
+            }
+            if declared
+            else {}
+        )
+    added = {found.places.ledger, *found.present, *found.added, *written} - set(workflows)
+    added |= {CHARTER} if found.work.exists(CHARTER) and not found.view.get(CHARTER) else set()
+    entries = [*entries_for(found.view, added, found.deleted, found.places), *declared]
+    return {
+        found.places.ledger: encode(
+            _HEADING + format_entries(sorted(entries, key=lambda e: e.kind))
+        )
+    }

@@ -1,112 +1,71 @@
-"""`fork init`: writes the files that are missing, and says what is left to do."""
+"""`fork init`: writes the files that are missing."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from fork.check.proof import prove
-from fork.core.draft import store
 from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree
 from fork.core.progress import Progress
-from fork.git.building import edit_tree
+from fork.git.building import edit_tree, store_files
 from fork.git.index import Index
 from fork.git.repository import Repository
-from fork.init import github
 from fork.init.existing import ExistingFork, InitOptions
 from fork.init.files import SPARE_CHARTER, new_files
 from fork.init.splitting import DERIVED, REPLACED
 from fork.model.document import scalar
 from fork.model.errors import Refused
 from fork.model.findings import Finding, Rule, errors_in
-from fork.model.ledger import PLACEHOLDER_RATIONALE
-from fork.model.paths import CHARTER, CONFIG, LEDGER, LOCK, PATCHES, PINS, Changes
-from fork.model.report import Report, Row
-from fork.model.series import PATCH_SUFFIXES, SERIES
+from fork.model.paths import CHARTER, Changes, Places
+from fork.model.series import PATCH_SUFFIXES
 from fork.model.urls import without_credentials
-from fork.model.wording import count, shell_path
 
 
-def adopt(repo: Repository, request: InitOptions, progress: Progress) -> Report:
-    found = ExistingFork(repo, request, progress)
-    for path in filter(found.view.get, (LEDGER, CONFIG, LOCK, PINS, SERIES, "fork")):
-        message = f"is a file of upstream's at {found.base.tag}, and the tool needs that place"
+class Adopted(NamedTuple):
+    found: ExistingFork
+    written: dict[str, bytes]
+    patches: int  # how many were made of the fork's edits
+    has_ignored_files: bool
+    findings: list[Finding]
+
+
+def adopt(repo: Repository, places: Places, options: InitOptions, progress: Progress) -> Adopted:
+    found = ExistingFork(repo, places, options, progress)
+    needed = (places.ledger, places.config, places.lock, places.pins, places.series, places.folder)
+    for path in filter(found.view.get, needed):
+        message = f"is a file of upstream's at {found.base.name}, and the tool needs that place"
         hint = "If upstream is itself a fork, adopt from its own upstream, with that URL."
         raise Refused(Rule.PLACE_TAKEN, message, hint, path)
     files = new_files(found)
-    remaining = _errors_once_committed(found, files)
-
-    report = Report(f"{'Adopted the fork' if files else 'Already adopted,'} on {found.base}")
-    report.lines.append(
-        f"It adds {count(len(found.added), 'file')}, deletes {len(found.deleted):,} "
-        f"and modifies {len(found.modified):,}."
-    )
-    report.findings += [error._replace(severity="warning") for error in remaining]
-    report.findings += _remarks(found, files)
-    report.data |= {
-        "base": found.base.as_json(),
-        "written": list(files),
-        "modified": list(found.modified),
-    }
-    _describe_files(report, found, files)
-    _add_next_steps(report, found, files)
-    found.work.write(files)
-    return report
-
-
-def _errors_once_committed(found: ExistingFork, files: dict[str, bytes]) -> list[Finding]:
-    tree = edit_tree(found.tree, store(found.repo, {}, found.present | files))
-    return errors_in(prove(Fork(ForkTree.of(tree), found.base, found.upstream)).findings)
-
-
-def _describe_files(report: Report, found: ExistingFork, files: dict[str, bytes]) -> None:
-    rows = [Row(path, "extended" if path in found.present else "") for path in _outline(files)]
-    report.add_section("Written", rows)
-    report.add_section("Kept as they are", [Row(p) for p in found.present if p not in files])
+    committed = edit_tree(found.tree, store_files(repo, {}, found.present | files))
+    proof = prove(Fork(ForkTree.of(committed, places), found.base, found.upstream))
+    findings = [*map(Finding.as_warning, errors_in(proof.findings)), *_remarks(found, files)]
     if patches := sum(path.endswith(PATCH_SUFFIXES) for path in files):
-        title = f"Modified upstream files, now recorded in {count(patches, 'patch', 'patches')}"
-        report.add_section(f"{title} (`patches: applied`)", list(map(Row, found.modified)))
-        report.findings += _suggestions(found.modified)
-
-
-def _add_next_steps(report: Report, found: ExistingFork, files: dict[str, bytes]) -> None:
-    if PLACEHOLDER_RATIONALE.encode() in files.get(LEDGER, b""):
-        report.next_steps.append(f"replace each '{PLACEHOLDER_RATIONALE}' in {LEDGER}")
-    adding = "git add"
-    if ignored := Index(found.repo).ignored(files):
+        findings += _suggestions(found.modified)
+    if ignored := Index(repo).ignored(files):
         message = "is ignored by git, so a plain `git add` skips it"
         hint = "Add the files with `git add -f`. Once tracked, they behave like any other."
-        report.findings.append(Rule.PLACE_IGNORED.warning(message, hint, ignored[0]))
-        adding = "git add -f"
-    if files:
-        paths = " ".join(map(shell_path, _outline(files)))
-        report.next_steps.append(f"{adding} -- {paths} && git commit")
-    if found.request.tool_source:
-        report.next_steps.append(
-            f"give the repository the secret {github.SECRET}: a token that may write "
-            "contents, pull requests and workflows"
-        )
-    report.next_steps.append("fork check")
-
-
-def _outline(files: dict[str, bytes]) -> list[str]:
-    """The paths, with the series as one."""
-    folder = PATCHES + "/"
-    return list(dict.fromkeys(folder if path.startswith(folder) else path for path in files))
+        findings.append(Rule.PLACE_IGNORED.warning(message, hint, ignored[0]))
+    found.work.write(files)
+    return Adopted(found, files, patches, bool(ignored), findings)
 
 
 def _remarks(found: ExistingFork, files: dict[str, bytes]) -> Iterator[Finding]:
-    if found.view.listing("fork"):
-        hint = "Declare further files there one by one, never as fork/**."
-        yield Rule.PLACE_TAKEN.note("is upstream's folder too", hint, "fork/")
-    if "file://" in (source := found.request.tool_source or "") or source.startswith(("/", ".")):
+    if found.view.listing(found.places.folder):
+        hint = f"Declare further files there one by one, never as {found.places.folder}/**."
+        yield Rule.PLACE_TAKEN.note("is upstream's folder too", hint, found.places.folder + "/")
+    if "file://" in (source := found.options.tool_source or "") or source.startswith(("/", ".")):
         message = f"the workflows install the tool from {source}, which a runner must have too"
         yield Rule.TOOL_SOURCE.warning(message, "Edit TOOL_SOURCE in both workflows.")
-    if SPARE_CHARTER in files:
-        message = f"is upstream's, or not in the ledger, so the charter is {SPARE_CHARTER}"
+    if (spare := f"{found.places.folder}/{SPARE_CHARTER}") in files:
+        message = f"is upstream's, or not in the ledger, so the charter is {spare}"
         yield Rule.PLACE_TAKEN.note(message, path=CHARTER)
-    if CONFIG in files and found.upstream.url != without_credentials(found.upstream.url):
+    if found.places.config in files and found.upstream.url != without_credentials(
+        found.upstream.url
+    ):
         message = "the credentials in upstream's URL were left out"
         hint = "Give them to a git credential helper."
-        yield Rule.CREDENTIALS_OMITTED.note(message, hint, CONFIG)
+        yield Rule.CREDENTIALS_OMITTED.note(message, hint, found.places.config)
 
 
 def _suggestions(modified: Changes) -> Iterator[Finding]:

@@ -1,5 +1,6 @@
 """Finds the tag that a fork stands on from trees, since its ancestry may be gone."""
 
+from fork.core.bases import resolve
 from fork.core.upstream import Upstream
 from fork.git.trees import Tree
 from fork.model.errors import BadInput
@@ -14,7 +15,7 @@ def nearest_tag(upstream: Upstream, tree: Tree) -> Base:
     repo, releases = upstream.repo, upstream.releases
     tags = releases.ordered(upstream.advertised, final=False) or sorted(upstream.advertised)
     upstream.fetch(tags)
-    bases = [Base(tag, commit) for tag in tags if (commit := upstream.fetched(tag))]
+    bases = [resolve(upstream, tag).base for tag in tags if upstream.fetched(tag)]
     if not bases:
         raise BadInput(
             Rule.UNKNOWN_TAG, "upstream has no tags", "Check the URL. A base is always a tag."
@@ -22,11 +23,11 @@ def nearest_tag(upstream: Upstream, tree: Tree) -> Base:
 
     # A look at the top two levels picks the few tags that are worth a full comparison.
     ours, finals = _outline(tree), set(releases.ordered(tags))
-    likeness = {base: _likeness(ours, _outline(Tree.of(repo, base.commit))) for base in bases}
+    likeness = {base: _likeness(ours, _outline(upstream.view(base))) for base in bases}
     shortlist = sorted(bases, key=likeness.__getitem__)[-SHORTLIST:]
 
     def rank(base: Base) -> tuple[int, bool, bool, int]:
-        distance = len(Tree.of(repo, base.commit).changes_to(tree))
+        distance = len(upstream.view(base).changes_to(tree))
         return (
             -distance,
             base.tag in finals,
@@ -35,7 +36,7 @@ def nearest_tag(upstream: Upstream, tree: Tree) -> Base:
         )
 
     best = max(shortlist, key=rank)
-    theirs = Tree.of(repo, best.commit)
+    theirs = upstream.view(best)
     if sum(change.old is not None for change in theirs.changes_to(tree).values()) == theirs.count():
         hint = (
             "Check the URL, or name the base with --tag. If the branch holds only the fork's "

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fork.git import log
 from fork.git.log import authors_of_commits, changes_by_commit
 from fork.git.repository import Repository
+from fork.init.existing import ExistingFork
 from fork.model.mail import Author
 from fork.model.patch import Patch, as_mail, without_until
 from fork.model.paths import Changes
@@ -37,7 +38,8 @@ class Piece(NamedTuple):
     commits: list[str]  # whose authors it credits, oldest first
 
 
-def patches_for(repo: Repository, base: str, head: str, modified: Changes) -> list[Patch]:
+def patches_for(found: ExistingFork) -> list[Patch]:
+    repo, base, head, modified = found.repo, found.base.commit, found.head, found.modified
     is_followed = len(modified) <= MAX_FOLLOWED_PATHS and repo.is_ancestor(base, head)
     flags = ("--reverse", "--topo-order", "--no-merges", f"{base}..{head}")
     history = changes_by_commit(repo, log.commits(repo, *flags), modified) if is_followed else {}
@@ -53,7 +55,7 @@ def patches_for(repo: Repository, base: str, head: str, modified: Changes) -> li
         for oid in piece.commits:
             credited.setdefault(authors[oid].email, authors[oid])
         header = as_mail(piece.description, list(credited.values()))
-        patches.append(Patch(numbered_name(number, piece.title), header + body))
+        patches.append(Patch(numbered_name(number, piece.title), header + body, found.places))
     return patches
 
 

@@ -1,68 +1,84 @@
-"""The ledger's part in a sync: new deletes, clashes with upstream, and entries that are due."""
+"""The ledger's part in a sync: new deletes, clashes with upstream, and entries that have ended."""
 
-from fork.core.draft import Draft
+from collections.abc import Iterator, Sequence
+
+from fork.core.upgrade import Step, Upgrade
 from fork.criteria.judge import Judge
-from fork.ledger.actions import typed_pattern
+from fork.git.diffs import renames
+from fork.ledger.edit import typed_pattern
+from fork.model import alignment
+from fork.model.criteria import FOR_GOOD, Assessment
 from fork.model.errors import BadInput
-from fork.model.findings import Rule
+from fork.model.findings import Finding, Rule
 from fork.model.ledger import DEL, Entry
 from fork.model.ledger_edit import with_entries
-from fork.model.paths import LEDGER, parents
+from fork.model.paths import parents
 from fork.model.patterns import Pattern
-from fork.model.report import Row
+from fork.model.wording import shell_path
 
 _DROPPED = "not wanted in this fork (fork sync --drop)"
 
 
-def declare_drops(draft: Draft) -> None:
+def declare_drops(upgrade: Upgrade, drops: Sequence[str]) -> Step[list[Pattern]]:
+    view, ledger, places = upgrade.source.view, upgrade.source.ledger, upgrade.config.places
     entries: dict[Pattern, Entry] = {}
-    for typed in draft.options.drop:
-        pattern = Pattern(typed) if draft.view.get(typed) else typed_pattern(typed)
-        rulings = [draft.ledger.ruling(p, shipped=True) for p in draft.view.matching([pattern])]
+    for typed in drops:
+        pattern = Pattern(typed) if view.get(typed) else typed_pattern(typed)
+        rulings = [ledger.ruling(path, shipped=True) for path in view.matching([pattern])]
         if not rulings:
-            message = f"is not in {draft.new.tag}, so it cannot be dropped"
+            message = f"is not in {upgrade.new.name}, so it cannot be dropped"
             hint = "Give a path as the tag has it, from the repository's root; end a folder with /."
             raise BadInput(Rule.BAD_USAGE, message, hint, typed)
         if None in rulings:
-            entries[pattern] = Entry(DEL, pattern, (), _DROPPED)
-        elif others := [entry for entry in rulings if entry and entry.kind != DEL]:
-            message = f"'{others[0].label}' stands against --drop {typed}"
-            raise BadInput(
-                Rule.BAD_USAGE, message, "Remove that entry first.", LEDGER, others[0].line
-            )
+            entries[pattern] = Entry(DEL, pattern, FOR_GOOD, _DROPPED)
+        elif other := next((entry for entry in rulings if entry and entry.kind != DEL), None):
+            message = f"'{other.label}' stands against --drop {typed}"
+            hint = "Remove that entry first."
+            raise BadInput(Rule.BAD_USAGE, message, hint, places.ledger, other.line)
     if entries:
-        draft.write({LEDGER: with_entries(draft.read(LEDGER) or b"", list(entries.values()))})
-    draft.report.add_section("Declared deleted", [Row(str(pattern)) for pattern in entries])
-    draft.report.data["declared_deleted"] = [str(pattern) for pattern in entries]
+        content = with_entries(upgrade.read(places.ledger) or b"", list(entries.values()), places)
+        upgrade = upgrade.with_contents({places.ledger: content})
+    return Step(upgrade, list(entries))
 
 
-def refuse_clashes(draft: Draft) -> None:
+def folder_clashes(upgrade: Upgrade) -> Iterator[Finding]:
     """A file of the fork's where upstream now has a folder, or the reverse."""
-    arrived = {path for path in draft.arrivals if not draft.ledger.deletes(path)}
+    arrived = {path for path in upgrade.arrivals if not upgrade.source.ledger.deletes(path)}
     folders = {folder for path in arrived for folder in parents(path)}
-    for path in sorted(draft.owned):
+    for path in sorted(upgrade.source.owned):
         clash = path if path in folders else next(filter(arrived.__contains__, parents(path)), None)
         if clash:
             kind = "folder" if clash == path else "file"
-            message = f"cannot stay: {draft.new.tag} has a {kind} at {clash}"
+            message = f"cannot stay: {upgrade.new.name} has a {kind} at {clash}"
             hint = "Rename the fork's file and commit, or leave upstream's out with --drop."
-            draft.report.findings.append(Rule.PATH_CLASH.error(message, hint, path))
+            yield Rule.PATH_CLASH.error(message, hint, path)
 
 
-def report_due_entries(draft: Draft) -> None:
+def due_entries(upgrade: Upgrade, judge: Judge) -> dict[Entry, Assessment]:
     """They are reported, and never removed unasked."""
-    entries, judge = (
-        [entry for entry in draft.ledger.entries if entry.until],
-        Judge(draft.upstream, draft.new),
-    )
+    entries = [entry for entry in upgrade.source.ledger.entries if entry.until.is_temporary]
     judge.prepare(entry.until for entry in entries)
-    due = {
-        entry: answer for entry in entries if (answer := judge.judge(entry.until)).verdict == "met"
+    return {entry: found for entry in entries if (found := judge.judge(entry.until)).is_due}
+
+
+def entries_gone_stale(upgrade: Upgrade) -> list[Entry]:
+    now = alignment.coverage(upgrade.source.ledger, upgrade.source.shipped, upgrade.source.owned)
+    was_live = {entry.pattern for entry, paths in upgrade.old.covered.items() if paths}
+    return [entry for entry, paths in now.items() if not paths and entry.pattern in was_live]
+
+
+def returning_files(upgrade: Upgrade) -> Iterator[Finding]:
+    """Files that the ledger deletes, and that come back under a new name."""
+    old, changes = upgrade.old, upgrade.upstream_changes
+    gone = {
+        path: item
+        for path, item in old.shipped.items()
+        if path in changes and changes[path].new is None and old.ledger.deletes(path)
     }
-    rows = [Row(entry.label, entry.lifetime, [answer.evidence]) for entry, answer in due.items()]
-    draft.report.add_section(
-        "Entries that are due (end them, then `fork ledger remove PATH`)", rows
-    )
-    draft.report.data["due_entries"] = [
-        entry.as_json() | answer._asdict() for entry, answer in due.items()
-    ]
+    for was, path in renames(old.repo, gone, upgrade.arrivals).items():
+        if upgrade.source.ledger.ruling(path, shipped=True) is None:
+            message = (
+                f"is upstream's new name for {was}, which the ledger deletes, so the file is back"
+            )
+            hint = f"To keep it out, sync with --drop {shell_path(path)}"
+            yield Rule.DELETED_PATH_RENAMED.warning(message, hint, path)

@@ -5,9 +5,8 @@ from typing import NamedTuple
 from fork.model.document import Document
 from fork.model.findings import Rule
 from fork.model.gate_config import GATE_KEYS, GateConfig, read_gate_config
-from fork.model.paths import CONFIG
+from fork.model.paths import Places
 from fork.model.patterns import Pattern, matches_any
-from fork.model.pins_config import PINS_KEYS, PinsConfig, read_pins_config
 from fork.model.release_config import RELEASE_KEYS, ReleaseConfig, read_release_config
 from fork.model.releases import Releases
 from fork.model.urls import URL_HINT, url_problem
@@ -16,7 +15,7 @@ from fork.model.yaml_nodes import Node
 DEFAULT_WATCH = (Pattern(".github/workflows/", "*"),)
 REGENERATE_TIMEOUT = 1800.0
 
-_OPTIONS = ("layout", "patches", "watch", "regenerate", *PINS_KEYS, *RELEASE_KEYS, *GATE_KEYS)
+_OPTIONS = ("layout", "patches", "watch", "regenerate", "pins", *RELEASE_KEYS, *GATE_KEYS)
 
 
 class Regenerate(NamedTuple):
@@ -27,13 +26,14 @@ class Regenerate(NamedTuple):
 
 
 class Config(NamedTuple):
+    places: Places
     url: str | None = None  # None only where the fork has no config
     releases: Releases = Releases()
     is_overlay: bool = False
     patches_applied: bool = False
     watch: tuple[Pattern, ...] = DEFAULT_WATCH
     regenerate: tuple[Regenerate, ...] = ()
-    pins: PinsConfig = PinsConfig()
+    ignored_for_pins: tuple[Pattern, ...] = ()
     release: ReleaseConfig = ReleaseConfig()
     gate: GateConfig = GateConfig()
 
@@ -41,8 +41,8 @@ class Config(NamedTuple):
         return any(matches_any(rule.paths, path) for rule in self.regenerate)
 
 
-def parse_config(content: bytes) -> Config:
-    document = Document(content, CONFIG, Rule.BAD_CONFIG)
+def parse_config(content: bytes, places: Places) -> Config:
+    document = Document(content, places.config, Rule.BAD_CONFIG)
     top = document.fields(document.root, required=("upstream",), optional=_OPTIONS)
     upstream = document.fields(top.get("upstream"), required=("url",), optional=("tags",))
     url = document.text(upstream.get("url"))
@@ -53,7 +53,9 @@ def parse_config(content: bytes) -> Config:
     if (layout, patches) == ("overlay", "applied"):
         message = "an overlay holds none of upstream's files, so patches cannot be applied in it"
         document.problem(top["patches"], message, "Use 'patches: unapplied' or 'layout: merge'.")
+    pins = document.fields(top.get("pins"), optional=("ignore",))
     config = Config(
+        places,
         url=url,
         releases=Releases(document.patterns(upstream.get("tags"))),
         is_overlay=layout == "overlay",
@@ -62,7 +64,7 @@ def parse_config(content: bytes) -> Config:
         regenerate=tuple(
             _read_regenerate(document, rule) for rule in document.items(top.get("regenerate"))
         ),
-        pins=read_pins_config(document, top),
+        ignored_for_pins=document.patterns(pins.get("ignore")),
         release=read_release_config(document, top),
         gate=read_gate_config(document, top),
     )

@@ -1,9 +1,9 @@
 """The language of exit criteria, shared by ledger entries, pins and patches."""
 
 import re
-from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from fork.model.errors import InvalidText
 from fork.model.patterns import Pattern
 from fork.model.wording import excerpt, nearest
 
@@ -18,60 +18,94 @@ EXAMPLES = {
     "date": "date:2030-01-31",
     "probe": "probe:boots",
 }
-MANUAL = "manual"
+MANUAL, PERMANENT = "manual", "permanent"
 MAX_JOINED = 32
 
 # A comma inside a requirement's range or extras joins nothing.
 _JOINING_COMMA = re.compile(r",(?!\s*[<>=!~])(?![\w\s,.-]{0,200}\])")
 
 
-class CriterionError(ValueError):
-    def __init__(self, message: str, hint: str) -> None:
-        super().__init__(message)
-        self.hint = hint
-
-
 class Criterion(NamedTuple):
-    kind: str  # a key of EXAMPLES, or MANUAL
+    kind: str  # a key of EXAMPLES, MANUAL or PERMANENT
     value: str
 
     def __str__(self) -> str:
-        return self.value if self.kind == MANUAL else f"{self.kind}:{self.value}"
+        return f"{self.kind}:{self.value}" if self.kind in EXAMPLES else self.value
 
 
-Criteria = tuple[Criterion, ...]
+class Lifetime(tuple[Criterion, ...]):
+    """How long an entry, a pin or a patch lasts: until all are met. A patch may state none."""
+
+    def __str__(self) -> str:
+        return ",".join(map(str, self))
+
+    def has(self, *kinds: str) -> bool:
+        return any(criterion.kind in kinds for criterion in self)
+
+    @property
+    def is_temporary(self) -> bool:
+        return bool(self) and not self.has(PERMANENT)
+
+    @property
+    def is_manual(self) -> bool:
+        return bool(self) and all(criterion.kind == MANUAL for criterion in self)
+
+
+FOR_GOOD = Lifetime([Criterion(PERMANENT, PERMANENT)])
 
 
 class Judgement(NamedTuple):
     verdict: Verdict
     evidence: str
+    is_unfound: bool = False  # no commit here bears the pull request's number
 
 
-def spell(criteria: Iterable[Criterion]) -> str:
-    return ",".join(map(str, criteria))
+class Assessment(NamedTuple):
+    """A lifetime, judged at one base."""
+
+    until: Lifetime
+    verdict: Verdict
+    evidence: str
+
+    @property
+    def is_due(self) -> bool:
+        """The one ground on which an entry, a pin or a patch is retired for its lifetime."""
+        return self.verdict == "met"
+
+    @property
+    def is_up_to_a_person(self) -> bool:
+        return self.until.is_manual or not self.until.is_temporary
+
+    @property
+    def label(self) -> str:
+        if self.until.has(PERMANENT):
+            return PERMANENT
+        return MANUAL if self.until.is_manual else self.verdict
 
 
-def parse_criteria(text: str) -> Criteria:
+def parse_criteria(text: str) -> Lifetime:
     parts = [part.strip() for part in _JOINING_COMMA.split(text, maxsplit=MAX_JOINED)]
     if len(parts) > MAX_JOINED:
-        raise CriterionError(f"over {MAX_JOINED} criteria are joined", "Split the divergence.")
+        raise InvalidText(f"over {MAX_JOINED} criteria are joined", "Split the divergence.")
     if not all(parts):
-        raise CriterionError("a criterion is empty", f"Write one such as {EXAMPLES['pr']}.")
-    return tuple(map(_parse_criterion, parts))
+        raise InvalidText("a criterion is empty", f"Write one such as {EXAMPLES['pr']}.")
+    return Lifetime(map(_parse_criterion, parts))
 
 
 def _parse_criterion(text: str) -> Criterion:
     kind, colon, value = (part.strip() for part in text.partition(":"))
     kind = kind.lower()
+    if kind == PERMANENT and not colon:
+        return FOR_GOOD[0]
     if colon and kind in EXAMPLES:
         try:
             return Criterion(kind, _checked_value(kind, value))
         except ValueError:
             message = f"{excerpt(text)} is not a valid {kind} criterion"
-            raise CriterionError(message, f"Write it like {EXAMPLES[kind]}.") from None
+            raise InvalidText(message, f"Write it like {EXAMPLES[kind]}.") from None
     if colon and (meant := nearest(kind, EXAMPLES, cutoff=0.72)):
         message = f"{excerpt(kind)} is not a kind of criterion"
-        raise CriterionError(message, f"Did you mean {excerpt(f'{meant[0]}:{value}')}?")
+        raise InvalidText(message, f"Did you mean {excerpt(f'{meant[0]}:{value}')}?")
     return Criterion(MANUAL, text)
 
 
@@ -102,7 +136,3 @@ def _shaped(shape: str, value: str) -> str:
     if not re.fullmatch(shape, value):
         raise ValueError(value)
     return value
-
-
-def has_probe(criteria: Iterable[Criterion]) -> bool:
-    return any(criterion.kind == "probe" for criterion in criteria)

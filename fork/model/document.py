@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Collection, Sequence
 
-from fork.model.errors import BadInput
+from fork.model.errors import BadInput, InvalidText
 from fork.model.findings import Rule
-from fork.model.patterns import Pattern, PatternError
+from fork.model.patterns import Pattern
 from fork.model.text import Splice, TextFile
 from fork.model.wording import excerpt, nearest
 from fork.model.yaml_nodes import Node, parse_nodes
@@ -90,7 +90,7 @@ class Document:
         for item in self.items(node):
             try:
                 found.append(Pattern.parse(self.text(item)))
-            except PatternError as error:
+            except InvalidText as error:
                 self.problem(item, str(error), error.hint)
         return tuple(found)
 

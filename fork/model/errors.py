@@ -1,6 +1,7 @@
 """The tool's own errors. Each carries findings, and its class decides the exit status."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Self
 
 from fork.model.findings import Finding, Rule, Status
@@ -42,3 +43,19 @@ class BadInput(ForkError):
 
 class CannotTell(ForkError):
     status = Status.CANNOT_TELL
+
+
+class InvalidText(ValueError):
+    """A pattern, criterion or entry that does not parse. Whoever read it knows where it stands."""
+
+    def __init__(self, message: str, hint: str) -> None:
+        super().__init__(message)
+        self.hint = hint
+
+
+@contextmanager
+def from_the_command_line() -> Iterator[None]:
+    try:
+        yield
+    except InvalidText as error:
+        raise BadInput(Rule.BAD_USAGE, str(error), error.hint) from None

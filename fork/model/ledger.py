@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from fork.model.criteria import Criteria, CriterionError, parse_criteria, spell
-from fork.model.errors import BadInput
+from fork.model.criteria import FOR_GOOD, PERMANENT, Lifetime, parse_criteria
+from fork.model.errors import BadInput, InvalidText
 from fork.model.findings import Finding, Rule
-from fork.model.paths import LEDGER, QUOTED, quote
-from fork.model.patterns import Pattern, PatternError, PatternIndex
+from fork.model.paths import QUOTED, Places, quote
+from fork.model.patterns import Pattern, PatternIndex
 from fork.model.text import CONFLICT_MARKER, TextFile
 from fork.model.wording import did_you_mean, excerpt
 
@@ -31,26 +31,17 @@ _PRECEDENCE = {KEEP: 0, OWN: 1, DEL: 2}
 class Entry(NamedTuple):
     kind: str
     pattern: Pattern
-    until: Criteria  # empty when permanent
+    until: Lifetime
     rationale: str
     line: int = 0
 
     @property
     def lifetime(self) -> str:
-        return f"until:{spell(self.until)}" if self.until else "permanent"
+        return f"until:{self.until}" if self.until != FOR_GOOD else PERMANENT
 
     @property
     def label(self) -> str:
         return f"{self.kind} {self.pattern}"
-
-    def as_json(self) -> dict[str, object]:
-        return {
-            "class": self.kind,
-            "path": str(self.pattern),
-            "lifetime": self.lifetime,
-            "rationale": self.rationale,
-            "line": self.line,
-        }
 
 
 class Ledger:
@@ -79,22 +70,18 @@ def ruling_among(matching: list[Entry], *, shipped: bool) -> Entry | None:
     )
 
 
-class _EntryError(ValueError):
-    def __init__(self, message: str, hint: str) -> None:
-        super().__init__(message)
-        self.hint = hint
-
-
-def parse_ledger(content: bytes) -> Ledger:
+def parse_ledger(content: bytes, places: Places) -> Ledger:
     entries: list[Entry] = []
     problems: list[Finding] = []
     first_with: dict[Pattern, Entry] = {}
     if max(content.count(b"\n"), content.count(b"\r")) > MAX_LINES:
-        raise BadInput(Rule.OVER_LIMIT, f"has over {MAX_LINES:,} lines", "Shorten it.", LEDGER)
-    for number, line in enumerate(TextFile(content, LEDGER).lines(), 1):
+        raise BadInput(
+            Rule.OVER_LIMIT, f"has over {MAX_LINES:,} lines", "Shorten it.", places.ledger
+        )
+    for number, line in enumerate(TextFile(content, places.ledger).lines(), 1):
         if len(line) > MAX_LINE_LENGTH:
             message = f"the line is longer than {MAX_LINE_LENGTH:,} characters"
-            raise BadInput(Rule.OVER_LIMIT, message, "Shorten it.", LEDGER, number)
+            raise BadInput(Rule.OVER_LIMIT, message, "Shorten it.", places.ledger, number)
         text = line.lstrip("\ufeff").strip()
         if not text or text.startswith("#"):
             continue
@@ -102,11 +89,13 @@ def parse_ledger(content: bytes) -> Ledger:
             entry = _parse_entry(text, number)
             _refuse_contradiction(first_with.setdefault(entry.pattern, entry), entry)
             entries.append(entry)
-        except (_EntryError, PatternError, CriterionError) as error:
-            problems.append(Rule.BAD_LEDGER.error(str(error), error.hint, LEDGER, number))
+        except InvalidText as error:
+            problems.append(Rule.BAD_LEDGER.error(str(error), error.hint, places.ledger, number))
         if len(entries) > MAX_ENTRIES:
             message = f"has more than {MAX_ENTRIES:,} entries"
-            raise BadInput(Rule.OVER_LIMIT, message, "Cover folders with 'dir/**'.", LEDGER, number)
+            raise BadInput(
+                Rule.OVER_LIMIT, message, "Cover folders with 'dir/**'.", places.ledger, number
+            )
         if len(problems) >= MAX_ERRORS:
             break
     if problems:
@@ -114,7 +103,7 @@ def parse_ledger(content: bytes) -> Ledger:
     ledger = Ledger(entries)
     if len(alike := ledger.index.most_alike()) > MAX_ALIKE_PATTERNS:
         message = f"over {MAX_ALIKE_PATTERNS} patterns start and end with the same literal text"
-        raise BadInput(Rule.OVER_LIMIT, message, "Merge them.", LEDGER, alike[-1].line)
+        raise BadInput(Rule.OVER_LIMIT, message, "Merge them.", places.ledger, alike[-1].line)
     return ledger
 
 
@@ -124,12 +113,12 @@ def field_columns(line: str) -> tuple[int, ...]:
     return tuple(fields.start(group) for group in (1, 2, 3, 4)) if fields else ()
 
 
-def parse_lifetime(text: str) -> Criteria:
-    if text.lower() == "permanent":
-        return ()
+def parse_lifetime(text: str) -> Lifetime:
+    if text.lower() == PERMANENT:
+        return FOR_GOOD
     if text.lower().startswith("until:") and not text.endswith((":", ",")):
         return parse_criteria(text[len("until:") :])
-    raise CriterionError(
+    raise InvalidText(
         f"{excerpt(text)} is not a lifetime",
         "Write 'permanent' or 'until:<criterion>' without spaces, such as until:pr:4711.",
     )
@@ -137,32 +126,32 @@ def parse_lifetime(text: str) -> Criteria:
 
 def _parse_entry(text: str, number: int) -> Entry:
     if CONFLICT_MARKER.match(text):
-        raise _EntryError("a merge conflict marker is left here", "Resolve the conflict.")
+        raise InvalidText("a merge conflict marker is left here", "Resolve the conflict.")
     fields = _FIELDS.match(text)
     assert fields, "any text that is not blank has a first field"
     kind, path, lifetime, rationale = fields[1].lower(), fields[2], fields[3], fields[4]
     if kind not in KINDS:
         meant = did_you_mean(kind, KINDS)
         hint = f"{meant}The classes are {', '.join(KINDS)}. A comment starts with '#'."
-        raise _EntryError(f"{excerpt(fields[1])} is not a class", hint)
+        raise InvalidText(f"{excerpt(fields[1])} is not a class", hint)
     if path.startswith('"') and not QUOTED.fullmatch(path):
-        raise _EntryError("the path's quotes do not close", 'Write it as "docs/our notes.md".')
+        raise InvalidText("the path's quotes do not close", 'Write it as "docs/our notes.md".')
     if not _LIFETIME_WORD.match(lifetime):
         if not path or _LIFETIME_WORD.match(path):
-            raise _EntryError("the path is missing", _SHAPE)
+            raise InvalidText("the path is missing", _SHAPE)
         if not lifetime:
-            raise _EntryError("the lifetime and the rationale are missing", _SHAPE)
+            raise InvalidText("the lifetime and the rationale are missing", _SHAPE)
         if later := _LIFETIME_WORD.search(text, fields.start(4)):
             whole = text[fields.start(2) : later.start()].strip().strip("'\u201c\u201d")
             hint = f"Put it in double quotes: {quote(whole[:200])}."
-            raise _EntryError("the path seems to hold a space", hint)
+            raise InvalidText("the path seems to hold a space", hint)
     pattern, until = Pattern.parse(path), parse_lifetime(lifetime)
     if not rationale:
-        raise _EntryError("the rationale is missing", "Say why this path differs from upstream.")
+        raise InvalidText("the rationale is missing", "Say why this path differs from upstream.")
     return Entry(kind, pattern, until, " ".join(rationale.split()), number)
 
 
 def _refuse_contradiction(first: Entry, entry: Entry) -> None:
     if (first.kind, first.until) != (entry.kind, entry.until):
         message = f"contradicts line {first.line}: {first.label} {first.lifetime}"
-        raise _EntryError(message, "Keep one entry for this path.")
+        raise InvalidText(message, "Keep one entry for this path.")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from itertools import accumulate
 
 from fork.model.ledger import Entry, field_columns, parse_ledger
-from fork.model.paths import LEDGER
+from fork.model.paths import Places
 from fork.model.text import Splice, TextFile
 
 
@@ -15,9 +15,9 @@ def format_entries(entries: Sequence[Entry]) -> str:
     return "".join(_lay_out(row, [0, *accumulate(widths)]) for row in rows)
 
 
-def with_entries(content: bytes, entries: Sequence[Entry]) -> bytes:
+def with_entries(content: bytes, entries: Sequence[Entry], places: Places) -> bytes:
     """Adds each entry after the last of its class, in the columns of that line."""
-    file, present = TextFile(content, LEDGER), parse_ledger(content).entries
+    file, present = TextFile(content, places.ledger), parse_ledger(content, places).entries
     if not present:
         return file.edited([file.append(format_entries(entries))])
     lines = file.lines()
@@ -31,12 +31,12 @@ def with_entries(content: bytes, entries: Sequence[Entry]) -> bytes:
         file.append(text) if index == len(lines) - 1 else Splice(ends[index], ends[index], text)
         for index, text in added.items()
     )
-    parse_ledger(edited)  # never hand back a ledger that contradicts itself
+    parse_ledger(edited, places)  # never hand back a ledger that contradicts itself
     return edited
 
 
-def without_lines(content: bytes, numbers: Collection[int]) -> bytes:
-    file = TextFile(content, LEDGER)
+def without_lines(content: bytes, numbers: Collection[int], places: Places) -> bytes:
+    file = TextFile(content, places.ledger)
     return file.edited(map(file.line_splice, set(numbers)))
 
 

@@ -6,12 +6,12 @@ from functools import cached_property
 from itertools import pairwise
 
 from fork.model import mail
-from fork.model.criteria import MANUAL, Criteria, Criterion
+from fork.model.criteria import MANUAL, Criterion, Lifetime
 from fork.model.diff import DiffError, FileDiff, in_rounds, parse_diff, split_bytes
 from fork.model.errors import BadInput
 from fork.model.findings import Finding, Rule
 from fork.model.patch_criteria import criteria_in, without_criteria
-from fork.model.paths import PATCHES, decode, encode, is_inside_tree
+from fork.model.paths import Places, decode, encode, is_inside_tree
 from fork.model.unread import ignored_changes, refuse_lost_changes
 from fork.model.wording import excerpt
 
@@ -19,9 +19,9 @@ MAX_BYTES = 64 << 20
 
 
 class Patch:
-    def __init__(self, name: str, content: bytes, strip: int = 1) -> None:
-        self.name, self.content, self.strip = name, content, strip
-        self.path = f"{PATCHES}/{name}"
+    def __init__(self, name: str, content: bytes, places: Places, strip: int = 1) -> None:
+        self.name, self.content, self.places, self.strip = name, content, places, strip
+        self.path = f"{places.patches}/{name}"
         self._exact_lines = split_bytes(content)
         text = content.removeprefix(b"\xef\xbb\xbf")
         self._lines = split_bytes(text if text.endswith(b"\n") or not text else text + b"\n")
@@ -100,6 +100,9 @@ class Patch:
         hunks = [hunk for file in self.files if file.old and file.new for hunk in file.hunks]
         return bool(hunks) and not any(line[:1] == b" " for hunk in hunks for line in hunk.lines)
 
+    def with_content(self, content: bytes) -> "Patch":
+        return Patch(self.name, content, self.places, self.strip)
+
     def with_body(self, body: bytes) -> "Patch":
         """A new diff between the same words: those above, below, and between the old diffs."""
         starts = {each.stop: each.start for each in reversed(self.mails)}
@@ -117,7 +120,7 @@ class Patch:
             header = mail.without_diffstat(header)
         footer = mail.SEPARATOR.sub(rb">\g<0>", self._exact(self._gaps[-1]))
         body = body.replace(b"\n", self._newline)
-        return Patch(self.name, header + b"".join(between) + body + footer, self.strip)
+        return self.with_content(header + b"".join(between) + body + footer)
 
     def with_note(self, note: str) -> "Patch":
         """With more text at the end of its description."""
@@ -127,7 +130,7 @@ class Patch:
         """With an `Until:` line for the whole file, so one in each mail."""
         return self._noted(line, self.mails)
 
-    def criteria(self, upstream_url: str, mapped: Criteria = ()) -> Criteria:
+    def criteria(self, upstream_url: str, mapped: Sequence[Criterion] = ()) -> Lifetime:
         """`mapped` is what upstream.map says. A mailbox is met only if each of its mails is."""
         if len(self.mails) == 1:
             return criteria_in(self._texts[0], upstream_url, self.path, 1, mapped)
@@ -136,13 +139,13 @@ class Patch:
             for text, lines in zip(self._texts, self.mails, strict=True)
         ]
         if not any(found):
-            return mapped
+            return Lifetime(mapped)
         found += [
-            (Criterion(MANUAL, f"mail {number} has no criterion"),)
+            Lifetime([Criterion(MANUAL, f"mail {number} has no criterion")])
             for number, text in enumerate(self._texts, 1)
             if not found[number - 1] and not mail.is_cover_letter(text)
         ]
-        return tuple(dict.fromkeys(criterion for criteria in found for criterion in criteria))
+        return Lifetime(dict.fromkeys(criterion for criteria in found for criterion in criteria))
 
     @cached_property
     def _texts(self) -> list[str]:
@@ -157,7 +160,7 @@ class Patch:
         lines, added = list(self._exact_lines), as_header(note).replace(b"\n", self._newline)
         for each in reversed(mails):
             lines.insert(next((n for n in each if mail.DIVIDER.match(lines[n])), each.stop), added)
-        return Patch(self.name, b"".join(lines), self.strip)
+        return self.with_content(b"".join(lines))
 
 
 def as_header(text: str) -> bytes:

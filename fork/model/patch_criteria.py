@@ -1,10 +1,11 @@
 """The exit criterion in a patch's header, in the conventions that distributions have for it."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from fork.model.criteria import MANUAL, Criteria, Criterion, CriterionError, parse_criteria
-from fork.model.errors import BadInput
+from fork.model.criteria import MANUAL, Criterion, Lifetime, parse_criteria
+from fork.model.errors import BadInput, InvalidText
 from fork.model.findings import Rule
 
 _KEYS = "until|upstream(?:[ _-](?:merge|pr|status))?|applied[ _-]upstream|origin|forwarded"
@@ -37,8 +38,8 @@ class _Field(NamedTuple):
 
 
 def criteria_in(
-    header: str, upstream_url: str, path: str, first_line: int, mapped: Criteria = ()
-) -> Criteria:
+    header: str, upstream_url: str, path: str, first_line: int, mapped: Sequence[Criterion] = ()
+) -> Lifetime:
     """The first convention that gives any. Errors are reported at `path`."""
     fields = [
         _Field(
@@ -53,7 +54,7 @@ def criteria_in(
     for field in fields:
         try:
             until += parse_criteria(field.first) if field.key == "until" and field.first else ()
-        except CriterionError as error:
+        except InvalidText as error:
             line = first_line + header.count("\n", 0, field.offset)
             raise BadInput(Rule.BAD_PATCH, str(error), error.hint, path, line) from None
 
@@ -82,8 +83,8 @@ def criteria_in(
         links("forwarded", _SENT),
     ):
         if criteria:
-            return tuple(dict.fromkeys(criteria))
-    return ()
+            return Lifetime(dict.fromkeys(criteria))
+    return Lifetime()
 
 
 def without_criteria(text: str) -> str:

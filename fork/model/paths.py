@@ -9,11 +9,6 @@ from typing import NamedTuple
 
 from fork.model.wording import printable
 
-LEDGER = "fork/alignment.ledger"
-CONFIG = "fork/config.yaml"
-LOCK = "fork/upstream.lock"
-PINS = "fork/pins.yaml"
-PATCHES = "fork/patches"
 CHARTER = "FORK.md"
 ATTRIBUTES = ".gitattributes"
 
@@ -22,6 +17,27 @@ FILE, EXECUTABLE, SYMLINK, GITLINK, FOLDER = "100644", "100755", "120000", "1600
 QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)", re.DOTALL)
 _ESCAPED_BYTES = dict(zip(b'abtnvfr"\\', b'\a\b\t\n\v\f\r"\\', strict=True))
+
+
+class Places:
+    """Where the tool's files are in the fork."""
+
+    def __init__(self, folder: str = "fork") -> None:
+        self.folder = folder
+        self.ledger = f"{folder}/alignment.ledger"
+        self.config = f"{folder}/config.yaml"
+        self.lock = f"{folder}/upstream.lock"
+        self.pins = f"{folder}/pins.yaml"
+        self.patches = f"{folder}/patches"
+        self.series = f"{self.patches}/series"
+        self.upstream_map = f"{self.patches}/upstream.map"
+        self.patch_attributes = f"{self.patches}/{ATTRIBUTES}"
+
+    def holds(self, path: str) -> bool:
+        return path.startswith(self.folder + "/")
+
+    def patch_name(self, path: str) -> str:
+        return path.removeprefix(self.patches + "/")
 
 
 class Item(NamedTuple):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Generic, TypeVar
 
+from fork.model.errors import InvalidText
 from fork.model.paths import QUOTED, is_inside_tree, quote, unquote
 from fork.model.wording import excerpt, printable
 
@@ -17,12 +18,6 @@ _CROSSING = re.compile(r"((?<![^/])(?:\*{2,}/)+|\*{2,})")
 T = TypeVar("T")
 
 
-class PatternError(ValueError):
-    def __init__(self, message: str, hint: str) -> None:
-        super().__init__(message)
-        self.hint = hint
-
-
 class Pattern:
     """A literal `prefix`, and a `glob` that is empty or starts with a wildcard."""
 
@@ -32,13 +27,13 @@ class Pattern:
     @classmethod
     def parse(cls, text: str) -> "Pattern":
         if len(text) > MAX_LENGTH:
-            raise PatternError(f"the path is longer than {MAX_LENGTH} characters", "Shorten it.")
+            raise InvalidText(f"the path is longer than {MAX_LENGTH} characters", "Shorten it.")
         is_quoted = QUOTED.fullmatch(text) is not None
         path = _without_quotes(text) if is_quoted else _without_backslashes(text)
         path = re.sub(r"^(?:\.?/)+", "", re.sub("/{2,}", "/", path))
         is_folder, path = path.endswith("/"), path.removesuffix("/")
         if not is_inside_tree(path):
-            raise PatternError(
+            raise InvalidText(
                 f"{excerpt(text)} is not a path inside the repository",
                 "Write it from the repository's root, without '.', '..' or '.git'.",
             )
@@ -47,7 +42,7 @@ class Pattern:
             return cls.folder(path) if is_folder else cls(path)
         glob = path[wildcard.start() :]
         if len(re.findall(r"\*+", glob)) > MAX_WILDCARDS:
-            raise PatternError(f"the path has over {MAX_WILDCARDS} wildcards", "Simplify it.")
+            raise InvalidText(f"the path has over {MAX_WILDCARDS} wildcards", "Simplify it.")
         if is_folder and not glob.endswith("**"):
             glob += "/**"
         return cls(path[: wildcard.start()], glob)
@@ -112,12 +107,12 @@ def _without_quotes(text: str) -> str:
     try:
         return unquote(text)
     except ValueError as error:
-        raise PatternError(str(error), "Separate folders with '/'.") from None
+        raise InvalidText(str(error), "Separate folders with '/'.") from None
 
 
 def _without_backslashes(text: str) -> str:
     if "\\" in text:
-        raise PatternError(
+        raise InvalidText(
             f"the backslash in {excerpt(text)} is ambiguous",
             "Separate folders with '/'. If the name holds a backslash, put the path in double "
             "quotes and double the backslash.",

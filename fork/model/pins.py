@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from typing import NamedTuple
 
-from fork.model.criteria import Criteria, Criterion, CriterionError, parse_criteria
+from fork.model.criteria import Criterion, Lifetime, parse_criteria
 from fork.model.document import Document, scalar
-from fork.model.errors import BadInput
+from fork.model.errors import BadInput, InvalidText
 from fork.model.findings import Rule
-from fork.model.paths import PINS
+from fork.model.paths import Places
 from fork.model.patterns import Pattern
 from fork.model.text import Splice
 from fork.model.yaml_nodes import Node
@@ -19,17 +20,11 @@ class Pin(NamedTuple):
     spec: str
     reason: str
     files: tuple[Pattern, ...]
-    until: Criteria
+    until: Lifetime
     line: int = 0
 
-    def as_json(self) -> dict[str, object]:
-        return {
-            "name": self.name,
-            "spec": self.spec,
-            "reason": self.reason,
-            "files": list(map(str, self.files)),
-            "until": list(map(str, self.until)),
-        }
+    def says_the_same_as(self, other: "Pin") -> bool:
+        return self._replace(line=other.line) == other
 
 
 def normalised(name: str) -> str:
@@ -37,10 +32,10 @@ def normalised(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
-def parse_pins(content: bytes | None) -> list[Pin]:
+def parse_pins(content: bytes | None, places: Places) -> list[Pin]:
     if content is None:
         return []
-    document = Document(content, PINS, Rule.BAD_PINS)
+    document = Document(content, places.pins, Rule.BAD_PINS)
     pins: dict[str, Pin] = {}
     for name, node in document.named(document.root).items():
         fields = document.fields(node, required=("spec", "reason", "until"), optional=("files",))
@@ -63,8 +58,8 @@ def parse_pins(content: bytes | None) -> list[Pin]:
     return list(pins.values())
 
 
-def with_pin(content: bytes | None, pin: Pin) -> bytes:
-    document = Document(content or b"", PINS, Rule.BAD_PINS)
+def with_pin(content: bytes | None, pin: Pin, places: Places) -> bytes:
+    document = Document(content or b"", places.pins, Rule.BAD_PINS)
     file, present = document.file, list(document.named(document.root).values())
     outer, inner = "", "  "
     if (
@@ -88,34 +83,35 @@ def with_pin(content: bytes | None, pin: Pin) -> bytes:
         f"{inner}{key}: {value}\n" for key, value in values.items()
     )
     emptied = [Splice(document.root.start, document.root.end)] if document.root.value == {} else []
-    return _verified(file.edited([*emptied, file.append(text)]), [*parse_pins(content), pin])
+    return _verified(
+        file.edited([*emptied, file.append(text)]), [*parse_pins(content, places), pin], places
+    )
 
 
-def without_pins(content: bytes, names: Collection[str]) -> bytes:
+def without_pins(content: bytes, names: Collection[str], places: Places) -> bytes:
     """Takes out the pins' own lines. Comments above them stay, since they may speak of more."""
-    document = Document(content, PINS, Rule.BAD_PINS)
+    document = Document(content, places.pins, Rule.BAD_PINS)
     file, numbers = document.file, set[int]()
     for name, node in document.named(document.root).items():
         if name in names:
             last = len(file.text[: node.end].rstrip()) - 1
             numbers.update(range((node.key or node).line, file.line_at(last) + 1))
-    kept = [pin for pin in parse_pins(content) if pin.name not in names]
-    return _verified(file.edited(map(file.line_splice, numbers)), kept)
+    kept = [pin for pin in parse_pins(content, places) if pin.name not in names]
+    return _verified(file.edited(map(file.line_splice, numbers)), kept, places)
 
 
-def _verified(content: bytes, wanted: list[Pin]) -> bytes:
-    try:
-        if [pin[:-1] for pin in parse_pins(content)] == [pin[:-1] for pin in wanted]:
+def _verified(content: bytes, wanted: list[Pin], places: Places) -> bytes:
+    with suppress(BadInput):
+        found = parse_pins(content, places)
+        if len(found) == len(wanted) and all(map(Pin.says_the_same_as, found, wanted)):
             return content
-    except BadInput:
-        pass
     message = "cannot be edited safely: pins share a line or an anchor"
     raise BadInput(
-        Rule.BAD_PINS, message, "Give each pin lines of its own, or edit it by hand.", PINS
+        Rule.BAD_PINS, message, "Give each pin lines of its own, or edit it by hand.", places.pins
     )
 
 
-def _criteria(document: Document, node: Node | None) -> Criteria:
+def _criteria(document: Document, node: Node | None) -> Lifetime:
     found: list[Criterion] = []
     if node and node.value == []:
         document.problem(node, "'until' is empty", "Give a criterion, such as pr:4711.")
@@ -126,9 +122,9 @@ def _criteria(document: Document, node: Node | None) -> Criteria:
         ]:
             try:
                 found += parse_criteria(text)
-            except CriterionError as error:
+            except InvalidText as error:
                 document.problem(item, str(error), error.hint)
-    return tuple(found)
+    return Lifetime(found)
 
 
 def _indent(line: str) -> str:

@@ -1,12 +1,10 @@
-"""Ranges of Python versions, compared by trying the versions at which their answers can change."""
+"""Python requirements: where their markers hold, and how their ranges relate."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
 
 Environment = Mapping[str, str]
 
@@ -63,29 +61,13 @@ def applies(requirement: Requirement, where: Environment) -> bool:
 
 
 def have_common_version(ranges: Sequence[SpecifierSet]) -> bool:
-    return any(_is_in_all(version, ranges) for version in _witnesses(ranges))
+    return not _all_of(ranges).is_unsatisfiable()
 
 
 def lies_within(ranges: Sequence[SpecifierSet], outer: SpecifierSet) -> bool:
     """Whether the ranges together admit some version, and none outside `outer`."""
-    admitted = [version for version in _witnesses([*ranges, outer]) if _is_in_all(version, ranges)]
-    return bool(admitted) and all(_is_in_all(version, [outer]) for version in admitted)
+    return have_common_version(ranges) and _all_of(ranges).is_subset(_all_of([outer]))
 
 
-def _is_in_all(version: Version, ranges: Iterable[SpecifierSet]) -> bool:
-    return all(each.contains(version, prereleases=True) for each in ranges)
-
-
-def _witnesses(ranges: Iterable[SpecifierSet]) -> set[Version]:
-    """Every bound, stated or implied by `~=` and `.*`, and a version just above each."""
-    found = {Version("0"), Version("0.0.0.0.0.0.1")}
-    for specifier in (specifier for each in ranges for specifier in each):
-        with suppress(InvalidVersion):
-            version = Version(specifier.version.removesuffix(".*"))
-            release = version.release
-            found.add(version)
-            bumped = [(*release[:n], release[n] + 1) for n in range(len(release))]
-            for bound in (release, *bumped):
-                for parts in (bound, (*bound, 0, 0, 0, 0, 0, 1)):
-                    found.add(Version(f"{version.epoch}!{'.'.join(map(str, parts))}"))
-    return found
+def _all_of(ranges: Sequence[SpecifierSet]) -> SpecifierSet:
+    return SpecifierSet([specifier for each in ranges for specifier in each], prereleases=True)

@@ -4,7 +4,8 @@ import re
 from typing import NamedTuple
 
 from fork.model.document import Document
-from fork.model.patterns import Pattern, PatternError
+from fork.model.errors import InvalidText
+from fork.model.patterns import Pattern
 from fork.model.wording import excerpt
 from fork.model.yaml_nodes import Node
 
@@ -150,7 +151,7 @@ def _path_template(document: Document, node: Node | None) -> str:
     try:
         if node and node.value is not None:
             Pattern.parse(text)
-    except PatternError as error:
+    except InvalidText as error:
         document.problem(node or document.root, str(error), error.hint)
     return text
 

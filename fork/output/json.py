@@ -3,8 +3,8 @@
 import json
 
 from fork.model.findings import Finding, Status
-from fork.model.report import Report
 from fork.model.wording import redact
+from fork.output.report import Report
 
 SCHEMA = 1
 

@@ -1,31 +1,27 @@
 """A gate's report as JUnit XML."""
 
-from typing import Any
 from xml.etree import ElementTree
 
-from fork.model.report import Report
+from fork.model.findings import errors_in
 from fork.model.wording import printable, redact
+from fork.output.report import Report
 
 
 def render_junit(report: Report) -> str:
     suites = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(suites, "testsuite", name="fork gate")
-    probes: Any = report.data.get("probes", [])
-    errors = iter(finding for finding in report.findings if finding.severity == "error")
-    for probe in probes:
+    for name, seconds, output, failure in report.cases:
         case = ElementTree.SubElement(
-            suite, "testcase", classname="fork.gate", name=probe["name"], time=str(probe["seconds"])
+            suite, "testcase", classname="fork.gate", name=name, time=str(seconds)
         )
-        if probe["outcome"] in ("fail", "mismatch"):
-            failure = ElementTree.SubElement(
-                case, "failure", type=probe["outcome"], message=_text(probe["reason"])
+        if failure:
+            kind, message, text = failure
+            ElementTree.SubElement(case, "failure", type=kind, message=_text(message)).text = _text(
+                text
             )
-            failure.text = _text(next(errors).detail)
-        ElementTree.SubElement(case, "system-out").text = _text(
-            f"{probe['outcome']}: {probe['reason']}\nLog: {probe['log']}"
-        )
+        ElementTree.SubElement(case, "system-out").text = _text(output)
     # A gate that could not run must not show as an empty success.
-    for finding in errors:
+    for finding in [] if report.cases else errors_in(report.findings):
         case = ElementTree.SubElement(suite, "testcase", classname="fork.gate", name=finding.rule)
         ElementTree.SubElement(case, "failure", type=finding.rule, message=_text(finding.message))
     for element in (suites, suite):

@@ -8,8 +8,8 @@ import re
 from collections.abc import Sequence
 
 from fork.model.findings import Finding, Status
-from fork.model.report import Report, Row, Section
 from fork.model.wording import printable, redact
+from fork.output.report import Report, Row, Section
 from fork.output.text import by_severity, place_of
 
 GITHUB_LIMIT = 65_536

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import TextIO
 
 from fork.model.findings import SEVERITIES, Finding, Status
-from fork.model.report import Report, Section
 from fork.model.wording import printable, redact
+from fork.output.report import Report, Section
 
 MAX_FINDINGS_OF_A_RULE = 50
 MAX_HINTS_OF_A_RULE = 3

@@ -1,6 +1,6 @@
 """Applies patches with `git apply`, in an index of just the files that they touch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from fork.git.index import temporary_index
@@ -10,10 +10,11 @@ from fork.model.patch import Patch
 from fork.model.paths import Change, Changes, Edits
 
 
-def changes_between(one: EditedTree, other: EditedTree) -> Changes:
-    changes = {
-        path: Change(one.get(path), other.get(path)) for path in sorted(one.edits | other.edits)
-    }
+def changes_between(
+    one: EditedTree, other: EditedTree, paths: Iterable[str] | None = None
+) -> Changes:
+    paths = sorted(one.edits | other.edits) if paths is None else paths
+    changes = {path: Change(one.get(path), other.get(path)) for path in paths}
     return {path: change for path, change in changes.items() if change.old != change.new}
 
 

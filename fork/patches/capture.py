@@ -12,15 +12,14 @@ from fork.model.ledger import KEEP
 from fork.model.patch import as_header
 from fork.model.paths import CHARTER, Change, Changes
 from fork.model.patterns import Pattern, matches_any
-from fork.model.report import Report
-from fork.model.wording import count
 from fork.patches.applying import changes_between
-from fork.patches.stack import Stack, typed_name, until_line
+from fork.patches.stack import SeriesEdit, Stack, until_line
 
 
 def capture(
     fork: Fork, name: str, only: Sequence[Pattern], reason: str | None, until: str | None
-) -> Report:
+) -> tuple[SeriesEdit, list[str]]:
+    """Also returns the files whose edits it took."""
     if fork.config.is_overlay:
         hint = "Edit the series with `fork patches edit`."
         raise BadInput(Rule.BAD_USAGE, "an overlay holds none of upstream's files to capture", hint)
@@ -43,19 +42,17 @@ def capture(
         patches = stack.patches  # the series makes this very edit already
     else:
         header = as_header(f"{reason or name}\n\n{criterion}")
-        patches = [*stack.patches, stack.new_patch(typed_name(name), header, stack.states[-1], top)]
+        patches = [
+            *stack.patches,
+            stack.new_patch(stack.typed_name(name), header, stack.states[-1], top),
+        ]
 
     is_applied = fork.config.patches_applied
     restoring = {} if is_applied else {path: Change(new, old) for path, (old, new) in drift.items()}
-    verb = "Recorded" if is_applied else "Moved"
-    patch_name = present.name if present else typed_name(name)
-    report = stack.save(
-        f"{verb} the edits to {count(len(drift), 'file')} in {patch_name}", patches, restoring
-    )
+    edit = stack.save(present.name if present else stack.typed_name(name), patches, restoring)
     if is_unstaged and is_applied:
         Index(fork.repo).stage(drift)
-    report.data["paths"] = list(drift)
-    return report
+    return edit, list(drift)
 
 
 def _drift(stack: Stack, tree: Tree, only: Sequence[Pattern]) -> Changes:
@@ -66,7 +63,7 @@ def _drift(stack: Stack, tree: Tree, only: Sequence[Pattern]) -> Changes:
     drift = {}
     for path, upstream, expected, actual in found:
         entry = fork.ledger.ruling(path, shipped=upstream is not None)
-        is_the_forks = upstream is None and (path.startswith("fork/") or path == CHARTER)
+        is_the_forks = upstream is None and (fork.places.holds(path) or path == CHARTER)
         if (
             not is_the_forks
             and (entry is None or entry.kind == KEEP)

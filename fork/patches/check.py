@@ -4,13 +4,14 @@ from bisect import bisect_left
 from typing import NamedTuple
 
 from fork.core.fork import Fork
+from fork.core.source import Source
 from fork.git.diffs import unified_diffs
-from fork.git.trees import EditedTree, Tree
+from fork.git.trees import EditedTree
 from fork.model.alignment import Mismatch
-from fork.model.findings import Finding, Rule
-from fork.model.ledger import Ledger
+from fork.model.errors import Refused
+from fork.model.findings import Finding, Rule, errors_in
 from fork.model.patch import Patch
-from fork.model.paths import LEDGER, Change, Edits
+from fork.model.paths import Change, Edits
 from fork.patches.applying import DoesNotApply, apply_patches
 from fork.patches.series import Series, read_series
 
@@ -25,14 +26,14 @@ class SeriesProof(NamedTuple):
 
 
 def series_of(fork: Fork) -> Series:
-    return read_series(fork.tree, fork.upstream.url)
+    return read_series(fork.tree, fork.places, fork.upstream.url)
 
 
 def check_series(fork: Fork) -> SeriesProof:
     series = series_of(fork)
     findings = list(series.findings)
     for patch in series.patches:
-        findings += overlaps(fork.ledger, fork.view, patch)
+        findings += overlaps(fork.source({}), patch)
         if not series.criteria[patch.name]:
             hint = "Put a line such as 'Until: pr:4711' above its diff, or 'Until: permanent'."
             findings.append(
@@ -45,7 +46,7 @@ def check_series(fork: Fork) -> SeriesProof:
         first = bisect_left(
             range(len(patches)), True, key=lambda n: bool(_complaint(tag, patches[: n + 1]))
         )
-    message = f"does not apply to {fork.base.tag}" + (
+    message = f"does not apply to {fork.base.name}" + (
         f" after {patches[first - 1].name}" if first else ""
     )
     hint = "Mend the patch so that it applies without fuzz, or take it out of the series."
@@ -54,6 +55,13 @@ def check_series(fork: Fork) -> SeriesProof:
         Rule.PATCH_DOES_NOT_APPLY.error(message, hint, patches[first].path, detail=detail)
     )
     return SeriesProof(patches, apply_patches(tag, patches[:first]), findings, patches[first:])
+
+
+def patched_source(fork: Fork) -> Source:
+    proof = check_series(fork)
+    if errors := errors_in(proof.findings):
+        raise Refused.of(errors)
+    return fork.source(proof.patched)
 
 
 def describe_drift(
@@ -71,31 +79,19 @@ def describe_drift(
     [diffs] = unified_diffs(fork.repo, {m.path: Change(m.expected, m.actual) for m in shown})
     findings = []
     for path, mismatch in ours.items():
-        if mismatch.actual == mismatch.upstream:
-            patch = last_to_touch[path]
-            rule, message = (
-                Rule.PATCH_NOT_APPLIED,
-                f"is as upstream has it, though {patch.name} changes it",
-            )
-            hint = (
-                "Apply the patch, or record that the change is gone with `fork patches "
-                "capture NAME`."
-            )
-        elif path in series.patched:
-            rule, message = (
-                Rule.STRAY_EDIT,
-                f"differs from {fork.base.tag} with the series applied",
-            )
-            hint = (
-                f"Record the edit with `fork patches capture NAME`; {last_to_touch[path].name} "
-                "touches this file."
-            )
+        capture, patch = "`fork patches capture NAME`", last_to_touch.get(path)
+        if patch and mismatch.actual == mismatch.upstream:
+            rule = Rule.PATCH_NOT_APPLIED
+            message = f"is as upstream has it, though {patch.name} changes it"
+            hint = f"Apply the patch, or record that the change is gone with {capture}."
+        elif patch and path in series.patched:
+            rule = Rule.STRAY_EDIT
+            message = f"differs from {fork.base.name} with the series applied"
+            hint = f"Record the edit with {capture}; {patch.name} touches this file."
         else:
-            rule, message = (
-                Rule.MODIFIED_UPSTREAM,
-                f"differs from {fork.base.tag}, and no patch accounts for that",
-            )
-            hint = "Record the edit with `fork patches capture NAME`, or take it back."
+            rule = Rule.MODIFIED_UPSTREAM
+            message = f"differs from {fork.base.name}, and no patch accounts for that"
+            hint = f"Record the edit with {capture}, or take it back."
         findings.append(rule.error(message, hint, path, detail=diffs.get(path, "")))
     return findings, [m for m in mismatches if m.path not in ours and m.path not in unknowable]
 
@@ -108,12 +104,14 @@ def _complaint(state: EditedTree, patches: list[Patch]) -> str:
     return ""
 
 
-def overlaps(ledger: Ledger, view: Tree, patch: Patch) -> list[Finding]:
+def overlaps(source: Source, patch: Patch) -> list[Finding]:
     findings = []
     for path in patch.paths:
-        entry = ledger.ruling(path, shipped=view.get(path) is not None)
+        entry = source.ledger.ruling(path, shipped=source.view.get(path) is not None)
         if entry and entry.kind != "keep":
-            message = f"touches {path}, which {LEDGER}:{entry.line} declares ({entry.label})"
+            message = (
+                f"touches {path}, which {patch.places.ledger}:{entry.line} declares ({entry.label})"
+            )
             hint = (
                 "A path is the ledger's or a patch's. `fork patches drop NAME PATH` takes "
                 "it out here."

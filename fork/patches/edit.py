@@ -13,11 +13,9 @@ from fork.model.errors import BadInput, Refused
 from fork.model.findings import Finding, Rule
 from fork.model.patch import Patch, as_header
 from fork.model.paths import sides
-from fork.model.report import Report
-from fork.model.wording import count, shell_word
 from fork.patches.applying import changes_between
-from fork.patches.exporting import PATCH_TRAILER, commit_message, commit_series
-from fork.patches.stack import Stack
+from fork.patches.commits import PATCH_TRAILER, commit_series, message_of
+from fork.patches.stack import SeriesEdit, Stack
 
 _STATE = "editing.json"
 _TRAILER = re.compile(rf"^{PATCH_TRAILER}: (\S+)$", re.MULTILINE)
@@ -42,39 +40,27 @@ def open_editing(repo: Repository) -> Editing | None:
     return editing if Path(editing.worktree, ".git").exists() else None
 
 
-def edit(fork: Fork, folder: Path | None) -> Report:
-    repo, editing = fork.repo, open_editing(fork.repo)
-    headline = "The series is already open for editing"
-    if editing is None:
-        stack = Stack(fork)
-        tip = commit_series(stack)
-        editing = Editing(
-            str(repo.work_tree()), str(worktrees.add(repo, "patches", tip, folder).resolve()), tip
-        )
-        repo.state_dir.mkdir(exist_ok=True)
-        (repo.state_dir / _STATE).write_text(json.dumps(editing._asdict()))
-        headline = (
-            f"Opened {count(len(stack.patches), 'patch', 'patches')} as commits on {fork.base}"
-        )
-    report = Report(headline, data={"worktree": editing.worktree})
-    report.lines.append(f"Worktree: {editing.worktree}")
-    report.next_steps += [
-        f"cd {shell_word(editing.worktree)}, and commit, amend or `git rebase -i "
-        f"{fork.base.commit[:12]}`",
-        "`fork patches export` writes the commits back; `fork patches edit --abort` gives up",
-    ]
-    return report
+def edit(fork: Fork, folder: Path | None) -> tuple[Editing, int | None]:
+    """Also returns how many patches it opened, or None if they were open already."""
+    repo = fork.repo
+    if editing := open_editing(repo):
+        return editing, None
+    stack = Stack(fork)
+    tip = commit_series(stack)
+    worktree = worktrees.add(repo, "patches", tip, folder).resolve()
+    editing = Editing(str(repo.work_tree()), str(worktree), tip)
+    repo.state_dir.mkdir(exist_ok=True)
+    (repo.state_dir / _STATE).write_text(json.dumps(editing._asdict()))
+    return editing, len(stack.patches)
 
 
-def abort(repo: Repository) -> Report:
+def abort_editing(repo: Repository) -> list[Finding]:
     editing = _require_editing(repo)
-    return Report(
-        "Closed the editing worktree; the series is as it was",
-        findings=_close(repo, editing, editing.tip, is_taken=False),
-    )
+    return _close(repo, editing, editing.tip, is_taken=False)
 
 
-def write_back(fork: Fork) -> Report:
+def write_back(fork: Fork) -> tuple[SeriesEdit, int]:
+    """Also returns how many patches the series now has."""
     repo, editing, stack = fork.repo, _require_editing(fork.repo), Stack(fork)
     folder = Path(editing.worktree)
     if _steps(fork, commit_series(stack)) != _steps(fork, editing.tip):
@@ -102,7 +88,7 @@ def write_back(fork: Fork) -> Report:
             hint = f"Straighten it there: git rebase {fork.base.commit[:12]}"
             raise Refused(
                 Rule.SERIES_CHANGED,
-                f"is not one line of commits on {fork.base.tag}",
+                f"is not one line of commits on {fork.base.name}",
                 hint,
                 editing.worktree,
             )
@@ -113,20 +99,14 @@ def write_back(fork: Fork) -> Report:
     if not commits and tip != fork.base.commit:
         raise Refused(
             Rule.SERIES_CHANGED,
-            f"is behind {fork.base.tag}",
+            f"is behind {fork.base.name}",
             "Reset it to the series.",
             editing.worktree,
         )
     patches = stack.fitted(patches, states)
-    report = stack.save(
-        f"Wrote {count(len(patches), 'patch', 'patches')} back",
-        patches,
-        stack.following(states[-1].edits),
-    )
-    if not report.next_steps:
-        report.headline += ": nothing changed"
-    report.findings += _close(repo, editing, tip, is_taken=True)
-    return report
+    saved = stack.save("", patches, stack.following(states[-1].edits))
+    saved.findings.extend(_close(repo, editing, tip, is_taken=True))
+    return saved, len(patches)
 
 
 def _steps(fork: Fork, tip: str) -> list[tuple[str, list[str]]]:
@@ -156,7 +136,7 @@ def _patch_for(
         return stack.new_patch(name, as_header(text), before, after)
     # The header stays. A new wording, and the headers of what was squashed in, go to its end.
     for source in sources:
-        text = text.replace(commit_message(source).partition("\n")[0], "", 1)
+        text = text.replace(message_of(source).partition("\n")[0], "", 1)
     note = "\n\n".join([text, *(source.header_text for source in sources[1:])]).strip()
     return sources[0].with_note(note) if note else sources[0]
 

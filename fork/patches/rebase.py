@@ -12,6 +12,7 @@ from fork.model.findings import Rule
 from fork.model.patch import Patch
 from fork.model.paths import Change, Changes, Edits, Item, sides
 from fork.patches.applier import Applier
+from fork.patches.applying import changes_between
 from fork.patches.picking import Picker
 from fork.patches.repeats import paths_with_repeats
 from fork.patches.superseded import leftovers
@@ -39,6 +40,10 @@ class RebasedSeries(NamedTuple):
     patched: Edits
 
     @property
+    def conflict(self) -> Conflict | None:
+        return next((each.conflict for each in self.outcomes if each.conflict), None)
+
+    @property
     def patches(self) -> list[Patch]:
         return [outcome.patch for outcome in self.outcomes if outcome.fate != "dropped"]
 
@@ -61,7 +66,7 @@ class Rebase:
         self.applier = Applier(old.repo)
         self.old_states = states_along(self.applier, old, patches)
         self._changes = [
-            _changes_at(patch.paths, *pair)
+            changes_between(*pair, patch.paths)
             for patch, pair in zip(patches, pairwise(self.old_states), strict=True)
         ]
         self._picker = Picker(self.applier)
@@ -160,7 +165,7 @@ class Rebase:
                 continue
             if any(amending[path].new is None for path in paths & amending.keys()):
                 paths |= amending.keys()  # it may rename the file
-            together = _changes_at(sorted(paths), before, self.old_states[later + 1])
+            together = changes_between(before, self.old_states[later + 1], sorted(paths))
             if together and self._has_added_lines(state, together):
                 merge = self._picker.pick(before, together, state)
                 if not (merge.edits or merge.conflicts):
@@ -178,11 +183,6 @@ class Rebase:
             for path, (old, new) in changes.items()
             if state.get(path)
         )
-
-
-def _changes_at(paths: Sequence[str], before: EditedTree, after: EditedTree) -> Changes:
-    changes = {path: Change(before.get(path), after.get(path)) for path in paths}
-    return {path: change for path, change in changes.items() if change.old != change.new}
 
 
 def _describe_move(changes: Changes, state: EditedTree, edits: Edits) -> str:

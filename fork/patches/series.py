@@ -1,4 +1,4 @@
-"""Reads the series from a tree, and words the file edits that change it."""
+"""Reads the series from a tree, and works out the file edits that change it."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,17 +7,14 @@ from typing import NamedTuple
 from fork.core.workfiles import FileEdits
 from fork.git.trees import Tree
 from fork.model import patch as patch_format
-from fork.model.criteria import Criteria
+from fork.model.criteria import Lifetime
 from fork.model.errors import BadInput
 from fork.model.findings import Finding, Rule
 from fork.model.patch import Patch
-from fork.model.paths import PATCHES
+from fork.model.paths import Places
 from fork.model.series import (
-    ATTRIBUTES,
     MAX_BYTES,
     PATCH_SUFFIXES,
-    SERIES,
-    UPSTREAM_MAP,
     SeriesLine,
     in_order,
     parse_series,
@@ -31,13 +28,14 @@ from fork.model.wording import did_you_mean, excerpt
 
 class Series(NamedTuple):
     tree: Tree
+    places: Places
     patches: list[Patch]
-    criteria: dict[str, Criteria]  # by patch name
+    criteria: dict[str, Lifetime]  # by patch name
     findings: list[Finding]
 
     def named(self, name: str) -> Patch | None:
         """By its name in the series, its path, or its name less the number and the suffix."""
-        name = name.removeprefix(PATCHES + "/")
+        name = self.places.patch_name(name)
         found = [patch for patch in self.patches if patch.name == name] or [
             patch
             for patch in self.patches
@@ -60,6 +58,7 @@ class Series(NamedTuple):
 
     def edits_for(self, patches: Sequence[Patch]) -> FileEdits:
         """The least edits that make these the series."""
+        places = self.places
         before = {patch.name: patch for patch in self.patches}
         names = [patch.name for patch in patches]
         if twice := [name for name, times in Counter(names).items() if times > 1]:
@@ -74,54 +73,61 @@ class Series(NamedTuple):
                 raise BadInput(Rule.BAD_USAGE, "exists, outside the series", hint, patch.path)
             if patch.name not in before or before[patch.name].content != patch.content:
                 edits[patch.path] = patch.content
-        listing = self.tree.read(SERIES)
+        listing = self.tree.read(places.series)
         by_name_serves = (
             before and names == sorted(names) and all(n.endswith(PATCH_SUFFIXES) for n in names)
         )
         if names != list(before) and (listing is not None or not by_name_serves):
-            edits[SERIES] = in_order(listing or b"", names)
-        if gone and (commits := self.tree.read(UPSTREAM_MAP)):
-            edits[UPSTREAM_MAP] = without_patches(commits, UPSTREAM_MAP, gone)
+            edits[places.series] = in_order(listing or b"", names, places)
+        if gone and (commits := self.tree.read(places.upstream_map)):
+            edits[places.upstream_map] = without_patches(commits, places.upstream_map, gone, places)
         # Any `text` attribute, or anyone's core.autocrlf, would strip these at the next `git add`.
         guarded = [patch.name for patch in patches if b"\r" in (edits.get(patch.path) or b"")]
         if guarded or gone:
-            attributes = self.tree.read(ATTRIBUTES) or b""
+            attributes = self.tree.read(places.patch_attributes) or b""
             if (wanted := with_attributes(attributes, guarded, gone)) != attributes:
-                edits[ATTRIBUTES] = wanted or None
+                edits[places.patch_attributes] = wanted or None
         return edits
 
 
-def read_series(tree: Tree, upstream_url: str) -> Series:
-    series, problems = read_what_parses(tree, upstream_url)
+def read_series(tree: Tree, places: Places, upstream_url: str) -> Series:
+    series, problems = read_what_parses(tree, places, upstream_url)
     if problems:
         raise BadInput.of(problems + series.findings)
     return series
 
 
-def read_what_parses(tree: Tree, upstream_url: str) -> tuple[Series, list[Finding]]:
+def read_what_parses(tree: Tree, places: Places, upstream_url: str) -> tuple[Series, list[Finding]]:
     """The series less its bad files and lines, and what is wrong with those. Only for showing."""
-    present = {path.removeprefix(PATCHES + "/") for path, _ in tree.walk(PATCHES)}
+    present = {places.patch_name(path) for path, _ in tree.walk(places.patches)}
     candidates = sorted(name for name in present if name.endswith(PATCH_SUFFIXES))
-    listing = tree.read(SERIES, MAX_BYTES)
+    listing = tree.read(places.series, MAX_BYTES)
     lines, problems = (
-        (list(map(SeriesLine, candidates)), []) if listing is None else parse_series(listing)
+        (list(map(SeriesLine, candidates)), [])
+        if listing is None
+        else parse_series(listing, places)
     )
-    require_few_enough(len(lines), PATCHES)
-    mapped, map_problems = parse_upstream_map(tree.read(UPSTREAM_MAP, MAX_BYTES) or b"")
+    require_few_enough(len(lines), places.patches)
+    mapped, map_problems = parse_upstream_map(
+        tree.read(places.upstream_map, MAX_BYTES) or b"", places
+    )
     problems += map_problems
 
-    series = Series(tree, [], {}, [])
+    series = Series(tree, places, [], {}, [])
     for name, strip, number in lines:
         if name not in present:
             guess = did_you_mean(name, candidates[:500])
             message, hint = f"lists {name}, which is missing", f"{guess}Add it, or remove the line."
-            series.findings.append(Rule.PATCH_MISSING.error(message, hint, SERIES, number))
+            series.findings.append(Rule.PATCH_MISSING.error(message, hint, places.series, number))
             continue
         try:
             patch = Patch(
-                name, tree.read(f"{PATCHES}/{name}", patch_format.MAX_BYTES) or b"", strip
+                name,
+                tree.read(f"{places.patches}/{name}", patch_format.MAX_BYTES) or b"",
+                places,
+                strip,
             )
-            series.criteria[name] = patch.criteria(upstream_url, tuple(mapped.get(name, ())))
+            series.criteria[name] = patch.criteria(upstream_url, mapped.get(name, ()))
             series.patches.append(patch)
             series.findings.extend(patch.warnings)
         except BadInput as error:
@@ -129,7 +135,9 @@ def read_what_parses(tree: Tree, upstream_url: str) -> tuple[Series, list[Findin
     for name in sorted(set(candidates) - {line.name for line in lines}):
         message, hint = (
             "is not in the series, so it is not applied",
-            f"List it in {SERIES}, or delete it.",
+            f"List it in {places.series}, or delete it.",
         )
-        series.findings.append(Rule.PATCH_UNLISTED.warning(message, hint, f"{PATCHES}/{name}"))
+        series.findings.append(
+            Rule.PATCH_UNLISTED.warning(message, hint, f"{places.patches}/{name}")
+        )
     return series, problems

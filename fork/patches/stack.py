@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from fork.core.draft import store
 from fork.core.fork import Fork
 from fork.core.staging import replace_files
-from fork.git.building import edit_tree
+from fork.git.building import edit_tree, store_files
 from fork.git.trees import EditedTree
-from fork.model.criteria import CriterionError, parse_criteria, spell
-from fork.model.errors import BadInput, Refused
-from fork.model.findings import Rule, errors_in
+from fork.model.criteria import parse_criteria
+from fork.model.errors import BadInput, Refused, from_the_command_line
+from fork.model.findings import Finding, Rule, errors_in
 from fork.model.patch import Patch
-from fork.model.paths import PATCHES, Change, Changes, Edits, is_inside_tree, sides
-from fork.model.report import Report, Row
+from fork.model.paths import Change, Changes, Edits, is_inside_tree, sides
 from fork.model.series import PATCH_SUFFIXES
 from fork.model.wording import excerpt
 from fork.patches.applier import Applier
@@ -22,6 +21,14 @@ from fork.patches.check import overlaps, series_of
 from fork.patches.picking import Picker
 from fork.patches.rebase import states_along
 from fork.patches.series import read_series
+
+
+class SeriesEdit(NamedTuple):
+    name: str  # of the patch that it is about, if it is about one
+    patches: Changes  # by name
+    files: list[str]  # of upstream's, that followed in the work tree
+    is_staged: bool
+    findings: list[Finding]
 
 
 class Stack:
@@ -36,7 +43,9 @@ class Stack:
 
     def fitted(self, patches: Sequence[Patch], states: Sequence[EditedTree]) -> list[Patch]:
         """Each patch made to lead to its state: as it is where it does, gone where it is idle."""
-        steps = {patch.name: changes_between(*states[n : n + 2]) for n, patch in enumerate(patches)}
+        steps = {
+            patch.name: changes_between(states[n], states[n + 1]) for n, patch in enumerate(patches)
+        }
         stale = {}
         for number, patch in enumerate(patches):
             edits = self.applier.apply(states[number], patch)
@@ -67,54 +76,48 @@ class Stack:
         return state.plus(merge.edits)
 
     def new_patch(self, name: str, header: bytes, before: EditedTree, after: EditedTree) -> Patch:
-        return Patch(name, header + self.applier.bodies([changes_between(before, after)])[0])
+        [body] = self.applier.bodies([changes_between(before, after)])
+        return Patch(name, header + body, self.fork.places)
 
     def free_name(self, title: str, taken: Sequence[str] = ()) -> str:
         names = {*(patch.name for patch in self.patches), *taken}
         numbers = [int(found[0]) for name in names if (found := re.match(r"[0-9]{1,6}", name))]
         return numbered_name(max([len(names), *numbers]) + 1, title)
 
-    def save(self, headline: str, patches: Sequence[Patch], tree_changes: Changes) -> Report:
+    def typed_name(self, typed: str) -> str:
+        name = self.fork.places.patch_name(typed)
+        if (
+            not is_inside_tree(name)
+            or not name.isprintable()
+            or re.search(r"[\s\\]|^[#<=>|]", name)
+        ):
+            hint = f"Give a path under {self.fork.places.patches}/, without spaces."
+            raise BadInput(Rule.BAD_USAGE, f"{excerpt(name)} cannot be a patch's name", hint)
+        return name if name.endswith(PATCH_SUFFIXES) else f"{name}.patch"
+
+    def save(self, name: str, patches: Sequence[Patch], tree_changes: Changes) -> SeriesEdit:
         """Writes and stages the series, with these changes to upstream's files."""
-        fork, tree = self.fork, self.fork.tree
-        if clashes := [
-            f
-            for patch in patches
-            if patch not in self.patches
-            for f in overlaps(fork.ledger, fork.view, patch)
-        ]:
+        fork, new = self.fork, [patch for patch in patches if patch not in self.patches]
+        if clashes := [f for patch in new for f in overlaps(fork.source({}), patch)]:
             raise Refused.of(clashes)
         files = self.series.edits_for(patches)
-        present = tree.items_at(files)
-        edits = store(fork.repo, present, files)
+        present = fork.tree.items_at(files)
+        edits = store_files(fork.repo, present, files)
         self.applier.flush()
         # Nothing is written that the next command could not read.
-        saved = read_series(edit_tree(tree, edits), fork.upstream.url)
-
-        before = {patch.name: patch.content for patch in self.patches}
-        after = {patch.name: patch.content for patch in patches}
-        fates = {
-            name: "added" if name not in before else "removed" if name not in after else "changed"
-            for name in before | after
-            if before.get(name) != after.get(name)
-        }
-        report = Report(headline)
-        report.add_section("Patches", [Row(name, fate) for name, fate in fates.items()])
-        report.add_section("Files updated in the work tree", [Row(path) for path in tree_changes])
-        report.data["patches"] = [{"name": name, "outcome": fate} for name, fate in fates.items()]
-        hint = "Put a line such as 'Until: pr:4711' above its diff."
-        for patch in (patch for patch in patches if fates.get(patch.name) == "added"):
-            report.findings += patch.warnings
+        saved = read_series(edit_tree(fork.tree, edits), fork.places, fork.upstream.url)
+        findings, hint = [], "Put a line such as 'Until: pr:4711' above its diff."
+        for patch in (patch for patch in new if patch.name not in self.series.criteria):
+            findings += patch.warnings
             if not saved.criteria[patch.name]:
-                message = "has no exit criterion"
-                report.findings.append(Rule.PATCH_NO_CRITERION.warning(message, hint, patch.path))
-        if edits or tree_changes:
-            report.next_steps.append("it is staged: fork check --staged, then commit")
-        replace_files(
-            fork.repo,
-            {p: Change(present.get(p), item) for p, item in edits.items()} | tree_changes,
-        )
-        return report
+                findings.append(
+                    Rule.PATCH_NO_CRITERION.warning("has no exit criterion", hint, patch.path)
+                )
+        changes = {path: Change(present.get(path), item) for path, item in edits.items()}
+        replace_files(fork.repo, changes | tree_changes, fork.places)
+        by_name = {p.name: changes.get(p.path) for p in (*self.patches, *patches)}
+        changed = {name: change for name, change in by_name.items() if change}
+        return SeriesEdit(name, changed, list(tree_changes), bool(edits or tree_changes), findings)
 
     def following(self, top: Edits) -> Changes:
         """Where patches are applied, what the work tree needs for the series to give `top`."""
@@ -130,16 +133,6 @@ def numbered_name(number: int, title: str) -> str:
     return f"{number:04}-{slug or 'change'}.patch"
 
 
-def typed_name(name: str) -> str:
-    name = name.removeprefix(PATCHES + "/")
-    if not is_inside_tree(name) or not name.isprintable() or re.search(r"[\s\\]|^[#<=>|]", name):
-        hint = f"Give a path under {PATCHES}/, without spaces."
-        raise BadInput(Rule.BAD_USAGE, f"{excerpt(name)} cannot be a patch's name", hint)
-    return name if name.endswith(PATCH_SUFFIXES) else f"{name}.patch"
-
-
 def until_line(until: str | None) -> str:
-    try:
-        return f"Until: {spell(parse_criteria(' '.join(until.split())))}" if until else ""
-    except CriterionError as error:
-        raise BadInput(Rule.BAD_USAGE, str(error), error.hint) from None
+    with from_the_command_line():
+        return f"Until: {parse_criteria(' '.join(until.split()))}" if until else ""

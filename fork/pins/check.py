@@ -1,18 +1,17 @@
 """The pins' part in the check. It needs no history, so no date or release can make it fail."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
 from fork.core.fork import Fork, read_texts
-from fork.git.trees import Tree
+from fork.core.source import Source
 from fork.model.errors import BadInput
 from fork.model.findings import Finding, Rule
-from fork.model.paths import CONFIG, EXECUTABLE, LEDGER, PATCHES, PINS, Item
+from fork.model.paths import EXECUTABLE, Places
 from fork.model.patterns import Pattern, matches_any
-from fork.model.pins import Pin, normalised, parse_pins
+from fork.model.pins import Pin, normalised
 from fork.model.text import TextFile
 from fork.model.wording import shell_path, shell_word
-from fork.model.yaml_nodes import MAX_BYTES
 from fork.pins.mentions import mentions_of, requirements_in
 from fork.versions.sites import guarded_spans
 
@@ -25,11 +24,7 @@ _COMMANDS = re.compile(
     r"(?i)(?:docker|container|make)file[^/]*$|\.(?:sh|bash)$|workflows/[^/]*\.ya?ml$"
 )
 _SUFFIXES = (".txt", ".in", ".toml", ".cfg", "sh", ".yml", ".yaml")
-_NOT_THE_FORKS = re.compile(rf"(?:^|/)(?:vendor|third_party|node_modules)/|^{PATCHES}/")
-
-
-def pins_in(tree: Tree) -> list[Pin]:
-    return parse_pins(tree.read(PINS, MAX_BYTES))
+_VENDORED = re.compile(r"(?:^|/)(?:vendor|third_party|node_modules)/")
 
 
 def files_of(pin: Pin, owned: Iterable[str]) -> list[str]:
@@ -40,32 +35,32 @@ def files_of(pin: Pin, owned: Iterable[str]) -> list[str]:
     )
 
 
-def files_holding(pin: Pin, tree: Tree, owned: Mapping[str, Item]) -> tuple[Pattern, ...]:
+def files_holding(pin: Pin, source: Source, places: Places) -> tuple[Pattern, ...]:
     """The fork's files in which the pin takes effect, for a pin that names none."""
     files = {
         path: item
-        for path, item in owned.items()
-        if path not in (PINS, LEDGER, CONFIG)
-        and not (_NOT_THE_FORKS.search(path) or path.endswith((".md", ".rst")))
+        for path, item in source.owned.items()
+        if path not in (places.pins, places.ledger, places.config)
+        and not (_is_others_code(path, places) or path.endswith((".md", ".rst")))
     }
     texts = {
-        path: TextFile(content, path).text for path, content in read_texts(tree, files).items()
+        path: TextFile(content, path).text
+        for path, content in read_texts(source.view, files).items()
     }
     return tuple(Pattern(path) for path, text in texts.items() if mentions_of(pin, text))
 
 
 def check_pins(fork: Fork) -> list[Finding]:
-    pins = pins_in(fork.tree)
-    findings = [finding for pin in pins for finding in missing_specs(fork, pin)]
-    return findings + list(_untracked(fork, pins))
+    findings = [finding for pin in fork.pins for finding in missing_specs(fork, pin)]
+    return findings + list(_untracked(fork, fork.pins))
 
 
 def missing_specs(fork: Fork, pin: Pin) -> Iterator[Finding]:
     paths = files_of(pin, fork.owned)
-    hint = f"Put it back, or correct or remove the pin in {PINS}."
+    hint = f"Put it back, or correct or remove the pin in {fork.places.pins}."
     if pin.files and not paths:
         yield Rule.PIN_MISSING.error(
-            f"no file matches the files of {pin.name}", hint, PINS, pin.line
+            f"no file matches the files of {pin.name}", hint, fork.places.pins, pin.line
         )
     for path in paths:
         content = fork.tree.read(path)
@@ -90,8 +85,12 @@ def _untracked(fork: Fork, pins: list[Pin]) -> Iterator[Finding]:
         path: item
         for path, item in fork.owned.items()
         if (item.mode == EXECUTABLE or _may_hold_pins(path))
-        and not (_NOT_THE_FORKS.search(path) or path in fork.shipped or config.is_regenerated(path))
-        and not matches_any(config.pins.ignore, path)
+        and not (
+            _is_others_code(path, fork.places)
+            or path in fork.shipped
+            or config.is_regenerated(path)
+        )
+        and not matches_any(config.ignored_for_pins, path)
     }
     for path, content in read_texts(fork.tree, files).items():
         try:
@@ -117,21 +116,27 @@ def _untracked(fork: Fork, pins: list[Pin]) -> Iterator[Finding]:
                 and not _is_silenced(lines, number)
             ):
                 spec = file.text[mention.start : mention.end]
-                hint = _how_to_track(spec, path, is_known=mention.name in names)
+                hint = _how_to_track(fork, spec, path, is_known=mention.name in names)
                 yield Rule.UNTRACKED_PIN.warning(
-                    f"pins {spec}, which {PINS} does not track",
+                    f"pins {spec}, which {fork.places.pins} does not track",
                     hint,
                     path,
                     number,
                 )
 
 
-def _how_to_track(spec: str, path: str, *, is_known: bool) -> str:
+def _how_to_track(fork: Fork, spec: str, path: str, *, is_known: bool) -> str:
     command = (
         f"fork pins add {shell_word(spec)} --file {shell_path(path)} --reason WHY --until WHEN"
     )
-    tracking = f"List this file under that pin in {PINS}" if is_known else f"Run `{command}`"
+    tracking = (
+        f"List this file under that pin in {fork.places.pins}" if is_known else f"Run `{command}`"
+    )
     return f"{tracking}. Or silence it with the comment '{SILENCER}', or the config's pins.ignore."
+
+
+def _is_others_code(path: str, places: Places) -> bool:
+    return bool(_VENDORED.search(path)) or path.startswith(places.patches + "/")
 
 
 def _may_hold_pins(path: str) -> bool:

@@ -4,11 +4,9 @@ from itertools import combinations
 
 from packaging.requirements import Requirement
 
+from fork.core.upgrade import Upgrade
 from fork.criteria.requirements import UpstreamRequirements
-from fork.git.trees import Tree
 from fork.model.findings import Finding, Rule, Severity
-from fork.model.paths import PINS
-from fork.model.pins import Pin
 from fork.model.ranges import (
     ENVIRONMENTS,
     applies,
@@ -16,11 +14,15 @@ from fork.model.ranges import (
     is_same_package,
     parse_requirement,
 )
+from fork.pins.sync import pins_of
 
 
-def conflicts(pins: list[Pin], view: Tree, tag: str) -> list[Finding]:
+def pin_conflicts(upgrade: Upgrade) -> list[Finding]:
+    pins, tag, places = pins_of(upgrade), upgrade.new.name, upgrade.config.places
     wanted = [(pin, requirement) for pin in pins if (requirement := parse_requirement(pin.spec))]
-    upstream = UpstreamRequirements(view)
+    if not pins:
+        return []
+    upstream = UpstreamRequirements(upgrade.old.upstream.tree(upgrade.new))
     declared = list({str(d): d for profile in upstream.profiles for d in profile.declared}.values())
     hint = "Change the pin to a version that both admit, or retire it."
     findings = [
@@ -38,14 +40,16 @@ def conflicts(pins: list[Pin], view: Tree, tag: str) -> list[Finding]:
                 has_way_out = any(_excludes(each.requirement, other) for other in fitting)
                 severity: Severity = "warning" if has_way_out else "error"
                 message = f"the pin {pin.spec} has no version in common with {tag}'s {each}"
-                findings.append(Finding(Rule.PIN_CONFLICT, severity, message, hint, PINS, pin.line))
+                findings.append(
+                    Finding(Rule.PIN_CONFLICT, severity, message, hint, places.pins, pin.line)
+                )
     for (one, first), (other, second) in combinations(wanted, 2):
         if is_same_package(first, second) and _clash(first, second):
             message = (
                 f"the pin {other.spec} has no version in common with the pin {one.spec} on "
                 f"line {one.line}"
             )
-            findings.append(Rule.PIN_CONFLICT.error(message, hint, PINS, other.line))
+            findings.append(Rule.PIN_CONFLICT.error(message, hint, places.pins, other.line))
     return findings
 
 

@@ -47,7 +47,8 @@ def mentions_of(pin: Pin, text: str) -> list[SpecMention]:
         return [
             mention
             for mention in requirements_in(text)
-            if mention[2:] == own[2:] and _marker_after(text, mention.end).startswith(marker)
+            if (mention.name, mention.clauses) == (own.name, own.clauses)
+            and _marker_after(text, mention.end).startswith(marker)
         ]
     literal = rf"(?<![\w-]){re.escape(pin.spec)}(?!\w|[.+-]\w)"
     return [SpecMention(*found.span()) for found in re.finditer(literal, without_comments(text))]

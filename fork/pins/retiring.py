@@ -1,12 +1,12 @@
 """Works out the edits that retire a pin: all of them, or none."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
+from fork.core.source import Source
 from fork.core.workfiles import FileEdits
-from fork.git.trees import Tree
 from fork.model.errors import BadInput, Refused
 from fork.model.findings import Rule
-from fork.model.paths import PINS, Item
+from fork.model.paths import Places
 from fork.model.pins import Pin, normalised, parse_pins, without_pins
 from fork.model.text import TextFile
 from fork.model.wording import did_you_mean, excerpt
@@ -17,19 +17,22 @@ from fork.pins.removal import UnsafeEdit, without_pin
 Reader = Callable[[str], bytes | None]
 
 
-def retirement(pin: Pin, tree: Tree, owned: Mapping[str, Item], read: Reader) -> FileEdits:
+def retirement(pin: Pin, source: Source, places: Places, read: Reader) -> FileEdits:
     """Raises Refused, with the file and line, where an edit is not plainly safe."""
 
     def held(reason: str, path: str, line: int | None = None) -> Refused:
-        hint = f"Take it out of this file and out of {PINS} by hand."
+        hint = f"Take it out of this file and out of {places.pins} by hand."
         return Refused(
             Rule.PIN_NOT_REMOVED, f"the pin {pin.spec} stays: {reason}", hint, path, line
         )
 
-    listing = read(PINS) or b""
-    others = [other for other in parse_pins(listing) if other.name != pin.name]
+    listing = read(places.pins) or b""
+    others = [other for other in parse_pins(listing, places) if other.name != pin.name]
     edits: FileEdits = {}
-    for path in files_of(pin._replace(files=pin.files or files_holding(pin, tree, owned)), owned):
+    owned = source.owned
+    for path in files_of(
+        pin._replace(files=pin.files or files_holding(pin, source, places)), owned
+    ):
         content = read(path)
         if path not in owned or content is None:
             raise held("this file is missing, or is not the fork's own", path)
@@ -45,9 +48,9 @@ def retirement(pin: Pin, tree: Tree, owned: Mapping[str, Item], read: Reader) ->
                     f"the edit would take {other.spec} along", path, before.line_at(found[0].start)
                 )
     try:
-        edits[PINS] = without_pins(listing, [pin.name])
+        edits[places.pins] = without_pins(listing, [pin.name], places)
     except BadInput as error:
-        raise held(str(error), PINS, pin.line) from None
+        raise held(str(error), places.pins, pin.line) from None
     return edits
 
 

@@ -1,65 +1,50 @@
-"""The pins' part in a sync: those that are met retire, and the rest must fit the new tag."""
+"""The pins' part in a sync: those that are due retire."""
 
-from functools import cache
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
-from fork.core.draft import Draft
-from fork.core.workfiles import FileEdits
-from fork.criteria.judge import Judge, verdict_label
-from fork.model.criteria import Judgement, spell
+from fork.core.upgrade import Prober, Step, Upgrade
+from fork.criteria.judge import Judge
+from fork.model.criteria import Assessment, Judgement
 from fork.model.errors import Refused
-from fork.model.findings import Finding
-from fork.model.paths import PINS
 from fork.model.pins import Pin, parse_pins
-from fork.model.report import Row
 from fork.pins.retiring import find_pin, retirement
 
 
-def retire_met_pins(draft: Draft) -> None:
-    pins = parse_pins(draft.read(PINS))
-    records: list[dict[str, object]] = []
-    draft.report.data["pins"] = records
-    held_back = [find_pin(pins, name) for name in draft.options.keep_pins]
-    judge = Judge(draft.upstream, draft.new)
+class JudgedPin(NamedTuple):
+    pin: Pin
+    assessment: Assessment
+    is_retired: bool
+
+
+def pins_of(upgrade: Upgrade) -> list[Pin]:
+    return parse_pins(upgrade.read(upgrade.config.places.pins), upgrade.config.places)
+
+
+def retire_due_pins(
+    upgrade: Upgrade, judge: Judge, keep: Sequence[str], prober: Prober | None
+) -> Step[list[JudgedPin]]:
+    pins, judged, findings = pins_of(upgrade), [], []
+    held_back = [find_pin(pins, name) for name in keep]
     judge.prepare(pin.until for pin in pins)
-    retired, kept = list[Row](), list[Row]()
+
+    def without(pin: Pin) -> Upgrade:
+        edits = retirement(pin, upgrade.source, upgrade.config.places, upgrade.read)
+        return upgrade.with_contents(edits)
+
+    def probe(pin: Pin, name: str) -> Judgement:
+        assert prober
+        return prober(name, without(pin).source.tree(), upgrade.new)
+
     for pin in pins:
-        is_held = pin in held_back
-        judgement, is_retired = (
-            (judge.judge(pin.until), False) if is_held else _retire_if_met(draft, judge, pin)
-        )
-        text = f"until {spell(pin.until)}: {verdict_label(pin.until, judgement)}"
-        text += "; held back by --keep-pin" if is_held else ""
-        (retired if is_retired else kept).append(Row(pin.spec, text, [judgement.evidence]))
-        records.append(pin.as_json() | judgement._asdict() | {"retired": is_retired})
-    draft.report.add_section("Pins retired", retired, limit=None)
-    draft.report.add_section("Pins kept", kept)
-
-
-def _retire_if_met(draft: Draft, judge: Judge, pin: Pin) -> tuple[Judgement, bool]:
-    @cache
-    def edits() -> FileEdits:
-        return retirement(pin, draft.view, draft.owned, draft.read)
-
-    def probe(name: str) -> Judgement:
-        assert draft.prober
-        return draft.prober(name, draft.source_tree(draft.stored(edits())), draft.new)
-
-    try:
-        judgement = judge.judge(pin.until, probe if draft.can_probe else None)
-        if judgement.verdict != "met":
-            return judgement, False
-        draft.write(edits())
-    except Refused as unsafe_edit:
-        draft.report.findings.append(unsafe_edit.findings[0]._replace(severity="warning"))
-        return judge.judge(pin.until), False
-    draft.trailers.append(("Retired-Pin", pin.name))
-    return judgement, True
-
-
-def check_coherence(draft: Draft) -> list[Finding]:
-    pins = parse_pins(draft.read(PINS))
-    if not pins:
-        return []
-    from fork.pins.coherence import conflicts
-
-    return conflicts(pins, draft.view, draft.new.tag)
+        assessment, is_retired = judge.judge(pin.until), False
+        try:
+            if prober and pin not in held_back:
+                assessment = judge.judge(pin.until, partial(probe, pin))
+            if assessment.is_due and pin not in held_back:
+                upgrade, is_retired = without(pin), True
+        except Refused as unsafe_edit:
+            findings.append(unsafe_edit.findings[0].as_warning())
+        judged.append(JudgedPin(pin, assessment, is_retired))
+    return Step(upgrade, judged, findings)

@@ -3,14 +3,13 @@
 import json
 import subprocess
 import tempfile
+from typing import NamedTuple
 
-from fork.model.errors import BadInput
-from fork.model.findings import Rule, status_of
-from fork.model.paths import PINS
+from fork.core.fork_tree import ForkTree
+from fork.model.errors import BadInput, CannotTell
+from fork.model.findings import Finding, Rule
 from fork.model.pins import Pin, normalised
 from fork.model.ranges import applies, parse_requirement
-from fork.model.report import Report, Row
-from fork.model.wording import count
 
 TIMEOUT = 120
 
@@ -33,51 +32,34 @@ print(json.dumps({
 """
 
 
-def verify(pins: list[Pin], python: str) -> Report:
-    installed, markers = _survey(python)
-    report, rows = Report(), []
-    records: list[dict[str, object]] = []
+class Installed(NamedTuple):
+    pin: Pin
+    version: str | None = None
+    holds: bool | None = None  # None: it names no version for this interpreter
+
+
+def verify(fork: ForkTree, python: str) -> tuple[list[Installed], list[Finding]]:
+    pins, path, (installed, markers) = fork.pins, fork.places.pins, _survey(python)
+    results, findings = [], []
     for pin in pins:
         requirement = parse_requirement(pin.spec)
         if requirement is None or requirement.url or not applies(requirement, markers):
-            rows.append(Row(pin.spec, "not checked: it names no version for this interpreter"))
-            records.append({"name": pin.name, "spec": pin.spec, "installed": None, "holds": None})
+            results.append(Installed(pin))
             continue
         version = installed.get(normalised(requirement.name))
-        try:
-            holds = version is not None and requirement.specifier.contains(
-                version, prereleases=True
-            )
-        except ValueError:
-            holds = False
-        records.append({"name": pin.name, "spec": pin.spec, "installed": version, "holds": holds})
-        if holds:
-            rows.append(Row(pin.spec, f"holds: {version} is installed"))
-        else:
-            found = (
-                f"{requirement.name} {version} is installed" if version else "it is not installed"
-            )
+        holds = version is not None and requirement.specifier.contains(version, prereleases=True)
+        results.append(Installed(pin, version, holds))
+        if not holds:
+            found = f"{requirement.name} {version} is" if version else "it is not"
+            message = f"the pin is {pin.spec}, but {found} installed"
             hint = (
                 "A later install may have replaced it. Give every install the pin as a constraint."
             )
-            report.findings.append(
-                Rule.PIN_VIOLATED.error(
-                    f"the pin is {pin.spec}, but {found}",
-                    hint,
-                    PINS,
-                    pin.line,
-                )
-            )
-    if pins and all(record["holds"] is None for record in records):
+            findings.append(Rule.PIN_VIOLATED.error(message, hint, path, pin.line))
+    if pins and all(each.holds is None for each in results):
         message, hint = "no pin could be checked", "Only a name with a version can be."
-        report.findings.append(
-            Rule.PIN_VIOLATED.error(message, hint, PINS)._replace(undecided=True)
-        )
-    held = sum(record["holds"] is True for record in records)
-    report.headline = f"{held} of {count(len(pins), 'pin')} hold in {python}"
-    report.status, report.data["pins"] = status_of(report.findings), records
-    report.add_section("Pins", rows, limit=None)
-    return report
+        findings += CannotTell(Rule.PIN_VIOLATED, message, hint, path).findings
+    return results, findings
 
 
 def _survey(python: str) -> tuple[dict[str, str], dict[str, str]]:

@@ -5,21 +5,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fork.core.fork import Fork
-from fork.criteria.judge import Judge, describe_verdict, verdict_label
+from fork.criteria.judge import Judge
 from fork.git.diffs import line_counts
-from fork.model.criteria import spell
+from fork.model.criteria import Assessment
+from fork.model.diff import LineCount
 from fork.model.findings import Finding, Rule
 from fork.model.ledger import ADD, Entry
-from fork.model.paths import LEDGER, PATCHES, PINS, Change, Changes
+from fork.model.paths import Change, Changes, Places
 from fork.model.pins import Pin
-from fork.model.report import Report, Row
 from fork.model.series import PATCH_SUFFIXES
-from fork.model.wording import count, excerpt
-from fork.pins.check import pins_in
-
-MAX_ROWS = 200
-MAX_FILE_ROWS = 50
-MAX_NAMED_PATHS = 5
+from fork.model.wording import excerpt
 
 Coverage = dict[Entry, list[str]]
 
@@ -30,51 +25,40 @@ _PLACEHOLDER = re.compile(
 
 class EntryChange(NamedTuple):
     entry: Entry
-    verb: str
+    earlier: list[Entry]  # the entry as it was, or the narrower ones that it replaces
     newly_covers: list[str]
+    is_removed: bool = False
 
 
-def entry_changes(before: Fork | None, after: Fork) -> Report:
-    report, rows, records = Report(), [], []
-    for entry, verb, paths in _changed_entries(before.covered if before else {}, after.covered):
-        text = f"{verb} ({entry.lifetime}): {entry.rationale}"
-        rows.append(Row(entry.label, text, _naming(entry, paths)))
-        records.append(entry.as_json() | {"change": verb, "newly_covers": paths})
-    report.add_section("Ledger", rows, MAX_ROWS)
-    report.data["entries"] = records
-    return report
+class PinChange(NamedTuple):
+    pin: Pin
+    earlier: Pin | None
+    assessment: Assessment
+    is_retired: bool
 
 
-def _changed_entries(before: Coverage, after: Coverage) -> Iterator[EntryChange]:
+class FileChange(NamedTuple):
+    path: str
+    change: Change
+    lines: LineCount
+
+
+def entry_changes(before: Coverage, after: Coverage) -> Iterator[EntryChange]:
     was, labels = {entry.label: entry for entry in before}, {entry.label for entry in after}
     gone = [entry for entry in before if entry.label not in labels]
     known = {(entry.kind, path) for entry, paths in before.items() for path in paths}
     for entry, paths in after.items():
         fresh = sorted(path for path in paths if (entry.kind, path) not in known)
-        if entry.label in was:
+        if old := was.get(entry.label):
             # An entry that stays may still take in more of upstream's files. New files of the
             # fork's own are listed with the others.
-            verb = _how_edited(was[entry.label], entry)
-            if verb or (fresh and entry.kind != ADD):
-                yield EntryChange(entry, verb or "covers more", fresh)
-        elif narrower := [old for old in gone if _is_widened(old, before[old], entry)]:
-            gone = [old for old in gone if old not in narrower]
-            yield EntryChange(entry, _how_widened(narrower, entry), fresh)
+            if old._replace(line=entry.line) != entry or (fresh and entry.kind != ADD):
+                yield EntryChange(entry, [old], fresh)
         else:
-            yield EntryChange(entry, "added", fresh)
-    yield from (EntryChange(entry, "removed", []) for entry in gone)
-
-
-def _how_widened(narrower: list[Entry], entry: Entry) -> str:
-    is_now_permanent = not entry.until and any(old.until for old in narrower)
-    verb = "widened and made permanent" if is_now_permanent else "widened"
-    return f"{verb} from {', '.join(str(old.pattern) for old in narrower[:3])}"
-
-
-def _how_edited(old: Entry, new: Entry) -> str:
-    if old.until != new.until:
-        return f"{'changed' if new.until else 'made permanent'}, was {old.lifetime}"
-    return "reworded" if old.rationale != new.rationale else ""
+            narrower = [old for old in gone if _is_widened(old, before[old], entry)]
+            gone = [old for old in gone if old not in narrower]
+            yield EntryChange(entry, narrower, fresh)
+    yield from (EntryChange(entry, [], [], is_removed=True) for entry in gone)
 
 
 def _is_widened(old: Entry, covered: list[str], new: Entry) -> bool:
@@ -85,50 +69,28 @@ def _is_widened(old: Entry, covered: list[str], new: Entry) -> bool:
     return all(map(new.pattern.matches, [sample, *covered]))
 
 
-def _naming(entry: Entry, paths: list[str]) -> list[str]:
-    if not paths or entry.pattern.is_literal:
-        return []
-    more = f" and {len(paths) - MAX_NAMED_PATHS:,} more" if len(paths) > MAX_NAMED_PATHS else ""
-    return [f"newly covers {count(len(paths), 'path')}: {', '.join(paths[:MAX_NAMED_PATHS])}{more}"]
+def pin_changes(before: Fork | None, after: Fork, judge: Judge) -> list[PinChange]:
+    was = {pin.name: pin for pin in before.pins} if before else {}
+    now = {pin.name: pin for pin in after.pins}
+    same = {name for name in was.keys() & now.keys() if was[name].says_the_same_as(now[name])}
+    changed = [pin for name, pin in (was | now).items() if name not in same]
+    judge.prepare(pin.until for pin in changed)
+    return [PinChange(p, was.get(p.name), judge.judge(p.until), p.name not in now) for p in changed]
 
 
-def pin_changes(before: Fork | None, after: Fork) -> Report:
-    was = {pin.name: pin for pin in pins_in(before.tree)} if before else {}
-    now = {pin.name: pin for pin in pins_in(after.tree)}
-    changed = [
-        name
-        for name in was | now
-        if name not in was or name not in now or was[name][:-1] != now[name][:-1]
-    ]
-    judge, pins = Judge(after.upstream, after.base), was | now
-    judge.prepare(pins[name].until for name in changed)
-    report, rows, records = Report(), [], []
-    for pin in (pins[name] for name in changed):
-        judgement = judge.judge(pin.until)
-        label = verdict_label(pin.until, judgement)
-        verb = "added" if pin.name not in was else "changed" if pin.name in now else "retired"
-        notes = [describe_verdict(pin.until, judgement)]
-        notes += [_former(was[pin.name])] if verb == "changed" else []
-        rows.append(Row(pin.spec, f"{verb}: {pin.reason}", notes))
-        records.append(pin.as_json() | {"change": verb} | judgement._asdict())
-        if verb == "retired" and label in ("unmet", "unknown"):
-            message = f"the pin {pin.spec} is gone, though {spell(pin.until)} is {label}"
-            report.findings.append(Rule.RETIRED_EARLY.warning(message, "Ask why.", PINS))
-    report.add_section("Pins", rows, MAX_ROWS)
-    report.data["pins"] = records
-    return report
+def retired_early(changes: list[PinChange], places: Places) -> Iterator[Finding]:
+    for pin, _, assessment, is_retired in changes:
+        if is_retired and not (assessment.is_due or assessment.is_up_to_a_person):
+            message = f"the pin {pin.spec} is gone, though {pin.until} is {assessment.label}"
+            yield Rule.RETIRED_EARLY.warning(message, "Ask why.", places.pins)
 
 
-def _former(pin: Pin) -> str:
-    return f"was {pin.spec} in {', '.join(map(str, pin.files))}, until {spell(pin.until)}"
-
-
-def file_changes(before: Fork | None, after: Fork) -> Report:
+def file_changes(before: Fork | None, after: Fork) -> list[FileChange]:
     was = before.owned if before else {}
     changes: Changes = {}
     # Replacements of upstream's files first, where a long list is cut.
     for path in sorted(was | after.owned, key=lambda path: (path not in after.shipped, path)):
-        is_patch = path.startswith(PATCHES + "/") and path.endswith(PATCH_SUFFIXES)
+        is_patch = path.startswith(after.places.patches + "/") and path.endswith(PATCH_SUFFIXES)
         if is_patch or was.get(path) == after.owned.get(path):
             continue
         # A file that the fork begins or ceases to own is compared with upstream's.
@@ -136,17 +98,15 @@ def file_changes(before: Fork | None, after: Fork) -> Report:
         if change.old != change.new:
             changes[path] = change
     [sizes] = line_counts(after.repo, changes)
-    report = Report(data={"files": [{"path": p, "change": c.verb} for p, c in changes.items()]})
-    rows = [Row(path, f"{change.verb}, {sizes[path]}") for path, change in changes.items()]
-    report.add_section("Fork-owned files", rows, MAX_FILE_ROWS)
-    return report
+    return [FileChange(path, change, sizes[path]) for path, change in changes.items()]
 
 
 def placeholder_rationales(fork: Fork) -> Iterator[Finding]:
-    reasons = [(LEDGER, e.line, e.label, e.rationale) for e in fork.ledger.entries]
-    reasons += [(PINS, pin.line, pin.spec, pin.reason) for pin in pins_in(fork.tree)]
-    hint = "Say why the fork needs it."
+    reasons = [(fork.places.ledger, e.line, e.label, e.rationale) for e in fork.ledger.entries]
+    reasons += [(fork.places.pins, pin.line, pin.spec, pin.reason) for pin in fork.pins]
     for path, line, name, text in reasons:
         if _PLACEHOLDER.fullmatch(text[:200]):
             message = f"the rationale of `{name}` is a placeholder: {excerpt(text)}"
-            yield Rule.PLACEHOLDER_RATIONALE.warning(message, hint, path, line)
+            yield Rule.PLACEHOLDER_RATIONALE.warning(
+                message, "Say why the fork needs it.", path, line
+            )

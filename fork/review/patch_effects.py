@@ -1,50 +1,49 @@
 """How the series differs between two states of a fork, by what each patch does to the code."""
 
+from typing import Literal, NamedTuple
+
 from fork.core.fork import Fork
-from fork.criteria.judge import Judge, describe_verdict
+from fork.criteria.judge import Judge
 from fork.git.diffs import labelled_diffs
+from fork.model.criteria import Assessment
 from fork.model.errors import ForkError
 from fork.model.patch import Patch
 from fork.model.paths import Changes
-from fork.model.report import Report, Row
 from fork.patches.applier import Applier
 from fork.patches.applying import changes_between
 from fork.patches.check import series_of
 from fork.patches.rebase import Rebase, states_along
 
 
-def patch_changes(before: Fork | None, after: Fork) -> Report:
-    old_series, new_series = series_of(before) if before else None, series_of(after)
-    was = {patch.name: patch for patch in old_series.patches} if old_series else {}
-    now = {patch.name: patch for patch in new_series.patches}
-    criteria = (old_series.criteria if old_series else {}) | new_series.criteria
-    changed = [
-        n
-        for n in was | now
-        if n not in was
-        or n not in now
-        or (was[n].content, was[n].strip) != (now[n].content, now[n].strip)
-    ]
-    judge = Judge(after.upstream, after.base)
-    judge.prepare(criteria[name] for name in changed)
-    effects = (
-        _effects(before, after, list(was.values()), list(now.values()), changed) if changed else {}
-    )
-    rows, records = [], []
-    for name in changed:
-        verb = "added" if name not in was else "changed" if name in now else "dropped"
-        effect, judgement = effects.get(name), judge.judge(criteria[name])
-        if verb == "changed" and effect == {}:
-            verb = "refreshed, with the same effect"
-        notes = [describe_verdict(criteria[name], judgement)] if criteria[name] else []
-        [diff] = labelled_diffs(after.repo, effect or {})
-        rows.append(Row(name, f"{verb}: {(was | now)[name].title}", notes, diff))
-        records.append(
-            {"name": name, "change": verb.partition(",")[0], "effect": diff} | judgement._asdict()
+class PatchChange(NamedTuple):
+    patch: Patch
+    verb: Literal["added", "changed", "refreshed", "dropped"]  # refreshed: with the same effect
+    assessment: Assessment
+    effect: str  # the change in what it does, as a diff
+
+
+def patch_changes(before: Fork | None, after: Fork, judge: Judge) -> list[PatchChange]:
+    old, new = series_of(before) if before else None, series_of(after)
+    was = {patch.name: patch for patch in old.patches} if old else {}
+    now = {patch.name: patch for patch in new.patches}
+    criteria = (old.criteria if old else {}) | new.criteria
+    both = was.keys() & now.keys()
+    same = {n for n in both if (was[n].content, was[n].strip) == (now[n].content, now[n].strip)}
+    names = [name for name in was | now if name not in same]
+    judge.prepare(criteria[name] for name in names)
+    effects = _effects(before, after, list(was.values()), new.patches, names) if names else {}
+    diffs = labelled_diffs(after.repo, *(effects.get(name, {}) for name in names))
+    changes = []
+    for name, diff in zip(names, diffs, strict=True):
+        change = PatchChange((was | now)[name], "changed", judge.judge(criteria[name]), diff)
+        if name not in both:
+            change = change._replace(verb="added" if name in now else "dropped")
+        changes.append(
+            change._replace(verb="refreshed")
+            if name in both and effects.get(name) == {}
+            else change
         )
-    report = Report(data={"patches": records})
-    report.add_section("Patches, with the change in their effect", rows, limit=200)
-    return report
+    return changes
 
 
 def _effects(

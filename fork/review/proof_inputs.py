@@ -1,17 +1,17 @@
 """Changes to what the proof rests on, which a reviewer must see before anything else."""
 
 import re
+from contextlib import suppress
+from typing import NamedTuple
 
+from fork.core.fork_tree import config_in, lock_in
 from fork.git.diffs import unified_diffs
 from fork.git.trees import Tree
-from fork.model.config import DEFAULT_WATCH, Config, parse_config
+from fork.model.config import DEFAULT_WATCH, Config
 from fork.model.errors import BadInput
-from fork.model.lock import parse_lock
-from fork.model.paths import CONFIG, LOCK, Change
+from fork.model.lock import Base
+from fork.model.paths import Change, Changes, Places
 from fork.model.patterns import Pattern
-from fork.model.report import Report, Row, Section
-from fork.model.wording import short
-from fork.model.yaml_nodes import MAX_BYTES
 
 _CI_FILES = [
     Pattern.parse(text)
@@ -25,40 +25,33 @@ _CI_FILES = [
 _RUNS_THE_TOOL = re.compile(rb"check-alignment|\bfork\b[^\n]{0,80}\b(?:check|review|sync|gate)\b")
 
 
-def proof_input_changes(before: Tree, after: Tree) -> Report:
+class ProofInputs(NamedTuple):
+    settings: dict[str, tuple[str | None, str | None]]  # each as it was, and as it is
+    relocked: tuple[Base, Base] | None  # another commit under the same tag
+    workflows: Changes  # that run the tool
+    workflow_diffs: dict[str, str]
+
+
+def proof_input_changes(before: Tree, after: Tree, places: Places) -> ProofInputs:
     """From the two trees alone, so that it works even where the check cannot."""
-    rows = [
-        *_config_changes(_config(before), _config(after)),
-        *_lock_changes(before, after),
-        *_workflow_changes(before, after),
-    ]
-    report = Report(
-        data={"foundations": [{"subject": row.subject, "change": row.text} for row in rows]}
+    old, new = (_weighty_settings(_config(tree, places)) for tree in (before, after))
+    settings = {n: (old.get(n), new.get(n)) for n in old | new if old.get(n) != new.get(n)}
+    relocked = None
+    with suppress(BadInput):
+        was, now = lock_in(before, places), lock_in(after, places)
+        relocked = (was, now) if was.name == now.name and was != now else None
+    workflows = _workflow_changes(before, after)
+    [diffs] = unified_diffs(
+        after.repo, {p: change for p, change in workflows.items() if change.old}
     )
-    if rows:
-        report.sections.append(
-            Section("Look first: changes to what the proof rests on", rows, 40, is_urgent=True)
-        )
-    return report
+    return ProofInputs(settings, relocked, workflows, diffs)
 
 
-def _config(tree: Tree) -> Config:
+def _config(tree: Tree, places: Places) -> Config:
     try:
-        return parse_config(tree.read(CONFIG, MAX_BYTES) or b"")
+        return config_in(tree, places)
     except BadInput:  # the check reports it
-        return Config()
-
-
-def _config_changes(before: Config, after: Config) -> list[Row]:
-    old, new = _weighty_settings(before), _weighty_settings(after)
-    rows = []
-    for name in old | new:
-        if old.get(name) != new.get(name):
-            was = f"was `{old[name]}`" if name in old else "is new"
-            rows.append(
-                Row(name, f"{was}; now `{new[name]}`" if name in new else f"{was}; now removed")
-            )
-    return rows
+        return Config(places)
 
 
 def _weighty_settings(config: Config) -> dict[str, str]:
@@ -82,25 +75,9 @@ def _weighty_settings(config: Config) -> dict[str, str]:
     return {name: value for name, value in settings.items() if value}
 
 
-def _lock_changes(before: Tree, after: Tree) -> list[Row]:
-    try:
-        old, new = (parse_lock(tree.read(LOCK, MAX_BYTES) or b"") for tree in (before, after))
-    except BadInput:
-        return []
-    if old.tag != new.tag or old.commit == new.commit:
-        return []
-    return [
-        Row(
-            LOCK,
-            f"{new.tag} was commit {short(old.commit)}; now {short(new.commit)}, under "
-            "the same tag",
-        )
-    ]
-
-
-def _workflow_changes(before: Tree, after: Tree) -> list[Row]:
+def _workflow_changes(before: Tree, after: Tree) -> Changes:
     old, new = before.matching(_CI_FILES), after.matching(_CI_FILES)
-    changes = {
+    return {
         path: change
         for path in sorted(old | new)
         if (change := Change(old.get(path), new.get(path))).old != change.new
@@ -110,10 +87,3 @@ def _workflow_changes(before: Tree, after: Tree) -> list[Row]:
             if item and item.is_file
         )
     }
-    [diffs] = unified_diffs(
-        after.repo, {path: change for path, change in changes.items() if change.old}
-    )
-    return [
-        Row(path, f"runs the tool, and is {change.verb}", diff=diffs.get(path, ""))
-        for path, change in changes.items()
-    ]

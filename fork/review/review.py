@@ -1,72 +1,90 @@
 """`fork review`: what a pull request does to the divergence."""
 
 from contextlib import suppress
+from typing import NamedTuple
 
-from fork.check.check import check
+from fork.check.check import Checked, check
 from fork.core.bases import BaseOptions, open_fork
-from fork.core.draft import Draft, SyncOptions
 from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree
-from fork.core.progress import Progress
-from fork.gate.records import verify
+from fork.core.upgrade import Upgrade
+from fork.criteria.judge import Judge
+from fork.gate.records import GateState, verify
 from fork.git.network import Unreachable
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.errors import ForkError
 from fork.model.findings import Finding, Rule
-from fork.model.paths import LEDGER
-from fork.model.report import Report
+from fork.model.lock import Base
+from fork.model.paths import Places
 from fork.model.wording import short
 from fork.patches.check import series_of
-from fork.pins.check import pins_in
 from fork.review.declarations import (
+    EntryChange,
+    FileChange,
+    PinChange,
     entry_changes,
     file_changes,
     pin_changes,
     placeholder_rationales,
+    retired_early,
 )
-from fork.review.patch_effects import patch_changes
-from fork.review.proof_inputs import proof_input_changes
-from fork.sync.preflight import CHECKS
-from fork.sync.summary import returning_files
-from fork.sync.upstream_changes import describe_move, read_history
-from fork.versions.rewrite import old_mentions
+from fork.review.patch_effects import PatchChange, patch_changes
+from fork.review.proof_inputs import ProofInputs, proof_input_changes
+from fork.sync.plan import Plan, Stage, SyncOptions, plan_sync
 
 
-def review(
-    repo: Repository, base: str, head: str, how: BaseOptions, progress: Progress, *, strict: bool
-) -> Report:
+class Effects(NamedTuple):
+    checked: Checked
+    before: Base | None  # None: the merge base has no ledger to compare with
+    entries: list[EntryChange]
+    pins: list[PinChange]
+    patches: list[PatchChange]
+    files: list[FileChange]
+    plan: Plan | None  # if the base moves
+    gate: GateState | None
+
+
+class Review(NamedTuple):
+    merge_base: str
+    head: str
+    proof_inputs: ProofInputs
+    effects: Effects | ForkError  # the error, if the fork cannot be checked
+    findings: list[Finding]  # beyond the check's, which alone decide the exit code
+
+
+def review(repo: Repository, places: Places, base: str, head: str, how: BaseOptions) -> Review:
     head = repo.resolve(head)
-    start, remarks = _merge_base(repo, repo.resolve(base), head)
+    start, findings = _merge_base(repo, repo.resolve(base), head)
     # The base first, so that its tag is fetched from a URL that the pull request had no say in.
-    before = _earlier_state(repo, start, how, remarks)
+    before = _earlier_state(repo, places, start, how, findings)
+    inputs = proof_input_changes(Tree.of(repo, start), Tree.of(repo, head), places)
     try:
-        after, report = check(ForkTree.at(repo, head), how, strict)
+        checked = check(ForkTree.at(repo, places, head), how)
     except ForkError as error:
-        after, report = (
-            None,
-            Report("The fork cannot be checked", error.status, findings=error.findings),
-        )
-        report.data["aligned"] = False
-    report.include(proof_input_changes(Tree.of(repo, start), Tree.of(repo, head)))
-    report.findings += remarks
-    report.data |= {"merge_base": start, "commit": head, "move": None}
-    if after is None:
-        return report
+        return Review(start, head, inputs, error, findings)
 
-    if before is None:
-        report.lines.append(
-            f"{short(start)} has no ledger to compare with, so all of the divergence shows as new."
-        )
-    elif before.base == after.base:
-        report.lines.append(f"The base stays at {after.base}.")
-    for part in (entry_changes, pin_changes, patch_changes, file_changes):
-        report.include(part(before, after))
+    after, plan = checked.fork, None
+    judge = Judge(after.upstream, after.base)
+    pins = pin_changes(before, after, judge)
+    findings += retired_early(pins, places)
     if before and before.base != after.base:
-        report.include(_move(before, after, progress, is_proved=bool(report.data["aligned"])))
-    report.findings += placeholder_rationales(after)
-    report.include(_gate_state(after))
-    return report
+        with suppress(Unreachable):  # the summary then says that history is missing
+            after.upstream.fetch_history(before.base, after.base)
+        upgrade = Upgrade.of(before, after.base, made=after)
+        plan = plan_sync(upgrade, SyncOptions(dry_run=True), Stage.PREFLIGHT | Stage.COMPARE)
+        findings += plan.findings
+    effects = Effects(
+        checked,
+        before.base if before else None,
+        list(entry_changes(before.covered if before else {}, after.covered)),
+        pins,
+        patch_changes(before, after, judge),
+        file_changes(before, after),
+        plan,
+        verify(after, None) if after.config.gate.probes else None,
+    )
+    return Review(start, head, inputs, effects, [*findings, *placeholder_rationales(after)])
 
 
 def _merge_base(repo: Repository, base: str, head: str) -> tuple[str, list[Finding]]:
@@ -80,54 +98,18 @@ def _merge_base(repo: Repository, base: str, head: str) -> tuple[str, list[Findi
 
 
 def _earlier_state(
-    repo: Repository, commit: str, how: BaseOptions, remarks: list[Finding]
+    repo: Repository, places: Places, commit: str, how: BaseOptions, findings: list[Finding]
 ) -> Fork | None:
-    if Tree.of(repo, commit).get(LEDGER) is None:
+    if Tree.of(repo, commit).get(places.ledger) is None:
         return None
     try:
-        fork = open_fork(ForkTree.at(repo, commit), how)
+        fork = open_fork(ForkTree.at(repo, places, commit), how)
         # The request may be the very one that mends these, so they must not fail its review.
-        pins_in(fork.tree)
-        series_of(fork)
+        _ = fork.pins, series_of(fork)
         return fork
     except ForkError as error:
         first = error.findings[0]
-        remarks.append(
+        findings.append(
             Rule.BASE_UNREADABLE.note(f"at the merge base: {first.message}", path=first.path)
         )
         return None
-
-
-def _move(before: Fork, after: Fork, progress: Progress, *, is_proved: bool) -> Report:
-    draft = Draft(before, after.base, SyncOptions(dry_run=True), progress)
-    draft.config, draft.ledger, draft.owned = after.config, after.ledger, after.owned
-    with suppress(Unreachable):  # the summary then says that history is missing
-        after.upstream.fetch(
-            [b.tag for b in (before.base, after.base) if after.upstream.fetched(b.tag)],
-            history=True,
-        )
-    report = describe_move(draft, read_history(after.repo, before.base, after.base))
-    report.data = {"move": report.data}
-    report.lines[0] = f"The base moves from {before.base} to {after.base}. {report.lines[0]}"
-    if is_proved:
-        report.lines[0] += " Those changes are proved to be upstream's own, and are left out here."
-    report.findings += returning_files(draft) + old_mentions(draft)
-    for preflight_check in CHECKS:
-        try:
-            found = preflight_check(draft)
-        except ForkError as error:
-            found = error.findings
-        # The exit status is the check's alone.
-        report.findings += [
-            f._replace(severity="warning") if f.severity == "error" else f for f in found
-        ]
-    return report
-
-
-def _gate_state(fork: ForkTree) -> Report:
-    if not fork.config.gate.probes:
-        return Report(data={"gate": None})
-    gate = verify(fork, None)
-    part = Report(lines=[f"{gate.headline}."], data={"gate": gate.data})
-    part.add_section("Gate", gate.sections[0].rows)
-    return part

@@ -75,7 +75,7 @@ class Branch:
         hint = f"Name a new branch, delete this one, or sync on top of it with --rev {name}."
         return [Rule.BRANCH_EXISTS.error(f"{self.branch} has commits of its own", hint)]
 
-    def land(self, commit: str, reason: str) -> None:
+    def land(self, commit: str, changes: Changes, reason: str, flags: tuple[str, ...]) -> None:
         command = (
             f"update {self._ref} {commit} {self.tip}"
             if self.tip

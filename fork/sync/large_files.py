@@ -1,59 +1,55 @@
-"""Git LFS in a sync: the objects arrive before anything moves, and how to pass them on."""
+"""Git LFS in a sync: the objects arrive before anything moves."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from fork.core.draft import Draft
+from fork.core.progress import Progress
+from fork.core.upgrade import Upgrade
 from fork.git.filters import uses_lfs
 from fork.git.trees import Tree
 from fork.model.errors import ForkError
 from fork.model.findings import Finding, Rule
 from fork.model.urls import without_credentials
-from fork.model.wording import shell_word
 
 
-class Fetched(NamedTuple):
-    findings: list[Finding]
+class LfsServer(NamedTuple):
+    """Where upstream's objects are. A push wants those of every commit in it."""
+
+    url: str
+    is_the_forks_too: bool  # as .lfsconfig names it
+
+
+class LargeFilesFetched(NamedTuple):
+    findings: Sequence[Finding] = ()
     flags: tuple[str, ...] = ()  # for the checkout
-    is_used: bool = False
+    server: LfsServer | None = None
 
 
-def fetch_large_files(draft: Draft, tree: Tree, *, is_upstreams: bool, checks_out: bool) -> Fetched:
+def fetch_large_files(
+    upgrade: Upgrade, tree: Tree, progress: Progress, *, is_upstreams: bool, checks_out: bool
+) -> LargeFilesFetched:
     """`is_upstreams`: the attributes of the files that upstream changed mention the filter."""
-    if not (is_upstreams or uses_lfs(tree, {*draft.old.changes, *draft.divergence()})):
-        return Fetched([])
-    from fork.git.lfs import LargeFiles
+    old, view, server = upgrade.old, upgrade.source.view, None
+    if not (is_upstreams or uses_lfs(tree, {*old.changes, *upgrade.source.edits()})):
+        return LargeFilesFetched()
+    from fork.git.lfs import LargeFiles, lfs_config, server_of
 
+    files = LargeFiles(tree, old.tree.changes_to(tree))
+    if is_upstreams:
+        named = lfs_config(view).get("lfs.url")
+        is_shared = bool(named) and files.settings.get("lfs.url") == named
+        server = LfsServer(without_credentials(server_of(view, old.upstream.url)), is_shared)
     try:
-        files = LargeFiles(tree, draft.old.tree.changes_to(tree))
-        flags = files.fetch(draft.progress.transient)
+        flags = files.fetch(progress.transient)
     except ForkError as error:
-        if checks_out:
-            return Fetched(error.findings)
         # A branch needs only the pointers.
-        found = [each._replace(severity="warning", undecided=False) for each in error.findings]
-        return Fetched(found, is_used=True)
+        found = error.findings if checks_out else list(map(Finding.as_warning, error.findings))
+        return LargeFilesFetched(found, (), server)
     if files.stay_pointers and files.commit:
         message = "the Git LFS files stay pointers: git's LFS filter is not set up, or skips them"
         hint = (
             "For their content, run `git lfs install`, the fetch under the next steps, and "
             "`git lfs checkout`."
         )
-        return Fetched([Rule.LFS_MISSING.warning(message, hint)], flags, is_used=True)
-    return Fetched([], flags, is_used=True)
-
-
-def publishing_steps(draft: Draft, tree: Tree, branch: str, *, with_history: bool) -> list[str]:
-    """A push wants the objects of every commit in it, and the sync fetched only the tag's."""
-    from fork.git.lfs import LargeFiles, lfs_config, server_of
-
-    if not uses_lfs(draft.view, draft.upstream_changes):
-        return []
-    server = shell_word(without_credentials(server_of(draft.view, draft.upstream.url)))
-    fetch = (
-        f"git -c lfs.url={server} lfs fetch {'--all ' * with_history}{server} {draft.new.commit}"
-    )
-    named = lfs_config(draft.view).get("lfs.url")
-    if named and LargeFiles(tree).settings.get("lfs.url") == named:
-        return [f"LFS objects stay on the server that .lfsconfig names; for a local copy: {fetch}"]
-    push = f"git lfs push origin {shell_word(branch)}"
-    return [f"before you push, copy upstream's LFS objects to your remote: {fetch} && {push}"]
+        return LargeFilesFetched([Rule.LFS_MISSING.warning(message, hint)], flags, server)
+    return LargeFilesFetched([], flags, server)

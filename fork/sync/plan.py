@@ -1,73 +1,222 @@
-"""Turns a draft into the next tree: each capability edits it, and the checker verifies it."""
+"""The one plan of a sync, which `sync`, `preflight`, `review` and `status` all read."""
 
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import Flag, auto
+from typing import NamedTuple, TypeVar
 
 from fork.check import mismatches
-from fork.check.proof import Proof, prove
-from fork.core.draft import Draft
+from fork.check.proof import Counts, prove
+from fork.core.conflicts import Conflict, Resolutions
 from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree
+from fork.core.progress import SILENT, Progress
+from fork.core.upgrade import Prober, Step, Upgrade
+from fork.criteria.judge import Judge
+from fork.gate.criterion import prober
+from fork.git.background import Background
 from fork.git.building import edit_tree, tree_of
-from fork.ledger.sync import declare_drops, refuse_clashes, report_due_entries
+from fork.git.trees import Tree
+from fork.ledger.sync import (
+    declare_drops,
+    due_entries,
+    entries_gone_stale,
+    folder_clashes,
+    returning_files,
+)
 from fork.model import alignment
-from fork.model.findings import Rule, errors_in
+from fork.model.criteria import Assessment
+from fork.model.errors import Refused
+from fork.model.findings import Finding, Rule, errors_in
+from fork.model.ledger import Entry
 from fork.model.lock import format_lock
-from fork.model.paths import LOCK
+from fork.model.patterns import Pattern
+from fork.patches.rebase import RebasedPatch
 from fork.patches.sync import rebase_series
-from fork.pins.sync import retire_met_pins
-from fork.sync.own import decide_own_files
-from fork.sync.preflight import run_preflight
-from fork.sync.regenerate import regenerate
-from fork.versions.carry import carry_folders
+from fork.pins.sync import JudgedPin, retire_due_pins
+from fork.sync.own import Decision, decide_own_files
+from fork.sync.preflight import Preflight, run_preflight
+from fork.sync.regenerate import Regenerated, regenerate
+from fork.sync.upstream_changes import UpstreamChanges, read_history, upstream_changes
+from fork.versions.carry import Carried, carry_folders
+from fork.versions.mentions import old_mentions
 from fork.versions.rewrite import rewrite_versions
 
-
-def refuse_shadowing(draft: Draft) -> None:
-    covered = alignment.coverage(draft.ledger, draft.shipped, ())
-    draft.report.findings += mismatches.shadowing(covered, draft.shipped, draft.new.tag)
+T = TypeVar("T")
 
 
-def move_lock(draft: Draft) -> None:
-    draft.write({LOCK: format_lock(draft.new, draft.read(LOCK))})
+@dataclass(frozen=True)
+class SyncOptions:
+    """What a maintainer decided on the command line. A sync that waits stores them as JSON."""
+
+    tag: str = ""
+    dry_run: bool = False
+    rev: str | None = None
+    branch: str | None = None
+    squash: bool = False
+    allow_downgrade: bool = False
+    accept_moved_tag: bool = False
+    probes: bool = False
+    host: bool = False
+    drop: Sequence[str] = ()
+    keep_pins: Sequence[str] = ()
+    waive: Sequence[str] = ()
+    ours: Sequence[str] = ()
+    theirs: Sequence[str] = ()
+    merge: Sequence[str] = ()
 
 
-# A capability joins the sync here. Cheap steps come first; those that run a command, last.
-STEPS: tuple[Callable[[Draft], None], ...] = (
-    declare_drops,
-    move_lock,
-    decide_own_files,
-    refuse_shadowing,
-    refuse_clashes,
-    carry_folders,
-    rewrite_versions,
-    rebase_series,
-    retire_met_pins,
-    report_due_entries,
-    run_preflight,
-    regenerate,
-)
+class Stage(Flag):
+    """A reader of the plan pays only for the stages that it shows."""
+
+    EDIT = auto()  # the fork's files follow the new base; a review finds that done
+    PREFLIGHT = auto()
+    COMPARE = auto()  # what upstream did in between
+    BUILD = auto()  # from an aligned fork to a proved tree
+    ALL = EDIT | PREFLIGHT | COMPARE | BUILD
 
 
-def build_candidate(draft: Draft) -> tuple[Fork, Proof]:
-    """The new tree, with any way in which it is not what was meant added to the findings."""
-    if draft.config.is_overlay:
-        tree = tree_of(draft.repo, draft.owned)
+class PlannedEdits(NamedTuple):
+    """What becomes of the fork's files."""
+
+    declared_deleted: Sequence[Pattern] = ()
+    decisions: Mapping[str, Decision] = {}
+    carried: Sequence[Carried] = ()
+    rewritten: Sequence[str] = ()
+    patches: Sequence[RebasedPatch] = ()
+    pins: Sequence[JudgedPin] = ()
+    due_entries: Mapping[Entry, Assessment] = {}
+
+
+class Built(NamedTuple):
+    tree: Tree
+    counts: Counts
+
+
+class Plan(NamedTuple):
+    upgrade: Upgrade  # with every edit
+    options: SyncOptions
+    findings: Sequence[Finding]  # any error refuses the sync
+    conflict: Conflict | None
+    edits: PlannedEdits
+    preflight: Preflight
+    regenerated: Sequence[Regenerated]
+    upstream: UpstreamChanges | None
+    stale_entries: Sequence[Entry]
+    result: Built | None  # None: refused before it was built
+
+
+def plan_sync(
+    upgrade: Upgrade,
+    options: SyncOptions,
+    stages: Stage = Stage.ALL,
+    progress: Progress = SILENT,
+    resolutions: Resolutions | None = None,
+) -> Plan:
+    """Changes no branch, index or file. Cheap steps come first; those that run a command, last."""
+    old, new, resolutions = upgrade.old, upgrade.new, resolutions or Resolutions()
+    findings: list[Finding] = []
+    conflict, edits, preflight, result, changes = None, PlannedEdits(), Preflight(), None, None
+    regenerated: list[Regenerated] = []
+
+    def take(step: Step[T]) -> T:
+        nonlocal upgrade, conflict
+        upgrade, conflict = step.upgrade, conflict or step.conflict
+        findings.extend(step.findings)
+        return step.result
+
+    def probing() -> Prober | None:
+        may_run = options.probes and not (options.dry_run or errors_in(findings))
+        return prober(old.config, progress) if may_run else None
+
+    history = Background(lambda: read_history(old, new)) if Stage.COMPARE in stages else None
+    if Stage.BUILD in stages:
+        require_alignment(old)
+    if Stage.EDIT in stages:
+        judge = Judge(old.upstream, new)
+        typed: dict[Decision, Sequence[str]] = {
+            "ours": options.ours,
+            "theirs": options.theirs,
+            "merge": options.merge,
+        }
+        deleted = take(declare_drops(upgrade, options.drop))
+        decisions = take(decide_own_files(upgrade, typed, resolutions))
+        take(_move_lock(upgrade))
+        edits = PlannedEdits(
+            deleted,
+            decisions,
+            carried=take(carry_folders(upgrade)),
+            rewritten=take(rewrite_versions(upgrade)),
+            patches=take(rebase_series(upgrade, judge, resolutions, probing())),
+            pins=take(retire_due_pins(upgrade, judge, options.keep_pins, probing())),
+            due_entries=due_entries(upgrade, judge),
+        )
+    if Stage.PREFLIGHT in stages:
+        is_made = Stage.EDIT not in stages
+        preflight = run_preflight(upgrade, options.waive, options.host, is_advisory=is_made)
+        findings += preflight.findings
+    if Stage.BUILD in stages:
+        for number, rule in enumerate(old.config.regenerate, 1):
+            if options.dry_run or not errors_in(findings):
+                step = regenerate(upgrade, rule, number, None if options.dry_run else progress)
+                regenerated.append(take(step))
+        result = None if errors_in(findings) else take(_build(upgrade))
+    if history:
+        findings[:0] = [*returning_files(upgrade), *old_mentions(upgrade)]
+        changes = upstream_changes(upgrade, history.result())
+    stale = entries_gone_stale(upgrade)
+    return Plan(
+        upgrade,
+        options,
+        tuple(findings),
+        conflict,
+        edits,
+        preflight,
+        regenerated,
+        changes,
+        stale,
+        result,
+    )
+
+
+def require_alignment(fork: Fork) -> None:
+    """A sync drops whatever is undeclared."""
+    if errors := errors_in(prove(fork).findings):
+        headline = f"Refused: the fork is not aligned with {fork.base}, and a sync could drop work"
+        raise Refused.of(errors, headline)
+
+
+def _move_lock(upgrade: Upgrade) -> Step[None]:
+    """Its findings are the fork's paths that the new base has no room for."""
+    source, places = upgrade.source, upgrade.config.places
+    covered = alignment.coverage(source.ledger, source.shipped, ())
+    findings = mismatches.shadowing(covered, source.shipped, upgrade.new.name, places)
+    findings += folder_clashes(upgrade)
+    lock = format_lock(upgrade.new, places, upgrade.read(places.lock))
+    return Step(upgrade.with_contents({places.lock: lock}), None, findings)
+
+
+def _build(upgrade: Upgrade) -> Step[Built]:
+    """The new tree, and any way in which it is not what was meant."""
+    old, source, findings = upgrade.old, upgrade.source, []
+    if upgrade.config.is_overlay:
+        tree = tree_of(old.repo, source.owned)
     else:
-        tree = edit_tree(draft.view, draft.divergence())
-    candidate = Fork(ForkTree.of(tree), draft.new, draft.upstream)
-    proof = prove(candidate)
+        tree = edit_tree(source.view, source.edits(with_series=upgrade.config.patches_applied))
+    fork = Fork(ForkTree.of(tree, old.places), upgrade.new, old.upstream)
+    proof = prove(fork)
     # The checker would not miss a fork-owned file: the ledger permits it, but does not require it.
-    for path, item in draft.owned.items():
-        change = candidate.changes.get(path)
+    for path, item in source.owned.items():
+        change = fork.changes.get(path)
         if (change.new if change else tree.get(path)) != item:
             message = "would be lost: git cannot hold it in the new tree"
             hint = "Rename it, commit, and run this again."
-            draft.report.findings.append(Rule.PATH_CLASH.error(message, hint, path))
-    if proof.patched != draft.patched and not errors_in(proof.findings):
+            findings.append(Rule.PATH_CLASH.error(message, hint, path))
+    if proof.patched != source.patched and not errors_in(proof.findings):
         message = "the rebased series does not give the files that the merge gave"
         hint = "A hunk fits in two places. Give it more context, commit, and sync again."
-        draft.report.findings.append(Rule.PATCH_DOES_NOT_APPLY.error(message, hint))
+        findings.append(Rule.PATCH_DOES_NOT_APPLY.error(message, hint))
     warnings = [f for f in proof.findings if f.rule in (Rule.CASE_COLLISION, Rule.OWN_NOT_UPSTREAM)]
-    warnings += mismatches.case_collisions(draft.old.tree, tree, draft.arrivals)
-    draft.report.findings += errors_in(proof.findings) + list(dict.fromkeys(warnings))
-    return candidate, proof
+    warnings += mismatches.case_collisions(old.tree, tree, upgrade.arrivals)
+    findings += errors_in(proof.findings) + list(dict.fromkeys(warnings))
+    return Step(upgrade, Built(tree, proof.counts), findings)

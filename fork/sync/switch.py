@@ -71,6 +71,10 @@ def interrupted(repo: Repository, marker: str, cause: ForkError) -> Refused:
     )
 
 
+def moved_submodules(changes: Changes) -> list[str]:
+    return sorted(path for path, (_, new) in changes.items() if new and new.mode == GITLINK)
+
+
 def drop_marker(repo: Repository, branch: str) -> None:
     # A marker that stays is harmless: the next sync finds the work done, and drops it.
     try_to_delete(repo, PENDING + branch)

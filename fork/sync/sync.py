@@ -1,193 +1,159 @@
 """`fork sync`, `--continue`, `--skip` and `--abort`: what to do, given what is unfinished."""
 
-import dataclasses
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from typing import Literal, NamedTuple
 
+from fork.core.bases import LATEST
 from fork.core.conflicts import Resolutions
-from fork.core.draft import Draft, SyncOptions
-from fork.core.fork_tree import ForkTree
 from fork.core.interruption import PENDING, recovery_hint, synced_tag
-from fork.core.progress import Progress
-from fork.core.upstream import LATEST
 from fork.git.repository import Repository
 from fork.model.errors import CannotTell, ForkError, Refused
-from fork.model.findings import Finding, Rule, Status
-from fork.model.report import Report
-from fork.model.wording import short
+from fork.model.findings import Finding, Rule, Status, status_of
 from fork.sync import guards, waiting
-from fork.sync.destination import Branch, Checkout
+from fork.sync.attempt import Attempted, Session, UpToDate, attempt
+from fork.sync.plan import SyncOptions
 from fork.sync.recovery import recover
-from fork.sync.run import Destination, attempt, start_draft
 
 
-def sync(repo: Repository, options: SyncOptions, progress: Progress) -> Report:
+class Settled(NamedTuple):
+    """The end of a sync that was interrupted, or waited on a conflict."""
+
+    how: Literal["finished", "had-finished", "taken-back", "given-up"]
+    name: str  # of its base
+    findings: list[Finding]
+    branch: str | None = None
+    commit: str | None = None
+
+
+class Pending(NamedTuple):
+    branch: str
+    marker: str
+
+
+SyncResult = Attempted | UpToDate | Settled
+
+
+def sync(session: Session, options: SyncOptions) -> SyncResult:
+    repo = session.repo
     with guards.exclusive(repo):
         if not options.branch and (pending := _pending(repo)):
-            tag = synced_tag(repo.commit(pending[1]).message)
-            is_done = repo.resolve("HEAD") == pending[1]
+            tag = synced_tag(repo.commit(pending.marker).message)
+            is_done = repo.resolve("HEAD") == pending.marker
             if options.dry_run or not (is_done or options.tag in (LATEST, tag or options.tag)):
                 message = f"a sync to {tag} was interrupted"
-                raise Refused(Rule.SYNC_INTERRUPTED, message, recovery_hint(repo, pending[1]))
-            finished = _recover(repo, *pending, finish=True)
+                raise Refused(Rule.SYNC_INTERRUPTED, message, recovery_hint(repo, pending.marker))
+            finished = _recover(repo, pending, finish=True)
             if options.tag == tag:
                 return finished
-            progress.step(finished.headline)
+            session.progress.step(f"Finished the interrupted sync of {pending.branch} to {tag}")
         kept = [] if options.dry_run else waiting.clear_for_a_new_sync(repo)
-        with _adding_to_errors(kept):
-            report = _conclude(*_attempt(repo, options, progress, Resolutions()))
-        report.findings += kept
-        return report
+        resolutions = Resolutions()
+        result = attempt(session, options, resolutions)
+        result.findings.extend(kept)
+        if isinstance(result, Attempted) and not (options.dry_run or result.commit):
+            _park(result, resolutions)
+            raise _refusal(result.findings)
+        return result
 
 
-def resume(here: Repository, further: SyncOptions, progress: Progress, *, skip: bool) -> Report:
-    with guards.exclusive(here), _where_it_started(here) as repo:
-        if not skip and (pending := _pending(repo)):
-            return _recover(repo, *pending, finish=True)
-        state = waiting.load(repo)
+def resume(session: Session, further: SyncOptions, *, skip: bool) -> SyncResult:
+    with _unfinished(session.repo) as (repo, pending, state):
+        if pending and not skip:
+            return _recover(repo, pending, finish=True)
         if state is None:
             raise _nothing_unfinished()
         if waiting.has_landed(repo, state):
             return _landed_already(repo, state)
         waiting.answer(repo, state, skip=skip)
-        return _go_on(repo, state, further, progress)
+        return _go_on(session._replace(repo=repo), state, further)
 
 
-def abort(here: Repository) -> Report:
-    with guards.exclusive(here), _where_it_started(here) as repo:
-        if pending := _pending(repo):
-            return _recover(repo, *pending, finish=False)
-        state = waiting.load(repo)
+def abort(here: Repository) -> Settled:
+    with _unfinished(here) as (repo, pending, state):
+        if pending:
+            return _recover(repo, pending, finish=False)
         if state is None:
             raise _nothing_unfinished()
         if waiting.has_landed(repo, state):
             return _landed_already(repo, state)
-        headline = f"Gave up the sync to {state.options.tag}; the fork is as it was"
-        return Report(headline, findings=waiting.give_up(repo, state), data={"changed": False})
+        return Settled("given-up", state.options.tag, waiting.give_up(repo, state))
 
 
-def _go_on(
-    repo: Repository, state: waiting.Waiting, further: SyncOptions, progress: Progress
-) -> Report:
-    resolutions = Resolutions(state.resolutions)
-    options = waiting.with_further(state.options, further)
+def _go_on(session: Session, state: waiting.Waiting, further: SyncOptions) -> SyncResult:
+    repo, resolutions = session.repo, Resolutions(state.resolutions)
+    stored, options = state.options, waiting.with_further(state.options, further)
 
     def note_landing(branch: str, commit: str) -> None:
         state.landing_branch, state.landing, state.unused = branch, commit, resolutions.unused
         waiting.save(repo, state)
 
-    draft, target, report = _attempt(repo, options, progress, resolutions, note_landing)
-    if report.status is Status.OK:
-        report.findings += waiting.finish(repo, state, resolutions.unused)
-        return report
-    if any(finding.rule is Rule.PATCH_OVERLAPS_LEDGER for finding in report.findings):
-        draft.conflict = None  # the worktree must stay, for the resolution to be corrected
-    if _can_park(draft, target):
-        try:
-            return _conclude(draft, target, report)
-        except ForkError as error:
-            if (now := waiting.load(repo)) and now.worktree != state.worktree:
-                error.findings += waiting.close(repo, state, resolutions.unused)
-            raise
+    result = attempt(session, options, resolutions, note_landing)
+    if isinstance(result, UpToDate) or result.commit:
+        result.findings.extend(waiting.finish(repo, state, resolutions.unused))
+        return result
+    # The worktree must stay where its resolution is to be corrected.
+    is_faulty = any(finding.rule is Rule.PATCH_OVERLAPS_LEDGER for finding in result.findings)
+    if not is_faulty and _park(result, resolutions):
+        raise _refusal(result.findings + waiting.close(repo, state, resolutions.unused))
     # The plan has accepted the flags. Those that may be why it was refused must not wedge it.
-    state.options = dataclasses.replace(
-        options, drop=state.options.drop, branch=state.options.branch, rev=state.options.rev
-    )
+    state.options = replace(options, drop=stored.drop, branch=stored.branch, rev=stored.rev)
     waiting.save(repo, state)
-    if state.options != options:
+    if further.drop or further.branch or further.rev:
         message = "--drop, --branch and --rev are not stored from a refused --continue"
-        report.findings.append(Rule.SYNC_WAITING.note(message, "Give them again."))
-    return _conclude(draft, target, report)
+        result.findings.append(Rule.SYNC_WAITING.note(message, "Give them again."))
+    raise _refusal(result.findings)
 
 
-def _attempt(
-    repo: Repository,
-    options: SyncOptions,
-    progress: Progress,
-    resolutions: Resolutions,
-    before_landing: Callable[[str, str], None] | None = None,
-) -> tuple[Draft, Destination, Report]:
-    head = repo.resolve(options.rev or "HEAD")
-    with ExitStack() as stack:
-        target: Destination = None
-        if options.branch:
-            target = Branch(repo, head, options.branch)
-        elif not (options.dry_run and (options.rev or repo.top is None)):
-            target = Checkout(repo, head, dry_run=options.dry_run)
-            stack.callback(target.wait)
-        draft = start_draft(ForkTree.at(repo, head), options, progress)
-        draft.resolutions, draft.before_landing = resolutions, before_landing
-        return draft, target, attempt(draft, target)
+def _park(result: Attempted, resolutions: Resolutions) -> bool:
+    conflict = None if result.is_checkout_dirty else result.plan.conflict
+    if conflict:
+        result.findings.append(waiting.park(result.plan, conflict, resolutions))
+    return conflict is not None
 
 
-def _conclude(draft: Draft, target: Destination, report: Report) -> Report:
-    if draft.options.dry_run or report.status is Status.OK:
-        return report
-    if draft.conflict and _can_park(draft, target):
-        report.findings.append(waiting.park(draft, draft.conflict))
-    error = Refused if report.status is Status.NO else CannotTell
-    raise error.of(report.findings, report.headline)
-
-
-def _can_park(draft: Draft, target: Destination) -> bool:
-    return bool(draft.conflict) and not (isinstance(target, Checkout) and target.objections())
+def _refusal(findings: list[Finding]) -> ForkError:
+    error = Refused if status_of(findings) is Status.NO else CannotTell
+    return error.of(findings, guards.NOTHING_CHANGED)
 
 
 @contextmanager
-def _adding_to_errors(findings: list[Finding]) -> Iterator[None]:
-    try:
-        yield
-    except ForkError as error:
-        error.findings += findings
-        raise
-
-
-def _landed_already(repo: Repository, state: waiting.Waiting) -> Report:
-    branch = state.landing_branch
-    report = Report(
-        f"The sync of {branch} to {state.options.tag} had already finished",
-        findings=waiting.finish(repo, state, state.unused),
-        data={"changed": True, "branch": branch, "commit": state.landing},
-    )
-    if branch == repo.branch():
-        report.next_steps.append("`fork undo` takes it back")
-    return report
-
-
-def _where_it_started(here: Repository) -> AbstractContextManager[Repository]:
+def _unfinished(
+    here: Repository,
+) -> Iterator[tuple[Repository, Pending | None, waiting.Waiting | None]]:
     """People go on from inside the conflict's worktree as often as from their own checkout."""
-    state = waiting.load(here)
-    if state and here.folder == state.worktree:
-        return closing(Repository(state.checkout, offline=here.offline))
-    return nullcontext(here)
+    with guards.exclusive(here):
+        state = waiting.load(here)
+        if state and here.folder == state.worktree:
+            with closing(Repository(state.checkout, offline=here.offline)) as repo:
+                yield repo, _pending(repo), state
+        else:
+            yield here, _pending(here), state
 
 
-def _pending(repo: Repository) -> tuple[str, str] | None:
-    """The checked-out branch and its marker, if it has one."""
+def _pending(repo: Repository) -> Pending | None:
+    """The checked-out branch's marker, if it has one."""
     markers = repo.refs(PENDING) if repo.top else {}
     branch = repo.branch() if markers else None
-    return (branch, markers[PENDING + branch]) if branch and PENDING + branch in markers else None
+    marker = markers.get(f"{PENDING}{branch}")
+    return Pending(branch, marker) if branch and marker else None
 
 
-def _recover(repo: Repository, branch: str, marker: str, *, finish: bool) -> Report:
+def _recover(repo: Repository, pending: Pending, *, finish: bool) -> Settled:
     guards.movable_branch(repo)
-    tag = synced_tag(repo.commit(marker).message)
-    is_synced = recover(repo, branch, marker, finish=finish)
-    report = Report(
-        data={"changed": is_synced, "branch": branch, "commit": marker if is_synced else None}
-    )
-    if is_synced and (state := waiting.load(repo)) and waiting.has_landed(repo, state):
-        report.findings += waiting.finish(repo, state, state.unused)
-    if not is_synced:
-        report.headline = f"Gave up the interrupted sync to {tag}; {branch} is as it was"
-    elif finish:
-        report.headline = (
-            f"Finished the interrupted sync of {branch} to {tag}, commit {short(marker)}"
-        )
-    else:
-        report.headline = f"The sync of {branch} to {tag} had already finished"
-        report.next_steps.append("`fork undo` takes it back")
-    return report
+    tag = synced_tag(repo.commit(pending.marker).message) or ""
+    if not recover(repo, pending.branch, pending.marker, finish=finish):
+        return Settled("taken-back", tag, [], pending.branch)
+    state, findings = waiting.load(repo), []
+    if state and waiting.has_landed(repo, state):
+        findings = waiting.finish(repo, state, state.unused)
+    return Settled("finished" if finish else "had-finished", tag, findings, *pending)
+
+
+def _landed_already(repo: Repository, state: waiting.Waiting) -> Settled:
+    findings = waiting.finish(repo, state, state.unused)
+    return Settled("had-finished", state.options.tag, findings, state.landing_branch, state.landing)
 
 
 def _nothing_unfinished() -> Refused:

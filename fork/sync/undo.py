@@ -1,5 +1,7 @@
 """Takes back the last sync."""
 
+from typing import NamedTuple
+
 from fork.core.interruption import PENDING, recovery_hint, synced_tag, trailer
 from fork.git.filters import ready_for_checkout
 from fork.git.index import Index
@@ -8,14 +10,22 @@ from fork.git.refs import remote_branches_with, update_refs
 from fork.git.repository import Commit, Repository
 from fork.git.trees import Tree
 from fork.model.errors import ForkError, Refused
-from fork.model.findings import Rule
-from fork.model.report import Report
-from fork.model.wording import count, shell_word, short
+from fork.model.findings import Finding, Rule
+from fork.model.wording import count, short
 from fork.sync import guards, switch
-from fork.sync.summary import submodules_to_update
+from fork.sync.switch import moved_submodules
 
 
-def undo(repo: Repository) -> Report:
+class Undone(NamedTuple):
+    name: str  # of the sync's base
+    branch: str
+    sync: str
+    commit: str  # where the branch is now
+    submodules: list[str]
+    findings: list[Finding]
+
+
+def undo(repo: Repository) -> Undone:
     with guards.exclusive(repo):
         branch = guards.movable_branch(repo)
         if marker := repo.ref(PENDING + branch):
@@ -39,17 +49,13 @@ def undo(repo: Repository) -> Report:
             raise switch.interrupted(repo, head.oid, error) from None
         switch.drop_marker(repo, branch)
 
-    tag = synced_tag(head.message) or ""
-    report = Report(f"Took back the sync to {tag}: {branch} is at {short(before)} again")
-    report.lines.append(f"The sync was commit {short(head.oid)}; the reflog keeps it.")
-    report.include(submodules_to_update(changes))
+    findings = []
     if remotes := remote_branches_with(repo, head.oid):
         message = f"the sync was already pushed to {remotes[0]}, which still has it"
         hint = f"To take it back there too, revert it instead: {_revert_command(head)}"
-        report.findings.append(Rule.SYNC_PUBLISHED.warning(message, hint))
-    report.next_steps.append(f"fork sync {shell_word(tag)} makes it again")
-    report.data |= {"branch": branch, "commit": before, "undone": head.oid}
-    return report
+        findings.append(Rule.SYNC_PUBLISHED.warning(message, hint))
+    name = synced_tag(head.message) or ""
+    return Undone(name, branch, head.oid, before, moved_submodules(changes), findings)
 
 
 def _untouched_sync(repo: Repository) -> Commit:

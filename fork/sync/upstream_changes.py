@@ -1,29 +1,42 @@
-"""What upstream did between two bases. Sync and review both say it."""
+"""What upstream did between two bases."""
 
 from typing import NamedTuple
 
-from fork.core.draft import Draft
+from fork.core.fork import Fork
+from fork.core.upgrade import Upgrade
 from fork.git.log import behind_and_ahead
+from fork.git.merging import merge_commits
 from fork.git.repository import Repository
-from fork.history.dropped import Dropped, describe_dropped, find_dropped
+from fork.history.dropped import Dropped, find_dropped, with_later_releases
 from fork.model.lock import Base
 from fork.model.paths import Item
 from fork.model.patterns import matches_any
-from fork.model.report import Report, Row
-from fork.model.wording import count
 from fork.model.workflows import describe_triggers
 
 
 class History(NamedTuple):
-    """How two tags relate. None: part of their history is missing here."""
+    """How two bases relate. None: part of their history is missing here."""
 
     commits: int | None = None
     is_ancestor: bool | None = None
     dropped: list[Dropped] | None = None
 
 
-def read_history(repo: Repository, old: Base, new: Base) -> History:
+class WatchedFile(NamedTuple):
+    path: str
+    triggers: list[str]
+    is_deleted: bool  # by the ledger
+
+
+class UpstreamChanges(NamedTuple):
+    files: int
+    history: History
+    watched: list[WatchedFile]
+
+
+def read_history(fork: Fork, new: Base) -> History:
     """It only reads, so that it can run beside other work."""
+    repo, old = fork.repo, fork.base
     if not (repo.has_whole_history(old.commit) and repo.has_whole_history(new.commit)):
         return History()
     behind, ahead = behind_and_ahead(repo, old.commit, new.commit)
@@ -31,49 +44,28 @@ def read_history(repo: Repository, old: Base, new: Base) -> History:
     return History(ahead, behind == 0, dropped)
 
 
-def describe_move(draft: Draft, history: History) -> Report:
-    old, new, files = draft.old.base, draft.new, len(draft.upstream_changes)
-    report = Report(
-        data={
-            "old": old.as_json(),
-            "new": new.as_json(),
-            "old_is_ancestor": history.is_ancestor,
-            "upstream_commits": history.commits,
-            "upstream_files_changed": files,
-            "dropped_commits": None,
-        }
-    )
-    changed = f"Upstream changed {count(files, 'file')}"
-    if history.commits is None:
-        report.lines.append(f"{changed}; its history is not all here.")
-    else:
-        relation = "is an ancestor" if history.is_ancestor else "is not an ancestor"
-        commits = count(history.commits, "commit")
-        report.lines.append(f"{changed} in {commits}. {old.tag} {relation} of {new.tag}.")
-    report.include(watched_arrivals(draft))
-    if history.dropped is not None:
-        report.include(describe_dropped(draft.upstream, old, new, history.dropped))
-    return report
+def upstream_changes(upgrade: Upgrade, history: History) -> UpstreamChanges:
+    if history.dropped:
+        dropped = with_later_releases(upgrade.old.upstream, upgrade.new, history.dropped)
+        history = history._replace(dropped=dropped)
+    watched = [
+        WatchedFile(
+            path, _triggers(upgrade.old.repo, path, item), upgrade.source.ledger.deletes(path)
+        )
+        for path, item in upgrade.arrivals.items()
+        if matches_any(upgrade.config.watch, path)
+    ]
+    return UpstreamChanges(len(upgrade.upstream_changes), history, watched)
 
 
-def watched_arrivals(draft: Draft) -> Report:
-    rows, records = [], []
-    for path, new in draft.arrivals.items():
-        if not matches_any(draft.config.watch, path):
-            continue
-        is_deleted = draft.ledger.deletes(path)
-        triggers = _triggers(draft, path, new)
-        notes = [f"runs on: {'; '.join(triggers)}"] if triggers else []
-        notes += ["deleted by the ledger"] if is_deleted else []
-        rows.append(Row(path, "; ".join(notes)))
-        records.append({"path": path, "triggers": triggers, "deleted": is_deleted})
-    report = Report(data={"watched": records})
-    report.add_section(
-        "New upstream files under watch (sync's --drop PATH keeps one out)", rows, 40
-    )
-    return report
+def merge_leaks(upgrade: Upgrade) -> list[str]:
+    """Where `git merge` would differ from the base without a conflict, so that nobody looks."""
+    old, config = upgrade.old, upgrade.config
+    merged = not config.is_overlay and merge_commits(old.repo, upgrade.new.commit, old.base.commit)
+    declared = upgrade.source.edits(with_series=config.patches_applied)
+    return sorted(merged.edits.keys() - merged.unmerged.keys() - declared.keys()) if merged else []
 
 
-def _triggers(draft: Draft, path: str, item: Item) -> list[str]:
+def _triggers(repo: Repository, path: str, item: Item) -> list[str]:
     is_workflow = "workflows/" in path and path.endswith((".yml", ".yaml")) and item.is_file
-    return describe_triggers(draft.repo.objects.read(item.oid)) if is_workflow else []
+    return describe_triggers(repo.objects.read(item.oid)) if is_workflow else []

@@ -5,9 +5,9 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from fork.core.conflicts import Conflict
-from fork.core.draft import Draft, SyncOptions
+from fork.core.conflicts import Conflict, Resolutions
 from fork.core.interruption import CONFLICT_STATE
 from fork.git import worktrees
 from fork.git.building import edit_tree
@@ -18,6 +18,7 @@ from fork.git.trees import Tree
 from fork.model.errors import BadInput, Refused
 from fork.model.findings import Finding, Rule
 from fork.model.wording import shell_word
+from fork.sync.plan import Plan, SyncOptions
 
 RESOLVED = "refs/fork/resolved"  # keeps people's resolutions from garbage collection
 KEPT = "refs/fork/kept/"  # resolutions that no sync took
@@ -68,16 +69,16 @@ def save(repo: Repository, state: Waiting) -> None:
     aside.replace(repo.state_dir / CONFLICT_STATE)
 
 
-def park(draft: Draft, conflict: Conflict) -> Finding:
-    repo = draft.repo
-    ours = scratch_commit(edit_tree(*conflict.ours), [draft.new.commit], "The series so far")
+def park(plan: Plan, conflict: Conflict, resolutions: Resolutions) -> Finding:
+    repo, new = plan.upgrade.old.repo, plan.upgrade.new
+    ours = scratch_commit(edit_tree(*conflict.ours), [new.commit], "The series so far")
     folder = worktrees.add(repo, "conflict", ours)
     worktrees.show_conflict(Tree.of(repo, ours), folder, conflict.merge)
     state = Waiting(
-        dataclasses.replace(draft.options, tag=draft.new.tag),
+        dataclasses.replace(plan.options, tag=new.tag),
         repo.folder,
         repo.branch(),
-        draft.resolutions.commits,
+        resolutions.commits,
         conflict.name,
         conflict.key,
         conflict.paths,
@@ -112,12 +113,12 @@ def answer(repo: Repository, state: Waiting, *, skip: bool) -> None:
 def with_further(options: SyncOptions, further: SyncOptions) -> SyncOptions:
     """A later decision on an `own` file replaces an earlier one."""
     decided = {typed for way in _DECISIONS for typed in getattr(further, way)}
-    merged = {}
+    merged: dict[str, Any] = {}
     for name, value in vars(further).items():
         present = getattr(options, name)
         if name in _DECISIONS:
             present = [typed for typed in present if typed not in decided]
-        merged[name] = present + value if isinstance(value, list) else present or value
+        merged[name] = [*present, *value] if isinstance(value, tuple) else present or value
     return SyncOptions(**merged)
 
 

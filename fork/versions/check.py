@@ -6,11 +6,10 @@ from typing import NamedTuple
 from fork.core.fork import Fork, read_texts
 from fork.model.errors import BadInput
 from fork.model.findings import Finding, Rule
-from fork.model.paths import CONFIG, LOCK
 from fork.model.release_config import RELEASE, NamedValue, Site
 from fork.model.text import TextFile
 from fork.model.wording import excerpt, shell_word
-from fork.versions.placeholders import Release, fill_pattern
+from fork.versions.placeholders import fill_pattern, placeholders
 from fork.versions.sites import files_of, occurrences, values_of
 
 
@@ -30,18 +29,24 @@ def check_versions(fork: Fork) -> list[Finding]:
             if not seen:
                 message = f"the site {excerpt(site.match)} matches nothing in {site.file}"
                 hint = "Correct the site, or remove it."
-                findings.append(Rule.VERSION_SITE_EMPTY.error(message, hint, CONFIG, site.line))
-            findings += [_disagreement(each) for each in seen if each.found != each.expected]
+                findings.append(
+                    Rule.VERSION_SITE_EMPTY.error(message, hint, fork.places.config, site.line)
+                )
+            findings += [_disagreement(fork, each) for each in seen if each.found != each.expected]
     return findings
 
 
 def site_values(fork: Fork, named: NamedValue, site: Site) -> Iterator[SiteValue]:
-    release = Release.of(fork.config, fork.base.tag)
-    for path in sorted(fork.view.matching([fill_pattern(site.file, release.values)])):
+    release = placeholders(fork.config, fork.base)
+    for path in sorted(fork.view.matching([fill_pattern(fork.config, site.file, release)])):
         if path not in fork.owned and not fork.ledger.deletes(path):
             message = f"the site's file {path} is upstream's, and must stay as it is"
             raise BadInput(
-                Rule.BAD_CONFIG, message, "Name only fork-owned files.", CONFIG, site.line
+                Rule.BAD_CONFIG,
+                message,
+                "Name only fork-owned files.",
+                fork.places.config,
+                site.line,
             )
     values = values_of(named, release)
     files = {path: fork.owned[path] for path in files_of(site, fork.config, release, fork.owned)}
@@ -53,8 +58,12 @@ def site_values(fork: Fork, named: NamedValue, site: Site) -> Iterator[SiteValue
             )
 
 
-def _disagreement(seen: SiteValue) -> Finding:
-    source = LOCK if seen.named.name == RELEASE else f"versions.{seen.named.name} in the config"
+def _disagreement(fork: Fork, seen: SiteValue) -> Finding:
+    source = (
+        fork.places.lock
+        if seen.named.name == RELEASE
+        else f"versions.{seen.named.name} in the config"
+    )
     hint = (
         f"Rewrite every site: fork versions set {shell_word(seen.named.name)} "
         f"{shell_word(seen.expected)}"

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from fork.model.config import Config
-from fork.model.errors import BadInput
+from fork.model.errors import BadInput, InvalidText
 from fork.model.findings import Rule
-from fork.model.paths import CONFIG
-from fork.model.patterns import Pattern, PatternError
+from fork.model.lock import Base
+from fork.model.patterns import Pattern
 from fork.model.release_config import PLACEHOLDER
 
 Values = Mapping[str, str]
@@ -19,44 +18,37 @@ VERSION_SHAPE = rf"[0-9]{{1,10}}+(?:\.[0-9]{{1,10}}+){{0,6}}+(?:{_PRERELEASE}){{
 VERSION_END = rf"(?![A-Za-z0-9]|\.[0-9]|{_PRERELEASE})"
 
 
-class Release(NamedTuple):
-    tag: str
-    version: str
-
-    @classmethod
-    def of(cls, config: Config, tag: str) -> "Release":
-        return cls(tag, config.releases.version_text(tag))
-
-    @property
-    def values(self) -> Values:
-        return self._asdict()
+def placeholders(config: Config, base: Base) -> Values:
+    return {"tag": base.tag, "version": config.releases.version_text(base.tag)}
 
 
 def fill(template: str, values: Values) -> str:
     return PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), template)
 
 
-def fill_pattern(template: str, values: Values) -> Pattern:
+def fill_pattern(config: Config, template: str, values: Values) -> Pattern:
     try:
         return Pattern.parse(fill(template, values))
-    except PatternError as error:
-        raise BadInput(Rule.BAD_CONFIG, str(error), error.hint, CONFIG) from None
+    except InvalidText as error:
+        raise BadInput(Rule.BAD_CONFIG, str(error), error.hint, config.places.config) from None
 
 
-def is_in_older_folder(config: Config, release: Release, path: str) -> bool:
+def is_in_older_folder(config: Config, release: Values, path: str) -> bool:
     """Whether the path is in a carried folder of some other release."""
     for rule in config.release.carry:
-        parts = PLACEHOLDER.split(str(fill_pattern(rule.path, {})).strip('"').removesuffix("/**"))
+        parts = PLACEHOLDER.split(
+            str(fill_pattern(config, rule.path, {})).strip('"').removesuffix("/**")
+        )
         shape = "".join(
             r"(?>[^/0-9]*)" + VERSION_SHAPE + r"[^/]*?" if n % 2 else re.escape(p)
             for n, p in enumerate(parts[:9])
         )
         if re.match(shape + "(?:/|$)", path) and not (path + "/").startswith(
-            folder_of(rule.path, release) + "/"
+            folder_of(config, rule.path, release) + "/"
         ):
             return True
     return False
 
 
-def folder_of(template: str, release: Release) -> str:
-    return fill_pattern(template, release.values).prefix.rstrip("/")
+def folder_of(config: Config, template: str, release: Values) -> str:
+    return fill_pattern(config, template, release).prefix.rstrip("/")

@@ -11,10 +11,10 @@ from fork.model.text import TextFile
 from fork.versions.placeholders import (
     VERSION_END,
     VERSION_SHAPE,
-    Release,
     Values,
     fill_pattern,
     is_in_older_folder,
+    placeholders,
 )
 
 _START_OF = {"version": r"(?<![0-9A-UW-Za-uw-z.])"}  # a v may come before it
@@ -27,12 +27,12 @@ class Occurrence(NamedTuple):
     text: str
 
 
-def values_of(named: NamedValue, release: Release) -> Values:
-    return release.values if named.name == RELEASE else {**release.values, "value": named.value}
+def values_of(named: NamedValue, release: Values) -> Values:
+    return release if named.name == RELEASE else {**release, "value": named.value}
 
 
-def files_of(site: Site, config: Config, release: Release, paths: Iterable[str]) -> list[str]:
-    pattern = fill_pattern(site.file, release.values)
+def files_of(site: Site, config: Config, release: Values, paths: Iterable[str]) -> list[str]:
+    pattern = fill_pattern(config, site.file, release)
     return sorted(
         p for p in paths if pattern.matches(p) and not is_in_older_folder(config, release, p)
     )
@@ -59,7 +59,7 @@ def occurrences(site: Site, values: Values, text: str) -> Iterator[Occurrence]:
 
 
 def guarded_spans(fork: Fork, file: TextFile) -> list[tuple[int, int]]:
-    release = Release.of(fork.config, fork.base.tag)
+    release = placeholders(fork.config, fork.base)
     return [
         (occurrence.start, occurrence.end)
         for named in fork.config.release.values

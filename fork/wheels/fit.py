@@ -9,15 +9,15 @@ from packaging.tags import Tag
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
-from fork.core.draft import Draft
+from fork.core.upgrade import Upgrade
 from fork.git.network import Unreachable
 from fork.model.errors import BadInput, CannotTell
 from fork.model.findings import Finding, Rule
-from fork.model.paths import CONFIG
+from fork.model.lock import Base
 from fork.model.ranges import applies, parse_requirement
 from fork.model.release_config import Wheel
 from fork.model.wording import excerpt, redact
-from fork.versions.placeholders import Release, fill
+from fork.versions.placeholders import fill, placeholders
 from fork.wheels.hosts import Host, host_of, this_host
 from fork.wheels.index import IndexFile, IndexUnreachable, project_files
 
@@ -34,33 +34,38 @@ class Candidate(NamedTuple):
         return [*found, "is yanked"] if self.file.is_yanked else found
 
 
-def wheel_findings(draft: Draft) -> list[Finding]:
-    config = draft.config.release
+def wheel_findings(upgrade: Upgrade, *, with_host: bool) -> list[Finding]:
+    config = upgrade.config.release
     hosts = [host_of(target) for target in config.targets]
-    if draft.options.host:
+    if with_host:
         hosts.append(this_host())
     if not hosts:
         message = "there is no target, so no wheel was checked"
         hint = "Add `targets` to the config, or pass --host."
-        return [Rule.WHEEL_UNFIT.warning(message, hint, CONFIG, config.wheels[0].line)]
-    return [finding for wheel in config.wheels for finding in _Promise(draft, wheel).check(hosts)]
+        return [
+            Rule.WHEEL_UNFIT.warning(
+                message, hint, upgrade.config.places.config, config.wheels[0].line
+            )
+        ]
+    return [finding for wheel in config.wheels for finding in _Promise(upgrade, wheel).check(hosts)]
 
 
 class _Promise:
     """One requirement at the new release, and the indexes that may have it."""
 
-    def __init__(self, draft: Draft, wheel: Wheel) -> None:
-        self.draft, self.wheel = draft, wheel
-        text = self._filled(wheel.requirement, draft.new.tag)
+    def __init__(self, upgrade: Upgrade, wheel: Wheel) -> None:
+        self.upgrade, self.wheel = upgrade, wheel
+        text = self._filled(wheel.requirement, upgrade.new)
         requirement = parse_requirement(text)
         if requirement is None:
             message, hint = f"{excerpt(text)} is not a requirement", 'Write "name=={version}".'
-            raise BadInput(Rule.BAD_CONFIG, message, hint, CONFIG, wheel.line)
-        self.requirement, self.url = requirement, self._filled(wheel.index_url, draft.new.tag)
+            raise BadInput(Rule.BAD_CONFIG, message, hint, upgrade.config.places.config, wheel.line)
+        self.requirement, self.url = requirement, self._filled(wheel.index_url, upgrade.new)
         self._offers: dict[str, list[Candidate]] = {}
 
     def check(self, hosts: list[Host]) -> Iterator[Finding]:
         line, wanted = self.wheel.line, self.requirement.specifier
+        path = self.upgrade.config.places.config
         try:
             offered = self._offered_at(self.url)
         except IndexUnreachable as error:
@@ -68,7 +73,7 @@ class _Promise:
                 f"cannot read {redact(self.url)}: {error}",
                 "Check the URL and the network.",
             )
-            yield from CannotTell(Rule.INDEX_UNREACHABLE, message, hint, CONFIG, line).findings
+            yield from CannotTell(Rule.INDEX_UNREACHABLE, message, hint, path, line).findings
             return
         matching = [
             each for each in offered if wanted.contains(each.version, bool(wanted.prereleases))
@@ -78,7 +83,7 @@ class _Promise:
                 why := self._why_none_fits(matching, host)
             ):
                 message = f"no wheel of {self.requirement} installs on {host.name}: {why}"
-                yield Rule.WHEEL_UNFIT.error(message, self._way_on(host), CONFIG, line)
+                yield Rule.WHEEL_UNFIT.error(message, self._way_on(host), path, line)
 
     def _why_none_fits(self, matching: list[Candidate], host: Host) -> str | None:
         if not matching:
@@ -103,21 +108,19 @@ class _Promise:
         """This release's index; then, where each release has its own, those of older ones."""
         yield self.url
         if self.url != self.wheel.index_url:
-            upstream = self.draft.upstream
-            for tag in upstream.releases.older_than(self.draft.new.tag, upstream.advertised)[
-                :MAX_OLDER_INDEXES
-            ]:
-                yield self._filled(self.wheel.index_url, tag)
+            upstream = self.upgrade.old.upstream
+            for tag in upstream.older_than(self.upgrade.new)[:MAX_OLDER_INDEXES]:
+                yield self._filled(self.wheel.index_url, Base(tag, upstream.advertised[tag]))
 
     def _offered_at(self, url: str) -> list[Candidate]:
         if url not in self._offers:
             project = canonicalize_name(self.requirement.name)
-            files = project_files(url, project, offline=self.draft.repo.offline)
+            files = project_files(url, project, offline=self.upgrade.old.repo.offline)
             self._offers[url] = _wheels_of(self.requirement, files)
         return self._offers[url]
 
-    def _filled(self, template: str, tag: str) -> str:
-        return fill(template, Release.of(self.draft.config, tag).values)
+    def _filled(self, template: str, base: Base) -> str:
+        return fill(template, placeholders(self.upgrade.config, base))
 
 
 def _wheels_of(requirement: Requirement, files: list[IndexFile]) -> list[Candidate]:

@@ -59,7 +59,9 @@ def test_criteria(world, until, expected):
         ({"requirements/cuda.txt": "lib==2.5", "requirements/rocm.txt": "lib==1.0"}, "unmet"),
         ({"requirements.txt": "lib==2.5; python_version < '3.12'"}, "unmet"),
         ({"pyproject.toml": '[project]\ndependencies = ["lib~=2.4"]'}, "met"),
-        ({"setup.cfg": "[options]\ninstall_requires =\n  lib==2.*\n"}, "met"),
+        ({"setup.cfg": "[options]\ninstall_requires =\n  lib==2.5.*\n"}, "met"),
+        ({"requirements.txt": "lib==2.*"}, "unmet"),  # it admits 2.0rc1
+        ({"requirements.txt": "lib>2.0rc1,<3"}, "unmet"),
         ({"requirements/cpu.txt": "lib==2.5", "requirements/device.txt": "lib"}, "unmet"),
         ({"requirements.txt": "lib==2.5; os_name!='x'\nlib==1; os_name=='x'"}, "unmet"),
         ({"requirements.txt": "lib==2.5", "requirements/a.txt": "lib==1 --no-binary=x"}, "unmet"),

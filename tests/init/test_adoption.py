@@ -2,6 +2,7 @@ import pytest
 from harness import CONFIG, LEDGER, LOCK, Link, Program, numbered
 
 from fork.model.ledger import parse_ledger
+from fork.model.paths import Places
 
 APP, LIB = "src/app.py", "src/lib.py"
 
@@ -28,7 +29,9 @@ def test_the_base_is_found_from_trees(world):
     repo.git("checkout", "-q", "--orphan", "squashed", world.upstream.git("rev-parse", "v1.7.0"))
     repo.commit({"ours/deep/a": "x", "ours/b": "x", "src/our file": "x", "README.md": None})
     assert adopt(world, repo).json["base"]["tag"] == "v1.7.0"
-    assert [entry.label for entry in parse_ledger(repo.read(LEDGER).encode()).entries] == [
+    assert [
+        entry.label for entry in parse_ledger(repo.read(LEDGER).encode(), Places()).entries
+    ] == [
         "add FORK.md",
         "add fork/**",
         "add ours/**",

@@ -9,16 +9,18 @@ from hypothesis import strategies as st
 from oracle import matches
 
 from fork.model.config import parse_config
-from fork.model.criteria import CriterionError, parse_criteria
-from fork.model.errors import BadInput
+from fork.model.criteria import FOR_GOOD, parse_criteria
+from fork.model.errors import BadInput, InvalidText
 from fork.model.ledger import Entry, parse_ledger
 from fork.model.ledger_edit import with_entries, without_lines
 from fork.model.lock import Base, format_lock, parse_lock
 from fork.model.patch import Patch
+from fork.model.paths import Places
 from fork.model.patterns import Pattern, PatternIndex
 from fork.model.pins import parse_pins
 from fork.model.series import parse_series
 
+PLACES = Places()
 LEDGER = '# note\nadd  fork/**      permanent   café overlay\ndel  "a b.md"     until:pr:7  gone\n'
 CONFIG = "upstream:\n  url: ../up  # café\n  tags: v*\nwatch:\n  - a/*\n  - b\n"
 LOCK = f"# café\ntag: 1.10\ncommit: {'0123456789' * 4}\n"
@@ -38,13 +40,13 @@ SAVED = {
 many = settings(max_examples=EXAMPLES or 150)
 
 
-def entries(content):
-    return parse_ledger(content).entries
+def entries(content, places=PLACES):
+    return parse_ledger(content, PLACES).entries
 
 
 def problems(parse, text):
     with pytest.raises(BadInput) as caught:
-        parse(text.encode())
+        parse(text.encode(), PLACES)
     assert all(finding.hint for finding in caught.value.findings)
     return [
         (finding.line, f"{finding.message} {finding.hint}") for finding in caught.value.findings
@@ -58,14 +60,14 @@ def problems(parse, text):
     ids=["ledger", "config", "lock", "pins"],
 )
 def test_however_it_was_saved(parse, text, save):
-    assert parse(save(text)) == parse(text.encode())
+    assert parse(save(text), PLACES) == parse(text.encode(), PLACES)
 
 
 @pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
 def test_the_lock_is_edited_in_place(save):
-    assert parse_lock(save(LOCK)) == Base("1.10", "0123456789" * 4)
+    assert parse_lock(save(LOCK), PLACES) == Base("1.10", "0123456789" * 4)
     edited = LOCK.replace("1.10", "v2.0").replace("0123456789", "aaaaaaaaaa")
-    assert format_lock(Base("v2.0", "a" * 40), save(LOCK)) == save(edited)
+    assert format_lock(Base("v2.0", "a" * 40), PLACES, save(LOCK)) == save(edited)
 
 
 @pytest.mark.parametrize(
@@ -110,9 +112,9 @@ def test_all_of_a_configs_errors_come_at_once():
 
 
 def test_an_added_entry_takes_its_neighbours_columns():
-    entry = Entry("add", Pattern("x y"), (), "ours")
+    entry = Entry("add", Pattern("x y"), FOR_GOOD, "ours")
     assert (
-        with_entries(LEDGER.encode(), [entry]).decode().splitlines()[2]
+        with_entries(LEDGER.encode(), [entry], PLACES).decode().splitlines()[2]
         == 'add  "x y"        permanent   ours'
     )
 
@@ -134,7 +136,7 @@ def test_an_added_entry_takes_its_neighbours_columns():
 )
 def test_limits(parse, text):
     with pytest.raises(BadInput) as caught:
-        parse(text.encode())
+        parse(text.encode(), PLACES)
     assert caught.value.findings[0].rule == "over-limit"
 
 
@@ -159,7 +161,7 @@ def test_criteria():
         "release:>1.0",
         "path:../x",
     ):
-        with pytest.raises(CriterionError):
+        with pytest.raises(InvalidText):
             parse_criteria(wrong)
 
 
@@ -202,10 +204,10 @@ def test_parsers_raise_only_the_tools_own_error(text, damage):
         parse_lock,
         parse_pins,
         parse_series,
-        lambda raw: Patch("p", raw).criteria(""),
+        lambda raw, places: Patch("p", raw, places).criteria(""),
     ):
         with contextlib.suppress(BadInput):
-            assert parse(content) is not None
+            assert parse(content, PLACES) is not None
 
 
 @many
@@ -215,7 +217,7 @@ def test_parsers_raise_only_the_tools_own_error(text, damage):
 )
 @example("cp1252", "Â\xa0")
 def test_an_edit_preserves_every_other_byte(saved, name):
-    content, entry = SAVED[saved](LEDGER), Entry("add", Pattern(f"x{name}"), (), "why")
-    edited = with_entries(content, [entry])
+    content, entry = SAVED[saved](LEDGER), Entry("add", Pattern(f"x{name}"), FOR_GOOD, "why")
+    edited = with_entries(content, [entry], PLACES)
     assert entries(edited)[1] == entry._replace(line=3)
-    assert without_lines(edited, [3]) == content
+    assert without_lines(edited, [3], PLACES) == content

@@ -2,6 +2,7 @@ import pytest
 
 from fork.model.errors import BadInput
 from fork.model.patch import Patch
+from fork.model.paths import Places
 
 DIFF = "--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n"
 HOME = "https://github.com/up/stream"
@@ -63,7 +64,7 @@ ELSEWHERE = "https://gitlab.com/up/stream/-/merge_requests/7"
     ],
 )
 def test_criteria_from_headers(header, criteria):
-    patch = Patch("p", f"{header}\n\n{DIFF}".encode())
+    patch = Patch("p", f"{header}\n\n{DIFF}".encode(), Places())
     assert list(map(str, patch.criteria("https://github.com/up/stream.git"))) == criteria
 
 
@@ -72,4 +73,4 @@ def test_criteria_from_headers(header, criteria):
 )
 def test_no_part_of_a_patch_is_ignored(rest):
     with pytest.raises(BadInput):
-        Patch("p", (DIFF + rest).encode())
+        Patch("p", (DIFF + rest).encode(), Places())

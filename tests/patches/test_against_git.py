@@ -1,7 +1,7 @@
 """Random series and releases, against `git cherry-pick` and `git apply`."""
 
-import os
 import random
+import re
 import subprocess
 
 import pytest
@@ -11,6 +11,7 @@ from harness import Link, Program, World, series
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
 from fork.model.patch import Patch
+from fork.model.paths import Places
 from fork.patches.applier import Applier
 from fork.patches.applying import try_patch
 
@@ -153,9 +154,12 @@ def assert_upstream_has(upstream, first, last):
 
 
 def stages(repo, folder):
-    """Where a file must make way, git names it after its side."""
-    records = repo.git("-C", os.fspath(folder), "ls-files", "-z", "--unmerged").split("\0")
-    return sorted(record.partition("~")[0] for record in records)
+    """Less the names of the sides, which git puts in paths that make way, and in inner markers."""
+    found = []
+    for record in repo.git("-C", folder, "ls-files", "-z", "--unmerged").split("\0")[:-1]:
+        mode, oid, place = record.partition("~")[0].split(" ", 2)
+        found.append((place, mode, re.sub(r"([<>]{8}) .*", r"\1", repo.git("cat-file", "-p", oid))))
+    return sorted(found)
 
 
 @pytest.mark.parametrize("number", range(EXAMPLES or 30))
@@ -168,7 +172,7 @@ def test_applying_in_memory_gives_what_git_apply_gives(tmp_path, number):
     repo = Repository(str(world.upstream.path))
     for commit in commits:
         state = EditedTree(Tree.of(repo, repo.resolve(commit)), {})
-        for patch in (Patch("p", content) for content in patches):
+        for patch in (Patch("p", content, Places()) for content in patches):
             ours, gits = Applier(repo).apply(state, patch), try_patch(state, patch)
             assert (ours is None) == (gits is None)
             assert state.plus(ours or {}) == state.plus(gits or {})

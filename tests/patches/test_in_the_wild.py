@@ -10,6 +10,7 @@ from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
 from fork.model.criteria import Criterion
 from fork.model.patch import Patch
+from fork.model.paths import Places
 from fork.patches.applying import apply_patches
 
 APP, LIB = "src/app.py", "src/lib.py"
@@ -92,7 +93,7 @@ def test_a_mailbox_that_edits_what_it_renamed_goes_both_ways(world):
     repo = world.fork(series(p=box) | edited, config="patches: applied\n")
     repo.fork("check")
     applied = EditedTree(Tree.of(Repository(str(repo.path)), repo.head), {})
-    undone = apply_patches(applied, [Patch("p", box)], reverse=True)
+    undone = apply_patches(applied, [Patch("p", box, Places())], reverse=True)
     assert (undone["b"], undone[APP].oid) == (None, repo.git("rev-parse", f"HEAD^:{APP}"))
 
 
@@ -147,16 +148,18 @@ def test_until_speaks_for_every_mail(world):
 
 def test_a_new_diff_changes_no_criterion_and_leaves_no_false_diffstat(world):
     box = mailbox(world, ({APP: numbered("app", l1="x")}, "One"))
-    patch = Patch("p", box)
+    patch = Patch("p", box, Places())
     assert patch.with_body(patch.body).content == box
     assert b"changed" not in patch.with_body(world.diff({LIB: "x"})).content
-    noted = Patch("p", patch.body + b"Until: pr:1\n" + world.diff({LIB: "x"}))
+    noted = Patch("p", patch.body + b"Until: pr:1\n" + world.diff({LIB: "x"}), Places())
     assert noted.with_body(patch.body).criteria("") == noted.criteria("") == ()
 
 
 def test_the_map_outranks_a_mere_link():
     mapped = (Criterion("commit", "abc1234"),)
-    patch = Patch("p", f"Upstream: https://example.org/a/b/pull/1\n{NAMES}{HUNK}".encode())
+    patch = Patch(
+        "p", f"Upstream: https://example.org/a/b/pull/1\n{NAMES}{HUNK}".encode(), Places()
+    )
     assert patch.criteria("", mapped) == mapped
 
 
@@ -216,9 +219,9 @@ def test_text_that_gnu_patch_would_apply_gets_a_warning(world, text):
 
 def test_an_old_rename_gets_a_warning_and_prose_gets_none():
     rename = b"diff --git a/x b/y\nsimilarity index 100%\nrename old x\nrename new y\n"
-    assert ["'x'" in each.message for each in Patch("p", rename).warnings] == [True]
+    assert ["'x'" in each.message for each in Patch("p", rename, Places()).warnings] == [True]
     prose = "diff -u is how\n--- so\n12a\nrename old things\n\n"
-    assert Patch("p", (prose + NAMES + HUNK).encode()).warnings == []
+    assert Patch("p", (prose + NAMES + HUNK).encode(), Places()).warnings == []
 
 
 def test_a_bad_file_hides_no_other(world):

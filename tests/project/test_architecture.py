@@ -2,12 +2,11 @@ import ast
 import shutil
 import sys
 
-from harness import FORK, ROOT
+from harness import FORK, ROOT, series
 
 # Each may import only those before it.
 LAYERS = [
     "model",
-    "output",
     "git",
     "core",
     "history",
@@ -21,10 +20,13 @@ LAYERS = [
     "check",
     "gate",
     "init",
+    "export",
     "sync",
     "review",
     "status",
     "report",
+    "output",
+    "present",
     "commands",
     "cli",
 ]
@@ -56,6 +58,7 @@ def test_imports_point_one_way():
 
 def test_each_library_has_its_one_door():
     assert importers("git") == {"git/process"}
+    assert importers("jinja2") == {"present/report_html"}
     assert importers("rich") == {"output/text"}
     assert {module.split("/")[0] for module in importers("click")} == {"cli", "commands"}
 
@@ -86,7 +89,8 @@ def test_what_start_up_imports(repo):
         return {line.rpartition("|")[2].strip() for line in trace.splitlines()}
 
     assert loaded("--help").isdisjoint({"git", "yaml", "rich"})
-    assert loaded("check") & {"git", "rich", "packaging"} == {"git"}
+    assert loaded("check") & {"git", "rich", "packaging", "jinja2"} == {"git"}
+    assert "jinja2" not in loaded("report")
 
 
 def test_the_number_of_git_processes_does_not_follow_the_divergence(world, tmp_path):
@@ -102,6 +106,22 @@ def test_the_number_of_git_processes_does_not_follow_the_divergence(world, tmp_p
         )
         repo = world.fork(files, ledger, tag="v1.1.0")
         repo.spawn("sync", "v2.0.0", env={"GIT_TRACE": str(tmp_path / f"trace{size}")})
+        calls.append((tmp_path / f"trace{size}").read_text().count("built-in: git"))
+        shutil.rmtree(repo.path)
+    assert calls[0] == calls[1] > 0
+
+
+def test_nor_does_that_of_a_report(world, tmp_path):
+    world.release({f"src/{n}": "x\nx2\n" for n in range(40)}, "v1.1.0")
+    calls = []
+    for size in (1, 40):
+        files = {f"ours{n}": "x" for n in range(size)}
+        patches = series(**{f"p{n}": world.diff({f"src/{n}": "ours\nx2\n"}) for n in range(size)})
+        repo = world.fork(
+            files | patches, "".join(f"add {path} permanent r\n" for path in files), tag="v1.1.0"
+        )
+        repo.fork("check")
+        repo.spawn("report", env={"GIT_TRACE": str(tmp_path / f"trace{size}")})
         calls.append((tmp_path / f"trace{size}").read_text().count("built-in: git"))
         shutil.rmtree(repo.path)
     assert calls[0] == calls[1] > 0

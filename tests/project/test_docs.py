@@ -7,6 +7,7 @@ from harness import FORK, ROOT
 
 from fork.model.config import parse_config
 from fork.model.findings import Rule
+from fork.model.paths import Places
 
 PAGES = [ROOT / "README.md", ROOT / "FORK.md", *(ROOT / "docs").glob("*.md")]
 WITH_THE_TOOL = {"PATH": f"{Path(FORK).parent}:{os.environ['PATH']}"}
@@ -38,7 +39,7 @@ def test_links_lead_somewhere():
 
 
 def test_the_config_example_parses():
-    assert parse_config(blocks("docs/files.md", "yaml")[0].encode()).gate.probes
+    assert parse_config(blocks("docs/files.md", "yaml")[0].encode(), Places()).gate.probes
 
 
 def test_the_quick_start(world):

@@ -24,10 +24,17 @@ class Section(NamedTuple):
     is_urgent: bool = False  # comes first in a report, even before its findings
 
 
+class TestCase(NamedTuple):
+    """For JUnit."""
+
+    name: str
+    seconds: float
+    output: str
+    failure: tuple[str, str, str] | None  # its type, message and text
+
+
 @dataclass
 class Report:
-    """A capability returns one without a headline, and the command includes it in its own."""
-
     headline: str = ""
     status: Status = Status.OK
     lines: list[str] = field(default_factory=list)
@@ -36,15 +43,9 @@ class Report:
     next_steps: list[str] = field(default_factory=list)
     data: dict[str, object] = field(default_factory=dict)  # the JSON keys, which are public
     most_findings: int | None = None  # shown as text before the rest is counted
+    cases: list[TestCase] = field(default_factory=list)
     document: str | None = None  # a finished page, for formats that only one command has
 
     def add_section(self, title: str, rows: Sequence[Row], limit: int | None = 20) -> None:
         if rows:
             self.sections.append(Section(title, rows, limit))
-
-    def include(self, part: "Report") -> None:
-        self.lines += part.lines
-        self.sections += part.sections
-        self.findings += part.findings
-        self.next_steps += part.next_steps
-        self.data |= part.data

@@ -1,0 +1,65 @@
+"""The right-hand side of the equation, from which every built tree comes."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from fork.git.building import edit_tree
+from fork.git.trees import Tree
+from fork.model import alignment
+from fork.model.errors import Refused
+from fork.model.findings import Finding, Rule
+from fork.model.ledger import Ledger
+from fork.model.paths import Edits, Item, parents
+
+NO_LEDGER = Ledger(())
+
+
+class Source(NamedTuple):
+    view: Tree
+    ledger: Ledger = NO_LEDGER
+    shipped: Mapping[str, Item] = {}  # the view's files that an entry matches
+    owned: Mapping[str, Item] = {}
+    patched: Mapping[str, Item | None] = {}  # what the series does to the view
+
+    def with_files(self, edits: Edits) -> "Source":
+        owned = {path: item for path, item in {**self.owned, **edits}.items() if item}
+        return self._replace(owned=owned)
+
+    def edits(self, *, with_series: bool = True) -> Edits:
+        patched = dict(self.patched) if with_series else {}
+        return alignment.divergence(self.ledger, self.shipped, self.owned, patched)
+
+    def tree(self) -> Tree:
+        """What a build sees."""
+        edits = self.edits()
+        if clashes := self.clashes(edits):
+            raise Refused.of(clashes)
+        return edit_tree(self.view, edits)
+
+    def clashes(self, edits: Edits) -> list[Finding]:
+        """The fork's files that meet a folder, or the reverse. Git would drop one side of each."""
+        view = self.view
+        added_below = {up: path for path, item in edits.items() if item for up in parents(path)}
+
+        def displaced_by(path: str) -> str | None:
+            for up in parents(path):
+                if edits[up] if up in edits else view.get(up):
+                    return up
+            staying = (inner for inner, item in view.walk(path) if edits.get(inner, item))
+            return added_below.get(path) or next(staying, None)
+
+        findings = []
+        for path in sorted(self.owned):
+            if other := displaced_by(path):
+                if view.get(other):
+                    whose, way = "upstream's", "declare upstream's deleted with a `del` entry"
+                else:
+                    whose, way = "the series'", "move the patch's file with `fork patches edit`"
+                message = f"would push {whose} {other} out of the build: a file meets a folder"
+                hint = f"Rename the fork's file, or {way}."
+                findings.append(Rule.PATH_CLASH.error(message, hint, path))
+        return findings
+
+
+def shipped_under(ledger: Ledger, view: Tree) -> dict[str, Item]:
+    return view.matching(entry.pattern for entry in ledger.entries)

@@ -1,0 +1,66 @@
+"""A fork on its way to a new base: what each step of a sync takes, and gives to the next."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Generic, NamedTuple, TypeVar
+
+from fork.core.conflicts import Conflict
+from fork.core.fork import Fork
+from fork.core.source import Source, shipped_under
+from fork.git.building import store_files
+from fork.git.trees import Tree, read_file
+from fork.model.config import Config
+from fork.model.criteria import Judgement
+from fork.model.findings import Finding
+from fork.model.ledger import parse_ledger
+from fork.model.lock import Base
+from fork.model.paths import Changes, Edits, Item
+
+T = TypeVar("T")
+
+# Runs a named probe on a complete source tree. Only a user's --probes supplies one.
+Prober = Callable[[str, Tree, Base], Judgement]
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    old: Fork
+    new: Base
+    config: Config
+    source: Source  # on the new base, with the edits so far
+    upstream_changes: Changes  # from the old view to the new
+    arrivals: dict[str, Item]  # the files that are new in it
+
+    @classmethod
+    def of(cls, old: Fork, new: Base, made: Fork | None = None) -> "Upgrade":
+        """With the fork's files as they are, or as a sync that is `made` already has left them."""
+        view, files = old.upstream.view(new), made or old
+        source = Source(view, files.ledger, shipped_under(files.ledger, view), files.owned)
+        changes = old.view.changes_to(view)
+        arrivals = {path: item for path, (was, item) in changes.items() if item and not was}
+        return cls(old, new, files.config, source, changes, arrivals)
+
+    def read(self, path: str) -> bytes | None:
+        """A fork-owned file."""
+        item = self.source.owned.get(path)
+        return read_file(self.old.repo, path, item) if item else None
+
+    def with_contents(self, files: Mapping[str, bytes | None]) -> "Upgrade":
+        return self.with_files(store_files(self.old.repo, self.source.owned, files))
+
+    def with_files(self, edits: Edits) -> "Upgrade":
+        source, places = self.source.with_files(edits), self.config.places
+        if item := edits.get(places.ledger):
+            ledger = parse_ledger(read_file(self.old.repo, places.ledger, item), places)
+            source = source._replace(ledger=ledger, shipped=shipped_under(ledger, source.view))
+        return replace(self, source=source)
+
+    def with_series(self, patched: Edits) -> "Upgrade":
+        return replace(self, source=self.source._replace(patched=patched))
+
+
+class Step(NamedTuple, Generic[T]):
+    upgrade: Upgrade  # afterwards
+    result: T
+    findings: Sequence[Finding] = ()
+    conflict: Conflict | None = None  # the first that has no resolution

@@ -1,0 +1,84 @@
+"""`fork ledger add`, `remove` and `prune`."""
+
+from collections.abc import Sequence
+
+from fork.core.fork_tree import missing_file
+from fork.core.workfiles import WorkFiles, require_within
+from fork.git.repository import Repository
+from fork.model.errors import BadInput, Refused, from_the_command_line
+from fork.model.findings import Rule
+from fork.model.ledger import MAX_BYTES, Entry, parse_ledger, parse_lifetime
+from fork.model.ledger_edit import with_entries, without_lines
+from fork.model.paths import Places
+from fork.model.patterns import Pattern
+from fork.model.wording import excerpt, nearest, printable
+
+
+def entry_from_arguments(
+    kind: str, path: str, words: Sequence[str], reason: str | None, until: str | None
+) -> Entry:
+    lifetime = f"until:{until.removeprefix('until:')}" if until else "permanent"
+    if words and not until and (words[0].lower() == "permanent" or words[0].startswith("until:")):
+        lifetime, words = words[0], words[1:]
+    rationale = " ".join(" ".join([*words, reason or ""]).split())
+    if not rationale:
+        raise BadInput(Rule.BAD_USAGE, "an entry needs a rationale", "Give one with --reason WHY.")
+    with from_the_command_line():
+        criteria = parse_lifetime(lifetime)
+    entry = Entry(kind, typed_pattern(path), criteria, printable(rationale))
+    if len(entry.lifetime.split()) > 1:
+        raise BadInput(Rule.BAD_USAGE, "a lifetime cannot hold spaces", "Join its words with '-'.")
+    return entry
+
+
+def typed_pattern(text: str) -> Pattern:
+    """A pattern from the command line, where the shell has already taken care of spaces."""
+    with from_the_command_line():
+        pattern = Pattern.parse(text)
+    if not str(pattern).startswith('"') and len(str(pattern).split()) > 1:
+        message = f"the pattern {excerpt(text)} holds a space, which only a quoted path may"
+        raise BadInput(Rule.BAD_USAGE, message, "Write '?' for each space.")
+    return pattern
+
+
+class LedgerFile:
+    """The ledger in the work tree."""
+
+    def __init__(self, repo: Repository, places: Places) -> None:
+        self.work, self.places, self.path = WorkFiles(repo), places, places.ledger
+        content = self.work.read(self.path, MAX_BYTES)
+        if content is None:
+            raise missing_file(Rule.MISSING_LEDGER, repo, self.path)
+        self.content, self.entries = content, parse_ledger(content, places).entries
+
+    def add(self, entry: Entry) -> tuple[Entry, bool]:
+        """The entry with its line, and whether it is new."""
+        for present in self.entries:
+            if present._replace(line=0) == entry:
+                return present, False
+            if present.pattern == entry.pattern:
+                hint = "Edit that line, or take it out first with `fork ledger remove`."
+                message = f"already has '{present.label}'"
+                raise Refused(Rule.DUPLICATE_ENTRY, message, hint, self.path, present.line)
+        self._write(with_entries(self.content, [entry], self.places))
+        return next(each for each in self.entries if each.pattern == entry.pattern), True
+
+    def written_as(self, path: str) -> list[Entry]:
+        pattern = typed_pattern(path)
+        if found := [entry for entry in self.entries if entry.pattern == pattern]:
+            return found
+        covering = [str(entry.pattern) for entry in self.entries if entry.pattern.matches(path)]
+        guesses = covering or nearest(path, (str(entry.pattern) for entry in self.entries))
+        hint = f"Did you mean {guesses[0]}?" if guesses else "`fork ledger list` shows them."
+        message = f"has no entry written as {excerpt(path)}"
+        raise BadInput(Rule.UNKNOWN_ENTRY, message, hint, self.path)
+
+    def remove(self, entries: list[Entry]) -> None:
+        if entries:
+            self._write(without_lines(self.content, [each.line for each in entries], self.places))
+
+    def _write(self, content: bytes) -> None:
+        """Only a ledger that can be read again."""
+        require_within(self.path, content, MAX_BYTES)
+        self.content, self.entries = content, parse_ledger(content, self.places).entries
+        self.work.write({self.path: content})

@@ -1,0 +1,101 @@
+"""`fork patches add`."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from fork.core.fork import Fork
+from fork.git.log import authors_of_commits
+from fork.git.merging import merge_trees
+from fork.git.trees import EditedTree, Tree
+from fork.history.locating import fetch_commit
+from fork.model.errors import BadInput, CannotTell, Refused
+from fork.model.findings import Rule
+from fork.model.patch import MAX_BYTES, Patch, as_header, as_mail, without_until
+from fork.model.wording import excerpt, short
+from fork.patches.applying import DoesNotApply, changes_between, try_patch
+from fork.patches.fuzz import FuzzedHunk, apply_with_fuzz
+from fork.patches.stack import SeriesEdit, Stack, until_line
+
+
+class Backport(NamedTuple):
+    commit: str
+    edit: SeriesEdit
+    left_out: list[str]  # since the ledger deletes them
+
+
+def add_file(
+    fork: Fork, file: Path, name: str | None, until: str | None
+) -> tuple[SeriesEdit, list[FuzzedHunk]]:
+    stack = Stack(fork)
+    name = _unused(stack, name or file.name)
+    if file.stat().st_size > MAX_BYTES:
+        message = f"is larger than the limit of {MAX_BYTES >> 10:,} KiB"
+        raise BadInput(Rule.OVER_LIMIT, message, "Split it.", str(file))
+    try:
+        patch = Patch(name, file.read_bytes(), fork.places)
+        patch.criteria(fork.upstream.url)
+    except BadInput as error:
+        raise BadInput.of(each._replace(path=str(file)) for each in error.findings) from None
+    patch = patch.with_until(until_line(until))
+    try:
+        top, landings = apply_with_fuzz(stack.states[-1], patch)
+    except DoesNotApply as failure:
+        message = f"does not apply to {fork.base.name} with the series"
+        hint = "Open the series with `fork patches edit`, apply it there by hand, and commit."
+        raise Refused(
+            Rule.PATCH_DOES_NOT_APPLY, message, hint, str(file), detail=str(failure)
+        ) from None
+    if try_patch(stack.states[-1], patch) is None:
+        if top == stack.states[-1]:
+            raise Refused(
+                Rule.PATCH_EMPTY, "changes nothing", "There is nothing to add.", str(file)
+            )
+        patch = patch.with_body(stack.applier.bodies([changes_between(stack.states[-1], top)])[0])
+    return stack.save(patch.name, [*stack.patches, patch], stack.following(top.edits)), landings
+
+
+def add_commit(fork: Fork, revision: str, name: str | None, until: str | None) -> Backport:
+    stack, repo = Stack(fork), fork.repo
+    oid = repo.find_commit(revision) or fetch_commit(fork.upstream, revision)
+    if oid is None:
+        hint = "Give the path of a patch file, or the id of a commit that upstream has."
+        raise BadInput(
+            Rule.UNKNOWN_REVISION, f"{excerpt(revision)} is neither a file nor a commit", hint
+        )
+    commit = repo.commit(oid)
+    if not commit.parents or not repo.find_commit(commit.parents[0]):
+        message = f"the parent of {short(oid)} is not here, so its change is unknown"
+        raise CannotTell(Rule.MISSING_OBJECT, message, "Fetch more history, and run this again.")
+    base, theirs = (EditedTree(Tree.of(repo, each), {}) for each in (commit.parents[0], oid))
+    merged = merge_trees(base, stack.states[-1], theirs)
+    if merged.conflicts:
+        message = f"{short(oid)} conflicts in {', '.join(merged.conflicting_paths)}"
+        hint = (
+            f"Run `fork patches edit`, and there `git cherry-pick -x {short(oid)}`; then `fork "
+            "patches export`."
+        )
+        raise Refused(Rule.PATCH_CONFLICT, message, hint)
+    edits = merged.edits
+    skipped = [path for path in edits if fork.ledger.deletes(path)]
+    after = stack.states[-1].plus(
+        {path: item for path, item in edits.items() if path not in skipped}
+    )
+    if after == stack.states[-1]:
+        message = f"{fork.base.name} with the series already has the change of {short(oid)}"
+        raise Refused(Rule.PATCH_EMPTY, message, "There is nothing to add.")
+    title = commit.message.partition("\n")[0]
+    description = without_until(commit.message)
+    header = as_mail(description, list(authors_of_commits(repo, [oid]).values()))
+    header += as_header(until_line(until or f"commit:{oid}"))
+    patch = stack.new_patch(
+        _unused(stack, name or stack.free_name(title)), header, stack.states[-1], after
+    )
+    edit = stack.save(patch.name, [*stack.patches, patch], stack.following(after.edits))
+    return Backport(oid, edit, skipped)
+
+
+def _unused(stack: Stack, typed: str) -> str:
+    name = stack.typed_name(typed)
+    if any(patch.name == name for patch in stack.patches):
+        raise Refused(Rule.BAD_USAGE, f"the series already has {name}", "Pick another with --name.")
+    return name

@@ -1,0 +1,25 @@
+"""`fork patches list`."""
+
+from typing import NamedTuple
+
+from fork.core.fork import Fork
+from fork.criteria.judge import Judge
+from fork.model.criteria import Assessment
+from fork.model.findings import Finding
+from fork.model.lock import Base
+from fork.model.patch import Patch
+from fork.patches.series import read_what_parses
+
+
+class ListedSeries(NamedTuple):
+    patches: dict[Patch, Assessment]
+    findings: list[Finding]
+    problems: list[Finding]  # the files and lines that cannot be read
+
+
+def list_patches(fork: Fork, at: Base) -> ListedSeries:
+    series, problems = read_what_parses(fork.tree, fork.places, fork.upstream.url)
+    judge = Judge(fork.upstream, at)
+    judge.prepare(series.criteria.values())
+    judged = {patch: judge.judge(series.criteria[patch.name]) for patch in series.patches}
+    return ListedSeries(judged, series.findings, problems)

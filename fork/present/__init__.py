@@ -1,0 +1,1 @@
+"""Words and JSON for what each verb did. One module a verb; no logic decides anything here."""

@@ -1,0 +1,53 @@
+from fork.check.check import Checked
+from fork.check.proof import Counts
+from fork.core.upstream import TAGS
+from fork.model.findings import Status, errors_in, status_of
+from fork.model.wording import count, short
+from fork.output.report import Report
+from fork.present.schema import base_json, fields
+
+
+def present_check(checked: Checked, *, strict: bool = False) -> Report:
+    fork, counts, errors = checked.fork, checked.counts, len(errors_in(checked.findings))
+    headline = f"Aligned with {fork.base}: {describe_counts(counts)}"
+    if errors:
+        headline = f"Not aligned with {fork.base}: {count(errors, 'error')}"
+    report = Report(
+        headline, status_of(checked.findings, strict=strict), findings=[*checked.findings]
+    )
+    where = f"commit {short(fork.commit)}" if fork.commit else "the index"
+    proved = f"{count(checked.identical, 'path')} of {where} proved identical to the tag."
+    if fork.config.is_overlay:
+        proved = f"This is an overlay: {where} holds only the fork's own files."
+    witness = {
+        "upstream": "Upstream confirmed the tag just now.",
+        "fetched-ref": f"Relied on {TAGS}{fork.base.tag}, as fetched from upstream earlier.",
+        "local-tag": f"Relied on the local tag {fork.base.tag}; upstream was not asked.",
+        "lock": "Relied on the lock alone; upstream was not asked.",
+    }
+    report.lines.append(f"{proved} {witness[checked.witness]}")
+    if not errors and report.status is not Status.OK:
+        report.lines.append("The check fails all the same: --strict allows no warnings.")
+    report.data = {
+        "aligned": not errors,
+        "base": base_json(fork.base),
+        "commit": fork.commit,
+        "relied_on": checked.witness,
+        "counts": fields(counts, "adds deletes owned patches patched modified")
+        | {"identical": checked.identical},
+    }
+    return report
+
+
+def describe_counts(counts: Counts) -> str:
+    parts = [count(counts.adds, "declared add"), count(counts.deletes, "declared delete")]
+    if counts.owned:
+        parts.append(f"{count(counts.owned, 'file')} owned and not proved")
+    if counts.patched:
+        patches = count(counts.patches, "patch", "patches")
+        parts.append(f"{count(counts.patched, 'file')} changed by {patches} and no other")
+    else:
+        parts.append(count(counts.modified, "modified upstream file"))
+        if counts.patches:
+            parts.append(count(counts.patches, "patch that applies", "patches that apply"))
+    return ", ".join(parts)

@@ -1,0 +1,40 @@
+from fork.init.github import SECRET
+from fork.init.init import Adopted
+from fork.model.ledger import PLACEHOLDER_RATIONALE
+from fork.model.wording import count, shell_path
+from fork.output.report import Report, Row
+from fork.present.schema import base_json
+
+
+def present_adoption(adopted: Adopted) -> Report:
+    found, files, patches, has_ignored_files, findings = adopted
+    report = Report(
+        f"{'Adopted the fork' if files else 'Already adopted,'} on {found.base}", findings=findings
+    )
+    sizes = f"deletes {len(found.deleted):,} and modifies {len(found.modified):,}"
+    report.lines.append(f"It adds {count(len(found.added), 'file')}, {sizes}.")
+    report.data = {
+        "base": base_json(found.base),
+        "written": list(files),
+        "modified": list(found.modified),
+    }
+    series, ledger = found.places.patches + "/", found.places.ledger
+    written = list(dict.fromkeys(series if path.startswith(series) else path for path in files))
+    report.add_section(
+        "Written", [Row(p, "extended" if p in found.present else "") for p in written]
+    )
+    report.add_section("Kept as they are", [Row(p) for p in found.present if p not in files])
+    if patches:
+        title = f"Modified upstream files, now recorded in {count(patches, 'patch', 'patches')}"
+        report.add_section(f"{title} (`patches: applied`)", list(map(Row, found.modified)))
+
+    if PLACEHOLDER_RATIONALE.encode() in files.get(ledger, b""):
+        report.next_steps.append(f"replace each '{PLACEHOLDER_RATIONALE}' in {ledger}")
+    if files:
+        adding, paths = "git add -f" if has_ignored_files else "git add", map(shell_path, written)
+        report.next_steps.append(f"{adding} -- {' '.join(paths)} && git commit")
+    if found.options.tool_source:
+        token = "a token that may write contents, pull requests and workflows"
+        report.next_steps.append(f"give the repository the secret {SECRET}: {token}")
+    report.next_steps.append("fork check")
+    return report

@@ -1,0 +1,169 @@
+"""The parts of a sync's plan, which `sync`, `preflight` and `review` show."""
+
+from collections import Counter
+
+from fork.git.diffs import labelled_diffs
+from fork.model.pins import normalised
+from fork.model.wording import count, short
+from fork.output.report import Report, Row
+from fork.present.check import describe_counts
+from fork.present.schema import (
+    Json,
+    base_json,
+    describe_assessment,
+    entry_json,
+    fields,
+    pin_json,
+    verdict_json,
+)
+from fork.sync.plan import Plan
+from fork.sync.regenerate import Regenerated
+from fork.versions.placeholders import placeholders
+
+MAX_ROWS_IN_MESSAGE = 100
+
+_DECISIONS = {"ours": "kept the fork's", "theirs": "took upstream's", "merge": "merged three-way"}
+
+
+def present_plan(plan: Plan) -> Report:
+    upgrade, edits, old = plan.upgrade, plan.edits, plan.upgrade.old
+    report = Report(lines=[f"Base: {old.base} -> {upgrade.new}", describe_history(plan)])
+    if plan.result:
+        report.lines.append(f"Divergence: {describe_counts(plan.result.counts)}.")
+    report.data = add_upstream_changes(report, plan)
+    rows = [Row(entry.label, f"{old.places.ledger}:{entry.line}") for entry in plan.stale_entries]
+    report.add_section("Entries that went stale (`fork ledger prune` removes them)", rows)
+    report.add_section("Declared deleted", [Row(str(each)) for each in edits.declared_deleted])
+    rows = [Row(path, _DECISIONS[way]) for path, way in edits.decisions.items()]
+    report.add_section("Owned files that upstream changed", rows)
+    add_carried(report, plan)
+    version = placeholders(upgrade.config, upgrade.new)["version"]
+    report.add_section(f"Version strings now at {version}", list(map(Row, edits.rewritten)))
+    _add_patches(report, plan)
+    add_pins(report, plan)
+    rows = [
+        Row(entry.label, entry.lifetime, [due.evidence]) for entry, due in edits.due_entries.items()
+    ]
+    report.add_section("Entries that are due (end them, then `fork ledger remove PATH`)", rows)
+    add_waivers(report, plan)
+    report.add_section("Regenerated", list(map(_regenerated_row, plan.regenerated)))
+    report.data |= {
+        "stale_entries": list(map(entry_json, plan.stale_entries)),
+        "declared_deleted": list(map(str, edits.declared_deleted)),
+        "own": [{"path": path, "decision": way} for path, way in edits.decisions.items()],
+        "versions_rewritten": edits.rewritten,
+        "due_entries": [entry_json(e) | verdict_json(due) for e, due in edits.due_entries.items()],
+        "regenerated": [each.command for each in plan.regenerated],
+    }
+    return report
+
+
+def summarise(plan: Plan) -> list[list[str]]:
+    """The paragraphs of the commit message."""
+    report = present_plan(plan)
+    blocks = [report.lines]
+    for section in report.sections:
+        blocks.append(lines := [f"{section.title}:"])
+        for row in section.rows[:MAX_ROWS_IN_MESSAGE]:
+            lines += [f"- {row.subject}  {row.text}".rstrip(), *(f"  {note}" for note in row.notes)]
+        if (hidden := len(section.rows) - MAX_ROWS_IN_MESSAGE) > 0:
+            lines.append(f"- and {count(hidden, 'other')}")
+    return blocks
+
+
+def describe_history(plan: Plan) -> str:
+    assert plan.upstream
+    changed, history = (
+        f"Upstream changed {count(plan.upstream.files, 'file')}",
+        plan.upstream.history,
+    )
+    if history.commits is None:
+        return f"{changed}; its history is not all here."
+    old, new = plan.upgrade.old.base.name, plan.upgrade.new.name
+    relation = "is an ancestor" if history.is_ancestor else "is not an ancestor"
+    return f"{changed} in {count(history.commits, 'commit')}. {old} {relation} of {new}."
+
+
+def add_upstream_changes(report: Report, plan: Plan) -> Json:
+    """Returns their JSON."""
+    assert plan.upstream
+    (files, history, watched), old, new = plan.upstream, plan.upgrade.old.base, plan.upgrade.new
+    rows = []
+    for path, triggers, is_deleted in watched:
+        notes = [f"runs on: {'; '.join(triggers)}"] if triggers else []
+        rows.append(Row(path, "; ".join(notes + ["deleted by the ledger"] * is_deleted)))
+    report.add_section(
+        "New upstream files under watch (sync's --drop PATH keeps one out)", rows, 40
+    )
+    rows = []
+    for oid, subject, verdict, later in history.dropped or ():
+        note = f" (back in {later})" if later else ""
+        note += f" (perhaps in {new.name} in another form)" if verdict == "unknown" else ""
+        rows.append(Row(short(oid), subject + note))
+    report.add_section(f"Commits of {old.name} that {new.name} lacks", rows)
+    return {
+        "old": base_json(old),
+        "new": base_json(new),
+        "old_is_ancestor": history.is_ancestor,
+        "upstream_commits": history.commits,
+        "upstream_files_changed": files,
+        "dropped_commits": history.dropped
+        and [{"commit": d.oid} | fields(d, "subject later_release") for d in history.dropped],
+        "watched": [
+            fields(each, "path triggers") | {"deleted": each.is_deleted} for each in watched
+        ],
+    }
+
+
+def add_carried(report: Report, plan: Plan) -> None:
+    rows, records = [], []
+    for source, target, files in plan.edits.carried:
+        if files is None:
+            rows.append(Row(target, "exists already, and was left as it is"))
+        else:
+            rows.append(Row(target, f"{count(files, 'file')} from {source}"))
+            records.append({"from": source, "to": target, "files": files})
+    report.add_section("Carried forward", rows)
+    report.data["carried"] = records
+
+
+def add_pins(report: Report, plan: Plan) -> None:
+    retired, kept, records = list[Row](), list[Row](), []
+    held_back = set(map(normalised, plan.options.keep_pins))
+    for pin, assessment, is_retired in plan.edits.pins:
+        text = describe_assessment(assessment)
+        text += "; held back by --keep-pin" if normalised(pin.name) in held_back else ""
+        (retired if is_retired else kept).append(Row(pin.spec, text, [assessment.evidence]))
+        records.append(pin_json(pin) | verdict_json(assessment) | {"retired": is_retired})
+    report.add_section("Pins retired", retired, limit=None)
+    report.add_section("Pins kept", kept)
+    report.data["pins"] = records
+
+
+def add_waivers(report: Report, plan: Plan) -> None:
+    report.add_section("Waived", [Row(each.rule, each.message) for each in plan.preflight.waived])
+    report.data["waived"] = plan.preflight.waived_rules
+
+
+def _add_patches(report: Report, plan: Plan) -> None:
+    patches, rows, records = plan.edits.patches, {}, []
+    diffs = labelled_diffs(plan.upgrade.old.repo, *(each.given_up or {} for each in patches))
+    for each, diff in zip(patches, diffs, strict=True):
+        text = f"{each.fate}: {each.reason}" if each.reason else each.fate
+        rows[each.patch] = Row(each.patch.name, text, diff=diff)
+        record = {"name": each.patch.name, "outcome": each.fate, "reason": each.reason}
+        conflicts = each.conflict.paths if each.conflict else []
+        records.append({**record, "conflicts": conflicts, "dropped_change": diff or None})
+    fates = Counter(each.fate for each in patches)
+    title = f"Patches ({', '.join(f'{number} {fate}' for fate, number in fates.items())})"
+    ordered = [rows[each.patch] for each in sorted(patches, key=lambda each: each.fate == "kept")]
+    report.add_section(
+        title, ordered, None if plan.options.dry_run else max(20, len(rows) - fates["kept"])
+    )
+    report.data["patches"] = records
+
+
+def _regenerated_row(each: Regenerated) -> Row:
+    if each.files is None:
+        return Row(each.command, "would run; a dry run runs no command")
+    return Row(each.command, f"changed {count(each.files, 'file')} from upstream's")

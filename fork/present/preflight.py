@@ -1,0 +1,24 @@
+from fork.model.findings import Rule, errors_in, status_of
+from fork.model.wording import count, shell_word
+from fork.output.report import Report
+from fork.present.plan import add_carried, add_pins, add_waivers
+from fork.present.schema import base_json
+from fork.sync.plan import Plan
+
+
+def present_preflight(plan: Plan) -> Report:
+    """The plan's checks, and the pins and folders that they were made on."""
+    findings = [f for f in plan.findings if f.rule in (Rule.CARRY_MISSING, Rule.PIN_NOT_REMOVED)]
+    findings += plan.preflight.findings
+    old, new, checked = plan.upgrade.old.base, plan.upgrade.new, plan.preflight.checked
+    errors, warnings = len(errors_in(findings)), sum(f.severity == "warning" for f in findings)
+    verdict = f"found {count(errors, 'error')}" if errors else "passed"
+    verdict += f", with {count(warnings, 'warning')}" if warnings else ""
+    report = Report(f"Preflight of {new} {verdict}", status_of(findings), findings=findings)
+    nothing = "Nothing is configured: the fork has no pins, `audit` or `wheels`."
+    report.lines.append(f"Checked: {', '.join(checked)}." if checked else nothing)
+    for add_part in (add_carried, add_pins, add_waivers):
+        add_part(report, plan)
+    report.next_steps += [] if errors else [f"fork sync {shell_word(new.name)}"]
+    report.data |= {"old": base_json(old), "new": base_json(new), "checked": checked}
+    return report

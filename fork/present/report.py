@@ -1,0 +1,131 @@
+"""The whole divergence as a plain report, and as Markdown."""
+
+from typing import NamedTuple
+
+from fork.model.wording import count, describe_age
+from fork.output.markdown import GITHUB_LIMIT, code, fenced, folded, prose, render_markdown
+from fork.output.report import Report, Row
+from fork.present.check import present_check
+from fork.present.schema import describe_lifetime, fields
+from fork.report import Divergence, Group, Sample
+
+TITLES = {
+    "undeclared": "Undeclared",
+    "patch": "Patches to upstream's code",
+    "own": "Replaced files",
+    "pin": "Pins",
+    "add": "Added by the fork",
+    "del": "Deleted from upstream",
+    "keep": "Kept as exceptions",
+}
+MAX_FILES = 100
+BAR_WIDTH = 30
+
+
+class LifetimeWords(NamedTuple):
+    lifetime: str = ""
+    verdict: str = ""
+    evidence: str = ""
+    age: str = ""
+
+
+def by_kind(divergence: Divergence) -> dict[str, list[Group]]:
+    """What reaches deepest into upstream's code comes first."""
+    groups = {kind: [group for group in divergence.groups if group.kind == kind] for kind in TITLES}
+    return {kind: found for kind, found in groups.items() if found}
+
+
+def lifetime_words(group: Group) -> LifetimeWords:
+    if (judged := group.assessment) is None:
+        return LifetimeWords()
+    words = LifetimeWords(describe_lifetime(judged.until), age=describe_age(group.age_days))
+    if judged.until.is_temporary:
+        return words._replace(verdict=judged.label, evidence=judged.evidence)
+    return words
+
+
+def label_of(sample: Sample) -> str:
+    return sample.base.name if sample.base else "now"
+
+
+def present_divergence(divergence: Divergence) -> Report:
+    report = present_check(divergence.checked)
+    for kind, groups in by_kind(divergence).items():
+        rows = [Row(group.name, _facts(group), _notes(group)) for group in groups]
+        report.add_section(TITLES[kind], rows, 100)
+    report.data["groups"] = [
+        fields(group, "kind name rationale age_days")
+        | fields(lifetime_words(group), "lifetime verdict evidence")
+        | {
+            "files": [
+                {"path": f.path, "change": f.verb} | fields(f.lines, "added removed")
+                for f in group.files
+            ]
+        }
+        for group in divergence.groups
+    ]
+    report.data["history"] = [
+        {"label": label_of(each)}
+        | fields(each, "commit files")
+        | fields(each.lines, "added removed")
+        for each in divergence.history
+    ]
+    return report
+
+
+def as_markdown(divergence: Divergence) -> str:
+    """With ever shorter diffs until it fits a GitHub comment."""
+    for diff_lines in (200, 60, 20, 6, 0):
+        text = _markdown(divergence, diff_lines)
+        if len(text.encode()) < GITHUB_LIMIT:
+            return text
+    return render_markdown(present_divergence(divergence))
+
+
+def _facts(group: Group) -> str:
+    lifetime, verdict, _, age = lifetime_words(group)
+    size = f"{count(len(group.files), 'file')}, {group.lines}" if group.files else ""
+    return "; ".join(filter(None, [f"{lifetime} ({verdict})" if verdict else lifetime, size, age]))
+
+
+def _notes(group: Group) -> list[str]:
+    return [*filter(None, [group.rationale, lifetime_words(group).evidence])]
+
+
+def _markdown(divergence: Divergence, diff_lines: int) -> str:
+    verdict = render_markdown(present_check(divergence.checked), GITHUB_LIMIT // 4)
+    lines = ["# What this fork changes", "", verdict.replace("## ", "", 1)]
+    if divergence.history:
+        lines += [
+            "## Lines that differ at each sync",
+            "",
+            *fenced(_bars(divergence.history), "text"),
+            "",
+        ]
+    for kind, groups in by_kind(divergence).items():
+        lines += [f"## {TITLES[kind]}", ""]
+        for group in groups:
+            texts = (group.rationale, _facts(group), lifetime_words(group).evidence)
+            lines += [
+                f"### {code(group.name)}",
+                "",
+                *(f"{prose(text)}\n" for text in texts if text),
+            ]
+            files = []
+            for file in group.files[:MAX_FILES]:
+                files += [f"{code(file.path)} {file.verb}, {file.lines}", ""]
+                if file.diff and diff_lines:
+                    files += [*fenced(file.diff, most=diff_lines), ""]
+            if len(group.files) > MAX_FILES:
+                files.append(f"... and {len(group.files) - MAX_FILES:,} more.")
+            lines += [*folded(count(len(group.files), "file"), files), ""] if files else []
+    return "\n".join(lines)
+
+
+def _bars(history: list[Sample]) -> str:
+    most, width = max(sum(s.lines) for s in history) or 1, max(len(label_of(s)) for s in history)
+    return "\n".join(
+        f"{label_of(s):{width}}  {'#' * round(BAR_WIDTH * sum(s.lines) / most):{BAR_WIDTH}}  "
+        f"{s.lines} in {count(s.files, 'file')}"
+        for s in history
+    )

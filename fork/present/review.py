@@ -1,0 +1,143 @@
+from collections.abc import Iterator
+
+from fork.model.criteria import Assessment
+from fork.model.errors import ForkError
+from fork.model.paths import Places
+from fork.model.wording import count, short
+from fork.output.report import Report, Row, Section
+from fork.present.check import present_check
+from fork.present.gate import present_gate_state
+from fork.present.plan import add_upstream_changes, describe_history
+from fork.present.schema import describe_lifetime, entry_json, pin_json, verdict_json
+from fork.review.declarations import EntryChange, PinChange
+from fork.review.patch_effects import PatchChange
+from fork.review.proof_inputs import ProofInputs
+from fork.review.review import Review
+
+MAX_ROWS = 200
+MAX_FILE_ROWS = 50
+MAX_NAMED_PATHS = 5
+
+
+def present_review(review: Review, places: Places, *, strict: bool) -> Report:
+    effects = review.effects
+    if isinstance(effects, ForkError):
+        report = Report("The fork cannot be checked", effects.status, findings=effects.findings)
+        report.data["aligned"] = False
+    else:
+        report = present_check(effects.checked, strict=strict)
+    report.findings += review.findings
+    rows = list(_proof_input_rows(review.proof_inputs, places))
+    if rows:
+        title = "Look first: changes to what the proof rests on"
+        report.sections.append(Section(title, rows, 40, is_urgent=True))
+    report.data["foundations"] = [{"subject": row.subject, "change": row.text} for row in rows]
+    report.data |= {"merge_base": review.merge_base, "commit": review.head, "move": None}
+    if isinstance(effects, ForkError):
+        return report
+
+    _add_entries(report, effects.entries)
+    _add_pins(report, effects.pins)
+    _add_patches(report, effects.patches)
+    rows = [Row(path, f"{change.verb}, {lines}") for path, change, lines in effects.files]
+    report.add_section("Fork-owned files", rows, MAX_FILE_ROWS)
+    report.data["files"] = [
+        {"path": each.path, "change": each.change.verb} for each in effects.files
+    ]
+    base = effects.checked.fork.base
+    if effects.plan:
+        report.data["move"] = add_upstream_changes(report, effects.plan)
+        line = f"The base moves from {effects.before} to {base}. {describe_history(effects.plan)}"
+        proved = " Those changes are proved to be upstream's own, and are left out here."
+        report.lines.append(line + proved if effects.checked.is_aligned else line)
+    elif effects.before:
+        report.lines.append(f"The base stays at {base}.")
+    else:
+        start = short(review.merge_base)
+        report.lines.append(
+            f"{start} has no ledger to compare with, so all of the divergence shows as new."
+        )
+    gate = present_gate_state(effects.gate, "Gate") if effects.gate else None
+    report.data["gate"] = gate and gate.data
+    if gate:
+        report.lines.append(f"{gate.headline}.")
+        report.sections += gate.sections
+    return report
+
+
+def _proof_input_rows(inputs: ProofInputs, places: Places) -> Iterator[Row]:
+    for name, (old, new) in inputs.settings.items():
+        was = f"was `{old}`" if old else "is new"
+        yield Row(name, f"{was}; now `{new}`" if new else f"{was}; now removed")
+    if inputs.relocked:
+        before, after = inputs.relocked
+        moved = f"was commit {short(before.commit)}; now {short(after.commit)}"
+        yield Row(places.lock, f"{after.name} {moved}, under the same tag")
+    for path, change in inputs.workflows.items():
+        diff = inputs.workflow_diffs.get(path, "")
+        yield Row(path, f"runs the tool, and is {change.verb}", diff=diff)
+
+
+def _add_entries(report: Report, changes: list[EntryChange]) -> None:
+    rows, records = [], []
+    for change in changes:
+        entry, paths, verb, notes = change.entry, change.newly_covers, _entry_verb(change), []
+        if paths and not entry.pattern.is_literal:
+            hidden = len(paths) - MAX_NAMED_PATHS
+            named = ", ".join(paths[:MAX_NAMED_PATHS]) + (
+                f" and {hidden:,} more" if hidden > 0 else ""
+            )
+            notes.append(f"newly covers {count(len(paths), 'path')}: {named}")
+        rows.append(Row(entry.label, f"{verb} ({entry.lifetime}): {entry.rationale}", notes))
+        records.append(entry_json(entry) | {"change": verb, "newly_covers": paths})
+    report.add_section("Ledger", rows, MAX_ROWS)
+    report.data["entries"] = records
+
+
+def _entry_verb(change: EntryChange) -> str:
+    entry, earlier = change.entry, change.earlier
+    if not earlier:
+        return "removed" if change.is_removed else "added"
+    is_now_permanent = not entry.until.is_temporary and any(
+        old.until.is_temporary for old in earlier
+    )
+    if (old := earlier[0]).label != entry.label:
+        verb = "widened and made permanent" if is_now_permanent else "widened"
+        return f"{verb} from {', '.join(str(each.pattern) for each in earlier[:3])}"
+    if old.until != entry.until:
+        return f"{'made permanent' if is_now_permanent else 'changed'}, was {old.lifetime}"
+    return "reworded" if old.rationale != entry.rationale else "covers more"
+
+
+def _add_pins(report: Report, changes: list[PinChange]) -> None:
+    rows, records = [], []
+    for pin, old, assessment, is_retired in changes:
+        verb, notes = (
+            "retired" if is_retired else "changed" if old else "added",
+            _verdict(assessment),
+        )
+        if old and not is_retired:
+            notes.append(f"was {old.spec} in {', '.join(map(str, old.files))}, until {old.until}")
+        rows.append(Row(pin.spec, f"{verb}: {pin.reason}", notes))
+        records.append(pin_json(pin) | {"change": verb} | verdict_json(assessment))
+    report.add_section("Pins", rows, MAX_ROWS)
+    report.data["pins"] = records
+
+
+def _add_patches(report: Report, changes: list[PatchChange]) -> None:
+    rows, records = [], []
+    for patch, verb, assessment, effect in changes:
+        text = "refreshed, with the same effect" if verb == "refreshed" else verb
+        rows.append(Row(patch.name, f"{text}: {patch.title}", _verdict(assessment), effect))
+        records.append(
+            {"name": patch.name, "change": verb, "effect": effect} | verdict_json(assessment)
+        )
+    report.add_section("Patches, with the change in their effect", rows, MAX_ROWS)
+    report.data["patches"] = records
+
+
+def _verdict(assessment: Assessment) -> list[str]:
+    until = assessment.until
+    if until.is_temporary:
+        return [f"until {until}, which is {assessment.label}: {assessment.evidence}"]
+    return [describe_lifetime(until)] if until else []

@@ -1,0 +1,42 @@
+"""The JSON of schema 1 for the values that several verbs show. Keys may only be added."""
+
+from fork.model.criteria import Assessment, Judgement, Lifetime
+from fork.model.ledger import Entry
+from fork.model.lock import Base
+from fork.model.pins import Pin
+
+Json = dict[str, object]
+
+
+def base_json(base: Base) -> Json:
+    return {"tag": base.tag, "commit": base.commit}
+
+
+def entry_json(entry: Entry) -> Json:
+    written: Json = {"class": entry.kind, "path": str(entry.pattern), "lifetime": entry.lifetime}
+    return written | {"rationale": entry.rationale, "line": entry.line}
+
+
+def pin_json(pin: Pin) -> Json:
+    lists: Json = {"files": list(map(str, pin.files)), "until": list(map(str, pin.until))}
+    return {"name": pin.name, "spec": pin.spec, "reason": pin.reason, **lists}
+
+
+def verdict_json(judged: Assessment | Judgement) -> Json:
+    return {"verdict": judged.verdict, "evidence": judged.evidence}
+
+
+def describe_lifetime(until: Lifetime) -> str:
+    if until.is_temporary:
+        return f"until {until}"
+    return "permanent" if until else "no exit criterion"
+
+
+def describe_assessment(assessment: Assessment) -> str:
+    until = assessment.until
+    return describe_lifetime(until) + (f": {assessment.label}" if until.is_temporary else "")
+
+
+def fields(value: object, names: str) -> Json:
+    """The names are the public keys, so a field that is added or renamed cannot leak out."""
+    return {name: getattr(value, name) for name in names.split()}

@@ -1,0 +1,59 @@
+from fork.model.findings import Rule, status_of
+from fork.model.wording import count, shell_word
+from fork.output.report import Report, Row
+from fork.present.check import present_check
+from fork.present.schema import fields
+from fork.status import Standing
+
+MAX_NAMED_RELEASES = 5
+MAX_FINDINGS = 3
+MAX_DUE = 6
+
+_WAYS_OUT = {"pin": "fork pins retire", "patch": "fork patches drop", "entry": "fork ledger remove"}
+
+
+def present_status(standing: Standing) -> Report:
+    checked, patches, findings, newer, due = standing
+    report, fork = present_check(checked), checked.fork
+    report.findings, report.status, report.most_findings = (
+        findings,
+        status_of(findings),
+        MAX_FINDINGS,
+    )
+    entries = count(len(fork.ledger.entries), "ledger entry", "ledger entries")
+    sizes = f"{entries}, {count(len(fork.pins), 'pin')}, {count(patches, 'patch', 'patches')}"
+    report.lines = [f"Divergence: {sizes}.", _describe_releases(newer, fork.repo.offline)]
+    report.data |= {"upstream": fork.upstream.url, "newer": newer}
+    report.data["due"] = due and [
+        fields(each, "kind name retires") | {"until": str(each.until), "release": each.release.name}
+        for each in due
+    ]
+    now = [each for each in due or () if each.release == fork.base]
+    report.add_section(
+        "Due now", [Row(f"{x.kind} {x.name}", f"{x.until} is met") for x in now], MAX_DUE
+    )
+    for title, retires in (
+        ("A newer release would retire", True),
+        ("Met by a newer release, but a sync would keep", False),
+    ):
+        later = [each for each in due or () if each not in now and each.retires == retires]
+        rows = [Row(f"{x.kind} {x.name}", f"{x.release.name} meets {x.until}") for x in later]
+        report.add_section(title, rows, MAX_DUE)
+
+    unfinished = [f.hint for f in findings if f.rule in (Rule.SYNC_INTERRUPTED, Rule.SYNC_WAITING)]
+    if unfinished or not checked.is_aligned:
+        report.next_steps = unfinished or ["fork check"]
+    else:
+        report.next_steps = [f"{_WAYS_OUT[each.kind]} {shell_word(each.name)}" for each in now[:1]]
+        report.next_steps += [f"fork sync {shell_word(newer[-1])} --dry-run"] if newer else []
+    return report
+
+
+def _describe_releases(newer: list[str] | None, is_offline: bool) -> str:
+    among = " among those already fetched" if is_offline else ""
+    if newer is None:
+        return "Whether upstream has newer releases is unknown."
+    if not newer:
+        return f"There is no newer release{among}."
+    shown = ["...", *newer[-MAX_NAMED_RELEASES:]] if len(newer) > MAX_NAMED_RELEASES else newer
+    return f"{count(len(newer), 'newer release')}{among}: {', '.join(shown)}."

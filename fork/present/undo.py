@@ -1,0 +1,25 @@
+from collections.abc import Sequence
+
+from fork.model.wording import shell_path, shell_word, short
+from fork.output.report import Report, Row
+from fork.sync.undo import Undone
+
+
+def present_undo(undone: Undone) -> Report:
+    name, branch, sync, commit, submodules, findings = undone
+    report = Report(
+        f"Took back the sync to {name}: {branch} is at {short(commit)} again", findings=findings
+    )
+    report.lines.append(f"The sync was commit {short(sync)}; the reflog keeps it.")
+    add_submodules(report, submodules)
+    report.next_steps.append(f"fork sync {shell_word(name)} makes it again")
+    report.data |= {"branch": branch, "commit": commit, "undone": sync}
+    return report
+
+
+def add_submodules(report: Report, moved: Sequence[str]) -> None:
+    report.data["submodules"] = moved
+    report.add_section("Submodules that need updating", list(map(Row, moved)))
+    if moved:
+        paths = " ".join(map(shell_path, moved))
+        report.next_steps.append(f"git submodule update --init --recursive -- {paths}")

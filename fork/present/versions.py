@@ -1,0 +1,39 @@
+import json
+
+from fork.model.findings import Finding, status_of
+from fork.model.patterns import Pattern
+from fork.model.release_config import Site
+from fork.model.wording import count
+from fork.output.report import Report, Row
+from fork.present.schema import fields
+from fork.versions.mentions import ValueInUse
+
+
+def present_versions(values: list[ValueInUse], findings: list[Finding]) -> Report:
+    guarded = count(sum(len(each.sites) for each in values), "guarded site")
+    unguarded = count(sum(len(each.unguarded) for each in values), "unguarded mention")
+    report, records = Report(f"{guarded}, {unguarded}", status_of(findings), findings=findings), []
+    for name, value, sites, loose in values:
+        rows = [Row(f"{site.path}:{site.line}", site.found) for site in sites]
+        report.add_section(f"Sites of {name} ({value})", rows, None)
+        rows = [Row(f"{site.file}:{site.line}", notes=[_as_yaml(site)]) for site in loose]
+        title = f"Unguarded mentions of {value}, with the line for versions.{name}.sites"
+        report.add_section(title, rows, 40)
+        seen = [fields(site, "path line found") for site in sites]
+        mentions = [
+            {"path": site.file, "line": site.line, "site": _as_yaml(site)} for site in loose
+        ]
+        records.append({"name": name, "value": value, "sites": seen, "unguarded": mentions})
+    report.data["versions"] = records
+    return report
+
+
+def present_set_value(name: str, value: str, files: list[str]) -> Report:
+    report = Report(f"Set {name} to {value}", data={"name": name, "value": value, "files": files})
+    report.add_section("Edited", list(map(Row, files)))
+    report.next_steps.append("look at `git diff` and `fork versions`, then commit")
+    return report
+
+
+def _as_yaml(site: Site) -> str:
+    return f"- {{file: {json.dumps(str(Pattern(site.file)))}, match: {json.dumps(site.match)}}}"

@@ -1,0 +1,30 @@
+"""A sync's commit message: its trailers, and text that a forge must not act on."""
+
+import re
+
+from fork.model.wording import printable, redact
+from fork.sync.plan import Plan
+
+
+def commit_message(plan: Plan, summary: list[list[str]], tree: str) -> str:
+    """`summary` is paragraphs of lines."""
+    new = plan.upgrade.new
+    trailers = [
+        *(f"Own-Decision: {way} {path}" for path, way in plan.edits.decisions.items()),
+        *(f"Retired-Pin: {each.pin.name}" for each in plan.edits.pins if each.is_retired),
+        *(f"Waived: {rule}" for rule in plan.preflight.waived_rules),
+        # By these two, undo knows that the commit was not amended, or squashed with other work.
+        f"Fork-Parent: {plan.upgrade.old.commit}",
+        f"Fork-Tree: {tree}",
+        f"Upstream-Tag: {new.tag}",
+        f"Upstream-Commit: {new.commit}",
+    ]
+    blocks = [[f"Sync with upstream {new.name}"], *summary, trailers]
+    return "\n\n".join("\n".join(map(_inert, block)) for block in blocks if block) + "\n"
+
+
+def _inert(line: str) -> str:
+    # A forge acts on a commit's text: upstream's "Fixes #12" would close the fork's own issue,
+    # and its "[skip ci]" would skip the fork's check.
+    line = re.sub(r"#(?=[0-9])", "PR ", printable(redact(line)))
+    return re.sub(r"(?i)\[((?:skip|no) (?:ci|actions)|(?:ci|actions) skip)\]", r"(\1)", line)

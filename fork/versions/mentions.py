@@ -1,0 +1,91 @@
+"""Finds where the fork's files name a value, whether or not a site guards it."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fork.core.fork import Fork, read_texts
+from fork.core.source import Source
+from fork.core.upgrade import Upgrade
+from fork.model.config import Config
+from fork.model.findings import Finding, Rule
+from fork.model.patterns import matches_any
+from fork.model.release_config import RELEASE, NamedValue, Site
+from fork.model.text import TextFile
+from fork.versions.check import SiteValue, site_values
+from fork.versions.placeholders import VERSION_END, Values, is_in_older_folder, placeholders
+from fork.versions.sites import guarded_spans
+
+
+class VersionMention(NamedTuple):
+    file: TextFile
+    start: int
+    end: int
+
+    @property
+    def line(self) -> int:
+        return self.file.line_at(self.start)
+
+
+class ValueInUse(NamedTuple):
+    name: str
+    value: str
+    sites: list[SiteValue]
+    unguarded: list[Site]  # the site that would guard each, with the mention's line
+
+
+def values_in_use(fork: Fork) -> Iterator[ValueInUse]:
+    release, named_values = placeholders(fork.config, fork.base), list(fork.config.release.values)
+    if all(named.name != RELEASE for named in named_values):
+        named_values.insert(0, NamedValue(RELEASE, "", (), ()))
+    for named in named_values:
+        value = named.value or release["version"]
+        unguarded = [
+            _site_for(named, release, each)
+            for each in _mentions(named, value, fork.config, release, fork.source({}))
+            if not any(start <= each.start < end for start, end in guarded_spans(fork, each.file))
+        ]
+        seen = [each for site in named.sites for each in site_values(fork, named, site)]
+        yield ValueInUse(named.name, value, seen, unguarded)
+
+
+def old_mentions(upgrade: Upgrade) -> list[Finding]:
+    config = upgrade.config
+    old, new = placeholders(config, upgrade.old.base)["version"], placeholders(config, upgrade.new)
+    hint = "Update it, guard it with a site (`fork versions` shows how), or list it under `ignore`."
+    return [
+        Rule.OLD_RELEASE_MENTION.warning(f"still names {old}", hint, each.file.path, each.line)
+        for named in config.release.values
+        if named.name == RELEASE and old != new["version"]
+        for each in _mentions(named, old, config, new, upgrade.source)
+    ]
+
+
+def _mentions(
+    named: NamedValue, text: str, config: Config, release: Values, source: Source
+) -> Iterator[VersionMention]:
+    places = config.places
+    skipped = (places.lock,) if named.name == RELEASE else (places.lock, places.config)
+    files = {
+        path: item
+        for path, item in source.owned.items()
+        if not (path in skipped or matches_any(named.ignore, path) or config.is_regenerated(path))
+        and not is_in_older_folder(config, release, path)
+    }
+    opening = r"(?<![0-9])(?<![0-9]\.)" if text[:1].isdigit() else r"(?<![A-Za-z0-9])"
+    for path, content in read_texts(source.view, files).items():
+        file = TextFile(content, path)
+        matches = re.finditer(opening + re.escape(text) + VERSION_END, file.text)
+        by_line = {file.line_at(found.start()): found for found in matches}
+        yield from (VersionMention(file, *found.span()) for found in by_line.values())
+
+
+def _site_for(named: NamedValue, release: Values, mention: VersionMention) -> Site:
+    text, start, placeholder, tag = mention.file.text, mention.start, "value", release["tag"]
+    if named.name == RELEASE:
+        is_tag = tag != release["version"] and text[: mention.end].endswith(tag)
+        start, placeholder = (mention.end - len(tag), "tag") if is_tag else (start, "version")
+    lead = text[mention.file.line_splice(mention.line).start : start]
+    context = re.search(r"(?:\S+\s+)?\S*\Z", lead[-80:])
+    match = f"{context[0] if context else ''}{{{placeholder}}}".lstrip()
+    return Site(mention.file.path, match, mention.line)
