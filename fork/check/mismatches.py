@@ -109,7 +109,7 @@ def case_collisions(before: Tree, tree: Tree, new_paths: Iterable[str]) -> list[
     findings = []
     for folder, names in sorted(names_in.items()):
         first_spelt: dict[str, str] = {}
-        for name in sorted(tree.listing(folder) if before.has_folder(folder) else names):
+        for name in sorted(tree.names(folder) if before.has_folder(folder) else names):
             twin = first_spelt.setdefault(name.casefold(), name)
             if twin != name and (name in names or twin in names):
                 prefix = folder + "/" if folder else ""

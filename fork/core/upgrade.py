@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 from fork.core.conflicts import Conflict
 from fork.core.fork import Fork
 from fork.core.source import Source, shipped_under
+from fork.git.background import Background
 from fork.git.building import store_files
 from fork.git.trees import Tree, read_file
 from fork.model.config import Config
@@ -28,17 +29,26 @@ class Upgrade:
     new: Base
     config: Config
     source: Source  # on the new base, with the edits so far
-    upstream_changes: Changes  # from the old view to the new
-    arrivals: dict[str, Item]  # the files that are new in it
+    _changes: Background[tuple[Changes, dict[str, Item]]]  # read beside the first steps
 
     @classmethod
     def of(cls, old: Fork, new: Base, made: Fork | None = None) -> "Upgrade":
         """With the fork's files as they are, or as a sync that is `made` already has left them."""
         view, files = old.upstream.view(new), made or old
         source = Source(view, files.ledger, shipped_under(files.ledger, view), files.owned)
-        changes = old.view.changes_to(view)
-        arrivals = {path: item for path, (was, item) in changes.items() if item and not was}
-        return cls(old, new, files.config, source, changes, arrivals)
+        return cls(old, new, files.config, source, Background(lambda: _compare(old.view, view)))
+
+    @property
+    def upstream_changes(self) -> Changes:
+        """From the old view to the new."""
+        changes, _ = self._changes.result()
+        return changes
+
+    @property
+    def arrivals(self) -> dict[str, Item]:
+        """The files that are new in the new view."""
+        _, arrivals = self._changes.result()
+        return arrivals
 
     def read(self, path: str) -> bytes | None:
         """A fork-owned file."""
@@ -57,6 +67,11 @@ class Upgrade:
 
     def with_series(self, patched: Edits) -> "Upgrade":
         return replace(self, source=self.source._replace(patched=patched))
+
+
+def _compare(old: Tree, new: Tree) -> tuple[Changes, dict[str, Item]]:
+    changes = old.changes_to(new)
+    return changes, {path: item for path, (was, item) in changes.items() if item and not was}
 
 
 class Step(NamedTuple, Generic[T]):

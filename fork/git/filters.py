@@ -17,15 +17,13 @@ def uses_lfs(tree: Tree, paths: Collection[str] | None = None) -> bool:
     if local.is_file() and b"filter=lfs" in local.read_bytes():
         return True
     if paths is None:
-        found = [item for path, item in tree.walk() if path.rpartition("/")[2] == ATTRIBUTES]
+        found = [i.oid for p, i in tree.walk() if i.is_file and p.rpartition("/")[2] == ATTRIBUTES]
     else:
-        folders = {"", *(f"{folder}/" for path in paths for folder in parents(path))}
-        found = list(tree.look_up(folder + ATTRIBUTES for folder in folders).values())
+        folders = {path[: path.rfind("/") + 1] for path in paths} | {""}
+        folders |= {f"{above}/" for folder in folders for above in parents(folder)}
+        found = tree.blobs_at([folder + ATTRIBUTES for folder in folders])
     objects = tree.repo.objects
-    return any(
-        item.is_file and objects.info(item.oid) and b"filter=lfs" in objects.read(item.oid)
-        for item in found
-    )
+    return any(objects.info(oid) and b"filter=lfs" in objects.read(oid) for oid in found)
 
 
 def as_checked_out(repo: Repository, path: str, item: Item) -> bytes:

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from fork.git.process import GitFailed, Runner, configuring
+from fork.git.process import SCRATCH_IDENTITY, GitFailed, Runner, configuring
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
 from fork.model.paths import (
@@ -28,12 +28,6 @@ from fork.model.paths import (
     sides,
 )
 
-# Commits that only carry a tree need neither the user's name nor a signature.
-SCRATCH_IDENTITY = {
-    f"GIT_{role}_{field}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for field, value in (("NAME", "fork"), ("EMAIL", "fork@invalid"), ("DATE", "@1000000000 +0000"))
-}
 LONG_MARKER = 199  # no file has such a line by chance
 
 _OURS, _THEIRS = "upstream", "fork"  # as conflict markers name the sides

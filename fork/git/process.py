@@ -24,6 +24,13 @@ Env = Mapping[str, str]
 # Hooks inherit these. They would follow git into every temporary index and worktree.
 LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX")
 
+# Commits that only carry a tree need neither the user's name nor a signature.
+SCRATCH_IDENTITY = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "fork"), ("EMAIL", "fork@invalid"), ("DATE", "@1000000000 +0000"))
+}
+
 _SETTINGS = (
     "core.useReplaceRefs=false",  # on 2.39 the config beats GIT_NO_REPLACE_OBJECTS
     "advice.graftFileDeprecated=false",

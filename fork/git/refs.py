@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from fork.git.merging import SCRATCH_IDENTITY
-from fork.git.process import lines
+from fork.git.process import SCRATCH_IDENTITY, lines
 from fork.git.repository import Repository
 from fork.model.errors import Refused
 from fork.model.findings import Rule

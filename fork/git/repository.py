@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from fork.git.background import Background
 from fork.git.objects import MissingObject, ObjectReader
 from fork.git.process import LOCATION_VARIABLES, Runner, configuring, too_old
 from fork.model.errors import BadInput
@@ -51,9 +52,11 @@ class Repository:
         self.git = Runner(self.folder, env | place)
         self._shared_env = env
         self.objects = ObjectReader(self.git)
+        self._settings = Background(self._read_settings)
 
     def close(self) -> None:
         self.objects.close()
+        self._settings.wait()
 
     def git_in(self, folder: Path) -> Runner:
         """Git for another worktree of this repository."""
@@ -80,9 +83,12 @@ class Repository:
             )
         return self.top
 
-    @cached_property
+    @property
     def settings(self) -> dict[str, str]:
         """Git's config. Section and variable names are in lower case."""
+        return self._settings.result()
+
+    def _read_settings(self) -> dict[str, str]:
         pairs = (record.partition("\n") for record in self.git.records("config", "--list", "-z"))
         return {name: value if has_value else "true" for name, has_value, value in pairs}
 

@@ -1,11 +1,12 @@
 """Reads trees lazily, so that the cost follows the paths asked for and not the tree's size."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from fork.git.objects import MissingObject
+from fork.git.process import nul
 from fork.git.repository import Repository
 from fork.model.errors import BadInput
 from fork.model.findings import Rule
@@ -31,7 +32,6 @@ _MODES = {b"40000": FOLDER, b"040000": FOLDER, b"120000": SYMLINK, b"160000": GI
 _SHARED_MODES = {mode: mode for mode in (FILE, EXECUTABLE, SYMLINK, GITLINK)}
 _UNLIMITED = 1 << 30
 _WORTH_A_PROCESS = 50
-_PATHS_A_COMMAND = 1000
 
 
 class Tree:
@@ -78,14 +78,24 @@ class Tree:
     def items_at(self, paths: Iterable[str]) -> dict[str, Item]:
         return {path: item for path in paths if (item := self.get(path))}
 
-    def look_up(self, paths: Iterable[str]) -> dict[str, Item]:
-        """As `items_at`, but quicker for paths in hundreds of folders: git reads the trees."""
-        paths, found = sorted(paths), dict[str, Item]()
+    def blobs_at(self, paths: Collection[str]) -> list[str]:
+        """For paths in hundreds of folders, git reads the trees quicker than `items_at`."""
         if len(paths) <= _WORTH_A_PROCESS:
-            return self.items_at(paths)
-        for start in range(0, len(paths), _PATHS_A_COMMAND):
-            found.update(self._list(*paths[start : start + _PATHS_A_COMMAND]))
-        return {path: found[path] for path in paths if path in found}
+            return [item.oid for item in self.items_at(paths).values() if item.mode != GITLINK]
+        names = nul(f"{self.oid}:{path}" for path in paths)
+        found = self.repo.git.text("cat-file", "--batch-check", "-z", stdin=names)
+        return re.findall(r"(?m)^([0-9a-f]+) blob ", found)
+
+    def names(self, folder: str) -> list[str]:
+        """Quicker than `listing`, which also makes an item of each."""
+        above, _, name = folder.rpartition("/")
+        item = self.listing(above).get(name)
+        if folder in self._listings or item is None or item.mode != FOLDER:
+            return list(self.listing(folder))
+        entry = rb"(?s)[0-7]+ ([^\0]*\0).{%d}" % (len(item.oid) // 2)
+        return decode(b"".join(re.findall(entry, self.repo.objects.read(item.oid)))).split("\0")[
+            :-1
+        ]
 
     def read(self, path: str, limit: int = _UNLIMITED) -> bytes | None:
         item = self.get(path)

@@ -101,7 +101,8 @@ class Applier:
 
     def _put(self, content: bytes) -> str:
         oid = hashlib.new(self.repo.hash_name, b"blob %d\0%s" % (len(content), content)).hexdigest()
-        self._unwritten[oid] = content
+        if self.repo.is_partial or not self.repo.objects.info(oid):  # asking there would fetch
+            self._unwritten[oid] = content
         return oid
 
 

@@ -2,7 +2,8 @@
 
 from fork.git.index import temporary_index
 from fork.git.log import logged
-from fork.git.merging import SCRATCH_IDENTITY, scratch_commit
+from fork.git.merging import scratch_commit
+from fork.git.process import SCRATCH_IDENTITY
 from fork.model.mail import CO_AUTHOR
 from fork.model.patch import Patch
 from fork.model.paths import sides

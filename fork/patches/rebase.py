@@ -15,7 +15,6 @@ from fork.patches.applier import Applier
 from fork.patches.applying import changes_between
 from fork.patches.picking import Picker
 from fork.patches.repeats import paths_with_repeats
-from fork.patches.superseded import leftovers
 
 Fate = Literal["kept", "refreshed", "dropped", "conflicting"]
 
@@ -143,6 +142,8 @@ class Rebase:
         self, number: int, changes: Changes, conflicting: RebasedPatch, met: MetCriterion
     ) -> RebasedPatch:
         """It goes if upstream has its own form of all of it. Else it waits, and says why."""
+        from fork.patches.superseded import leftovers
+
         assert conflicting.conflict
         left = leftovers(self.old_states[number], changes, conflicting.conflict.ours, met.fix())
         if left.lacking:

@@ -12,13 +12,14 @@ from fork.model.text import TextFile
 from fork.model.wording import did_you_mean, excerpt
 from fork.pins.check import files_holding, files_of
 from fork.pins.mentions import mentions_of
-from fork.pins.removal import UnsafeEdit, without_pin
 
 Reader = Callable[[str], bytes | None]
 
 
 def retirement(pin: Pin, source: Source, places: Places, read: Reader) -> FileEdits:
     """Raises Refused, with the file and line, where an edit is not plainly safe."""
+
+    from fork.pins.removal import UnsafeEdit, without_pin
 
     def held(reason: str, path: str, line: int | None = None) -> Refused:
         hint = f"Take it out of this file and out of {places.pins} by hand."

@@ -13,7 +13,6 @@ from fork.core.fork_tree import ForkTree
 from fork.core.progress import SILENT, Progress
 from fork.core.upgrade import Prober, Step, Upgrade
 from fork.criteria.judge import Judge
-from fork.gate.criterion import prober
 from fork.git.background import Background
 from fork.git.building import edit_tree, tree_of
 from fork.git.trees import Tree
@@ -64,6 +63,10 @@ class SyncOptions:
     ours: Sequence[str] = ()
     theirs: Sequence[str] = ()
     merge: Sequence[str] = ()
+
+    @property
+    def decisions(self) -> dict[Decision, Sequence[str]]:
+        return {"ours": self.ours, "theirs": self.theirs, "merge": self.merge}
 
 
 class Stage(Flag):
@@ -116,7 +119,7 @@ def plan_sync(
     """Changes no branch, index or file. Cheap steps come first; those that run a command, last."""
     old, new, resolutions = upgrade.old, upgrade.new, resolutions or Resolutions()
     findings: list[Finding] = []
-    conflict, edits, preflight, result, changes = None, PlannedEdits(), Preflight(), None, None
+    conflict, preflight, result, changes = None, Preflight(), None, None
     regenerated: list[Regenerated] = []
 
     def take(step: Step[T]) -> T:
@@ -126,23 +129,19 @@ def plan_sync(
         return step.result
 
     def probing() -> Prober | None:
-        may_run = options.probes and not (options.dry_run or errors_in(findings))
-        return prober(old.config, progress) if may_run else None
+        if not options.probes or options.dry_run or errors_in(findings):
+            return None
+        from fork.gate.criterion import prober
 
-    history = Background(lambda: read_history(old, new)) if Stage.COMPARE in stages else None
-    if Stage.BUILD in stages:
-        require_alignment(old)
-    if Stage.EDIT in stages:
+        aligned.result()
+        return prober(old.config, progress)
+
+    def edit_files() -> PlannedEdits:
         judge = Judge(old.upstream, new)
-        typed: dict[Decision, Sequence[str]] = {
-            "ours": options.ours,
-            "theirs": options.theirs,
-            "merge": options.merge,
-        }
         deleted = take(declare_drops(upgrade, options.drop))
-        decisions = take(decide_own_files(upgrade, typed, resolutions))
+        decisions = take(decide_own_files(upgrade, options.decisions, resolutions))
         take(_move_lock(upgrade))
-        edits = PlannedEdits(
+        return PlannedEdits(
             deleted,
             decisions,
             carried=take(carry_folders(upgrade)),
@@ -151,6 +150,13 @@ def plan_sync(
             pins=take(retire_due_pins(upgrade, judge, options.keep_pins, probing())),
             due_entries=due_entries(upgrade, judge),
         )
+
+    history = Background(lambda: read_history(old, new)) if Stage.COMPARE in stages else None
+    aligned = Background(lambda: require_alignment(old) if Stage.BUILD in stages else None)
+    try:
+        edits = edit_files() if Stage.EDIT in stages else PlannedEdits()
+    finally:
+        aligned.result()  # its refusal outranks whatever the steps make of such a fork
     if Stage.PREFLIGHT in stages:
         is_made = Stage.EDIT not in stages
         preflight = run_preflight(upgrade, options.waive, options.host, is_advisory=is_made)

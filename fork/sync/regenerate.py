@@ -4,7 +4,6 @@ from functools import partial
 from typing import NamedTuple
 
 from fork.core.progress import Progress
-from fork.core.shell import run_command
 from fork.core.source import Source
 from fork.core.upgrade import Step, Upgrade
 from fork.git import worktrees
@@ -35,6 +34,8 @@ def regenerate(
         if uses_lfs(view):  # this fails where the command's checkout would
             ready_for_checkout(edit_tree(view, upgrade.source.edits()))
         return Step(upgrade, Regenerated(rule.run, None))
+
+    from fork.core.shell import run_command
 
     progress.step(f"Running {rule.run}")
     source, log = upgrade.source.tree(), old.repo.state_dir / "logs" / f"regenerate-{number}.log"

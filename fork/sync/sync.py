@@ -14,7 +14,6 @@ from fork.model.findings import Finding, Rule, Status, status_of
 from fork.sync import guards, waiting
 from fork.sync.attempt import Attempted, Session, UpToDate, attempt
 from fork.sync.plan import SyncOptions
-from fork.sync.recovery import recover
 
 
 class Settled(NamedTuple):
@@ -141,6 +140,8 @@ def _pending(repo: Repository) -> Pending | None:
 
 
 def _recover(repo: Repository, pending: Pending, *, finish: bool) -> Settled:
+    from fork.sync.recovery import recover
+
     guards.movable_branch(repo)
     tag = synced_tag(repo.commit(pending.marker).message) or ""
     if not recover(repo, pending.branch, pending.marker, finish=finish):

@@ -24,7 +24,6 @@ RESOLVED = "refs/fork/resolved"  # keeps people's resolutions from garbage colle
 KEPT = "refs/fork/kept/"  # resolutions that no sync took
 
 _MARKER = re.compile(rb"^(?:<{7,}|>{7,}) ", re.MULTILINE)
-_DECISIONS = ("ours", "theirs", "merge")
 
 
 @dataclass
@@ -112,11 +111,11 @@ def answer(repo: Repository, state: Waiting, *, skip: bool) -> None:
 
 def with_further(options: SyncOptions, further: SyncOptions) -> SyncOptions:
     """A later decision on an `own` file replaces an earlier one."""
-    decided = {typed for way in _DECISIONS for typed in getattr(further, way)}
+    decided = {typed for words in further.decisions.values() for typed in words}
     merged: dict[str, Any] = {}
     for name, value in vars(further).items():
         present = getattr(options, name)
-        if name in _DECISIONS:
+        if name in further.decisions:
             present = [typed for typed in present if typed not in decided]
         merged[name] = [*present, *value] if isinstance(value, tuple) else present or value
     return SyncOptions(**merged)
