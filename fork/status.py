@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from fork.check.check import Checked, check_checkout
 from fork.core.bases import BaseOptions
 from fork.core.fork import Fork
+from fork.core.newer import Behind, Unordered, behind, newer_than
 from fork.core.upgrade import Upgrade
 from fork.criteria.judge import first_releases
 from fork.git.network import Unreachable
@@ -31,8 +32,9 @@ class Standing(NamedTuple):
     checked: Checked
     patches: int
     findings: list[Finding]
-    newer: list[str] | None = None  # None, as `due`: upstream is unreachable
+    newer: list[str] | None = None  # None, as `due`: it cannot be told
     due: list[Due] | None = None
+    behind: Behind | None = None  # where a branch is followed
 
 
 def status(repo: Repository, places: Places, how: BaseOptions) -> Standing:
@@ -40,7 +42,13 @@ def status(repo: Repository, places: Places, how: BaseOptions) -> Standing:
     fork, series = checked.fork, series_of(checked.fork)
     standing = Standing(checked, len(series.patches), checked.findings)
     try:
-        standing = standing._replace(newer=fork.upstream.newer_than(fork.base))
+        try:
+            standing = standing._replace(newer=newer_than(fork.upstream, fork.base))
+            if fork.upstream.branch:
+                standing = standing._replace(behind=behind(fork.upstream, fork.base))
+        except Unordered as error:
+            doubts = [finding.as_warning() for finding in error.findings]
+            standing = standing._replace(findings=doubts + checked.findings)
         return standing._replace(due=_due(fork, series))
     except Unreachable as error:
         return standing._replace(findings=error.findings + checked.findings)

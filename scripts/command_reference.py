@@ -41,7 +41,9 @@ def sections(context: click.Context) -> Iterator[str]:
 
 def row(option: click.Option) -> str:
     value = (
-        "\\|".join(option.type.choices) if isinstance(option.type, click.Choice) else option.metavar
+        "\\|".join(option.type.choices)
+        if isinstance(option.type, click.Choice)
+        else (option.metavar or "").replace("|", "\\|")
     )
     spelling = " ".join(filter(None, [", ".join(option.opts), value]))
     notes = [

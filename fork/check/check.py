@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from fork.check.proof import Counts, prove
 from fork.check.uncommitted import has_uncommitted_edits, uncommitted_findings
-from fork.core.bases import BaseOptions, Witness, resolve_lock
+from fork.core.bases import BaseOptions, resolve_lock
 from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree
 from fork.core.interruption import unfinished_work
@@ -12,6 +12,7 @@ from fork.git.background import Background
 from fork.git.index import staged_tree
 from fork.git.repository import Repository
 from fork.model.findings import Finding, errors_in
+from fork.model.lock import Witness
 from fork.model.paths import Places
 
 

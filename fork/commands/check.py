@@ -13,7 +13,7 @@ from fork.output.report import Report
     shell_complete=completion.complete_tags,
     help="Compare with this tag instead of the lock's.",
 )
-@click.option("--fetch", is_flag=True, help="Ask upstream again what the tag names.")
+@click.option("--fetch", is_flag=True, help="Ask upstream again about the base.")
 @options.offline
 @options.upstream
 @options.upstream_from
@@ -38,7 +38,7 @@ def command(
     from fork.present.check import present_check
 
     repo = common.open_repository()
-    how = common.base_options(common.trusted_url(repo, upstream, upstream_from), tag, fetch)
+    how = common.trusting(common.base_options(tag, fetch), repo, upstream, upstream_from)
     if rev:
         return present_check(check(common.open_tree(rev, repo), how), strict=strict)
     return present_check(check_checkout(repo, common.places(), how, staged=staged), strict=strict)

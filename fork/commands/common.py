@@ -56,23 +56,29 @@ def typed_path(path: str | None) -> Path | None:
     return Path(from_start(path)) if path else None
 
 
-def base_options(
-    url: str | None = None, tag: str | None = None, ask_again: bool = False
-) -> "BaseOptions":
+def base_options(tag: str | None = None, ask_again: bool = False) -> "BaseOptions":
     from fork.core.bases import BaseOptions
     from fork.output.progress import show_transient
 
-    return BaseOptions(url, tag, ask_again, show_transient)
+    return BaseOptions(tag=tag, ask_again=ask_again, progress=show_transient)
 
 
-def trusted_url(repo: "Repository", url: str | None, revision: str | None) -> str | None:
-    """From --upstream, else from --upstream-from. A base that has no config yet names none."""
+def trusting(
+    how: "BaseOptions", repo: "Repository", url: str | None, revision: str | None
+) -> "BaseOptions":
+    """By --upstream and --upstream-from. A revision that has no config yet names nothing."""
     from fork.core.fork_tree import config_in
     from fork.git.trees import Tree
 
-    if url or not revision:
-        return url
-    return config_in(Tree.of(repo, repo.resolve(revision)), places()).url
+    if not revision:
+        return how._replace(url=url)
+    try:
+        trusted = config_in(Tree.of(repo, repo.resolve(revision)), places())
+    except ForkError as error:
+        if not url:
+            raise
+        return how._replace(url=url, branch_error=error)
+    return how._replace(url=url or trusted.url, branch=trusted.branch)
 
 
 def progress() -> "Progress":
@@ -104,9 +110,9 @@ def open_fork(rev: str | None = None) -> "Fork":
 
 
 def base_named(fork: "Fork", name: str | None) -> "Base":
-    from fork.core.bases import resolve
+    from fork.core.bases import resolve_after
 
-    return fork.base if name is None else resolve(fork.upstream, name).base
+    return fork.base if name is None else resolve_after(fork.upstream, fork.base, name).base
 
 
 def reporting(*formats: str) -> Callable[[Callable[..., Report]], Callable[..., None]]:

@@ -9,8 +9,12 @@ from fork.output.report import Report
     "--upstream", metavar="URL", help="Where upstream is. Default: the `upstream` remote."
 )
 @click.option(
-    "--tag", metavar="TAG", help="The fork's base. Default: the tag with the nearest tree."
+    "--base",
+    "--tag",
+    metavar="TAG|COMMIT",
+    help="The fork's base. Default: the one with the nearest tree.",
 )
+@click.option("--follow", metavar="BRANCH", help="Follow this branch of upstream's, not its tags.")
 @click.option("--overlay", is_flag=True, help="The branch holds only the fork's own files.")
 @click.option("--github", is_flag=True, help="Also write the check and sync workflows.")
 @click.option(
@@ -21,15 +25,16 @@ from fork.output.report import Report
 @common.reporting()
 def command(
     upstream: str | None,
-    tag: str | None,
+    base: str | None,
+    follow: str | None,
     overlay: bool,
     github: bool,
     tool_source: str | None,
     no_input: bool,
 ) -> Report:
     """Adopt a fork: write its ledger, config and lock. It commits nothing."""
-    if overlay and not tag:
-        raise click.UsageError("--overlay needs --tag, since there is no tree to find it from.")
+    if overlay and not base:
+        raise click.UsageError("--overlay needs --base, since there is no tree to find it from.")
     if tool_source and not github:
         raise click.UsageError("--tool-source needs --github.")
 
@@ -44,5 +49,5 @@ def command(
         raise click.UsageError("Say where upstream is, with --upstream URL.")
     url = url or click.prompt("Upstream's URL", err=True)
     source = find_tool_source(tool_source) if github else None
-    chosen = InitOptions(url, common.from_start("."), tag, overlay, source)
+    chosen = InitOptions(url, common.from_start("."), base, follow, overlay, source)
     return present_adoption(adopt(repo, common.places(), chosen, common.progress()))

@@ -30,10 +30,12 @@ offline = click.option(
 )
 probes = click.option("--probes", is_flag=True, help="Run the probes that `probe:` criteria name.")
 upstream = click.option(
-    "--upstream", metavar="URL", help="Ask this URL about the tag, whatever the config says."
+    "--upstream", metavar="URL", help="Ask this URL about the base, whatever the config says."
 )
 upstream_from = click.option(
-    "--upstream-from", metavar="REV", help="Take that URL from the config of REV, a trusted commit."
+    "--upstream-from",
+    metavar="REV",
+    help="Take that URL, and upstream's branch, from the config of REV, a trusted commit.",
 )
 waive = click.option(
     "--waive", metavar="RULE", multiple=True, help="Let a preflight error with this rule id pass."
@@ -43,7 +45,10 @@ listing_rev = click.option(
     "--rev", metavar="REV", help="Read this commit instead of the work tree."
 )
 at = click.option(
-    "--at", metavar="TAG", shell_complete=complete_tags, help="Judge at this tag, not the base."
+    "--at",
+    metavar="TAG",
+    shell_complete=complete_tags,
+    help="Judge at this tag or commit, not the base.",
 )
 keep_pin = click.option(
     "--keep-pin",

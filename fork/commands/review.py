@@ -23,5 +23,5 @@ def command(
     from fork.review.review import review
 
     repo, places = common.open_repository(), common.places()
-    how = common.base_options(common.trusted_url(repo, upstream, upstream_from))
+    how = common.trusting(common.base_options(), repo, upstream, upstream_from)
     return present_review(review(repo, places, base, head, how), places, strict=strict)

@@ -19,8 +19,13 @@ def _decision(name: str, what: str) -> Callable[[Callable[..., None]], Callable[
 @click.option("--rev", metavar="REV", help="With --branch or --dry-run: start from REV, not HEAD.")
 @click.option("--squash", is_flag=True, help="Make a commit with one parent.")
 @click.option("--drop", metavar="PATH", multiple=True, help="Declare upstream's PATH deleted.")
-@click.option("--allow-downgrade", is_flag=True, help="Allow a tag older than the base.")
-@click.option("--accept-moved-tag", is_flag=True, help="Follow a tag that upstream moved.")
+@click.option("--allow-downgrade", is_flag=True, help="Allow a tag or commit older than the base.")
+@click.option(
+    "--accept-moved-tag",
+    "--accept-rewrite",
+    is_flag=True,
+    help="Follow a tag that upstream moved, or a branch that it rewrote.",
+)
 @options.keep_pin
 @_decision("--ours", "keep the fork's")
 @_decision("--theirs", "take upstream's")
@@ -36,9 +41,11 @@ def _decision(name: str, what: str) -> Callable[[Callable[..., None]], Callable[
 @click.option("--abort", is_flag=True, help="Give up a sync that waits or was interrupted.")
 @common.reporting("text", "json", "markdown")
 def command(resume: bool, skip: bool, abort: bool, **given: Any) -> Report:
-    """Move the fork to a TAG, or to `latest`, in one commit."""
+    """Move the fork to a TAG, a commit of upstream's, or `latest`, in one commit."""
     if sum(map(bool, (given["tag"], resume, skip, abort))) != 1:
-        raise click.UsageError("Give one of: a TAG, `latest`, --continue, --skip, --abort.")
+        raise click.UsageError(
+            "Give one of: a TAG, a commit, `latest`, --continue, --skip, --abort."
+        )
     if given["dry_run"] and not given["tag"]:
         raise click.UsageError("--dry-run needs a TAG.")
     if given["rev"] and not (given["branch"] or given["dry_run"]):

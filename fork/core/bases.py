@@ -5,23 +5,24 @@ A pull request can edit the lock, so the lock alone proves nothing.
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from fork.core.commit_bases import confirm_commit, tip_as_base
 from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree
-from fork.core.upstream import Upstream
+from fork.core.newer import is_downgrade, likely_latest, newer_than, rewritten
+from fork.core.upstream import ONLINE, Upstream
+from fork.core.vouching import find_base, is_commit_id, vouch
 from fork.git.network import ProgressLine, Unreachable
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.model.errors import BadInput, CannotTell, Refused
+from fork.model.errors import BadInput, CannotTell, ForkError, Refused
 from fork.model.findings import Finding, Rule, errors_in
-from fork.model.lock import Base
-from fork.model.releases import is_tag_name
+from fork.model.lock import Base, Witness
+from fork.model.tag_names import is_ref_name
 from fork.model.wording import count, excerpt, nearest, shell_word, short
 
 LATEST = "latest"
-
-Witness = Literal["upstream", "fetched-ref", "local-tag", "lock"]
 
 
 class Resolved(NamedTuple):
@@ -38,16 +39,38 @@ class BaseOptions(NamedTuple):
     tag: str | None = None  # overrides the lock
     ask_again: bool = False
     progress: ProgressLine | None = None
+    branch: str | None = None  # overrides the config
+    branch_error: ForkError | None = None  # why that could not be read; a tag does not need it
 
 
 def resolve(upstream: Upstream, name: str, *, ask: bool = False) -> Resolved:
     """By what was fetched from this URL before; or, with `ask` or without that, by upstream."""
-    known = None if name == LATEST else upstream.fetched(name)
+    if name == LATEST:  # with no base to go by
+        releases = upstream.releases.family("", upstream.advertised).releases
+        name = upstream.branch or (releases[-1].tag if releases else name)
+    known = upstream.fetched(name)
     if known and (upstream.repo.offline or not ask):
         return Resolved(Base(name, known), "fetched-ref")
-    tag = _tag_named(upstream, name)
-    before, commit = upstream.fetched(tag), upstream.fetch_current(tag)
-    return Resolved(Base(tag, commit), "upstream", before if before != commit else None)
+    if name == upstream.branch:
+        return Resolved(tip_as_base(upstream, name), "upstream")
+    if is_commit_id(name) and name not in upstream.advertised:
+        return Resolved(find_base(upstream, name), "upstream")
+    return _resolve_tag(upstream, name)
+
+
+def resolve_after(upstream: Upstream, old: Base, name: str, *, ask: bool = False) -> Resolved:
+    """A name that a maintainer gives, which may be `latest`, for the fork that stands on `old`."""
+    if name == LATEST:
+        name = upstream.branch or _latest_release(upstream, old)
+    resolved = resolve(upstream, name, ask=ask) if name else Resolved(old, "upstream")
+    new = resolved.base
+    if new.tag:
+        return resolved
+    if new.commit == old.commit and (old.tag or not upstream.branch):
+        return resolved._replace(base=old)
+    return resolved._replace(
+        base=new._replace(last_tag="" if upstream.branch else old.last_release)
+    )
 
 
 def open_fork(files: ForkTree, how: BaseOptions) -> Fork:
@@ -66,7 +89,14 @@ def resolve_lock(files: ForkTree, how: BaseOptions) -> tuple[Fork, Resolved]:
     tag, path = how.tag or files.locked_base().tag, files.places.lock
     lock = files.lock if files.lock and files.lock.tag == tag else None
     # A URL from the command line is the one to be trusted, whatever was fetched before.
-    resolved = _best_witness(upstream, tag, lock, ask=how.ask_again or how.url is not None)
+    ask = how.ask_again or how.url is not None
+    if lock and not tag:
+        if how.branch_error:
+            raise how.branch_error
+        branch = how.branch or upstream.branch
+        resolved = Resolved(lock, confirm_commit(upstream, lock, branch, ask=ask))
+    else:
+        resolved = _best_witness(upstream, tag, lock, ask=ask)
     base, findings = resolved.base, []
     if files.lock and not lock:
         message = f"names {files.lock.name}, but the check was asked for {tag}"
@@ -74,6 +104,7 @@ def resolve_lock(files: ForkTree, how: BaseOptions) -> tuple[Fork, Resolved]:
         findings.append(Rule.LOCK_MISMATCH.warning(message, hint, path))
     if resolved.witness == "lock":
         message = f"nothing here confirms that upstream's {tag} is {short(base.commit)}"
+        message = message if tag else f"nothing here confirms that {base.name} is upstream's"
         findings.append(
             Rule.LOCK_UNVERIFIED.warning(message, "Run it once without --offline.", path)
         )
@@ -87,7 +118,7 @@ def resolve_lock(files: ForkTree, how: BaseOptions) -> tuple[Fork, Resolved]:
             "If the lock was edited, restore it. If upstream moved the tag, `fork check --fetch` "
             f"asks again, and `fork sync {shell_word(tag)} --accept-moved-tag` follows the move."
         )
-        findings.append(_lock_mismatch(upstream, lock, base, hint))
+        findings.append(lock_mismatch(upstream, lock, base, hint))
     return Fork(files, base, upstream), resolved._replace(findings=findings)
 
 
@@ -95,18 +126,22 @@ def resolve_for_sync(
     upstream: Upstream, old: Base, name: str, *, may_go_back: bool, may_follow: bool, dry_run: bool
 ) -> Resolved:
     """The new base, once upstream has confirmed both. `may_follow` accepts a tag that moved."""
-    tag, releases = _tag_named(upstream, name), upstream.releases
-    if releases.is_older(tag, old.tag) and not may_go_back:
-        if name != LATEST:
-            hint = f"If you mean it: fork sync {shell_word(tag)} --allow-downgrade"
-            raise Refused(Rule.SYNC_DOWNGRADE, f"{tag} is older than the base, {old.name}", hint)
-        tag = old.tag  # the fork is on a candidate for a later release
-    elif name == LATEST and releases.version(tag) == upstream.version(old):
-        tag = old.tag
-    # One fetch for both. The old tag's history is needed to say what the sync drops.
-    upstream.fetch({old.tag, tag} & upstream.advertised.keys(), history=True)
-    new = resolve(upstream, tag, ask=True)
-    findings = _confirm_old(upstream, old, new.base, may_follow=may_follow)
+    findings = [] if old.tag else _confirm_old_commit(upstream, old, may_follow=may_follow)
+    # One fetch for both tags. The old one's history is needed to say what the sync drops.
+    likely = likely_latest(upstream, old) if name == LATEST else name
+    upstream.fetch({old.tag, likely} & upstream.advertised.keys(), history=True)
+    new = resolve_after(upstream, old, name, ask=True)
+    tag = new.base.tag
+    upstream.fetch_history(new.base)
+    findings += _confirm_old(upstream, old, new.base, may_follow=may_follow) if old.tag else []
+    is_vetted = tag and (tag == old.tag or name == LATEST)
+    if not (may_go_back or is_vetted) and is_downgrade(upstream, old, new.base):
+        if name == LATEST and not old.branch:  # the fork is ahead of the branch
+            return Resolved(old, "upstream", findings=findings)
+        flags = "--accept-rewrite " * bool(findings and old.branch) + "--allow-downgrade"
+        hint = f"If you mean it: fork sync {shell_word(name)} {flags}"
+        message = f"{new.base.name} is older than the base, {old.name}"
+        raise Refused(Rule.SYNC_DOWNGRADE, message, hint)
     if new.moved_from and new.base != old:
         if not may_follow:
             hint = f"Find out why. To follow it: fork sync {shell_word(tag)} --accept-moved-tag"
@@ -117,19 +152,28 @@ def resolve_for_sync(
     return new._replace(findings=findings)
 
 
-def _tag_named(upstream: Upstream, name: str) -> str:
-    if name == LATEST:
-        if releases := upstream.releases.ordered(upstream.advertised):
-            return releases[-1]
-        hint = f"Set upstream.tags in {upstream.places.config} to match upstream's releases."
-        raise BadInput(Rule.UNKNOWN_TAG, "upstream has no tag that is a final release", hint)
+def _latest_release(upstream: Upstream, old: Base) -> str:
+    if not upstream.releases.family(old.last_release, upstream.advertised).releases:
+        message = "upstream has no tag that reads as a final release, so none is the latest"
+        hint = (
+            f'Set upstream.tags in {upstream.places.config} to a pattern such as "v*", or name the '
+            "tag, or set upstream.branch."
+        )
+        raise BadInput(Rule.UNKNOWN_TAG, message, hint)
+    return next(reversed(newer_than(upstream, old)), old.tag)
+
+
+def _resolve_tag(upstream: Upstream, name: str) -> Resolved:
     _require_tag_name(name)
     if name in upstream.advertised:
-        return name
+        before, commit = upstream.fetched(name), upstream.fetch_current(name)
+        return Resolved(Base(name, commit), "upstream", before if before != commit else None)
     if upstream.repo.offline:
         message = f"upstream's tag {name} has not been fetched"
-        raise CannotTell(Rule.TAG_NOT_FETCHED, message, "Run the command without --offline.")
+        raise CannotTell(Rule.TAG_NOT_FETCHED, message, ONLINE)
     hint = _nearest_tags(upstream, name, list(upstream.advertised)) or "Check upstream's URL."
+    if name in upstream.branches:
+        hint = "That is a branch. Name one of its commits, or set upstream.branch in the config."
     raise BadInput(Rule.UNKNOWN_TAG, f"upstream has no tag {name}", hint)
 
 
@@ -140,7 +184,8 @@ def _best_witness(upstream: Upstream, tag: str, lock: Base | None, *, ask: bool)
         if lock and (ask or not known) and tag not in upstream.advertised:
             hint = "Check upstream's URL. If upstream withdrew the tag, sync to another release."
             raise _withdrawn(upstream, lock, hint)
-        return resolve(upstream, tag, ask=ask)
+        is_settled = known and (repo.offline or not ask)
+        return resolve(upstream, tag) if is_settled else _resolve_tag(upstream, tag)
     has_no_config = upstream.config.url is None
     if has_no_config and (local := repo.find_commit(repo.ref(f"refs/tags/{tag}") or "")):
         return Resolved(Base(tag, local), "local-tag")
@@ -152,7 +197,7 @@ def _best_witness(upstream: Upstream, tag: str, lock: Base | None, *, ask: bool)
         raise CannotTell(Rule.TAG_NOT_FETCHED, message, hint.strip())
     if lock and repo.find_commit(lock.commit) == lock.commit:
         return Resolved(lock, "lock")
-    return resolve(upstream, tag)  # which says that it was not fetched
+    return _resolve_tag(upstream, tag)  # which says that it was not fetched
 
 
 def _confirm_old(upstream: Upstream, old: Base, new: Base, *, may_follow: bool) -> list[Finding]:
@@ -166,15 +211,46 @@ def _confirm_old(upstream: Upstream, old: Base, new: Base, *, may_follow: bool) 
         return [Rule.TAG_MOVED.warning(message, "The sync goes by the tag as it was fetched.")]
     if repo.offline and not fetched:
         message = f"the base, {old.name}, has not been fetched, so the lock cannot be confirmed"
-        raise CannotTell(Rule.TAG_NOT_FETCHED, message, "Run the command without --offline.")
+        raise CannotTell(Rule.TAG_NOT_FETCHED, message, ONLINE)
     if not may_follow:
         hint = (
             f"If the lock was edited, restore it. If upstream moved or withdrew {old.name}, add "
             "--accept-moved-tag to go by the lock's word."
         )
         if current:
-            raise Refused.of([_lock_mismatch(upstream, old, current, hint)])
+            raise Refused.of([lock_mismatch(upstream, old, current, hint)])
         raise _withdrawn(upstream, old, hint)
+    _require_commit(upstream, old)
+    message = f"went by the lock's word that {old.name} was {short(old.commit)}"
+    return [Rule.TAG_MOVED.warning(message)]
+
+
+def _confirm_old_commit(upstream: Upstream, old: Base, *, may_follow: bool) -> list[Finding]:
+    repo, branch = upstream.repo, old.branch or upstream.branch or ""
+    if branch in upstream.branches:
+        upstream.fetch_branches([branch])
+        if upstream.local_ancestry.reaches(upstream.tip(branch), old.commit):
+            return []
+    if repo.offline:
+        if upstream.is_vouched(old.commit, upstream.branch or branch):
+            return []
+        message = f"the base, {old.name}, has not been fetched, so the lock cannot be confirmed"
+        raise CannotTell(Rule.TAG_NOT_FETCHED, message, ONLINE)
+    # A branch that is followed must not lose the base in silence, even where a tag has it.
+    if old.branch != upstream.branch and vouch(
+        upstream, old.commit, upstream.branch or branch, or_default=not upstream.branch
+    ):
+        upstream.fetch_history(old)
+        return []
+    if not may_follow:
+        raise rewritten(upstream, old)
+    _require_commit(upstream, old)
+    message = f"went by the lock's word that {old.name} was upstream's"
+    return [Rule.BRANCH_REWRITTEN.warning(message)]
+
+
+def _require_commit(upstream: Upstream, old: Base) -> None:
+    repo = upstream.repo
     if not repo.has_locally(old.commit):
         with suppress(Unreachable):
             upstream.fetch_refs([old.commit])
@@ -182,18 +258,18 @@ def _confirm_old(upstream: Upstream, old: Base, new: Base, *, may_follow: bool) 
         message = f"names {short(old.commit)}, which is neither here nor to be had from upstream"
         hint = "Sync in a clone that has it. Without it, the fork's own work cannot be told apart."
         raise CannotTell(Rule.MISSING_OBJECT, message, hint, upstream.places.lock)
-    message = f"went by the lock's word that {old.name} was {short(old.commit)}"
-    return [Rule.TAG_MOVED.warning(message)]
 
 
 def _require_tag_name(name: str) -> None:
-    if not is_tag_name(name):
+    if not is_ref_name(name):
         hint = "Name one of upstream's tags, such as v1.2.0."
         raise BadInput(Rule.UNKNOWN_TAG, f"{excerpt(name)} cannot be a tag's name", hint)
 
 
 def _nearest_tags(upstream: Upstream, name: str, tags: list[str]) -> str:
-    guesses = nearest(name, tags, most=3, cutoff=0.5) or upstream.releases.ordered(tags)[-3:]
+    guesses = nearest(name, tags, most=3, cutoff=0.5) or [
+        each.tag for each in upstream.releases.family(name, tags).releases[-3:]
+    ]
     return f"The nearest are: {', '.join(guesses)}." if guesses else ""
 
 
@@ -202,7 +278,7 @@ def _withdrawn(upstream: Upstream, lock: Base, hint: str) -> Refused:
     return Refused(Rule.LOCK_MISMATCH, message, hint, upstream.places.lock)
 
 
-def _lock_mismatch(upstream: Upstream, lock: Base, actual: Base, hint: str) -> Finding:
+def lock_mismatch(upstream: Upstream, lock: Base, actual: Base, hint: str) -> Finding:
     message = (
         f"says that {lock.name} is {short(lock.commit)}, but upstream's tag is "
         f"{short(actual.commit)}; {_compare_trees(upstream.repo, lock.commit, actual.commit)}"

@@ -8,9 +8,11 @@ PENDING = "refs/fork/pending/"
 CONFLICT_STATE = "conflict.json"
 
 
-def synced_tag(message: str) -> str | None:
-    """The tag that a sync commit's trailer names."""
-    return trailer(message, "Upstream-Tag")
+def synced_name(message: str) -> str | None:
+    """The `Base.name` that a sync commit's trailers give."""
+    # Backports have an Upstream-Commit too.
+    commit = trailer(message, "Fork-Tree") and trailer(message, "Upstream-Commit")
+    return trailer(message, "Upstream-Tag") or (commit[:12] if commit else None)
 
 
 def trailer(message: str, name: str) -> str | None:
@@ -19,7 +21,7 @@ def trailer(message: str, name: str) -> str | None:
 
 
 def recovery_hint(repo: Repository, marker: str) -> str:
-    tag = shell_word(synced_tag(repo.commit(marker).message) or "TAG")
+    tag = shell_word(synced_name(repo.commit(marker).message) or "TAG")
     return f"Run `fork sync {tag}` to finish it, or `fork sync --abort` to restore the old state."
 
 

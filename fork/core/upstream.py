@@ -1,30 +1,38 @@
-"""Upstream's tags: what it advertises now, and what was fetched into `refs/fork/tags/`."""
+"""Upstream's tags and branches: what it advertises now, and what was fetched into `refs/fork/`."""
 
-import json
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from fork.core.fetch_log import FetchLog
 from fork.git import network
-from fork.git.network import ProgressLine
+from fork.git.ancestry import Ancestry
+from fork.git.network import ProgressLine, Unreachable
 from fork.git.refs import update_refs
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.config import Config
-from fork.model.errors import CannotTell
+from fork.model.errors import BadInput, CannotTell
 from fork.model.findings import Rule
 from fork.model.lock import Base
 from fork.model.paths import decode, encode
-from fork.model.releases import is_tag_name
-from fork.model.urls import without_credentials
+from fork.model.tag_names import is_ref_name
+from fork.model.wording import did_you_mean
 
 if TYPE_CHECKING:
-    from packaging.version import Version
+    from fork.git.graph import CommitGraph
 
 TAGS = "refs/fork/tags/"
 MOVED = "refs/fork/moved/"  # a tag's new target, until a maintainer accepts it
+BRANCHES = "refs/fork/branches/"
+SEARCHED = "refs/fork/upstream/"  # where the commits that criteria name are looked for
+BASES = "refs/fork/bases/"  # commits that a branch or a tag was seen to reach
 
+ONLINE = "Run the command without --offline."
+
+_MANY_TAGS = 100  # git's time grows with the square of the refspecs
+_SEARCHED_KEY = "searched refs"
 _TAG_NAMES = "tag-names"  # upstream's last listing, for shell completion alone
 
 
@@ -34,7 +42,8 @@ class Upstream:
     ) -> None:
         self.repo, self.url, self.config, self.progress = repo, url, config, progress
         self.releases, self.places = config.releases, config.places
-        self._sources_file = repo.state_dir / "tag-sources.json"
+        self.branch, self.local_ancestry = config.branch, Ancestry(repo)
+        self._log = FetchLog(repo, url)
 
     def tree(self, base: Base) -> Tree:
         """As upstream has it. Criteria and the audit read this."""
@@ -44,16 +53,6 @@ class Upstream:
         """Upstream's files as the fork holds them. Check, sync and patches work on this."""
         return self.tree(base)
 
-    def version(self, base: Base) -> "Version | None":
-        return self.releases.version(base.tag)
-
-    def newer_than(self, base: Base) -> list[str]:
-        return self.releases.newer_than(base.tag, self.advertised)
-
-    def older_than(self, base: Base) -> list[str]:
-        """Newest first."""
-        return self.releases.older_than(base.tag, self.advertised)
-
     @cached_property
     def advertised(self) -> dict[str, str]:
         """Each tag's commit, by upstream's word now. Offline: as it was fetched."""
@@ -61,18 +60,102 @@ class Upstream:
             return {tag: commit for tag in self._refs if (commit := self.fetched(tag))}
         listed = network.list_refs(self.repo, self.url, "--tags")
         tags = {name.removeprefix("refs/tags/"): oid for name, oid in listed.items()}
-        tags = {tag: oid for tag, oid in tags.items() if is_tag_name(tag)}
+        tags = {tag: oid for tag, oid in tags.items() if is_ref_name(tag)}
         with suppress(OSError):
             self.repo.state_dir.mkdir(exist_ok=True)
             (self.repo.state_dir / _TAG_NAMES).write_bytes(encode("\n".join(tags)))
         return tags
 
+    @cached_property
+    def branches(self) -> dict[str, str]:
+        """Each branch's tip, in the same way."""
+        if self.repo.offline:
+            return self._fetched_branches()
+        listed = network.list_refs(self.repo, self.url, "--heads")
+        tips = {name.removeprefix("refs/heads/"): oid for name, oid in listed.items()}
+        return {name: tip for name, tip in tips.items() if is_ref_name(name)}
+
+    @cached_property
+    def default_branch(self) -> str:
+        return "" if self.repo.offline else network.default_branch(self.repo, self.url) or ""
+
+    def tip(self, branch: str) -> str:
+        if branch in self.branches:
+            return self.branches[branch]
+        if self.repo.offline:
+            raise Unreachable(self.url, f"its branch {branch} has not been fetched", hint=ONLINE)
+        hint = f"{did_you_mean(branch, self.branches)}`git ls-remote --heads URL` lists them."
+        raise BadInput(Rule.UNKNOWN_BRANCH, f"upstream has no branch {branch}", hint)
+
+    @cached_property
+    def graph(self) -> "CommitGraph":
+        from fork.git.graph import CommitGraph
+
+        return CommitGraph(self.repo, self.url, self.progress)
+
+    def ancestry(
+        self, base: Base | None = None, *, tags: Iterable[str] = (), branch: str | None = None
+    ) -> Ancestry:
+        """One that has all the past of these. Offline, it has what is here."""
+        refs = {f"refs/tags/{tag}": self.advertised[tag] for tag in tags}
+        refs |= {f"refs/heads/{branch}": self.tip(branch)} if branch else {}
+        commits = {*refs.values(), *([base.commit] if base else [])}
+        is_here = len(self.local_ancestry.times(commits)) == len(commits)
+        if self.repo.offline or (is_here and self.repo.has_whole_history(*commits)):
+            return self.local_ancestry
+        wanted = list(refs) if len(refs) < _MANY_TAGS else ["refs/tags/*"]
+        self.graph.fetch(wanted + (self._refs_that_reach(base) if base else []))
+        ancestry = self.graph.ancestry
+        if base and not ancestry.times([base.commit]):  # upstream has rewritten what reached it
+            self.graph.fetch([base.commit])
+        return ancestry
+
+    def is_vouched(self, commit: str, branch: str) -> bool:
+        """Whether this URL's branch, or a tag, reached the commit when upstream was asked."""
+        is_logged = self._log.lists(f"{commit} on {branch}")
+        return is_logged and self.repo.ref(BASES + commit) == commit
+
+    def remember_vouched(self, commit: str, branch: str) -> None:
+        update_refs(self.repo, f"update {BASES}{commit} {commit}")
+        self._log.add([f"{commit} on {branch}"])
+
+    def forget_vouched(self, commit: str) -> None:
+        """Its ref stays, since a sync away from it needs its files."""
+        self._log.remove(f"{commit} on ")
+
+    def fetch_branches(self, branches: list[str]) -> None:
+        """With all of their past. A tip that has moved on since it was listed replaces that."""
+        refs = {name: BRANCHES + name.replace("/", "%2F") for name in branches}
+        here = self.repo.refs(BRANCHES)
+        is_current = all(here.get(ref) == self.tip(name) for name, ref in refs.items())
+        tips = [self.tip(name) for name in branches]
+        if not (self.repo.offline or (is_current and self.repo.has_whole_history(*tips))):
+            refspecs = [f"+refs/heads/{name}:{ref}" for name, ref in refs.items()]
+            self.fetch_refs(refspecs, network.WHOLE_HISTORY if self.repo.is_shallow else None)
+            here = self.repo.refs(BRANCHES)
+            self.branches |= {name: here[ref] for name, ref in refs.items() if ref in here}
+        self._log.add(f"branch {name}" for name in branches)
+
     def fetched(self, tag: str) -> str | None:
         """A tag that came from another URL, perhaps a stranger's, does not count."""
         return self.repo.find_commit(self._refs[tag]) if tag in self._refs else None
 
+    def fetched_tips(self) -> set[str]:
+        """All of upstream's history that is here, less what came from another URL."""
+        searched = self.repo.refs(SEARCHED) if self._log.from_here([_SEARCHED_KEY]) else {}
+        return {*self._refs.values(), *self._fetched_branches().values(), *searched.values()}
+
+    def fetch_to_search(self, source: str, name: str) -> None:
+        if not self._log.from_here([_SEARCHED_KEY]):
+            update_refs(self.repo, *(f"delete {ref}" for ref in self.repo.refs(SEARCHED)))
+            self._log.add([_SEARCHED_KEY])
+        self.fetch_refs([f"+{source}:{SEARCHED}{name}"])
+
     def fetch_history(self, *bases: Base) -> None:
         self.fetch([base.tag for base in bases if base.tag in self._refs], history=True)
+        for base in () if self.repo.offline else bases:
+            if not base.tag and not self.repo.has_whole_history(base.commit):
+                self.fetch_refs(self._refs_that_reach(base), network.WHOLE_HISTORY)
 
     def fetch(self, tags: Iterable[str], *, history: bool = False) -> None:
         """Fetches the tags that are absent. With `history`, each gets all of its past."""
@@ -81,16 +164,21 @@ class Upstream:
         if absent:
             # Where the commit is here already, a depth would cut history that the user has.
             is_thin = self.repo.is_shallow and not history
-            is_thin = is_thin and not any(self._has(self.advertised.get(tag)) for tag in absent)
+            wanted = [self.advertised[tag] for tag in absent if is_thin and tag in self.advertised]
+            is_thin = is_thin and not self.local_ancestry.times(wanted)
             depth = 1 if is_thin else None
-            self._fetch([f"+refs/tags/{tag}:{TAGS}{tag}" for tag in absent], depth)
+            refspecs = [f"+refs/tags/{tag}:{TAGS}{tag}" for tag in absent]
+            if len(absent) > _MANY_TAGS + len(unwanted := self.advertised.keys() - set(absent)):
+                spared = sorted(unwanted | self._refs.keys())
+                refspecs = [f"+refs/tags/*:{TAGS}*", *(f"^refs/tags/{tag}" for tag in spared)]
+            self.fetch_refs(refspecs, depth)
             self._remember_source(absent)
         if history and self.repo.is_shallow and not self.repo.offline:
-            cut = [
-                tag for tag in tags if not self.repo.has_whole_history(self._fetched_commit(tag))
-            ]
-            if cut := [f"refs/tags/{tag}" for tag in cut if tag in self.advertised]:
-                self._fetch(cut, network.WHOLE_HISTORY)
+            commits = {tag: commit for tag in tags if (commit := self.fetched(tag))}
+            if not self.repo.has_whole_history(*commits.values()) and (
+                cut := [f"refs/tags/{tag}" for tag in commits if tag in self.advertised]
+            ):
+                self.fetch_refs(cut, network.WHOLE_HISTORY)
 
     def fetch_current(self, tag: str) -> str:
         """The commit that upstream names now. A tag that moved is kept apart from the old one."""
@@ -98,7 +186,7 @@ class Upstream:
         if self._fetched_commit(tag) == self.advertised[tag]:
             self._remember_source([tag])
             return self.advertised[tag]
-        self._fetch([f"+refs/tags/{tag}:{MOVED}{tag}"], None)
+        self.fetch_refs([f"+refs/tags/{tag}:{MOVED}{tag}"])
         return self.repo.resolve(MOVED + tag)
 
     def accept_move(self, tag: str) -> None:
@@ -107,21 +195,26 @@ class Upstream:
             self._refs[tag] = moved
             self._remember_source([tag])
 
-    def fetch_refs(self, refspecs: list[str]) -> None:
-        self._fetch(refspecs, None)
-
-    @cached_property
-    def _refs(self) -> dict[str, str]:
-        here, sources = without_credentials(self.url), self._sources()
-        refs = {name.removeprefix(TAGS): oid for name, oid in self.repo.refs(TAGS).items()}
-        return {tag: oid for tag, oid in refs.items() if sources.get(tag, here) == here}
-
-    def _fetch(self, refspecs: list[str], depth: int | None) -> None:
+    def fetch_refs(self, refspecs: list[str], depth: int | None = None) -> None:
         network.fetch(self.repo, self.url, refspecs, depth=depth, progress=self.progress)
         vars(self).pop("_refs", None)
 
-    def _has(self, commit: str | None) -> bool:
-        return commit is not None and self.repo.has_locally(commit)
+    @cached_property
+    def _refs(self) -> dict[str, str]:
+        refs = {name.removeprefix(TAGS): oid for name, oid in self.repo.refs(TAGS).items()}
+        return {tag: refs[tag] for tag in self._log.from_here(refs)}
+
+    def _fetched_branches(self) -> dict[str, str]:
+        here = self.repo.refs(BRANCHES).items()
+        tips = {ref.removeprefix(BRANCHES).replace("%2F", "/"): oid for ref, oid in here}
+        return {name: tip for name, tip in tips.items() if self._log.from_here([f"branch {name}"])}
+
+    def _refs_that_reach(self, base: Base) -> list[str]:
+        if base.tag and self.advertised.get(base.tag) == base.commit:
+            return [f"refs/tags/{base.tag}"]
+        if base.in_tag in self.advertised:
+            return [f"refs/tags/{base.in_tag}"]
+        return [f"refs/heads/{base.branch}" if base.branch in self.branches else base.commit]
 
     def _fetched_commit(self, tag: str) -> str:
         if commit := self.fetched(tag):
@@ -130,18 +223,9 @@ class Upstream:
         hint = "Check that the tag names a commit, and that upstream is no shallow clone."
         raise CannotTell(Rule.UPSTREAM_UNREACHABLE, message, hint)
 
-    def _sources(self) -> dict[str, str]:
-        with suppress(OSError, ValueError, TypeError):
-            return dict(json.loads(self._sources_file.read_bytes()))
-        return {}
-
     def _remember_source(self, tags: list[str]) -> None:
-        known = self._sources()
-        updated = known | dict.fromkeys(tags, without_credentials(self.url))
-        if updated != known and not self.repo.offline:
-            self._sources_file.parent.mkdir(exist_ok=True)
-            self._sources_file.write_text(json.dumps(updated))
-            vars(self).pop("_refs", None)
+        self._log.add(tags)
+        vars(self).pop("_refs", None)
 
 
 def known_tags(repo: Repository) -> list[str]:

@@ -1,4 +1,4 @@
-"""Judges exit criteria against an upstream tag, never against the fork's HEAD."""
+"""Judges exit criteria against a base, never against the fork's HEAD."""
 
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
@@ -6,11 +6,20 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from fork.core.bases import resolve
-from fork.core.upstream import TAGS, Upstream
+from fork.core.newer import known_newer_than, older_than
+from fork.core.upstream import Upstream
 from fork.git.network import Unreachable
 from fork.git.objects import MissingObject
 from fork.git.trees import Tree
-from fork.model.criteria import MANUAL, Assessment, Criterion, Judgement, Lifetime, Verdict
+from fork.model.criteria import (
+    FOR_GOOD,
+    MANUAL,
+    Assessment,
+    Criterion,
+    Judgement,
+    Lifetime,
+    Verdict,
+)
 from fork.model.errors import CannotTell, Refused
 from fork.model.findings import Rule
 from fork.model.lock import Base
@@ -41,7 +50,7 @@ class Judge:
     def judge(
         self, criteria: Lifetime, probe: Callable[[str], Judgement] | None = None
     ) -> Assessment:
-        if not criteria.is_temporary:
+        if criteria in ((), FOR_GOOD):
             evidence = "it is meant to stay" if criteria else "it has no exit criterion"
             return Assessment(criteria, "unknown", evidence)
         self.prepare([criteria])
@@ -58,13 +67,12 @@ class Judge:
     def named_change(self, criteria: Lifetime) -> "ChangedLines | None":
         """What the commits and pull requests among the criteria change, if there are any."""
         from fork.history.contains import lines_of_changes
-        from fork.history.locating import UPSTREAM_HEADS
 
         changes = [_as_change(c) for c in criteria if c.kind in _HISTORY_KINDS]
         if not changes:
             return None
         return lines_of_changes(
-            self.upstream.repo, self.base.commit, changes, (TAGS, UPSTREAM_HEADS)
+            self.upstream.repo, self.base.commit, changes, self.upstream.fetched_tips()
         )
 
     @cached_property
@@ -75,7 +83,7 @@ class Judge:
         if criterion not in self._known:
             try:
                 self._known[criterion] = self._look(*criterion)
-            except MissingObject as error:
+            except (MissingObject, Unreachable) as error:
                 self._known[criterion] = Judgement("unknown", str(error))
         return self._known[criterion]
 
@@ -83,15 +91,9 @@ class Judge:
         tag = self.base.name
         match kind:
             case "release":
-                ours, wanted = (
-                    self.upstream.version(self.base),
-                    self.upstream.releases.version(value),
-                )
-                if ours is None or wanted is None:
-                    return Judgement("unknown", f"{tag} and {value} are not both release versions")
-                return _either(
-                    ours >= wanted, f"{tag} is {value} or later", f"{tag} is before {value}"
-                )
+                from fork.criteria.release import judge_release
+
+                return judge_release(self.upstream, self.base, value)
             case "path":
                 pattern = Pattern.parse(value)
                 is_there = self._tree.matching([pattern]) or (
@@ -100,6 +102,8 @@ class Judge:
                 return _either(
                     bool(is_there), f"{tag} ships {value}", f"{tag} does not ship {value}"
                 )
+            case "permanent":
+                return Judgement("unknown", "it is meant to stay")
             case "date":
                 has_come = datetime.now(UTC).date().isoformat() >= value
                 return _either(has_come, f"{value} has come", f"{value} has not come")
@@ -111,12 +115,12 @@ class Judge:
 
     def _ask_history(self, criteria: list[Criterion]) -> dict[Criterion, Judgement]:
         from fork.history.contains import contains
-        from fork.history.locating import UPSTREAM_HEADS, fetch_commits, fetch_main_branch
+        from fork.history.locating import fetch_commits, fetch_main_branch
 
         def ask(chosen: list[Criterion]) -> dict[Criterion, Judgement]:
             changes = list(map(_as_change, chosen))
             answers = contains(
-                self.upstream.repo, self.base.commit, changes, (TAGS, UPSTREAM_HEADS)
+                self.upstream.repo, self.base.commit, changes, self.upstream.fetched_tips()
             )
             return dict(zip(chosen, answers, strict=True))
 
@@ -127,9 +131,9 @@ class Judge:
             answers = ask(criteria)
             # A pull request may be in the tag only as a backport that does not bear its number.
             if unfound := [c for c in criteria if answers[c].is_unfound]:
-                known = {self.base.commit, *self.upstream.repo.refs(UPSTREAM_HEADS).values()}
+                known = {self.base.commit, *self.upstream.fetched_tips()}
                 fetch_main_branch(self.upstream)
-                if not known.issuperset(self.upstream.repo.refs(UPSTREAM_HEADS).values()):
+                if not known.issuperset(self.upstream.fetched_tips()):
                     answers |= ask(unfound)
         except Unreachable as error:
             for criterion, answer in (answers or ask(criteria)).items():
@@ -156,8 +160,8 @@ def first_releases(
     wanted = {c for c in many if c.is_temporary and not c.has("probe", MANUAL)}
     if not wanted:
         return {}
-    newer = upstream.newer_than(base)[:MAX_RELEASES_TRIED]
-    older = upstream.older_than(base)
+    newer = known_newer_than(upstream, base)[:MAX_RELEASES_TRIED]
+    older = older_than(upstream, base)
 
     def met_at(at: Base, asked: set[Lifetime]) -> set[Lifetime]:
         judge = Judge(upstream, at)
@@ -170,7 +174,7 @@ def first_releases(
         if still := still and met_at(at := resolve(upstream, tag).base, still):
             first |= dict.fromkeys(still, at)
     if wanted - first.keys():
-        upstream.fetch(newer, history=True)
+        upstream.fetch(upstream.advertised.keys() & newer, history=True)
     for tag in newer:
         if waiting := wanted - first.keys():
             at = resolve(upstream, tag).base

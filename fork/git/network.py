@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from fork.git.process import lines
+from fork.git.process import Runner, lines
 from fork.git.repository import Repository
 from fork.model.errors import BadInput, CannotTell
 from fork.model.findings import Rule
@@ -25,6 +25,10 @@ ProgressLine = Callable[[str], None]
 
 _PROGRESS_LINE = re.compile(
     r"(remote: )?[A-Z][a-z]+ (objects|LFS objects|deltas|connectivity):|remote: Total "
+)
+_FETCH = (
+    *("fetch", "--progress", "--no-tags", "--no-prune", "--no-write-fetch-head", "--refmap="),
+    *("--no-recurse-submodules", "--no-auto-gc", "--no-write-commit-graph", "--stdin"),
 )
 
 
@@ -56,6 +60,12 @@ def list_refs(repo: Repository, url: str, kind: str) -> dict[str, str]:
     return {name: peeled.get(name, oid) for oid, name in pairs if not name.endswith("^{}")}
 
 
+def default_branch(repo: Repository, url: str) -> str | None:
+    listing = _converse(repo, url, ["ls-remote", "--symref", "--", url, "HEAD"], None)
+    found = re.search(r"(?m)^ref: refs/heads/(.+)\tHEAD$", listing)
+    return found[1] if found else None
+
+
 def fetch(
     repo: Repository,
     url: str,
@@ -65,13 +75,25 @@ def fetch(
     progress: ProgressLine | None = None,
 ) -> None:
     """Fetches exactly these refspecs: no tags follow, and FETCH_HEAD stays as it was."""
-    flags = ["--progress", "--no-tags", "--no-prune", "--no-write-fetch-head", "--refmap="]
-    flags += ["--no-recurse-submodules", "--no-auto-gc", "--no-write-commit-graph", "--stdin"]
-    if depth:
-        flags.append(f"--depth={depth}")
+    flags = [f"--depth={depth}"] if depth else []
     # --refmap wants a refspec among the arguments.
-    _converse(repo, url, ["fetch", *flags, "--", url, refspecs[0]], progress, lines(refspecs))
+    _converse(repo, url, [*_FETCH, *flags, "--", url, refspecs[0]], progress, lines(refspecs))
     repo.objects.close()  # it holds the old list of shallow commits
+
+
+def fetch_commits(
+    repo: Repository,
+    git: Runner,
+    url: str,
+    remote: str,
+    refspecs: Sequence[str],
+    depth: int | None,
+    progress: ProgressLine | None,
+) -> None:
+    """Without trees, into another repository, which knows `url` as `remote`."""
+    flags = ["--filter=tree:0", *([f"--depth={depth}"] if depth else [])]
+    args = [*_FETCH, *flags, "--", remote, refspecs[0]]
+    _converse(repo, url, args, progress, lines(refspecs), git)
 
 
 def fetch_lfs(
@@ -87,7 +109,7 @@ def fetch_lfs(
     settings = ["-c", "lfs.forceprogress=true", "-c", "lfs.fetchrecentalways=false"]
     settings += ["-c", f"lfs.url={server}"] if server else []
     args = ["lfs", "fetch", *flags, "--", remote, commit]
-    _converse(repo, server or remote, args, progress, settings=settings)
+    _converse(repo, server or remote, args, progress, git=repo.git.configured(tuple(settings)))
 
 
 def _converse(
@@ -96,7 +118,7 @@ def _converse(
     args: list[str],
     progress: ProgressLine | None,
     stdin: bytes = b"",
-    settings: Sequence[str] = (),
+    git: Runner | None = None,
 ) -> str:
     if problem := url_problem(url):
         raise BadInput(Rule.BAD_URL, problem, URL_HINT)
@@ -104,7 +126,7 @@ def _converse(
         raise Unreachable(url, "--offline forbids it")
     # In a session of its own, ssh has no terminal to prompt on, and can be ended with git.
     detached = not repo.has_terminal
-    with repo.git.start(*settings, *args, start_new_session=detached) as process:
+    with (git or repo.git).start(*args, start_new_session=detached) as process:
         assert process.stdin
         with suppress(BrokenPipeError):
             process.stdin.write(stdin)

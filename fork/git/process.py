@@ -24,6 +24,8 @@ Env = Mapping[str, str]
 # Hooks inherit these. They would follow git into every temporary index and worktree.
 LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX")
 
+NO_NETWORK = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1"}
+
 # Commits that only carry a tree need neither the user's name nor a signature.
 SCRATCH_IDENTITY = {
     f"GIT_{role}_{field}": value
@@ -81,6 +83,10 @@ class Runner:
     def configured(self, flags: tuple[str, ...]) -> "Runner":
         """Git with further `-c name=value` flags."""
         return Runner(self.folder, self.env, self._flags + flags)
+
+    def without_network(self) -> "Runner":
+        """Git that cannot fetch, even what a partial clone lacks."""
+        return self.within(env=NO_NETWORK)
 
     @contextmanager
     def start(
@@ -145,12 +151,12 @@ class Runner:
         if process.returncode:
             raise GitFailed(_verb(args), decode(stderr))
 
-    def stream_records(self, *args: str, stdin: bytes = b"") -> Iterator[str]:
+    def stream_records(self, *args: str, stdin: bytes = b"", end: str = "\0") -> Iterator[str]:
         rest = b""
         for piece in self.stream(*args, stdin=stdin):
-            whole, separator, rest = (rest + piece).rpartition(b"\0")
+            whole, separator, rest = (rest + piece).rpartition(end.encode())
             if separator:
-                yield from decode(whole).split("\0")
+                yield from decode(whole).split(end)
 
 
 def configuring(*settings: str) -> tuple[str, ...]:

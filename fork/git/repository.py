@@ -3,20 +3,20 @@
 import os
 import re
 import sys
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from fork.git.background import Background
 from fork.git.objects import MissingObject, ObjectReader
-from fork.git.process import LOCATION_VARIABLES, Runner, configuring, too_old
+from fork.git.process import LOCATION_VARIABLES, NO_NETWORK, Runner, configuring, lines, too_old
 from fork.model.errors import BadInput
 from fork.model.findings import Rule
 from fork.model.paths import decode, encode
-from fork.model.releases import is_tag_name
+from fork.model.tag_names import is_ref_name
 from fork.model.wording import excerpt
 
-_NO_NETWORK = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1"}
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
 
 
@@ -34,7 +34,7 @@ class Repository:
         self.offline = offline
         self.has_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
         start = os.path.abspath(folder or ".")
-        env = {**(_NO_NETWORK if offline else {}), **({} if self.has_terminal else _NO_PROMPTS)}
+        env = {**(NO_NETWORK if offline else {}), **({} if self.has_terminal else _NO_PROMPTS)}
         # -C outranks an inherited GIT_DIR, unless both name one folder, as a bare one may need.
         place = {k: v for k, v in self.inherited.items() if k.endswith(("DIR", "TREE"))}
         if folder:
@@ -53,10 +53,13 @@ class Repository:
         self._shared_env = env
         self.objects = ObjectReader(self.git)
         self._settings = Background(self._read_settings)
+        self.closing: list[Callable[[], None]] = []
 
     def close(self) -> None:
         self.objects.close()
         self._settings.wait()
+        while self.closing:
+            self.closing.pop()()
 
     def git_in(self, folder: Path) -> Runner:
         """Git for another worktree of this repository."""
@@ -110,7 +113,7 @@ class Repository:
 
     def has_locally(self, oid: str) -> bool:
         """Unlike other questions, this never makes a partial clone fetch."""
-        return self.git.attempt("cat-file", "-e", oid, env=_NO_NETWORK).code == 0
+        return self.git.without_network().attempt("cat-file", "-e", oid).code == 0
 
     def resolve(self, revision: str) -> str:
         """The commit that a user's revision names."""
@@ -145,7 +148,7 @@ class Repository:
     def branch_named(self, typed: str) -> str:
         """The branch that an update of this name would move, which a symbolic ref may redirect."""
         name = typed.removeprefix("refs/heads/")
-        if not is_tag_name(name) or name == "HEAD":
+        if not is_ref_name(name) or name == "HEAD":
             raise BadInput(
                 Rule.BAD_USAGE, f"{excerpt(typed)} cannot be a branch's name", "Pick another."
             )
@@ -170,10 +173,10 @@ class Repository:
         except FileNotFoundError:
             return set()
 
-    def has_whole_history(self, commit: str) -> bool:
+    def has_whole_history(self, *commits: str) -> bool:
         cuts = self.shallow_commits()
         return not cuts or cuts.isdisjoint(
-            self.git.text("rev-list", "--max-parents=0", commit).split()
+            self.git.text("rev-list", "--max-parents=0", "--stdin", stdin=lines(commits)).split()
         )
 
     def write_commit(self, tree: str, parents: list[str], message: str) -> str:

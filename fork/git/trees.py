@@ -97,6 +97,11 @@ class Tree:
             :-1
         ]
 
+    def raw_entries(self) -> frozenset[tuple[bytes, bytes, bytes]]:
+        """The top folder's modes, names and ids, as git stores them."""
+        entry = rb"(?s)([0-7]+) ([^\0]*)\0(.{%d})" % (len(self.oid) // 2)
+        return frozenset(re.findall(entry, self.repo.objects.read(self.oid)))
+
     def read(self, path: str, limit: int = _UNLIMITED) -> bytes | None:
         item = self.get(path)
         return read_file(self.repo, path, item, limit) if item else None

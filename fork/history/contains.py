@@ -1,7 +1,7 @@
 """Answers whether changes are in effect at a revision."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 
 from fork.git.log import commits_starting
@@ -21,16 +21,20 @@ _UNSHALLOW = "history is cut off here; run: git fetch --unshallow"
 
 
 def contains(
-    repo: Repository, revision: str, changes: Sequence[str], elsewhere: Sequence[str] = ("refs/",)
+    repo: Repository,
+    revision: str,
+    changes: Sequence[str],
+    elsewhere: Collection[str] | None = None,
 ) -> list[Judgement]:
-    """Each change is a commit or `pr:N`, whose commit may also be under the refs `elsewhere`."""
+    """Each change is a commit or `pr:N`, which is also looked for `elsewhere`, or in every ref."""
     numbers = {change[3:] for change in changes if change.startswith("pr:")}
     commits = {c: resolve_change(repo, c) for c in changes if not c.startswith("pr:")}
     tips = {oid for oid in commits.values() if oid}
     search = Search({}, set(), False)
     try:
         if numbers:
-            search = find_pulls(repo, {revision, *repo.refs(*elsewhere).values()}, numbers)
+            heads = repo.refs("refs/").values() if elsewhere is None else elsewhere
+            search = find_pulls(repo, {revision, *heads}, numbers)
             tips.update(oid for found in search.commits.values() for oid in found)
         walk = Walk(repo, revision, sorted(tips)) if tips else None
     except GitFailed as error:
@@ -53,13 +57,13 @@ def contains(
 
 
 def lines_of_changes(
-    repo: Repository, revision: str, changes: Sequence[str], elsewhere: Sequence[str]
+    repo: Repository, revision: str, changes: Sequence[str], elsewhere: Collection[str]
 ) -> ChangedLines:
     """What these changes are known to do, each against its first parent."""
     numbers = {change[3:] for change in changes if change.startswith("pr:")}
     commits = [resolve_change(repo, c) for c in changes if not c.startswith("pr:")]
     if numbers:
-        search = find_pulls(repo, {revision, *repo.refs(*elsewhere).values()}, numbers)
+        search = find_pulls(repo, {revision, *elsewhere}, numbers)
         commits += [oid for found in search.commits.values() for oid in found]
     steps = [(oid, *repo.commit(oid).parents[:1]) for oid in commits if oid]
     found = changed_lines(repo, [step for step in steps if repo.find_commit(step[-1])])

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from fork.core.bases import resolve
+from fork.core.newer import known_newer_than
 from fork.core.upstream import Upstream
 from fork.git.log import logged
 from fork.git.network import Unreachable
@@ -50,10 +51,10 @@ def with_later_releases(upstream: Upstream, new: Base, dropped: list[Dropped]) -
 
 def _later_homes(upstream: Upstream, new: Base, commits: list[str]) -> dict[str, str]:
     homes: dict[str, str] = {}
-    if not commits:
+    if not commits or upstream.branch:
         return homes
     try:
-        later = upstream.newer_than(new)[:MAX_LATER_RELEASES]
+        later = known_newer_than(upstream, new)[:MAX_LATER_RELEASES]
         upstream.fetch(later, history=True)
     except Unreachable:  # the list stands without this
         return homes

@@ -8,8 +8,6 @@ from fork.core.upstream import Upstream
 from fork.git.network import FetchRefused, Unreachable
 from fork.history.contains import resolve_change
 
-UPSTREAM_HEADS = "refs/fork/upstream/"
-
 
 def fetch_commit(upstream: Upstream, commit_id: str) -> str | None:
     if re.fullmatch("[0-9a-f]{4,64}", commit_id):
@@ -30,17 +28,17 @@ def fetch_commits(upstream: Upstream, ids: Iterable[str]) -> None:
     for oid in missing():
         if len(oid) in (40, 64):
             with suppress(Unreachable):  # not every server gives out a commit by its id
-                upstream.fetch_refs([f"+{oid}:{UPSTREAM_HEADS}commits/{oid}"])
+                upstream.fetch_to_search(oid, f"commits/{oid}")
     if missing():
-        upstream.fetch_refs([f"+refs/heads/*:{UPSTREAM_HEADS}heads/*"])
+        upstream.fetch_to_search("refs/heads/*", "heads/*")
     if missing():
-        upstream.fetch(upstream.releases.ordered(upstream.advertised, final=False), history=True)
+        upstream.fetch(upstream.releases.matching(upstream.advertised), history=True)
 
 
 def fetch_main_branch(upstream: Upstream) -> None:
     if not upstream.repo.offline:
         # An upstream whose HEAD names no branch still has branches.
         try:
-            upstream.fetch_refs([f"+HEAD:{UPSTREAM_HEADS}HEAD"])
+            upstream.fetch_to_search("HEAD", "HEAD")
         except FetchRefused:
-            upstream.fetch_refs([f"+refs/heads/*:{UPSTREAM_HEADS}heads/*"])
+            upstream.fetch_to_search("refs/heads/*", "heads/*")

@@ -1,17 +1,18 @@
 """What `fork init` finds: the fork's files so far, its base, and how it differs from that."""
 
 import os
-import re
 from typing import NamedTuple
 
-from fork.core.bases import resolve
+from fork.core.bases import lock_mismatch, resolve
+from fork.core.commit_bases import confirm_commit
 from fork.core.progress import Progress
 from fork.core.upstream import Upstream
 from fork.core.workfiles import WorkFiles
 from fork.git.index import Index
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.init.nearest_tag import nearest_tag
+from fork.init.finding_base import nearest_on_branch, nearest_tag
+from fork.init.nearest import Distances
 from fork.model import ledger as ledger_format
 from fork.model import yaml_nodes
 from fork.model.config import Config, parse_config
@@ -20,15 +21,14 @@ from fork.model.findings import Rule
 from fork.model.ledger import parse_ledger
 from fork.model.lock import Base, parse_lock
 from fork.model.paths import Change, Changes, Places
-from fork.model.patterns import Pattern
-from fork.model.releases import Releases
 from fork.model.urls import URL_HINT, url_problem, without_credentials
 
 
 class InitOptions(NamedTuple):
     url: str
     start: str  # the folder that a relative URL counts from
-    tag: str | None
+    base: str | None  # a tag or a commit
+    branch: str | None  # to follow
     is_overlay: bool
     tool_source: str | None  # set for --github
 
@@ -46,6 +46,7 @@ class ExistingFork:
         self.ledger = parse_ledger(self.present.get(places.ledger, b""), places)
         self.config = self._config()
         self.upstream = Upstream(repo, self._url(), self.config, progress.transient)
+        self.distances, self.is_base_found = Distances(self.tree), False
         self.base = self._base()
         self.view = self.upstream.view(self.base)
         changes = self._changes()
@@ -64,12 +65,15 @@ class ExistingFork:
         return content
 
     def _config(self) -> Config:
-        if self.places.config in self.present:
-            return parse_config(self.present[self.places.config], self.places)
-        # A tag such as api/v1.2.0 names a component, whose releases are the ones to follow.
-        component = re.match(r"(?![vV][0-9])[^0-9*?\\]+(?=[0-9]+[._][0-9])", self.options.tag or "")
-        patterns = (Pattern(component[0], "*"),) if component else ()
-        return Config(self.places, releases=Releases(patterns), is_overlay=self.options.is_overlay)
+        branch = self.options.branch and self.options.branch.removeprefix("refs/heads/")
+        if self.places.config not in self.present:
+            return Config(self.places, branch=branch, is_overlay=self.options.is_overlay)
+        config = parse_config(self.present[self.places.config], self.places)
+        if branch not in (None, config.branch):
+            message = f"already follows {config.branch or 'tags'}"
+            hint = "Leave out --follow, or set upstream.branch there."
+            raise Refused(Rule.ALREADY_ADOPTED, message, hint, self.places.config)
+        return config
 
     def _url(self) -> str:
         url, known = self.options.url, self.config.url
@@ -85,19 +89,28 @@ class ExistingFork:
         return url
 
     def _base(self) -> Base:
-        tag = self.options.tag
+        name, upstream = self.options.base, self.upstream
+        if upstream.branch:
+            upstream.tip(upstream.branch)  # a branch that is not there stops here
         if self.places.lock in self.present:
-            locked = parse_lock(self.present[self.places.lock], self.places).tag
-            if tag not in (None, locked):
-                hint = "Move it with `fork sync TAG`, or delete the lock and run this again."
-                raise Refused(
-                    Rule.ALREADY_ADOPTED,
-                    f"already names {locked} as the base",
-                    hint,
-                    self.places.lock,
-                )
-            tag = locked
-        return resolve(self.upstream, tag).base if tag else nearest_tag(self.upstream, self.tree)
+            locked = parse_lock(self.present[self.places.lock], self.places)
+            if name not in (None, locked.tag) and not locked.commit.startswith(name or ""):
+                message = f"already names {locked.name} as the base"
+                hint = "Move it with `fork sync`, or delete the lock and run this again."
+                raise Refused(Rule.ALREADY_ADOPTED, message, hint, self.places.lock)
+            if locked.tag:
+                if (actual := resolve(upstream, locked.tag).base) == locked:
+                    return locked
+                hint = "If upstream's URL was wrong before, delete the lock and run this again."
+                raise Refused.of([lock_mismatch(upstream, locked, actual, hint)])
+            confirm_commit(upstream, locked, upstream.branch, ask=False)
+            return locked
+        if name:
+            return resolve(upstream, name).base
+        self.is_base_found = True
+        if upstream.branch:
+            return nearest_on_branch(upstream, self.distances, upstream.branch)
+        return nearest_tag(upstream, self.distances)
 
     def _changes(self) -> Changes:
         if self.config.is_overlay:

@@ -76,7 +76,8 @@ def _charter(found: ExistingFork) -> dict[str, bytes]:
 
 def _config(found: ExistingFork, *, is_applied: bool) -> bytes:
     lines = ["upstream:", f"  url: {scalar(without_credentials(found.upstream.url))}"]
-    lines += [f"  tags: {scalar(str(pattern))}" for pattern in found.config.releases.patterns]
+    if found.config.branch:
+        lines.append(f"  branch: {scalar(found.config.branch)}")
     if found.config.is_overlay:
         lines.append("layout: overlay")
     if is_applied:

@@ -12,6 +12,7 @@ from fork.git.index import Index
 from fork.git.repository import Repository
 from fork.init.existing import ExistingFork, InitOptions
 from fork.init.files import SPARE_CHARTER, new_files
+from fork.init.finding_base import nearer_than_tag
 from fork.init.splitting import DERIVED, REPLACED
 from fork.model.document import scalar
 from fork.model.errors import Refused
@@ -19,6 +20,7 @@ from fork.model.findings import Finding, Rule, errors_in
 from fork.model.paths import CHARTER, Changes, Places
 from fork.model.series import PATCH_SUFFIXES
 from fork.model.urls import without_credentials
+from fork.model.wording import count, shell_word
 
 
 class Adopted(NamedTuple):
@@ -40,6 +42,7 @@ def adopt(repo: Repository, places: Places, options: InitOptions, progress: Prog
     committed = edit_tree(found.tree, store_files(repo, {}, found.present | files))
     proof = prove(Fork(ForkTree.of(committed, places), found.base, found.upstream))
     findings = [*map(Finding.as_warning, errors_in(proof.findings)), *_remarks(found, files)]
+    findings += _between_tags(found)
     if patches := sum(path.endswith(PATCH_SUFFIXES) for path in files):
         findings += _suggestions(found.modified)
     if ignored := Index(repo).ignored(files):
@@ -48,6 +51,22 @@ def adopt(repo: Repository, places: Places, options: InitOptions, progress: Prog
         findings.append(Rule.PLACE_IGNORED.warning(message, hint, ignored[0]))
     found.work.write(files)
     return Adopted(found, files, patches, bool(ignored), findings)
+
+
+def _between_tags(found: ExistingFork) -> Iterator[Finding]:
+    is_exact = not (found.modified or found.deleted or found.added)
+    if is_exact or not (found.is_base_found and found.base.tag):
+        return
+    if nearer := nearer_than_tag(found.upstream, found.distances, found.base):
+        there, here = (found.distances.to(found.upstream.view(b)) for b in (nearer, found.base))
+        message = (
+            f"the fork stands between tags: it differs from upstream's {nearer} in "
+            f"{count(there, 'path')}, and from {found.base.name} in {here:,}, so some of "
+            "upstream's work was recorded as the fork's"
+        )
+        command = f"fork init --follow {shell_word(nearer.branch)}"
+        hint = f"To follow that branch, remove what was written, and run again as `{command}`."
+        yield Rule.BETWEEN_TAGS.warning(message, hint)
 
 
 def _remarks(found: ExistingFork, files: dict[str, bytes]) -> Iterator[Finding]:

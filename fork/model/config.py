@@ -1,5 +1,6 @@
 """`fork/config.yaml`: where upstream is, and options."""
 
+import re
 from typing import NamedTuple
 
 from fork.model.document import Document
@@ -9,7 +10,9 @@ from fork.model.paths import Places
 from fork.model.patterns import Pattern, matches_any
 from fork.model.release_config import RELEASE_KEYS, ReleaseConfig, read_release_config
 from fork.model.releases import Releases
+from fork.model.tag_names import is_ref_name
 from fork.model.urls import URL_HINT, url_problem
+from fork.model.wording import excerpt
 from fork.model.yaml_nodes import Node
 
 DEFAULT_WATCH = (Pattern(".github/workflows/", "*"),)
@@ -28,6 +31,7 @@ class Regenerate(NamedTuple):
 class Config(NamedTuple):
     places: Places
     url: str | None = None  # None only where the fork has no config
+    branch: str | None = None  # that is followed, rather than tags
     releases: Releases = Releases()
     is_overlay: bool = False
     patches_applied: bool = False
@@ -44,10 +48,16 @@ class Config(NamedTuple):
 def parse_config(content: bytes, places: Places) -> Config:
     document = Document(content, places.config, Rule.BAD_CONFIG)
     top = document.fields(document.root, required=("upstream",), optional=_OPTIONS)
-    upstream = document.fields(top.get("upstream"), required=("url",), optional=("tags",))
+    upstream = document.fields(top.get("upstream"), required=("url",), optional=("tags", "branch"))
     url = document.text(upstream.get("url"))
     if "url" in upstream and upstream["url"].value is not None and (problem := url_problem(url)):
         document.problem(upstream["url"], problem, URL_HINT)
+    branch = document.text(upstream.get("branch")).removeprefix("refs/heads/")
+    if "branch" in upstream and not is_ref_name(branch):
+        message = f"{excerpt(branch)} is not a branch's name"
+        document.problem(upstream["branch"], message, "Name one of upstream's, such as main.")
+    for key in RELEASE_KEYS if branch else ():
+        _refuse_release_placeholders(document, top.get(key))
     layout = document.choice(top.get("layout"), ("merge", "overlay"), "merge")
     patches = document.choice(top.get("patches"), ("unapplied", "applied"), "unapplied")
     if (layout, patches) == ("overlay", "applied"):
@@ -57,6 +67,7 @@ def parse_config(content: bytes, places: Places) -> Config:
     config = Config(
         places,
         url=url,
+        branch=branch or None,
         releases=Releases(document.patterns(upstream.get("tags"))),
         is_overlay=layout == "overlay",
         patches_applied=patches == "applied",
@@ -70,6 +81,17 @@ def parse_config(content: bytes, places: Places) -> Config:
     )
     document.raise_problems()
     return config
+
+
+def _refuse_release_placeholders(document: Document, node: Node | None) -> None:
+    value = node.value if node else None
+    if node and isinstance(value, str):
+        if found := re.search(r"\{(?:tag|version)\}", value):
+            message = f"{found[0]} has no value, since the fork follows a branch"
+            document.problem(node, message, "Remove this, or remove upstream.branch.")
+    elif isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            _refuse_release_placeholders(document, child)
 
 
 def _read_regenerate(document: Document, node: Node) -> Regenerate:

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from fork.model.errors import InvalidText
 from fork.model.patterns import Pattern
+from fork.model.tag_names import read_tag
 from fork.model.wording import excerpt, nearest
 
 Verdict = Literal["met", "unmet", "unknown"]
@@ -74,7 +75,7 @@ class Assessment(NamedTuple):
 
     @property
     def is_up_to_a_person(self) -> bool:
-        return self.until.is_manual or not self.until.is_temporary
+        return all(criterion.kind in (MANUAL, PERMANENT) for criterion in self.until)
 
     @property
     def label(self) -> str:
@@ -116,9 +117,9 @@ def _checked_value(kind: str, value: str) -> str:
         case "pr":
             return _shaped(r"[1-9][0-9]{0,9}", value.removeprefix("#"))
         case "release":
-            from packaging.version import Version
-
-            Version(re.sub(r"^[A-Za-z/_-]*", "", value).replace("_", "."))
+            _shaped(r"[^\s<>=~^*]+", value)
+            if not read_tag(value):
+                raise ValueError(value)
         case "requires":
             from packaging.requirements import Requirement
 

@@ -1,71 +1,161 @@
-"""Which of upstream's tags are releases, and in what order."""
+"""Which of upstream's tags are releases, and in what order, as far as their names tell."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from fork.model.patterns import Pattern, matches_any
+from fork.model.tag_names import NUMBER, TagName, prefix_key, read_tag
 
 if TYPE_CHECKING:
     from packaging.version import Version
 
-# The rules of git-check-ref-format, and no leading dash, which a command would read as a flag.
-_NOT_IN_A_TAG = re.compile(
-    r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/]|[/.]$|(^|/)\.|\.lock(/|$)|^@?$"
-)
+_DASHED = (NUMBER,)  # the suffix of 7.1.1-36, a revision, and of 3.0.0-0, a pre-release
 
 
-def is_tag_name(name: str) -> bool:
-    return len(name) <= 255 and not _NOT_IN_A_TAG.search(name)
+class Family(NamedTuple):
+    """The tags that are named like one of them, the model."""
+
+    model: TagName | None
+    members: list[TagName]  # pre-releases too
+    others: list[TagName]  # not named so, unless `upstream.tags` rules them out
+    letters_follow: bool  # whether 3.5a comes after 3.5
+    dashes_follow: bool  # whether 7.1.1-36 comes after 7.1.1
+
+    def rank(self, name: TagName) -> tuple["Version", int, str, tuple[int, ...]]:
+        return name.version, -self._is_early(name), name.letter.rjust(2), name.serial
+
+    @property
+    def releases(self) -> list[TagName]:
+        """Oldest first."""
+        has_letter = bool(self.model and self.model.letter)
+        found = [
+            name
+            for name in self.members
+            if not name.version.is_prerelease
+            and (self.letters_follow or has_letter or not name.letter)
+        ]
+        return sorted(found, key=lambda name: (self.rank(name), name.tag))
+
+    @property
+    def letter_pair(self) -> tuple[str, str] | None:
+        """Such as 3.5 and 3.5a, whose history shows what letters mean here."""
+        plain = {name.version: name.tag for name in self.members if not name.letter}
+        lettered = [name for name in self.members if name.letter and name.version in plain]
+        last = max(lettered, key=self.rank, default=None)
+        return (plain[last.version], last.tag) if last else None
+
+    def eras(self) -> list[list[TagName]]:
+        """The releases, split where the first number leaps, as when dates give way to versions."""
+        eras: list[list[TagName]] = []
+        for name in self.releases:
+            if not eras or is_leap(eras[-1][-1], name):
+                eras.append([])
+            eras[-1].append(name)
+        return eras
+
+    def _is_early(self, name: TagName) -> bool:
+        if name.letter:
+            return not self.letters_follow
+        return name.suffix == _DASHED and not self.dashes_follow
 
 
 class Releases(NamedTuple):
-    patterns: tuple[Pattern, ...] = ()  # none: every tag that parses as a version
+    patterns: tuple[Pattern, ...] = ()  # `upstream.tags`
+
+    def matching(self, tags: Iterable[str]) -> list[str]:
+        return [tag for tag in tags if not self.patterns or matches_any(self.patterns, tag)]
 
     def version_text(self, tag: str) -> str:
-        """The tag without the component's name and the `v`: 1.2.0 for api/v1.2.0."""
-        for pattern in self.patterns:
-            if pattern.matches(tag):
-                tag = tag.removeprefix(re.sub(r"[vV]?[0-9._]*$", "", pattern.prefix))
-                break
-        return re.sub(r"^[vV](?=[0-9])", "", tag)
+        """1.2.0 for api/v1.2.0, and 8.9.0 for curl-8_9_0."""
+        text = tag
+        if pattern := next((each for each in self.patterns if each.matches(tag)), None):
+            text = tag.removeprefix(_before_version(pattern))
+        text = re.sub(r"^[vV](?=[0-9])", "", text)
+        if text[:1].isdigit() or not (name := read_tag(tag)):
+            return text  # with any underscores, since forks' files hold it so
+        return tag[name.start : name.end].replace("_", ".") + tag[name.end :]
 
-    def version(self, tag: str) -> "Version | None":
-        from packaging.version import InvalidVersion, Version
+    def prefixes(self, model: TagName | None) -> set[str]:
+        """What may stand before the version of a release."""
+        known = {prefix_key(_before_version(pattern)) for pattern in self.patterns}
+        return known | ({model.prefix} if model else set())
 
-        try:
-            return Version(self.version_text(tag).replace("_", "."))
-        except InvalidVersion:
-            return None
-
-    def ordered(self, tags: Iterable[str], *, final: bool = True) -> list[str]:
-        """The releases among these tags, oldest first."""
-        found = [
-            (version, tag)
-            for tag in tags
-            if (not self.patterns or matches_any(self.patterns, tag))
-            and (version := self.version(tag)) is not None
-            and not (final and (version.is_prerelease or version.local))
+    def family(self, tag: str, tags: Iterable[str]) -> Family:
+        """That of `tag`. If it is no guide: that of plain versions, or else the largest."""
+        names = [name for each in self.matching(tags) if (name := read_tag(each))]
+        model = read_tag(tag) if self.matching([tag]) else None
+        guide = model or _usual(names)
+        prefixes = self.prefixes(guide)
+        kin = [name for name in names if name.prefix in prefixes]
+        finals = [name for name in kin if not name.version.is_prerelease]
+        suffixes = Counter(name.suffix for name in finals)
+        dashes_follow = suffixes[_DASHED] > suffixes[()]
+        wanted = {guide.suffix if guide else (), *[_DASHED] * dashes_follow}
+        versions = {name.version for name in finals if name.suffix in wanted}
+        if self.patterns or _DASHED in wanted or len(versions) < 2:
+            wanted.add(())  # a suffix that one version has is no scheme
+        members = [name for name in kin if name.suffix in wanted]
+        if guide and not _bare_numbers_count(guide, members):
+            members = [name for name in members if name.is_dotted]
+        others = [
+            n for n in names if n.prefix not in prefixes or n.suffix not in {*wanted, _DASHED}
         ]
-        # Among other releases, a bare number is a date or a build, and 3.0.0-0 is a pre-release.
-        usual = [
-            (version, tag)
-            for version, tag in found
-            if len(version.release) > 1 and not (final and re.search(r"[0-9]-[0-9]+$", tag))
-        ]
-        return [tag for _, tag in sorted(usual if 2 * len(usual) >= len(found) else found)]
+        letters_follow = any(n.letter > "c" or (n.letter and not n.is_dotted) for n in members)
+        return Family(model, members, others, letters_follow, dashes_follow)
 
-    def newer_than(self, tag: str, tags: Iterable[str]) -> list[str]:
-        return [other for other in self.ordered(tags) if not self.is_at_least(tag, other)]
 
-    def older_than(self, tag: str, tags: Iterable[str]) -> list[str]:
-        """Newest first."""
-        return [other for other in reversed(self.ordered(tags)) if self.is_older(other, tag)]
+def is_leap(lower: TagName, higher: TagName) -> bool:
+    return higher.major > 2 * lower.major + 8
 
-    def is_at_least(self, tag: str, other: str) -> bool:
-        """False when either is no version."""
-        mine, theirs = self.version(tag), self.version(other)
-        return mine is not None and theirs is not None and mine >= theirs
 
-    def is_older(self, tag: str, other: str) -> bool:
-        return self.is_at_least(other, tag) and not self.is_at_least(tag, other)
+def may_succeed(last: TagName, first: TagName) -> bool:
+    """Whether a new way of naming tags may carry on from the old, and is no other component's."""
+    is_kin = first.prefix in (last.prefix, "", "r", "rel", "release", "releases", "version")
+    is_next = first.major <= last.major + 1 and first.tag.count("/") <= last.tag.count("/")
+    return first.version > last.version and (is_kin or is_next)
+
+
+def newest_in_line(tag: str, newer: list[str]) -> str | None:
+    """Such as 1.4.9 for 1.4.2, and 16.4 for 16.3."""
+    numbers = name.version.release if (name := read_tag(tag)) else ()
+    for length in {0: (), 1: (1,), 2: (2, 1)}.get(len(numbers), (2,)):
+        for each in reversed(newer):
+            if (other := read_tag(each)) and other.version.release[:length] == numbers[:length]:
+                return each
+    return None
+
+
+def pattern_for(name: TagName, base: TagName) -> str:
+    """A value of `upstream.tags` that takes in such tags."""
+    prefix = name.tag[: name.start]
+    if is_leap(name, base) and name.is_dotted and name.prefix == base.prefix:
+        digits = len(str(name.major))
+        return f"{prefix}{'?' * digits}{name.tag[name.start + digits]}*"
+    word = re.search(r"[-+._][A-Za-z]+", name.tag[name.end :]) if name.suffix else None
+    return f"{prefix}*{word[0]}*" if word else f"{prefix}*"
+
+
+def _before_version(pattern: Pattern) -> str:
+    return re.sub(r"[vV]?[0-9._]*$", "", pattern.prefix)
+
+
+def _usual(names: list[TagName]) -> TagName | None:
+    finals = [name for name in names if name.is_final] or names
+    sizes = Counter((name.prefix, name.suffix) for name in finals)
+
+    def likelihood(name: TagName) -> tuple[bool, int, bool]:
+        is_plain = name.is_dotted and not (name.prefix or name.suffix)
+        return is_plain, sizes[name.prefix, name.suffix], name.is_dotted
+
+    return max(finals, key=likelihood, default=None)
+
+
+def _bare_numbers_count(guide: TagName, members: list[TagName]) -> bool:
+    """Beside versions, such a tag is a date, a build or a moving v4. But v256.1 follows v256."""
+    bare = [name.major for name in members if not name.is_dotted]
+    if not guide.is_dotted or 2 * len(bare) > len(members):
+        return True
+    seconds = {name.version.minor for name in members if name.is_dotted and name.major in bare}
+    return guide.major in bare and 0 not in seconds

@@ -16,7 +16,8 @@ def present_check(checked: Checked, *, strict: bool = False) -> Report:
         headline, status_of(checked.findings, strict=strict), findings=[*checked.findings]
     )
     where = f"commit {short(fork.commit)}" if fork.commit else "the index"
-    proved = f"{count(checked.identical, 'path')} of {where} proved identical to the tag."
+    what = "the tag" if fork.base.tag else "upstream's commit"
+    proved = f"{count(checked.identical, 'path')} of {where} proved identical to {what}."
     if fork.config.is_overlay:
         proved = f"This is an overlay: {where} holds only the fork's own files."
     witness = {
@@ -25,6 +26,9 @@ def present_check(checked: Checked, *, strict: bool = False) -> Report:
         "local-tag": f"Relied on the local tag {fork.base.tag}; upstream was not asked.",
         "lock": "Relied on the lock alone; upstream was not asked.",
     }
+    if not fork.base.tag:
+        witness["upstream"] = "Upstream's history reaches it, as confirmed just now."
+        witness["fetched-ref"] = "Upstream's history reached it when it was fetched."
     report.lines.append(f"{proved} {witness[checked.witness]}")
     if not errors and report.status is not Status.OK:
         report.lines.append("The check fails all the same: --strict allows no warnings.")

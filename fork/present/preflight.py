@@ -17,8 +17,12 @@ def present_preflight(plan: Plan) -> Report:
     report = Report(f"Preflight of {new} {verdict}", status_of(findings), findings=findings)
     nothing = "Nothing is configured: the fork has no pins, `audit` or `wheels`."
     report.lines.append(f"Checked: {', '.join(checked)}." if checked else nothing)
+    if others := dict.fromkeys(f.rule for f in errors_in(plan.findings) if f not in findings):
+        report.lines.append(f"A sync would stop for other reasons: {', '.join(others)}.")
     for add_part in (add_carried, add_pins, add_waivers):
         add_part(report, plan)
-    report.next_steps += [] if errors else [f"fork sync {shell_word(new.name)}"]
+    report.next_steps += (
+        [] if errors or new == old else [f"fork sync {shell_word(new.name)} --dry-run"]
+    )
     report.data |= {"old": base_json(old), "new": base_json(new), "checked": checked}
     return report

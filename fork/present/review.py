@@ -55,7 +55,7 @@ def present_review(review: Review, places: Places, *, strict: bool) -> Report:
     else:
         start = short(review.merge_base)
         report.lines.append(
-            f"{start} has no ledger to compare with, so all of the divergence shows as new."
+            f"{start} has no fork that can be read, so all of the divergence shows as new."
         )
     gate = present_gate_state(effects.gate, "Gate") if effects.gate else None
     report.data["gate"] = gate and gate.data

@@ -9,7 +9,8 @@ Json = dict[str, object]
 
 
 def base_json(base: Base) -> Json:
-    return {"tag": base.tag, "commit": base.commit}
+    json: Json = {"tag": base.tag or None, "commit": base.commit}
+    return json if base.tag else json | {"branch": base.branch or None}
 
 
 def entry_json(entry: Entry) -> Json:

@@ -1,4 +1,6 @@
+from fork.core.newer import Behind
 from fork.model.findings import Rule, status_of
+from fork.model.releases import newest_in_line
 from fork.model.wording import count, shell_word
 from fork.output.report import Report, Row
 from fork.present.check import present_check
@@ -13,7 +15,7 @@ _WAYS_OUT = {"pin": "fork pins retire", "patch": "fork patches drop", "entry": "
 
 
 def present_status(standing: Standing) -> Report:
-    checked, patches, findings, newer, due = standing
+    checked, patches, findings, newer, due, behind = standing
     report, fork = present_check(checked), checked.fork
     report.findings, report.status, report.most_findings = (
         findings,
@@ -23,7 +25,13 @@ def present_status(standing: Standing) -> Report:
     entries = count(len(fork.ledger.entries), "ledger entry", "ledger entries")
     sizes = f"{entries}, {count(len(fork.pins), 'pin')}, {count(patches, 'patch', 'patches')}"
     report.lines = [f"Divergence: {sizes}.", _describe_releases(newer, fork.repo.offline)]
-    report.data |= {"upstream": fork.upstream.url, "newer": newer}
+    in_line = newest_in_line(fork.base.last_release, newer) if newer and not behind else None
+    if behind:
+        report.lines[-1] = _describe_distance(behind, fork.repo.offline)
+    elif newer and in_line not in (None, newer[-1]):
+        report.lines.append(f"The newest of the fork's own line is {in_line}; of all, {newer[-1]}.")
+    report.data |= {"upstream": fork.upstream.url, "newer": newer, "newest_in_line": in_line}
+    report.data["behind"] = behind and fields(behind, "branch tip commits days")
     report.data["due"] = due and [
         fields(each, "kind name retires") | {"until": str(each.until), "release": each.release.name}
         for each in due
@@ -34,7 +42,7 @@ def present_status(standing: Standing) -> Report:
     )
     for title, retires in (
         ("A newer release would retire", True),
-        ("Met by a newer release, but a sync would keep", False),
+        ("Met by a newer release, but a sync would not retire", False),
     ):
         later = [each for each in due or () if each not in now and each.retires == retires]
         rows = [Row(f"{x.kind} {x.name}", f"{x.release.name} meets {x.until}") for x in later]
@@ -45,8 +53,18 @@ def present_status(standing: Standing) -> Report:
         report.next_steps = unfinished or ["fork check"]
     else:
         report.next_steps = [f"{_WAYS_OUT[each.kind]} {shell_word(each.name)}" for each in now[:1]]
-        report.next_steps += [f"fork sync {shell_word(newer[-1])} --dry-run"] if newer else []
+        if newer:
+            name = "latest" if behind else shell_word(newer[-1])
+            report.next_steps.append(f"fork sync {name} --dry-run")
     return report
+
+
+def _describe_distance(behind: Behind, is_offline: bool) -> str:
+    branch = f"upstream's {behind.branch}" + ", as it was fetched" * is_offline
+    if not behind.commits:
+        return f"The fork has all of {branch}."
+    distance = f"{count(behind.commits, 'commit')} and {count(behind.days, 'day')}"
+    return f"The fork is {distance} behind {branch}."
 
 
 def _describe_releases(newer: list[str] | None, is_offline: bool) -> str:

@@ -39,7 +39,11 @@ def proof_input_changes(before: Tree, after: Tree, places: Places) -> ProofInput
     relocked = None
     with suppress(BadInput):
         was, now = lock_in(before, places), lock_in(after, places)
-        relocked = (was, now) if was.name == now.name and was != now else None
+        relocked = (was, now) if was.tag and was.tag == now.tag and was != now else None
+        if now.branch != was.branch and now.branch and now.branch != new.get("upstream.branch"):
+            settings[f"{places.lock}: branch"] = (was.branch or None, now.branch)
+        if was.last_release != now.last_tag and now.last_tag:
+            settings[f"{places.lock}: last_tag"] = (was.last_release or None, now.last_tag)
     workflows = _workflow_changes(before, after)
     [diffs] = unified_diffs(
         after.repo, {p: change for p, change in workflows.items() if change.old}
@@ -57,6 +61,7 @@ def _config(tree: Tree, places: Places) -> Config:
 def _weighty_settings(config: Config) -> dict[str, str]:
     settings = {
         "upstream.url": config.url or "",
+        "upstream.branch": config.branch or "",
         "upstream.tags": ", ".join(map(str, config.releases.patterns)),
         "layout": "overlay" if config.is_overlay else "",
         "patches": "applied" if config.patches_applied else "",

@@ -118,7 +118,14 @@ def attempt(
 def is_merge(plan: Plan) -> bool:
     """Whether the sync's commit brings upstream's history."""
     upgrade = plan.upgrade
-    return not (plan.options.squash or upgrade.config.is_overlay or upgrade.new == upgrade.old.base)
+    return not (
+        plan.options.squash
+        or upgrade.config.is_overlay
+        or (
+            upgrade.new.commit == upgrade.old.base.commit
+            and upgrade.new.tag == upgrade.old.base.tag
+        )
+    )
 
 
 def _settle_bases(

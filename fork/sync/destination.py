@@ -1,6 +1,6 @@
 """Where a sync's commit goes: to the checked-out branch, or to one that is not checked out."""
 
-from fork.core.interruption import synced_tag
+from fork.core.interruption import synced_name
 from fork.git import worktrees
 from fork.git.background import Background
 from fork.git.index import Index, copied_index
@@ -65,7 +65,7 @@ class Branch:
         return (
             tip.tree == tree.oid
             and tip.parents[:1] == (self.head,)
-            and bool(synced_tag(tip.message))
+            and bool(synced_name(tip.message))
         )
 
     def objections(self) -> list[Finding]:

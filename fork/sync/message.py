@@ -16,10 +16,11 @@ def commit_message(plan: Plan, summary: list[list[str]], tree: str) -> str:
         # By these two, undo knows that the commit was not amended, or squashed with other work.
         f"Fork-Parent: {plan.upgrade.old.commit}",
         f"Fork-Tree: {tree}",
-        f"Upstream-Tag: {new.tag}",
+        *[f"Upstream-Tag: {new.tag}"] * bool(new.tag),
+        *[f"Upstream-Branch: {new.branch}"] * bool(new.branch),
         f"Upstream-Commit: {new.commit}",
     ]
-    blocks = [[f"Sync with upstream {new.name}"], *summary, trailers]
+    blocks = [[f"Sync with upstream {new.label}"], *summary, trailers]
     return "\n\n".join("\n".join(map(_inert, block)) for block in blocks if block) + "\n"
 
 

@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 
 from fork.core.bases import LATEST
 from fork.core.conflicts import Resolutions
-from fork.core.interruption import PENDING, recovery_hint, synced_tag
+from fork.core.interruption import PENDING, recovery_hint, synced_name, trailer
+from fork.core.vouching import is_commit_id
 from fork.git.repository import Repository
 from fork.model.errors import CannotTell, ForkError, Refused
 from fork.model.findings import Finding, Rule, Status, status_of
@@ -38,13 +39,17 @@ def sync(session: Session, options: SyncOptions) -> SyncResult:
     repo = session.repo
     with guards.exclusive(repo):
         if not options.branch and (pending := _pending(repo)):
-            tag = synced_tag(repo.commit(pending.marker).message)
+            tag = synced_name(repo.commit(pending.marker).message)
+            commit = trailer(repo.commit(pending.marker).message, "Upstream-Commit") or ""
+            is_same = options.tag == tag or (
+                is_commit_id(options.tag) and commit.startswith(options.tag)
+            )
             is_done = repo.resolve("HEAD") == pending.marker
-            if options.dry_run or not (is_done or options.tag in (LATEST, tag or options.tag)):
+            if options.dry_run or not (is_done or is_same or not tag or options.tag == LATEST):
                 message = f"a sync to {tag} was interrupted"
                 raise Refused(Rule.SYNC_INTERRUPTED, message, recovery_hint(repo, pending.marker))
             finished = _recover(repo, pending, finish=True)
-            if options.tag == tag:
+            if is_same:
                 return finished
             session.progress.step(f"Finished the interrupted sync of {pending.branch} to {tag}")
         kept = [] if options.dry_run else waiting.clear_for_a_new_sync(repo)
@@ -143,7 +148,7 @@ def _recover(repo: Repository, pending: Pending, *, finish: bool) -> Settled:
     from fork.sync.recovery import recover
 
     guards.movable_branch(repo)
-    tag = synced_tag(repo.commit(pending.marker).message) or ""
+    tag = synced_name(repo.commit(pending.marker).message) or ""
     if not recover(repo, pending.branch, pending.marker, finish=finish):
         return Settled("taken-back", tag, [], pending.branch)
     state, findings = waiting.load(repo), []

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fork.core.interruption import PENDING, recovery_hint, synced_tag, trailer
+from fork.core.interruption import PENDING, recovery_hint, synced_name, trailer
 from fork.git.filters import ready_for_checkout
 from fork.git.index import Index
 from fork.git.log import commits
@@ -54,13 +54,13 @@ def undo(repo: Repository) -> Undone:
         message = f"the sync was already pushed to {remotes[0]}, which still has it"
         hint = f"To take it back there too, revert it instead: {_revert_command(head)}"
         findings.append(Rule.SYNC_PUBLISHED.warning(message, hint))
-    name = synced_tag(head.message) or ""
+    name = synced_name(head.message) or ""
     return Undone(name, branch, head.oid, before, moved_submodules(changes), findings)
 
 
 def _untouched_sync(repo: Repository) -> Commit:
     head = repo.commit(repo.resolve("HEAD"))
-    if synced_tag(head.message) and head.parents:
+    if synced_name(head.message) and head.parents:
         made = [trailer(head.message, name) for name in ("Fork-Parent", "Fork-Tree")]
         if made != [head.parents[0], head.tree]:
             message = f"the sync {short(head.oid)} was amended or squashed, and may hold other work"
@@ -69,7 +69,8 @@ def _untouched_sync(repo: Repository) -> Commit:
             message = "the commit before the sync is not in this shallow clone"
             raise Refused(Rule.NOTHING_TO_UNDO, message, "Fetch it: git fetch --deepen=1")
         return head
-    last = "".join(commits(repo, "-1", "--first-parent", "--grep=^Upstream-Tag: ", head.oid))
+    marks = ("--grep=^Upstream-Tag: ", "--grep=^Fork-Tree: ")
+    last = "".join(commits(repo, "-1", "--first-parent", *marks, head.oid))
     if not last or last == head.oid:
         hint = "A sync made with --branch is taken back by deleting that branch."
         raise Refused(Rule.NOTHING_TO_UNDO, "this branch has no sync to take back", hint)

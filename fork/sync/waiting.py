@@ -74,7 +74,7 @@ def park(plan: Plan, conflict: Conflict, resolutions: Resolutions) -> Finding:
     folder = worktrees.add(repo, "conflict", ours)
     worktrees.show_conflict(Tree.of(repo, ours), folder, conflict.merge)
     state = Waiting(
-        dataclasses.replace(plan.options, tag=new.tag),
+        dataclasses.replace(plan.options, tag=new.tag or new.commit),
         repo.folder,
         repo.branch(),
         resolutions.commits,

@@ -39,7 +39,8 @@ def values_in_use(fork: Fork) -> Iterator[ValueInUse]:
     if all(named.name != RELEASE for named in named_values):
         named_values.insert(0, NamedValue(RELEASE, "", (), ()))
     for named in named_values:
-        value = named.value or release["version"]
+        if not (value := named.value or release["version"]):
+            continue
         unguarded = [
             _site_for(named, release, each)
             for each in _mentions(named, value, fork.config, release, fork.source({}))
@@ -56,7 +57,7 @@ def old_mentions(upgrade: Upgrade) -> list[Finding]:
     return [
         Rule.OLD_RELEASE_MENTION.warning(f"still names {old}", hint, each.file.path, each.line)
         for named in config.release.values
-        if named.name == RELEASE and old != new["version"]
+        if named.name == RELEASE and old and old != new["version"]
         for each in _mentions(named, old, config, new, upgrade.source)
     ]
 

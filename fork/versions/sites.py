@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fork.core.fork import Fork
 from fork.model.config import Config
 from fork.model.release_config import PLACEHOLDER, RELEASE, NamedValue, Site
+from fork.model.tag_names import read_tag
 from fork.model.text import TextFile
 from fork.versions.placeholders import (
     VERSION_END,
@@ -15,6 +16,7 @@ from fork.versions.placeholders import (
     fill_pattern,
     is_in_older_folder,
     placeholders,
+    require_values,
 )
 
 _START_OF = {"version": r"(?<![0-9A-UW-Za-uw-z.])"}  # a v may come before it
@@ -40,6 +42,7 @@ def files_of(site: Site, config: Config, release: Values, paths: Iterable[str]) 
 
 def occurrences(site: Site, values: Values, text: str) -> Iterator[Occurrence]:
     """Wherever the site's text stands, with the expected value or with another."""
+    require_values(site.match, values)
     parts = PLACEHOLDER.split(site.match)
     # With no words around it, another number in the file is no sign of a stale value.
     has_context = len(re.findall(r"[^\W_]", "".join(parts[::2]))) > 1
@@ -80,7 +83,15 @@ def _shape_of(placeholder: str, values: Values) -> str:
     if placeholder == "value":
         joiners = "".join(sorted(set(re.sub(r"[A-Za-z0-9]", "", values["value"])) | {"."}))
         return rf"[A-Za-z0-9]{{1,100}}+(?:[{re.escape(joiners)}][A-Za-z0-9]{{1,100}}+){{0,8}}"
-    component = re.sub("[vV]$", "", values["tag"].removesuffix(values["version"]))
-    return (
-        VERSION_SHAPE if placeholder == "version" else f"{re.escape(component)}[vV]?{VERSION_SHAPE}"
-    )
+    name = read_tag(values[placeholder])
+    if name is None:
+        return VERSION_SHAPE
+    component = re.escape(re.sub("[vV]$", "", name.tag[: name.start]))
+    opening = "" if placeholder == "version" else f"{component}[vV]?"
+    if re.fullmatch(VERSION_SHAPE, name.tag[name.start :]):
+        return opening + VERSION_SHAPE
+    # Upstream's own way of writing it, with any numbers: 8_9_0, or 1.30.4+k3s1.
+    numbers, suffix = name.tag[name.start : name.end], name.tag[name.end :]
+    joiners = re.escape(re.sub("[0-9]", "", numbers) or ".")
+    suffix = re.sub("[0-9]+", "[0-9]++", re.escape(suffix[len(name.letter) :]))
+    return rf"{opening}[0-9]++(?:[{joiners}][0-9]++){{0,6}}+(?:z?[a-z](?![a-z0-9]))?(?:{suffix})?"

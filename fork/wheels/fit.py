@@ -9,6 +9,7 @@ from packaging.tags import Tag
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
+from fork.core.newer import older_than
 from fork.core.upgrade import Upgrade
 from fork.git.network import Unreachable
 from fork.model.errors import BadInput, CannotTell
@@ -109,7 +110,7 @@ class _Promise:
         yield self.url
         if self.url != self.wheel.index_url:
             upstream = self.upgrade.old.upstream
-            for tag in upstream.older_than(self.upgrade.new)[:MAX_OLDER_INDEXES]:
+            for tag in older_than(upstream, self.upgrade.new)[:MAX_OLDER_INDEXES]:
                 yield self._filled(self.wheel.index_url, Base(tag, upstream.advertised[tag]))
 
     def _offered_at(self, url: str) -> list[Candidate]:

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import CONFIG, LOCK, World
+from harness import CONFIG, LOCK, World, numbered, pinned
 
 
 @pytest.fixture
@@ -34,3 +34,30 @@ def test_a_strangers_tag_does_not_confirm_the_lock(world, stranger):
     assert repo.ask("check", "--offline", code=1).json["relied_on"] == "lock"
     world.release({"y": "y"})
     assert repo.refuses("sync", "v2.0.0").rules() == ["lock-mismatch"]
+
+
+def test_init_says_when_the_lock_came_from_the_wrong_url(world, stranger):
+    repo = world.upstream.clone("plain", "--no-tags")
+    repo.fork("init", "--upstream", stranger.path)
+    repo.write({CONFIG: f"upstream:\n  url: {world.upstream.path}\n"})
+    assert repo.refuses("init").rules() == ["lock-mismatch"]
+
+
+def test_a_copied_ref_is_confirmed_with_upstream(world, stranger):
+    repo = world.fork()
+    repo.git("fetch", "-q", stranger.path, "refs/tags/v1.0.0:refs/fork/tags/v1.0.0")
+    assert repo.ask("check").json["relied_on"] == "upstream"
+
+
+@pytest.mark.parametrize("tag", ["v1.0.1", None])
+def test_a_strangers_pull_request_meets_nothing(world, tag):
+    copy, fix = world.upstream.clone("copy"), {"src/app.py": numbered("app", l3="fixed")}
+    copy.commit(fix, "Fix it (#99)", tag)
+    repo = pinned(world, "pr:99")
+    honest = repo.read(CONFIG)
+    repo.commit({CONFIG: f"upstream:\n  url: {copy.path}\n"})
+    repo.fork("status")
+    repo.commit({CONFIG: honest})
+    world.release(fix, message="Something else")
+    [pin] = repo.ask("sync", "v2.0.0").json["pins"]
+    assert (pin["verdict"], pin["retired"]) == ("unmet", False)

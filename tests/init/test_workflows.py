@@ -103,6 +103,18 @@ def test_the_check_takes_the_url_from_outside_the_request(world, repo, origin, j
     assert "upstream.url" in (tmp_path / "summary").read_text()
 
 
+def test_both_workflows_on_a_branch(world, repo, origin, job, tmp_path):
+    work = origin.clone("work")
+    work.commit({CONFIG: work.read(CONFIG) + "  branch: main\n"})
+    work.git("push", "-q")
+    tip = world.upstream.commit({"x": "x"})
+    assert job("fork-sync", FORK_SYNC_TOKEN="token").code == 0
+    assert f"Aligned with main ({tip[:7]})" in (tmp_path / "body").read_text()
+    world.upstream.commit({"x": "y"})
+    result = job("fork-check", "fork-sync", sha=work.head)
+    assert result.code == 0, result.out
+
+
 def test_the_sync_keeps_one_pull_request(world, origin, job, tmp_path):
     def sync():
         result = job("fork-sync", FORK_SYNC_TOKEN="token")

@@ -1,7 +1,7 @@
 """What `preflight`, `status` and a dry run foretell is what the sync does."""
 
 import pytest
-from harness import numbered, series
+from harness import numbered, pinned, series
 
 APP, LIB = "src/app.py", "src/lib.py"
 SITES = """\
@@ -26,6 +26,7 @@ def test_preflight_speaks_only_of_its_own_checks(world):
     repo = world.fork(series(one=world.diff({APP: numbered("app", l5="ours")})))
     world.release({APP: numbered("app", l5="theirs")})
     assert repo.ask("preflight", "v2.0.0").json["findings"] == []
+    assert "would stop for other reasons: patch-conflict" in repo.fork("preflight", "v2.0.0").out
     repo.commit({"fork/patches/one.patch": world.diff({APP: "fits only the new tag"})})
     assert repo.ask("preflight", "v2.0.0").json["findings"] == []
 
@@ -54,3 +55,8 @@ def test_permanent_means_the_same_for_an_entry_a_pin_and_a_patch(world, word):
     }
     assert "manual" not in repo.fork("patches").out + repo.fork("pins").out
     repo.fork("check", "--strict")
+
+
+def test_permanent_does_not_excuse_the_criteria_beside_it(world):
+    repo = pinned(world, "permanent,release:9")
+    assert repo.refuses("pins", "retire", "lib").rules() == ["criterion-not-met"]

@@ -1,0 +1,41 @@
+"""Which URL each fetched ref came from. What a stranger's URL gave vouches for nothing."""
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+
+from fork.git.repository import Repository
+from fork.model.urls import without_credentials
+
+
+class FetchLog:
+    """Its keys are tags' names, and for other things phrases, which no tag can be named."""
+
+    def __init__(self, repo: Repository, url: str) -> None:
+        self._repo, self._url = repo, without_credentials(url)
+        self._file = repo.state_dir / "tag-sources.json"
+
+    def lists(self, key: str) -> bool:
+        return self._read().get(key) == self._url
+
+    def from_here(self, keys: Iterable[str]) -> list[str]:
+        """Offline, that includes what the log does not know, such as refs that were copied in."""
+        urls, unknown = self._read(), self._url if self._repo.offline else None
+        return [key for key in keys if urls.get(key, unknown) == self._url]
+
+    def add(self, keys: Iterable[str]) -> None:
+        self._write(self._read() | dict.fromkeys(keys, self._url))
+
+    def remove(self, start: str) -> None:
+        pairs = self._read().items()
+        self._write({k: url for k, url in pairs if not (k.startswith(start) and url == self._url)})
+
+    def _write(self, updated: dict[str, str]) -> None:
+        if updated != self._read() and not self._repo.offline:
+            self._file.parent.mkdir(exist_ok=True)
+            self._file.write_text(json.dumps(updated))
+
+    def _read(self) -> dict[str, str]:
+        with suppress(OSError, ValueError, TypeError):
+            return dict(json.loads(self._file.read_bytes()))
+        return {}

@@ -1,0 +1,228 @@
+"""What is newer than a base: by the names of upstream's tags, held against its history."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from fork.core.upstream import Upstream
+from fork.model.errors import CannotTell, Refused
+from fork.model.findings import Rule
+from fork.model.lock import Base
+from fork.model.releases import Family, is_leap, may_succeed, pattern_for
+from fork.model.tag_names import TagName, read_tag
+
+_DAY = 86_400
+
+
+class Unordered(CannotTell):
+    """What is newer than the base cannot be told."""
+
+
+class Behind(NamedTuple):
+    branch: str
+    tip: str
+    commits: int
+    days: int  # between the base's commit and the tip's
+
+
+def newer_than(upstream: Upstream, base: Base) -> list[str]:
+    """Names to sync to, oldest first: releases, or the tip of the branch that is followed."""
+    if upstream.branch:
+        distance = behind(upstream, base)
+        return [distance.tip] if distance.commits else []
+    family = family_of(upstream, base.last_release)
+    if family.model:
+        newer = _after_model(upstream, base, family, family.model)
+        newer = newer if base.tag else _begun_after(upstream, base, newer)
+    else:
+        newer = _later_in_history(upstream, base, family.releases)
+    if not newer and not upstream.repo.offline:
+        _require_certainty(upstream, base, family)
+    return [name.tag for name in newer]
+
+
+def known_newer_than(upstream: Upstream, base: Base) -> list[str]:
+    """For a look ahead, which claims nothing by finding nothing."""
+    try:
+        return newer_than(upstream, base)
+    except Unordered:
+        return []
+
+
+def likely_latest(upstream: Upstream, base: Base) -> str:
+    """By name alone, and so only a guess at what is worth fetching."""
+    if upstream.branch or not base.tag:
+        return ""
+    family = upstream.releases.family(base.tag, upstream.advertised)
+    return "".join(name.tag for name in family.releases[-1:])
+
+
+def older_than(upstream: Upstream, base: Base) -> list[str]:
+    """By name alone, and newest first."""
+    if not base.tag:
+        return []
+    family = upstream.releases.family(base.tag, upstream.advertised)
+    return [
+        name.tag
+        for name in reversed(family.releases)
+        if family.model and family.rank(name) < family.rank(family.model)
+    ]
+
+
+def is_downgrade(upstream: Upstream, old: Base, new: Base) -> bool:
+    """Both have their history here."""
+    ancestry = upstream.local_ancestry
+    if new.commit != old.commit and ancestry.reaches(old.commit, new.commit):
+        return True
+    ours, theirs = read_tag(old.last_release), read_tag(new.tag)
+    if not (ours and theirs and theirs.prefix in upstream.releases.prefixes(ours)):
+        return False
+    if is_leap(ours, theirs) or is_leap(theirs, ours):
+        is_onward = ancestry.reaches(new.commit, old.commit)
+        later = [] if is_onward else filter(None, map(read_tag, known_newer_than(upstream, old)))
+        return not (is_onward or any(name.major == theirs.major for name in later))
+    if ours.version != theirs.version:
+        return theirs.version < ours.version
+    family = family_of(upstream, ours.tag)
+    is_comparable = ours.suffix == theirs.suffix and not ancestry.reaches(new.commit, old.commit)
+    return is_comparable and family.rank(theirs) < family.rank(ours)
+
+
+def is_renumbered(upstream: Upstream, base: Base, lower: TagName) -> bool:
+    """Whether numbers as low as these came after the base's far higher ones."""
+    eras = family_of(upstream, base.tag).eras()
+    firsts = [era[0] for era in eras if not (is_leap(era[-1], lower) or is_leap(lower, era[0]))]
+    return bool(_begun_after(upstream, base, firsts))
+
+
+def behind(upstream: Upstream, base: Base) -> Behind:
+    branch = upstream.branch or ""
+    tip = upstream.tip(branch)
+    if tip == base.commit:
+        return Behind(branch, tip, 0, 0)
+    ancestry = upstream.ancestry(base, branch=branch)
+    times = ancestry.times([tip, base.commit])
+    if base.branch == branch and not ancestry.reaches(tip, base.commit):
+        raise Unordered.of(rewritten(upstream, base).findings)
+    days = max(0, times[tip] - times.get(base.commit, times[tip])) // _DAY
+    return Behind(branch, tip, ancestry.commits_since(tip, base.commit), days)
+
+
+def rewritten(upstream: Upstream, base: Base) -> Refused:
+    message = (
+        f"names {base.name}, which upstream's {base.branch or 'history'} does not reach: "
+        "upstream has rewritten it, or the lock was edited"
+    )
+    hint = "Find out which. To follow a rewrite: fork sync latest --accept-rewrite"
+    return Refused(Rule.BRANCH_REWRITTEN, message, hint, upstream.places.lock)
+
+
+def family_of(upstream: Upstream, tag: str) -> Family:
+    family = upstream.releases.family(tag, upstream.advertised)
+    if pair := family.letter_pair:
+        plain, lettered = (upstream.advertised[each] for each in pair)
+        is_early = upstream.ancestry(tags=pair).reaches(plain, lettered)
+        return family._replace(letters_follow=not is_early)
+    return family
+
+
+def _after_model(upstream: Upstream, base: Base, family: Family, model: TagName) -> list[TagName]:
+    commits, found = upstream.advertised, list[TagName]()
+    own = [model]
+    for era in family.eras():
+        if is_leap(era[-1], model):
+            continue
+        if not is_leap(own[-1], era[0]):
+            own = sorted([*era, model], key=family.rank)
+        elif not _follows(upstream, base, era[0], own):
+            continue
+        found += [name for name in era if family.rank(name) > family.rank(model)]
+    if not found:
+        return []
+    past = upstream.ancestry(base).ancestors_among({commits[n.tag] for n in found}, base.commit)
+    return [name for name in found if commits[name.tag] not in past]
+
+
+def _follows(upstream: Upstream, base: Base, first: TagName, own: list[TagName]) -> bool:
+    """Whether a run of far higher numbers began after the base's own, and took over from it."""
+    ends = [name.tag for name in (own[0], own[-1]) if name.tag in upstream.advertised]
+    oldest, newest = (upstream.advertised.get(name.tag, base.commit) for name in (own[0], own[-1]))
+    start = upstream.advertised[first.tag]
+    if upstream.local_ancestry.reaches(base.commit, start):
+        return False
+    ancestry = upstream.ancestry(base, tags=[first.tag, *ends])
+    if ancestry.reaches(newest, start):
+        return False
+    times = ancestry.times([start, oldest])
+    return ancestry.reaches(start, oldest) or times.get(start, -1) >= times.get(oldest, 0)
+
+
+def _later_in_history(upstream: Upstream, base: Base, names: list[TagName]) -> list[TagName]:
+    """For a base whose name gives no place among them. `names` are in order."""
+    commits = {name: upstream.advertised[name.tag] for name in names}
+    if not names:
+        return []
+    past = upstream.ancestry(base).ancestors_among(set(commits.values()), base.commit)
+    reached = max((n for n, name in enumerate(names) if commits[name] in past), default=-1)
+    return _begun_after(upstream, base, names[reached + 1 :])
+
+
+def _begun_after(upstream: Upstream, base: Base, names: list[TagName]) -> list[TagName]:
+    commits = {name: upstream.advertised[name.tag] for name in names}
+    past = upstream.local_ancestry.ancestors_among(set(commits.values()), base.commit)
+    if not (names := [name for name in names if commits[name] not in past]):
+        return []
+    ancestry = upstream.ancestry(base, tags=[name.tag for name in names])
+    times = ancestry.times([base.commit, *commits.values()])
+    return [
+        name
+        for name in names
+        if commits[name] in times  # a tag can name a tree or a blob
+        and (
+            ancestry.reaches(commits[name], base.commit)
+            or (
+                times[commits[name]] >= times.get(base.commit, 0)
+                and not ancestry.reaches(base.commit, commits[name])
+            )
+        )
+    ]
+
+
+def _require_certainty(upstream: Upstream, base: Base, family: Family) -> None:
+    """That no release is newer is a claim, and upstream may have changed its way of naming them."""
+    model, has_patterns = family.model, bool(upstream.releases.patterns)
+    if not family.releases:
+        which = "that upstream.tags matches" if has_patterns else "of upstream's"
+        raise _unordered(upstream, base, f"no tag {which} reads as a final release", None)
+    if model is None:
+        if base.tag and not has_patterns:
+            raise _unordered(upstream, base, "its name holds no version", family.members[-1])
+        return
+    suspects = [era[0] for era in family.eras() if is_leap(era[-1], model)]
+    schemes = defaultdict(list)
+    for name in family.others if not has_patterns else ():
+        if name.is_final:
+            schemes[name.prefix, name.suffix].append(name)
+    for (prefix, suffix), names in schemes.items():
+        first, last = min(names, key=family.rank), max(names, key=family.rank)
+        if prefix == model.prefix and not suffix and last.version > model.version:
+            commit = upstream.advertised[last.tag]
+            if not upstream.ancestry(base).reaches(base.commit, commit):
+                raise _unordered(upstream, base, f"{last.tag} is higher, but has no suffix", last)
+        suspects += [first] if may_succeed(model, first) else []
+    for name in _begun_after(upstream, base, suspects):
+        if upstream.advertised[name.tag] != base.commit:
+            raise _unordered(upstream, base, f"{name.tag} came later, and is named otherwise", name)
+
+
+def _unordered(upstream: Upstream, base: Base, why: str, like: TagName | None) -> Unordered:
+    message = f"cannot tell whether upstream has a release after {base.name}: {why}"
+    examples = [name for name in (like, read_tag(base.last_release)) if name]
+    patterns = " or ".join(
+        dict.fromkeys(f'"{pattern_for(name, examples[-1])}"' for name in examples)
+    )
+    patterns = patterns or '"v*"'
+    hint = (
+        f"Say which tags are releases with upstream.tags, such as {patterns}. Or "
+        "name the one that you want (`fork sync TAG`), or set upstream.branch."
+    )
+    return Unordered(Rule.TAGS_UNORDERED, message, hint, upstream.places.config)

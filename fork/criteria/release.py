@@ -1,0 +1,54 @@
+"""`release:VERSION`: whether the base is that release, or a later one."""
+
+from fork.core.newer import family_of, is_renumbered
+from fork.core.upstream import Upstream
+from fork.model.criteria import Judgement
+from fork.model.lock import Base
+from fork.model.releases import Family, is_leap
+from fork.model.tag_names import TagName, read_tag
+
+
+def judge_release(upstream: Upstream, base: Base, value: str) -> Judgement:
+    ours, wanted = read_tag(base.tag), read_tag(value)
+    if wanted and not base.tag:
+        return _on_a_commit(upstream, base, wanted)
+    if not (ours and wanted and wanted.prefix in {"", *upstream.releases.prefixes(ours)}):
+        return Judgement("unknown", f"{base.name} and {value} are not both release versions")
+    if ours.version == wanted.version and (ours.letter or wanted.letter):
+        family = family_of(upstream, base.tag)
+    else:
+        family = upstream.releases.family(base.tag, [base.tag])
+    if not _is_at_least(family, ours, wanted):
+        return Judgement("unmet", f"{base.name} is before {value}")
+    if is_leap(wanted, ours) and is_renumbered(upstream, base, wanted):
+        return Judgement("unmet", f"{base.name} is before {value}: upstream renumbered")
+    return Judgement("met", f"{base.name} is {value} or later")
+
+
+def _on_a_commit(upstream: Upstream, base: Base, wanted: TagName) -> Judgement:
+    """Only history can tell."""
+    family = family_of(upstream, wanted.tag if wanted.prefix else base.last_release)
+    enough = {
+        upstream.advertised[name.tag]: name.tag
+        for name in reversed(family.releases)
+        if _is_at_least(family, name, wanted) and not is_leap(wanted, name)
+    }
+    if not enough:
+        is_certain = family.releases and not upstream.repo.offline
+        evidence = f"no release of upstream's is known to be {wanted.tag} or later"
+        return Judgement("unmet" if is_certain else "unknown", evidence)
+    past = {base.commit} | upstream.ancestry(base).ancestors_among(enough, base.commit)
+    if held := [tag for commit, tag in enough.items() if commit in past]:
+        return Judgement("met", f"{base.name} contains {held[-1]}")
+    commit, first = list(enough.items())[-1]
+    if upstream.ancestry(base, tags=[first]).reaches(commit, base.commit):
+        return Judgement("unmet", f"{base.name} is before {first}")
+    return Judgement("unknown", f"{first} is on another line of history than {base.name}")
+
+
+def _is_at_least(family: Family, name: TagName, wanted: TagName) -> bool:
+    if name.suffix != wanted.suffix and not wanted.serial:
+        name = name._replace(suffix=wanted.suffix)  # 1.2.0+build3 is 1.2.0
+    elif name.suffix != wanted.suffix:
+        return name.version > wanted.version
+    return family.rank(name) >= family.rank(wanted)

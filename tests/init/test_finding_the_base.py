@@ -1,0 +1,106 @@
+import random
+
+import pytest
+from harness import CONFIG, LOCK, Repo, numbered
+
+from fork.git.repository import Repository
+from fork.git.trees import Tree
+from fork.init.nearest import Distances
+
+
+def copy_of(world, commit, *, squashed):
+    """A fork that edits one file and adds another."""
+    repo = world.upstream.clone("fork", "--no-tags")
+    repo.git("reset", "-q", "--hard", commit)
+    if squashed:
+        repo.git("checkout", "-q", "--orphan", "fresh")
+    repo.commit({"ours": "ours", "src/app.py": repo.read("src/app.py") + "ours\n"})
+    return repo
+
+
+@pytest.fixture
+def commits(world):
+    """After v1.0.0. The third changes only the file that the fork edits."""
+    edits = [{"a": "1"}, {"a": "2", "b": "2"}, {"src/app.py": numbered("app", l1="x")}, {"c": "4"}]
+    return [world.upstream.commit(files) for files in edits]
+
+
+@pytest.mark.parametrize("squashed", [False, True])
+@pytest.mark.parametrize("place", [1, 2])
+def test_follow_finds_the_commit(world, commits, place, squashed):
+    repo = copy_of(world, commits[place], squashed=squashed)
+    adopted = repo.ask("init", "--upstream", world.upstream.path, "--follow", "main").json
+    assert adopted["base"] == {"tag": None, "branch": "main", "commit": commits[place]}
+    assert repo.read(LOCK) == f"branch: main\ncommit: {commits[place]}\n"
+    assert "  branch: main\n" in repo.read(CONFIG)
+    repo.commit()
+    repo.fork("check")
+    assert repo.ask("init").json["written"] == []
+
+
+def test_follow_sees_past_a_squashed_sync(world, commits):
+    repo = copy_of(world, commits[0], squashed=False)
+    repo.commit({"a": "2", "b": "2"}, "Sync, squashed")
+    adopted = repo.ask("init", "--upstream", world.upstream.path, "--follow", "main").json
+    assert adopted["base"]["commit"] == commits[1]
+
+
+@pytest.mark.parametrize("squashed", [False, True])
+@pytest.mark.parametrize("next_tag", [[], ["v1.1.0"]])
+def test_a_fork_between_tags_is_told(world, commits, squashed, next_tag):
+    for tag in next_tag:
+        world.upstream.git("tag", tag)
+    repo = copy_of(world, commits[1], squashed=squashed)
+    result = repo.ask("init", "--upstream", world.upstream.path)
+    assert result.rules("warning") == ["between-tags"]
+    assert "fork init --follow main" in result.out
+
+
+def test_a_fork_on_a_tag_is_not(world, commits):
+    repo = copy_of(world, world.upstream.git("rev-parse", "v1.0.0"), squashed=True)
+    assert repo.ask("init", "--upstream", world.upstream.path).rules("warning") == []
+
+
+def test_a_named_commit_and_a_wrong_branch(world, commits):
+    repo = copy_of(world, commits[1], squashed=False)
+    init = ("init", "--upstream", world.upstream.path)
+    assert repo.refuses(*init, "--follow", "mian", code=2).rules() == ["unknown-branch"]
+    assert repo.refuses(*init, "--base", repo.head).rules() == ["base-not-upstream"]
+    assert repo.ask(*init, "--base", commits[1][:9]).json["base"]["commit"] == commits[1]
+    repo.commit()
+    repo.fork("check")
+
+
+def test_many_tags_that_differ_only_deep_down(world):
+    stream = "".join(
+        f"commit refs/heads/main\ncommitter T <t@t> {n} +0000\ndata 0\n"
+        + "from refs/heads/main^0\n" * (n == 0)
+        + "".join(f"M 644 inline src/a/b/{name}\ndata 4\n{n:04}\n" for name in "xy")
+        + f"reset refs/tags/b{n}\nfrom refs/heads/main\n"
+        for n in range(150)
+    )
+    world.upstream.git("fast-import", "--quiet", stdin=stream.encode())
+    repo = copy_of(world, world.upstream.git("rev-parse", "b40"), squashed=True)
+    repo.commit({"src/a/b/ours": "ours"})
+    assert repo.ask("init", "--upstream", world.upstream.path).json["base"]["tag"] == "b40"
+
+
+def test_distances_are_gits(tmp_path):
+    rng, repo, oids = random.Random(1), Repo.create(tmp_path / "trees"), []
+    for _ in range(14):
+        repo.git("read-tree", "--empty")
+        paths = ["/".join(rng.choices("abc", k=rng.randint(1, 3))) for _ in range(12)]
+        entries = [
+            f"{rng.choice(['100644', '100755'])} {rng.choice('12') * 40}\t{p}\n" for p in paths
+        ]
+        repo.git("update-index", "--index-info", stdin="".join(entries).encode())
+        oids.append(repo.git("write-tree", "--missing-ok"))
+    opened = Repository(str(repo.path))
+    trees = [Tree(opened, oid) for oid in oids]
+    for ours in trees[:6]:
+        distances = Distances(ours)
+        for theirs in trees:
+            exact, limit = len(ours.changes_to(theirs)), rng.randint(0, 12)
+            assert min(distances.to(theirs, limit), limit + 1) == min(exact, limit + 1)
+            assert distances.to(theirs) == exact
+    opened.close()
