@@ -8,11 +8,11 @@ from fork.core.bases import BaseOptions, resolve_lock
 from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree
 from fork.core.interruption import unfinished_work
+from fork.core.resolved import Witness
 from fork.git.background import Background
 from fork.git.index import staged_tree
 from fork.git.repository import Repository
 from fork.model.findings import Finding, errors_in
-from fork.model.lock import Witness
 from fork.model.paths import Places
 
 

@@ -1,10 +1,13 @@
 """What vouches for a base that is no tag."""
 
+from fork.core.newer import rewritten
+from fork.core.resolved import Witness
+from fork.core.tag_bases import fetch_unconfirmed
 from fork.core.upstream import ONLINE, Upstream
 from fork.core.vouching import unreached, vouch
 from fork.model.errors import CannotTell, Refused
-from fork.model.findings import Rule
-from fork.model.lock import Base, Witness
+from fork.model.findings import Finding, Rule
+from fork.model.lock import Base
 
 
 def confirm_commit(upstream: Upstream, lock: Base, followed: str | None, *, ask: bool) -> Witness:
@@ -35,3 +38,28 @@ def tip_as_base(upstream: Upstream, branch: str) -> Base:
     tip = upstream.tip(branch)
     upstream.remember_vouched(tip, branch)
     return Base("", tip, branch)
+
+
+def confirm_old_commit(upstream: Upstream, old: Base, *, may_follow: bool) -> list[Finding]:
+    repo, branch = upstream.repo, old.branch or upstream.branch or ""
+    if branch in upstream.branches:
+        upstream.fetch_branches([branch])
+        if upstream.local_ancestry.reaches(upstream.tip(branch), old.commit):
+            return []
+    if repo.offline:
+        if upstream.is_vouched(old.commit, upstream.branch or branch):
+            return []
+        message = f"the base, {old.name}, has not been fetched, so the lock cannot be confirmed"
+        raise CannotTell(Rule.TAG_NOT_FETCHED, message, ONLINE)
+    # A branch that is followed must not lose the base in silence, even where a tag has it.
+    other = upstream.branch or branch
+    if old.branch != upstream.branch and vouch(
+        upstream, old.commit, other, or_default=not upstream.branch
+    ):
+        upstream.fetch_history(old)
+        return []
+    if not may_follow:
+        raise rewritten(upstream, old)
+    fetch_unconfirmed(upstream, old)
+    message = f"went by the lock's word that {old.name} was upstream's"
+    return [Rule.BRANCH_REWRITTEN.warning(message)]

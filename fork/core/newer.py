@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from fork.core.upstream import Upstream
-from fork.model.errors import CannotTell, Refused
+from fork.model.errors import BadInput, CannotTell, Refused
 from fork.model.findings import Rule
 from fork.model.lock import Base
 from fork.model.releases import Family, is_leap, may_succeed, pattern_for
@@ -46,6 +46,17 @@ def known_newer_than(upstream: Upstream, base: Base) -> list[str]:
         return newer_than(upstream, base)
     except Unordered:
         return []
+
+
+def latest_release(upstream: Upstream, old: Base) -> str:
+    if not upstream.releases.family(old.last_release, upstream.advertised).releases:
+        message = "upstream has no tag that reads as a final release, so none is the latest"
+        hint = (
+            f'Set upstream.tags in {upstream.places.config} to a pattern such as "v*", or name the '
+            "tag, or set upstream.branch."
+        )
+        raise BadInput(Rule.UNKNOWN_TAG, message, hint)
+    return next(reversed(newer_than(upstream, old)), old.tag)
 
 
 def likely_latest(upstream: Upstream, base: Base) -> str:

@@ -4,7 +4,6 @@ A forge serves any stranger's commit by its id, through upstream's URL. So only 
 of upstream's that reaches the commit counts.
 """
 
-import re
 from contextlib import suppress
 
 from fork.core.upstream import ONLINE, Upstream
@@ -16,10 +15,6 @@ from fork.model.lock import Base
 
 # Most forks are a few days behind, so a little of the branch is usually proof enough.
 _DEPTHS = (50, 1000, None)
-
-
-def is_commit_id(name: str) -> bool:
-    return bool(re.fullmatch("[0-9a-fA-F]{7,64}", name))
 
 
 def vouch(upstream: Upstream, commit: str, branch: str, *, or_default: bool = False) -> bool:

@@ -3,9 +3,10 @@
 import os
 from typing import NamedTuple
 
-from fork.core.bases import lock_mismatch, resolve
+from fork.core.bases import resolve
 from fork.core.commit_bases import confirm_commit
 from fork.core.progress import Progress
+from fork.core.tag_bases import lock_mismatch
 from fork.core.upstream import Upstream
 from fork.core.workfiles import WorkFiles
 from fork.git.index import Index

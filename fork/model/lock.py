@@ -1,7 +1,7 @@
 """The lock, which records the base: the commit of upstream that the fork stands on."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from fork.model.document import Document, scalar
 from fork.model.findings import Rule
@@ -9,8 +9,6 @@ from fork.model.paths import Places
 from fork.model.tag_names import is_ref_name
 from fork.model.text import Splice
 from fork.model.wording import excerpt, short
-
-Witness = Literal["upstream", "fetched-ref", "local-tag", "lock"]
 
 
 class Base(NamedTuple):

@@ -68,6 +68,10 @@ def is_ref_name(name: str) -> bool:
     return len(name) <= 255 and not _NOT_IN_A_REF.search(name)
 
 
+def is_commit_id(name: str) -> bool:
+    return bool(re.fullmatch("[0-9a-fA-F]{7,64}", name))
+
+
 def prefix_key(text: str) -> str:
     return re.sub(r"[\W_]", "", re.sub(r"(?<![a-z])v[._-]?$", "", text.lower()))
 

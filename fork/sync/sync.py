@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple
 from fork.core.bases import LATEST
 from fork.core.conflicts import Resolutions
 from fork.core.interruption import PENDING, recovery_hint, synced_name, trailer
-from fork.core.vouching import is_commit_id
 from fork.git.repository import Repository
 from fork.model.errors import CannotTell, ForkError, Refused
 from fork.model.findings import Finding, Rule, Status, status_of
+from fork.model.tag_names import is_commit_id
 from fork.sync import guards, waiting
 from fork.sync.attempt import Attempted, Session, UpToDate, attempt
 from fork.sync.plan import SyncOptions
