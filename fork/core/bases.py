@@ -42,13 +42,13 @@ def resolve(upstream: Upstream, name: str, *, ask: bool = False) -> Resolved:
     if name == LATEST:  # with no base to go by
         releases = upstream.releases.family("", upstream.advertised).releases
         name = upstream.branch or (releases[-1].tag if releases else name)
-    known = upstream.fetched(name)
-    if known and (upstream.repo.offline or not ask):
-        return Resolved(Base(name, known), "fetched-ref")
     if name == upstream.branch:
         from fork.core.commit_bases import tip_as_base
 
         return Resolved(tip_as_base(upstream, name), "upstream")
+    known = upstream.fetched(name)
+    if known and (upstream.repo.offline or not ask):
+        return Resolved(Base(name, known), "fetched-ref")
     if is_commit_id(name) and name not in upstream.advertised:
         from fork.core.vouching import find_base
 
@@ -128,7 +128,8 @@ def resolve_for_sync(
     upstream: Upstream, old: Base, name: str, *, may_go_back: bool, may_follow: bool, dry_run: bool
 ) -> Resolved:
     """The new base, once upstream has confirmed both. `may_follow` accepts a move or rewrite."""
-    from fork.core.newer import is_downgrade, likely_latest
+    from fork.core.downgrade import is_downgrade
+    from fork.core.newer import likely_latest
 
     findings = []
     if not old.tag:

@@ -30,6 +30,8 @@ def confirm_commit(upstream: Upstream, lock: Base, followed: str | None, *, ask:
         "If the lock was edited, restore it. If upstream rewrote its history, "
         "`fork sync latest --accept-rewrite` follows that."
     )
+    if followed and followed not in upstream.branches:
+        hint = f"Upstream has no branch {followed}. If it was renamed, correct upstream.branch."
     raise Refused(Rule.LOCK_MISMATCH, message, hint, upstream.places.lock)
 
 

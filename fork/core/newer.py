@@ -1,13 +1,13 @@
 """What is newer than a base: by the names of upstream's tags, held against its history."""
 
-from collections import defaultdict
 from typing import NamedTuple
 
+from fork.core.tag_history import begun_after, family_of, last_release_in
 from fork.core.upstream import Upstream
 from fork.model.errors import BadInput, CannotTell, Refused
 from fork.model.findings import Rule
 from fork.model.lock import Base
-from fork.model.releases import Family, is_leap, may_succeed, pattern_for
+from fork.model.releases import Family, is_leap, pattern_for, possible_successors
 from fork.model.tag_names import TagName, read_tag
 
 _DAY = 86_400
@@ -32,7 +32,7 @@ def newer_than(upstream: Upstream, base: Base) -> list[str]:
     family = family_of(upstream, base.last_release)
     if family.model:
         newer = _after_model(upstream, base, family, family.model)
-        newer = newer if base.tag else _begun_after(upstream, base, newer)
+        newer = newer if base.tag else _beyond_commit(upstream, base, family, newer)
     else:
         newer = _later_in_history(upstream, base, family.releases)
     if not newer and not upstream.repo.offline:
@@ -79,32 +79,6 @@ def older_than(upstream: Upstream, base: Base) -> list[str]:
     ]
 
 
-def is_downgrade(upstream: Upstream, old: Base, new: Base) -> bool:
-    """Both have their history here."""
-    ancestry = upstream.local_ancestry
-    if new.commit != old.commit and ancestry.reaches(old.commit, new.commit):
-        return True
-    ours, theirs = read_tag(old.last_release), read_tag(new.tag)
-    if not (ours and theirs and theirs.prefix in upstream.releases.prefixes(ours)):
-        return False
-    if is_leap(ours, theirs) or is_leap(theirs, ours):
-        is_onward = ancestry.reaches(new.commit, old.commit)
-        later = [] if is_onward else filter(None, map(read_tag, known_newer_than(upstream, old)))
-        return not (is_onward or any(name.major == theirs.major for name in later))
-    if ours.version != theirs.version:
-        return theirs.version < ours.version
-    family = family_of(upstream, ours.tag)
-    is_comparable = ours.suffix == theirs.suffix and not ancestry.reaches(new.commit, old.commit)
-    return is_comparable and family.rank(theirs) < family.rank(ours)
-
-
-def is_renumbered(upstream: Upstream, base: Base, lower: TagName) -> bool:
-    """Whether numbers as low as these came after the base's far higher ones."""
-    eras = family_of(upstream, base.tag).eras()
-    firsts = [era[0] for era in eras if not (is_leap(era[-1], lower) or is_leap(lower, era[0]))]
-    return bool(_begun_after(upstream, base, firsts))
-
-
 def behind(upstream: Upstream, base: Base) -> Behind:
     branch = upstream.branch or ""
     tip = upstream.tip(branch)
@@ -119,6 +93,8 @@ def behind(upstream: Upstream, base: Base) -> Behind:
 
 
 def rewritten(upstream: Upstream, base: Base) -> Refused:
+    if upstream.branch:
+        upstream.tip(upstream.branch)  # one that was renamed stops here
     message = (
         f"names {base.name}, which upstream's {base.branch or 'history'} does not reach: "
         "upstream has rewritten it, or the lock was edited"
@@ -127,13 +103,20 @@ def rewritten(upstream: Upstream, base: Base) -> Refused:
     return Refused(Rule.BRANCH_REWRITTEN, message, hint, upstream.places.lock)
 
 
-def family_of(upstream: Upstream, tag: str) -> Family:
-    family = upstream.releases.family(tag, upstream.advertised)
-    if pair := family.letter_pair:
-        plain, lettered = (upstream.advertised[each] for each in pair)
-        is_early = upstream.ancestry(tags=pair).reaches(plain, lettered)
-        return family._replace(letters_follow=not is_early)
-    return family
+def _beyond_commit(
+    upstream: Upstream, base: Base, family: Family, names: list[TagName]
+) -> list[TagName]:
+    """Less the releases that the commit has passed, and any below those."""
+    passed = [last_release_in(upstream, base, family)] if names else []
+    if names and (upstream.repo.offline or base.branch == upstream.default_branch):
+        # A release on its own branch is no ancestor of the trunk, which is past it all the same.
+        passed += set(names) - set(begun_after(upstream, base, names))
+    floor = max((family.rank(name) for name in passed if name), default=None)
+    return [
+        name
+        for name in names
+        if not floor or family.rank(name) > floor or upstream.advertised[name.tag] == base.commit
+    ]
 
 
 def _after_model(upstream: Upstream, base: Base, family: Family, model: TagName) -> list[TagName]:
@@ -145,7 +128,7 @@ def _after_model(upstream: Upstream, base: Base, family: Family, model: TagName)
         if not is_leap(own[-1], era[0]):
             own = sorted([*era, model], key=family.rank)
         elif not _follows(upstream, base, era[0], own):
-            continue
+            era = _in_step(upstream, base, era)
         found += [name for name in era if family.rank(name) > family.rank(model)]
     if not found:
         return []
@@ -167,6 +150,18 @@ def _follows(upstream: Upstream, base: Base, first: TagName, own: list[TagName])
     return ancestry.reaches(start, oldest) or times.get(start, -1) >= times.get(oldest, 0)
 
 
+def _in_step(upstream: Upstream, base: Base, era: list[TagName]) -> list[TagName]:
+    """What is newer in a numbering that ran beside the base's, as 21.12 did beside 3.21.12."""
+    commits = [upstream.advertised[name.tag] for name in era]
+    if not era[0].is_usual_version:
+        return []
+    if base.commit in commits:
+        return era[len(commits) - commits[::-1].index(base.commit) :]
+    later = begun_after(upstream, base, era)
+    ancestry = upstream.ancestry(base, tags=[name.tag for name in later])
+    return [name for name in later if ancestry.reaches(upstream.advertised[name.tag], base.commit)]
+
+
 def _later_in_history(upstream: Upstream, base: Base, names: list[TagName]) -> list[TagName]:
     """For a base whose name gives no place among them. `names` are in order."""
     commits = {name: upstream.advertised[name.tag] for name in names}
@@ -174,28 +169,7 @@ def _later_in_history(upstream: Upstream, base: Base, names: list[TagName]) -> l
         return []
     past = upstream.ancestry(base).ancestors_among(set(commits.values()), base.commit)
     reached = max((n for n, name in enumerate(names) if commits[name] in past), default=-1)
-    return _begun_after(upstream, base, names[reached + 1 :])
-
-
-def _begun_after(upstream: Upstream, base: Base, names: list[TagName]) -> list[TagName]:
-    commits = {name: upstream.advertised[name.tag] for name in names}
-    past = upstream.local_ancestry.ancestors_among(set(commits.values()), base.commit)
-    if not (names := [name for name in names if commits[name] not in past]):
-        return []
-    ancestry = upstream.ancestry(base, tags=[name.tag for name in names])
-    times = ancestry.times([base.commit, *commits.values()])
-    return [
-        name
-        for name in names
-        if commits[name] in times  # a tag can name a tree or a blob
-        and (
-            ancestry.reaches(commits[name], base.commit)
-            or (
-                times[commits[name]] >= times.get(base.commit, 0)
-                and not ancestry.reaches(base.commit, commits[name])
-            )
-        )
-    ]
+    return begun_after(upstream, base, names[reached + 1 :])
 
 
 def _require_certainty(upstream: Upstream, base: Base, family: Family) -> None:
@@ -206,21 +180,20 @@ def _require_certainty(upstream: Upstream, base: Base, family: Family) -> None:
         raise _unordered(upstream, base, f"no tag {which} reads as a final release", None)
     if model is None:
         if base.tag and not has_patterns:
-            raise _unordered(upstream, base, "its name holds no version", family.members[-1])
+            raise _unordered(
+                upstream, base, "it is not named as the releases are", family.members[-1]
+            )
         return
+    others = sorted(() if has_patterns else family.others, key=family.rank)
+    others = [name for name in others if name.is_final]
+    plain = [name for name in others if name.prefix == model.prefix and not name.suffix]
+    if model.suffix and plain and (last := plain[-1]).version > model.version:
+        commit = upstream.advertised[last.tag]
+        if not upstream.ancestry(base).reaches(base.commit, commit):
+            raise _unordered(upstream, base, f"{last.tag} is higher, but has no suffix", last)
     suspects = [era[0] for era in family.eras() if is_leap(era[-1], model)]
-    schemes = defaultdict(list)
-    for name in family.others if not has_patterns else ():
-        if name.is_final:
-            schemes[name.prefix, name.suffix].append(name)
-    for (prefix, suffix), names in schemes.items():
-        first, last = min(names, key=family.rank), max(names, key=family.rank)
-        if prefix == model.prefix and not suffix and last.version > model.version:
-            commit = upstream.advertised[last.tag]
-            if not upstream.ancestry(base).reaches(base.commit, commit):
-                raise _unordered(upstream, base, f"{last.tag} is higher, but has no suffix", last)
-        suspects += [first] if may_succeed(model, first) else []
-    for name in _begun_after(upstream, base, suspects):
+    suspects += possible_successors(model, others)
+    for name in begun_after(upstream, base, suspects):
         if upstream.advertised[name.tag] != base.commit:
             raise _unordered(upstream, base, f"{name.tag} came later, and is named otherwise", name)
 

@@ -84,7 +84,10 @@ class Upstream:
             return self.branches[branch]
         if self.repo.offline:
             raise Unreachable(self.url, f"its branch {branch} has not been fetched", hint=ONLINE)
-        hint = f"{did_you_mean(branch, self.branches)}`git ls-remote --heads URL` lists them."
+        default = f"Its default is {self.default_branch}. " if self.default_branch else ""
+        hint = (
+            f"{did_you_mean(branch, self.branches) or default}Correct upstream.branch, or --follow."
+        )
         raise BadInput(Rule.UNKNOWN_BRANCH, f"upstream has no branch {branch}", hint)
 
     @cached_property

@@ -1,6 +1,6 @@
 """`release:VERSION`: whether the base is that release, or a later one."""
 
-from fork.core.newer import family_of, is_renumbered
+from fork.core.tag_history import family_of, is_renumbered
 from fork.core.upstream import Upstream
 from fork.model.criteria import Judgement
 from fork.model.lock import Base
@@ -14,12 +14,19 @@ def judge_release(upstream: Upstream, base: Base, value: str) -> Judgement:
         return _on_a_commit(upstream, base, wanted)
     if not (ours and wanted and wanted.prefix in {"", *upstream.releases.prefixes(ours)}):
         return Judgement("unknown", f"{base.name} and {value} are not both release versions")
-    if ours.version == wanted.version and (ours.letter or wanted.letter):
+    is_same_version = ours.version == wanted.version
+    has_own_suffix = is_same_version and bool(ours.suffix) and ours.suffix != wanted.suffix
+    if is_same_version and (ours.letter or wanted.letter or has_own_suffix):
         family = family_of(upstream, base.tag)
     else:
         family = upstream.releases.family(base.tag, [base.tag])
-    if not _is_at_least(family, ours, wanted):
+    if not _is_at_least(family, family.model or ours, wanted):
         return Judgement("unmet", f"{base.name} is before {value}")
+    if has_own_suffix and not _marks_releases(family, ours):
+        return Judgement("unknown", f"{base.name} may be a pre-release of {value}")
+    # A date, or a build's number, says nothing of a version.
+    if wanted.is_usual_version and not ours.is_usual_version and is_leap(wanted, ours):
+        return _on_a_commit(upstream, base._replace(tag=""), wanted)
     if is_leap(wanted, ours) and is_renumbered(upstream, base, wanted):
         return Judgement("unmet", f"{base.name} is before {value}: upstream renumbered")
     return Judgement("met", f"{base.name} is {value} or later")
@@ -44,6 +51,12 @@ def _on_a_commit(upstream: Upstream, base: Base, wanted: TagName) -> Judgement:
     if upstream.ancestry(base, tags=[first]).reaches(commit, base.commit):
         return Judgement("unmet", f"{base.name} is before {first}")
     return Judgement("unknown", f"{first} is on another line of history than {base.name}")
+
+
+def _marks_releases(family: Family, name: TagName) -> bool:
+    versions = {each.version for each in family.members if each.suffix == name.suffix}
+    is_build = name.tag[name.end :].startswith("+")
+    return is_build or len(versions) > 1 or family.suffix_pair is not None
 
 
 def _is_at_least(family: Family, name: TagName, wanted: TagName) -> bool:

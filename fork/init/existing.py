@@ -7,6 +7,7 @@ from fork.core.bases import resolve
 from fork.core.commit_bases import confirm_commit
 from fork.core.progress import Progress
 from fork.core.tag_bases import lock_mismatch
+from fork.core.tag_history import family_of, last_release_in
 from fork.core.upstream import Upstream
 from fork.core.workfiles import WorkFiles
 from fork.git.index import Index
@@ -107,7 +108,11 @@ class ExistingFork:
             confirm_commit(upstream, locked, upstream.branch, ask=False)
             return locked
         if name:
-            return resolve(upstream, name).base
+            base = resolve(upstream, name).base
+            if base.tag or upstream.branch:
+                return base
+            last = last_release_in(upstream, base, family_of(upstream, ""))
+            return base._replace(last_tag=last.tag) if last else base
         self.is_base_found = True
         if upstream.branch:
             return nearest_on_branch(upstream, self.distances, upstream.branch)

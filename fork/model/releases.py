@@ -19,7 +19,7 @@ class Family(NamedTuple):
 
     model: TagName | None
     members: list[TagName]  # pre-releases too
-    others: list[TagName]  # not named so, unless `upstream.tags` rules them out
+    others: list[TagName]  # that hold a number, and match `upstream.tags`
     letters_follow: bool  # whether 3.5a comes after 3.5
     dashes_follow: bool  # whether 7.1.1-36 comes after 7.1.1
 
@@ -44,6 +44,17 @@ class Family(NamedTuple):
         plain = {name.version: name.tag for name in self.members if not name.letter}
         lettered = [name for name in self.members if name.letter and name.version in plain]
         last = max(lettered, key=self.rank, default=None)
+        return (plain[last.version], last.tag) if last else None
+
+    @property
+    def suffix_pair(self) -> tuple[str, str] | None:
+        """Such as 2.0 and 2.0-eap1, in the same way, for the model's suffix."""
+        if not (self.model and self.model.suffix):
+            return None
+        kin = [name for name in self.members + self.others if name.prefix == self.model.prefix]
+        plain = {name.version: name.tag for name in kin if not (name.suffix or name.letter)}
+        twins = [name for name in kin if name.suffix == self.model.suffix and name.version in plain]
+        last = max(twins, key=self.rank, default=None)
         return (plain[last.version], last.tag) if last else None
 
     def eras(self) -> list[list[TagName]]:
@@ -82,13 +93,20 @@ class Releases(NamedTuple):
         known = {prefix_key(_before_version(pattern)) for pattern in self.patterns}
         return known | ({model.prefix} if model else set())
 
-    def family(self, tag: str, tags: Iterable[str]) -> Family:
-        """That of `tag`. If it is no guide: that of plain versions, or else the largest."""
+    def family(self, tag: str, tags: Iterable[str], *, is_prerelease: bool = False) -> Family:
+        """That of `tag`. If it is no guide: that of plain versions, or else the largest.
+
+        `is_prerelease` says that its suffix marks one, in a word that is not known here.
+        """
         names = [name for each in self.matching(tags) if (name := read_tag(each))]
         model = read_tag(tag) if self.matching([tag]) else None
+        if model and is_prerelease:
+            model = model.as_prerelease()
+        if model and _is_stray(model, names):
+            model = None
         guide = model or _usual(names)
-        prefixes = self.prefixes(guide)
-        kin = [name for name in names if name.prefix in prefixes]
+        prefixes, is_dated = self.prefixes(guide), bool(guide and guide.is_dashed_date)
+        kin = [n for n in names if n.prefix in prefixes and n.is_dashed_date == is_dated]
         finals = [name for name in kin if not name.version.is_prerelease]
         suffixes = Counter(name.suffix for name in finals)
         dashes_follow = suffixes[_DASHED] > suffixes[()]
@@ -99,9 +117,8 @@ class Releases(NamedTuple):
         members = [name for name in kin if name.suffix in wanted]
         if guide and not _bare_numbers_count(guide, members):
             members = [name for name in members if name.is_dotted]
-        others = [
-            n for n in names if n.prefix not in prefixes or n.suffix not in {*wanted, _DASHED}
-        ]
+        known = {name.tag for name in members}
+        others = [name for name in names if name.tag not in known]
         letters_follow = any(n.letter > "c" or (n.letter and not n.is_dotted) for n in members)
         return Family(model, members, others, letters_follow, dashes_follow)
 
@@ -110,11 +127,25 @@ def is_leap(lower: TagName, higher: TagName) -> bool:
     return higher.major > 2 * lower.major + 8
 
 
-def may_succeed(last: TagName, first: TagName) -> bool:
-    """Whether a new way of naming tags may carry on from the old, and is no other component's."""
-    is_kin = first.prefix in (last.prefix, "", "r", "rel", "release", "releases", "version")
+def possible_successors(last: TagName, others: list[TagName]) -> list[TagName]:
+    """Tags with which a new way of naming may have begun. `others` are in order."""
+    firsts: dict[object, TagName] = {}
+    for name in others:
+        is_revision = name.suffix == _DASHED and name.version == last.version
+        if name.prefix != last.prefix or name.version > last.version or is_revision:
+            firsts.setdefault((name.prefix, name.suffix, name.is_dotted), name)
+    return [name for name in firsts.values() if _may_succeed(last, name)]
+
+
+def _may_succeed(last: TagName, first: TagName) -> bool:
+    if first.suffix == _DASHED and first.serial == (0,):
+        return False  # a pre-release, as npm names them
+    if first.prefix == last.prefix:
+        return first.is_dotted or not is_leap(last, first)  # not a date, or a build
+    # Another component's numbers are unrelated.
+    is_nameless = first.prefix in ("", "r", "rel", "release", "releases", "version")
     is_next = first.major <= last.major + 1 and first.tag.count("/") <= last.tag.count("/")
-    return first.version > last.version and (is_kin or is_next)
+    return first.version > last.version and (is_nameless or is_next)
 
 
 def newest_in_line(tag: str, newer: list[str]) -> str | None:
@@ -141,12 +172,23 @@ def _before_version(pattern: Pattern) -> str:
     return re.sub(r"[vV]?[0-9._]*$", "", pattern.prefix)
 
 
+def _is_stray(model: TagName, names: list[TagName]) -> bool:
+    """A lone date or build number, where releases are versions."""
+    is_odd = model.is_dashed_date or not model.is_dotted
+    if not is_odd or not any(n.is_usual_version and not n.prefix for n in names):
+        return False
+    return not any(
+        name.prefix == model.prefix and not name.is_usual_version and name.tag != model.tag
+        for name in names
+    )
+
+
 def _usual(names: list[TagName]) -> TagName | None:
     finals = [name for name in names if name.is_final] or names
     sizes = Counter((name.prefix, name.suffix) for name in finals)
 
     def likelihood(name: TagName) -> tuple[bool, int, bool]:
-        is_plain = name.is_dotted and not (name.prefix or name.suffix)
+        is_plain = name.is_usual_version and not (name.prefix or name.suffix)
         return is_plain, sizes[name.prefix, name.suffix], name.is_dotted
 
     return max(finals, key=likelihood, default=None)

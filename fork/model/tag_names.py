@@ -17,19 +17,23 @@ _NUMBERS = [
     for shape in (
         r"(?:(?<![A-Za-z0-9])(?:[0-9]+-)+|(?<![0-9]))[0-9]+(?:[._][0-9]+)+",
         r"(?:(?<![A-Za-z0-9])|(?<=\b[vV]))[0-9]+(?:-[0-9]+)*",
+        r"(?<![0-9])[0-9]{4,}$",
         r"[0-9]+(?:-[0-9]+)*",
     )
 ]
 _COMMIT_ID = re.compile(r"(?<![a-z0-9])g?(?=[0-9]*[a-f])[0-9a-f]{7,40}(?![a-z0-9])")
 _LETTER = re.compile(r"z?[a-z](?![a-z0-9]|[._-][0-9])")
 
-_UNSTABLE = "dev devel snapshot nightly daily weekly canary next test init insiders unstable wip"
+_UNSTABLE = (
+    "dev devel snapshot nightly daily weekly canary next test init insiders unstable wip "
+    "experimental"
+)
 # Each word's segment of a PEP 440 version.
 _SEGMENTS = {
-    **dict.fromkeys(("alpha", "milestone", "ea"), "a"),
+    **dict.fromkeys(("alpha", "milestone", "ea", "eap"), "a"),
     **dict.fromkeys(("rc", "cr", "pre", "preview", "prerelease", "candidate"), "rc"),
     **dict.fromkeys(_UNSTABLE.split(), "dev"),
-    **dict.fromkeys(("post", "patch", "hotfix", "fix", "rev", "update", "sp", "pl"), "post"),
+    **dict.fromkeys(("post", "patch", "hotfix", "fix", "security", "rev", "sp", "pl"), "post"),
     "beta": "b",
 }
 # These count only straight after the numbers, and before another.
@@ -58,9 +62,23 @@ class TagName(NamedTuple):
         return len(self.version.release) > 1
 
     @property
+    def is_dashed_date(self) -> bool:
+        return bool(re.fullmatch("[0-9]{4}(-[0-9]+)+", self.tag[self.start : self.end]))
+
+    @property
+    def is_usual_version(self) -> bool:
+        """Rather than a date or a build's number."""
+        return self.is_dotted and self.major < 1000
+
+    @property
     def is_final(self) -> bool:
         words = re.findall("[a-z]+", self.tag[: self.start].lower())
         return not self.version.is_prerelease and not (words and words[0] in _SEGMENTS)
+
+    def as_prerelease(self) -> "TagName":
+        return self._replace(
+            version=type(self.version)(f"{self.version.base_version}.dev0"), suffix=()
+        )
 
 
 def is_ref_name(name: str) -> bool:

@@ -35,7 +35,7 @@ def require_values(template: str, values: Values) -> None:
     for name in PLACEHOLDER.findall(template):
         if values.get(name) == "" and name != "value":
             message = f"{{{name}}} in {excerpt(template)} has no value, since the base is no tag"
-            hint = "Sync to a tag, or name the fork's last one in the lock: last_tag: TAG"
+            hint = "Name the release that the fork's files hold, in the lock: last_tag: TAG"
             raise BadInput(Rule.BAD_CONFIG, message, hint)
 
 

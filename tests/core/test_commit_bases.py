@@ -218,3 +218,47 @@ def test_the_clones_own_settings_reach_upstream(world, follower):
     clone.git("config", f"url.{world.upstream.path}.insteadOf", "https://up.invalid/x")
     world.upstream.commit_index()
     clone.fork("check", "--strict")
+
+
+@pytest.fixture
+def old_line(world, monkeypatch):
+    """A fork on v1.0.0. After v2.0.0 on main came v1.0.1 and a fix, on the branch `old`."""
+    repo = world.fork()
+    world.release({"two": "2"})
+    world.upstream.commit({"after": "two"})
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2090-01-01T00:00:00Z")
+    world.upstream.git("switch", "-qc", "old", "v1.0.0")
+    world.release({"one": "1"}, "v1.0.1")
+    fix = world.upstream.commit({"fix": "fix"})
+    world.upstream.git("switch", "-q", "main")
+    return repo, fix
+
+
+def test_a_commit_has_passed_the_lower_releases(world, old_line):
+    repo, _ = old_line
+    repo.fork("sync", world.upstream.head)
+    assert repo.ask("status").json["newer"] == []
+    assert repo.refuses("sync", "v1.0.1").rules() == ["sync-downgrade"]
+
+
+def test_a_commit_on_an_old_line(old_line):
+    repo, fix = old_line
+    repo.fork("sync", fix)
+    assert repo.ask("status").json["newer"] == ["v2.0.0"]
+    repo.fork("sync", "latest")
+    assert repo.refuses("sync", fix).rules() == ["sync-downgrade"]
+
+
+def test_latest_is_the_branch_and_not_a_tag_of_its_name(world, follower):
+    world.upstream.git("tag", "main", "v1.0.0")
+    follower.git("fetch", "-q", world.upstream.path, "refs/tags/main:refs/fork/tags/main")
+    assert follower.ask("sync", "latest", "--offline").json["changed"] is False
+
+
+def test_a_renamed_branch(world, follower):
+    world.upstream.git("branch", "-m", "trunk")
+    assert "If it was renamed" in follower.fork("check", "--fetch", code=1).text
+    assert follower.refuses("sync", "latest", code=2).rules() == ["unknown-branch"]
+    follower.commit({CONFIG: follower.read(CONFIG).replace("branch: main", "branch: trunk")})
+    follower.fork("check")
+    assert follower.ask("sync", "latest").json["new"]["branch"] == "trunk"

@@ -26,12 +26,20 @@ SCHEMES = [
     "*V_9_7_P1 +V_9_8_P1 +V_9_8_P2 +V_10_0_P1",
     "7.1.0-62 *7.1.1-9 +7.1.1-10 +7.1.2-0",
     "*VER-2-9-1 +VER-2-10-0",
+    "fw2-stable202405 fw2-stable202408 *fw2-stable202408.01 +fw2-stable202411",
+    "*release-74-1 release-75-rc +release-75-1 +release-78.1",
     "*b999 +b1000",
     "v255 v255.1 v256 *v256.1 v257-rc1 +v257",
     "v3 v3.0.0 *v3.1.0 +v4.0.0 v4",
     "*net-4.1.9.Final net-4.2.0.Alpha1 net-4.2.0.CR1 +net-4.2.0.Final",
     "*jdk-21.0.3+9 +jdk-21.0.4+7 +jdk-21.0.4+10",
     "*ec2/v1.9.0 s3/v1.50.0 +ec2/v1.10.0",
+    "v1.0.0 *v1.1.0 +v1.2.0 2024-05-01 +v1.2.1",
+    "v1.0.0-trial1 v1.0.0 *v2.0.0-trial1 v2.0.0-trial2 +v2.0.0",
+    "v1.0.0 *build-1234 +v2.0.0",
+    "v1.0.0 *2024-05-01 +v2.0.0",
+    "v21.0 *v3.21.12 +v22.0 +v25.0",
+    "*v11.1.0 +v11.1.0+security-01",
     "*v1.0 +1.1 +v1.1.post1 +V1.2",
 ]
 
@@ -66,6 +74,10 @@ def test_the_newer_releases(tmp_path, scheme):
         ("alder *birch cedar", None),
         ("v0.5 *v0.6.1 n0.7", "n*"),
         ("*v19.03.2 v2.9.0", "v?.*"),
+        ("v1.0 *v2.0 v3", None),
+        ("v1.0.0 *v1.1.0 v1.1.0-1", None),
+        ("v23.8.1-lts *v24.2.2-stable v24.3.1-lts", "v*-lts*"),
+        ("v1.0.0 *v1.1.0 v1.1.1-1", None),
         ("v5.15.1 *v5.15.2 v5.15.3-lts", "v*-lts*"),
         ("v5.15.12-lts *v5.15.13-lts v6.0.0", "v*"),
     ],
@@ -75,7 +87,7 @@ def test_no_newer_release_is_never_a_guess(tmp_path, scheme, pattern):
     status = repo.ask("status")
     assert (status.json["newer"], status.rules("warning")) == (None, ["tags-unordered"])
     assert "no newer release" not in repo.fork("status").out
-    code, rule = (3, "tags-unordered") if pattern else (2, "unknown-tag")
+    code, rule = (3, "tags-unordered") if "v" in scheme else (2, "unknown-tag")
     assert repo.refuses("sync", "latest", code=code).rules() == [rule]
     last = scheme.split()[-1]
     if pattern:
@@ -135,6 +147,11 @@ def test_status_names_the_forks_own_line(tmp_path):
         ("3.4 3.4a 3.5", "3.5a", "unmet"),
         ("3.5a", "3.5", "unmet"),
         ("v1.30.4+k3s1", "1.30.4", "met"),
+        ("v2.0.0-trial1", "2.0.0", "unknown"),
+        ("v1.5.0-trial1 v1.5.0 v2.0.0-trial1", "2.0.0", "unmet"),
+        ("v5.15.13-lts v5.15.14-lts", "5.15.14", "met"),
+        ("build-1234", "2.0.0", "unmet"),
+        ("v2.0.0 2024.05.01", "2.0.0", "met"),
         ("v1.30.4+k3s1", "1.30.4+k3s2", "unmet"),
         ("RELEASE.2024-09-09T16-59-28Z", "2024-09-01", "met"),
     ],

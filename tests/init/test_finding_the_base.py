@@ -67,6 +67,7 @@ def test_a_named_commit_and_a_wrong_branch(world, commits):
     assert repo.refuses(*init, "--follow", "mian", code=2).rules() == ["unknown-branch"]
     assert repo.refuses(*init, "--base", repo.head).rules() == ["base-not-upstream"]
     assert repo.ask(*init, "--base", commits[1][:9]).json["base"]["commit"] == commits[1]
+    assert "last_tag: v1.0.0" in repo.read(LOCK)
     repo.commit()
     repo.fork("check")
 
