@@ -129,13 +129,13 @@ class Upstream:
     def fetch_branches(self, branches: list[str]) -> None:
         """With all of their past. A tip that has moved on since it was listed replaces that."""
         refs = {name: BRANCHES + name.replace("/", "%2F") for name in branches}
-        here = self.repo.refs(BRANCHES)
+        here = self._under(BRANCHES)
         is_current = all(here.get(ref) == self.tip(name) for name, ref in refs.items())
         tips = [self.tip(name) for name in branches]
         if not (self.repo.offline or (is_current and self.repo.has_whole_history(*tips))):
             refspecs = [f"+refs/heads/{name}:{ref}" for name, ref in refs.items()]
             self.fetch_refs(refspecs, network.WHOLE_HISTORY if self.repo.is_shallow else None)
-            here = self.repo.refs(BRANCHES)
+            here = self._under(BRANCHES)
             self.branches |= {name: here[ref] for name, ref in refs.items() if ref in here}
         self._log.add(f"branch {name}" for name in branches)
 
@@ -145,12 +145,13 @@ class Upstream:
 
     def fetched_tips(self) -> set[str]:
         """All of upstream's history that is here, less what came from another URL."""
-        searched = self.repo.refs(SEARCHED) if self._log.from_here([_SEARCHED_KEY]) else {}
+        searched = self._under(SEARCHED) if self._log.from_here([_SEARCHED_KEY]) else {}
         return {*self._refs.values(), *self._fetched_branches().values(), *searched.values()}
 
     def fetch_to_search(self, source: str, name: str) -> None:
         if not self._log.from_here([_SEARCHED_KEY]):
-            update_refs(self.repo, *(f"delete {ref}" for ref in self.repo.refs(SEARCHED)))
+            update_refs(self.repo, *(f"delete {ref}" for ref in self._under(SEARCHED)))
+            self._forget_refs()
             self._log.add([_SEARCHED_KEY])
         self.fetch_refs([f"+{source}:{SEARCHED}{name}"])
 
@@ -195,20 +196,31 @@ class Upstream:
     def accept_move(self, tag: str) -> None:
         if moved := self.repo.ref(MOVED + tag):
             update_refs(self.repo, f"update {TAGS}{tag} {moved}", f"delete {MOVED}{tag}")
-            self._refs[tag] = moved
+            self._forget_refs()
             self._remember_source([tag])
 
     def fetch_refs(self, refspecs: list[str], depth: int | None = None) -> None:
         network.fetch(self.repo, self.url, refspecs, depth=depth, progress=self.progress)
-        vars(self).pop("_refs", None)
+        self._forget_refs()
+
+    def _forget_refs(self) -> None:
+        for name in ("_refs", "_listing"):
+            vars(self).pop(name, None)
+
+    @cached_property
+    def _listing(self) -> dict[str, str]:
+        return self.repo.refs(TAGS, BRANCHES, SEARCHED)
+
+    def _under(self, prefix: str) -> dict[str, str]:
+        return {name: oid for name, oid in self._listing.items() if name.startswith(prefix)}
 
     @cached_property
     def _refs(self) -> dict[str, str]:
-        refs = {name.removeprefix(TAGS): oid for name, oid in self.repo.refs(TAGS).items()}
+        refs = {name.removeprefix(TAGS): oid for name, oid in self._under(TAGS).items()}
         return {tag: refs[tag] for tag in self._log.from_here(refs)}
 
     def _fetched_branches(self) -> dict[str, str]:
-        here = self.repo.refs(BRANCHES).items()
+        here = self._under(BRANCHES).items()
         tips = {ref.removeprefix(BRANCHES).replace("%2F", "/"): oid for ref, oid in here}
         return {name: tip for name, tip in tips.items() if self._log.from_here([f"branch {name}"])}
 

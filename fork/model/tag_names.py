@@ -13,7 +13,7 @@ _NOT_IN_A_REF = re.compile(
 )
 # In order of likelihood, since a project's name can hold digits too: pcre2-10.42, ec2/v1.2.0.
 _NUMBERS = [
-    re.compile(shape + r"(?=[^/@]*$)")
+    shape + r"(?=[^/@]*$)"
     for shape in (
         r"(?:(?<![A-Za-z0-9])(?:[0-9]+-)+|(?<![0-9]))[0-9]+(?:[._][0-9]+)+",
         r"(?:(?<![A-Za-z0-9])|(?<=\b[vV]))[0-9]+(?:-[0-9]+)*",
@@ -21,8 +21,8 @@ _NUMBERS = [
         r"[0-9]+(?:-[0-9]+)*",
     )
 ]
-_COMMIT_ID = re.compile(r"(?<![a-z0-9])g?(?=[0-9]*[a-f])[0-9a-f]{7,40}(?![a-z0-9])")
-_LETTER = re.compile(r"z?[a-z](?![a-z0-9]|[._-][0-9])")
+_COMMIT_ID = r"(?<![a-z0-9])g?(?=[0-9]*[a-f])[0-9a-f]{7,40}(?![a-z0-9])"
+_LETTER = r"z?[a-z](?![a-z0-9]|[._-][0-9])"
 
 _UNSTABLE = (
     "dev devel snapshot nightly daily weekly canary next test init insiders unstable wip "
@@ -99,11 +99,11 @@ def read_tag(tag: str) -> TagName | None:
     """None if it holds no number."""
     from packaging.version import Version
 
-    numbers = next((found for shape in _NUMBERS if (found := shape.search(tag[:255]))), None)
+    numbers = next((found for shape in _NUMBERS if (found := re.search(shape, tag[:255]))), None)
     if numbers is None:
         return None
-    rest = _COMMIT_ID.sub("commit", tag[numbers.end() :].lower())
-    letter = found[0] if (found := _LETTER.match(rest)) else ""
+    rest = re.sub(_COMMIT_ID, "commit", tag[numbers.end() :].lower())
+    letter = found[0] if (found := re.match(_LETTER, rest)) else ""
     segments: dict[str, str] = {}
     suffix, serial = list[str](), list[int]()
     pieces = re.findall(r"([a-z]+)[._-]?([0-9]*)|([0-9]+)", rest[len(letter) :])
