@@ -31,7 +31,7 @@ RAW_DIFF = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submod
 _MODES = {b"40000": FOLDER, b"040000": FOLDER, b"120000": SYMLINK, b"160000": GITLINK}
 _SHARED_MODES = {mode: mode for mode in (FILE, EXECUTABLE, SYMLINK, GITLINK)}
 _UNLIMITED = 1 << 30
-_WORTH_A_PROCESS = 50
+_WORTH_A_PROCESS = range(50, 1000)  # no more, since git reads each path's parents anew
 
 
 class Tree:
@@ -80,7 +80,7 @@ class Tree:
 
     def blobs_at(self, paths: Collection[str]) -> list[str]:
         """For paths in hundreds of folders, git reads the trees quicker than `items_at`."""
-        if len(paths) <= _WORTH_A_PROCESS:
+        if len(paths) not in _WORTH_A_PROCESS:
             return [item.oid for item in self.items_at(paths).values() if item.mode != GITLINK]
         names = nul(f"{self.oid}:{path}" for path in paths)
         found = self.repo.git.text("cat-file", "--batch-check", "-z", stdin=names)
