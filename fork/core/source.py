@@ -1,6 +1,7 @@
 """The right-hand side of the equation, from which every built tree comes."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 from fork.git.building import edit_tree
@@ -39,14 +40,22 @@ class Source(NamedTuple):
     def clashes(self, edits: Edits) -> list[Finding]:
         """The fork's files that meet a folder, or the reverse. Git would drop one side of each."""
         view = self.view
-        added_below = {up: path for path, item in edits.items() if item for up in parents(path)}
+        added_in = {path.rpartition("/")[0]: path for path, item in edits.items() if item}
+        added_below = {up: path for path in added_in.values() for up in parents(path)}
+
+        @cache
+        def file_at_or_above(folder: str) -> str | None:
+            above = parents(folder + "/") if folder else ()
+            return next((up for up in above if (edits[up] if up in edits else view.get(up))), None)
+
+        is_upstreams_folder = cache(view.has_folder)
 
         def displaced_by(path: str) -> str | None:
-            for up in parents(path):
-                if edits[up] if up in edits else view.get(up):
-                    return up
-            staying = (inner for inner, item in view.walk(path) if edits.get(inner, item))
-            return added_below.get(path) or next(staying, None)
+            folder = path.rpartition("/")[0]
+            if other := file_at_or_above(folder) or added_below.get(path):
+                return other
+            inside = view.walk(path) if is_upstreams_folder(folder) else ()
+            return next((inner for inner, item in inside if edits.get(inner, item)), None)
 
         findings = []
         for path in sorted(self.owned):

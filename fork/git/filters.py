@@ -4,15 +4,18 @@ from collections.abc import Collection
 
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.model.paths import ATTRIBUTES, Item, parents
+from fork.model.paths import ATTRIBUTES, Edits, Item, parents
 
 POINTERS_ONLY = {"GIT_LFS_SKIP_SMUDGE": "1"}
 # Left to itself the filter asks the fork's remote, with no time limit and despite --offline.
 NO_DOWNLOADS = ("-c", "lfs.url=file:///dev/null")
 
 
-def uses_lfs(tree: Tree, paths: Collection[str] | None = None) -> bool:
-    """Whether attributes that govern these paths, or any path, mention the filter."""
+def uses_lfs(tree: Tree, paths: Collection[str] | None = None, edits: Edits | None = None) -> bool:
+    """Whether attributes that govern these paths, or any path, mention the filter.
+
+    Those among the `edits` to the tree count too.
+    """
     local = tree.repo.common_dir / "info/attributes"
     if local.is_file() and b"filter=lfs" in local.read_bytes():
         return True
@@ -22,6 +25,7 @@ def uses_lfs(tree: Tree, paths: Collection[str] | None = None) -> bool:
         folders = {path[: path.rfind("/") + 1] for path in paths} | {""}
         folders |= {f"{above}/" for folder in folders for above in parents(folder)}
         found = tree.blobs_at([folder + ATTRIBUTES for folder in folders])
+    found += [i.oid for p, i in (edits or {}).items() if p.endswith(ATTRIBUTES) and i and i.is_file]
     objects = tree.repo.objects
     return any(objects.info(oid) and b"filter=lfs" in objects.read(oid) for oid in found)
 

@@ -30,7 +30,8 @@ def fetch_large_files(
 ) -> LargeFilesFetched:
     """`is_upstreams`: the attributes of the files that upstream changed mention the filter."""
     old, view, server = upgrade.old, upgrade.source.view, None
-    if not (is_upstreams or uses_lfs(tree, {*old.changes, *upgrade.source.edits()})):
+    edits = upgrade.source.edits()
+    if not (is_upstreams or uses_lfs(view, {*old.changes, *edits}, edits)):
         return LargeFilesFetched()
     from fork.git.lfs import LargeFiles, lfs_config, server_of
 
