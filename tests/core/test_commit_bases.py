@@ -1,7 +1,7 @@
 """A base that is no tag: on a branch that the fork follows, or for an urgent fix."""
 
 import pytest
-from harness import CONFIG, LOCK, numbered, patched, pinned, waiting_in
+from harness import CONFIG, LOCK, built, numbered, patched, pinned, waiting_in
 
 FOLLOW = "  branch: main\n"
 APP = "src/app.py"
@@ -262,3 +262,21 @@ def test_a_renamed_branch(world, follower):
     follower.commit({CONFIG: follower.read(CONFIG).replace("branch: main", "branch: trunk")})
     follower.fork("check")
     assert follower.ask("sync", "latest").json["new"]["branch"] == "trunk"
+
+
+def test_an_interrupted_sync_is_finished_by_its_commit(world, follower):
+    tip = world.upstream.commit({"x": "x"})
+    follower.fork("sync", "latest")
+    done = follower.head
+    follower.git("update-ref", "refs/fork/pending/main", done)
+    follower.git("reset", "-q", "--soft", "HEAD^")
+    assert f"fork sync {tip[:12]}" in follower.fork("status", code=1).out
+    follower.fork("sync", tip[:8])
+    assert (follower.head, follower.is_clean()) == (done, True)
+
+
+def test_patches_are_captured_and_exported(follower):
+    follower.write({APP: numbered("app", l4="ours")})
+    follower.fork("patches", "capture", "ours", "--until", "permanent")
+    follower.commit()
+    assert built(follower, APP) == numbered("app", l4="ours")
