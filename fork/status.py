@@ -32,8 +32,8 @@ class Standing(NamedTuple):
     checked: Checked
     patches: int
     findings: list[Finding]
-    newer: list[str] | None = None  # None, as `due`: it cannot be told
-    due: list[Due] | None = None
+    newer: list[str] | None = None  # None: it cannot be told
+    due: list[Due] | None = None  # None: upstream is unreachable
     behind: Behind | None = None  # where a branch is followed
 
 
@@ -42,16 +42,21 @@ def status(repo: Repository, places: Places, how: BaseOptions) -> Standing:
     fork, series = checked.fork, series_of(checked.fork)
     standing = Standing(checked, len(series.patches), checked.findings)
     try:
-        try:
-            standing = standing._replace(newer=newer_than(fork.upstream, fork.base))
-            if fork.upstream.branch:
-                standing = standing._replace(behind=behind(fork.upstream, fork.base))
-        except Unordered as error:
-            doubts = [finding.as_warning() for finding in error.findings]
-            standing = standing._replace(findings=doubts + checked.findings)
+        standing = _with_newer(standing, fork)
         return standing._replace(due=_due(fork, series))
     except Unreachable as error:
         return standing._replace(findings=error.findings + checked.findings)
+
+
+def _with_newer(standing: Standing, fork: Fork) -> Standing:
+    try:
+        if not fork.upstream.branch:
+            return standing._replace(newer=newer_than(fork.upstream, fork.base))
+        distance = behind(fork.upstream, fork.base)
+        return standing._replace(newer=distance.newer, behind=distance)
+    except Unordered as error:
+        doubts = [finding.as_warning() for finding in error.findings]
+        return standing._replace(findings=[*doubts, *standing.findings])
 
 
 def _due(fork: Fork, series: Series) -> list[Due]:

@@ -48,15 +48,15 @@ def confirm_old_commit(upstream: Upstream, old: Base, *, may_follow: bool) -> li
         upstream.fetch_branches([branch])
         if upstream.local_ancestry.reaches(upstream.tip(branch), old.commit):
             return []
+    trusted = upstream.branch or old.branch
     if repo.offline:
-        if upstream.is_vouched(old.commit, upstream.branch or branch):
+        if upstream.is_vouched(old.commit, trusted):
             return []
         message = f"the base, {old.name}, has not been fetched, so the lock cannot be confirmed"
         raise CannotTell(Rule.TAG_NOT_FETCHED, message, ONLINE)
     # A branch that is followed must not lose the base in silence, even where a tag has it.
-    other = upstream.branch or branch
     if old.branch != upstream.branch and vouch(
-        upstream, old.commit, other, or_default=not upstream.branch
+        upstream, old.commit, trusted, or_default=not upstream.branch
     ):
         upstream.fetch_history(old)
         return []

@@ -23,12 +23,15 @@ class Behind(NamedTuple):
     commits: int
     days: int  # between the base's commit and the tip's
 
+    @property
+    def newer(self) -> list[str]:
+        return [self.tip] if self.commits else []
+
 
 def newer_than(upstream: Upstream, base: Base) -> list[str]:
     """Names to sync to, oldest first: releases, or the tip of the branch that is followed."""
     if upstream.branch:
-        distance = behind(upstream, base)
-        return [distance.tip] if distance.commits else []
+        return behind(upstream, base).newer
     family = family_of(upstream, base.last_release)
     if family.model:
         newer = _after_model(upstream, base, family, family.model)
