@@ -1,4 +1,4 @@
-"""`fork export`: the tag with the series, as a folder or as a branch of commits."""
+"""`fork export`: the tag with the series and the edits, as a folder or as a branch of commits."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +19,7 @@ from fork.patches.stack import Stack
 
 class Exported(NamedTuple):
     patches: int
+    edited: int
     tree: str
     commit: str | None
 
@@ -28,9 +29,11 @@ def export(fork: Fork, folder: Path | None, branch: str | None, *, with_fork: bo
         hint = "Name a new or an empty one."
         raise Refused(Rule.FOLDER_NOT_EMPTY, "is not an empty folder", hint, str(folder))
     source, stack, tip = patched_source(fork), Stack(fork), None
-    tree = (source if with_fork else Source(fork.view, patched=source.patched)).tree()
+    changed = Source(fork.view, patched={**source.patched, **fork.edited}).tree()
+    tree = source.tree() if with_fork else changed
     if branch:
         tip = commit_series(stack, full_credit=True)
+        tip = scratch_commit(changed, [tip], "Make the fork's edits") if fork.edited else tip
         tip = scratch_commit(tree, [tip], "Add the fork's files") if with_fork else tip
         ref = _free_ref(fork, branch, tip)
     if folder:
@@ -38,7 +41,7 @@ def export(fork: Fork, folder: Path | None, branch: str | None, *, with_fork: bo
         check_out(tree, folder)
     if branch and fork.repo.ref(ref) != tip:
         update_refs(fork.repo, f"create {ref} {tip}", reason="fork export")
-    return Exported(len(stack.patches), tree.oid, tip)
+    return Exported(len(stack.patches), len(fork.edited), tree.oid, tip)
 
 
 def _free_ref(fork: Fork, branch: str, tip: str) -> str:

@@ -9,6 +9,7 @@ from fork.check.check import Checked, check
 from fork.core.bases import BaseOptions
 from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree, lock_in
+from fork.core.series import Series
 from fork.criteria.judge import Judge
 from fork.git.diffs import line_counts, tree_line_counts, unified_diffs
 from fork.git.log import commits, file_ages, line_ages
@@ -25,7 +26,6 @@ from fork.patches.applier import Applier
 from fork.patches.applying import changes_between
 from fork.patches.check import series_of
 from fork.patches.rebase import states_along
-from fork.patches.series import Series
 
 MAX_DIFFS_A_GROUP = 100
 MAX_SAMPLES = 16

@@ -7,6 +7,7 @@ from fork.check.check import Checked, check_checkout
 from fork.core.bases import BaseOptions
 from fork.core.fork import Fork
 from fork.core.newer import Behind, Unordered, behind, newer_than
+from fork.core.series import Series
 from fork.core.upgrade import Upgrade
 from fork.criteria.judge import first_releases
 from fork.git.network import Unreachable
@@ -16,7 +17,6 @@ from fork.model.findings import Finding
 from fork.model.lock import Base
 from fork.model.paths import Places
 from fork.patches.check import series_of
-from fork.patches.series import Series
 from fork.sync.plan import Stage, SyncOptions, plan_sync
 
 

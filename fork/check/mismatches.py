@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from fork.core.fork import Fork
 from fork.git.trees import Tree
+from fork.ledger.hints import declaring, restoring, undeclared_edit_hint
 from fork.model.alignment import Mismatch
 from fork.model.findings import Finding, Rule
-from fork.model.ledger import ADD, DEL, OWN, Entry
+from fork.model.ledger import ADD, DEL, EDIT, OWN, Entry
 from fork.model.paths import EXECUTABLE, FILE, GITLINK, SYMLINK, Item, Places
-from fork.model.patterns import Pattern
 from fork.model.wording import shell_path, short
 
 _KIND_OF = {FILE: "a file", EXECUTABLE: "a file", SYMLINK: "a symlink", GITLINK: "a submodule"}
@@ -17,25 +17,23 @@ _KIND_OF = {FILE: "a file", EXECUTABLE: "a file", SYMLINK: "a symlink", GITLINK:
 def describe(fork: Fork, mismatch: Mismatch) -> Finding:
     path, upstream, expected, actual = mismatch
     tag, word, places = fork.base.name, shell_path(path), fork.places
-    restore = f"`git --literal-pathspecs checkout {fork.base.commit[:12]} -- {word}`"
-    capture = "`fork patches capture NAME`"
     if upstream is None:
         message = f"is not in {tag}, and the ledger does not declare it"
         hint = (
-            f"Declare it with {_declare(ADD, path)}, or remove it: `git --literal-pathspecs "
-            f"rm -- {word}`"
+            f"{declaring(ADD, path)}, or remove it: `git --literal-pathspecs rm -- {word}`. "
+            "A file that comes with a backport goes in its patch: `fork patches capture NAME`."
         )
         return Rule.UNDECLARED_ADD.error(message, hint, path)
     if actual is None:
         message = f"is in {tag} but missing here, and the ledger does not declare that"
-        hint = f"Declare it with {_declare(DEL, path)}, or restore it: {restore}"
+        hint = f"{declaring(DEL, path)}, or restore it: {restoring(fork, path)}"
         return Rule.UNDECLARED_DELETE.error(message, hint, path)
     entry = fork.ledger.ruling(path, shipped=True)
     if expected is None and entry:
         message = f"is back, though {places.ledger}:{entry.line} declares it deleted"
         hint = f"Remove it with `git --literal-pathspecs rm -- {word}`, or take it off the ledger."
         return Rule.DELETED_PATH_PRESENT.error(message, hint, path)
-    hint = f"Make the edit a patch with {capture}, or restore the file: {restore}"
+    hint = undeclared_edit_hint(fork, path, upstream, actual)
     message = f"differs from {tag}: {how_changed(upstream, actual)}"
     return Rule.MODIFIED_UPSTREAM.error(message, hint, path)
 
@@ -52,10 +50,8 @@ def how_changed(old: Item, new: Item) -> str:
 
 def undeclared_in_overlay(path: str) -> Finding:
     message = "is tracked in this overlay, and no add or own entry declares it"
-    hint = (
-        f"Declare it with {_declare(ADD, path)}, or remove it: `git --literal-pathspecs rm -- "
-        f"{shell_path(path)}`"
-    )
+    removing = f"`git --literal-pathspecs rm -- {shell_path(path)}`"
+    hint = f"{declaring(ADD, path)}, or remove it: {removing}"
     return Rule.UNDECLARED_ADD.error(message, hint, path)
 
 
@@ -83,7 +79,8 @@ def stale_entries(covered: Mapping[Entry, list[str]], tag: str, places: Places) 
     findings = []
     for entry, paths in covered.items():
         if not paths:
-            message = f"'{entry.label}' matches nothing at {tag}"
+            what = "no file that differs from" if entry.kind == EDIT else "nothing at"
+            message = f"'{entry.label}' matches {what} {tag}"
             hint = "Remove it with `fork ledger prune`. To cover a folder, write 'folder/**'."
             findings.append(Rule.STALE_ENTRY.warning(message, hint, places.ledger, entry.line))
     return findings
@@ -117,7 +114,3 @@ def case_collisions(before: Tree, tree: Tree, new_paths: Iterable[str]) -> list[
                 hint = "Checkouts on macOS and Windows cannot hold both. Rename or delete one."
                 findings.append(Rule.CASE_COLLISION.warning(message, hint, prefix + name))
     return findings
-
-
-def _declare(kind: str, path: str) -> str:
-    return f"`fork ledger add {kind} {shell_path(str(Pattern(path)))} --reason WHY`"

@@ -21,6 +21,7 @@ class Counts(NamedTuple):
     adds: int
     deletes: int
     owned: int
+    edited: int
     patches: int
     patched: int
     modified: int
@@ -73,6 +74,7 @@ def prove_equation(fork: Fork) -> Proof:
         adds=len(declared(ADD)),
         deletes=len(declared(DEL)),
         owned=len(declared(OWN)),
+        edited=len(fork.edited),
         patches=len(series.patches),
         patched=len(applied),
         modified=sum(

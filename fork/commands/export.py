@@ -12,7 +12,7 @@ from fork.output.report import Report
 @options.offline
 @common.reporting()
 def command(folder: str | None, ref: str | None, with_fork_files: bool, rev: str) -> Report:
-    """Write the tag with the series applied, for a build."""
+    """Write the tag with the series and the edits applied, for a build."""
     if not (folder or ref):
         raise click.UsageError("Give a DIR, or --ref NAME.")
 

@@ -22,7 +22,9 @@ def list_(rev: str | None) -> Report:
 
 @command.command("add")
 @click.argument(
-    "kind", metavar="CLASS", type=click.Choice(["add", "del", "keep", "own"], case_sensitive=False)
+    "kind",
+    metavar="CLASS",
+    type=click.Choice(["add", "del", "edit", "keep", "own"], case_sensitive=False),
 )
 @click.argument("path")
 @click.argument("words", metavar="[LIFETIME] [RATIONALE]...", nargs=-1)
@@ -32,7 +34,7 @@ def list_(rev: str | None) -> Report:
 def add(
     kind: str, path: str, words: tuple[str, ...], reason: str | None, until: str | None
 ) -> Report:
-    """Declare a PATH or pattern, from the repository's root, as add, del, keep or own.
+    """Declare a PATH or pattern, from the repository's root, as add, del, edit, keep or own.
 
     The rest of the entry may follow as in the ledger, or come from --until and --reason.
     """

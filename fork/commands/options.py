@@ -38,7 +38,7 @@ upstream_from = click.option(
     help="Take that URL, and upstream's branch, from the config of REV, a trusted commit.",
 )
 waive = click.option(
-    "--waive", metavar="RULE", multiple=True, help="Let a preflight error with this rule id pass."
+    "--waive", metavar="RULE", multiple=True, help="Let a waivable error with this rule id pass."
 )
 host = click.option("--host", is_flag=True, help="Check wheels against this machine too.")
 listing_rev = click.option(

@@ -30,6 +30,7 @@ def _decision(name: str, what: str) -> Callable[[Callable[..., None]], Callable[
 @_decision("--ours", "keep the fork's")
 @_decision("--theirs", "take upstream's")
 @_decision("--merge", "merge three-way")
+@click.option("--no-reuse", is_flag=True, help="Resolve conflicts afresh, not as before.")
 @options.waive
 @options.host
 @options.probes

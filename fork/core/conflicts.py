@@ -1,20 +1,38 @@
-"""A three-way merge that needs a person, and the resolutions that people gave."""
+"""A three-way merge that needs a person, and how a conflict is known when it recurs."""
 
 import hashlib
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-from fork.git.merging import Merge, merge_trees
-from fork.git.trees import EditedTree, Tree
-from fork.model.paths import Edits, sides
+from fork.git.building import write_blobs
+from fork.git.merging import LONG_MARKER, Merge, merge_files
+from fork.git.repository import Repository
+from fork.git.trees import EditedTree
+from fork.model.paths import Item
+
+_MARKER = re.compile(rb"(?m)^(?:<{7,}|>{7,}) ")
+_LABEL = re.compile(rb"(?m)^([<|>]{%d}) [^\n]*" % LONG_MARKER)
+_REGION = re.compile(rb"(?ms)^<{%d} .*?^>{%d} " % (LONG_MARKER, LONG_MARKER))
 
 
-class Conflict(NamedTuple):
-    name: str  # a patch, or the fork's own files
-    key: str  # a resolution holds only while the three sides of these files stay the same
+class Preimage(NamedTuple):
+    """A conflicting path, in a form that is the same in every clone."""
+
+    fingerprint: str  # of its conflicting lines; of its three versions, where it has none
+    item: Item | None
+    has_lines: bool
+
+
+@dataclass(frozen=True)
+class Conflict:
+    name: str  # a patch, or the fork's files
+    key: str  # of the three sides of all the files that the change touches
     ours: EditedTree
     merge: Merge
+    is_patch: bool
 
     @classmethod
     def of(
@@ -23,12 +41,13 @@ class Conflict(NamedTuple):
         trees: tuple[EditedTree, EditedTree, EditedTree],
         changed: Iterable[str],
         merge: Merge,
+        *,
+        is_patch: bool,
     ) -> "Conflict":
         """`trees` are the base, ours and theirs, and `changed` the paths that theirs changes."""
         paths = sorted({*changed, *merge.edits, *merge.unmerged})
         versions = [[tuple(tree.get(path) or ()) for tree in trees] for path in paths]
-        key = hashlib.sha256(ascii((name, paths, versions)).encode()).hexdigest()
-        return cls(name, key, trees[1], merge)
+        return cls(name, _digest((name, paths, versions)), trees[1], merge, is_patch)
 
     @property
     def paths(self) -> list[str]:
@@ -38,32 +57,27 @@ class Conflict(NamedTuple):
     def explanation(self) -> str:
         return "\n".join(notice.message for notice in self.merge.conflicts)
 
+    @cached_property
+    def preimages(self) -> dict[str, Preimage]:
+        repo, merge = self.ours.tree.repo, self.merge
+        handed_over = self.ours.plus(merge.edits)
+        found = {}
+        for path in self.paths:
+            stages = merge.unmerged.get(path)
+            key = _digest([tuple(item or ()) for item in stages]) if stages else self.key
+            found[path] = Preimage(key, handed_over.get(path), has_lines=False)
+        texts = {path: merge.unmerged[path] for path in found if merge.is_over_content(path)}
+        for path, item in merge_files(repo, texts, long_markers=True).edits.items():
+            content = _LABEL.sub(rb"\1 ", repo.objects.read(item.oid)) if item else b""
+            if item and (regions := _REGION.findall(content)):
+                plain = Item(item.mode, write_blobs(repo, [content])[0])
+                found[path] = Preimage(_digest(regions), plain, has_lines=True)
+        return found
 
-@dataclass
-class Resolutions:
-    # By a conflict's key: a commit on the tree that was handed over. None skips the change.
-    commits: dict[str, str | None] = field(default_factory=dict)
-    used: set[str] = field(default_factory=set)
 
-    def skips(self, conflict: Conflict) -> bool:
-        return conflict.key in self.commits and self.commits[conflict.key] is None
+def count_markers(repo: Repository, item: Item | None) -> int:
+    return len(_MARKER.findall(repo.objects.read(item.oid))) if item and item.is_file else 0
 
-    def edits_for(self, conflict: Conflict) -> Edits | None:
-        """The resolution, as edits to ours. None if there is none that still fits."""
-        commit = self.commits.get(conflict.key)
-        if commit is None:
-            return None
-        repo = conflict.ours.tree.repo
-        start, resolved = Tree.of(repo, repo.commit(commit).parents[0]), Tree.of(repo, commit)
-        before, edits = sides(start.changes_to(resolved))
-        if conflict.ours.at(before) != before:  # it also edits a file that has changed since
-            merge = merge_trees(EditedTree(start, {}), conflict.ours, EditedTree(resolved, {}))
-            if merge.conflicts:
-                return None
-            edits = merge.edits
-        self.used.add(conflict.key)
-        return edits
 
-    @property
-    def unused(self) -> list[str]:
-        return [commit for key, commit in self.commits.items() if commit and key not in self.used]
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from fork.core.fork_tree import ForkTree
+from fork.core.series import read_what_parses
 from fork.core.source import Source, shipped_under
 from fork.core.upstream import Upstream
 from fork.git.trees import Tree, read_file
 from fork.model import alignment
-from fork.model.ledger import Entry
+from fork.model.ledger import EDIT, Entry
 from fork.model.lock import Base
 from fork.model.paths import Change, Changes, Edits, Item
 
@@ -34,8 +35,26 @@ class Fork(ForkTree):
         return shipped_under(self.ledger, self.view)
 
     @cached_property
+    def edited(self) -> dict[str, Item]:
+        """The fork's versions of the files that differ under an `edit` entry."""
+        if self.config.is_overlay or not self.ledger.has(EDIT):
+            return {}
+        edited = alignment.edited_files(self.ledger, self.shipped, self.changes)
+        for path in self.patched_paths & edited.keys():
+            if (entry := self.ledger.ruling(path, shipped=True)) and entry.yields_to_patches:
+                del edited[path]
+        return edited
+
+    @cached_property
+    def patched_paths(self) -> set[str]:
+        """By the patches that can be read. The check reports the others."""
+        series, _ = read_what_parses(self.tree, self.places, self.upstream.url)
+        return {path for patch in series.patches for path in patch.paths}
+
+    @cached_property
     def owned(self) -> dict[str, Item]:
-        owned = alignment.owned_files(self.ledger, self.shipped, self.changes)
+        """The files whose content the fork's tree decides: added, replaced or edited."""
+        owned = alignment.owned_files(self.ledger, self.shipped, self.changes) | self.edited
         if self.config.is_overlay:
             return {path: item for path, item in owned.items() if path in self.changes}
         return owned

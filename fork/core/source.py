@@ -9,8 +9,8 @@ from fork.git.trees import Tree
 from fork.model import alignment
 from fork.model.errors import Refused
 from fork.model.findings import Finding, Rule
-from fork.model.ledger import Ledger
-from fork.model.paths import Edits, Item, parents
+from fork.model.ledger import DEL, EDIT, KEEP, OWN, Entry, Ledger
+from fork.model.paths import Change, Edits, Item, parents
 
 NO_LEDGER = Ledger(())
 
@@ -25,6 +25,32 @@ class Source(NamedTuple):
     def with_files(self, edits: Edits) -> "Source":
         owned = {path: item for path, item in {**self.owned, **edits}.items() if item}
         return self._replace(owned=owned)
+
+    @property
+    def edited(self) -> dict[str, Item]:
+        """The owned files that are upstream's with the fork's edits."""
+        return {
+            path: item
+            for path, item in self.owned.items()
+            if path in self.shipped and self.kind_of(path) == EDIT
+        }
+
+    def ruling(self, path: str) -> Entry | None:
+        return self.ledger.ruling(path, shipped=self.view.get(path) is not None)
+
+    def kind_of(self, path: str) -> str | None:
+        return self.ledger.kind_of(path, shipped=self.view.get(path) is not None)
+
+    def permits(self, path: str, item: Item | None) -> bool:
+        """Whether the ledger lets the fork's tree have this version of the path."""
+        upstream, entry = self.view.get(path), self.ruling(path)
+        if entry is None or entry.kind == KEEP:
+            return item == upstream
+        if entry.kind == EDIT:
+            return item == upstream or Change(upstream, item).is_edit
+        if entry.kind == OWN:
+            return bool(item or not upstream or not entry.pattern.is_literal)
+        return item is None if entry.kind == DEL else upstream is None
 
     def edits(self, *, with_series: bool = True) -> Edits:
         patched = dict(self.patched) if with_series else {}

@@ -7,6 +7,7 @@ from fork.check.uncommitted import has_uncommitted_edits
 from fork.core.bases import BaseOptions, open_fork
 from fork.core.fork_tree import ForkTree
 from fork.core.progress import Progress
+from fork.core.series import read_series
 from fork.core.source import Source
 from fork.gate.probing import ProbeResult, chosen_probes, results_folder, run_probe
 from fork.gate.records import no_probes, write_records
@@ -15,7 +16,6 @@ from fork.model.errors import Refused
 from fork.model.findings import Finding, Rule, errors_in
 from fork.patches.applying import DoesNotApply, apply_patches
 from fork.patches.check import patched_source
-from fork.patches.series import read_series
 
 
 def probed_tree(fork: ForkTree, progress: Progress) -> Tree:

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 from fork.git.building import trees_of
 from fork.git.process import lines
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.diff import LineCount
-from fork.model.paths import Changes, Item, decode, encode, sides
+from fork.model.paths import Change, Changes, Item, decode, encode, sides
 
 _PLAIN = ("-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+_EXACT = ("--histogram", "--inter-hunk-context=0")
+_HUNK = re.compile(rb"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 _OF_COMMITS = ("--stdin", "--root", "-p", "--no-renames", "--full-index", *_PLAIN)
 
 
@@ -61,6 +64,27 @@ def line_counts(repo: Repository, *groups: Changes) -> list[dict[str, LineCount]
 
 def tree_line_counts(old: Tree, new: Tree) -> dict[str, LineCount]:
     return _counts(_diff_pairs(old.repo, [(old, new)], "-z", "--numstat", "--no-renames")[0])
+
+
+class LineEdit(NamedTuple):
+    """A hunk without context, as indexes into the lines of each side."""
+
+    old: range
+    new: range
+
+
+def line_edits(repo: Repository, pairs: Sequence[Change]) -> list[list[LineEdit]]:
+    """For pairs of regular files. None counts as an empty one."""
+    outputs = diff_each(repo, [{"file": pair} for pair in pairs], "-p", "-U0", "--text", *_EXACT)
+
+    def span(start: bytes, size: bytes) -> range:
+        first = int(start) - (size != b"0")
+        return range(first, first + int(size or 1))
+
+    return [
+        [LineEdit(span(*found[:2]), span(*found[2:])) for found in _HUNK.findall(output)]
+        for output in outputs
+    ]
 
 
 def commit_diffs(

@@ -13,11 +13,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from fork.git.building import write_blobs
 from fork.git.process import SCRATCH_IDENTITY, GitFailed, Runner, configuring
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
 from fork.model.paths import (
     ATTRIBUTES,
+    FILE,
     Edits,
     Item,
     decode,
@@ -68,6 +70,28 @@ class Merge(NamedTuple):
         """Some conflicts, such as a folder that was split in two, leave no path unmerged."""
         return sorted(self.unmerged or {path for each in self.conflicts for path in each.paths})
 
+    def is_over_content(self, path: str) -> bool:
+        """Whether both sides changed the file's lines, and nothing else is in question."""
+        kinds = {each.kind for each in self.conflicts if path in each.paths}
+        stages = self.unmerged.get(path, Stages())
+        return kinds == {"CONFLICT (contents)"} and all(item and item.is_file for item in stages)
+
+    def settling(self, results: Edits) -> "Merge":
+        """With these versions of some conflicting paths."""
+        open_paths = set(self.conflicting_paths)
+        notices = [
+            each
+            for each in self.conflicts
+            if not (named := open_paths.intersection(each.paths)) or named - results.keys()
+        ]
+        unmerged = {path: each for path, each in self.unmerged.items() if path not in results}
+        return Merge(self.edits | results, unmerged, tuple(notices))
+
+    def joined(self, other: "Merge") -> "Merge":
+        """With a merge of other paths."""
+        unmerged = {**self.unmerged, **other.unmerged}
+        return Merge(self.edits | other.edits, unmerged, self.conflicts + other.conflicts)
+
 
 def scratch_commit(
     tree: Tree, parents: list[str], message: str, env: Mapping[str, str] = SCRATCH_IDENTITY
@@ -108,6 +132,29 @@ def merge_trees(
             # A rename may have led into a folder with attributes of its own.
             if not _copy_attributes(git, ours, [*edits, *unmerged]):
                 return Merge(edits, unmerged, conflicts)
+
+
+def merge_files(
+    repo: Repository, files: Mapping[str, Stages], *, long_markers: bool = False
+) -> Merge:
+    """Each by itself. The edits give every result, also one that is ours."""
+    if not files:
+        return Merge({})
+    base, ours, theirs = (
+        EditedTree(Tree.empty(repo), {path: stages[side] for path, stages in files.items()})
+        for side in range(3)
+    )
+    merge = merge_trees(base, ours, theirs, only=files, long_markers=long_markers)
+    return merge._replace(edits=ours.edits | merge.edits)
+
+
+def merge_texts(repo: Repository, base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
+    """The result, and whether it is free of conflicts."""
+    stages = Stages(*(Item(FILE, oid) for oid in write_blobs(repo, [base, ours, theirs])))
+    merge = merge_files(repo, {"file": stages})
+    result = merge.edits["file"]
+    assert result, "no side deletes the file"
+    return repo.objects.read(result.oid), not merge.conflicts
 
 
 def merge_commits(repo: Repository, ours: str, theirs: str) -> Merge | None:

@@ -52,9 +52,14 @@ def read_note(repo: Repository, ref: str, oid: str) -> bytes:
     return repo.git.attempt("notes", f"--ref={ref}", "show", oid).stdout
 
 
-def append_note(repo: Repository, ref: str, oid: str, text: str) -> None:
+def user_or_nobody(repo: Repository) -> dict[str, str]:
+    """The environment for a commit of today's, even where git knows no user, as on a runner."""
     nameless = {name: value for name, value in SCRATCH_IDENTITY.items() if "DATE" not in name}
-    env = nameless if repo.git.attempt("var", "GIT_COMMITTER_IDENT").code else {}  # as on a runner
+    return nameless if repo.git.attempt("var", "GIT_COMMITTER_IDENT").code else {}
+
+
+def append_note(repo: Repository, ref: str, oid: str, text: str) -> None:
+    env = user_or_nobody(repo)
     repo.git.run("notes", f"--ref={ref}", "append", "--file=-", oid, stdin=encode(text), env=env)
 
 

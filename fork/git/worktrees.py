@@ -70,7 +70,11 @@ def is_all_committed(repo: Repository, folder: Path) -> bool:
 
 
 def staged_in(repo: Repository, folder: Path) -> Tree:
-    return Index(repo, _git_in(repo, folder)).write_tree()
+    """Less the paths that are unmerged."""
+    with _index_copy(repo, folder) as (git, _):
+        index = Index(repo, git)
+        index.update(dict.fromkeys(index.unmerged()))
+        return index.write_tree()
 
 
 def head_of(repo: Repository, folder: Path) -> str:
@@ -189,13 +193,20 @@ def _holds_other_files(repo: Repository, folder: Path, expendable: str) -> bool:
 
 
 @contextmanager
-def _hiding_nothing(repo: Repository, folder: Path) -> Iterator[Runner]:
-    """Git on a copy of the worktree's index, without assume-unchanged and skip-worktree."""
+def _index_copy(repo: Repository, folder: Path) -> Iterator[tuple[Runner, Path]]:
+    """Git on a copy of the worktree's index, and the worktree's own part of `.git`."""
     git = _git_in(repo, folder).configured(_WATCHFUL)
     git_dir = Path(git.text("rev-parse", "--absolute-git-dir"))
-    is_sparse = (git_dir / "info/sparse-checkout").exists()
     with tempfile.TemporaryDirectory(prefix="fork-") as scratch:
-        git = git.within(env={"GIT_INDEX_FILE": str(shutil.copy2(git_dir / "index", scratch))})
+        copy = str(shutil.copy2(git_dir / "index", scratch))
+        yield git.within(env={"GIT_INDEX_FILE": copy}), git_dir
+
+
+@contextmanager
+def _hiding_nothing(repo: Repository, folder: Path) -> Iterator[Runner]:
+    """Git on a copy of the worktree's index, without assume-unchanged and skip-worktree."""
+    with _index_copy(repo, folder) as (git, git_dir):
+        is_sparse = (git_dir / "info/sparse-checkout").exists()
         flagged = []
         for record in git.records("ls-files", "-z", "--stage", "-v"):
             flag, path = record[0], record.partition("\t")[2]
@@ -204,7 +215,9 @@ def _hiding_nothing(repo: Repository, folder: Path) -> Iterator[Runner]:
                 flagged.append(record[2:])
         if flagged:  # entered anew, they lose their flags and their cached times
             git.run("update-index", "-z", "--index-info", stdin=nul(flagged))
-        _pass_over_never_clean(repo, git, folder, Path(scratch, "fresh"))
+        _pass_over_never_clean(
+            repo, git, folder, Path(git.env["GIT_INDEX_FILE"]).with_name("fresh")
+        )
         yield git
 
 

@@ -2,6 +2,7 @@
 
 from importlib import resources
 
+from fork.core.series import read_series
 from fork.init import github
 from fork.init.entries import entries_for
 from fork.init.existing import ExistingFork
@@ -15,7 +16,6 @@ from fork.model.paths import CHARTER, encode
 from fork.model.patterns import Pattern
 from fork.model.series import AS_BYTES
 from fork.model.urls import without_credentials
-from fork.patches.series import read_series
 
 SPARE_CHARTER = "CHARTER.md"  # among the tool's files
 

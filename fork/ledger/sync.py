@@ -10,7 +10,7 @@ from fork.model import alignment
 from fork.model.criteria import FOR_GOOD, Assessment
 from fork.model.errors import BadInput
 from fork.model.findings import Finding, Rule
-from fork.model.ledger import DEL, Entry
+from fork.model.ledger import DEL, EDIT, Entry
 from fork.model.ledger_edit import with_entries
 from fork.model.paths import parents
 from fork.model.patterns import Pattern
@@ -29,7 +29,7 @@ def declare_drops(upgrade: Upgrade, drops: Sequence[str]) -> Step[list[Pattern]]
             message = f"is not in {upgrade.new.name}, so it cannot be dropped"
             hint = "Give a path as the tag has it, from the repository's root; end a folder with /."
             raise BadInput(Rule.BAD_USAGE, message, hint, typed)
-        if None in rulings:
+        if any(entry is None or _is_edit_glob_beside(entry, pattern) for entry in rulings):
             entries[pattern] = Entry(DEL, pattern, FOR_GOOD, _DROPPED)
         elif other := next((entry for entry in rulings if entry and entry.kind != DEL), None):
             message = f"'{other.label}' stands against --drop {typed}"
@@ -39,6 +39,10 @@ def declare_drops(upgrade: Upgrade, drops: Sequence[str]) -> Step[list[Pattern]]
         content = with_entries(upgrade.read(places.ledger) or b"", list(entries.values()), places)
         upgrade = upgrade.with_contents({places.ledger: content})
     return Step(upgrade, list(entries))
+
+
+def _is_edit_glob_beside(entry: Entry, pattern: Pattern) -> bool:
+    return entry.kind == EDIT and not entry.pattern.is_literal and entry.pattern != pattern
 
 
 def folder_clashes(upgrade: Upgrade) -> Iterator[Finding]:
@@ -76,7 +80,7 @@ def returning_files(upgrade: Upgrade) -> Iterator[Finding]:
         if path in changes and changes[path].new is None and old.ledger.deletes(path)
     }
     for was, path in renames(old.repo, gone, upgrade.arrivals).items():
-        if upgrade.source.ledger.ruling(path, shipped=True) is None:
+        if upgrade.source.ledger.kind_of(path, shipped=True) in (None, EDIT):
             message = (
                 f"is upstream's new name for {was}, which the ledger deletes, so the file is back"
             )

@@ -1,12 +1,12 @@
 """The equation, which sync builds and check proves:
 
-fork tree = upstream tag - declared deletes + fork-owned paths (+ applied patches)
+fork tree = upstream tag - declared deletes + fork-owned paths + declared edits (+ applied patches)
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from fork.model.ledger import ADD, DEL, KEEP, OWN, Entry, Ledger, ruling_among
+from fork.model.ledger import ADD, DEL, EDIT, KEEP, OWN, Entry, Ledger, ruling_among
 from fork.model.paths import Changes, Edits, Item
 
 Files = Mapping[str, Item]
@@ -36,8 +36,19 @@ def owned_files(ledger: Ledger, shipped: Files, changes: Changes) -> dict[str, I
     return owned
 
 
+def edited_files(ledger: Ledger, shipped: Files, changes: Changes) -> dict[str, Item]:
+    """The fork's versions of upstream's files that differ as an `edit` entry permits."""
+    return {
+        path: change.new
+        for path, change in changes.items()
+        if path in shipped and change.new and change.is_edit
+        if ledger.kind_of(path, shipped=True) == EDIT
+    }
+
+
 def divergence(ledger: Ledger, shipped: Files, owned: Files, patched: Edits) -> Edits:
-    """The right-hand side of the equation, as edits to the tag's tree."""
+    """The right-hand side of the equation, as edits to the tag's tree. `owned` has the edited
+    files too."""
     edits = dict(patched)
     for path in shipped:
         entry = ledger.ruling(path, shipped=True)
@@ -62,16 +73,15 @@ def mismatches(expected: Edits, changes: Changes, upstream: Files) -> list[Misma
     return sorted(found, key=lambda mismatch: mismatch.path)
 
 
-def coverage(
-    ledger: Ledger, shipped: Iterable[str], owned: Iterable[str]
-) -> dict[Entry, list[str]]:
+def coverage(ledger: Ledger, shipped: Files, owned: Files) -> dict[Entry, list[str]]:
     """The paths that each entry speaks for. An entry with none is stale."""
     covered: dict[Entry, list[str]] = {entry: [] for entry in ledger.entries}
-    shipped = dict.fromkeys(shipped)
-    for path in shipped:
+    for path, item in shipped.items():
         matching = ledger.index.find(path)
         ruling = ruling_among(matching, shipped=True)
-        excepts = any(entry.kind in (DEL, OWN) for entry in matching)
+        if ruling and ruling.kind == EDIT and owned.get(path, item) == item:
+            continue
+        excepts = any(entry.kind in (DEL, EDIT, OWN) for entry in matching)
         for entry in matching:
             if ruling and entry.kind == ruling.kind and (entry.kind != KEEP or excepts):
                 covered[entry].append(path)

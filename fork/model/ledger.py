@@ -12,7 +12,7 @@ from fork.model.patterns import Pattern, PatternIndex
 from fork.model.text import CONFLICT_MARKER, TextFile
 from fork.model.wording import did_you_mean, excerpt
 
-ADD, DEL, KEEP, OWN = KINDS = ("add", "del", "keep", "own")
+ADD, DEL, EDIT, KEEP, OWN = KINDS = ("add", "del", "edit", "keep", "own")
 PLACEHOLDER_RATIONALE = "TODO: say why"
 
 MAX_BYTES = 8 << 20
@@ -25,7 +25,7 @@ MAX_ERRORS = 200
 _SHAPE = "An entry is: <class> <path> <lifetime> <rationale>."
 _FIELDS = re.compile(rf"\s*(\S+)\s*({QUOTED.pattern}(?!\S)|\S*)\s*(\S*)\s*(.*)", re.DOTALL)
 _LIFETIME_WORD = re.compile(r"(?i)(?<!\S)(?:permanent(?!\S)|until:)")
-_PRECEDENCE = {KEEP: 0, OWN: 1, DEL: 2}
+_PRECEDENCE = {KEEP: 0, OWN: 1, DEL: 2, EDIT: 3}
 
 
 class Entry(NamedTuple):
@@ -38,6 +38,11 @@ class Entry(NamedTuple):
     @property
     def lifetime(self) -> str:
         return f"until:{self.until}" if self.until != FOR_GOOD else PERMANENT
+
+    @property
+    def yields_to_patches(self) -> bool:
+        """Whether a patch may touch a path that this entry decides."""
+        return self.kind == KEEP or (self.kind == EDIT and not self.pattern.is_literal)
 
     @property
     def label(self) -> str:
@@ -53,10 +58,16 @@ class Ledger:
         """The entry that decides a path, given whether the tag ships it."""
         return ruling_among(self.index.find(path), shipped=shipped)
 
+    def kind_of(self, path: str, *, shipped: bool) -> str | None:
+        entry = self.ruling(path, shipped=shipped)
+        return entry.kind if entry else None
+
+    def has(self, kind: str) -> bool:
+        return any(entry.kind == kind for entry in self.entries)
+
     def deletes(self, path: str) -> bool:
         """Whether this path of upstream's stays out of the fork."""
-        entry = self.ruling(path, shipped=True)
-        return entry is not None and entry.kind == DEL
+        return self.kind_of(path, shipped=True) == DEL
 
 
 def ruling_among(matching: list[Entry], *, shipped: bool) -> Entry | None:

@@ -1,6 +1,7 @@
 """Edits to the ledger's text that keep its comments, columns, encoding and line ends."""
 
-from collections.abc import Collection, Sequence
+from bisect import bisect_right
+from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate
 
 from fork.model.ledger import Entry, field_columns, parse_ledger
@@ -16,20 +17,22 @@ def format_entries(entries: Sequence[Entry]) -> str:
 
 
 def with_entries(content: bytes, entries: Sequence[Entry], places: Places) -> bytes:
-    """Adds each entry after the last of its class, in the columns of that line."""
+    """Adds each entry at its sorted place in its class, in the columns of its neighbour.
+
+    So two branches that each add one seldom touch the same lines."""
     file, present = TextFile(content, places.ledger), parse_ledger(content, places).entries
     if not present:
         return file.edited([file.append(format_entries(entries))])
     lines = file.lines()
-    ends = list(accumulate(map(len, lines)))
-    last_of = {entry.kind: entry.line for entry in present}
-    added: dict[int, str] = {}
-    for entry in entries:
-        index = last_of.get(entry.kind, present[-1].line) - 1
-        added[index] = added.get(index, "") + _like(lines[index], _fields(entry))
+    ends = [0, *accumulate(map(len, lines))]
+    ordered = sorted(present, key=_order)
+    added: dict[int, str] = {}  # by the number of lines above
+    for entry in sorted(entries, key=_order):
+        neighbour, above = _place_for(entry, ordered, lines, present[-1])
+        added[above] = added.get(above, "") + _like(lines[neighbour.line - 1], _fields(entry))
     edited = file.edited(
-        file.append(text) if index == len(lines) - 1 else Splice(ends[index], ends[index], text)
-        for index, text in added.items()
+        file.append(text) if above == len(lines) else Splice(ends[above], ends[above], text)
+        for above, text in added.items()
     )
     parse_ledger(edited, places)  # never hand back a ledger that contradicts itself
     return edited
@@ -38,6 +41,37 @@ def with_entries(content: bytes, entries: Sequence[Entry], places: Places) -> by
 def without_lines(content: bytes, numbers: Collection[int], places: Places) -> bytes:
     file = TextFile(content, places.ledger)
     return file.edited(map(file.line_splice, set(numbers)))
+
+
+def with_replacements(
+    content: bytes, replaced: Mapping[Entry, Sequence[Entry]], places: Places
+) -> bytes:
+    """Each entry's line gives way to these, which so stay under its comment."""
+    file = TextFile(content, places.ledger)
+    lines = file.lines()
+    edited = file.edited(
+        file.line_splice(old.line, "".join(_like(lines[old.line - 1], _fields(e)) for e in new))
+        for old, new in replaced.items()
+    )
+    parse_ledger(edited, places)
+    return edited
+
+
+def _order(entry: Entry) -> tuple[str, str]:
+    return entry.kind, entry.pattern.prefix + entry.pattern.glob
+
+
+def _place_for(
+    entry: Entry, ordered: list[Entry], lines: list[str], last: Entry
+) -> tuple[Entry, int]:
+    """The entry that it goes next to, and how many lines stay above it."""
+    at = bisect_right(ordered, _order(entry), key=_order)
+    if at and (before := ordered[at - 1]).kind == entry.kind:
+        return before, before.line
+    if at < len(ordered) and (after := ordered[at]).kind == entry.kind:
+        has_comment = after.line > 1 and lines[after.line - 2].lstrip().startswith("#")
+        return after, after.line if has_comment else after.line - 1
+    return last, last.line
 
 
 def _fields(entry: Entry) -> tuple[str, ...]:

@@ -56,6 +56,14 @@ class Change(NamedTuple):
     new: Item | None
 
     @property
+    def is_edit(self) -> bool:
+        """Of content or mode. A file that becomes a symlink or a submodule is replaced."""
+        old, new = self
+        if old is None or new is None or old == new:
+            return False
+        return old.mode == new.mode or (old.is_file and new.is_file)
+
+    @property
     def verb(self) -> str:
         return "changed" if self.old and self.new else "added" if self.new else "deleted"
 

@@ -60,6 +60,13 @@ class Pattern:
         """Literal text that ends every matching path."""
         return re.split(r"\*\*/|[*?]", self.glob)[-1]
 
+    @property
+    def has_spelling(self) -> bool:
+        """Whether a ledger can hold it. Only a literal path or a whole folder can be quoted."""
+        text = str(self)
+        is_word = QUOTED.fullmatch(text) or re.fullmatch(r'[^\s"\\]+', text)
+        return bool(is_word) and printable(text) == text and Pattern.parse(text) == self
+
     def matches(self, path: str) -> bool:
         if not self.glob:
             return path == self.prefix

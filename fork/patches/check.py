@@ -4,18 +4,22 @@ from bisect import bisect_left
 from typing import NamedTuple
 
 from fork.core.fork import Fork
+from fork.core.series import Series, read_series
 from fork.core.source import Source
 from fork.git.diffs import unified_diffs
 from fork.git.trees import EditedTree
+from fork.ledger.hints import undeclared_edit_hint
 from fork.model.alignment import Mismatch
 from fork.model.errors import Refused
 from fork.model.findings import Finding, Rule, errors_in
+from fork.model.ledger import EDIT
 from fork.model.patch import Patch
 from fork.model.paths import Change, Edits
+from fork.model.wording import shell_path
 from fork.patches.applying import DoesNotApply, apply_patches
-from fork.patches.series import Series, read_series
 
 MAX_STRAY_DIFFS = 50
+REFRESH = "`fork patches refresh`"
 
 
 class SeriesProof(NamedTuple):
@@ -49,7 +53,9 @@ def check_series(fork: Fork) -> SeriesProof:
     message = f"does not apply to {fork.base.name}" + (
         f" after {patches[first - 1].name}" if first else ""
     )
-    hint = "Mend the patch so that it applies without fuzz, or take it out of the series."
+    hint = "Mend the patch so that it applies without fuzz, or remove it with `fork patches drop`."
+    if fork.config.patches_applied:
+        hint = f"If the tree is right, {REFRESH} rewrites the series to explain it."
     detail = _complaint(tag, patches[: first + 1])
     findings.append(
         Rule.PATCH_DOES_NOT_APPLY.error(message, hint, patches[first].path, detail=detail)
@@ -79,19 +85,19 @@ def describe_drift(
     [diffs] = unified_diffs(fork.repo, {m.path: Change(m.expected, m.actual) for m in shown})
     findings = []
     for path, mismatch in ours.items():
-        capture, patch = "`fork patches capture NAME`", last_to_touch.get(path)
+        patch = last_to_touch.get(path)
         if patch and mismatch.actual == mismatch.upstream:
             rule = Rule.PATCH_NOT_APPLIED
             message = f"is as upstream has it, though {patch.name} changes it"
-            hint = f"Apply the patch, or record that the change is gone with {capture}."
+            hint = f"Apply the patch. If its change is meant to be gone, run {REFRESH}."
         elif patch and path in series.patched:
             rule = Rule.STRAY_EDIT
             message = f"differs from {fork.base.name} with the series applied"
-            hint = f"Record the edit with {capture}; {patch.name} touches this file."
+            hint = f"{REFRESH} puts the edit in the patch that it belongs to, or in a new one."
         else:
             rule = Rule.MODIFIED_UPSTREAM
             message = f"differs from {fork.base.name}, and no patch accounts for that"
-            hint = f"Record the edit with {capture}, or take it back."
+            hint = undeclared_edit_hint(fork, path, mismatch.upstream, mismatch.actual)
         findings.append(rule.error(message, hint, path, detail=diffs.get(path, "")))
     return findings, [m for m in mismatches if m.path not in ours and m.path not in unknowable]
 
@@ -107,8 +113,8 @@ def _complaint(state: EditedTree, patches: list[Patch]) -> str:
 def overlaps(source: Source, patch: Patch) -> list[Finding]:
     findings = []
     for path in patch.paths:
-        entry = source.ledger.ruling(path, shipped=source.view.get(path) is not None)
-        if entry and entry.kind != "keep":
+        entry = source.ruling(path)
+        if entry and (path in source.owned or not entry.yields_to_patches):
             message = (
                 f"touches {path}, which {patch.places.ledger}:{entry.line} declares ({entry.label})"
             )
@@ -116,5 +122,10 @@ def overlaps(source: Source, patch: Patch) -> list[Finding]:
                 "A path is the ledger's or a patch's. `fork patches drop NAME PATH` takes "
                 "it out here."
             )
+            if entry.kind == EDIT:
+                hint = (
+                    "A path is the ledger's or a patch's. Make the change in the file itself, or "
+                    f"first move its edits to a patch: fork patches capture NAME {shell_path(path)}"
+                )
             findings.append(Rule.PATCH_OVERLAPS_LEDGER.error(message, hint, patch.path))
     return findings

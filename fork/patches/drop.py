@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from fork.core.conflicts import Resolutions
 from fork.core.fork import Fork
 from fork.core.upgrade import Prober
 from fork.criteria.judge import Judge, require_due
@@ -19,7 +18,7 @@ def drop(fork: Fork, name: str, prober: Prober | None) -> tuple[SeriesEdit, Asse
     """With a prober, a patch that has a `probe:` criterion goes only if that is met."""
     stack, assessment = Stack(fork), None
     patch = stack.series.require(name)
-    rebased = Rebase(stack.patches, fork.view, fork.view).run({patch.name: ""}, {}, Resolutions())
+    rebased = Rebase(stack.patches, fork.view, fork.view).run({patch.name: ""}, {}, None)
     for later in rebased.outcomes:
         if later.conflict:
             message = f"builds on {patch.name}: without it, this {later.reason}"

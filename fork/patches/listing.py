@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 from fork.core.fork import Fork
+from fork.core.series import read_what_parses
 from fork.criteria.judge import Judge
 from fork.model.criteria import Assessment
 from fork.model.findings import Finding
 from fork.model.lock import Base
 from fork.model.patch import Patch
-from fork.patches.series import read_what_parses
 
 
 class ListedSeries(NamedTuple):

@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from fork.core.conflicts import Conflict, Resolutions
+from fork.core.conflicts import Conflict
+from fork.core.settling import Settlement
 from fork.git.trees import EditedTree, Tree
 from fork.history.changed_lines import ChangedLines
 from fork.model.errors import Refused
@@ -25,8 +26,12 @@ class RebasedPatch(NamedTuple):
     reason: str = ""
     conflict: Conflict | None = None
     given_up: Changes | None = None  # the change of a patch that goes for upstream's own form
-    is_by_hand: bool = False
+    settlement: Settlement | None = None  # if it conflicted
     repeats: Sequence[str] = ()  # files where upstream has just added one of its blocks too
+
+
+# What is made of a conflict. None: the patch is to be skipped.
+Settler = Callable[[Conflict], Settlement | None]
 
 
 class MetCriterion(NamedTuple):
@@ -72,7 +77,7 @@ class Rebase:
         self._picker.prepare(self._changes, EditedTree(new, {}))
 
     def run(
-        self, unwanted: Mapping[str, str], met: Mapping[str, MetCriterion], answers: Resolutions
+        self, unwanted: Mapping[str, str], met: Mapping[str, MetCriterion], settle: Settler | None
     ) -> RebasedSeries:
         """By name: `unwanted` patches go, for those reasons. A `met` one may go if it conflicts."""
         state, outcomes = EditedTree(self.new, {}), []
@@ -88,12 +93,10 @@ class Rebase:
                 if absorbed_up_to.get(path, -1) < number
             }
             outcome, edits = self.carry(number, state, changes)
-            if conflict := outcome.conflict:
-                if answers.skips(conflict):
-                    outcome = RebasedPatch(patch, "dropped", "skipped")
-                elif (answer := answers.edits_for(conflict)) is not None:
-                    outcome, edits = _resolved(patch, answer), answer
-                elif found := self._absorbed_as_amended(number, state):
+            if outcome.conflict and settle:
+                outcome, edits = self._settled(patch, state, settle(outcome.conflict))
+            if outcome.conflict:
+                if found := self._absorbed_as_amended(number, state):
                     last, paths = found
                     absorbed_up_to |= dict.fromkeys(paths, last)
                     reason = f"its change is in the new tag, as {self.patches[last].name} amends it"
@@ -119,11 +122,8 @@ class Rebase:
         merge = self._picker.pick(before, changes, state)
         if merge.conflicts:
             trees = before, state, before.plus(sides(changes)[1])
-            conflict = Conflict.of(patch.name, trees, changes, merge)
-            reason = f"does not merge in {', '.join(conflict.paths)}"
-            if applier.applies_in_reverse(state, patch):
-                reason += "; it applies in reverse, so it may be in the new tag already"
-            return RebasedPatch(patch, "conflicting", reason, conflict), {}
+            conflict = Conflict.of(patch.name, trees, changes, merge, is_patch=True)
+            return self._conflicting(patch, conflict), {}
         edits, is_whole = merge.edits, changes == self._changes[number]
         is_untouched = is_whole and state.at(patch.paths) == before.at(patch.paths)
         if is_untouched and edits == sides(changes)[1]:
@@ -137,6 +137,25 @@ class Rebase:
             return RebasedPatch(patch, "kept", repeats=repeats), edits
         reason = _describe_move(changes, state, edits) or "the code around it changed"
         return RebasedPatch(patch, "refreshed", reason, repeats=repeats), edits
+
+    def _conflicting(self, patch: Patch, conflict: Conflict) -> RebasedPatch:
+        reason = f"does not merge in {', '.join(conflict.paths)}"
+        if self.applier.applies_in_reverse(conflict.ours, patch):
+            reason += "; it applies in reverse, so it may be in the new tag already"
+        return RebasedPatch(patch, "conflicting", reason, conflict)
+
+    def _settled(
+        self, patch: Patch, state: EditedTree, settlement: Settlement | None
+    ) -> tuple[RebasedPatch, Edits]:
+        if settlement is None:
+            return RebasedPatch(patch, "dropped", "skipped"), {}
+        if settlement.conflict:
+            return self._conflicting(patch, settlement.conflict)._replace(settlement=settlement), {}
+        edits = {p: item for p, item in settlement.merge.edits.items() if item != state.get(p)}
+        how = "by hand" if any(each.resolution for each in settlement.files) else "by rule"
+        reason = f"a conflict was resolved {how}" if edits else f"resolved {how} to nothing"
+        fate: Fate = "refreshed" if edits else "dropped"
+        return RebasedPatch(patch, fate, reason, settlement=settlement), edits
 
     def _superseded(
         self, number: int, changes: Changes, conflicting: RebasedPatch, met: MetCriterion
@@ -192,9 +211,3 @@ def _describe_move(changes: Changes, state: EditedTree, edits: Edits) -> str:
     if not (gone and arrived):
         return ""
     return f"{', '.join(gone)} {'is' if len(gone) == 1 else 'are'} now {', '.join(arrived)}"
-
-
-def _resolved(patch: Patch, answer: Edits) -> RebasedPatch:
-    if answer:
-        return RebasedPatch(patch, "refreshed", "a conflict was resolved by hand", is_by_hand=True)
-    return RebasedPatch(patch, "dropped", "resolved by hand to nothing")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fork.core.fork import Fork
+from fork.core.series import read_series
 from fork.core.staging import replace_files
 from fork.git.building import edit_tree, store_files
 from fork.git.trees import EditedTree
@@ -20,7 +21,6 @@ from fork.patches.applying import changes_between
 from fork.patches.check import overlaps, series_of
 from fork.patches.picking import Picker
 from fork.patches.rebase import states_along
-from fork.patches.series import read_series
 
 
 class SeriesEdit(NamedTuple):

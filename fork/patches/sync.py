@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from fork.core.conflicts import Resolutions
+from fork.core.settling import Resolutions
 from fork.core.upgrade import Prober, Step, Upgrade
 from fork.criteria.judge import Judge
 from fork.git.background import Background
@@ -13,6 +13,7 @@ from fork.model.findings import Finding, Rule
 from fork.model.wording import shell_word
 from fork.patches.check import overlaps, series_of
 from fork.patches.rebase import MetCriterion, Rebase, RebasedPatch
+from fork.patches.settling import settle_patch
 
 
 def rebase_series(
@@ -32,10 +33,11 @@ def rebase_series(
         return Step(upgrade, [], unaligned.findings)
     unwanted: dict[str, str] = {}
     met: dict[str, MetCriterion] = {}
+    settle = partial(settle_patch, upgrade, resolutions)
 
     def probe_without(name: str, probe: str) -> Judgement:
         assert prober
-        trial = rebase.run(unwanted | {name: ""}, met, resolutions)
+        trial = rebase.run(unwanted | {name: ""}, met, settle)
         if trial.conflict:
             return Judgement("unknown", "the series conflicts, so there is no tree to probe")
         return prober(probe, upgrade.with_series(trial.patched).source.tree(), upgrade.new)
@@ -51,7 +53,7 @@ def rebase_series(
         elif assessment.is_due:
             met[name] = MetCriterion(evidence, partial(judge.named_change, until))
 
-    rebased = rebase.run(unwanted, met, resolutions)
+    rebased = rebase.run(unwanted, met, settle)
     findings = [f for each in rebased.outcomes for f in _findings(upgrade, each, met)]
     upgrade = upgrade.with_series(rebased.patched).with_contents(series.edits_for(rebased.patches))
     return Step(upgrade, rebased.outcomes, findings, rebased.conflict)
@@ -76,7 +78,7 @@ def _findings(
         message = f"adds lines to {path} that upstream has just added elsewhere in that file"
         hint = f"Look at the file. If upstream's copy serves: {dropping}"
         yield Rule.PATCH_REPEATS_UPSTREAM.warning(message, hint, patch.path)
-    if rebased.is_by_hand:
+    if rebased.settlement and not rebased.conflict:
         hint = "Take that edit back in the conflict's worktree, and `git add` the file."
         yield from (each._replace(hint=hint) for each in overlaps(source, patch))
     for path in (file.paths[0] for file in patch.files if file.old is None):

@@ -37,10 +37,12 @@ def files_of(pin: Pin, owned: Iterable[str]) -> list[str]:
 
 def files_holding(pin: Pin, source: Source, places: Places) -> tuple[Pattern, ...]:
     """The fork's files in which the pin takes effect, for a pin that names none."""
+    edited = source.edited  # the same spec there may be upstream's
     files = {
         path: item
         for path, item in source.owned.items()
         if path not in (places.pins, places.ledger, places.config)
+        and path not in edited
         and not (_is_others_code(path, places) or path.endswith((".md", ".rst")))
     }
     texts = {

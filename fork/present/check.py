@@ -37,7 +37,7 @@ def present_check(checked: Checked, *, strict: bool = False) -> Report:
         "base": base_json(fork.base),
         "commit": fork.commit,
         "relied_on": checked.witness,
-        "counts": fields(counts, "adds deletes owned patches patched modified")
+        "counts": fields(counts, "adds deletes owned edited patches patched modified")
         | {"identical": checked.identical},
     }
     return report
@@ -47,11 +47,14 @@ def describe_counts(counts: Counts) -> str:
     parts = [count(counts.adds, "declared add"), count(counts.deletes, "declared delete")]
     if counts.owned:
         parts.append(f"{count(counts.owned, 'file')} owned and not proved")
+    if counts.edited:
+        parts.append(f"{count(counts.edited, 'file')} edited and not proved")
     if counts.patched:
         patches = count(counts.patches, "patch", "patches")
         parts.append(f"{count(counts.patched, 'file')} changed by {patches} and no other")
     else:
-        parts.append(count(counts.modified, "modified upstream file"))
+        other = "other " if counts.edited else ""
+        parts.append(count(counts.modified, f"{other}modified upstream file"))
         if counts.patches:
             parts.append(count(counts.patches, "patch that applies", "patches that apply"))
     return ", ".join(parts)

@@ -9,8 +9,9 @@ from fork.output.report import Report
 def present_export(
     base: Base, folder: Path | None, branch: str | None, exported: Exported
 ) -> Report:
-    patches, tree, commit = exported
+    patches, edited, tree, commit = exported
     report = Report(f"Exported {base} with {count(patches, 'patch', 'patches')}")
+    report.headline += f" and {count(edited, 'edited file')}" if edited else ""
     report.lines += (
         [f"Branch {branch} is at {short(commit)}, with one commit a patch."] if commit else []
     )

@@ -2,7 +2,9 @@
 
 from collections import Counter
 
+from fork.core.settling import SettledFile
 from fork.git.diffs import labelled_diffs
+from fork.ledger.following import EntryUpdate
 from fork.model.pins import normalised
 from fork.model.wording import count, short
 from fork.output.report import Report, Row
@@ -23,6 +25,12 @@ from fork.versions.placeholders import placeholders
 MAX_ROWS_IN_MESSAGE = 100
 
 _DECISIONS = {"ours": "kept the fork's", "theirs": "took upstream's", "merge": "merged three-way"}
+_WAYS = {
+    "by-hand": "resolved by hand",
+    "requirements": "merged requirement by requirement, the higher version winning",
+    "union": "merged as the union of both sides",
+    "upstreams": "taken from upstream, to be regenerated",
+}
 
 
 def present_plan(plan: Plan) -> Report:
@@ -36,6 +44,7 @@ def present_plan(plan: Plan) -> Report:
     report.add_section("Declared deleted", [Row(str(each)) for each in edits.declared_deleted])
     rows = [Row(path, _DECISIONS[way]) for path, way in edits.decisions.items()]
     report.add_section("Owned files that upstream changed", rows)
+    _add_merges(report, plan)
     add_carried(report, plan)
     version = placeholders(upgrade.config, upgrade.new)["version"]
     report.add_section(f"Version strings now at {version}", list(map(Row, edits.rewritten)))
@@ -145,6 +154,56 @@ def add_waivers(report: Report, plan: Plan) -> None:
     report.data["waived"] = plan.preflight.waived_rules
 
 
+def _add_merges(report: Report, plan: Plan) -> None:
+    edits = plan.edits
+    settled, former = edits.settled_files, {new: was for was, new in edits.merged.renamed.items()}
+    conflict = edits.merged.settlement.conflict
+    troubled = {*(each.path for each in settled), *(conflict.paths if conflict else ())}
+    clean = [path for path in edits.merged.merged if path not in troubled]
+    rows = [Row(path, f"was {former[path]}" if path in former else "") for path in clean]
+    report.add_section("Edited files that upstream changed too, merged cleanly", rows, 10)
+    rows = [Row(each.path, describe_settled(each), each.choices) for each in settled]
+    report.add_section("Conflicts, and how they were settled", rows, limit=None)
+    further = [
+        (path, change, each.resolution)
+        for settlement in edits.settlements
+        for each in settlement.further
+        for path, change in each.changes.items()
+    ]
+    rows = [Row(path, f"{change.verb} in {short(by.commit)}") for path, change, by in further]
+    report.add_section("Also changed while resolving", rows, 40)
+    rows = [Row(each.entry.label, _describe_update(each)) for each in edits.entries]
+    report.add_section("Ledger entries that the sync changes", rows, 40)
+    report.data["edits"] = {
+        "merged": clean,
+        "renamed": [{"from": was, "to": new} for was, new in edits.merged.renamed.items()],
+        "conflicts": conflict.paths if conflict else [],
+    }
+    report.data["settled"] = [
+        {"path": x.path, "how": x.way, "resolution": x.resolution and x.resolution.commit}
+        for x in settled
+    ]
+    report.data["entry_updates"] = [
+        entry_json(each.entry)
+        | {"removed": not each.stays, "reason": each.reason}
+        | {"successors": [successor.label for successor in each.successors]}
+        for each in edits.entries
+    ]
+
+
+def describe_settled(file: SettledFile) -> str:
+    if file.resolution and file.way == "reused":
+        return f"reused the resolution {short(file.resolution.commit)} by {file.resolution.author}"
+    return _WAYS[file.way]
+
+
+def _describe_update(update: EntryUpdate) -> str:
+    successors = ", ".join(each.label for each in update.successors[:5])
+    successors += f" and {len(update.successors) - 5:,} more" * (len(update.successors) > 5)
+    fate = f"joined by {successors}" if update.stays else f"now {successors}"
+    return f"{fate if successors else 'removed'}: {update.reason}"
+
+
 def _add_patches(report: Report, plan: Plan) -> None:
     patches, rows, records = plan.edits.patches, {}, []
     diffs = labelled_diffs(plan.upgrade.old.repo, *(each.given_up or {} for each in patches))
@@ -166,4 +225,4 @@ def _add_patches(report: Report, plan: Plan) -> None:
 def _regenerated_row(each: Regenerated) -> Row:
     if each.files is None:
         return Row(each.command, "would run; a dry run runs no command")
-    return Row(each.command, f"changed {count(each.files, 'file')} from upstream's")
+    return Row(each.command, f"changed {count(each.files, 'file')}")

@@ -12,6 +12,7 @@ from fork.report import Divergence, Group, Sample
 TITLES = {
     "undeclared": "Undeclared",
     "patch": "Patches to upstream's code",
+    "edit": "Edits to upstream's code",
     "own": "Replaced files",
     "pin": "Pins",
     "add": "Added by the fork",

@@ -5,10 +5,10 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from fork.core.bases import resolve_for_sync
-from fork.core.conflicts import Resolutions
 from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree
 from fork.core.progress import Progress
+from fork.core.settling import Resolutions
 from fork.core.upgrade import Upgrade
 from fork.core.upstream import Upstream
 from fork.git.background import Background
@@ -59,9 +59,9 @@ def attempt(
     session: Session,
     options: SyncOptions,
     resolutions: Resolutions,
-    before_landing: Callable[[str, str], None] | None = None,
+    before_landing: Callable[[Plan, str, str], None] | None = None,
 ) -> Attempted | UpToDate:
-    """Returns the plan's errors rather than raising them. The callback gets branch and commit."""
+    """Returns the plan's errors, and does not raise them. The callback gets branch and commit."""
     repo, head = session.repo, session.repo.resolve(options.rev or "HEAD")
     with ExitStack() as stack:
         destination: Checkout | Branch | None = None  # None: a dry run from some revision
@@ -109,7 +109,7 @@ def attempt(
     message = commit_message(plan, session.summarise(plan), tree.oid)
     commit = repo.write_commit(tree.oid, [head, *[new.commit] * is_merge(plan)], message)
     if before_landing:
-        before_landing(destination.branch, commit)
+        before_landing(plan, destination.branch, commit)
     changes = fork.tree.changes_to(tree) if is_checkout else {}
     destination.land(commit, changes, f"fork sync {new.name}", large.flags)
     return result._replace(commit=commit, submodules=moved_submodules(changes), lfs=large.server)

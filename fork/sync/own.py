@@ -3,16 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from fork.core.conflicts import Conflict, Resolutions
 from fork.core.upgrade import Step, Upgrade
 from fork.git.diffs import unified_diffs
-from fork.git.merging import merge_trees
-from fork.git.trees import EditedTree
 from fork.ledger.edit import typed_pattern
-from fork.model.errors import BadInput, Refused
+from fork.model.errors import BadInput
 from fork.model.findings import Finding, Rule
 from fork.model.ledger import OWN
-from fork.model.paths import Changes, Edits
+from fork.model.paths import Changes
 from fork.model.wording import shell_path
 
 ALL = "all"
@@ -22,8 +19,9 @@ Decision = Literal["ours", "theirs", "merge"]
 
 
 def decide_own_files(
-    upgrade: Upgrade, typed: Mapping[Decision, Sequence[str]], resolutions: Resolutions
+    upgrade: Upgrade, typed: Mapping[Decision, Sequence[str]]
 ) -> Step[dict[str, Decision]]:
+    """The files to merge are left to the step that merges the edits."""
     changed = _changed_upstream(upgrade)
     decisions, findings = _decisions(typed, changed)
     undecided = {path: change for path, change in changed.items() if path not in decisions}
@@ -35,20 +33,12 @@ def decide_own_files(
         findings.append(Rule.OWN_CHANGED.error(message, hint, path, detail=diffs.get(path, "")))
 
     taken = {path: changed[path].new for path, way in decisions.items() if way == "theirs"}
-    merged = _merge(
-        upgrade, [path for path, way in decisions.items() if way == "merge"], resolutions
-    )
-    if not isinstance(merged, Conflict):
-        return Step(upgrade.with_files(taken | merged), decisions, findings)
-    message = "does not merge cleanly with upstream's change"
-    hint = "Resolve it, or sync again with --ours or --theirs."
-    findings += [Rule.OWN_CONFLICT.error(message, hint, path) for path in merged.paths]
-    return Step(upgrade.with_files(taken), decisions, findings, merged)
+    return Step(upgrade.with_files(taken), decisions, findings)
 
 
 def _changed_upstream(upgrade: Upgrade) -> Changes:
     source = upgrade.source
-    if not any(entry.kind == OWN for entry in source.ledger.entries):
+    if not source.ledger.has(OWN):
         return {}
     return {
         path: change
@@ -84,18 +74,3 @@ def _decisions(
             message = f"is named by both --{decisions[path]} and --{others[0]}"
             raise BadInput(Rule.BAD_USAGE, message, "Decide it one way.", path)
     return decisions, findings
-
-
-def _merge(upgrade: Upgrade, paths: list[str], resolutions: Resolutions) -> Edits | Conflict:
-    if not paths:
-        return {}
-    base, ours = EditedTree(upgrade.old.view, {}), EditedTree(upgrade.source.view, {})
-    theirs = base.plus({path: upgrade.source.owned.get(path) for path in paths})
-    merge = merge_trees(base, ours, theirs, only=paths)
-    conflict = Conflict.of("the fork's own files", (base, ours, theirs), paths, merge)
-    if resolutions.skips(conflict):
-        message = "--skip would replace the fork's files whole, under the name of a merge"
-        hint = "Run `fork sync --abort`, and sync again with --theirs or --ours."
-        raise Refused(Rule.OWN_CONFLICT, message, hint)
-    edits = resolutions.edits_for(conflict) if merge.conflicts else merge.edits
-    return conflict if edits is None else ours.at(paths) | edits

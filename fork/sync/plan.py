@@ -7,15 +7,17 @@ from typing import NamedTuple, TypeVar
 
 from fork.check import mismatches
 from fork.check.proof import Counts, prove
-from fork.core.conflicts import Conflict, Resolutions
+from fork.core.conflicts import Conflict
 from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree
 from fork.core.progress import SILENT, Progress
+from fork.core.settling import Resolutions, SettledFile, Settlement
 from fork.core.upgrade import Prober, Step, Upgrade
 from fork.criteria.judge import Judge
 from fork.git.background import Background
 from fork.git.building import edit_tree, tree_of
 from fork.git.trees import Tree
+from fork.ledger.following import EntryUpdate, absorb_adds, declare_resolved, remove_ended_edits
 from fork.ledger.sync import (
     declare_drops,
     due_entries,
@@ -33,9 +35,12 @@ from fork.model.patterns import Pattern
 from fork.patches.rebase import RebasedPatch
 from fork.patches.sync import rebase_series
 from fork.pins.sync import JudgedPin, retire_due_pins
+from fork.sync.edits import MergedFiles, merge_forks_files
+from fork.sync.further import apply_further
 from fork.sync.own import Decision, decide_own_files
-from fork.sync.preflight import Preflight, run_preflight
+from fork.sync.preflight import Preflight, run_preflight, waiving
 from fork.sync.regenerate import Regenerated, regenerate
+from fork.sync.reuse import notes_on_reuse
 from fork.sync.upstream_changes import UpstreamChanges, read_history, upstream_changes
 from fork.versions.carry import Carried, carry_folders
 from fork.versions.mentions import old_mentions
@@ -57,6 +62,7 @@ class SyncOptions:
     accept_moved_tag: bool = False
     probes: bool = False
     host: bool = False
+    no_reuse: bool = False
     drop: Sequence[str] = ()
     keep_pins: Sequence[str] = ()
     waive: Sequence[str] = ()
@@ -89,6 +95,17 @@ class PlannedEdits(NamedTuple):
     patches: Sequence[RebasedPatch] = ()
     pins: Sequence[JudgedPin] = ()
     due_entries: Mapping[Entry, Assessment] = {}
+    merged: MergedFiles = MergedFiles()
+    entries: Sequence[EntryUpdate] = ()
+
+    @property
+    def settlements(self) -> list[Settlement]:
+        of_patches = (each.settlement for each in self.patches if each.settlement)
+        return [self.merged.settlement, *of_patches]
+
+    @property
+    def settled_files(self) -> list[SettledFile]:
+        return [file for settlement in self.settlements for file in settlement.files]
 
 
 class Built(NamedTuple):
@@ -117,7 +134,8 @@ def plan_sync(
     resolutions: Resolutions | None = None,
 ) -> Plan:
     """Changes no branch, index or file. Cheap steps come first; those that run a command, last."""
-    old, new, resolutions = upgrade.old, upgrade.new, resolutions or Resolutions()
+    start, old, new = upgrade, upgrade.old, upgrade.new
+    resolutions = resolutions or Resolutions(old.repo)
     findings: list[Finding] = []
     conflict, preflight, result, changes = None, Preflight(), None, None
     regenerated: list[Regenerated] = []
@@ -139,7 +157,10 @@ def plan_sync(
     def edit_files() -> PlannedEdits:
         judge = Judge(old.upstream, new)
         deleted = take(declare_drops(upgrade, options.drop))
-        decisions = take(decide_own_files(upgrade, options.decisions, resolutions))
+        absorbed = take(absorb_adds(upgrade))
+        decisions = take(decide_own_files(upgrade, options.decisions))
+        to_merge = [path for path, way in decisions.items() if way == "merge"]
+        merged = take(merge_forks_files(upgrade, to_merge, resolutions))
         take(_move_lock(upgrade))
         return PlannedEdits(
             deleted,
@@ -149,12 +170,31 @@ def plan_sync(
             patches=take(rebase_series(upgrade, judge, resolutions, probing())),
             pins=take(retire_due_pins(upgrade, judge, options.keep_pins, probing())),
             due_entries=due_entries(upgrade, judge),
+            merged=merged,
+            entries=[*absorbed, *merged.entries],
         )
+
+    def edit_files_as_resolved() -> PlannedEdits:
+        """A worktree shows the files after all steps, so what was changed there comes last."""
+        nonlocal upgrade, conflict
+        edits = edit_files()
+        for further in (each for settled in edits.settlements for each in settled.further):
+            step = apply_further(upgrade, further)
+            # Only this sync's own resolution has a worktree in which a fault can be corrected.
+            if not step.result or (step.findings and not resolutions.is_own(further.resolution)):
+                resolutions.unfit.add(further.resolution.commit)
+                upgrade, conflict, findings[:] = start, None, []
+                return edit_files_as_resolved()
+            take(step)
+        if conflict:
+            return edits
+        declared = take(declare_resolved(upgrade, edits.merged.resolved, edits.merged.origins))
+        return edits._replace(entries=[*edits.entries, *declared])
 
     history = Background(lambda: read_history(old, new)) if Stage.COMPARE in stages else None
     aligned = Background(lambda: require_alignment(old) if Stage.BUILD in stages else None)
     try:
-        edits = edit_files() if Stage.EDIT in stages else PlannedEdits()
+        edits = edit_files_as_resolved() if Stage.EDIT in stages else PlannedEdits()
     finally:
         aligned.result()  # its refusal outranks whatever the steps make of such a fork
     if Stage.PREFLIGHT in stages:
@@ -165,11 +205,16 @@ def plan_sync(
         for number, rule in enumerate(old.config.regenerate, 1):
             if options.dry_run or not errors_in(findings):
                 step = regenerate(upgrade, rule, number, None if options.dry_run else progress)
-                regenerated.append(take(step))
+                found, waived = waiving(step.findings, options.waive)
+                preflight = preflight._replace(waived=[*preflight.waived, *waived])
+                regenerated.append(take(step._replace(findings=found)))
+        if not conflict:  # its resolution may need the entries
+            edits = edits._replace(entries=[*edits.entries, *take(remove_ended_edits(upgrade))])
         result = None if errors_in(findings) else take(_build(upgrade))
     if history:
         findings[:0] = [*returning_files(upgrade), *old_mentions(upgrade)]
         changes = upstream_changes(upgrade, history.result())
+    findings += notes_on_reuse(edits.settlements)
     stale = entries_gone_stale(upgrade)
     return Plan(
         upgrade,
@@ -195,7 +240,7 @@ def require_alignment(fork: Fork) -> None:
 def _move_lock(upgrade: Upgrade) -> Step[None]:
     """Its findings are the fork's paths that the new base has no room for."""
     source, places = upgrade.source, upgrade.config.places
-    covered = alignment.coverage(source.ledger, source.shipped, ())
+    covered = alignment.coverage(source.ledger, source.shipped, {})
     findings = mismatches.shadowing(covered, source.shipped, upgrade.new.name, places)
     findings += folder_clashes(upgrade)
     lock = format_lock(upgrade.new, places, upgrade.read(places.lock))

@@ -8,7 +8,13 @@ from fork.model.errors import BadInput, ForkError
 from fork.model.findings import Finding, Rule
 from fork.model.wording import excerpt
 
-WAIVABLE = (Rule.PIN_CONFLICT, Rule.SETTING_REMOVED, Rule.WHEEL_UNFIT, Rule.INDEX_UNREACHABLE)
+WAIVABLE = (
+    Rule.PIN_CONFLICT,
+    Rule.SETTING_REMOVED,
+    Rule.WHEEL_UNFIT,
+    Rule.INDEX_UNREACHABLE,
+    Rule.REGENERATE_UNDOES_EDIT,
+)
 
 
 class Preflight(NamedTuple):
@@ -26,9 +32,9 @@ def run_preflight(
 ) -> Preflight:
     """For a sync that is made already it is advisory, and nothing that it finds is an error."""
     for rule in (rule for rule in waive if rule not in WAIVABLE):
-        hint = f"Only preflight errors can be waived: {', '.join(WAIVABLE)}."
+        hint = f"Only these can be waived: {', '.join(WAIVABLE)}."
         raise BadInput(Rule.BAD_USAGE, f"{excerpt(rule)} cannot be waived", hint)
-    checks, findings, waived = _checks(upgrade, with_host), [], []
+    checks, findings, waived = _checks(upgrade, with_host), list[Finding](), list[Finding]()
     for check in checks.values():
         try:
             found = check()
@@ -36,18 +42,26 @@ def run_preflight(
             if not is_advisory:
                 raise
             found = error.findings
-        for finding in found:
-            if is_advisory or not finding.is_error:
-                findings.append(finding.as_warning())
-            elif finding.rule in waive:
-                waived.append(finding)
-                findings.append(
-                    finding.as_warning()._replace(message=f"(waived) {finding.message}")
-                )
-            else:
-                hint = f"{finding.hint} To go on anyway: --waive {finding.rule}"
-                findings.append(finding._replace(hint=hint))
+        found, let_pass = waiving(
+            [*map(Finding.as_warning, found)] if is_advisory else found, waive
+        )
+        findings, waived = findings + found, waived + let_pass
     return Preflight(list(checks), findings, waived)
+
+
+def waiving(found: Sequence[Finding], waive: Sequence[str]) -> tuple[list[Finding], list[Finding]]:
+    """The findings as they then stand, and the errors that were waived."""
+    findings, waived = [], []
+    for finding in found:
+        if not (finding.is_error and finding.rule in WAIVABLE):
+            findings.append(finding)
+        elif finding.rule in waive:
+            waived.append(finding)
+            findings.append(finding.as_warning()._replace(message=f"(waived) {finding.message}"))
+        else:
+            hint = f"{finding.hint} To go on anyway: --waive {finding.rule}"
+            findings.append(finding._replace(hint=hint))
+    return findings, waived
 
 
 def _checks(upgrade: Upgrade, with_host: bool) -> dict[str, Callable[[], list[Finding]]]:

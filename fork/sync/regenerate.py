@@ -1,4 +1,4 @@
-"""Owned files that a command derives, such as lock files, are made anew and not merged."""
+"""Files that a command derives, such as lock files, are made anew."""
 
 from functools import partial
 from typing import NamedTuple
@@ -9,25 +9,27 @@ from fork.core.upgrade import Step, Upgrade
 from fork.git import worktrees
 from fork.git.building import edit_tree
 from fork.git.filters import ready_for_checkout, uses_lfs
-from fork.git.trees import Tree
+from fork.git.trees import EditedTree, Tree
 from fork.model.config import Regenerate
 from fork.model.findings import Finding, Rule
-from fork.model.ledger import ADD, OWN
-from fork.model.paths import sides
+from fork.model.ledger import ADD, EDIT, OWN
+from fork.model.paths import Item, sides
 from fork.model.patterns import matches_any
+from fork.sync.undone import UndoneLine, Versions, undone_lines
 
 
 class Regenerated(NamedTuple):
     command: str
-    files: int | None  # how many it changed from upstream's; None: it was not run
+    files: int | None  # how many it changed; None: it was not run
 
 
 def regenerate(
     upgrade: Upgrade, rule: Regenerate, number: int, progress: Progress | None
 ) -> Step[Regenerated]:
     """Without `progress` this is a dry run."""
-    old, view = upgrade.old, upgrade.source.view
-    # It starts from upstream's version of each file. One that only the fork has ever had stays.
+    old, view, before = upgrade.old, upgrade.source.view, upgrade.source
+    # It starts from upstream's version of each `own` file. One that only the fork has ever had
+    # stays, and an edited one is merged already.
     shipped = old.view.matching(rule.paths) | view.matching(rule.paths)
     upgrade = upgrade.with_files({p: view.get(p) for p in shipped if _is_owned(upgrade.source, p)})
     if progress is None:
@@ -54,21 +56,50 @@ def regenerate(
         result = worktrees.scratch_result(source, folder, partial(matches_any, rule.paths))
     _, edits = sides(source.changes_to(Tree(old.repo, result)))
     strays: list[Finding] = []
-    for path in edits:
+    for path, item in edits.items():
         if not matches_any(rule.paths, path):
             message = f"was changed by `{rule.run}`, outside its paths"
             hint = "Add the path to the rule's `paths`, or stop the command from touching it."
-        elif not _is_owned(upgrade.source, path):
+        elif not (_is_owned(before, path) or _is_declared_edit(before, path, item)):
             message = f"was changed by `{rule.run}`, but is not the fork's"
-            hint = "Declare it in the ledger as `own`, or as `add` if upstream has no such file."
+            hint = "Declare it as `edit` or `own`, or as `add` if upstream has no such file."
         else:
             continue
         detail = "" if strays else ran.tail()
         strays.append(Rule.REGENERATE_STRAY.error(message, f"{hint} {logged}", path, detail=detail))
     upgrade = upgrade.with_files(edits)
-    return Step(
-        upgrade, Regenerated(rule.run, len(edits)), strays or _lost_divergence(upgrade, rule)
+    findings = strays or _undone_edits(upgrade, before, rule)
+    named = {finding.path for finding in findings}
+    findings += (
+        [] if strays else [f for f in _lost_divergence(upgrade, rule) if f.path not in named]
     )
+    return Step(upgrade, Regenerated(rule.run, len(edits)), findings)
+
+
+def _undone_edits(upgrade: Upgrade, before: Source, rule: Regenerate) -> list[Finding]:
+    old, after, files = upgrade.old, EditedTree(before.view, upgrade.source.edits()), {}
+    for path in sorted(p for p in old.owned | dict(before.owned) if matches_any(rule.paths, p)):
+        upstream, base, fork = before.view.get(path), old.view.get(path), old.owned.get(path)
+        if path in before.owned:
+            fork, base = before.owned[path], base if _is_owned(before, path) else upstream
+        if base and fork:
+            files[path] = Versions(base, fork, upstream, after.get(path))
+    hint = (
+        "Have the command make that edit, or declare the file `edit`, so that it is merged first."
+    )
+    found: dict[str, list[UndoneLine]] = {}
+    for each in undone_lines(old.repo, files):
+        found.setdefault(each.path, []).append(each)
+    return [
+        Rule.REGENERATE_UNDOES_EDIT.error(
+            f"`{rule.run}` undoes the fork's edit: {first.description}",
+            hint if _is_owned(before, path) else "Have the command make that edit.",
+            path,
+            first.line,
+            "\n".join(f"line {each.line}: {each.description}" for each in others),
+        )
+        for path, (first, *others) in found.items()
+    ]
 
 
 def _lost_divergence(upgrade: Upgrade, rule: Regenerate) -> list[Finding]:
@@ -78,10 +109,15 @@ def _lost_divergence(upgrade: Upgrade, rule: Regenerate) -> list[Finding]:
         Rule.REGENERATE_RESET.warning(message, hint, path)
         for path, (old, new) in upgrade.old.changes.items()
         if old and new and matches_any(rule.paths, path) and path in source.owned
-        if source.owned[path] == source.view.get(path)
+        if source.owned[path] == source.view.get(path) and _is_owned(source, path)
     ]
 
 
 def _is_owned(source: Source, path: str) -> bool:
-    entry = source.ledger.ruling(path, shipped=source.view.get(path) is not None)
-    return entry is not None and entry.kind in (ADD, OWN)
+    return source.kind_of(path) in (ADD, OWN)
+
+
+def _is_declared_edit(source: Source, path: str, item: Item | None) -> bool:
+    return (
+        source.kind_of(path) == EDIT and source.permits(path, item) and path not in source.patched
+    )

@@ -6,15 +6,18 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from fork.core.bases import LATEST
-from fork.core.conflicts import Resolutions
 from fork.core.interruption import PENDING, recovery_hint, synced_name, trailer
+from fork.core.resolutions import join_fetched
+from fork.core.settling import Resolutions
 from fork.git.repository import Repository
 from fork.model.errors import CannotTell, ForkError, Refused
 from fork.model.findings import Finding, Rule, Status, status_of
 from fork.model.tag_names import is_commit_id
 from fork.sync import guards, waiting
 from fork.sync.attempt import Attempted, Session, UpToDate, attempt
-from fork.sync.plan import SyncOptions
+from fork.sync.plan import Plan, SyncOptions
+
+_FAULTS_OF_A_RESOLUTION = (Rule.PATCH_OVERLAPS_LEDGER, Rule.RESOLUTION_UNDECLARED)
 
 
 class Settled(NamedTuple):
@@ -52,8 +55,10 @@ def sync(session: Session, options: SyncOptions) -> SyncResult:
             if is_same:
                 return finished
             session.progress.step(f"Finished the interrupted sync of {pending.branch} to {tag}")
+        if not options.dry_run:
+            join_fetched(repo)
         kept = [] if options.dry_run else waiting.clear_for_a_new_sync(repo)
-        resolutions = Resolutions()
+        resolutions = Resolutions(repo, may_reuse=not options.no_reuse)
         result = attempt(session, options, resolutions)
         result.findings.extend(kept)
         if isinstance(result, Attempted) and not (options.dry_run or result.commit):
@@ -86,21 +91,28 @@ def abort(here: Repository) -> Settled:
 
 
 def _go_on(session: Session, state: waiting.Waiting, further: SyncOptions) -> SyncResult:
-    repo, resolutions = session.repo, Resolutions(state.resolutions)
-    stored, options = state.options, waiting.with_further(state.options, further)
+    repo, stored, options = (
+        session.repo,
+        state.options,
+        waiting.with_further(state.options, further),
+    )
+    resolutions = Resolutions(repo, state.resolutions, may_reuse=not options.no_reuse)
 
-    def note_landing(branch: str, commit: str) -> None:
-        state.landing_branch, state.landing, state.unused = branch, commit, resolutions.unused
+    def note_landing(plan: Plan, branch: str, commit: str) -> None:
+        state.landing_branch, state.landing = branch, commit
+        state.unused = resolutions.unused(plan.edits.settled_files)
         waiting.save(repo, state)
 
     result = attempt(session, options, resolutions, note_landing)
+    settled = result.plan.edits.settled_files if isinstance(result, Attempted) else []
+    unused = resolutions.unused(settled)
     if isinstance(result, UpToDate) or result.commit:
-        result.findings.extend(waiting.finish(repo, state, resolutions.unused))
+        result.findings.extend(waiting.finish(repo, state, unused))
         return result
     # The worktree must stay where its resolution is to be corrected.
-    is_faulty = any(finding.rule is Rule.PATCH_OVERLAPS_LEDGER for finding in result.findings)
+    is_faulty = any(finding.rule in _FAULTS_OF_A_RESOLUTION for finding in result.findings)
     if not is_faulty and _park(result, resolutions):
-        raise _refusal(result.findings + waiting.close(repo, state, resolutions.unused))
+        raise _refusal(result.findings + waiting.close(repo, state, unused))
     # The plan has accepted the flags. Those that may be why it was refused must not wedge it.
     state.options = replace(options, drop=stored.drop, branch=stored.branch, rev=stored.rev)
     waiting.save(repo, state)

@@ -1,29 +1,25 @@
-"""A sync that waits on a conflict: its stored state, and the worktree where people resolve it."""
+"""A sync that waits on a conflict: its stored state, from the stop to the end."""
 
 import dataclasses
 import json
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fork.core.conflicts import Conflict, Resolutions
+from fork.core.conflicts import Conflict
 from fork.core.interruption import CONFLICT_STATE
+from fork.core.resolutions import RESOLVED
+from fork.core.settling import Resolutions
 from fork.git import worktrees
-from fork.git.building import edit_tree
-from fork.git.merging import scratch_commit
-from fork.git.refs import try_to_delete, update_refs
+from fork.git.refs import update_refs
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.errors import BadInput, Refused
 from fork.model.findings import Finding, Rule
-from fork.model.wording import shell_word
+from fork.sync.conflict_worktree import hand_over, take_resolution
 from fork.sync.plan import Plan, SyncOptions
 
-RESOLVED = "refs/fork/resolved"  # keeps people's resolutions from garbage collection
 KEPT = "refs/fork/kept/"  # resolutions that no sync took
-
-_MARKER = re.compile(rb"^(?:<{7,}|>{7,}) ", re.MULTILINE)
 
 
 @dataclass
@@ -42,6 +38,9 @@ class Waiting:
     landing: str = ""  # the sync's commit, from just before the branch moves to it
     landing_branch: str = ""
     unused: list[str] = dataclasses.field(default_factory=list)  # resolutions that it lacks
+    is_patch: bool = True
+    preimage: str = ""  # the files as handed over, with the conflicts as a resolution stores them
+    fingerprints: dict[str, str] = dataclasses.field(default_factory=dict)
 
 
 def load(repo: Repository) -> Waiting | None:
@@ -70,9 +69,7 @@ def save(repo: Repository, state: Waiting) -> None:
 
 def park(plan: Plan, conflict: Conflict, resolutions: Resolutions) -> Finding:
     repo, new = plan.upgrade.old.repo, plan.upgrade.new
-    ours = scratch_commit(edit_tree(*conflict.ours), [new.commit], "The series so far")
-    folder = worktrees.add(repo, "conflict", ours)
-    worktrees.show_conflict(Tree.of(repo, ours), folder, conflict.merge)
+    folder, ours, preimage = hand_over(plan.upgrade, conflict)
     state = Waiting(
         dataclasses.replace(plan.options, tag=new.tag or new.commit),
         repo.folder,
@@ -84,15 +81,19 @@ def park(plan: Plan, conflict: Conflict, resolutions: Resolutions) -> Finding:
         str(folder),
         ours,
         worktrees.files_as_tree(repo, folder),
+        is_patch=conflict.is_patch,
+        preimage=preimage,
+        fingerprints={path: each.fingerprint for path, each in conflict.preimages.items()},
     )
     save(repo, state)
     return still_waiting(state).findings[0]
 
 
 def still_waiting(state: Waiting) -> Refused:
+    skipping = "`--skip` drops the patch, and " if state.is_patch else ""
     hint = (
         "Resolve it there and `git add` the files. Then run `fork sync --continue`. "
-        "`--skip` drops the change, and `--abort` gives up."
+        f"{skipping}`--abort` gives up."
     )
     return Refused(
         Rule.SYNC_WAITING, f"the conflict in {state.name} waits in {state.worktree}", hint
@@ -104,8 +105,15 @@ def answer(repo: Repository, state: Waiting, *, skip: bool) -> None:
     if not state.options.rev and repo.branch() != state.branch:
         hint = f"Switch back to {state.branch}, or give up with `fork sync --abort`."
         raise Refused(Rule.SYNC_WAITING, f"the waiting sync started on {state.branch}", hint)
-    commit = state.resolutions[state.key] = None if skip else _commit_resolution(repo, state)
-    state.taken = repo.commit(commit).tree if commit else ""
+    if skip:
+        state.resolutions[state.key], state.taken = None, ""
+    else:
+        # Earlier versions of the tool stored neither, and knew a conflict by its key alone.
+        preimage = Tree(repo, state.preimage or state.untouched)
+        fingerprints = state.fingerprints or dict.fromkeys(state.paths, state.key)
+        state.resolutions[state.key], state.taken = take_resolution(
+            Path(state.worktree), state.name, Tree.of(repo, state.ours), preimage, fingerprints
+        )
     save(repo, state)
 
 
@@ -147,7 +155,6 @@ def finish(repo: Repository, state: Waiting, unused: list[str]) -> list[Finding]
         hint = f"See it with `git show --first-parent {ref}`. To let it go: git update-ref -d {ref}"
         findings.append(Rule.WORK_KEPT.warning(message, hint))
     (repo.state_dir / CONFLICT_STATE).unlink(missing_ok=True)
-    try_to_delete(repo, RESOLVED)
     return findings
 
 
@@ -165,31 +172,3 @@ def clear_for_a_new_sync(repo: Repository) -> list[Finding]:
     if state.resolutions or repo.folder == state.worktree or close(repo, state, []):
         raise still_waiting(state)
     return finish(repo, state, [])
-
-
-def _commit_resolution(repo: Repository, state: Waiting) -> str:
-    folder = Path(state.worktree)
-    if not folder.is_dir():
-        raise Refused(Rule.SYNC_WAITING, "is gone", "Start over: fork sync --abort", state.worktree)
-    hint = (
-        f"In {shell_word(state.worktree)}, finish the file and `git add` it, or remove it. If `git "
-        "status` shows nothing, assume-unchanged or skip-worktree hides the edit."
-    )
-    findings = [
-        Rule.CONFLICT_UNRESOLVED.error("is unmerged, unstaged or untracked", hint, path)
-        for path in worktrees.unstaged_paths(repo, folder)
-    ]
-    if findings:
-        raise Refused.of(findings)
-    tree = worktrees.staged_in(repo, folder)
-    for path, (old, new) in Tree.of(repo, state.ours).changes_to(tree).items():
-        before, after = (
-            len(_MARKER.findall(repo.objects.read(i.oid))) if i and i.is_file else 0
-            for i in (old, new)
-        )
-        if path in state.paths and after > before:
-            raise Refused(Rule.CONFLICT_UNRESOLVED, "still holds conflict markers", hint, path)
-    earlier = repo.ref(RESOLVED)
-    commit = scratch_commit(tree, [state.ours, *filter(None, [earlier])], f"Resolve {state.name}")
-    update_refs(repo, f"update {RESOLVED} {commit}")
-    return commit

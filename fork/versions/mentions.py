@@ -67,10 +67,12 @@ def _mentions(
 ) -> Iterator[VersionMention]:
     places = config.places
     skipped = (places.lock,) if named.name == RELEASE else (places.lock, places.config)
+    edited = source.edited  # mostly upstream's text, which may name any release
     files = {
         path: item
         for path, item in source.owned.items()
-        if not (path in skipped or matches_any(named.ignore, path) or config.is_regenerated(path))
+        if path not in edited
+        and not (path in skipped or matches_any(named.ignore, path) or config.is_regenerated(path))
         and not is_in_older_folder(config, release, path)
     }
     opening = r"(?<![0-9])(?<![0-9]\.)" if text[:1].isdigit() else r"(?<![A-Za-z0-9])"

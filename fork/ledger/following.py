@@ -1,0 +1,129 @@
+"""Entries follow what a sync does to their files: renamed, absorbed, or kept by a resolution."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from fork.core.upgrade import Step, Upgrade
+from fork.ledger.covering import cover_added
+from fork.ledger.hints import class_for
+from fork.model import alignment
+from fork.model.ledger import ADD, EDIT, OWN, Entry
+from fork.model.ledger_edit import with_entries, with_replacements
+from fork.model.paths import Change, Item
+from fork.model.patterns import Pattern
+
+
+class EntryUpdate(NamedTuple):
+    entry: Entry
+    successors: Sequence[Entry]
+    reason: str
+    stays: bool = False  # its successors go beside it
+
+
+def follow_renames(upgrade: Upgrade, renamed: Mapping[str, str]) -> Step[list[EntryUpdate]]:
+    """`renamed` gives the new name of each edited file."""
+    source, updates = upgrade.source, []
+    edited_under: dict[Entry, list[str]] = {}
+    for path in upgrade.old.edited if renamed else ():
+        if (ruling := source.ledger.ruling(path, shipped=True)) and ruling.kind == EDIT:
+            edited_under.setdefault(ruling, []).append(path)
+    for entry, paths in edited_under.items():
+        moves = {p: renamed[p] for p in paths if p in renamed and not source.ruling(renamed[p])}
+        if not moves:
+            continue
+        moved = _moved_pattern(entry.pattern, moves) if len(moves) == len(paths) else None
+        is_free = all(each.pattern != moved for each in source.ledger.entries)
+        patterns = [moved] if moved and is_free else list(map(Pattern, moves.values()))
+        successors = [entry._replace(pattern=pattern) for pattern in patterns]
+        reason = f"upstream renamed {', '.join(list(moves)[:3])}{', ...' * (len(moves) > 3)}"
+        updates.append(EntryUpdate(entry, successors, reason, stays=len(moves) < len(paths)))
+    return _updating(upgrade, updates)
+
+
+def _moved_pattern(pattern: Pattern, moves: Mapping[str, str]) -> Pattern | None:
+    """The same glob in another folder, if all of its files went there."""
+    folder = pattern.prefix[: pattern.prefix.rfind("/") + 1]
+    folders = {
+        new.removesuffix(rest) if new.endswith("/" + rest) else ""
+        for old, new in moves.items()
+        for rest in [old.removeprefix(folder)]
+    }
+    if pattern.is_literal or len(folders) > 1 or "" in folders:
+        return None
+    moved = Pattern(folders.pop() + pattern.prefix.removeprefix(folder), pattern.glob)
+    return moved if moved.has_spelling else None
+
+
+def absorb_adds(upgrade: Upgrade) -> Step[list[EntryUpdate]]:
+    """Files that the fork added, and that upstream now ships with the same content and mode."""
+    source, updates = upgrade.source, list[EntryUpdate]()
+    same = {p for p, item in source.shipped.items() if source.owned.get(p) == item}
+    same = {path for path in same if source.kind_of(path) == ADD}
+    for entry in source.ledger.entries if same else ():
+        absorbed = sorted(filter(entry.pattern.matches, same))
+        if entry.kind != ADD or not absorbed or entry.pattern.matches(upgrade.config.places.ledger):
+            continue
+        left = {path for path in source.owned if entry.pattern.matches(path)} - same
+        is_whole_folder = entry.pattern.glob == "**"
+        patterns = cover_added(source.view, left) if is_whole_folder else map(Pattern, sorted(left))
+        taken = {each.pattern for each in source.ledger.entries}
+        taken |= {each.pattern for update in updates for each in update.successors}
+        successors = [entry._replace(pattern=each) for each in patterns if each not in taken]
+        names = ", ".join(absorbed[:3]) + ", ..." * (len(absorbed) > 3)
+        updates.append(EntryUpdate(entry, successors, f"upstream now ships {names} identically"))
+    step = _updating(upgrade, updates)
+    ledger = step.upgrade.source.ledger
+    gone = [path for path in same if ledger.kind_of(path, shipped=True) not in (ADD, OWN)]
+    return step._replace(upgrade=step.upgrade.with_files(dict.fromkeys(gone)))
+
+
+def declare_resolved(
+    upgrade: Upgrade, results: Mapping[str, Item | None], origins: Mapping[str, Entry]
+) -> Step[list[EntryUpdate]]:
+    """A resolution may keep a file that upstream deleted, or delete or replace one that it ships.
+
+    `origins` has the entry of the edit that led to each path."""
+    source, updates = upgrade.source, []
+    written_as = {entry.pattern: entry for entry in source.ledger.entries}
+    for path, item in results.items():
+        if source.permits(path, item):
+            continue
+        kind, present = (
+            class_for(Change(source.view.get(path), item)),
+            written_as.get(Pattern(path)),
+        )
+        entry = present or origins[path]
+        successor = entry._replace(kind=kind, pattern=Pattern(path))
+        verb = "deletes" if item is None else "keeps"
+        reason = f"the resolution {verb} the fork's {path}"
+        updates.append(EntryUpdate(entry, [successor], reason, stays=present is None))
+    return _updating(upgrade, updates)
+
+
+def remove_ended_edits(upgrade: Upgrade) -> Step[list[EntryUpdate]]:
+    """An entry that covered nothing before the sync is left to `fork ledger prune`."""
+    source = upgrade.source
+    if not source.ledger.has(EDIT):
+        return Step(upgrade, [])
+    was_stale = {entry.label for entry, paths in upgrade.old.covered.items() if not paths}
+    updates = []
+    for entry, paths in alignment.coverage(source.ledger, source.shipped, source.owned).items():
+        if entry.kind == EDIT and not paths and entry.label not in was_stale:
+            is_shipped = any(map(entry.pattern.matches, source.shipped))
+            reason = (
+                "no longer differs from upstream" if is_shipped else "upstream has no such file"
+            )
+            updates.append(EntryUpdate(entry, [], reason))
+    same = [path for path, item in source.edited.items() if item == source.shipped[path]]
+    return _updating(upgrade.with_files(dict.fromkeys(same)), updates)
+
+
+def _updating(upgrade: Upgrade, updates: list[EntryUpdate]) -> Step[list[EntryUpdate]]:
+    if not updates:
+        return Step(upgrade, [])
+    places = upgrade.config.places
+    replaced = {each.entry: each.successors for each in updates if not each.stays}
+    content = with_replacements(upgrade.read(places.ledger) or b"", replaced, places)
+    if added := [entry for each in updates if each.stays for entry in each.successors]:
+        content = with_entries(content, added, places)
+    return Step(upgrade.with_contents({places.ledger: content}), updates)

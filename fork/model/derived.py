@@ -1,0 +1,14 @@
+"""Files that a package manager derives."""
+
+import re
+
+# They hold no decision that their manifest lacks, so upstream's is a sound start.
+_LOCK_FILE = re.compile(
+    r"(?:^|/)(?:vendor/.*|go(?:\.work)?\.sum|npm-shrinkwrap\.json|Package\.resolved"
+    r"|(?:[^/]*[.-])?lock(?:file|b)?(?:\.(?:json|yaml|yml|toml|hcl|txt))?)\Z",
+    re.DOTALL,
+)
+
+
+def is_lock_file(path: str) -> bool:
+    return _LOCK_FILE.search(path) is not None

@@ -1,0 +1,208 @@
+"""`go.mod` as requirements and other text, and `go.sum` as a set of lines."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from fork.model.paths import decode, encode
+
+GO_MOD, GO_SUM = "go.mod", "go.sum"
+SLOT = "require\n"  # stands for a run of `require` directives in the other text
+
+_VERSION = r"v(\d{1,18})\.(\d{1,18})\.(\d{1,18})(?:-([0-9A-Za-z.-]+))?(?:\+incompatible)?"
+_REQUIREMENT = re.compile(
+    rf"(?P<opening>\s*(?:require\s+)?)(?P<module>[\w.~/+-]+)\s+(?P<version>{_VERSION})"
+    r"\s*(?P<comment>//.*?)?\s*"
+)
+_BLOCK = re.compile(r"\s*(\w+)\s*\(\s*(//.*?)?\s*")
+_SUM = re.compile(rf"(\S+) ({_VERSION})(/go\.mod)? (h\d+):(\S+)")
+_INDIRECT = "// indirect"
+
+
+class Unreadable(ValueError):
+    """The file has a form that is left to a person."""
+
+
+class Requirement(NamedTuple):
+    version: str
+    comment: str = ""
+    above: tuple[str, ...] = ()  # its comment lines, within a block
+
+    @property
+    def is_indirect(self) -> bool:
+        return self.comment.partition(";")[0] == _INDIRECT
+
+
+class _Line(NamedTuple):
+    text: str  # of a requirement, with its comment lines
+    module: str = ""
+    opening: str = ""
+    is_in_block: bool = False
+
+
+class GoMod:
+    def __init__(self, content: bytes) -> None:
+        if b"\r" in content or not content.endswith(b"\n"):
+            raise Unreadable
+        self.requirements: dict[str, Requirement] = {}
+        self.loose_comments: list[str] = []  # in `require` blocks, and of no one requirement
+        self._runs: list[list[_Line]] = []
+        self._other: list[str] = []
+        lines = iter(re.findall(r".*\n", decode(content)))
+        for line in lines:
+            if block := _BLOCK.fullmatch(line):
+                body = [line]
+                while not body[-1].lstrip().startswith(")"):
+                    body.append(next(lines, ""))
+                    if not body[-1]:
+                        raise Unreadable
+                if block[1] == "require":
+                    self._add_to_run(self._read_block(body))
+                else:
+                    self._other += body
+            elif re.match(r"\s*require\b", line):
+                self._add_to_run([self._read_requirement(line, [], is_in_block=False)])
+            else:
+                self._other.append(line)
+
+    @property
+    def other_text(self) -> bytes:
+        """With a SLOT where requirements stand."""
+        return encode("".join(self._other))
+
+    def filled(self, other_text: bytes, wanted: Mapping[str, Requirement]) -> bytes:
+        """That text with these requirements in its slots, laid out as they are in this file."""
+        pieces = re.split(f"(?m)^{SLOT}", decode(other_text))
+        if len(pieces) != len(self._runs) + 1 or not self._runs:
+            raise Unreadable
+        runs = [[self._rewritten(line, wanted) for line in run] for run in self._runs]
+        for module in sorted(wanted.keys() - self.requirements.keys()):
+            _insert(runs, module, wanted)
+        texts = ["".join(line.text for line in run) for run in runs]
+        return encode("".join(a + b for a, b in zip(pieces, [*texts, ""], strict=True)))
+
+    def _add_to_run(self, lines: list[_Line]) -> None:
+        gap: list[_Line] = []
+        while self._other[-1 - len(gap) :][:1] == ["\n"] and len(gap) < len(self._other):
+            gap.append(_Line("\n"))
+        if self._other[: len(self._other) - len(gap)][-1:] == [SLOT]:
+            del self._other[len(self._other) - len(gap) :]
+            self._runs[-1] += gap + lines
+        else:
+            self._other.append(SLOT)
+            self._runs.append(lines)
+
+    def _read_block(self, body: list[str]) -> list[_Line]:
+        lines, comments = [_Line(body[0])], list[str]()
+        self.loose_comments += re.findall("//.*", body[0] + body[-1])
+        for line in body[1:]:
+            if line.lstrip().startswith("//"):
+                comments.append(line)
+                continue
+            if line.strip() and line is not body[-1]:
+                lines.append(self._read_requirement(line, comments, is_in_block=True))
+            else:
+                self.loose_comments += comments
+                lines.append(_Line("".join(comments) + line))
+            comments = []
+        return lines
+
+    def _read_requirement(self, line: str, above: list[str], *, is_in_block: bool) -> _Line:
+        found = _REQUIREMENT.fullmatch(line)
+        if not found or found["module"] in self.requirements:
+            raise Unreadable
+        requirement = Requirement(found["version"], found["comment"] or "", tuple(above))
+        self.requirements[found["module"]] = requirement
+        return _Line("".join(above) + line, found["module"], found["opening"], is_in_block)
+
+    def _rewritten(self, line: _Line, wanted: Mapping[str, Requirement]) -> _Line:
+        if not line.module or wanted.get(line.module) == self.requirements[line.module]:
+            return line
+        if line.module not in wanted:
+            return _Line("")
+        return line._replace(text=_text(line.opening, line.module, wanted[line.module]))
+
+
+def _text(opening: str, module: str, requirement: Requirement) -> str:
+    words = filter(None, [module, requirement.version, requirement.comment])
+    return f"{''.join(requirement.above)}{opening}{' '.join(words)}\n"
+
+
+def _insert(runs: list[list[_Line]], module: str, wanted: Mapping[str, Requirement]) -> None:
+    """At its sorted place among the direct or the indirect ones, as `go mod tidy` keeps them."""
+    lines = [(run, at, line) for run in runs for at, line in enumerate(run) if line.module]
+    kind = wanted[module].is_indirect
+    alike = [each for each in lines if wanted[each[2].module].is_indirect == kind] or lines
+    if not alike:
+        runs[-1].append(_Line(_text("require ", module, wanted[module]), module, "require "))
+        return
+    earlier = [each for each in alike if each[2].module < module]
+    run, at, neighbour = max(earlier, key=lambda each: each[2].module) if earlier else alike[0]
+    text = _text(neighbour.opening, module, wanted[module])
+    run.insert(at + bool(earlier), neighbour._replace(text=text, module=module))
+
+
+def version_order(version: str) -> tuple[object, ...]:
+    """Semantic versioning's, which also orders Go's pseudo-versions."""
+    found = re.fullmatch(_VERSION, version)
+    if not found:
+        raise Unreadable
+    parts = found[4].split(".") if found[4] else []
+    labels = [(0, len(part), part) if part.isdigit() else (1, 0, part) for part in parts]
+    return int(found[1]), int(found[2]), int(found[3]), not labels, labels
+
+
+def merge_requirements(base: GoMod, upstream: GoMod, fork: GoMod) -> dict[str, Requirement]:
+    """Raises Unreadable unless each has one plain answer."""
+    if fork.loose_comments not in (base.loose_comments, upstream.loose_comments):
+        raise Unreadable
+    sides = base.requirements, upstream.requirements, fork.requirements
+    merged = {m: _merge_one(*(side.get(m) for side in sides)) for m in sides[1] | sides[2]}
+    return {module: requirement for module, requirement in merged.items() if requirement}
+
+
+def _merge_one(
+    base: Requirement | None, upstream: Requirement | None, fork: Requirement | None
+) -> Requirement | None:
+    if fork in (base, upstream):
+        return upstream
+    if upstream == base:
+        return fork
+    if upstream is None or fork is None:
+        # An indirect requirement is only a floor under a version, and keeping one breaks nothing.
+        if (left := upstream or fork) and left.is_indirect and not _is_lowered(base, left):
+            return left
+        raise Unreadable
+    if base and base.version in (upstream.version, fork.version):
+        version = fork.version if upstream.version == base.version else upstream.version
+    elif upstream.version != fork.version and _is_lowered(base, fork):
+        raise Unreadable  # a pin, which the higher version would undo
+    else:
+        version = max(upstream.version, fork.version, key=version_order)
+    was = base or Requirement("", _INDIRECT)  # of two that are new, the direct one counts
+    if len({was.comment, upstream.comment, fork.comment}) == 3:
+        raise Unreadable
+    if len({was.above, upstream.above, fork.above}) == 3:
+        raise Unreadable
+    return Requirement(
+        version,
+        upstream.comment if fork.comment == was.comment else fork.comment,
+        upstream.above if fork.above == was.above else fork.above,
+    )
+
+
+def _is_lowered(base: Requirement | None, changed: Requirement) -> bool:
+    return base is not None and version_order(changed.version) < version_order(base.version)
+
+
+def union_of_sums(*contents: bytes) -> bytes:
+    """In Go's order. Two checksums for one thing mean that someone was served other code."""
+    lines: dict[tuple[str, str, str, str], str] = {}
+    for line in filter(None, (x for content in contents for x in decode(content).split("\n"))):
+        found = _SUM.fullmatch(line)
+        if not found:
+            raise Unreadable
+        if lines.setdefault((found[1], found[2], found[7] or "", found[8]), line) != line:
+            raise Unreadable
+    ordered = sorted(lines, key=lambda key: (key[0], version_order(key[1]), key[1:]))
+    return encode("".join(lines[key] + "\n" for key in ordered))
