@@ -249,6 +249,17 @@ def patched(world, header=HEADER, config="", **more):
     return world.fork(files | (ours if config else {}), config=config)
 
 
+def edited(world, files, ledger=None, **options):
+    """A fork with these versions of upstream's files, each declared `edit` unless told otherwise."""
+    ledger = ledger or "".join(f"edit {path} permanent why {path}\n" for path in sorted(files))
+    return world.fork(files, ledger, **options)
+
+
+def entries(repo):
+    """The ledger's classes and paths, less the first."""
+    return [" ".join(line.split()[:2]) for line in repo.read(LEDGER).splitlines()[1:]]
+
+
 def pinned(world, until, spec="transformers==5.14.1", line="RUN pip install a {}\n", **options):
     pins = (
         f"# ours\nlib:\n  spec: {spec}\n  reason: no boot\n  files: [{DOCKERFILE}]\n  "

@@ -3,7 +3,7 @@
 import functools
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from fork.core.progress import Progress
     from fork.git.repository import Repository
     from fork.model.lock import Base
+    from fork.model.patterns import Pattern
 
 INTERRUPTED = 130
 
@@ -98,7 +99,7 @@ def open_tree(rev: str, repo: "Repository | None" = None) -> "ForkTree":
     return ForkTree.at(repo or open_repository(), places(), rev)
 
 
-def open_fork(rev: str | None = None) -> "Fork":
+def open_fork(rev: str | None = None, untracked: "Sequence[Pattern]" = ()) -> "Fork":
     """The fork at a revision; without one, as the work tree has it."""
     from fork.core.bases import open_fork
     from fork.core.fork_tree import ForkTree, working_tree
@@ -106,7 +107,7 @@ def open_fork(rev: str | None = None) -> "Fork":
     repo = open_repository()
     if rev or repo.top is None:
         return open_fork(open_tree(rev or "HEAD", repo), base_options())
-    return open_fork(ForkTree.of(working_tree(repo, places()), places()), base_options())
+    return open_fork(ForkTree.of(working_tree(repo, places(), untracked), places()), base_options())
 
 
 def base_named(fork: "Fork", name: str | None) -> "Base":

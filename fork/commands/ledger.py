@@ -46,6 +46,26 @@ def add(
     return present_added_entry(file.path, *file.add(entry))
 
 
+@command.command("declare")
+@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@click.option("--reason", metavar="TEXT", required=True, help="Why they differ from upstream.")
+@click.option("--until", metavar="CRITERION", help="When that ends. Without it: permanent.")
+@options.offline
+@common.reporting()
+def declare(paths: tuple[str, ...], reason: str, until: str | None) -> Report:
+    """Declare every undeclared add, delete and edit, or those under these PATHs.
+
+    A file that is named by its own path also moves out of its patches.
+    """
+    from fork.declare import declare
+    from fork.ledger.edit import rationale_and_lifetime, typed_pattern
+    from fork.present.ledger import present_declared
+
+    grounds, only = rationale_and_lifetime((), reason, until), list(map(typed_pattern, paths))
+    fork = common.open_fork(untracked=only)
+    return present_declared(fork.places.ledger, declare(fork, only, *grounds))
+
+
 @command.command("remove")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @common.reporting()

@@ -35,7 +35,7 @@ def list_(at: str | None, rev: str | None) -> Report:
 @options.offline
 @common.reporting()
 def add(source: str, name: str | None, until: str | None) -> Report:
-    """Backport an upstream commit, or take in a patch file."""
+    """Backport a commit, upstream's or the fork's own, or take in a patch file."""
     from fork.patches.add import add_commit, add_file
     from fork.present.patches import present_added_file, present_backport
 
@@ -55,15 +55,34 @@ def capture(name: str, paths: tuple[str, ...], reason: str | None, until: str | 
     """Record edits to upstream's files in a new or existing patch.
 
     It takes the staged and committed edits, or if there are none, the unstaged ones. Unless the
-    config says `patches: applied`, the files then go back to upstream's version.
+    config says `patches: applied`, the files then go back to upstream's version. A file that is
+    declared `edit` moves from the ledger to the patch if it is named.
     """
     from fork.ledger.edit import typed_pattern
     from fork.patches.capture import capture
     from fork.present.patches import present_capture
 
-    fork = common.open_fork()
-    captured = capture(fork, name, list(map(typed_pattern, paths)), reason, until)
+    only = list(map(typed_pattern, paths))
+    fork = common.open_fork(untracked=only)
+    captured = capture(fork, name, only, reason, until)
     return present_capture(*captured, is_applied=fork.config.patches_applied)
+
+
+@command.command("refresh")
+@click.option("--name", metavar="NAME", help="For the new patch of what belongs to no other.")
+@click.option("--reason", metavar="TEXT", help="Why the fork needs that new patch.")
+@_until_option
+@options.offline
+@common.reporting()
+def refresh(name: str | None, reason: str | None, until: str | None) -> Report:
+    """Rewrite the series so that it explains the tree.
+
+    It needs `patches: applied`, and works where patches do not apply or hold conflict markers.
+    """
+    from fork.patches.refresh import refresh
+    from fork.present.patches import present_refresh
+
+    return present_refresh(refresh(common.open_fork(), name, reason, until))
 
 
 @command.command("drop")

@@ -1,6 +1,6 @@
 """The fork's files as one commit, the index, or the work tree has them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +17,7 @@ from fork.model.findings import Finding, Rule
 from fork.model.ledger import Ledger, parse_ledger
 from fork.model.lock import Base, parse_lock
 from fork.model.paths import CHARTER, Places
+from fork.model.patterns import Pattern, matches_any
 from fork.model.pins import Pin, parse_pins
 
 T = TypeVar("T")
@@ -92,8 +93,9 @@ def missing_file(rule: Rule, repo: Repository, path: str, commit: str | None = N
     return BadInput(rule, "is missing", hint, path)
 
 
-def working_tree(repo: Repository, places: Places) -> Tree:
-    """What a commit of every edit would hold, with the untracked files that the fork owns."""
+def working_tree(repo: Repository, places: Places, also: Sequence[Pattern] = ()) -> Tree:
+    """What a commit of every edit would hold, with the untracked files that the fork owns, or that
+    `also` matches."""
     declared = Ledger(())
     with suppress(BadInput):  # whoever reads the tree reports it
         declared = parse_ledger(
@@ -102,5 +104,13 @@ def working_tree(repo: Repository, places: Places) -> Tree:
     with copied_index(repo) as index:
         index.stage_tracked()
         files = (path for path in index.untracked() if not path.endswith("/"))
-        index.stage([p for p in files if places.holds(p) or declared.ruling(p, shipped=False)])
+        index.stage(
+            [
+                path
+                for path in files
+                if places.holds(path)
+                or declared.ruling(path, shipped=False)
+                or matches_any(also, path)
+            ]
+        )
         return index.write_tree()

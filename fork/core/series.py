@@ -1,5 +1,6 @@
 """Reads the series from a tree, and works out the file edits that change it."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -24,6 +25,12 @@ from fork.model.series import (
     without_patches,
 )
 from fork.model.wording import did_you_mean, excerpt
+
+_MARKER = re.compile(rb"(?m)^<{7,} ")
+_CONFLICT_HINT = (
+    "It holds conflict markers. Where patches are applied, `fork patches refresh` rewrites it from "
+    "the tree; otherwise resolve them."
+)
 
 
 class Series(NamedTuple):
@@ -112,6 +119,8 @@ def read_what_parses(tree: Tree, places: Places, upstream_url: str) -> tuple[Ser
         tree.read(places.upstream_map, MAX_BYTES) or b"", places
     )
     problems += map_problems
+    if problems and listing and _MARKER.search(listing):
+        problems = [each._replace(hint=_CONFLICT_HINT) for each in problems]
 
     series = Series(tree, places, [], {}, [])
     for name, strip, number in lines:
@@ -120,18 +129,18 @@ def read_what_parses(tree: Tree, places: Places, upstream_url: str) -> tuple[Ser
             message, hint = f"lists {name}, which is missing", f"{guess}Add it, or remove the line."
             series.findings.append(Rule.PATCH_MISSING.error(message, hint, places.series, number))
             continue
+        content = b""
         try:
-            patch = Patch(
-                name,
-                tree.read(f"{places.patches}/{name}", patch_format.MAX_BYTES) or b"",
-                places,
-                strip,
-            )
+            content = tree.read(f"{places.patches}/{name}", patch_format.MAX_BYTES) or b""
+            patch = Patch(name, content, places, strip)
             series.criteria[name] = patch.criteria(upstream_url, mapped.get(name, ()))
             series.patches.append(patch)
             series.findings.extend(patch.warnings)
         except BadInput as error:
-            problems += error.findings
+            is_marked = _MARKER.search(content)
+            problems += [
+                f._replace(hint=_CONFLICT_HINT) if is_marked else f for f in error.findings
+            ]
     for name in sorted(set(candidates) - {line.name for line in lines}):
         message, hint = (
             "is not in the series, so it is not applied",

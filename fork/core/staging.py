@@ -16,7 +16,7 @@ def replace_files(repo: Repository, changes: Changes, places: Places) -> None:
     changes = {path: change for path, change in changes.items() if change.old != change.new}
     message = "differs between the index and the work tree, or is in the way"
     hint = "Stage, stash or move it, and run this again."
-    if differing := _differing(repo, changes):
+    if differing := _differing(repo, changes, places):
         raise Refused.of(Rule.UNCOMMITTED_CHANGES.error(message, hint, path) for path in differing)
     _, new = sides(changes)
     index = Index(repo)
@@ -35,11 +35,13 @@ def replace_files(repo: Repository, changes: Changes, places: Places) -> None:
     index.check_out([path for path in written if not places.holds(path)])
 
 
-def _differing(repo: Repository, changes: Changes) -> list[str]:
+def _differing(repo: Repository, changes: Changes, places: Places) -> list[str]:
     """Paths whose file is not the old version, or whose staged version is held nowhere else."""
     top, (old, _) = repo.work_tree(), sides(changes)
     differing = set(files_unlike(repo, old))
-    staged, committed = staged_tree(repo), Tree.of(repo, repo.resolve("HEAD"))
+    committed = Tree.of(repo, repo.resolve("HEAD"))
+    # An unmerged patch is rewritten from the tree, and commits hold both of its sides.
+    staged = staged_tree(repo, unmerged_in=places.patches)
     for path, change in changes.items():
         steps = [top / folder for folder in parents(path) if folder not in changes]
         is_blocked = any(step.is_symlink() or step.is_file() for step in steps)

@@ -151,10 +151,14 @@ def hash_files(repo: Repository, paths: Collection[str], *flags: str) -> list[st
     return repo.git.text(*args, stdin=lines(map(quote, paths))).split() if paths else []
 
 
-def staged_tree(repo: Repository) -> Tree:
+def staged_tree(repo: Repository, unmerged_in: str | None = None) -> Tree:
+    """Paths in the folder `unmerged_in` may be unmerged, and are then left out."""
     repo.work_tree()
     with copied_index(repo) as index:
-        if unmerged := index.unmerged():
+        unmerged = index.unmerged()
+        allowed = [path for path in unmerged if unmerged_in and path.startswith(unmerged_in + "/")]
+        index.update(dict.fromkeys(allowed))
+        if unmerged := [path for path in unmerged if path not in allowed]:
             hint = "Resolve the conflict, and `git add` the file."
             raise Refused(Rule.UNMERGED_INDEX, "has a conflict", hint, unmerged[0])
         return index.write_tree()

@@ -1,6 +1,7 @@
 """What `fork init` finds: the fork's files so far, its base, and how it differs from that."""
 
 import os
+from collections.abc import Callable
 from typing import NamedTuple
 
 from fork.core.bases import resolve
@@ -33,6 +34,8 @@ class InitOptions(NamedTuple):
     branch: str | None  # to follow
     is_overlay: bool
     tool_source: str | None  # set for --github
+    edits: str | None  # "ledger" or "patches"
+    ask_edits: Callable[[int], str] | None  # on a terminal; it gets the number of modified files
 
 
 class ExistingFork:
@@ -59,6 +62,11 @@ class ExistingFork:
             for path, change in changes.items()
             if change.old and change.new and not self.ledger.ruling(path, shipped=True)
         }
+        has_series = self.work.exists(places.patches) or self.tree.listing(places.patches)
+        self.may_get_series = not (places.config in self.present or has_series)
+        self.edits = options.edits
+        if self.modified and self.may_get_series and not self.edits and options.ask_edits:
+            self.edits = options.ask_edits(len(self.modified))
 
     def _read(self, path: str, limit: int) -> bytes | None:
         content = self.work.read(path, limit)

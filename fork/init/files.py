@@ -6,12 +6,12 @@ from fork.core.series import read_series
 from fork.init import github
 from fork.init.entries import entries_for
 from fork.init.existing import ExistingFork
-from fork.init.splitting import patches_for
 from fork.model.criteria import FOR_GOOD
 from fork.model.document import scalar
 from fork.model.ledger import ADD, Entry
 from fork.model.ledger_edit import format_entries, with_entries
 from fork.model.lock import format_lock
+from fork.model.patch import Patch
 from fork.model.paths import CHARTER, encode
 from fork.model.patterns import Pattern
 from fork.model.series import AS_BYTES
@@ -23,13 +23,16 @@ _HEADING = "# Every path that differs from upstream: <class> <path> <lifetime> <
 _ATTRIBUTES = b"# Patches are bytes.\n* " + AS_BYTES + b"\n"
 
 
-def new_files(found: ExistingFork) -> dict[str, bytes]:
+def new_files(found: ExistingFork, patches: list[Patch], edits: list[Entry]) -> dict[str, bytes]:
     source = found.options.tool_source
     workflows = github.workflows(source) if source else {}
-    series = _series(found)
+    series = _series(found, patches)
+    # People use the tree of such a fork as it is, so a later patch must be in it too.
+    is_applied = bool(series) or _has_applied_series(found)
+    is_applied |= found.edits == "ledger" and found.may_get_series and not found.config.is_overlay
     wanted = {
         **_charter(found),
-        found.places.config: _config(found, is_applied=bool(series) or _has_applied_series(found)),
+        found.places.config: _config(found, is_applied=is_applied),
         found.places.lock: format_lock(found.base, found.places),
         **workflows,
         **series,
@@ -39,14 +42,12 @@ def new_files(found: ExistingFork) -> dict[str, bytes]:
         for path, content in wanted.items()
         if path not in found.present and not found.work.exists(path)
     }
-    return _ledger(found, set(files), list(workflows)) | files
+    return _ledger(found, set(files), list(workflows), edits) | files
 
 
-def _series(found: ExistingFork) -> dict[str, bytes]:
-    has_series = found.work.exists(found.places.patches) or found.tree.listing(found.places.patches)
-    if not found.modified or found.places.config in found.present or has_series:
+def _series(found: ExistingFork, patches: list[Patch]) -> dict[str, bytes]:
+    if not patches:
         return {}
-    patches = patches_for(found)
     files = {patch.path: patch.content for patch in patches}
     files[found.places.series] = "".join(f"{patch.name}\n" for patch in patches).encode()
     if found.tree.get(".gitattributes") or any(b"\r" in patch.content for patch in patches):
@@ -85,21 +86,18 @@ def _config(found: ExistingFork, *, is_applied: bool) -> bytes:
     return encode("\n".join(lines) + "\n")
 
 
-def _ledger(found: ExistingFork, written: set[str], workflows: list[str]) -> dict[str, bytes]:
+def _ledger(
+    found: ExistingFork, written: set[str], workflows: list[str], edits: list[Entry]
+) -> dict[str, bytes]:
     declared = [
         Entry(ADD, Pattern(path), FOR_GOOD, github.WORKFLOWS[path.rpartition("/")[2]])
         for path in workflows
         if not found.ledger.ruling(path, shipped=False)
     ]
-    if found.places.ledger in found.present:
+    declared += edits
+    if (present := found.present.get(found.places.ledger)) is not None:
         return (
-            {
-                found.places.ledger: with_entries(
-                    found.present[found.places.ledger], declared, found.places
-                )
-            }
-            if declared
-            else {}
+            {found.places.ledger: with_entries(present, declared, found.places)} if declared else {}
         )
     added = {found.places.ledger, *found.present, *found.added, *written} - set(workflows)
     added |= {CHARTER} if found.work.exists(CHARTER) and not found.view.get(CHARTER) else set()

@@ -10,15 +10,16 @@ from fork.core.progress import Progress
 from fork.git.building import edit_tree, store_files
 from fork.git.index import Index
 from fork.git.repository import Repository
+from fork.init.edits import edit_entries
 from fork.init.existing import ExistingFork, InitOptions
 from fork.init.files import SPARE_CHARTER, new_files
 from fork.init.finding_base import nearer_than_tag
-from fork.init.splitting import DERIVED, REPLACED
-from fork.model.document import scalar
+from fork.init.splitting import patches_for
+from fork.init.suggestions import suggest_for_edits, suggest_for_patches
 from fork.model.errors import Refused
 from fork.model.findings import Finding, Rule, errors_in
-from fork.model.paths import CHARTER, Changes, Places
-from fork.model.series import PATCH_SUFFIXES
+from fork.model.ledger import Entry
+from fork.model.paths import CHARTER, Places
 from fork.model.urls import without_credentials
 from fork.model.wording import count, shell_word
 
@@ -27,6 +28,7 @@ class Adopted(NamedTuple):
     found: ExistingFork
     written: dict[str, bytes]
     patches: int  # how many were made of the fork's edits
+    edit_entries: list[Entry]
     has_ignored_files: bool
     findings: list[Finding]
 
@@ -38,19 +40,21 @@ def adopt(repo: Repository, places: Places, options: InitOptions, progress: Prog
         message = f"is a file of upstream's at {found.base.name}, and the tool needs that place"
         hint = "If upstream is itself a fork, adopt from its own upstream, with that URL."
         raise Refused(Rule.PLACE_TAKEN, message, hint, path)
-    files = new_files(found)
+    needs_series = found.modified and found.may_get_series and found.edits != "ledger"
+    (patches, buckets), edits = patches_for(found) if needs_series else ([], 0), edit_entries(found)
+    files = new_files(found, patches, edits)
     committed = edit_tree(found.tree, store_files(repo, {}, found.present | files))
     proof = prove(Fork(ForkTree.of(committed, places), found.base, found.upstream))
     findings = [*map(Finding.as_warning, errors_in(proof.findings)), *_remarks(found, files)]
     findings += _between_tags(found)
-    if patches := sum(path.endswith(PATCH_SUFFIXES) for path in files):
-        findings += _suggestions(found.modified)
+    findings += suggest_for_patches(found, buckets) if patches else []
+    findings += suggest_for_edits(found) if edits else []
     if ignored := Index(repo).ignored(files):
         message = "is ignored by git, so a plain `git add` skips it"
         hint = "Add the files with `git add -f`. Once tracked, they behave like any other."
         findings.append(Rule.PLACE_IGNORED.warning(message, hint, ignored[0]))
     found.work.write(files)
-    return Adopted(found, files, patches, bool(ignored), findings)
+    return Adopted(found, files, len(patches), edits, bool(ignored), findings)
 
 
 def _between_tags(found: ExistingFork) -> Iterator[Finding]:
@@ -85,22 +89,3 @@ def _remarks(found: ExistingFork, files: dict[str, bytes]) -> Iterator[Finding]:
         message = "the credentials in upstream's URL were left out"
         hint = "Give them to a git credential helper."
         yield Rule.CREDENTIALS_OMITTED.note(message, hint, found.places.config)
-
-
-def _suggestions(modified: Changes) -> Iterator[Finding]:
-    declaring = "`fork ledger add own PATH --reason WHY` and `fork patches drop NAME PATH`"
-    for path in filter(REPLACED.match, modified):
-        message = "may be better kept as the fork's own file than as a patch"
-        hint = f"If so, run {declaring}."
-        yield Rule.SUGGEST_OWN.note(message, hint, path)
-    for command, pattern in DERIVED.items():
-        derived = filter(pattern.match, modified)
-        paths = sorted({"vendor/**" if path.startswith("vendor/") else path for path in derived})
-        if not paths:
-            continue
-        run = f"{command} && go mod vendor" if "vendor/**" in paths else command
-        rule = f"regenerate: [{{paths: [{', '.join(map(scalar, paths))}], run: {scalar(run)}}}]"
-        message = f"a command derives {', '.join(paths)}, so a patch of them will often conflict"
-        hint = f"Run {declaring}, and add to the config: {rule}"
-        hint += " The command must then make the fork's own edits too."
-        yield Rule.SUGGEST_REGENERATE.note(message, hint)

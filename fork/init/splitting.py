@@ -12,7 +12,7 @@ from fork.model.patch import Patch, as_mail, without_until
 from fork.model.paths import Changes
 from fork.model.wording import short
 from fork.patches.applier import Applier
-from fork.patches.stack import numbered_name
+from fork.patches.writing import numbered_name
 
 MAX_COMMIT_PATCHES = 40
 MAX_FOLLOWED_PATHS = 2000
@@ -38,16 +38,18 @@ class Piece(NamedTuple):
     commits: list[str]  # whose authors it credits, oldest first
 
 
-def patches_for(found: ExistingFork) -> list[Patch]:
+def patches_for(found: ExistingFork) -> tuple[list[Patch], int]:
+    """Also returns how many of them are buckets: a folder's edits, whatever their purposes."""
     repo, base, head, modified = found.repo, found.base.commit, found.head, found.modified
     is_followed = len(modified) <= MAX_FOLLOWED_PATHS and repo.is_ancestor(base, head)
     flags = ("--reverse", "--topo-order", "--no-merges", f"{base}..{head}")
     history = changes_by_commit(repo, log.commits(repo, *flags), modified) if is_followed else {}
     pieces = _by_commit(repo, history, modified)
     explained = {path for piece in pieces for path in piece.changes}
-    pieces += _by_folder(
-        {path: change for path, change in modified.items() if path not in explained}, history
+    buckets = _by_folder(
+        {p: change for p, change in modified.items() if p not in explained}, history
     )
+    pieces += buckets
     bodies = Applier(repo).bodies([piece.changes for piece in pieces])
     authors, patches = authors_of_commits(repo, history), []
     for number, (piece, body) in enumerate(zip(pieces, bodies, strict=True), 1):
@@ -56,7 +58,7 @@ def patches_for(found: ExistingFork) -> list[Patch]:
             credited.setdefault(authors[oid].email, authors[oid])
         header = as_mail(piece.description, list(credited.values()))
         patches.append(Patch(numbered_name(number, piece.title), header + body, found.places))
-    return patches
+    return patches, len(buckets)
 
 
 def _by_commit(repo: Repository, commits: dict[str, Changes], modified: Changes) -> list[Piece]:

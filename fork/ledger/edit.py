@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fork.core.fork_tree import missing_file
 from fork.core.workfiles import WorkFiles, require_within
 from fork.git.repository import Repository
+from fork.model.criteria import Lifetime
 from fork.model.errors import BadInput, Refused, from_the_command_line
 from fork.model.findings import Rule
 from fork.model.ledger import MAX_BYTES, Entry, parse_ledger, parse_lifetime
@@ -17,6 +18,13 @@ from fork.model.wording import excerpt, nearest, printable
 def entry_from_arguments(
     kind: str, path: str, words: Sequence[str], reason: str | None, until: str | None
 ) -> Entry:
+    rationale, lifetime = rationale_and_lifetime(words, reason, until)
+    return Entry(kind, typed_pattern(path), lifetime, rationale)
+
+
+def rationale_and_lifetime(
+    words: Sequence[str], reason: str | None, until: str | None
+) -> tuple[str, Lifetime]:
     lifetime = f"until:{until.removeprefix('until:')}" if until else "permanent"
     if words and not until and (words[0].lower() == "permanent" or words[0].startswith("until:")):
         lifetime, words = words[0], words[1:]
@@ -25,10 +33,9 @@ def entry_from_arguments(
         raise BadInput(Rule.BAD_USAGE, "an entry needs a rationale", "Give one with --reason WHY.")
     with from_the_command_line():
         criteria = parse_lifetime(lifetime)
-    entry = Entry(kind, typed_pattern(path), criteria, printable(rationale))
-    if len(entry.lifetime.split()) > 1:
+    if len(str(criteria).split()) > 1:
         raise BadInput(Rule.BAD_USAGE, "a lifetime cannot hold spaces", "Join its words with '-'.")
-    return entry
+    return printable(rationale), criteria
 
 
 def typed_pattern(text: str) -> Pattern:
@@ -60,7 +67,7 @@ class LedgerFile:
                 hint = "Edit that line, or take it out first with `fork ledger remove`."
                 message = f"already has '{present.label}'"
                 raise Refused(Rule.DUPLICATE_ENTRY, message, hint, self.path, present.line)
-        self._write(with_entries(self.content, [entry], self.places))
+        self.write(with_entries(self.content, [entry], self.places))
         return next(each for each in self.entries if each.pattern == entry.pattern), True
 
     def written_as(self, path: str) -> list[Entry]:
@@ -75,9 +82,9 @@ class LedgerFile:
 
     def remove(self, entries: list[Entry]) -> None:
         if entries:
-            self._write(without_lines(self.content, [each.line for each in entries], self.places))
+            self.write(without_lines(self.content, [each.line for each in entries], self.places))
 
-    def _write(self, content: bytes) -> None:
+    def write(self, content: bytes) -> None:
         """Only a ledger that can be read again."""
         require_within(self.path, content, MAX_BYTES)
         self.content, self.entries = content, parse_ledger(content, self.places).entries

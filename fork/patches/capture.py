@@ -1,38 +1,55 @@
 """`fork patches capture`: records edits to upstream's files in a new or an existing patch."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from fork.core.fork import Fork
+from fork.core.source import Source
+from fork.core.workfiles import FileEdits
 from fork.git.index import Index, staged_tree
 from fork.git.trees import Tree
 from fork.model import alignment
 from fork.model.errors import BadInput, Refused
-from fork.model.findings import Rule
-from fork.model.ledger import KEEP
+from fork.model.findings import Finding, Rule
+from fork.model.ledger import KEEP, Entry, parse_ledger
+from fork.model.ledger_edit import without_lines
 from fork.model.patch import as_header
 from fork.model.paths import CHARTER, Change, Changes
 from fork.model.patterns import Pattern, matches_any
+from fork.model.wording import shell_path, shell_word
 from fork.patches.applying import changes_between
-from fork.patches.stack import SeriesEdit, Stack, until_line
+from fork.patches.stack import Stack
+from fork.patches.writing import SeriesEdit, until_line
+
+MAX_NAMED_UNTRACKED = 3
 
 
 def capture(
     fork: Fork, name: str, only: Sequence[Pattern], reason: str | None, until: str | None
 ) -> tuple[SeriesEdit, list[str]]:
-    """Also returns the files whose edits it took."""
+    """Also returns the files whose edits it took. A file leaves `edit` only if it is named."""
     if fork.config.is_overlay:
         hint = "Edit the series with `fork patches edit`."
         raise BadInput(Rule.BAD_USAGE, "an overlay holds none of upstream's files to capture", hint)
     stack = Stack(fork)
-    drift = _drift(stack, staged_tree(fork.repo), only)
+    leaving = _leaving_the_ledger(fork, only)
+    drift = _drift(stack, staged_tree(fork.repo), only, leaving)
+    untracked = [path for path in Index(fork.repo).untracked() if not path.endswith("/")]
+    named = [path for path in untracked if matches_any(only, path)]
     is_unstaged = not drift
-    drift = drift or _drift(stack, fork.tree, only)
+    drift = _drift(stack, fork.tree, only, leaving) if is_unstaged else drift
+    drift |= _drift(stack, fork.tree, list(map(Pattern, named)), {}) if named else {}
     if not drift:
-        hint = "Edit one of upstream's files first. A new file must be staged with `git add`."
+        hint = (
+            "Edit one of upstream's files first. Name a new file, or one that is declared `edit`."
+        )
         raise Refused(
             Rule.NOTHING_TO_CAPTURE, "upstream's files hold no edit beyond the series", hint
         )
 
+    entries = list(dict.fromkeys(leaving.values()))
+    if entries and not stack.series.named(name):
+        reason = reason or "\n\n".join(dict.fromkeys(entry.rationale for entry in entries))
+        until = until or ",".join(dict.fromkeys(str(entry.until) for entry in entries))
     criterion = until_line(until)
     top = stack.with_change(stack.states[-1], drift)
     if present := stack.series.named(name):
@@ -49,13 +66,43 @@ def capture(
 
     is_applied = fork.config.patches_applied
     restoring = {} if is_applied else {path: Change(new, old) for path, (old, new) in drift.items()}
-    edit = stack.save(present.name if present else stack.typed_name(name), patches, restoring)
-    if is_unstaged and is_applied:
-        Index(fork.repo).stage(drift)
+    also, source = _without_entries(fork, leaving)
+    name = present.name if present else stack.typed_name(name)
+    edit = stack.save(name, patches, restoring, also=also, source=source)
+    if is_applied:
+        Index(fork.repo).stage(drift if is_unstaged else [p for p in named if p in drift])
+    left_out = [] if only else [path for path in untracked if not fork.tree.get(path)]
+    edit.findings.extend(_left_out(name, path) for path in left_out[:MAX_NAMED_UNTRACKED])
     return edit, list(drift)
 
 
-def _drift(stack: Stack, tree: Tree, only: Sequence[Pattern]) -> Changes:
+def _left_out(name: str, path: str) -> Finding:
+    command = f"fork patches capture {shell_word(name)} {shell_path(path)}"
+    message = "is untracked, so it was left out"
+    return Rule.UNCOMMITTED_EDITS.note(message, f"If it is part of the change: {command}", path)
+
+
+def _leaving_the_ledger(fork: Fork, named: Sequence[Pattern]) -> dict[str, Entry]:
+    """The edited files that are named by their path, or as their entry is written."""
+    rulings = {path: fork.ledger.ruling(path, shipped=True) for path in fork.edited}
+    return {
+        path: entry
+        for path, entry in rulings.items()
+        if entry and (entry.pattern in named or Pattern(path) in named)
+    }
+
+
+def _without_entries(fork: Fork, leaving: dict[str, Entry]) -> tuple[FileEdits, Source]:
+    """An entry goes with the last of its files."""
+    source, places = fork.source({}).with_files(dict.fromkeys(leaving)), fork.places
+    ended = [e.line for e in leaving.values() if leaving.keys() >= set(fork.covered[e])]
+    if not ended:
+        return {}, source
+    content = without_lines(fork.tree.read(places.ledger) or b"", ended, places)
+    return {places.ledger: content}, source._replace(ledger=parse_ledger(content, places))
+
+
+def _drift(stack: Stack, tree: Tree, only: Sequence[Pattern], leaving: Container[str]) -> Changes:
     """From what the equation expects to what the tree has, on the paths that a patch may touch."""
     fork = stack.fork
     applied = stack.states[-1].edits if fork.config.patches_applied else {}
@@ -64,10 +111,8 @@ def _drift(stack: Stack, tree: Tree, only: Sequence[Pattern]) -> Changes:
     for path, upstream, expected, actual in found:
         entry = fork.ledger.ruling(path, shipped=upstream is not None)
         is_the_forks = upstream is None and (fork.places.holds(path) or path == CHARTER)
-        if (
-            not is_the_forks
-            and (entry is None or entry.kind == KEEP)
-            and (not only or matches_any(only, path))
-        ):
+        is_patched = entry and entry.yields_to_patches and path in fork.patched_paths
+        is_free = entry is None or entry.kind == KEEP or is_patched or path in leaving
+        if is_free and not is_the_forks and (not only or matches_any(only, path)):
             drift[path] = Change(expected, actual)
     return drift

@@ -5,25 +5,36 @@ from collections.abc import Sequence
 from fork.core.fork import Fork
 from fork.core.upgrade import Prober
 from fork.criteria.judge import Judge, require_due
+from fork.git.trees import EditedTree, Tree
 from fork.model.criteria import Assessment
 from fork.model.errors import BadInput, Refused
 from fork.model.findings import Rule
+from fork.model.patch import Patch
+from fork.model.paths import Changes
 from fork.model.patterns import Pattern, matches_any
-from fork.patches.applying import changes_between
-from fork.patches.rebase import Rebase
-from fork.patches.stack import SeriesEdit, Stack
+from fork.patches.applying import DoesNotApply, apply_patches, changes_between
+from fork.patches.explaining import explaining_states, wanted_versions
+from fork.patches.mending import MendedSeries, read_mended
+from fork.patches.rebase import Rebase, RebasedSeries
+from fork.patches.refresh import paths_of, require_result
+from fork.patches.stack import Stack
+from fork.patches.writing import SeriesEdit, SeriesWriter
+
+_STRAY_EDITS = "the tree's further edits"
 
 
 def drop(fork: Fork, name: str, prober: Prober | None) -> tuple[SeriesEdit, Assessment | None]:
     """With a prober, a patch that has a `probe:` criterion goes only if that is met."""
-    stack, assessment = Stack(fork), None
-    patch = stack.series.require(name)
-    rebased = Rebase(stack.patches, fork.view, fork.view).run({patch.name: ""}, {}, None)
-    for later in rebased.outcomes:
-        if later.conflict:
-            message = f"builds on {patch.name}: without it, this {later.reason}"
-            hint = "Drop this patch first, or rework the series with `fork patches edit`."
-            raise Refused(Rule.PATCH_CONFLICT, message, hint, later.patch.path)
+    mended, assessment = read_mended(fork), None
+    patch = mended.series.require(name)
+    if not _is_in_order(fork, mended, patch):
+        if prober and mended.series.criteria[patch.name].has("probe"):
+            message = "cannot be probed, since the series does not explain the tree"
+            hint = "`fork check` says why. Without --probes it is dropped unasked."
+            raise Refused(Rule.PATCH_DOES_NOT_APPLY, message, hint, patch.path)
+        return _drop_from_disorder(fork, mended, patch), None
+    stack = Stack(fork)
+    rebased = _without(fork, stack.patches, patch.name)
     if prober and (until := stack.series.criteria[patch.name]).has("probe"):
         source = fork.source(rebased.patched)
         judge = Judge(fork.upstream, fork.base)
@@ -31,6 +42,76 @@ def drop(fork: Fork, name: str, prober: Prober | None) -> tuple[SeriesEdit, Asse
         hint = "Without --probes it is dropped unasked."
         require_due(assessment, "was kept", hint, patch.path, None)
     return stack.save(patch.name, rebased.patches, stack.following(rebased.patched)), assessment
+
+
+def _without(fork: Fork, patches: list[Patch], name: str) -> RebasedSeries:
+    rebased = Rebase(patches, fork.view, fork.view).run({name: ""}, {}, None)
+    for later in rebased.outcomes:
+        if later.conflict:
+            message = f"builds on {name}: without it, this {later.reason}"
+            hint = "Drop this patch first, or rework the series with `fork patches edit`."
+            raise Refused(Rule.PATCH_CONFLICT, message, hint, later.patch.path)
+    return rebased
+
+
+def _is_in_order(fork: Fork, mended: MendedSeries, patch: Patch) -> bool:
+    """The series applies, and the tree has of this patch's files what it should."""
+    view = EditedTree(fork.view, {})
+    try:
+        top = view.plus(apply_patches(view, mended.series.patches))
+    except DoesNotApply:
+        return False
+    paths = [path for path in patch.paths if path not in fork.owned]
+    is_applied = top.at(paths) == EditedTree(fork.tree, {}).at(paths)
+    return not mended.edits and (is_applied or not fork.config.patches_applied)
+
+
+def _drop_from_disorder(fork: Fork, mended: MendedSeries, patch: Patch) -> SeriesEdit:
+    """Where patches are applied, the tree says what is left of this one. Those that share a file
+    with it are refreshed, and no others."""
+    writer, related, changes = SeriesWriter(fork, mended.series), [patch], Changes()
+    successors: dict[str, Patch] = {}
+    if fork.config.patches_applied:
+        related, paths = _sharing_files(mended, patch)
+        wanted = {p: item for p, item in wanted_versions(fork, paths).items() if p in paths}
+        *states, top = explaining_states(fork, related, mended.claims, wanted)
+        explained = writer.fitted(related, states)
+        if top != states[-1]:
+            explained.append(writer.new_patch(_STRAY_EDITS, b"", states[-1], top))
+        require_result(fork, explained, wanted)
+        rebased = _without(fork, explained, patch.name)
+        successors = {each.name: each for each in rebased.patches}
+        changes = changes_between(top, EditedTree(fork.view, rebased.patched))
+        _refuse_to_lose(fork, changes, [each for each in related if each is not patch], successors)
+    patches = [
+        successors.get(each.name, each)
+        for each in writer.patches
+        if each not in related or each.name in successors
+    ]
+    untouched = {each.path for each in writer.patches if each not in related}
+    also = {path: content for path, content in mended.edits.items() if path not in untouched}
+    source = fork.source({}).with_files(dict.fromkeys(paths_of(mended)))
+    return writer.save(patch.name, patches, changes, also=also, source=source)
+
+
+def _sharing_files(mended: MendedSeries, patch: Patch) -> tuple[list[Patch], set[str]]:
+    files = {p: {*p.paths, *mended.claims.get(p.name, ())} for p in mended.series.patches}
+    paths = files[patch]
+    while True:
+        related = [each for each in files if not paths.isdisjoint(files[each])]
+        if paths == (paths := paths.union(*(files[each] for each in related))):
+            return related, paths
+
+
+def _refuse_to_lose(
+    fork: Fork, changes: Changes, others: list[Patch], successors: dict[str, Patch]
+) -> None:
+    head = Tree.of(fork.repo, fork.repo.resolve("HEAD"))
+    paths = [*changes, *(each.path for each in others if successors.get(each.name) is not each)]
+    message = "has uncommitted edits, which would go with the patch"
+    hint = "Commit them, or run `fork patches refresh` first."
+    if edited := [path for path in paths if fork.tree.get(path) != head.get(path)]:
+        raise Refused.of(Rule.UNCOMMITTED_CHANGES.error(message, hint, path) for path in edited)
 
 
 def drop_paths(fork: Fork, name: str, patterns: Sequence[Pattern]) -> tuple[SeriesEdit, list[str]]:

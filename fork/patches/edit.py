@@ -15,7 +15,8 @@ from fork.model.patch import Patch, as_header
 from fork.model.paths import sides
 from fork.patches.applying import changes_between
 from fork.patches.commits import PATCH_TRAILER, commit_series, message_of
-from fork.patches.stack import SeriesEdit, Stack
+from fork.patches.stack import Stack
+from fork.patches.writing import SeriesEdit
 
 _STATE = "editing.json"
 _TRAILER = re.compile(rf"^{PATCH_TRAILER}: (\S+)$", re.MULTILINE)

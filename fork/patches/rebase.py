@@ -58,7 +58,10 @@ def states_along(applier: Applier, tree: Tree, patches: list[Patch]) -> list[Edi
     for patch in patches:
         edits = applier.apply(states[-1], patch)
         if edits is None:
-            hint = "`fork check --staged` says why. Mend the patch, or take it out of the series."
+            hint = (
+                "Where patches are applied, `fork patches refresh` rewrites them from the tree. "
+                "Otherwise mend it, or remove it with `fork patches drop`."
+            )
             raise Refused(Rule.PATCH_DOES_NOT_APPLY, "does not apply to the base", hint, patch.path)
         states.append(states[-1].plus(edits))
     return states

@@ -1,59 +1,25 @@
-"""The series of a checkout as a stack of states, which the everyday commands change and save."""
-
-import re
-from collections.abc import Sequence
-from typing import NamedTuple
+"""The series of a checkout as a stack of states, which the everyday commands change."""
 
 from fork.core.fork import Fork
-from fork.core.series import read_series
-from fork.core.staging import replace_files
-from fork.git.building import edit_tree, store_files
 from fork.git.trees import EditedTree
-from fork.model.criteria import parse_criteria
-from fork.model.errors import BadInput, Refused, from_the_command_line
-from fork.model.findings import Finding, Rule, errors_in
+from fork.model.errors import Refused
+from fork.model.findings import Rule, errors_in
 from fork.model.patch import Patch
-from fork.model.paths import Change, Changes, Edits, is_inside_tree, sides
-from fork.model.series import PATCH_SUFFIXES
-from fork.model.wording import excerpt
-from fork.patches.applier import Applier
+from fork.model.paths import Changes, Edits, sides
 from fork.patches.applying import changes_between
-from fork.patches.check import overlaps, series_of
+from fork.patches.check import series_of
 from fork.patches.picking import Picker
 from fork.patches.rebase import states_along
+from fork.patches.writing import SeriesWriter
 
 
-class SeriesEdit(NamedTuple):
-    name: str  # of the patch that it is about, if it is about one
-    patches: Changes  # by name
-    files: list[str]  # of upstream's, that followed in the work tree
-    is_staged: bool
-    findings: list[Finding]
-
-
-class Stack:
+class Stack(SeriesWriter):
     def __init__(self, fork: Fork) -> None:
-        self.fork, self.series = fork, series_of(fork)
+        super().__init__(fork, series_of(fork))
         if errors := errors_in(self.series.findings):
             raise Refused.of(errors)
-        self.patches = self.series.patches
-        self.applier = Applier(fork.repo)
         self.states = states_along(self.applier, fork.view, self.patches)
         self.applier.flush()
-
-    def fitted(self, patches: Sequence[Patch], states: Sequence[EditedTree]) -> list[Patch]:
-        """Each patch made to lead to its state: as it is where it does, gone where it is idle."""
-        steps = {
-            patch.name: changes_between(states[n], states[n + 1]) for n, patch in enumerate(patches)
-        }
-        stale = {}
-        for number, patch in enumerate(patches):
-            edits = self.applier.apply(states[number], patch)
-            is_exact = edits is not None and states[number].plus(edits) == states[number + 1]
-            if steps[patch.name] and not is_exact:
-                stale[patch] = steps[patch.name]
-        fresh = self.applier.refreshed(stale)
-        return [fresh.get(patch, patch) for patch in patches if steps[patch.name]]
 
     def amended(self, patch: Patch, step: Changes, note: str = "", until: str = "") -> list[Patch]:
         """The series with a further change made in one patch, and carried through those after."""
@@ -75,50 +41,6 @@ class Stack:
             raise Refused(Rule.PATCH_CONFLICT, message, hint)
         return state.plus(merge.edits)
 
-    def new_patch(self, name: str, header: bytes, before: EditedTree, after: EditedTree) -> Patch:
-        [body] = self.applier.bodies([changes_between(before, after)])
-        return Patch(name, header + body, self.fork.places)
-
-    def free_name(self, title: str, taken: Sequence[str] = ()) -> str:
-        names = {*(patch.name for patch in self.patches), *taken}
-        numbers = [int(found[0]) for name in names if (found := re.match(r"[0-9]{1,6}", name))]
-        return numbered_name(max([len(names), *numbers]) + 1, title)
-
-    def typed_name(self, typed: str) -> str:
-        name = self.fork.places.patch_name(typed)
-        if (
-            not is_inside_tree(name)
-            or not name.isprintable()
-            or re.search(r"[\s\\]|^[#<=>|]", name)
-        ):
-            hint = f"Give a path under {self.fork.places.patches}/, without spaces."
-            raise BadInput(Rule.BAD_USAGE, f"{excerpt(name)} cannot be a patch's name", hint)
-        return name if name.endswith(PATCH_SUFFIXES) else f"{name}.patch"
-
-    def save(self, name: str, patches: Sequence[Patch], tree_changes: Changes) -> SeriesEdit:
-        """Writes and stages the series, with these changes to upstream's files."""
-        fork, new = self.fork, [patch for patch in patches if patch not in self.patches]
-        if clashes := [f for patch in new for f in overlaps(fork.source({}), patch)]:
-            raise Refused.of(clashes)
-        files = self.series.edits_for(patches)
-        present = fork.tree.items_at(files)
-        edits = store_files(fork.repo, present, files)
-        self.applier.flush()
-        # Nothing is written that the next command could not read.
-        saved = read_series(edit_tree(fork.tree, edits), fork.places, fork.upstream.url)
-        findings, hint = [], "Put a line such as 'Until: pr:4711' above its diff."
-        for patch in (patch for patch in new if patch.name not in self.series.criteria):
-            findings += patch.warnings
-            if not saved.criteria[patch.name]:
-                findings.append(
-                    Rule.PATCH_NO_CRITERION.warning("has no exit criterion", hint, patch.path)
-                )
-        changes = {path: Change(present.get(path), item) for path, item in edits.items()}
-        replace_files(fork.repo, changes | tree_changes, fork.places)
-        by_name = {p.name: changes.get(p.path) for p in (*self.patches, *patches)}
-        changed = {name: change for name, change in by_name.items() if change}
-        return SeriesEdit(name, changed, list(tree_changes), bool(edits or tree_changes), findings)
-
     def following(self, top: Edits) -> Changes:
         """Where patches are applied, what the work tree needs for the series to give `top`."""
         if not self.fork.config.patches_applied:
@@ -126,13 +48,3 @@ class Stack:
         changes = changes_between(self.states[-1], EditedTree(self.fork.view, top))
         # A file that has passed from a patch to an `own` entry stays as the fork has it.
         return {path: change for path, change in changes.items() if path not in self.fork.owned}
-
-
-def numbered_name(number: int, title: str) -> str:
-    slug = re.sub(r"[^a-z0-9]+", "-", title.lower())[:52].strip("-")
-    return f"{number:04}-{slug or 'change'}.patch"
-
-
-def until_line(until: str | None) -> str:
-    with from_the_command_line():
-        return f"Until: {parse_criteria(' '.join(until.split()))}" if until else ""

@@ -7,7 +7,7 @@ from fork.present.schema import base_json
 
 
 def present_adoption(adopted: Adopted) -> Report:
-    found, files, patches, has_ignored_files, findings = adopted
+    found, files, patches, edits, has_ignored_files, findings = adopted
     report = Report(
         f"{'Adopted the fork' if files else 'Already adopted,'} on {found.base}", findings=findings
     )
@@ -27,7 +27,11 @@ def present_adoption(adopted: Adopted) -> Report:
     if patches:
         title = f"Modified upstream files, now recorded in {count(patches, 'patch', 'patches')}"
         report.add_section(f"{title} (`patches: applied`)", list(map(Row, found.modified)))
+    rows = [Row(entry.label, entry.rationale) for entry in edits]
+    report.add_section("Modified upstream files, now declared in the ledger", rows)
 
+    if edits:
+        report.next_steps.append(f"read the rationales in {ledger}: commit subjects drafted them")
     if PLACEHOLDER_RATIONALE.encode() in files.get(ledger, b""):
         report.next_steps.append(f"replace each '{PLACEHOLDER_RATIONALE}' in {ledger}")
     if files:

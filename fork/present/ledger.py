@@ -1,7 +1,9 @@
 from fork.core.fork import Fork
+from fork.declare import Declared
 from fork.model.ledger import DEL, Entry
 from fork.model.wording import count
 from fork.output.report import Report, Row
+from fork.present.patches import add_series_edit
 from fork.present.schema import entry_json
 
 
@@ -28,6 +30,21 @@ def present_added_entry(path: str, entry: Entry, is_new: bool) -> Report:
     report = _edited(f"Added line {entry.line} to {path}", path, "added", [entry])
     if entry.kind == DEL:
         report.next_steps.insert(0, "git rm the files that it covers, if they are still here")
+    return report
+
+
+def present_declared(path: str, declared: Declared) -> Report:
+    added, replaced, series = declared
+    headline = f"Added {count(len(added), 'entry', 'entries')} to {path}"
+    report = _edited(headline if added else "Nothing is undeclared", path, "added", added)
+    report.add_section("Replaced", [Row(entry.label, entry.rationale) for entry in replaced])
+    report.data |= {"removed": list(map(entry_json, replaced)), "patches": []}
+    if series:
+        report.headline = f"Moved the changes from the series to {path}"
+        report.next_steps = []
+        add_series_edit(report, series)
+    elif not added:
+        report.next_steps.append("a new file counts once it is named, or staged with `git add`")
     return report
 
 

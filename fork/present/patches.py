@@ -7,7 +7,7 @@ from fork.patches.add import Backport
 from fork.patches.edit import Editing
 from fork.patches.fuzz import FuzzedHunk
 from fork.patches.listing import ListedSeries
-from fork.patches.stack import SeriesEdit
+from fork.patches.writing import SeriesEdit
 from fork.present.schema import base_json, describe_assessment, fields, verdict_json
 
 
@@ -38,7 +38,9 @@ def present_added_file(edit: SeriesEdit, fuzzed: list[FuzzedHunk]) -> Report:
 
 
 def present_backport(backport: Backport) -> Report:
-    report = _saved(f"Backported {short(backport.commit)} as {backport.edit.name}", backport.edit)
+    commit, name = short(backport.commit), backport.edit.name
+    headline = f"Backported {commit} as {name}"
+    report = _saved(headline if name else f"Backported {commit}; it needs no patch", backport.edit)
     report.add_section("Left out, since the ledger deletes them", list(map(Row, backport.left_out)))
     return report
 
@@ -48,6 +50,12 @@ def present_capture(edit: SeriesEdit, paths: list[str], *, is_applied: bool) -> 
     report = _saved(f"{verb} the edits to {count(len(paths), 'file')} in {edit.name}", edit)
     report.data["paths"] = paths
     return report
+
+
+def present_refresh(edit: SeriesEdit) -> Report:
+    if not edit.is_staged:
+        return _saved("The series explains the tree already", edit)
+    return _saved("Rewrote the series so that it explains the tree", edit)
 
 
 def present_drop(edit: SeriesEdit, assessment: Assessment | None) -> Report:
@@ -82,7 +90,11 @@ def present_written_back(edit: SeriesEdit, patches: int) -> Report:
 
 
 def _saved(headline: str, edit: SeriesEdit) -> Report:
-    report = Report(headline, findings=edit.findings)
+    return add_series_edit(Report(headline), edit)
+
+
+def add_series_edit(report: Report, edit: SeriesEdit) -> Report:
+    report.findings += edit.findings
     fates = {
         name: change.verb if change.new else "removed" for name, change in edit.patches.items()
     }

@@ -1,15 +1,17 @@
 from collections.abc import Iterator
 
 from fork.model.criteria import Assessment
+from fork.model.diff import LineCount
 from fork.model.errors import ForkError
 from fork.model.paths import Places
 from fork.model.wording import count, short
 from fork.output.report import Report, Row, Section
 from fork.present.check import present_check
 from fork.present.gate import present_gate_state
-from fork.present.plan import add_upstream_changes, describe_history
-from fork.present.schema import describe_lifetime, entry_json, pin_json, verdict_json
+from fork.present.plan import add_upstream_changes, describe_history, describe_settled
+from fork.present.schema import describe_lifetime, entry_json, fields, pin_json, verdict_json
 from fork.review.declarations import EntryChange, PinChange
+from fork.review.edits import EditedFile, EditEffects
 from fork.review.patch_effects import PatchChange
 from fork.review.proof_inputs import ProofInputs
 from fork.review.review import Review
@@ -36,6 +38,7 @@ def present_review(review: Review, places: Places, *, strict: bool) -> Report:
     if isinstance(effects, ForkError):
         return report
 
+    _add_edits(report, effects.edits, is_sync=effects.plan is not None)
     _add_entries(report, effects.entries)
     _add_pins(report, effects.pins)
     _add_patches(report, effects.patches)
@@ -48,7 +51,8 @@ def present_review(review: Review, places: Places, *, strict: bool) -> Report:
     if effects.plan:
         report.data["move"] = add_upstream_changes(report, effects.plan)
         line = f"The base moves from {effects.before} to {base}. {describe_history(effects.plan)}"
-        proved = " Those changes are proved to be upstream's own, and are left out here."
+        those = "Outside the edited files, those" if effects.edits else "Those"
+        proved = f" {those} changes are proved to be upstream's own, and are left out here."
         report.lines.append(line + proved if effects.checked.is_aligned else line)
     elif effects.before:
         report.lines.append(f"The base stays at {base}.")
@@ -76,6 +80,50 @@ def _proof_input_rows(inputs: ProofInputs, places: Places) -> Iterator[Row]:
     for path, change in inputs.workflows.items():
         diff = inputs.workflow_diffs.get(path, "")
         yield Row(path, f"runs the tool, and is {change.verb}", diff=diff)
+
+
+def _add_edits(report: Report, effects: EditEffects | None, *, is_sync: bool) -> None:
+    report.data["edits"] = None
+    if effects is None:
+        return
+    sizes = [
+        (len(side), LineCount.total(side.values())) for side in (effects.before, effects.after)
+    ]
+    was, now = (f"{lines} in {count(files, 'file')}" for files, lines in sizes)
+    change = f"stay at {now}" if was == now else f"go from {was} to {now}"
+    report.lines.append(f"The edits to upstream's files {change}.")
+    rows = [Row(x.path, _describe_edit(x, is_sync), diff=x.diff) for x in effects.files]
+    if is_sync:
+        report.add_section("Edited files that differ from the automatic merge", rows, None)
+        report.lines += (
+            [] if rows else ["Each edited file is exactly as the automatic merge has it."]
+        )
+        rows = [Row(x.path, describe_settled(x), x.choices) for x in effects.settled]
+        report.add_section("Conflicts that the automatic merge settles", rows, MAX_ROWS)
+    else:
+        report.add_section("Edited files", rows, MAX_ROWS)
+    totals = [{"files": files} | fields(lines, "added removed") for files, lines in sizes]
+    report.data["edits"] = {
+        "before": totals[0],
+        "after": totals[1],
+        "files": [
+            fields(each, "path conflicted diff") | fields(each.own_change, "added removed")
+            for each in effects.files
+        ],
+    }
+
+
+def _describe_edit(file: EditedFile, is_sync: bool) -> str:
+    if is_sync:
+        if file.conflicted:
+            return (
+                "conflicted, and was resolved so"
+                if file.diff
+                else "conflicted, and is as git left it"
+            )
+        return f"{file.own_change}, which no conflict called for"
+    now = f"now differs from upstream by {file.after}" if file.after else "no longer an edited file"
+    return f"{file.own_change}; {now}" + (f", and did by {file.before}" if file.before else "")
 
 
 def _add_entries(report: Report, changes: list[EntryChange]) -> None:

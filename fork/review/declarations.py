@@ -91,7 +91,10 @@ def file_changes(before: Fork | None, after: Fork) -> list[FileChange]:
     # Replacements of upstream's files first, where a long list is cut.
     for path in sorted(was | after.owned, key=lambda path: (path not in after.shipped, path)):
         is_patch = path.startswith(after.places.patches + "/") and path.endswith(PATCH_SUFFIXES)
-        if is_patch or was.get(path) == after.owned.get(path):
+        is_edited = path in after.edited or (
+            path not in after.owned and before and path in before.edited
+        )
+        if is_patch or is_edited or was.get(path) == after.owned.get(path):
             continue
         # A file that the fork begins or ceases to own is compared with upstream's.
         change = Change(was.get(path) or after.view.get(path), after.tree.get(path))

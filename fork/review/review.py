@@ -29,6 +29,7 @@ from fork.review.declarations import (
     placeholder_rationales,
     retired_early,
 )
+from fork.review.edits import EditEffects, edit_effects
 from fork.review.patch_effects import PatchChange, patch_changes
 from fork.review.proof_inputs import ProofInputs, proof_input_changes
 from fork.sync.plan import Plan, Stage, SyncOptions, plan_sync
@@ -41,6 +42,7 @@ class Effects(NamedTuple):
     pins: list[PinChange]
     patches: list[PatchChange]
     files: list[FileChange]
+    edits: EditEffects | None  # if any file is edited, before or after
     plan: Plan | None  # if the base moves
     gate: GateState | None
 
@@ -81,6 +83,7 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
         pins,
         patch_changes(before, after, judge),
         file_changes(before, after),
+        edit_effects(before, after),
         plan,
         verify(after, None) if after.config.gate.probes else None,
     )

@@ -20,6 +20,7 @@ LAYERS = [
     "check",
     "gate",
     "init",
+    "declare",
     "export",
     "sync",
     "review",

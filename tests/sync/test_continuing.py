@@ -127,7 +127,14 @@ def test_a_kill_after_the_branch_has_moved(repo, flags, then):
 def test_a_sync_that_the_first_release_left_waiting_loses_nothing(repo):
     there, file = waiting_in(repo), repo.path / ".git/fork/conflict.json"
     stored = json.loads(file.read_text())
-    names = stored.keys() - {"landing", "landing_branch", "unused"}
+    names = stored.keys() - {
+        "landing",
+        "landing_branch",
+        "unused",
+        "is_patch",
+        "preimage",
+        "fingerprints",
+    }
     repo.git("update-ref", "refs/fork/resolved", there.head)
     earlier = {"1" * 64: {LIB: ["100644", "2" * 40]}, "3" * 64: None}
     stored = {name: stored[name] for name in names} | {"key": "0" * 64, "resolutions": earlier}
@@ -191,8 +198,8 @@ def test_a_resolution_that_the_ledger_forbids_stays_open_for_correction(world):
     repo.fork("sync", "v2.0.0", code=1)
     there = waiting_in(repo)
     there.commit({LIB: "both\n", "README.md": "edited\n"})
-    assert "patch-overlaps-ledger" in repo.refuses("sync", "--continue").rules()
-    there.commit({"README.md": numbered("readme")})
+    assert "resolution-undeclared" in repo.refuses("sync", "--continue").rules()
+    there.commit({"README.md": None})
     repo.refuses("sync", "--continue")
     repo.fork("sync", "--skip")
     assert built(repo, LIB) == "both\n"

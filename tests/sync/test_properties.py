@@ -62,6 +62,9 @@ def test_sync_check_and_undo(tmp_path, old, changes, ours, rules, is_on_a_branch
         before, wanted = repo.state(), expected_tree(new, entries, ours)
         repo.fork("check")
 
+        same = {p for p in ours if p in new and (ours[p], type(ours[p])) == (new[p], type(new[p]))}
+        if same:  # the entry goes, and with it what it made an exception of
+            return
         if ours.keys() & new.keys() or without_clashes(wanted) != wanted:
             event("refused")
             repo.refuses("sync", "v2.0.0")

@@ -3,6 +3,7 @@ import sys
 import zipfile
 
 import pytest
+from harness import numbered
 
 
 def regenerating(world, command, timeout=120):
@@ -70,3 +71,60 @@ def test_an_edit_that_the_command_does_not_make_again_is_called_out(world):
     assert regenerating(world, "true").ask("sync", "v2.0.0").found("warning") == [
         ("regenerate-reset", "lock")
     ]
+
+
+def deriving(world, kind, path, ours, theirs, command):
+    world.release({path: numbered("dep")}, "v1.1.0")
+    config = f"regenerate: [{{paths: [{path}], run: {json.dumps(command)}}}]\n"
+    ledger = f"{kind} {path} permanent why\n"
+    repo = world.fork({path: numbered("dep", **ours)}, ledger, config, tag="v1.1.0")
+    world.release({path: numbered("dep", **theirs), "new": "new"})
+    return repo
+
+
+def test_an_edited_file_starts_from_the_merge(world):
+    repo = deriving(world, "edit", "deps", {"l3": "ours"}, {"l9": "new"}, "echo made >> deps")
+    repo.fork("sync", "v2.0.0")
+    assert repo.read("deps") == numbered("dep", l3="ours", l9="new") + "made\n"
+
+
+def test_a_lock_file_that_conflicts_starts_from_upstreams(world):
+    repo = deriving(world, "edit", "uv.lock", {"l3": "ours"}, {"l3": "new"}, "echo x >> uv.lock")
+    assert repo.ask("sync", "v2.0.0").json["settled"][0]["how"] == "upstreams"
+    assert repo.read("uv.lock") == numbered("dep", l3="new") + "x\n"
+
+
+def test_a_manifest_that_conflicts_waits(world):
+    repo = deriving(world, "edit", "package.json", {"l3": "ours"}, {"l3": "new"}, "true")
+    assert "edit-conflict" in repo.refuses("sync", "v2.0.0").rules()
+
+
+def test_a_command_may_not_delete_an_edited_file(world):
+    repo = deriving(world, "edit", "deps", {"l3": "ours"}, {}, "rm deps")
+    assert repo.refuses("sync", "v2.0.0").rules() == ["regenerate-stray"]
+
+
+@pytest.mark.parametrize("theirs", [{}, {"l4": "next to it"}])
+@pytest.mark.parametrize(
+    ("ours", "said"),
+    [
+        ("bumped", "`bumped` is `dep line 3` again"),
+        (None, "`dep line 3` is back"),
+        ("dep line 3\nadded", "`added` is gone"),
+    ],
+)
+def test_a_line_that_is_undone_is_named(world, ours, theirs, said):
+    repo = deriving(world, "own", "deps", {"l3": ours}, theirs, "true")
+    assert said in repo.refuses("sync", "v2.0.0").json["findings"][0]["message"]
+
+
+@pytest.mark.parametrize("ours", ["built for v1", "dep line 3\nbuilt for v1"])
+def test_a_line_that_the_command_makes_anew_is_not_undone(world, ours):
+    command = f"sed -i 's/^dep line 3$/{ours.replace('v1', 'v2')}/' deps".replace("\n", "\\n")
+    repo = deriving(world, "own", "deps", {"l3": ours}, {}, command)
+    assert repo.ask("sync", "v2.0.0").json["findings"] == []
+
+
+def test_the_command_may_not_undo_a_merged_edit_either(world):
+    repo = deriving(world, "edit", "deps", {"l3": "ours"}, {}, "sed -i 's/ours/dep line 3/' deps")
+    assert repo.refuses("sync", "v2.0.0").rules() == ["regenerate-undoes-edit"]

@@ -1,5 +1,5 @@
 import pytest
-from harness import HEADER, built, numbered, outcomes, patched, waiting_in
+from harness import HEADER, LOCK, built, numbered, outcomes, patched, waiting_in
 
 APP, LIB, ONE = "src/app.py", "src/lib.py", "fork/patches/one.patch"
 
@@ -63,9 +63,9 @@ def test_two_conflicts_in_a_row(world):
 
 def test_a_resolution_that_is_rejected_can_be_corrected(stuck):
     there = waiting_in(stuck)
-    there.commit({APP: "both\n", "fork/not-a-patchs": "x"})
-    assert stuck.refuses("sync", "--continue").rules() == ["patch-overlaps-ledger"]
-    there.commit({"fork/not-a-patchs": None})
+    there.commit({APP: "both\n", LOCK: "x"})
+    assert stuck.refuses("sync", "--continue").rules() == ["resolution-undeclared"]
+    there.commit({LOCK: there.git("show", f"HEAD^:{LOCK}") + "\n"})
     stuck.fork("sync", "--continue")
     assert built(stuck, APP) == "both\n"
 

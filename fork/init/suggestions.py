@@ -1,0 +1,57 @@
+"""Better ways to keep some of the fork's modified files."""
+
+from collections.abc import Iterator
+
+from fork.init.existing import ExistingFork
+from fork.init.splitting import DERIVED, REPLACED
+from fork.model.document import scalar
+from fork.model.findings import Finding, Rule
+from fork.model.wording import count
+
+_VENDOR = "vendor/**"
+
+
+def suggest_for_patches(found: ExistingFork, buckets: int) -> Iterator[Finding]:
+    if buckets and not found.edits:
+        message = (
+            f"{count(buckets, 'patch holds', 'patches hold')} edits by folder, not by purpose, "
+            "and every pull request that touches those files must refresh them"
+        )
+        hint = "To declare the files instead, remove what was written, and add `--edits ledger`."
+        yield Rule.SUGGEST_EDITS.note(message, hint)
+    declaring = "`fork ledger add own PATH --reason WHY` and `fork patches drop NAME PATH`"
+    for path in filter(REPLACED.match, found.modified):
+        message = "may be better kept as the fork's own file than as a patch"
+        yield Rule.SUGGEST_OWN.note(message, f"If so, run {declaring}.", path)
+    for paths, rule in _regenerate_rules(found):
+        message = f"a command derives {', '.join(paths)}, so a patch of them will often conflict"
+        hint = (
+            "Move each to the ledger with `fork ledger declare PATH --reason WHY`, and add to the "
+            f"config: {rule}"
+        )
+        yield Rule.SUGGEST_REGENERATE.note(message, hint + _on_vendor(found, paths))
+
+
+def suggest_for_edits(found: ExistingFork) -> Iterator[Finding]:
+    for paths, rule in _regenerate_rules(found):
+        message = f"a command derives {', '.join(paths)}, and a sync can run it"
+        hint = f"Add to the config: {rule}{_on_vendor(found, paths)}"
+        yield Rule.SUGGEST_REGENERATE.note(message, hint)
+
+
+def _regenerate_rules(found: ExistingFork) -> Iterator[tuple[list[str], str]]:
+    # Whoever made it, Go refuses to build with a vendor folder that lags behind go.mod.
+    vendored = ["vendor/modules.txt"] if found.tree.get("vendor/modules.txt") else []
+    for command, pattern in DERIVED.items():
+        derived = [*filter(pattern.match, [*found.modified, *vendored])]
+        paths = sorted({_VENDOR if path.startswith("vendor/") else path for path in derived})
+        if paths:
+            run = f"{command} && go mod vendor" if _VENDOR in paths else command
+            listed = ", ".join(map(scalar, paths))
+            yield paths, f"regenerate: [{{paths: [{listed}], run: {scalar(run)}}}]"
+
+
+def _on_vendor(found: ExistingFork, paths: list[str]) -> str:
+    if _VENDOR in paths and found.view.has_folder("vendor"):
+        return f" The command adds and removes files, so declare `own {_VENDOR}`."
+    return ""

@@ -1,0 +1,104 @@
+"""`fork patches refresh`: rewrites the series so that it explains the tree."""
+
+from collections.abc import Iterator
+
+from fork.core.conflicts import count_markers
+from fork.core.fork import Fork
+from fork.git.index import Index
+from fork.git.trees import EditedTree, Tree
+from fork.model.errors import BadInput, CannotTell, Refused
+from fork.model.findings import Finding, Rule
+from fork.model.patch import Patch, as_header
+from fork.model.paths import Edits
+from fork.model.wording import shell_word
+from fork.patches.applying import DoesNotApply, apply_patches
+from fork.patches.explaining import explaining_states, wanted_versions
+from fork.patches.mending import MendedSeries, read_mended
+from fork.patches.writing import SeriesEdit, SeriesWriter, until_line
+
+_LEFT_OVER = "Further edits"
+
+
+def refresh(fork: Fork, name: str | None, reason: str | None, until: str | None) -> SeriesEdit:
+    """`name`, `reason` and `until` are for the patch of what belongs to no other."""
+    if not fork.config.patches_applied:
+        message = "the patches are not applied in this fork, so its tree says nothing of them"
+        hint = "Rework them with `fork patches edit`, or remove one with `fork patches drop`."
+        raise BadInput(Rule.BAD_USAGE, message, hint)
+    mended, criterion = read_mended(fork), until_line(until)
+    writer = SeriesWriter(fork, mended.series)
+    wanted = wanted_versions(fork, paths_of(mended))
+    if conflicts := list(_unresolved(fork, wanted)):
+        raise Refused.of(conflicts)
+    *states, top = explaining_states(fork, writer.patches, mended.claims, wanted)
+    patches = writer.fitted(writer.patches, states)
+    if top != states[-1]:
+        header = as_header(f"{reason or name or _LEFT_OVER}\n\n{criterion}")
+        name = writer.typed_name(name) if name else writer.free_name(reason or _LEFT_OVER)
+        patches.append(writer.new_patch(name, header, states[-1], top))
+    require_result(fork, patches, wanted)
+    if unsaved := list(_held_nowhere_else(fork, mended, patches)):
+        raise Refused.of(unsaved)
+    source = fork.source({}).with_files(dict.fromkeys(top.edits))
+    saved = writer.save("", patches, {}, also=mended.edits, source=source)
+    # The series would otherwise be committed without the edits that it now explains.
+    index = Index(fork.repo)
+    staged = {path: entry.item for path, entry in index.entries().items()}
+    unstaged = [path for path in wanted if staged.get(path) != fork.tree.get(path)]
+    index.stage(unstaged)
+    return saved._replace(is_staged=saved.is_staged or bool(unstaged))
+
+
+def paths_of(mended: MendedSeries) -> set[str]:
+    paths = {path for patch in mended.series.patches for path in patch.paths}
+    return paths.union(*mended.claims.values()) - {mended.series.places.series}
+
+
+def require_result(fork: Fork, patches: list[Patch], wanted: Edits) -> None:
+    """By git itself, before anything is written."""
+    view, detail = EditedTree(fork.view, {}), ""
+    try:
+        if view.plus(apply_patches(view, patches)) == view.plus(wanted):
+            return
+    except DoesNotApply as failure:
+        detail = str(failure)
+    message = "no series was found that gives the tree exactly, so nothing was written"
+    hint = "Remove the patch in question with `fork patches drop`, or delete its file, and retry."
+    raise CannotTell(Rule.PATCH_DOES_NOT_APPLY, message, hint, detail=detail)
+
+
+def _unresolved(fork: Fork, wanted: Edits) -> Iterator[Finding]:
+    unmerged = set(Index(fork.repo).unmerged())
+    hint = "The tree is what the series will explain. Resolve this file first, and `git add` it."
+    for path, item in wanted.items():
+        change = fork.changes.get(path)
+        is_marked = change and count_markers(fork.repo, item) > count_markers(fork.repo, change.old)
+        if path in unmerged or (is_marked and not _has_marker_lines(fork, path)):
+            yield Rule.CONFLICT_UNRESOLVED.error("is unmerged, or holds markers", hint, path)
+
+
+def _has_marker_lines(fork: Fork, path: str) -> bool:
+    """A patch may add them on purpose, as for a test of merging."""
+    contents = (fork.tree.read(each) or b"" for each, _ in fork.tree.walk(fork.places.patches))
+    return path in fork.patched_paths and any(b"\n+<<<<<<< " in content for content in contents)
+
+
+def _held_nowhere_else(fork: Fork, mended: MendedSeries, patches: list[Patch]) -> Iterator[Finding]:
+    """A patch that was never applied or committed would be lost as one that was reverted."""
+    repo, kept = fork.repo, {patch.name: patch for patch in patches}
+    commits = filter(None, map(repo.find_commit, ("HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD")))
+    trees, index = [Tree.of(repo, commit) for commit in commits], Index(repo)
+    unmerged, staged = index.unmerged(), index.entries(fork.places.patches)
+    for patch in mended.series.patches:
+        item = fork.tree.get(patch.path)
+        is_same = kept.get(patch.name) is patch and patch.path not in mended.edits
+        if is_same or patch.path in unmerged or item in (tree.get(patch.path) for tree in trees):
+            continue
+        if patch.name not in kept:
+            message = "has no effect in the tree, and no commit holds it"
+            hint = f"Apply it, commit it, or let it go: fork patches drop {shell_word(patch.name)}"
+            yield Rule.UNCOMMITTED_CHANGES.error(message, hint, patch.path)
+        elif patch.path not in staged or staged[patch.path].item != item:
+            message = "has unstaged edits, and would be rewritten from the tree"
+            hint = "Make those edits in the tree too, and `git add` the patch."
+            yield Rule.UNCOMMITTED_CHANGES.error(message, hint, patch.path)

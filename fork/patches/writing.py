@@ -1,0 +1,115 @@
+"""Makes patches lead to given states, names new ones, and writes the series to the checkout."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fork.core.fork import Fork
+from fork.core.series import Series, read_series
+from fork.core.source import Source
+from fork.core.staging import replace_files
+from fork.core.workfiles import FileEdits
+from fork.git.building import edit_tree, store_files
+from fork.git.trees import EditedTree
+from fork.model.criteria import parse_criteria
+from fork.model.errors import BadInput, Refused, from_the_command_line
+from fork.model.findings import Finding, Rule
+from fork.model.patch import Patch
+from fork.model.paths import Change, Changes, is_inside_tree
+from fork.model.series import PATCH_SUFFIXES
+from fork.model.wording import excerpt
+from fork.patches.applier import Applier
+from fork.patches.applying import changes_between
+from fork.patches.check import overlaps
+
+
+class SeriesEdit(NamedTuple):
+    name: str  # of the patch that it is about, if it is about one
+    patches: Changes  # by name
+    files: list[str]  # of upstream's, that followed in the work tree
+    is_staged: bool
+    findings: list[Finding]
+
+
+class SeriesWriter:
+    def __init__(self, fork: Fork, series: Series) -> None:
+        self.fork, self.series, self.patches = fork, series, series.patches
+        self.applier = Applier(fork.repo)
+
+    def fitted(self, patches: Sequence[Patch], states: Sequence[EditedTree]) -> list[Patch]:
+        """Each patch made to lead to its state: as it is where it does, gone where it is idle."""
+        steps = {
+            patch.name: changes_between(states[n], states[n + 1]) for n, patch in enumerate(patches)
+        }
+        stale = {}
+        for number, patch in enumerate(patches):
+            edits = self.applier.apply(states[number], patch)
+            is_exact = edits is not None and states[number].plus(edits) == states[number + 1]
+            if steps[patch.name] and not is_exact:
+                stale[patch] = steps[patch.name]
+        fresh = self.applier.refreshed(stale)
+        return [fresh.get(patch, patch) for patch in patches if steps[patch.name]]
+
+    def new_patch(self, name: str, header: bytes, before: EditedTree, after: EditedTree) -> Patch:
+        [body] = self.applier.bodies([changes_between(before, after)])
+        return Patch(name, header + body, self.fork.places)
+
+    def free_name(self, title: str, taken: Sequence[str] = ()) -> str:
+        names = {*(patch.name for patch in self.patches), *taken}
+        numbers = [int(found[0]) for name in names if (found := re.match(r"[0-9]{1,6}", name))]
+        return numbered_name(max([len(names), *numbers]) + 1, title)
+
+    def typed_name(self, typed: str) -> str:
+        name = self.fork.places.patch_name(typed)
+        if (
+            not is_inside_tree(name)
+            or not name.isprintable()
+            or re.search(r"[\s\\]|^[#<=>|]", name)
+        ):
+            hint = f"Give a path under {self.fork.places.patches}/, without spaces."
+            raise BadInput(Rule.BAD_USAGE, f"{excerpt(name)} cannot be a patch's name", hint)
+        return name if name.endswith(PATCH_SUFFIXES) else f"{name}.patch"
+
+    def save(
+        self,
+        name: str,
+        patches: Sequence[Patch],
+        tree_changes: Changes,
+        *,
+        also: FileEdits | None = None,
+        source: Source | None = None,
+    ) -> SeriesEdit:
+        """Writes and stages the series, with these changes to upstream's files.
+
+        `also` are edits to the tool's files, and `source` is the fork's once those are made."""
+        fork, new = self.fork, [patch for patch in patches if patch not in self.patches]
+        if clashes := [f for patch in new for f in overlaps(source or fork.source({}), patch)]:
+            raise Refused.of(clashes)
+        files = (also or {}) | self.series.edits_for(patches)
+        present = fork.tree.items_at(files)
+        edits = store_files(fork.repo, present, files)
+        self.applier.flush()
+        # Nothing is written that the next command could not read.
+        saved = read_series(edit_tree(self.series.tree, edits), fork.places, fork.upstream.url)
+        findings, hint = [], "Put a line such as 'Until: pr:4711' above its diff."
+        for patch in (patch for patch in new if patch.name not in self.series.criteria):
+            findings += patch.warnings
+            if not saved.criteria[patch.name]:
+                findings.append(
+                    Rule.PATCH_NO_CRITERION.warning("has no exit criterion", hint, patch.path)
+                )
+        changes = {path: Change(present.get(path), item) for path, item in edits.items()}
+        replace_files(fork.repo, changes | tree_changes, fork.places)
+        by_name = {p.name: changes.get(p.path) for p in (*self.patches, *patches)}
+        changed = {name: change for name, change in by_name.items() if change}
+        return SeriesEdit(name, changed, list(tree_changes), bool(edits or tree_changes), findings)
+
+
+def numbered_name(number: int, title: str) -> str:
+    slug = re.sub(r"[^a-z0-9]+", "-", title.lower())[:52].strip("-")
+    return f"{number:04}-{slug or 'change'}.patch"
+
+
+def until_line(until: str | None) -> str:
+    with from_the_command_line():
+        return f"Until: {parse_criteria(' '.join(until.split()))}" if until else ""
