@@ -250,7 +250,7 @@ def patched(world, header=HEADER, config="", **more):
 
 
 def edited(world, files, ledger=None, **options):
-    """A fork with these versions of upstream's files, each declared `edit` unless told otherwise."""
+    """A fork with these versions of upstream's files, by default each declared `edit`."""
     ledger = ledger or "".join(f"edit {path} permanent why {path}\n" for path in sorted(files))
     return world.fork(files, ledger, **options)
 

@@ -7,7 +7,7 @@ from fork.core.upgrade import Step, Upgrade
 from fork.ledger.covering import cover_added
 from fork.ledger.hints import class_for
 from fork.model import alignment
-from fork.model.ledger import ADD, EDIT, OWN, Entry
+from fork.model.ledger import ADD, DEL, EDIT, KEEP, OWN, Entry, Ledger, ruling_among
 from fork.model.ledger_edit import with_entries, with_replacements
 from fork.model.paths import Change, Item
 from fork.model.patterns import Pattern
@@ -59,6 +59,12 @@ def absorb_adds(upgrade: Upgrade) -> Step[list[EntryUpdate]]:
     source, updates = upgrade.source, list[EntryUpdate]()
     same = {p for p, item in source.shipped.items() if source.owned.get(p) == item}
     same = {path for path in same if source.kind_of(path) == ADD}
+    otherwise = {path: _ruling_without(source.ledger, ADD, path) for path in same}
+    same -= {
+        path
+        for path, entry in otherwise.items()
+        if entry and entry.label == f"{DEL} {Pattern(path)}"
+    }
     for entry in source.ledger.entries if same else ():
         absorbed = sorted(filter(entry.pattern.matches, same))
         if entry.kind != ADD or not absorbed or entry.pattern.matches(upgrade.config.places.ledger):
@@ -69,6 +75,12 @@ def absorb_adds(upgrade: Upgrade) -> Step[list[EntryUpdate]]:
         taken = {each.pattern for each in source.ledger.entries}
         taken |= {each.pattern for update in updates for each in update.successors}
         successors = [entry._replace(pattern=each) for each in patterns if each not in taken]
+        successors += [
+            _exception(entry, path)
+            for path in absorbed
+            if (other := otherwise[path]) and other.kind == DEL
+            if Pattern(path) not in taken - {entry.pattern}
+        ]
         names = ", ".join(absorbed[:3]) + ", ..." * (len(absorbed) > 3)
         updates.append(EntryUpdate(entry, successors, f"upstream now ships {names} identically"))
     step = _updating(upgrade, updates)
@@ -113,9 +125,23 @@ def remove_ended_edits(upgrade: Upgrade) -> Step[list[EntryUpdate]]:
             reason = (
                 "no longer differs from upstream" if is_shipped else "upstream has no such file"
             )
-            updates.append(EntryUpdate(entry, [], reason))
+            other = _ruling_without(source.ledger, EDIT, path := entry.pattern.prefix)
+            is_exception = is_shipped and entry.pattern.is_literal and other and other.kind != KEEP
+            updates.append(
+                EntryUpdate(entry, [_exception(entry, path)] if is_exception else [], reason)
+            )
     same = [path for path, item in source.edited.items() if item == source.shipped[path]]
     return _updating(upgrade.with_files(dict.fromkeys(same)), updates)
+
+
+def _ruling_without(ledger: Ledger, kind: str, path: str) -> Entry | None:
+    others = [entry for entry in ledger.index.find(path) if entry.kind != kind]
+    return ruling_among(others, shipped=True)
+
+
+def _exception(entry: Entry, path: str) -> Entry:
+    """Without its entry, the file would fall to a glob that takes it out of the fork."""
+    return entry._replace(kind=KEEP, pattern=Pattern(path))
 
 
 def _updating(upgrade: Upgrade, updates: list[EntryUpdate]) -> Step[list[EntryUpdate]]:

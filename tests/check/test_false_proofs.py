@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from harness import CONFIG, FORK, LEDGER, Link, Program, Repo, World, numbered
+from harness import CONFIG, LEDGER, Link, Program, Repo, World, numbered
 
 
 def gitlink(repo, path, digit):
@@ -52,9 +52,7 @@ def test_odd_names_match_only_themselves(world):
     world.release(dict.fromkeys([*odd, "ax", "b"], "1"), "v1.1.0")
     repo = world.fork(dict.fromkeys(odd), tag="v1.1.0")
     for finding in repo.ask("check", code=1).json["findings"]:
-        command = finding["hint"].split("`")[1]
-        repo.spawn("-c", command.replace("fork", f"'{FORK}'", 1), program="bash")
-    repo.commit()
+        repo.append("fork/alignment.ledger", finding["hint"].split("`")[1] + "\n")
     world.release(dict.fromkeys([*odd, "ax", "b"], "2"))
     repo.fork("sync", "v2.0.0")
     world.assert_exact(repo, "v2.0.0", deleted=odd)

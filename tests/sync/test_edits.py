@@ -58,6 +58,16 @@ def test_an_entry_whose_file_is_upstreams_again_goes(world):
     assert entries(repo) == ["edit README.md", f"edit {LIB}"]
 
 
+@pytest.mark.parametrize("glob", ["del", "own"])
+def test_an_entry_that_was_an_exception_leaves_one(world, glob):
+    ledger = f"edit {APP} permanent why\nadd src/new permanent why\n{glob} src/* permanent why\n"
+    repo = edited(world, {APP: OURS[APP], LIB: None, "src/new": "1"}, ledger)
+    world.release({APP: OURS[APP], "src/new": "1"})
+    repo.fork("sync", "v2.0.0")
+    assert (repo.read(APP), repo.read("src/new")) == (OURS[APP], "1")
+    repo.fork("check", "--strict")
+
+
 def test_edits_never_land_where_the_ledger_deletes(world):
     repo = edited(world, OURS, "edit src/* permanent why\ndel old/** permanent why\n")
     world.release({APP: None, "old/app.py": numbered("app")})

@@ -63,9 +63,8 @@ def test_sync_check_and_undo(tmp_path, old, changes, ours, rules, is_on_a_branch
         repo.fork("check")
 
         same = {p for p in ours if p in new and (ours[p], type(ours[p])) == (new[p], type(new[p]))}
-        if same:  # the entry goes, and with it what it made an exception of
-            return
-        if ours.keys() & new.keys() or without_clashes(wanted) != wanted:
+        same -= {path for path in same if rules.get(path) == "del" and ("del", path) in entries}
+        if (ours.keys() - same) & new.keys() or without_clashes(wanted) != wanted:
             event("refused")
             repo.refuses("sync", "v2.0.0")
             return
@@ -75,7 +74,7 @@ def test_sync_check_and_undo(tmp_path, old, changes, ours, rules, is_on_a_branch
         synced = {path: item for path, item in repo.tree().items() if not path.startswith("fork/")}
         assert synced == {path: sources[path] for path in wanted}
         assert repo.is_clean()
-        assert repo.tree()[LEDGER] == old_tree[LEDGER]
+        assert (repo.tree()[LEDGER] == old_tree[LEDGER]) != bool(same)
         assert world.upstream.head in repo.read(LOCK)
 
         undeclared = [
