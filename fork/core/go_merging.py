@@ -18,7 +18,7 @@ from fork.model.paths import Item
 
 
 def merge_go_files(repo: Repository, merge: Merge) -> tuple[Merge, dict[str, list[str]]]:
-    """Also returns the paths that it settled, each with the choices between two new versions."""
+    """Also returns the paths that it settled or made choices in, each with those choices."""
     settled: dict[str, list[str]] = {}
     for path, stages in merge.unmerged.items():
         name, marked = path.rpartition("/")[2], merge.edits.get(path)
@@ -33,8 +33,9 @@ def merge_go_files(repo: Repository, merge: Merge) -> tuple[Merge, dict[str, lis
                     repo, GoMod(base), GoMod(upstream), GoMod(fork)
                 )
             result = Item(marked.mode, write_blobs(repo, [content])[0])
+            settled |= {path: choices} if is_clean or choices else {}
             if is_clean:
-                merge, settled[path] = merge.settling({path: result}), choices
+                merge = merge.settling({path: result})
             else:  # what is left for a person is then just the other text
                 merge = merge._replace(edits=merge.edits | {path: result})
     return merge, settled
@@ -54,7 +55,7 @@ def _merge_go_mod(
             side.requirements[module].version if module in side.requirements else "none"
             for side in (base, upstream, fork)
         )
-        if len({was, theirs, ours}) == 3:
+        if len({was, theirs, ours}) == 3 or (was != "none" and "none" in (theirs, ours)):
             whose, other = ("upstream", ours) if version == theirs else ("the fork", theirs)
             choices.append(f"{module}: {whose}'s {version}, over {other}")
     return content, is_clean, choices

@@ -10,7 +10,8 @@ from fork.core.conflicts import Conflict, count_markers
 from fork.core.resolutions import Resolution, stored_resolutions
 from fork.git.merging import Merge, Stages, merge_files
 from fork.git.repository import Repository
-from fork.git.trees import EditedTree
+from fork.git.trees import EditedTree, Tree
+from fork.model.diff import has_words
 from fork.model.paths import Changes, Edits, Item, sides
 
 Way = Literal["by-hand", "reused", "requirements", "union", "upstreams"]
@@ -76,7 +77,10 @@ class Resolutions:
             changes = resolution.further_changes() if replayed else {}
             # Code may have moved from a conflicting file to another, so that goes whole or not.
             is_whole = replayed.keys() == resolution.fingerprints.keys()
-            if changes and (not is_whole or resolution.commit in self.unfit):
+            is_split = (
+                replayed and not is_whole and (changes or _may_move_code(resolution, replayed))
+            )
+            if is_split or (changes and resolution.commit in self.unfit):
                 doubtful |= replayed
                 prefilled |= dict.fromkeys(replayed, resolution)
                 continue
@@ -116,6 +120,25 @@ def edits_for(changes: Changes, onto: EditedTree) -> Edits | None:
     }
     merge = merge_files(onto.tree.repo, moved_on)
     return None if merge.conflicts else edits | merge.edits
+
+
+def _may_move_code(resolution: Resolution, replayed: Edits) -> bool:
+    """Whether lines that leave these files may have gone to the resolution's other files."""
+
+    def lines(tree: Tree, path: str) -> set[bytes]:
+        item = tree.get(path)
+        content = tree.repo.objects.read(item.oid) if item and item.is_file else b""
+        return {line.strip() for line in content.split(b"\n") if has_words(line)}
+
+    before, after = resolution.before, resolution.after
+    others = resolution.fingerprints.keys() - replayed.keys()
+    arrived = {line for path in others for line in lines(after, path) - lines(before, path)}
+    for path in replayed if arrived else ():
+        was, now = lines(before, path), lines(after, path)
+        # Where a file only loses lines, they may also have been reworded on the way.
+        if (was - now) & arrived or now < was:
+            return True
+    return False
 
 
 def _replay(

@@ -1,11 +1,13 @@
 """Differences as people read them. No proof rests on these."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+import tempfile
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 from fork.git.building import trees_of
-from fork.git.process import lines
+from fork.git.process import Runner, configuring, lines
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.diff import LineCount
@@ -27,12 +29,15 @@ def renames(repo: Repository, gone: Mapping[str, Item], new: Mapping[str, Item])
     return dict(zip(records[1::3], records[2::3], strict=True))
 
 
-def diff_each(repo: Repository, groups: Sequence[Changes], *flags: str) -> list[bytes]:
+def diff_each(
+    repo: Repository, groups: Sequence[Changes], *flags: str, with_attributes: bool = False
+) -> list[bytes]:
     """Git's output for each group of changes, with a fixed number of processes."""
     if not any(groups):
         return [b""] * len(groups)
     trees = trees_of(repo, [side for changes in groups for side in sides(changes)])
-    return _diff_pairs(repo, list(zip(trees[::2], trees[1::2], strict=True)), *flags)
+    with nullcontext(repo.git) if with_attributes else _without_attributes(repo) as git:
+        return _diff_pairs(git, list(zip(trees[::2], trees[1::2], strict=True)), *flags)
 
 
 def unified_diffs(repo: Repository, *groups: Changes) -> list[dict[str, str]]:
@@ -63,7 +68,8 @@ def line_counts(repo: Repository, *groups: Changes) -> list[dict[str, LineCount]
 
 
 def tree_line_counts(old: Tree, new: Tree) -> dict[str, LineCount]:
-    return _counts(_diff_pairs(old.repo, [(old, new)], "-z", "--numstat", "--no-renames")[0])
+    with _without_attributes(old.repo) as git:
+        return _counts(_diff_pairs(git, [(old, new)], "-z", "--numstat", "--no-renames")[0])
 
 
 class LineEdit(NamedTuple):
@@ -102,12 +108,21 @@ def patch_ids(repo: Repository, steps: Sequence[tuple[str, ...]]) -> list[str]:
     return repo.git.text("patch-id", "--stable", stdin=diffs).split()[::2]
 
 
-def _diff_pairs(repo: Repository, pairs: list[tuple[Tree, Tree]], *flags: str) -> list[bytes]:
+@contextmanager
+def _without_attributes(repo: Repository) -> Iterator[Runner]:
+    """Git that sees no `.gitattributes`, whose `-diff` would hide a change from a reviewer."""
+    with tempfile.TemporaryDirectory(prefix="fork-") as empty:
+        place = {"GIT_DIR": str(repo.git_dir), "GIT_WORK_TREE": empty}
+        git = repo.git.within(empty, place | {"GIT_INDEX_FILE": f"{empty}/index"})
+        yield git.configured(configuring("attr.tree="))
+
+
+def _diff_pairs(git: Runner, pairs: list[tuple[Tree, Tree]], *flags: str) -> list[bytes]:
     names = lines(f"{old.oid} {new.oid}" for old, new in pairs)
     args = ("-c", "diff.suppressBlankEmpty=false", "diff-tree", "--stdin", *_PLAIN, *flags)
     # Git echoes each pair above its diff.
     echo = rb"(?<![^\n\0])[0-9a-f]{40,64} [0-9a-f]{40,64}\n"
-    return re.split(echo, repo.git.run(*args, stdin=names))[1:]
+    return re.split(echo, git.run(*args, stdin=names))[1:]
 
 
 def _counts(output: bytes) -> dict[str, LineCount]:

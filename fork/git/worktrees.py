@@ -40,6 +40,10 @@ def add(repo: Repository, purpose: str, commit: str, folder: Path | None = None)
     return folder
 
 
+def repair(repo: Repository, folder: Path) -> None:
+    repo.git.configured(repo.no_hooks).run("worktree", "repair", str(folder))
+
+
 def show_conflict(ours: Tree, folder: Path, merge: Merge) -> None:
     """Leaves a worktree that is on `ours` as a cherry-pick with this outcome would."""
     git = _git_in(ours.repo, folder)

@@ -125,13 +125,18 @@ def remove_ended_edits(upgrade: Upgrade) -> Step[list[EntryUpdate]]:
             reason = (
                 "no longer differs from upstream" if is_shipped else "upstream has no such file"
             )
-            other = _ruling_without(source.ledger, EDIT, path := entry.pattern.prefix)
-            is_exception = is_shipped and entry.pattern.is_literal and other and other.kind != KEEP
             updates.append(
-                EntryUpdate(entry, [_exception(entry, path)] if is_exception else [], reason)
+                EntryUpdate(entry, left_of_edit(source.ledger, entry) if is_shipped else [], reason)
             )
     same = [path for path, item in source.edited.items() if item == source.shipped[path]]
     return _updating(upgrade.with_files(dict.fromkeys(same)), updates)
+
+
+def left_of_edit(ledger: Ledger, entry: Entry) -> list[Entry]:
+    """What takes the place of an `edit` entry whose file stays, and is no longer edited."""
+    other = _ruling_without(ledger, EDIT, entry.pattern.prefix)
+    is_exception = entry.pattern.is_literal and other and other.kind != KEEP
+    return [_exception(entry, entry.pattern.prefix)] if is_exception else []
 
 
 def _ruling_without(ledger: Ledger, kind: str, path: str) -> Entry | None:

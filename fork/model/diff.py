@@ -67,6 +67,11 @@ def split_bytes(content: bytes) -> list[bytes]:
     return re.findall(rb"[^\n]*\n|[^\n]+", content)
 
 
+def has_words(line: bytes) -> bool:
+    """The other lines, such as a lone brace, recur everywhere."""
+    return re.search(rb"[\w\x80-\xff]", line) is not None
+
+
 def parse_diff(lines: list[bytes], strip: int = 1) -> list[FileDiff]:
     files: list[FileDiff] = []
     at, with_lf = 0, list[bytes]()

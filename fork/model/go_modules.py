@@ -169,8 +169,8 @@ def _merge_one(
     if upstream == base:
         return fork
     if upstream is None or fork is None:
-        # An indirect requirement is only a floor under a version, and keeping one breaks nothing.
-        if (left := upstream or fork) and left.is_indirect and not _is_lowered(base, left):
+        # An indirect requirement is only a floor under a version, so its removal decides nothing.
+        if (left := upstream or fork) and base and base.is_indirect and not _is_lowered(base, left):
             return left
         raise Unreadable
     if base and base.version in (upstream.version, fork.version):

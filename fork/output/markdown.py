@@ -24,7 +24,8 @@ _HARMLESS_WORD = re.compile(
 
 def render_markdown(report: Report, limit: int = GITHUB_LIMIT - 1000) -> str:
     """Shows ever less of each list until the whole fits the limit, in bytes."""
-    for rows, diff_lines in ((200, 80), (50, 30), (20, 10), (10, 0), (3, 0), (0, 0)):
+    whole = [(200, limit), (200, 300)] * any(each.has_whole_diffs for each in report.sections)
+    for rows, diff_lines in (*whole, (200, 80), (50, 30), (20, 10), (10, 0), (3, 0), (0, 0)):
         text = _render(report, rows, diff_lines)
         if len(text.encode()) <= limit:
             return text

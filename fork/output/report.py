@@ -22,6 +22,7 @@ class Section(NamedTuple):
     rows: Sequence[Row]
     limit: int | None = 20  # rows shown before the rest is counted; JSON is never cut
     is_urgent: bool = False  # comes first in a report, even before its findings
+    has_whole_diffs: bool = False  # cut only where the format has a limit
 
 
 class TestCase(NamedTuple):

@@ -82,7 +82,7 @@ def _section(section: Section) -> Iterator[Line]:
         ]
         for note in row.notes:
             yield [("    | ", "dim"), (note, "")]
-        yield from _detail(row.diff)
+        yield from _detail(row.diff, is_whole=section.has_whole_diffs)
     if hidden := len(section.rows) - len(rows):
         yield [(f"  ... and {hidden:,} more (--format json lists all)", "dim")]
 
@@ -108,9 +108,9 @@ def _findings(findings: Sequence[Finding]) -> Iterator[Line]:
             yield [("  hint: ", "dim"), (finding.hint, "")]
 
 
-def _detail(detail: str) -> Iterator[Line]:
+def _detail(detail: str, *, is_whole: bool = False) -> Iterator[Line]:
     lines = detail.split("\n") if detail else []
-    for line in lines[:MAX_DETAIL_LINES]:
-        yield [("    | ", "dim"), (line[:500].expandtabs(4), _DIFF_STYLES.get(line[:1], ""))]
-    if len(lines) > MAX_DETAIL_LINES:
+    for line in lines if is_whole else [each[:500] for each in lines[:MAX_DETAIL_LINES]]:
+        yield [("    | ", "dim"), (line.expandtabs(4), _DIFF_STYLES.get(line[:1], ""))]
+    if len(lines) > MAX_DETAIL_LINES and not is_whole:
         yield [(f"    | ... and {len(lines) - MAX_DETAIL_LINES:,} more lines", "dim")]

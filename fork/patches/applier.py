@@ -64,7 +64,7 @@ class Applier:
         kinds = ["--binary" if self._is_binary(step) else "--text" for step in steps]
         for kind in set(kinds):
             chosen = {n: step for n, step in enumerate(steps) if kinds[n] == kind}
-            diffs = diff_each(self.repo, list(chosen.values()), *flags, kind)
+            diffs = diff_each(self.repo, list(chosen.values()), *flags, kind, with_attributes=True)
             bodies |= zip(chosen, diffs, strict=True)
         return [bodies[number] for number in range(len(steps))]
 

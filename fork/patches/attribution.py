@@ -4,7 +4,6 @@ All versions of a file are held as one list of lines, each with the patch that a
 that removes it. Changing those two numbers changes every version at once, and cannot conflict.
 """
 
-import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from fork.git.diffs import LineEdit
+from fork.model.diff import has_words
 
 NEVER = sys.maxsize
 
@@ -69,11 +69,16 @@ class FileHistory:
     ) -> None:
         """Makes the last version `wanted`. What belongs to no patch goes to `otherwise`."""
         lines: list[Line] = []
-        for unchanged, spot in self._spots(edits, wanted):
+        spots = list(self._spots(edits, wanted))
+        claims = _with_moved_lines(claims, [line for _, spot in spots for line in spot.lines])
+        for unchanged, spot in spots:
             lines += unchanged
-            owner = _owner(spot, claims) or otherwise
+            votes = {patch: _votes(spot, claim) for patch, claim in claims.items()}
+            claiming = {patch: claims[patch] for patch in claims if votes[patch]}
+            owner = max(claiming, key=lambda patch: (votes[patch], patch), default=0)
+            owner = owner or _owner_by_place(spot, claims) or otherwise
             for part in _around_restored_lines(spot):
-                lines += [part] if isinstance(part, Line) else _rewritten(part, claims, owner)
+                lines += [part] if isinstance(part, Line) else _rewritten(part, claiming, owner)
         self._lines = lines
 
     def _spots(
@@ -90,20 +95,36 @@ class FileHistory:
         yield lines[done:], _Spot([], [], [])
 
 
-def _owner(spot: _Spot, claims: Mapping[int, Claim]) -> int:
+def _with_moved_lines(claims: Mapping[int, Claim], going: list[Line]) -> dict[int, Claim]:
+    """A patch's line that leaves its place may turn up in another."""
+    moved: dict[int, set[bytes]] = {}
+    for line in going:
+        if line.added_by and line.removed_by == NEVER and has_words(line.text):
+            moved.setdefault(line.added_by, set()).add(_bare(line.text))
+    joined = dict(claims)
+    for patch, texts in moved.items():
+        claim = claims.get(patch, Claim(set(), set(), set()))
+        joined[patch] = claim._replace(added=claim.added | texts)
+    return joined
+
+
+def _votes(spot: _Spot, claim: Claim) -> int:
+    """How many of these lines the diff has. One common line, far from its context, is chance."""
+    going = [line.text for line in spot.lines if line.removed_by == NEVER]
+    is_telling = has_words if any(map(has_words, going + spot.added)) else bool
+    added, going = [*filter(is_telling, spot.added)], [*filter(is_telling, going)]
+    removes = sum(_bare(text) in claim.removed for text in going)
+    votes = removes + sum(_bare(text) in claim.added for text in added)
+    is_near = any(has_words(x.text) and _bare(x.text) in claim.context for x in spot.neighbours)
+    return votes if removes or is_near or 2 * votes > len(added) + len(going) else 0
+
+
+def _owner_by_place(spot: _Spot, claims: Mapping[int, Claim]) -> int:
     """The patch whose lines these are, or else that has lines next to them. 0 if none has."""
     going = [line.text for line in spot.lines if line.removed_by == NEVER]
-    is_telling = _has_words if any(map(_has_words, going + spot.added)) else bool
-    votes = {
-        patch: sum(is_telling(text) and _bare(text) in claim.added for text in spot.added)
-        + sum(is_telling(text) and _bare(text) in claim.removed for text in going)
-        for patch, claim in claims.items()
-    }
-    if any(votes.values()):
-        return max(votes, key=lambda patch: (votes[patch], patch))
     if patch := max((line.last_patch for line in spot.lines), default=0):
         return patch
-    near = {_bare(line.text) for line in spot.neighbours if _has_words(line.text)}
+    near = {_bare(line.text) for line in spot.neighbours if has_words(line.text)}
     # An edit within a diff's context, and not of it, stands where that diff's own change stood.
     around = [
         patch
@@ -139,7 +160,7 @@ def _around_restored_lines(spot: _Spot) -> Iterator[Line | _Spot]:
 def _rewritten(spot: _Spot, claims: Mapping[int, Claim], owner: int) -> Iterator[Line]:
     def claimant(text: bytes, side: str) -> int:
         found = (patch for patch, claim in claims.items() if _bare(text) in getattr(claim, side))
-        return max(found, default=0) if _has_words(text) else 0
+        return max(found, default=0) if has_words(text) else 0
 
     going = [line for line in spot.lines if line.removed_by == NEVER]
     # Line for line, each new one goes where the one that it replaces came from.
@@ -156,10 +177,6 @@ def _rewritten(spot: _Spot, claims: Mapping[int, Claim], owner: int) -> Iterator
     for text in () if successors else spot.added:
         owner = claimant(text, "added") or owner
         yield Line(text, owner)
-
-
-def _has_words(text: bytes) -> bool:
-    return re.search(rb"[\w\x80-\xff]", text) is not None
 
 
 def _bare(text: bytes) -> bytes:

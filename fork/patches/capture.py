@@ -7,11 +7,12 @@ from fork.core.source import Source
 from fork.core.workfiles import FileEdits
 from fork.git.index import Index, staged_tree
 from fork.git.trees import Tree
+from fork.ledger.following import left_of_edit
 from fork.model import alignment
 from fork.model.errors import BadInput, Refused
 from fork.model.findings import Finding, Rule
 from fork.model.ledger import KEEP, Entry, parse_ledger
-from fork.model.ledger_edit import without_lines
+from fork.model.ledger_edit import with_replacements
 from fork.model.patch import as_header
 from fork.model.paths import CHARTER, Change, Changes
 from fork.model.patterns import Pattern, matches_any
@@ -95,10 +96,11 @@ def _leaving_the_ledger(fork: Fork, named: Sequence[Pattern]) -> dict[str, Entry
 def _without_entries(fork: Fork, leaving: dict[str, Entry]) -> tuple[FileEdits, Source]:
     """An entry goes with the last of its files."""
     source, places = fork.source({}).with_files(dict.fromkeys(leaving)), fork.places
-    ended = [e.line for e in leaving.values() if leaving.keys() >= set(fork.covered[e])]
+    ended = [entry for entry in leaving.values() if leaving.keys() >= set(fork.covered[entry])]
     if not ended:
         return {}, source
-    content = without_lines(fork.tree.read(places.ledger) or b"", ended, places)
+    successors = {entry: left_of_edit(fork.ledger, entry) for entry in ended}
+    content = with_replacements(fork.tree.read(places.ledger) or b"", successors, places)
     return {places.ledger: content}, source._replace(ledger=parse_ledger(content, places))
 
 

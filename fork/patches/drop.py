@@ -1,5 +1,6 @@
 """`fork patches drop`."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from fork.core.fork import Fork
@@ -7,12 +8,14 @@ from fork.core.upgrade import Prober
 from fork.criteria.judge import Judge, require_due
 from fork.git.trees import EditedTree, Tree
 from fork.model.criteria import Assessment
+from fork.model.diff import has_words, split_bytes
 from fork.model.errors import BadInput, Refused
 from fork.model.findings import Rule
 from fork.model.patch import Patch
-from fork.model.paths import Changes
+from fork.model.paths import Changes, Item
 from fork.model.patterns import Pattern, matches_any
-from fork.patches.applying import DoesNotApply, apply_patches, changes_between
+from fork.patches.applying import DoesNotApply, apply_patches, changes_between, try_patch
+from fork.patches.attribution import claim_of
 from fork.patches.explaining import explaining_states, wanted_versions
 from fork.patches.mending import MendedSeries, read_mended
 from fork.patches.rebase import Rebase, RebasedSeries
@@ -26,6 +29,9 @@ _STRAY_EDITS = "the tree's further edits"
 def drop(fork: Fork, name: str, prober: Prober | None) -> tuple[SeriesEdit, Assessment | None]:
     """With a prober, a patch that has a `probe:` criterion goes only if that is met."""
     mended, assessment = read_mended(fork), None
+    if (listed := fork.places.patch_name(name)) in mended.missing:
+        writer, series = SeriesWriter(fork, mended.series), fork.places.series
+        return writer.save(listed, writer.patches, {}, also={series: mended.edits[series]}), None
     patch = mended.series.require(name)
     if not _is_in_order(fork, mended, patch):
         if prober and mended.series.criteria[patch.name].has("probe"):
@@ -82,6 +88,7 @@ def _drop_from_disorder(fork: Fork, mended: MendedSeries, patch: Patch) -> Serie
         rebased = _without(fork, explained, patch.name)
         successors = {each.name: each for each in rebased.patches}
         changes = changes_between(top, EditedTree(fork.view, rebased.patched))
+        changes = _of_its_own_lines(fork, mended, patch, changes)
         _refuse_to_lose(fork, changes, [each for each in related if each is not patch], successors)
     patches = [
         successors.get(each.name, each)
@@ -101,6 +108,30 @@ def _sharing_files(mended: MendedSeries, patch: Patch) -> tuple[list[Patch], set
         related = [each for each in files if not paths.isdisjoint(files[each])]
         if paths == (paths := paths.union(*(files[each] for each in related))):
             return related, paths
+
+
+def _of_its_own_lines(fork: Fork, mended: MendedSeries, patch: Patch, changes: Changes) -> Changes:
+    """A refresh gives a patch the lines that stand in its place, but a drop may not take those."""
+
+    def lines(item: Item | None) -> Counter[bytes]:
+        content = fork.repo.objects.read(item.oid) if item and item.is_file else b""
+        return Counter(line.rstrip(b"\r") for line in content.split(b"\n") if line.strip())
+
+    claims = [claim_of(split_bytes(patch.body)), *mended.claims.get(patch.name, {}).values()]
+    added, kept = set[bytes]().union(*(claim.added for claim in claims)), Changes()
+    # A diff spells out no line of a binary file, nor of one that it only renames.
+    given = try_patch(EditedTree(fork.view, {}), patch) or {}
+    for path, (old, new) in changes.items():
+        going = lines(old) - lines(new)
+        if going.keys() <= added or old == given.get(path):
+            kept[path] = changes[path]
+        elif any(has_words(line) for line in going.keys() & added):
+            message = f"mixes the lines of {patch.name} with later edits"
+            hint = (
+                "To drop those too, run `fork patches refresh` first. Else revert it in the file."
+            )
+            raise Refused(Rule.PATCH_CONFLICT, message, hint, path)
+    return kept
 
 
 def _refuse_to_lose(

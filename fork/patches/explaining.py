@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from fork.core.fork import Fork
 from fork.git.building import write_blobs
-from fork.git.diffs import line_edits
+from fork.git.diffs import line_edits, renames
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree
 from fork.model.diff import split_bytes
@@ -40,12 +40,24 @@ def explaining_states(
     """The view, the state after each patch, and last the one with what no patch accounts for."""
     states, claims = _states_as_far_as_they_apply(fork, patches, damaged)
     edits = [dict(state.edits) for state in (*states, states[-1])]
-    for path, item in wanted.items():
-        if item != states[-1].get(path):
-            versions = [state.get(path) for state in states]
-            explained = _explained(fork.repo, versions, item, claims.get(path, {}))
-            for each, version in zip(edits, explained, strict=True):
-                each[path] = version
+    differing = {path: item for path, item in wanted.items() if item != states[-1].get(path)}
+    gone = {p: was for p, item in differing.items() if not item and (was := states[-1].get(p))}
+    new = {p: item for p, item in differing.items() if item and not states[-1].get(p)}
+    for old, path in renames(fork.repo, gone, new).items():
+        if any(state.get(old) and state.get(path) for state in states) or path in claims:
+            continue
+        versions = [state.get(old) or state.get(path) for state in states]
+        explained = _explained(fork.repo, versions, new[path], claims.get(old, {}))
+        # A new name for upstream's file is a change of its own. One that a patch gave is replaced.
+        for number, (each, version) in enumerate(zip(edits, explained, strict=True)):
+            is_upstreams_name = fork.view.get(old) and number < len(states)
+            each |= {old: version, path: None} if is_upstreams_name else {old: None, path: version}
+        del differing[old], differing[path]
+    for path, item in differing.items():
+        versions = [state.get(path) for state in states]
+        explained = _explained(fork.repo, versions, item, claims.get(path, {}))
+        for each, version in zip(edits, explained, strict=True):
+            each[path] = version
     return [states[0].plus(each) for each in edits]
 
 
@@ -85,7 +97,7 @@ def _explained(
     def is_text(item: Item | None) -> bool:
         return bool(item and item.is_file and b"\0" not in repo.objects.read(item.oid))
 
-    if wanted in versions:  # what later patches do to it was taken back
+    if wanted in versions:  # what later patches do to it, if anything, was taken back
         return from_on(new_patch - versions[::-1].index(wanted))
     changing = [n for n, (old, new) in enumerate(pairwise(versions), 1) if old != new]
     if wanted and is_text(wanted) and claims and not any(versions):

@@ -9,23 +9,28 @@ from fork.core.fork import Fork
 from fork.core.series import Series, read_series
 from fork.core.workfiles import FileEdits
 from fork.git.building import edit_tree, store_files
+from fork.git.index import Index
 from fork.model import patch as patch_format
 from fork.model.diff import DiffError, parse_diff, spelled, split_bytes
 from fork.model.errors import BadInput
-from fork.model.mail import without_diffstat
+from fork.model.mail import DIVIDER, SEPARATOR, without_diffstat
 from fork.model.patch import Patch
+from fork.model.patch_criteria import criteria_in
+from fork.model.paths import decode, encode
 from fork.model.series import (
     MAX_BYTES,
     PATCH_SUFFIXES,
     SeriesLine,
+    in_order,
     parse_series,
-    without_patches,
 )
 from fork.patches.attribution import Claim, claim_of
 
 _CONFLICT = re.compile(
     rb"(?ms)^<{7,} [^\n]*\n(.*?)(?:^\|{7,}[^\n]*\n.*?)?^={7,}\r?\n(.*?)^>{7,} [^\n]*\n?"
 )
+_SIDES = (rb"\1", rb"\2")
+_NO_CRITERION = "one side of a merge gave no criterion"
 _DIFF_START = re.compile(rb"(?m)^(?:diff |Index: |--- [^\n]*\n\+\+\+ |@@ -)")
 
 
@@ -33,11 +38,13 @@ class MendedSeries(NamedTuple):
     series: Series  # each damaged patch has a stand-in with its words
     edits: FileEdits  # that give this series
     claims: dict[str, dict[str, Claim]]  # of the damaged patches, by name and then by path
+    missing: set[str]  # listed, with no file
 
 
 def read_mended(fork: Fork) -> MendedSeries:
     tree, places = fork.tree, fork.places
     edits: FileEdits = {}
+    missing: set[str] = set()
     for path in (places.series, places.upstream_map, places.patch_attributes):
         if (content := tree.read(path, MAX_BYTES)) and _CONFLICT.search(content):
             edits[path] = _without_repeats(_both_sides(content))
@@ -45,8 +52,16 @@ def read_mended(fork: Fork) -> MendedSeries:
     lines = [SeriesLine(name) for name in present if name.endswith(PATCH_SUFFIXES)]
     if (listing := edits.get(places.series, tree.read(places.series, MAX_BYTES))) is not None:
         lines, _ = parse_series(listing, places)
-        if missing := {line.name for line in lines} - set(present):
-            edits[places.series] = without_patches(listing, places.series, missing, places)
+        missing = {line.name for line in lines} - set(present)
+        # One side dropped it, and the other changed it. The tree says which of them holds.
+        unmerged = set(map(places.patch_name, Index(fork.repo).unmerged()))
+        names = [line.name for line in lines if line.name not in missing]
+        disputed = [
+            n for n in present if n in unmerged and n.endswith(PATCH_SUFFIXES) and n not in names
+        ]
+        if missing or disputed:
+            edits[places.series] = in_order(listing, names + disputed, places)
+            lines += map(SeriesLine, disputed)
     claims = {}
     for name, strip, _ in lines:
         path = f"{places.patches}/{name}"
@@ -55,7 +70,7 @@ def read_mended(fork: Fork) -> MendedSeries:
             edits[path] = _stand_in(fork, content, strip)
             claims[name] = {p: c for p, c in _claims(content, strip).items() if p in fork.changes}
     mended = edit_tree(tree, store_files(fork.repo, tree.items_at(edits), edits) if edits else {})
-    return MendedSeries(read_series(mended, places, fork.upstream.url), edits, claims)
+    return MendedSeries(read_series(mended, places, fork.upstream.url), edits, claims, missing)
 
 
 def _both_sides(content: bytes) -> bytes:
@@ -88,10 +103,22 @@ def _stand_in(fork: Fork, content: bytes, strip: int) -> bytes:
         start = found.start() if (found := _DIFF_START.search(text)) else len(text)
         return text[:start], text[start:]
 
-    header, _ = parts(_both_sides(content))
-    header = without_diffstat(header)
-    for side in (rb"\1", rb"\2"):
-        if _parses(fork, whole := header + parts(_CONFLICT.sub(side, content))[1], strip):
+    (ours, our_diff), (theirs, their_diff) = (parts(_CONFLICT.sub(x, content)) for x in _SIDES)
+    ours, theirs = without_diffstat(ours), without_diffstat(theirs)
+    lines = split_bytes(ours)
+    end = next((n for n, line in enumerate(lines) if DIVIDER.match(line)), len(lines))
+    more = b"".join(line for line in split_bytes(theirs) if line not in lines)
+    note = SEPARATOR.sub(rb">\g<0>", more) + b"\n" if more else b""
+    # One side's criterion must not retire the other side's change.
+    criteria = [
+        criteria_in(decode(x), fork.upstream.url, fork.places.patches, 1) for x in (ours, theirs)
+    ]
+    if any(criteria) and criteria[0] != criteria[1]:
+        joined = dict.fromkeys(str(c) for each in criteria for c in each or [_NO_CRITERION])
+        note += encode(f"Until: {','.join(joined)}\n\n")
+    header = b"".join([*lines[:end], note, *lines[end:]])
+    for diff in (our_diff, their_diff):
+        if _parses(fork, whole := header + diff, strip):
             return whole
     name = spelled(fork.places.series, strip)  # no tree of upstream's has it, so it never applies
     header += b"" if header.endswith(b"\n") or not header else b"\n"

@@ -1,4 +1,4 @@
-"""Takes a commit of the fork's own from another branch: what it does to the source, three-way."""
+"""Reads what a commit of the fork's own does to the source, the series and the ledger."""
 
 from typing import NamedTuple
 
@@ -11,10 +11,11 @@ from fork.git.repository import Commit
 from fork.git.trees import EditedTree, Tree
 from fork.model.errors import BadInput, Refused
 from fork.model.findings import Rule
-from fork.model.ledger import KEEP, parse_ledger
+from fork.model.ledger import EDIT, KEEP, parse_ledger
 from fork.model.ledger_edit import with_entries, with_replacements
 from fork.model.patch import Patch
 from fork.model.paths import Edits, sides
+from fork.model.patterns import Pattern
 from fork.model.wording import short
 from fork.patches.applying import DoesNotApply, apply_patches, changes_between
 
@@ -24,6 +25,7 @@ class OwnCommit(NamedTuple):
     edits: Edits  # to that, apart from the ledger and the patch files
     patches: list[Patch]  # that it adds or changes
     new_patches: list[Patch]
+    dropped: set[str]  # the names of the patches that it removes
     ledger: FileEdits  # this branch's, with the entries that the commit adds
     source: Source  # this branch's, under that ledger
 
@@ -54,6 +56,7 @@ def read_own_commit(fork: Fork, commit: Commit) -> OwnCommit | None:
     changed = [patch for patch in patches if was.get(patch.name) != patch.content]
 
     known = {entry.label for entry in (*old.ledger.entries, *fork.ledger.entries)}
+    known |= {f"{EDIT} {Pattern(path)}" for path in fork.patched_paths}  # here it is a patch's
     entries = {entry.pattern: entry for entry in new.ledger.entries if entry.label not in known}
     content = present = fork.tree.read(places.ledger) or b""
     replaced = {e: [entries.pop(e.pattern)] for e in fork.ledger.entries if e.pattern in entries}
@@ -61,9 +64,11 @@ def read_own_commit(fork: Fork, commit: Commit) -> OwnCommit | None:
     content = with_entries(content, list(entries.values()), places) if entries else content
     source = fork.source({})._replace(ledger=parse_ledger(content, places))
     ledger: FileEdits = {places.ledger: content} if content != present else {}
-    return OwnCommit(
-        before, edits, changed, [p for p in changed if p.name not in was], ledger, source
+    added, dropped = (
+        [p for p in changed if p.name not in was],
+        was.keys() - {p.name for p in patches},
     )
+    return OwnCommit(before, edits, changed, added, dropped, ledger, source)
 
 
 def _built(fork: Fork, files: ForkTree) -> tuple[EditedTree, list[Patch]]:

@@ -10,13 +10,11 @@ from fork.model.errors import BadInput, CannotTell, Refused
 from fork.model.findings import Finding, Rule
 from fork.model.patch import Patch, as_header
 from fork.model.paths import Edits
-from fork.model.wording import shell_word
-from fork.patches.applying import DoesNotApply, apply_patches
+from fork.model.wording import printable, shell_word
+from fork.patches.applying import DoesNotApply, apply_patches, changes_between
 from fork.patches.explaining import explaining_states, wanted_versions
 from fork.patches.mending import MendedSeries, read_mended
 from fork.patches.writing import SeriesEdit, SeriesWriter, until_line
-
-_LEFT_OVER = "Further edits"
 
 
 def refresh(fork: Fork, name: str | None, reason: str | None, until: str | None) -> SeriesEdit:
@@ -33,8 +31,10 @@ def refresh(fork: Fork, name: str | None, reason: str | None, until: str | None)
     *states, top = explaining_states(fork, writer.patches, mended.claims, wanted)
     patches = writer.fitted(writer.patches, states)
     if top != states[-1]:
-        header = as_header(f"{reason or name or _LEFT_OVER}\n\n{criterion}")
-        name = writer.typed_name(name) if name else writer.free_name(reason or _LEFT_OVER)
+        # By its file, so that two branches seldom pick one name.
+        title = reason or name or f"Edit {printable(min(changes_between(states[-1], top)))}"
+        header = as_header(f"{title}\n\n{criterion}")
+        name = writer.typed_name(name) if name else writer.free_name(title)
         patches.append(writer.new_patch(name, header, states[-1], top))
     require_result(fork, patches, wanted)
     if unsaved := list(_held_nowhere_else(fork, mended, patches)):
@@ -45,7 +45,8 @@ def refresh(fork: Fork, name: str | None, reason: str | None, until: str | None)
     index = Index(fork.repo)
     staged = {path: entry.item for path, entry in index.entries().items()}
     unstaged = [path for path in wanted if staged.get(path) != fork.tree.get(path)]
-    index.stage(unstaged)
+    unstaged += [path for path in index.unmerged() if path.startswith(fork.places.patches + "/")]
+    index.stage(set(unstaged))
     return saved._replace(is_staged=saved.is_staged or bool(unstaged))
 
 

@@ -37,7 +37,7 @@ def settle_patch(
 
 def _forks_paths(upgrade: Upgrade, conflict: Conflict, further: FurtherChanges) -> set[str]:
     ledger, places = upgrade.source.ledger, upgrade.config.places
-    if places.ledger in further.changes:
+    if further.resolution.after.get(places.ledger):  # as its worktree had it
         with suppress(BadInput):  # it is reported when the change is applied
             ledger = parse_ledger(further.resolution.after.read(places.ledger) or b"", places)
     patched = {*conflict.ours.edits, *conflict.merge.edits, *upgrade.old.patched_paths}

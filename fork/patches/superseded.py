@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fork.git.merging import LONG_MARKER, Stages, merge_trees
 from fork.git.trees import EditedTree
 from fork.history.changed_lines import ChangedLines
+from fork.model.diff import has_words
 from fork.model.paths import Changes, Item, sides
 
 Lines = Counter[bytes]
@@ -92,5 +93,5 @@ def _are_replaced(marked: bytes, gone: Lines, fix: ChangedLines | None) -> bool:
 
 
 def _lines(text: bytes) -> Lines:
-    """Those with a word in them, less their indent. The others recur everywhere."""
-    return Counter(line.strip() for line in text.split(b"\n") if re.search(rb"[\w\x80-\xff]", line))
+    """Those with a word in them, less their indent."""
+    return Counter(line.strip() for line in text.split(b"\n") if has_words(line))

@@ -70,6 +70,13 @@ class SeriesWriter:
             raise BadInput(Rule.BAD_USAGE, f"{excerpt(name)} cannot be a patch's name", hint)
         return name if name.endswith(PATCH_SUFFIXES) else f"{name}.patch"
 
+    def unused_name(self, typed: str) -> str:
+        name = self.typed_name(typed)
+        if any(patch.name == name for patch in self.patches):
+            hint = "Pick another with --name."
+            raise Refused(Rule.BAD_USAGE, f"the series already has {name}", hint)
+        return name
+
     def save(
         self,
         name: str,

@@ -45,6 +45,7 @@ def present_declared(path: str, declared: Declared) -> Report:
         add_series_edit(report, series)
     elif not added:
         report.next_steps.append("a new file counts once it is named, or staged with `git add`")
+        report.next_steps.append("an edit to a patched file needs `fork patches refresh`")
     return report
 
 

@@ -3,7 +3,7 @@ from fork.model.findings import Finding, Status, status_of
 from fork.model.lock import Base
 from fork.model.wording import count, shell_word, short
 from fork.output.report import Report, Row
-from fork.patches.add import Backport
+from fork.patches.backport import Backport
 from fork.patches.edit import Editing
 from fork.patches.fuzz import FuzzedHunk
 from fork.patches.listing import ListedSeries

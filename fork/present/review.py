@@ -51,7 +51,7 @@ def present_review(review: Review, places: Places, *, strict: bool) -> Report:
     if effects.plan:
         report.data["move"] = add_upstream_changes(report, effects.plan)
         line = f"The base moves from {effects.before} to {base}. {describe_history(effects.plan)}"
-        those = "Outside the edited files, those" if effects.edits else "Those"
+        those = "Outside the edited files, those" if effects.checked.counts.edited else "Those"
         proved = f" {those} changes are proved to be upstream's own, and are left out here."
         report.lines.append(line + proved if effects.checked.is_aligned else line)
     elif effects.before:
@@ -91,10 +91,12 @@ def _add_edits(report: Report, effects: EditEffects | None, *, is_sync: bool) ->
     ]
     was, now = (f"{lines} in {count(files, 'file')}" for files, lines in sizes)
     change = f"stay at {now}" if was == now else f"go from {was} to {now}"
-    report.lines.append(f"The edits to upstream's files {change}.")
+    if effects.before or effects.after:
+        report.lines.append(f"The edits to upstream's files {change}.")
     rows = [Row(x.path, _describe_edit(x, is_sync), diff=x.diff) for x in effects.files]
     if is_sync:
-        report.add_section("Edited files that differ from the automatic merge", rows, None)
+        title = "Files that differ from the automatic merge"
+        report.sections += [Section(title, rows, None, has_whole_diffs=True)] if rows else []
         report.lines += (
             [] if rows else ["Each edited file is exactly as the automatic merge has it."]
         )

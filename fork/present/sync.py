@@ -40,6 +40,11 @@ def _landed(report: Report, result: Attempted) -> None:
     report.headline = (
         f"Synced {result.branch} to {upgrade.new} in commit {short(result.commit or '')}"
     )
+    is_go = any(
+        x.way in ("requirements", "union") and not upgrade.config.is_regenerated(x.path)
+        for x in result.plan.edits.settled_files
+    )
+    report.next_steps += ["run `go mod tidy`, and commit what it changes"] if is_go else []
     if result.lfs:
         url, scope = shell_word(result.lfs.url), "--all " * is_merge(result.plan)
         fetch = f"git -c lfs.url={url} lfs fetch {scope}{url} {upgrade.new.commit}"

@@ -8,6 +8,7 @@ from fork.core.upgrade import Upgrade
 from fork.git.diffs import line_counts, unified_diffs
 from fork.git.trees import EditedTree
 from fork.model.diff import LineCount
+from fork.model.ledger import OWN
 from fork.model.paths import Change, Changes
 from fork.sync.edits import merge_automatically
 
@@ -29,7 +30,8 @@ class EditEffects(NamedTuple):
 
 
 def edit_effects(before: Fork | None, after: Fork) -> EditEffects | None:
-    if not (after.edited or (before and before.edited)):
+    own_paths = _merged_own_files(before, after) if before else []
+    if not (after.edited or (before and before.edited) or own_paths):
         return None
     expected = EditedTree(after.view, dict(before.edited) if before else {})
     paths, conflicts, settled = {*expected.edits, *after.edited}, list[str](), list[SettledFile]()
@@ -37,10 +39,10 @@ def edit_effects(before: Fork | None, after: Fork) -> EditEffects | None:
     if before and is_sync:
         # No stored resolution counts here: a person's work is what the reviewer must see.
         upgrade = Upgrade.of(before, after.base)
-        settlement, landed, _ = merge_automatically(upgrade)
+        settlement, landed, _ = merge_automatically(upgrade, own_paths)
         expected, paths = (
             EditedTree(after.view, settlement.merge.edits),
-            landed | after.edited.keys(),
+            {*landed, *after.edited, *own_paths},
         )
         conflicts, settled = settlement.merge.conflicting_paths, list(settlement.files)
     changes = {path: Change(expected.get(path), after.tree.get(path)) for path in sorted(paths)}
@@ -60,6 +62,17 @@ def edit_effects(before: Fork | None, after: Fork) -> EditEffects | None:
         for path in sorted(listed)
     ]
     return EditEffects(was, now, files, settled)
+
+
+def _merged_own_files(before: Fork, after: Fork) -> list[str]:
+    """Those that upstream changed, and that are now neither side's version."""
+    return [
+        path
+        for path in sorted(before.owned.keys() & after.owned.keys() & after.shipped.keys())
+        if all(fork.ledger.kind_of(path, shipped=True) == OWN for fork in (before, after))
+        if before.shipped.get(path) != after.shipped[path] and not after.config.is_regenerated(path)
+        if after.owned[path] not in (before.owned[path], after.shipped[path])
+    ]
 
 
 def _divergence(fork: Fork | None) -> Changes:

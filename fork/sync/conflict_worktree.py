@@ -39,7 +39,12 @@ def hand_over(upgrade: Upgrade, conflict: Conflict) -> tuple[Path, str, str]:
 
 
 def take_resolution(
-    folder: Path, name: str, ours: Tree, preimage: Tree, fingerprints: Mapping[str, str]
+    folder: Path,
+    name: str,
+    ours: Tree,
+    preimage: Tree,
+    fingerprints: Mapping[str, str],
+    ledger: str,
 ) -> tuple[str, str]:
     """Returns the resolution's commit, and the staged tree.
 
@@ -57,8 +62,10 @@ def take_resolution(
     done = {path: key for path, key in fingerprints.items() if path not in problems}
     changes = {p: c for p, c in preimage.changes_to(staged).items() if p not in problems}
     before, after = sides(changes)
-    before |= {path: preimage.get(path) for path in done}
-    after |= {path: staged.get(path) for path in done}
+    # The ledger says whose each further change is: a patch's, or the fork's.
+    whole = [*done, *[ledger] * bool(changes.keys() - done.keys())]
+    before |= {path: preimage.get(path) for path in whole}
+    after |= {path: staged.get(path) for path in whole}
     if not problems:
         return store_resolution(repo, name, done, before, after), staged.oid
 
@@ -67,10 +74,12 @@ def take_resolution(
         "status` shows nothing, assume-unchanged or skip-worktree hides the edit."
     )
     findings = [Rule.CONFLICT_UNRESOLVED.error(text, hint, path) for path, text in problems.items()]
-    # With every conflict in it, a resolution would pass for whole, and the unstaged work be missed.
-    if done and len(done) < len(fingerprints):
+    # Unstaged work in another file may belong to those that are done, and would be missed.
+    if done and problems.keys() <= fingerprints.keys():
         store_resolution(repo, name, done, before, after)
-        message = f"the resolution of {count(len(done), 'file')} is stored"
+        message = (
+            f"the resolution of {count(len(done), 'file')} is stored, and nothing of the others"
+        )
         hint = f"To hand the rest over to a colleague: git push origin {RESOLVED}"
         findings.append(Rule.SYNC_WAITING.note(message, hint))
     raise Refused.of(findings)

@@ -1,18 +1,51 @@
 """Takes into a sync what people changed in a conflict's worktree, beside the conflicting files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from fork.core.settling import FurtherChanges, edits_for
+from fork.core.settling import FurtherChanges, Resolutions, Settlement, edits_for
 from fork.core.upgrade import Step, Upgrade
-from fork.git.trees import EditedTree
+from fork.git.trees import EditedTree, read_file
+from fork.ledger.following import EntryUpdate, declare_resolved
 from fork.ledger.hints import class_for
+from fork.model.config import parse_config
 from fork.model.findings import Finding, Rule
 from fork.model.ledger import OWN
 from fork.model.paths import Change, Edits
 from fork.model.patterns import Pattern
+from fork.model.yaml_nodes import MAX_BYTES
+from fork.sync.edits import MergedFiles
 
 
-def apply_further(upgrade: Upgrade, further: FurtherChanges) -> Step[bool]:
+def apply_resolutions(
+    upgrade: Upgrade,
+    settlements: Sequence[Settlement],
+    merged: MergedFiles,
+    resolutions: Resolutions,
+) -> Step[list[EntryUpdate]] | None:
+    """In the order in which they were made, so that each finds what its worktree showed.
+
+    None: one does not fit, and is now marked so."""
+    findings, updates = list[Finding](), list[EntryUpdate]()
+    for settlement in settlements:
+        further = {each.resolution.commit: each for each in settlement.further}
+        made = {
+            x.resolution.commit: x.resolution for x in reversed(settlement.files) if x.resolution
+        }
+        for commit, resolution in made.items():
+            step = _apply(upgrade, further[commit]) if commit in further else Step(upgrade, True)
+            # Only this sync's own resolution has a worktree in which a fault can be corrected.
+            if not step.result or (step.findings and not resolutions.is_own(resolution)):
+                resolutions.unfit.add(commit)
+                return None
+            paths = [each.path for each in settlement.files if each.resolution is resolution]
+            results = {path: merged.resolved[path] for path in paths if path in merged.resolved}
+            upgrade, declared, *_ = declare_resolved(step.upgrade, results, merged.origins)
+            findings, updates = [*findings, *step.findings], updates + declared
+    return Step(upgrade, updates, findings)
+
+
+def _apply(upgrade: Upgrade, further: FurtherChanges) -> Step[bool]:
     """Its result is whether they merge with the fork's files as those are now."""
     ledger, current = upgrade.config.places.ledger, upgrade.source.edits()
     tree = EditedTree(upgrade.source.view, current)
@@ -25,6 +58,10 @@ def apply_further(upgrade: Upgrade, further: FurtherChanges) -> Step[bool]:
         upgrade = upgrade.with_files(tree.at(p for p in source.shipped if source.kind_of(p) == OWN))
     if findings := list(_forbidden(upgrade, edits)):
         return Step(upgrade, True, findings)
+    places = upgrade.config.places
+    if item := edits.get(places.config):
+        content = read_file(upgrade.old.repo, places.config, item, MAX_BYTES)
+        upgrade = replace(upgrade, config=parse_config(content, places))
     source = upgrade.source
     owned = {
         path: item if item != source.view.get(path) or source.kind_of(path) == OWN else None

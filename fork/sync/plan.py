@@ -17,7 +17,7 @@ from fork.criteria.judge import Judge
 from fork.git.background import Background
 from fork.git.building import edit_tree, tree_of
 from fork.git.trees import Tree
-from fork.ledger.following import EntryUpdate, absorb_adds, declare_resolved, remove_ended_edits
+from fork.ledger.following import EntryUpdate, absorb_adds, remove_ended_edits
 from fork.ledger.sync import (
     declare_drops,
     due_entries,
@@ -36,7 +36,7 @@ from fork.patches.rebase import RebasedPatch
 from fork.patches.sync import rebase_series
 from fork.pins.sync import JudgedPin, retire_due_pins
 from fork.sync.edits import MergedFiles, merge_forks_files
-from fork.sync.further import apply_further
+from fork.sync.further import apply_resolutions
 from fork.sync.own import Decision, decide_own_files
 from fork.sync.preflight import Preflight, run_preflight, waiving
 from fork.sync.regenerate import Regenerated, regenerate
@@ -178,17 +178,15 @@ def plan_sync(
         """A worktree shows the files after all steps, so what was changed there comes last."""
         nonlocal upgrade, conflict
         edits = edit_files()
-        for further in (each for settled in edits.settlements for each in settled.further):
-            step = apply_further(upgrade, further)
-            # Only this sync's own resolution has a worktree in which a fault can be corrected.
-            if not step.result or (step.findings and not resolutions.is_own(further.resolution)):
-                resolutions.unfit.add(further.resolution.commit)
-                upgrade, conflict, findings[:] = start, None, []
-                return edit_files_as_resolved()
-            take(step)
-        if conflict:
-            return edits
-        declared = take(declare_resolved(upgrade, edits.merged.resolved, edits.merged.origins))
+        step = apply_resolutions(upgrade, edits.settlements, edits.merged, resolutions)
+        if step is None:
+            upgrade, conflict, findings[:] = start, None, []
+            return edit_files_as_resolved()
+        if step.upgrade is not upgrade:  # those changes may have made room, or taken it
+            earlier = _without_room(upgrade)
+            findings[:] = [each for each in findings if each not in earlier]
+            findings.extend(_without_room(step.upgrade))
+        declared = take(step)
         return edits._replace(entries=[*edits.entries, *declared])
 
     history = Background(lambda: read_history(old, new)) if Stage.COMPARE in stages else None
@@ -202,7 +200,7 @@ def plan_sync(
         preflight = run_preflight(upgrade, options.waive, options.host, is_advisory=is_made)
         findings += preflight.findings
     if Stage.BUILD in stages:
-        for number, rule in enumerate(old.config.regenerate, 1):
+        for number, rule in enumerate(upgrade.config.regenerate, 1):
             if options.dry_run or not errors_in(findings):
                 step = regenerate(upgrade, rule, number, None if options.dry_run else progress)
                 found, waived = waiving(step.findings, options.waive)
@@ -238,13 +236,17 @@ def require_alignment(fork: Fork) -> None:
 
 
 def _move_lock(upgrade: Upgrade) -> Step[None]:
-    """Its findings are the fork's paths that the new base has no room for."""
+    places = upgrade.config.places
+    lock = format_lock(upgrade.new, places, upgrade.read(places.lock))
+    return Step(upgrade.with_contents({places.lock: lock}), None, _without_room(upgrade))
+
+
+def _without_room(upgrade: Upgrade) -> list[Finding]:
+    """The fork's paths that the new base has no room for."""
     source, places = upgrade.source, upgrade.config.places
     covered = alignment.coverage(source.ledger, source.shipped, {})
     findings = mismatches.shadowing(covered, source.shipped, upgrade.new.name, places)
-    findings += folder_clashes(upgrade)
-    lock = format_lock(upgrade.new, places, upgrade.read(places.lock))
-    return Step(upgrade.with_contents({places.lock: lock}), None, findings)
+    return [*findings, *folder_clashes(upgrade)]
 
 
 def _build(upgrade: Upgrade) -> Step[Built]:

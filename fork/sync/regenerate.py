@@ -11,6 +11,7 @@ from fork.git.building import edit_tree
 from fork.git.filters import ready_for_checkout, uses_lfs
 from fork.git.trees import EditedTree, Tree
 from fork.model.config import Regenerate
+from fork.model.derived import is_lock_file
 from fork.model.findings import Finding, Rule
 from fork.model.ledger import ADD, EDIT, OWN
 from fork.model.paths import Item, sides
@@ -108,8 +109,9 @@ def _lost_divergence(upgrade: Upgrade, rule: Regenerate) -> list[Finding]:
     return [
         Rule.REGENERATE_RESET.warning(message, hint, path)
         for path, (old, new) in upgrade.old.changes.items()
-        if old and new and matches_any(rule.paths, path) and path in source.owned
-        if source.owned[path] == source.view.get(path) and _is_owned(source, path)
+        if old and new and matches_any(rule.paths, path) and (upstream := source.view.get(path))
+        if (_is_owned(source, path) and source.owned.get(path) == upstream)
+        or (is_lock_file(path) and source.owned.get(path, upstream) == upstream != new)
     ]
 
 

@@ -4,16 +4,20 @@ from collections.abc import Iterator, Sequence
 
 from fork.core.settling import Settlement
 from fork.model.findings import Finding, Rule
-from fork.model.wording import short
+from fork.model.wording import count, short
 
 
 def notes_on_reuse(settlements: Sequence[Settlement]) -> Iterator[Finding]:
     hint = "To resolve it afresh, sync with --no-reuse."
     for settlement in settlements:
-        for path, way, resolution, _ in settlement.files:
-            if resolution and way == "reused":
-                message = f"was resolved as {resolution.author} did before"
-                yield Rule.RESOLUTION_REUSED.note(message, hint, path)
+        reused = [each for each in settlement.files if each.way == "reused"]
+        for resolution in {
+            x.resolution.commit: x.resolution for x in reused if x.resolution
+        }.values():
+            first, *others = (each.path for each in reused if each.resolution is resolution)
+            also = f", with {count(len(others), 'other file')}"
+            message = f"was resolved as {resolution.author} did before{also if others else ''}"
+            yield Rule.RESOLUTION_REUSED.note(message, hint, first)
         for path, resolution in settlement.prefilled.items():
             message = "holds an earlier resolution, whose changes to other files do not fit here"
             seeing = f"`git show {short(resolution.commit)}` shows them"

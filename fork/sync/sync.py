@@ -75,7 +75,7 @@ def resume(session: Session, further: SyncOptions, *, skip: bool) -> SyncResult:
             raise _nothing_unfinished()
         if waiting.has_landed(repo, state):
             return _landed_already(repo, state)
-        waiting.answer(repo, state, skip=skip)
+        waiting.answer(repo, state, session.places, skip=skip)
         return _go_on(session._replace(repo=repo), state, further)
 
 
@@ -116,6 +116,9 @@ def _go_on(session: Session, state: waiting.Waiting, further: SyncOptions) -> Sy
     # The plan has accepted the flags. Those that may be why it was refused must not wedge it.
     state.options = replace(options, drop=stored.drop, branch=stored.branch, rev=stored.rev)
     waiting.save(repo, state)
+    if not is_faulty:
+        hint = "Mend that, in a commit or in the worktree, and run `fork sync --continue`."
+        result.findings.append(Rule.SYNC_WAITING.note(f"the sync waits in {state.worktree}", hint))
     if further.drop or further.branch or further.rev:
         message = "--drop, --branch and --rev are not stored from a refused --continue"
         result.findings.append(Rule.SYNC_WAITING.note(message, "Give them again."))

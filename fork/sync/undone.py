@@ -1,6 +1,5 @@
 """Finds the fork's lines that a `regenerate` command has undone."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -8,8 +7,8 @@ from typing import NamedTuple
 
 from fork.git.diffs import LineEdit, line_edits
 from fork.git.repository import Repository
-from fork.model.diff import split_bytes
-from fork.model.go_modules import GO_MOD, GO_SUM, GoMod, Unreadable, version_order
+from fork.model.diff import has_words, split_bytes
+from fork.model.go_modules import GO_MOD, GO_SUM, SLOT, GoMod, Unreadable, version_order
 from fork.model.paths import Change, Item, decode
 
 
@@ -33,20 +32,28 @@ def undone_lines(repo: Repository, files: Mapping[str, Versions]) -> Iterator[Un
         if each.fork not in (each.base, each.result) and each.base.is_file and each.fork.is_file
         if path.rpartition("/")[2] != GO_SUM  # checksums follow go.mod, and hold no decision
     }
-    diffs = line_edits(repo, [Change(each.base, each.fork) for each in files.values()])
-    for (path, versions), edits in zip(files.items(), diffs, strict=True):
+    made = line_edits(repo, [Change(each.base, each.fork) for each in files.values()])
+    remade = line_edits(
+        repo,
+        [
+            Change(x.fork, x.result if x.result and x.result.is_file else None)
+            for x in files.values()
+        ],
+    )
+    for (path, versions), edits, later in zip(files.items(), made, remade, strict=True):
         contents = [repo.objects.read(i.oid) if i and i.is_file else b"" for i in versions]
         if b"\0" in contents[1]:
             if versions.result == versions.base:
                 yield UndoneLine(path, None, "the fork's version gives way to upstream's old one")
             continue
-        is_judged = None
+        texts = contents
         if path.rpartition("/")[2] == GO_MOD:
             with suppress(Unreadable):
                 modules = list(map(GoMod, contents))
                 yield from _undone_requirements(path, contents[1], *modules)
-                is_judged = re.compile(rb"\s*(?:require\b|\S+\s+v\d\S*\s*(?://.*)?$)")
-        yield from _undone_text(path, list(map(split_bytes, contents)), edits, is_judged)
+                texts = [each.other_text.replace(SLOT.encode(), b"") for each in modules]
+        counted = [Counter(filter(has_words, split_bytes(text))) for text in texts]
+        yield from _undone_text(path, list(map(split_bytes, contents)), counted, edits, later)
 
 
 def _undone_requirements(
@@ -68,34 +75,37 @@ def _undone_requirements(
 
 
 def _undone_text(
-    path: str, sides: list[list[bytes]], edits: list[LineEdit], is_judged: re.Pattern[bytes] | None
+    path: str,
+    sides: list[list[bytes]],
+    counted: list[Counter[bytes]],
+    edits: list[LineEdit],
+    later: list[LineEdit],
 ) -> Iterator[UndoneLine]:
-    """A line that the command replaces with a new one of its own is not undone."""
-
-    def counts(line: bytes) -> bool:
-        return bool(re.search(rb"[\w\x80-\xff]", line)) and not (
-            is_judged and is_judged.match(line)
-        )
-
-    base, fork = sides[:2]
-    in_base, in_fork, in_upstream, in_result = (Counter(filter(counts, each)) for each in sides)
-    novel = (in_result - (in_upstream | in_fork)).total()
+    """`edits` lead from the base to the fork's version, and `later` from there to the result."""
+    (base, fork, _, result), (in_base, in_fork, in_upstream, in_result) = sides, counted
     # Upstream's own new copies of a line do not bring the fork's removal back.
     returned = in_result - in_fork - (in_upstream - in_base)
     missing = in_fork - in_result - (in_base - in_upstream)
+    novel = in_result - (in_upstream | in_fork)
+    # A line that the command replaces with a new one of its own is not undone.
+    replaced: set[int] = set()
+    for old, new in later:
+        gone = [number for number in old if missing[fork[number]]]
+        if len(gone) <= sum(bool(novel[result[number]]) for number in new):
+            replaced.update(gone)
     for old, new in edits:
         lost = [number for number in new if missing[fork[number]]]
         back = [base[number] for number in old if returned[base[number]]]
-        is_insertion = not any(counts(base[number]) for number in old)
-        is_removal = not any(counts(fork[number]) for number in new)
+        added = sum(bool(in_fork[fork[number]]) for number in new)
+        surplus = added - sum(bool(in_base[base[number]]) for number in old)
+        unreplaced = [number for number in lost if number not in replaced]
         if back and lost:
-            yield UndoneLine(
-                path, lost[0] + 1, f"{_shown(fork[lost[0]])} is {_shown(back[0])} again"
-            )
-        elif back and is_removal:
+            description = f"{_shown(fork[lost[0]])} is {_shown(back[0])} again"
+            yield UndoneLine(path, lost[0] + 1, description)
+        elif back and not added:
             yield UndoneLine(path, new.start + 1, f"{_shown(back[0])} is back")
-        elif lost and is_insertion and (novel := novel - len(lost)) < 0:
-            yield UndoneLine(path, lost[0] + 1, f"{_shown(fork[lost[0]])} is gone")
+        elif unreplaced and (surplus == added or 0 < surplus <= len(unreplaced)):
+            yield UndoneLine(path, unreplaced[-1] + 1, f"{_shown(fork[unreplaced[-1]])} is gone")
 
 
 def _shown(line: bytes) -> str:

@@ -16,6 +16,7 @@ from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.errors import BadInput, Refused
 from fork.model.findings import Finding, Rule
+from fork.model.paths import Places
 from fork.sync.conflict_worktree import hand_over, take_resolution
 from fork.sync.plan import Plan, SyncOptions
 
@@ -53,12 +54,19 @@ def load(repo: Repository) -> Waiting | None:
             for key, commit in stored["resolutions"].items()
         }
         options = SyncOptions(**stored.pop("choices", None) or stored["options"])
-        return Waiting(**stored | {"options": options, "resolutions": resolutions})
+        state = Waiting(**stored | {"options": options, "resolutions": resolutions})
     except FileNotFoundError:
         return None
     except (ValueError, TypeError, KeyError, AttributeError):
         hint = "Remove it and sync again. `git worktree list` shows where the conflict was."
         raise BadInput(Rule.BAD_STATE, "is damaged", hint, str(file)) from None
+    here = repo.state_dir / "worktrees" / Path(state.worktree).name
+    if here.is_dir() and not Path(state.worktree).exists():  # the clone has moved
+        worktrees.repair(repo, here)
+        state.worktree = str(here)
+        state.checkout = state.checkout if Path(state.checkout).exists() else repo.folder
+        save(repo, state)
+    return state
 
 
 def save(repo: Repository, state: Waiting) -> None:
@@ -100,7 +108,7 @@ def still_waiting(state: Waiting) -> Refused:
     )
 
 
-def answer(repo: Repository, state: Waiting, *, skip: bool) -> None:
+def answer(repo: Repository, state: Waiting, places: Places, *, skip: bool) -> None:
     """Stores the resolution. The worktree stays until a sync has taken it."""
     if not state.options.rev and repo.branch() != state.branch:
         hint = f"Switch back to {state.branch}, or give up with `fork sync --abort`."
@@ -112,7 +120,12 @@ def answer(repo: Repository, state: Waiting, *, skip: bool) -> None:
         preimage = Tree(repo, state.preimage or state.untouched)
         fingerprints = state.fingerprints or dict.fromkeys(state.paths, state.key)
         state.resolutions[state.key], state.taken = take_resolution(
-            Path(state.worktree), state.name, Tree.of(repo, state.ours), preimage, fingerprints
+            Path(state.worktree),
+            state.name,
+            Tree.of(repo, state.ours),
+            preimage,
+            fingerprints,
+            places.ledger,
         )
     save(repo, state)
 

@@ -98,3 +98,11 @@ def test_a_backport_may_not_bury_an_edit(world):
     assert repo.refuses("patches", "add", fix).rules() == ["patch-overlaps-ledger"]
     repo.fork("patches", "add", world.upstream.commit({LIB: numbered("lib", l25="fix")}))
     repo.fork("check", "--staged", "--strict")
+
+
+def test_an_exception_to_a_delete_stays_one_as_a_patch(world):
+    ledger = f"del src/* permanent why\nedit {APP} permanent why\n"
+    repo = edited(world, {APP: OURS, LIB: None}, ledger, config="patches: applied\n")
+    repo.fork("patches", "capture", "one", APP)
+    assert entries(repo) == ["del src/*", f"keep {APP}"]
+    repo.fork("check", "--staged", "--strict")

@@ -104,7 +104,7 @@ def test_capture(repo, state, name):
         repo.git("add", APP)
     if state == "committed":
         repo.commit_index()
-        way = "refresh" if "applied" in repo.read("fork/config.yaml") else "capture"
+        way = "refresh" if ": applied" in repo.read("fork/config.yaml") else "capture"
         assert f"fork patches {way}" in repo.fork("check", code=1).out
     repo.fork("patches", "capture", name)
     assert proved(repo, APP) == numbered("app", l10="one", l20="mine")

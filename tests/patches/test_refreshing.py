@@ -163,9 +163,9 @@ def test_drop_of_a_reverted_patch_leaves_other_edits_alone(world):
     assert repo.read(APP) == numbered("app", l25="stray")
 
 
-def test_drop_takes_no_uncommitted_edit_along(world):
+def test_drop_leaves_a_file_with_uncommitted_edits_alone(world):
     repo = patched(world, config=APPLIED)
-    repo.write({APP: numbered("app", l10="ours, and better")})
+    repo.write({APP: numbered("app", l10="ours", l25="uncommitted")})
     assert repo.refuses("patches", "drop", "one").rules() == ["uncommitted-changes"]
 
 
@@ -243,3 +243,98 @@ def test_any_series_in_any_order_comes_to_explain_any_tree(tmp_path, start, step
         repo.fork("check")
         assert (repo.tree().get("file"), repo.is_clean()) == (tree, True)
         assert repo.ask("patches", "refresh").json["patches"] == []
+
+
+@pytest.mark.parametrize("other", [["--until", "permanent"], []])
+def test_two_patches_of_one_name_keep_both_headers(world, other):
+    repo = world.fork(config=APPLIED)
+    for branch, path, flags in (("a", APP, ["--until", "pr:1"]), ("b", LIB, other)):
+        repo.git("switch", "-qc", branch, "main")
+        repo.write({path: "ours\n"})
+        repo.fork("patches", "capture", "fix", "--reason", f"Why {branch}", *flags)
+        repo.commit()
+    repo.git("merge", "a", check=False)
+    refreshed(repo)
+    [patch] = repo.ask("patches").json["patches"]
+    assert (len(patch["until"]), patch["paths"]) == (2, [APP, LIB])
+    assert all(f"Why {branch}" in repo.read("fork/patches/fix.patch") for branch in "ab")
+
+
+def test_a_patch_that_one_side_drops_and_the_other_extends(world):
+    repo = world.fork(config=APPLIED)
+    capture(repo, "old", {APP: numbered("app", l25="old")})
+    repo.git("switch", "-qc", "b")
+    capture(repo, "old", {APP: numbered("app", l12="twelve", l25="old")})
+    repo.git("switch", "-q", "main")
+    repo.fork("patches", "drop", "old")
+    repo.commit()
+    repo.git("merge", "b", check=False)
+    assert refreshed(repo) == {"old": TWELVE}
+
+
+def test_renames_and_moved_lines_keep_their_patch(world):
+    repo = world.fork(config=APPLIED)
+    capture(repo, "a", {APP: numbered("app", l10="ten"), "new": numbered("new")})
+    capture(repo, "b", {LIB: numbered("lib", l3="lib line 3\nours")})
+    moves = {APP: None, "src/main.py": repo.read(APP), "new": None, "newer": numbered("new")}
+    repo.commit(moves | {LIB: numbered("lib", l20="lib line 20\nours")})
+    lines = refreshed(repo, "--name", "rest")
+    assert (lines["a"][-2:], lines["b"], lines["rest"]) == (TEN, ["+ours"], [])
+    assert repo.ask("patches").json["patches"][0]["paths"] == ["newer", APP]
+
+
+def test_a_rename_that_is_taken_back_keeps_a_later_patch(world):
+    repo = world.fork(config=APPLIED)
+    capture(repo, "a", {APP: None, "moved": numbered("app")})
+    capture(repo, "b", {"moved": numbered("app", l10="ten")})
+    repo.commit({"moved": None, APP: numbered("app", l10="ten")})
+    assert refreshed(repo) == {"b": TEN}
+
+
+def test_one_common_line_claims_no_distant_hunk(world):
+    repo = merging(world, ("a", {"l10": "ten\nreturn None"}), ("b", {"l12": "twelve"}))
+    repo.commit({APP: repo.read(APP) + "def other():\nreturn None\n"})
+    assert refreshed(repo, "--name", "rest")["rest"] == ["+def other():", "+return None"]
+
+
+def test_drop_takes_no_line_that_the_patch_never_held(world):
+    repo = patched(world, config=APPLIED)
+    repo.commit({APP: numbered("app", l10="ours", l11="unrelated")})
+    assert repo.refuses("patches", "drop", "one").rules() == ["patch-conflict"]
+    repo.commit({APP: numbered("app", l10="another\nfix")})
+    repo.fork("patches", "drop", "one")
+    assert repo.read(APP) == numbered("app", l10="another\nfix")
+
+
+def test_drop_of_a_line_whose_patch_is_missing(world):
+    repo = patched(world)
+    repo.append("fork/patches/series", "gone.patch\n")
+    repo.fork("patches", "drop", "gone.patch")
+    repo.fork("check", "--staged", "--strict")
+
+
+@pytest.mark.parametrize("config", ["", APPLIED])
+def test_a_backport_amends_and_drops_as_its_commit_did(world, config):
+    repo = patched(world, config=config)
+    repo.git("switch", "-qc", "next")
+    amending = capture(repo, "one", {APP: repo.read(APP) + "more\n"})
+    repo.fork("patches", "drop", "one")
+    dropping = repo.commit()
+    repo.git("switch", "-q", "main")
+    for commit, outcome in ((amending, "changed"), (dropping, "removed")):
+        assert outcomes(repo.ask("patches", "add", commit)) == {"one.patch": outcome}
+        repo.commit_index()
+        repo.fork("check", "--strict")
+
+
+def test_an_edit_from_another_branch_to_a_file_that_is_patched_here(world):
+    repo = world.fork(config=APPLIED)
+    repo.git("switch", "-qc", "next")
+    repo.write({APP: numbered("app", l25="fix")})
+    repo.fork("ledger", "declare", "--reason", "why")
+    fix = repo.commit()
+    repo.git("switch", "-q", "main")
+    capture(repo, "a", {APP: numbered("app", l10="ten")})
+    repo.fork("patches", "add", fix)
+    assert (repo.read(APP), entries(repo)) == (numbered("app", l10="ten", l25="fix"), [])
+    repo.fork("check", "--staged")

@@ -43,3 +43,24 @@ def test_a_resolution_shows_even_where_it_is_stored(world):
     assert (file["path"], file["conflicted"]) == (APP, True)
     assert all(text in file["diff"] for text in ("-<<<<<<<", "-ours", "-theirs", "+both"))
     assert "new" not in file["diff"]
+
+
+def test_neither_an_attribute_nor_length_hides_a_line(world):
+    world.release({".gitattributes": "* -diff\n"}, "v1.1.0")
+    repo = edited(world, OURS, tag="v1.1.0")
+    start = repo.head
+    world.release({"new": "new"})
+    repo.fork("sync", "v2.0.0")
+    repo.append(APP, numbered("filler", 100) + "rider\n")
+    for output in ("text", "markdown"):
+        assert "+rider" in repo.fork("review", start, "--format", output).out
+
+
+def test_a_merged_own_file_is_held_against_the_merge_too(world):
+    repo = world.fork({APP: OURS[APP]}, f"own {APP} permanent why\n")
+    start = repo.head
+    world.release({APP: numbered("app", l2="new")})
+    repo.fork("sync", "v2.0.0", "--merge", APP)
+    repo.append(APP, "rider\n")
+    [file] = repo.ask("review", start).json["edits"]["files"]
+    assert (file["added"], file["removed"]) == (1, 0)

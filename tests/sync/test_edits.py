@@ -4,7 +4,19 @@ import tempfile
 
 import pytest
 from conftest import EXAMPLES
-from harness import LEDGER, LOCK, Program, World, edited, entries, numbered, series, waiting_in
+from harness import (
+    CONFIG,
+    LEDGER,
+    LOCK,
+    Program,
+    Repo,
+    World,
+    edited,
+    entries,
+    numbered,
+    series,
+    waiting_in,
+)
 from hypothesis import event, given, settings
 from hypothesis import strategies as st
 
@@ -241,3 +253,37 @@ def test_the_merge_is_gits_cherry_pick(tmp_path, ours, theirs, moves, patterns):
             repo.fork("sync", "--continue")
         assert repo.tree() | {LEDGER: 0, LOCK: 0} == oracle.tree() | {LEDGER: 0, LOCK: 0}
         repo.fork("check")
+
+
+def test_a_file_that_one_stop_kept_can_be_changed_at_the_next(world):
+    files = series(one=world.diff({LIB: OURS[LIB]})) | {APP: OURS[APP]}
+    repo = edited(world, files, f"edit {APP} permanent why\n")
+    world.release({APP: None, LIB: THEIRS[LIB]})
+    repo.fork("sync", "v2.0.0", code=1)
+    waiting_in(repo).commit()
+    repo.refuses("sync", "--continue")
+    assert entries(waiting_in(repo)) == [f"add {APP}"]
+    waiting_in(repo).commit({LIB: BOTH[LIB], APP: "changed\n"})
+    repo.fork("sync", "--continue")
+    assert repo.read(APP) == "changed\n"
+
+
+def test_the_config_and_the_ledger_can_be_mended_in_the_worktree(world):
+    config = "regenerate: [{paths: [fork/made], run: exit 1}]\n"
+    ledger = f"edit {APP} permanent why\nadd new permanent why\n"
+    repo = edited(world, {APP: OURS[APP], "new": "ours\n"}, ledger, config=config)
+    world.release({APP: THEIRS[APP], "new": "theirs\n"})
+    assert "add-shadows-upstream" in repo.refuses("sync", "v2.0.0").rules()
+    there = waiting_in(repo)
+    there.commit({APP: BOTH[APP], LEDGER: there.read(LEDGER).replace("add new", "edit new")})
+    assert repo.refuses("sync", "--continue").rules() == ["regenerate-failed"]
+    there.commit({CONFIG: there.read(CONFIG).replace("exit 1", "touch fork/made")})
+    repo.fork("sync", "--continue")
+    assert (repo.has("fork/made"), repo.read("new")) == (True, "ours\n")
+
+
+def test_the_clone_may_move_while_a_sync_waits(stuck):
+    waiting_in(stuck).commit()
+    moved = Repo(stuck.path.rename(stuck.path.with_name("moved")))
+    assert moved.ask("sync", "--continue").found("warning") == []
+    assert moved.read(APP) == BOTH[APP]

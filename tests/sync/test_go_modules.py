@@ -38,6 +38,7 @@ PSEUDO = "v1.1.1-0.20240101000000-0123456789ab"
         ({"a": "v0.9.0"}, {"b": "v1.2.0"}, {"a": "v0.9.0", "b": "v1.2.0"}),
         ({"a": None}, {"b": "v1.2.0"}, {"a": None, "b": "v1.2.0"}),
         ({"a": "v1.2.0 // CVE"}, {"a": "v1.3.0"}, {"a": "v1.3.0 // CVE"}),
+        ({"i": "v1.0.0"}, {"i": None, "c": "v1.1.0"}, {"i": "v1.0.0", "c": "v1.1.0"}),
         ({"i": "v1.2.0 // indirect"}, {"i": "v1.1.0"}, {"i": "v1.2.0"}),
         (
             {"bb": "v1.0.0", "h": "v1.0.0 // indirect", "tail": REPLACE},
@@ -91,6 +92,8 @@ def test_only_the_other_conflict_is_left_to_resolve(world):
     repo.fork("sync", "v2.0.0", code=1)
     text = waiting_in(repo).read("go.mod")
     assert (text.count("<<<<<<<"), "a v1.2.0" in text, "a v1.1.0" in text) == (1, True, False)
+    waiting_in(repo).commit({"go.mod": go_mod("1.22", a="v1.2.0")})
+    assert "the fork's v1.2.0, over v1.1.0" in repo.fork("sync", "--continue").out
 
 
 def test_go_sum_is_the_union_in_gos_order(world):
@@ -133,3 +136,11 @@ def test_regenerate_does_not_undo_a_bump_in_silence(world, theirs, command, undo
     flags = ["--waive", "regenerate-undoes-edit"]
     assert repo.ask("sync", "v2.0.0", *flags).json["waived"] == flags[1:] * bool(undone)
     assert ("Waived: regenerate" in repo.git("log", "-1", "--format=%B")) == bool(undone)
+
+
+@pytest.mark.parametrize("tail", [REPLACE, "\nexclude (\n\tx.org/bad v1.6.6\n)\n"])
+def test_regenerate_does_not_drop_another_directive(world, tail):
+    config = "regenerate: [{paths: [go.mod], run: sed -i s/1.21/1.21.0/ go.mod}]\n"
+    ledger = "own go.mod permanent why\n"
+    repo = syncing(world, go_mod(tail=tail), go_mod("1.21"), ledger=ledger, config=config)
+    assert repo.refuses("sync", "v2.0.0").rules() == ["regenerate-undoes-edit"]

@@ -128,3 +128,19 @@ def test_a_line_that_the_command_makes_anew_is_not_undone(world, ours):
 def test_the_command_may_not_undo_a_merged_edit_either(world):
     repo = deriving(world, "edit", "deps", {"l3": "ours"}, {}, "sed -i 's/ours/dep line 3/' deps")
     assert repo.refuses("sync", "v2.0.0").rules() == ["regenerate-undoes-edit"]
+
+
+def test_a_new_line_elsewhere_does_not_make_up_for_a_lost_one(world):
+    command = "sed -i 's/^dep line 1$/stamp/' deps"
+    repo = deriving(world, "own", "deps", {"l20": "dep line 20\nadded"}, {}, command)
+    assert repo.refuses("sync", "v2.0.0").rules() == ["regenerate-undoes-edit"]
+
+
+def test_a_lock_file_that_ends_as_upstreams_is_called_out(world):
+    repo = deriving(world, "edit", "uv.lock", {"l3": "ours"}, {"l3": "new"}, "true")
+    assert repo.ask("sync", "v2.0.0").rules("warning") == ["regenerate-reset"]
+
+
+def test_a_fix_to_a_vendored_file_that_conflicts_waits(world):
+    repo = deriving(world, "edit", "vendor/x.go", {"l3": "ours"}, {"l3": "new"}, "true")
+    assert "edit-conflict" in repo.refuses("sync", "v2.0.0").rules()

@@ -35,7 +35,11 @@ def test_after_undo_with_all_that_was_changed(repo):
     repo.fork("sync", "v2.0.0", "--dry-run")
     result = repo.ask("sync", "v2.0.0")
     assert repo.tree() == tree
-    assert result.found("note") == [("resolution-reused", APP), ("resolution-reused", LIB)]
+    assert result.found("note") == [("resolution-reused", APP)]
+    assert [(x["path"], x["how"]) for x in result.json["settled"]] == [
+        (APP, "reused"),
+        (LIB, "reused"),
+    ]
     assert "reused the resolution" in repo.git("log", "-1", "--format=%B")
 
 
@@ -125,3 +129,17 @@ def test_a_patchs_resolution_is_reused_too(world):
     tree = resolve_and_undo(repo, {APP: BOTH[APP], LIB: "also\n"})
     repo.fork("sync", "v2.0.0")
     assert (repo.tree(), built(repo, LIB)) == (tree, "also\n")
+
+
+@pytest.mark.parametrize("arrival", ["ours", "ours, reworded"])
+def test_code_that_moved_to_another_conflicting_file_is_not_lost(repo, arrival):
+    resolve_and_undo(repo, {APP: numbered("app", l10="theirs"), LIB: BOTH[LIB] + arrival})
+    repo.commit({LIB: numbered("lib")})
+    assert conflicts(repo.refuses("sync", "v2.0.0")) == [APP]
+
+
+def test_nothing_is_handed_over_beside_unstaged_work(repo):
+    waiting_in(repo).write({APP: BOTH[APP], "fork/notes": "moved here\n"})
+    waiting_in(repo).git("add", APP)
+    assert repo.refuses("sync", "--continue").rules("note") == []
+    assert repo.git("for-each-ref", RESOLVED) == ""
