@@ -98,7 +98,7 @@ def _add_edits(report: Report, effects: EditEffects | None, *, is_sync: bool) ->
         title = "Files that differ from the automatic merge"
         report.sections += [Section(title, rows, None, has_whole_diffs=True)] if rows else []
         report.lines += (
-            [] if rows else ["Each edited file is exactly as the automatic merge has it."]
+            [] if rows else ["Each merged file is exactly as the automatic merge has it."]
         )
         rows = [Row(x.path, describe_settled(x), x.choices) for x in effects.settled]
         report.add_section("Conflicts that the automatic merge settles", rows, MAX_ROWS)
