@@ -31,6 +31,7 @@ class LazyGroup(click.Group):
 
 @click.group("fork", cls=LazyGroup, context_settings=options.HELP_FLAGS)
 @options.directory
+@options.upstream_name
 @click.version_option(package_name="fork-lockstep")
 def fork() -> None:
     """Keep a soft fork in lockstep with upstream's releases.
@@ -47,7 +48,7 @@ def main() -> None:
 def check_alignment() -> None:
     from fork.commands.check import command
 
-    _run(options.directory(command), "check-alignment")
+    _run(options.directory(options.upstream_name(command)), "check-alignment")
 
 
 def _run(command: click.Command, name: str) -> None:

@@ -69,9 +69,9 @@ def declare(fork: Fork, only: Sequence[Pattern], reason: str, until: Lifetime) -
 def _applying(stack: Stack, paths: list[str]) -> Changes:
     """In a fork that does not apply its patches, the files have yet to get their change."""
     fork = stack.fork
-    if fork.config.is_overlay:
+    if not fork.config.holds_upstream:
         hint = "Keep the change in its patch."
-        raise BadInput(Rule.BAD_USAGE, "an overlay holds none of upstream's files to edit", hint)
+        raise BadInput(Rule.BAD_USAGE, "the branch holds none of upstream's files to edit", hint)
     if edited := [path for path in paths if path in fork.changes]:
         hint = "Capture that edit first with `fork patches capture NAME`, or take it back."
         raise BadInput(Rule.BAD_USAGE, "has an edit beside its patch", hint, edited[0])
@@ -95,7 +95,10 @@ def _undeclared(fork: Fork, changes: dict[str, Change]) -> list[tuple[str, Patte
         return len(paths) > 1 and added.issuperset(paths)
 
     singly = {path for path in deleted if source.ruling(path)}  # another entry would beat a glob
-    gone = [*cover_deleted(fork.view, deleted - singly), *map(Pattern, singly)]
+    gone = [
+        *cover_deleted(fork.view, deleted - singly, fork.places.take.holds),
+        *map(Pattern, singly),
+    ]
     return [
         *((ADD, pattern) for pattern in cover_added(fork.view, added, is_all_new)),
         *((DEL, pattern) for pattern in gone),

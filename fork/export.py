@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from fork.core.fork import Fork
 from fork.core.source import Source
+from fork.core.workspace import Workspace
 from fork.git.building import check_out
 from fork.git.merging import scratch_commit
 from fork.git.refs import update_refs
-from fork.model.errors import Refused
+from fork.model.errors import BadInput, Refused
 from fork.model.findings import Rule
 from fork.model.paths import parents
 from fork.model.wording import shell_word
@@ -30,7 +31,10 @@ def export(fork: Fork, folder: Path | None, branch: str | None, *, with_fork: bo
         raise Refused(Rule.FOLDER_NOT_EMPTY, "is not an empty folder", hint, str(folder))
     source, stack, tip = patched_source(fork), Stack(fork), None
     changed = Source(fork.view, patched={**source.patched, **fork.edited}).tree()
-    tree = source.tree() if with_fork else changed
+    if with_fork and fork.config.is_external and not fork.places.submodule:
+        message = "the repository's files are not laid over upstream's in an external layout"
+        raise BadInput(Rule.BAD_USAGE, message, "Leave out --with-fork-files.")
+    tree = Workspace.of(source, fork.places).tree if with_fork else changed
     if branch:
         tip = commit_series(stack, full_credit=True)
         tip = scratch_commit(changed, [tip], "Make the fork's edits") if fork.edited else tip

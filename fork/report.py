@@ -11,6 +11,7 @@ from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree, lock_in
 from fork.core.series import Series
 from fork.criteria.judge import Judge
+from fork.git.building import tree_of
 from fork.git.diffs import line_counts, tree_line_counts, unified_diffs
 from fork.git.log import commits, file_ages, line_ages
 from fork.git.repository import Repository
@@ -130,6 +131,15 @@ def _with_files(repo: Repository, groups: list[Group]) -> list[Group]:
     ]
 
 
+def _sizes(fork: Fork, base: Base, tree: Tree) -> dict[str, LineCount]:
+    """Outside upstream's place, only the tool's files are a part of the divergence."""
+    against = fork.upstream.view(base) if fork.config.holds_upstream else Tree.empty(fork.repo)
+    if fork.config.is_external or not fork.places.take.holds(""):
+        files = {p: i for p, i in tree.walk() if fork.places.holds(p) or not fork.is_outside(p)}
+        tree = tree_of(fork.repo, files)
+    return tree_line_counts(against, tree)
+
+
 def _history(fork: Fork) -> list[Sample]:
     """At each commit that moved the lock, and now."""
     repo, head, samples = fork.repo, fork.commit or "", []
@@ -138,8 +148,7 @@ def _history(fork: Fork) -> list[Sample]:
         with suppress(ForkError):  # an old base may be missing here
             tree = Tree.of(repo, commit)
             base = lock_in(tree, fork.places)
-            against = Tree.empty(repo) if fork.config.is_overlay else fork.upstream.view(base)
-            sizes = tree_line_counts(against, tree).values()
+            sizes = _sizes(fork, base, tree).values()
             moved_to = base if commit in moves else None
             samples.append(Sample(moved_to, commit, len(sizes), LineCount.total(sizes)))
     return samples

@@ -44,7 +44,7 @@ def check(files: ForkTree, how: BaseOptions) -> Checked:
     fork, resolved = resolve_lock(files, how)
     total = Background(fork.view.count)
     proof = prove(fork)
-    identical = 0 if fork.config.is_overlay else total.result() - proof.counts.unproved
+    identical = total.result() - proof.counts.unproved if fork.config.holds_upstream else 0
     return Checked(
         fork, resolved.witness, proof.counts, identical, [*resolved.findings, *proof.findings]
     )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from fork.check import mismatches as wording
+from fork.check.places import check_places
 from fork.core.fork import Fork
 from fork.model import alignment
 from fork.model.findings import Finding, Rule
@@ -14,7 +15,7 @@ from fork.pins.check import check_pins
 from fork.versions.check import check_versions
 
 # A capability joins the check here.
-RULES: tuple[Callable[[Fork], list[Finding]], ...] = (check_pins, check_versions)
+RULES: tuple[Callable[[Fork], list[Finding]], ...] = (check_places, check_pins, check_versions)
 
 
 class Counts(NamedTuple):
@@ -48,7 +49,7 @@ def prove_equation(fork: Fork) -> Proof:
     tag = fork.base.name
     findings = wording.shadowing(fork.covered, fork.shipped, tag, fork.places) + series.findings
 
-    if fork.config.is_overlay:
+    if not fork.config.holds_upstream:
         undeclared = sorted(fork.changes.keys() - fork.owned.keys())
         findings += map(wording.undeclared_in_overlay, undeclared)
     else:
@@ -64,6 +65,7 @@ def prove_equation(fork: Fork) -> Proof:
     findings += wording.stale_entries(fork.covered, tag, fork.places)
     findings += wording.unshipped_own_entries(fork)
     added = (path for path, change in fork.changes.items() if change.old is None)
+    added = (path for path in added if not fork.is_outside(path))
     findings += wording.case_collisions(fork.view, fork.tree, added)
 
     def declared(kind: str) -> set[str]:

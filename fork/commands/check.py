@@ -1,6 +1,7 @@
 import click
 
 from fork.commands import common, completion, options
+from fork.model.paths import Places
 from fork.output.report import Report
 
 
@@ -35,10 +36,24 @@ def command(
         raise click.UsageError("Give --fetch or --offline, not both.")
 
     from fork.check.check import check, check_checkout
+    from fork.core import upstreams
+    from fork.core.fork_tree import ForkTree
     from fork.present.check import present_check
 
     repo = common.open_repository()
-    how = common.trusting(common.base_options(tag, fetch), repo, upstream, upstream_from)
-    if rev:
-        return present_check(check(common.open_tree(rev, repo), how), strict=strict)
-    return present_check(check_checkout(repo, common.places(), how, staged=staged), strict=strict)
+    present = (
+        upstreams.in_index(repo)
+        if staged and repo.top
+        else upstreams.in_commits(repo, rev or "HEAD")
+    )
+    if tag:
+        upstreams.only_one(upstreams.chosen(present, common.setting("upstream_name")))
+
+    def check_one(places: Places) -> Report:
+        url = common.url_for(places, present, upstream)
+        how = common.trusting(common.base_options(tag, fetch), repo, places, url, upstream_from)
+        if rev:
+            return present_check(check(ForkTree.at(repo, places, rev), how), strict=strict)
+        return present_check(check_checkout(repo, places, how, staged=staged), strict=strict)
+
+    return common.for_each_upstream(repo, present, check_one)

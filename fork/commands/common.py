@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fork.model.errors import CannotTell, ForkError
+from fork.model.errors import BadInput, CannotTell, ForkError
 from fork.model.findings import Rule
 from fork.model.paths import Places
 from fork.output.report import Report
@@ -65,7 +65,7 @@ def base_options(tag: str | None = None, ask_again: bool = False) -> "BaseOption
 
 
 def trusting(
-    how: "BaseOptions", repo: "Repository", url: str | None, revision: str | None
+    how: "BaseOptions", repo: "Repository", places: Places, url: str | None, revision: str | None
 ) -> "BaseOptions":
     """By --upstream and --upstream-from. A revision that has no config yet names nothing."""
     from fork.core.fork_tree import config_in
@@ -74,12 +74,22 @@ def trusting(
     if not revision:
         return how._replace(url=url)
     try:
-        trusted = config_in(Tree.of(repo, repo.resolve(revision)), places())
+        trusted = config_in(Tree.of(repo, repo.resolve(revision)), places)
     except ForkError as error:
         if not url:
             raise
         return how._replace(url=url, branch_error=error)
     return how._replace(url=url or trusted.url, branch=trusted.branch)
+
+
+def url_for(places: Places, present: list[Places], url: str | None) -> str | None:
+    """--upstream names one URL. Among several upstreams that is the root's."""
+    if not url or len(present) < 2 or setting("upstream_name"):
+        return url
+    if all(each.name for each in present):
+        hint = "Pick one with -u NAME, or use --upstream-from REV, which covers them all."
+        raise BadInput(Rule.BAD_USAGE, "--upstream names one URL, and there are several", hint)
+    return None if places.name else url
 
 
 def progress() -> "Progress":
@@ -89,14 +99,59 @@ def progress() -> "Progress":
     return Progress(show_transient, show_step)
 
 
-def places() -> Places:
-    return Places()
+def places(repo: "Repository", rev: str | None = None) -> Places:
+    """Of the one upstream that a command works on: at a revision, or else in the checkout."""
+    from fork.core import upstreams
+
+    present = upstreams.in_commits(repo, rev) if rev else []
+    present = present or upstreams.in_checkout(repo)
+    one = upstreams.only_one(upstreams.chosen(present, setting("upstream_name")))
+    if len(present) > 1:
+        address_hints_to(one)
+    return one
+
+
+def address_hints_to(places: Places) -> None:
+    click.get_current_context().meta["fork.addressed"] = places.label
+
+
+def default_upstream(name: str) -> None:
+    """Unfinished work knows which upstream it is about."""
+    click.get_current_context().meta.setdefault("fork.upstream_name", Places(name).label)
+
+
+def for_each_upstream(
+    repo: "Repository", present: list[Places], work: Callable[[Places], Report]
+) -> Report:
+    """All that are present, unless -u names one. An error in one does not hide the others."""
+    from fork.core import upstreams
+
+    present = present or upstreams.in_checkout(repo)
+    chosen = upstreams.chosen(present, setting("upstream_name"))
+    if len(chosen) == 1:
+        if len(present) > 1:
+            address_hints_to(chosen[0])
+        return work(chosen[0])
+    from fork.present.several import combined
+
+    reports = {}
+    for each in chosen:
+        try:
+            reports[each.label] = work(each)
+        except ForkError as error:
+            reports[each.label] = _as_report(error)
+    return combined(reports)
+
+
+def _as_report(error: ForkError) -> Report:
+    return Report(error.headline, error.status, findings=error.findings)
 
 
 def open_tree(rev: str, repo: "Repository | None" = None) -> "ForkTree":
     from fork.core.fork_tree import ForkTree
 
-    return ForkTree.at(repo or open_repository(), places(), rev)
+    repo = repo or open_repository()
+    return ForkTree.at(repo, places(repo, rev), rev)
 
 
 def open_fork(rev: str | None = None, untracked: "Sequence[Pattern]" = ()) -> "Fork":
@@ -107,7 +162,8 @@ def open_fork(rev: str | None = None, untracked: "Sequence[Pattern]" = ()) -> "F
     repo = open_repository()
     if rev or repo.top is None:
         return open_fork(open_tree(rev or "HEAD", repo), base_options())
-    return open_fork(ForkTree.of(working_tree(repo, places(), untracked), places()), base_options())
+    chosen = places(repo)
+    return open_fork(ForkTree.of(working_tree(repo, chosen, untracked), chosen), base_options())
 
 
 def base_named(fork: "Fork", name: str | None) -> "Base":
@@ -141,7 +197,7 @@ def reporting(*formats: str) -> Callable[[Callable[..., Report]], Callable[..., 
 
 def _run_and_print(work: Callable[[], Report], output_format: str) -> int:
     try:
-        report = work()
+        report = _addressed(work())
         _print(report, output_format)
         return report.status
     except BrokenPipeError:
@@ -155,13 +211,21 @@ def _run_and_print(work: Callable[[], Report], output_format: str) -> int:
     except KeyboardInterrupt:
         click.echo("Interrupted. `fork status` says whether anything is left to finish.", err=True)
         return INTERRUPTED
-    report = Report(failure.headline, failure.status, findings=failure.findings)
+    report = _addressed(_as_report(failure))
     if output_format in ("json", "github", "junit"):
         _print(report, output_format)
     from fork.output.text import write_text
 
     write_text(report, sys.stderr)
     return failure.status
+
+
+def _addressed(report: Report) -> Report:
+    if not (label := setting("addressed")):
+        return report
+    from fork.present.several import addressed
+
+    return addressed(report, label)
 
 
 def _print(report: Report, output_format: str) -> None:

@@ -22,7 +22,8 @@ def command(rev: str, changes: tuple[str, ...]) -> Report:
 
     repo = common.open_repository()
     # In a fork, a tag's name means upstream's tag, whatever else bears it.
-    revision = repo.resolve((repo.find_commit(TAGS + rev) and repo.ref(TAGS + rev)) or rev)
+    tag = common.places(repo).refs + TAGS + rev
+    revision = repo.resolve((repo.find_commit(tag) and repo.ref(tag)) or rev)
     answers = contains(repo, revision, list(map(_change, changes)))
     return present_contains(rev, revision, list(zip(changes, answers, strict=True)))
 

@@ -42,7 +42,8 @@ def add(
     from fork.present.ledger import present_added_entry
 
     entry = entry_from_arguments(kind, path, words, reason, until)
-    file = LedgerFile(common.open_repository(), common.places())
+    repo = common.open_repository()
+    file = LedgerFile(repo, common.places(repo))
     return present_added_entry(file.path, *file.add(entry))
 
 
@@ -74,7 +75,8 @@ def remove(paths: tuple[str, ...]) -> Report:
     from fork.ledger.edit import LedgerFile
     from fork.present.ledger import present_removed_entries
 
-    file = LedgerFile(common.open_repository(), common.places())
+    repo = common.open_repository()
+    file = LedgerFile(repo, common.places(repo))
     file.remove(entries := [entry for path in paths for entry in file.written_as(path)])
     return present_removed_entries(file.path, entries)
 

@@ -21,6 +21,14 @@ directory = click.option(
     callback=_remember,
     help="Run as if started in DIR.",
 )
+upstream_name = click.option(
+    "-u",
+    "upstream_name",
+    metavar="NAME",
+    expose_value=False,
+    callback=_remember,
+    help="Work on the upstream in fork/upstreams/NAME, or with `.` on the one in fork/.",
+)
 offline = click.option(
     "--offline",
     is_flag=True,

@@ -123,7 +123,8 @@ def edit(folder: str | None, abort: bool) -> Report:
     if abort:
         return present_closed_editing(abort_editing(common.open_repository()))
     fork = common.open_fork()
-    return present_editing(fork.base, *edit(fork, common.typed_path(folder)))
+    start = fork.upstream.view_commit(fork.base)
+    return present_editing(fork.base, start, *edit(fork, common.typed_path(folder)))
 
 
 @command.command("export")
@@ -144,3 +145,5 @@ def _leave_the_editing_worktree() -> None:
     repo = common.open_repository()
     if (editing := open_editing(repo)) and repo.folder == editing.worktree:
         click.get_current_context().meta["fork.directory"] = editing.checkout
+    if editing:
+        common.default_upstream(editing.upstream)

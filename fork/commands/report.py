@@ -3,6 +3,8 @@ from pathlib import Path
 import click
 
 from fork.commands import common, options
+from fork.model.errors import BadInput, CannotTell, Refused
+from fork.model.paths import Places
 from fork.output.report import Report
 
 
@@ -15,14 +17,27 @@ from fork.output.report import Report
 @common.reporting("text", "html", "markdown", "json")
 def command(rev: str, output: str | None) -> Report:
     """Show the whole divergence, as one self-contained page."""
+    from fork.core import upstreams
+    from fork.core.fork_tree import ForkTree
     from fork.present.report import as_markdown, present_divergence
-    from fork.report import divergence
+    from fork.report import Divergence, divergence
 
     output_format = common.setting("format")
     if output and output_format not in ("html", "markdown"):
         raise click.UsageError("--output needs --format html or --format markdown.")
-    found = divergence(common.open_tree(rev), common.base_options())
-    report = present_divergence(found)
+    repo, found = common.open_repository(), list[Divergence]()
+
+    def report_one(places: Places) -> Report:
+        found.append(divergence(ForkTree.at(repo, places, rev), common.base_options()))
+        return present_divergence(found[-1])
+
+    present = upstreams.in_commits(repo, rev)
+    report = common.for_each_upstream(repo, present, report_one)
+    if len(found) < len(upstreams.chosen(present, common.setting("upstream_name"))):
+        # A page that lacks an upstream would pass for the whole.
+        raise {x.status: x for x in (BadInput, Refused, CannotTell)}[report.status].of(
+            report.findings
+        )
     if output_format == "html":
         from fork.present.report_html import as_html
 

@@ -1,6 +1,7 @@
 import click
 
 from fork.commands import common, options
+from fork.model.paths import Places
 from fork.output.report import Report
 
 
@@ -19,9 +20,18 @@ def command(
 
     It compares HEAD with its merge base with BASE, and exits as the check does for HEAD.
     """
+    from fork.core import upstreams
     from fork.present.review import present_review
-    from fork.review.review import review
+    from fork.review.review import merge_base, review
 
-    repo, places = common.open_repository(), common.places()
-    how = common.trusting(common.base_options(), repo, upstream, upstream_from)
-    return present_review(review(repo, places, base, head, how), places, strict=strict)
+    repo = common.open_repository()
+    start, _ = merge_base(repo, repo.resolve(base), repo.resolve(head))
+    # With those that the pull request removes, since that narrows the proof most of all.
+    present, kept = upstreams.in_commits(repo, start, head), upstreams.in_commits(repo, head)
+
+    def review_one(places: Places) -> Report:
+        url = common.url_for(places, kept, upstream)
+        how = common.trusting(common.base_options(), repo, places, url, upstream_from)
+        return present_review(review(repo, places, base, head, how), places, strict=strict)
+
+    return common.for_each_upstream(repo, present, review_one)

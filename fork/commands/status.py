@@ -9,7 +9,13 @@ from fork.output.report import Report
 @common.reporting()
 def command() -> Report:
     """Show the base, newer releases, the divergence and what is due."""
+    from fork.core import upstreams
     from fork.present.status import present_status
     from fork.status import status
 
-    return present_status(status(common.open_repository(), common.places(), common.base_options()))
+    repo = common.open_repository()
+    return common.for_each_upstream(
+        repo,
+        upstreams.in_commits(repo, "HEAD"),
+        lambda places: present_status(status(repo, places, common.base_options())),
+    )

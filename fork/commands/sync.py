@@ -1,10 +1,14 @@
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from fork.commands import common, completion, options
+from fork.model.paths import Places
 from fork.output.report import Report
+
+if TYPE_CHECKING:
+    from fork.git.repository import Repository
 
 
 def _decision(name: str, what: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -59,9 +63,24 @@ def command(resume: bool, skip: bool, abort: bool, **given: Any) -> Report:
     from fork.sync.plan import SyncOptions
 
     chosen = SyncOptions(**given)
-    session = Session(common.open_repository(), common.places(), common.progress(), summarise)
+    repo = common.open_repository()
+    places = common.places(repo, chosen.rev or "HEAD") if chosen.tag else _of_the_waiting_sync(repo)
+    session = Session(repo, places, common.progress(), summarise)
     if abort:
-        return present_sync(sync.abort(session.repo), dry_run=False)
+        return present_sync(sync.abort(repo), dry_run=False)
     if resume or skip:
         return present_sync(sync.resume(session, chosen, skip=skip), dry_run=False)
     return present_sync(sync.sync(session, chosen), dry_run=chosen.dry_run)
+
+
+def _of_the_waiting_sync(repo: "Repository") -> Places:
+    from fork.sync import waiting
+
+    if (state := waiting.load(repo)) is None:
+        return Places()  # an interrupted sync is finished from its commit alone
+    places = Places(state.upstream)
+    if common.setting("upstream_name") not in (None, places.label):
+        raise click.UsageError(f"The sync that waits is of {places.label}. Leave out -u.")
+    if places.name:
+        common.address_hints_to(places)
+    return places

@@ -3,17 +3,23 @@
 import json
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from fork.git.repository import Repository
+from fork.model.paths import Places
 from fork.model.urls import without_credentials
+
+
+def state_folder(repo: Repository, places: Places) -> Path:
+    return repo.state_dir / "upstreams" / places.name if places.name else repo.state_dir
 
 
 class FetchLog:
     """Its keys are tags' names, and for other things phrases, which no tag can be named."""
 
-    def __init__(self, repo: Repository, url: str) -> None:
+    def __init__(self, repo: Repository, url: str, places: Places) -> None:
         self._repo, self._url = repo, without_credentials(url)
-        self._file = repo.state_dir / "tag-sources.json"
+        self._file = state_folder(repo, places) / "tag-sources.json"
 
     def lists(self, key: str) -> bool:
         return self._read().get(key) == self._url
@@ -32,7 +38,7 @@ class FetchLog:
 
     def _write(self, updated: dict[str, str]) -> None:
         if updated != self._read() and not self._repo.offline:
-            self._file.parent.mkdir(exist_ok=True)
+            self._file.parent.mkdir(parents=True, exist_ok=True)
             self._file.write_text(json.dumps(updated))
 
     def _read(self) -> dict[str, str]:

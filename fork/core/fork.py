@@ -25,6 +25,8 @@ class Fork(ForkTree):
     @cached_property
     def changes(self) -> Changes:
         """From the view to the fork. In an overlay, each of the fork's files is a change."""
+        if self.config.is_external:
+            return {}
         if self.config.is_overlay:
             return {path: Change(self.view.get(path), item) for path, item in self.tree.walk()}
         return self.view.changes_to(self.tree)
@@ -37,7 +39,7 @@ class Fork(ForkTree):
     @cached_property
     def edited(self) -> dict[str, Item]:
         """The fork's versions of the files that differ under an `edit` entry."""
-        if self.config.is_overlay or not self.ledger.has(EDIT):
+        if not self.config.holds_upstream or not self.ledger.has(EDIT):
             return {}
         edited = alignment.edited_files(self.ledger, self.shipped, self.changes)
         for path in self.patched_paths & edited.keys():
@@ -54,17 +56,41 @@ class Fork(ForkTree):
     @cached_property
     def owned(self) -> dict[str, Item]:
         """The files whose content the fork's tree decides: added, replaced or edited."""
+        if self.config.is_external:
+            return dict(self.tree.walk())
         owned = alignment.owned_files(self.ledger, self.shipped, self.changes) | self.edited
         if self.config.is_overlay:
             return {path: item for path, item in owned.items() if path in self.changes}
         return owned
+
+    def is_outside(self, path: str) -> bool:
+        """Whether the path is the repository's own business, and no part of the divergence."""
+        return self.config.is_external or self.ledger.is_outside(path)
+
+    @cached_property
+    def submodules(self) -> list[str]:
+        """The gitlinks that must name the base."""
+        if self.config.holds_upstream:
+            return []
+        from fork.core.submodules import submodules_of
+
+        urls = {self.upstream.url, self.config.url or ""}
+        found = [path for url in urls for path in submodules_of(self.tree, url)]
+        return [self.places.submodule] if self.places.submodule else sorted(set(found))
 
     @cached_property
     def covered(self) -> dict[Entry, list[str]]:
         return alignment.coverage(self.ledger, self.shipped, self.owned)
 
     def source(self, patched: Edits) -> Source:
-        return Source(self.view, self.ledger, self.shipped, self.owned, patched)
+        return Source(
+            self.view,
+            self.ledger,
+            self.shipped,
+            self.owned,
+            patched,
+            is_laid_over=not self.config.is_external,
+        )
 
 
 def read_texts(tree: Tree, files: Mapping[str, Item]) -> dict[str, bytes]:

@@ -50,13 +50,20 @@ class ForkTree:
                 problems.extend(error.findings)
                 return None
 
-        entries = load(places.ledger, parse_ledger, ledger.MAX_BYTES)
         config = load(places.config, parse_config, yaml_nodes.MAX_BYTES)
+        places = config.places if config else Places(places.name)
+        entries = load(places.ledger, parse_ledger, ledger.MAX_BYTES)
         lock = load(places.lock, parse_lock, yaml_nodes.MAX_BYTES)
         if problems:
-            raise BadInput.of(problems)
+            raise BadInput.of(sorted(problems, key=lambda each: each.path != places.ledger))
         if entries is None:
             raise missing_file(Rule.MISSING_LEDGER, tree.repo, places.ledger, commit)
+        if config and config.is_external and entries.entries:
+            message = (
+                "has an entry, but under `layout: external` every file is the repository's own"
+            )
+            line = entries.entries[0].line
+            raise BadInput(Rule.BAD_LEDGER, message, "Remove the entries.", places.ledger, line)
         return ForkTree(tree.repo, places, commit, tree, entries, config or Config(places), lock)
 
     @cached_property
@@ -87,7 +94,8 @@ def lock_in(tree: Tree, places: Places) -> Base:
 def missing_file(rule: Rule, repo: Repository, path: str, commit: str | None = None) -> BadInput:
     is_current = commit is None or commit == repo.find_commit("HEAD")
     if is_current and repo.top and WorkFiles(repo).exists(path):
-        hint = f"Commit it: git add {path.rpartition('/')[0]} {CHARTER} && git commit"
+        charter = f" {CHARTER}" * WorkFiles(repo).exists(CHARTER)
+        hint = f"Commit it: git add {path.rpartition('/')[0]}{charter} && git commit"
         return BadInput(rule, "is in the work tree, but not committed", hint, path)
     hint = "Adopt this fork with `fork init --upstream URL`, and commit what it writes."
     return BadInput(rule, "is missing", hint, path)
@@ -96,11 +104,13 @@ def missing_file(rule: Rule, repo: Repository, path: str, commit: str | None = N
 def working_tree(repo: Repository, places: Places, also: Sequence[Pattern] = ()) -> Tree:
     """What a commit of every edit would hold, with the untracked files that the fork owns, or that
     `also` matches."""
-    declared = Ledger(())
+    declared, work = Ledger(()), WorkFiles(repo)
     with suppress(BadInput):  # whoever reads the tree reports it
+        # Untracked files outside upstream's place are no concern of the tool's.
         declared = parse_ledger(
-            WorkFiles(repo).read(places.ledger, ledger.MAX_BYTES) or b"", places
+            work.read(places.ledger, ledger.MAX_BYTES) or b"", Places(places.name)
         )
+        places = parse_config(work.read(places.config, yaml_nodes.MAX_BYTES) or b"", places).places
     with copied_index(repo) as index:
         index.stage_tracked()
         files = (path for path in index.untracked() if not path.endswith("/"))

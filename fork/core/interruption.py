@@ -20,9 +20,15 @@ def trailer(message: str, name: str) -> str | None:
     return next((value.strip() for key, _, value in lines if key == name), None)
 
 
+def sync_command(message: str) -> str:
+    """The one that makes the sync with this commit message."""
+    name, tag = trailer(message, "Upstream-Name"), synced_name(message) or "TAG"
+    return f"fork {f'-u {shell_word(name)} ' if name else ''}sync {shell_word(tag)}"
+
+
 def recovery_hint(repo: Repository, marker: str) -> str:
-    tag = shell_word(synced_name(repo.commit(marker).message) or "TAG")
-    return f"Run `fork sync {tag}` to finish it, or `fork sync --abort` to restore the old state."
+    command = sync_command(repo.commit(marker).message)
+    return f"Run `{command}` to finish it, or `fork sync --abort` to restore the old state."
 
 
 def unfinished_work(repo: Repository) -> list[Finding]:

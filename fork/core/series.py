@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fork.core.spelling import as_spelled
 from fork.core.workfiles import FileEdits
 from fork.git.trees import Tree
 from fork.model import patch as patch_format
@@ -39,6 +40,7 @@ class Series(NamedTuple):
     patches: list[Patch]
     criteria: dict[str, Lifetime]  # by patch name
     findings: list[Finding]
+    listed: list[str]  # the names of these patches, and of those in the folder for other code
 
     def named(self, name: str) -> Patch | None:
         """By its name in the series, its path, or its name less the number and the suffix."""
@@ -81,11 +83,9 @@ class Series(NamedTuple):
             if patch.name not in before or before[patch.name].content != patch.content:
                 edits[patch.path] = patch.content
         listing = self.tree.read(places.series)
-        by_name_serves = (
-            before and names == sorted(names) and all(n.endswith(PATCH_SUFFIXES) for n in names)
-        )
-        if names != list(before) and (listing is not None or not by_name_serves):
-            edits[places.series] = in_order(listing or b"", names, places)
+        is_sorted = names == sorted(names) and all(n.endswith(PATCH_SUFFIXES) for n in names)
+        if names != list(before) and (listing is not None or not (self.listed and is_sorted)):
+            edits[places.series] = in_order(listing or b"", self._among_others(names), places)
         if gone and (commits := self.tree.read(places.upstream_map)):
             edits[places.upstream_map] = without_patches(commits, places.upstream_map, gone, places)
         # Any `text` attribute, or anyone's core.autocrlf, would strip these at the next `git add`.
@@ -95,6 +95,17 @@ class Series(NamedTuple):
             if (wanted := with_attributes(attributes, guarded, gone)) != attributes:
                 edits[places.patch_attributes] = wanted or None
         return edits
+
+    def _among_others(self, names: list[str]) -> list[str]:
+        """The patches to other code keep their lines."""
+        ours, waiting = {patch.name for patch in self.patches}, list(names)
+        listed = []
+        for name in self.listed:
+            if name not in ours:
+                listed.append(name)
+            elif name in names:
+                listed.append(waiting.pop(0))
+        return listed + waiting
 
 
 def read_series(tree: Tree, places: Places, upstream_url: str) -> Series:
@@ -122,7 +133,7 @@ def read_what_parses(tree: Tree, places: Places, upstream_url: str) -> tuple[Ser
     if problems and listing and _MARKER.search(listing):
         problems = [each._replace(hint=_CONFLICT_HINT) for each in problems]
 
-    series = Series(tree, places, [], {}, [])
+    series = Series(tree, places, [], {}, [], [])
     for name, strip, number in lines:
         if name not in present:
             guess = did_you_mean(name, candidates[:500])
@@ -132,7 +143,10 @@ def read_what_parses(tree: Tree, places: Places, upstream_url: str) -> tuple[Ser
         content = b""
         try:
             content = tree.read(f"{places.patches}/{name}", patch_format.MAX_BYTES) or b""
-            patch = Patch(name, content, places, strip)
+            patch = as_spelled(Patch(name, content, places, strip), tree, series.patches)
+            series.listed.append(name)
+            if patch is None:
+                continue
             series.criteria[name] = patch.criteria(upstream_url, mapped.get(name, ()))
             series.patches.append(patch)
             series.findings.extend(patch.warnings)

@@ -21,6 +21,11 @@ class Source(NamedTuple):
     shipped: Mapping[str, Item] = {}  # the view's files that an entry matches
     owned: Mapping[str, Item] = {}
     patched: Mapping[str, Item | None] = {}  # what the series does to the view
+    is_laid_over: bool = True  # else the owned files are a tree of their own, beside the view
+
+    @property
+    def laid_over(self) -> Mapping[str, Item]:
+        return self.owned if self.is_laid_over else {}
 
     def with_files(self, edits: Edits) -> "Source":
         owned = {path: item for path, item in {**self.owned, **edits}.items() if item}
@@ -54,7 +59,7 @@ class Source(NamedTuple):
 
     def edits(self, *, with_series: bool = True) -> Edits:
         patched = dict(self.patched) if with_series else {}
-        return alignment.divergence(self.ledger, self.shipped, self.owned, patched)
+        return alignment.divergence(self.ledger, self.shipped, self.laid_over, patched)
 
     def tree(self) -> Tree:
         """What a build sees."""
@@ -84,7 +89,7 @@ class Source(NamedTuple):
             return next((inner for inner, item in inside if edits.get(inner, item)), None)
 
         findings = []
-        for path in sorted(self.owned):
+        for path in sorted(self.laid_over):
             if other := displaced_by(path):
                 if view.get(other):
                     whose, way = "upstream's", "declare upstream's deleted with a `del` entry"

@@ -19,8 +19,8 @@ from fork.model.paths import Changes, Edits, Item
 
 T = TypeVar("T")
 
-# Runs a named probe on a complete source tree. Only a user's --probes supplies one.
-Prober = Callable[[str, Tree, Base], Judgement]
+# Runs a named probe on a complete source. Only a user's --probes supplies one.
+Prober = Callable[[str, Source, Base], Judgement]
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,9 @@ class Upgrade:
     @classmethod
     def of(cls, old: Fork, new: Base, made: Fork | None = None) -> "Upgrade":
         """With the fork's files as they are, or as a sync that is `made` already has left them."""
-        view, files = old.upstream.view(new), made or old
-        source = Source(view, files.ledger, shipped_under(files.ledger, view), files.owned)
+        files = made or old
+        view = files.upstream.view(new)
+        source = files.source({})._replace(view=view, shipped=shipped_under(files.ledger, view))
         return cls(old, new, files.config, source, Background(lambda: _compare(old.view, view)))
 
     @property

@@ -5,9 +5,11 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from fork.core.fetch_log import FetchLog
+from fork.core.fetch_log import FetchLog, state_folder
+from fork.core.view import View, make_view
 from fork.git import network
 from fork.git.ancestry import Ancestry
+from fork.git.merging import scratch_commit
 from fork.git.network import ProgressLine, Unreachable
 from fork.git.refs import update_refs
 from fork.git.repository import Repository
@@ -16,18 +18,19 @@ from fork.model.config import Config
 from fork.model.errors import BadInput, CannotTell
 from fork.model.findings import Rule
 from fork.model.lock import Base
-from fork.model.paths import decode, encode
+from fork.model.paths import Places, decode, encode
 from fork.model.tag_names import is_ref_name
 from fork.model.wording import did_you_mean
 
 if TYPE_CHECKING:
     from fork.git.graph import CommitGraph
 
-TAGS = "refs/fork/tags/"
-MOVED = "refs/fork/moved/"  # a tag's new target, until a maintainer accepts it
-BRANCHES = "refs/fork/branches/"
-SEARCHED = "refs/fork/upstream/"  # where the commits that criteria name are looked for
-BASES = "refs/fork/bases/"  # commits that a branch or a tag was seen to reach
+# Each is under the upstream's own prefix.
+TAGS = "tags/"
+MOVED = "moved/"  # a tag's new target, until a maintainer accepts it
+BRANCHES = "branches/"
+SEARCHED = "upstream/"  # where the commits that criteria name are looked for
+BASES = "bases/"  # commits that a branch or a tag was seen to reach
 
 ONLINE = "Run the command without --offline."
 
@@ -43,7 +46,10 @@ class Upstream:
         self.repo, self.url, self.config, self.progress = repo, url, config, progress
         self.releases, self.places = config.releases, config.places
         self.branch, self.local_ancestry = config.branch, Ancestry(repo)
-        self._log = FetchLog(repo, url)
+        self._log, self._views = FetchLog(repo, url, self.places), dict[str, View]()
+        self._tags_at, self._moved_at, self._branches_at, self._searched_at, self._bases_at = (
+            self.places.refs + kind for kind in (TAGS, MOVED, BRANCHES, SEARCHED, BASES)
+        )
 
     def tree(self, base: Base) -> Tree:
         """As upstream has it. Criteria and the audit read this."""
@@ -51,7 +57,18 @@ class Upstream:
 
     def view(self, base: Base) -> Tree:
         """Upstream's files as the fork holds them. Check, sync and patches work on this."""
-        return self.tree(base)
+        return self.view_at(base.commit).tree
+
+    def view_at(self, commit: str) -> View:
+        if commit not in self._views:
+            self._views[commit] = make_view(Tree.of(self.repo, commit), self.config)
+        return self._views[commit]
+
+    def view_commit(self, base: Base) -> str:
+        """A commit whose tree is the view. The same view always gives the same id."""
+        if self.config.has_plain_view:
+            return base.commit
+        return scratch_commit(self.view(base), [], f"Upstream {base.label}, as this fork holds it")
 
     @cached_property
     def advertised(self) -> dict[str, str]:
@@ -62,8 +79,9 @@ class Upstream:
         tags = {name.removeprefix("refs/tags/"): oid for name, oid in listed.items()}
         tags = {tag: oid for tag, oid in tags.items() if is_ref_name(tag)}
         with suppress(OSError):
-            self.repo.state_dir.mkdir(exist_ok=True)
-            (self.repo.state_dir / _TAG_NAMES).write_bytes(encode("\n".join(tags)))
+            file = state_folder(self.repo, self.places) / _TAG_NAMES
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(encode("\n".join(tags)))
         return tags
 
     @cached_property
@@ -116,10 +134,10 @@ class Upstream:
     def is_vouched(self, commit: str, branch: str) -> bool:
         """Whether this URL's branch, or a tag, reached the commit when upstream was asked."""
         is_logged = self._log.lists(f"{commit} on {branch}")
-        return is_logged and self.repo.ref(BASES + commit) == commit
+        return is_logged and self.repo.ref(self._bases_at + commit) == commit
 
     def remember_vouched(self, commit: str, branch: str) -> None:
-        update_refs(self.repo, f"update {BASES}{commit} {commit}")
+        update_refs(self.repo, f"update {self._bases_at}{commit} {commit}")
         self._log.add([f"{commit} on {branch}"])
 
     def forget_vouched(self, commit: str) -> None:
@@ -128,14 +146,14 @@ class Upstream:
 
     def fetch_branches(self, branches: list[str]) -> None:
         """With all of their past. A tip that has moved on since it was listed replaces that."""
-        refs = {name: BRANCHES + name.replace("/", "%2F") for name in branches}
-        here = self._under(BRANCHES)
+        refs = {name: self._branches_at + name.replace("/", "%2F") for name in branches}
+        here = self._under(self._branches_at)
         is_current = all(here.get(ref) == self.tip(name) for name, ref in refs.items())
         tips = [self.tip(name) for name in branches]
         if not (self.repo.offline or (is_current and self.repo.has_whole_history(*tips))):
             refspecs = [f"+refs/heads/{name}:{ref}" for name, ref in refs.items()]
             self.fetch_refs(refspecs, network.WHOLE_HISTORY if self.repo.is_shallow else None)
-            here = self._under(BRANCHES)
+            here = self._under(self._branches_at)
             self.branches |= {name: here[ref] for name, ref in refs.items() if ref in here}
         self._log.add(f"branch {name}" for name in branches)
 
@@ -145,15 +163,15 @@ class Upstream:
 
     def fetched_tips(self) -> set[str]:
         """All of upstream's history that is here, less what came from another URL."""
-        searched = self._under(SEARCHED) if self._log.from_here([_SEARCHED_KEY]) else {}
+        searched = self._under(self._searched_at) if self._log.from_here([_SEARCHED_KEY]) else {}
         return {*self._refs.values(), *self._fetched_branches().values(), *searched.values()}
 
     def fetch_to_search(self, source: str, name: str) -> None:
         if not self._log.from_here([_SEARCHED_KEY]):
-            update_refs(self.repo, *(f"delete {ref}" for ref in self._under(SEARCHED)))
+            update_refs(self.repo, *(f"delete {ref}" for ref in self._under(self._searched_at)))
             self._forget_refs()
             self._log.add([_SEARCHED_KEY])
-        self.fetch_refs([f"+{source}:{SEARCHED}{name}"])
+        self.fetch_refs([f"+{source}:{self._searched_at}{name}"])
 
     def fetch_history(self, *bases: Base) -> None:
         self.fetch([base.tag for base in bases if base.tag in self._refs], history=True)
@@ -171,10 +189,13 @@ class Upstream:
             wanted = [self.advertised[tag] for tag in absent if is_thin and tag in self.advertised]
             is_thin = is_thin and not self.local_ancestry.times(wanted)
             depth = 1 if is_thin else None
-            refspecs = [f"+refs/tags/{tag}:{TAGS}{tag}" for tag in absent]
+            refspecs = [f"+refs/tags/{tag}:{self._tags_at}{tag}" for tag in absent]
             if len(absent) > _MANY_TAGS + len(unwanted := self.advertised.keys() - set(absent)):
                 spared = sorted(unwanted | self._refs.keys())
-                refspecs = [f"+refs/tags/*:{TAGS}*", *(f"^refs/tags/{tag}" for tag in spared)]
+                refspecs = [
+                    f"+refs/tags/*:{self._tags_at}*",
+                    *(f"^refs/tags/{tag}" for tag in spared),
+                ]
             self.fetch_refs(refspecs, depth)
             self._remember_source(absent)
         if history and self.repo.is_shallow and not self.repo.offline:
@@ -190,12 +211,14 @@ class Upstream:
         if self._fetched_commit(tag) == self.advertised[tag]:
             self._remember_source([tag])
             return self.advertised[tag]
-        self.fetch_refs([f"+refs/tags/{tag}:{MOVED}{tag}"])
-        return self.repo.resolve(MOVED + tag)
+        self.fetch_refs([f"+refs/tags/{tag}:{self._moved_at}{tag}"])
+        return self.repo.resolve(self._moved_at + tag)
 
     def accept_move(self, tag: str) -> None:
-        if moved := self.repo.ref(MOVED + tag):
-            update_refs(self.repo, f"update {TAGS}{tag} {moved}", f"delete {MOVED}{tag}")
+        if moved := self.repo.ref(self._moved_at + tag):
+            update_refs(
+                self.repo, f"update {self._tags_at}{tag} {moved}", f"delete {self._moved_at}{tag}"
+            )
             self._forget_refs()
             self._remember_source([tag])
 
@@ -209,19 +232,22 @@ class Upstream:
 
     @cached_property
     def _listing(self) -> dict[str, str]:
-        return self.repo.refs(TAGS, BRANCHES, SEARCHED)
+        return self.repo.refs(self._tags_at, self._branches_at, self._searched_at)
 
     def _under(self, prefix: str) -> dict[str, str]:
         return {name: oid for name, oid in self._listing.items() if name.startswith(prefix)}
 
     @cached_property
     def _refs(self) -> dict[str, str]:
-        refs = {name.removeprefix(TAGS): oid for name, oid in self._under(TAGS).items()}
+        refs = {
+            name.removeprefix(self._tags_at): oid
+            for name, oid in self._under(self._tags_at).items()
+        }
         return {tag: refs[tag] for tag in self._log.from_here(refs)}
 
     def _fetched_branches(self) -> dict[str, str]:
-        here = self._under(BRANCHES).items()
-        tips = {ref.removeprefix(BRANCHES).replace("%2F", "/"): oid for ref, oid in here}
+        here = self._under(self._branches_at).items()
+        tips = {ref.removeprefix(self._branches_at).replace("%2F", "/"): oid for ref, oid in here}
         return {name: tip for name, tip in tips.items() if self._log.from_here([f"branch {name}"])}
 
     def _refs_that_reach(self, base: Base) -> list[str]:
@@ -243,9 +269,9 @@ class Upstream:
         vars(self).pop("_refs", None)
 
 
-def known_tags(repo: Repository) -> list[str]:
+def known_tags(repo: Repository, places: Places) -> list[str]:
     """Names that upstream had when it was last asked."""
-    names = {name.removeprefix(TAGS) for name in repo.refs(TAGS)}
+    names = {name.removeprefix(places.refs + TAGS) for name in repo.refs(places.refs + TAGS)}
     with suppress(OSError):
-        names.update(decode((repo.state_dir / _TAG_NAMES).read_bytes()).split())
+        names.update(decode((state_folder(repo, places) / _TAG_NAMES).read_bytes()).split())
     return sorted(names)

@@ -9,12 +9,11 @@ from typing import NamedTuple
 from fork.core.fork_tree import ForkTree
 from fork.core.progress import Progress
 from fork.core.shell import run_command
+from fork.core.workspace import Workspace
 from fork.gate.outputs import diff_lines, differing_files, files_in
 from fork.gate.probing import ProbeResult, chosen_probes, results_folder, run_probe
 from fork.gate.records import no_probes
-from fork.gate.run import failure, probed_tree
-from fork.git.trees import Tree
-from fork.git.worktrees import scratch_checkout
+from fork.gate.run import failure, workspace_of
 from fork.model.config import Config
 from fork.model.errors import Refused
 from fork.model.findings import Finding, Rule
@@ -28,7 +27,7 @@ Turn = tuple[ProbeResult, ProbeResult]  # one run of the old arm, and one of the
 class Arm(NamedTuple):
     name: str
     fork: ForkTree
-    source: Tree
+    workspace: Workspace
 
 
 class Comparison(NamedTuple):
@@ -64,8 +63,8 @@ def compare(
     if not probes:
         raise Refused.of([no_probes(new)])
     arms = [
-        Arm("old", old, probed_tree(old, progress)),
-        Arm("new", new, probed_tree(new, progress)),
+        Arm("old", old, workspace_of(old, progress)),
+        Arm("new", new, workspace_of(new, progress)),
     ]
     folder = results_folder(new.repo, parent)
     stack_diff, findings = _compare_stacks(arms, new.config, folder)
@@ -85,7 +84,7 @@ def _take_turns(
         stage = f"run {turn} of {runs}" if turn else "first run"
         progress.step(f"{probe.name}, {arm.name}: {stage}")
         return run_probe(
-            probe, arm.source, arm.fork.locked_base().env, folder / f"{arm.name}-{turn}"
+            probe, arm.workspace, arm.fork.locked_base().env, folder / f"{arm.name}-{turn}"
         )
 
     turns: list[Turn] = []
@@ -124,11 +123,12 @@ def _compare_stacks(
         return None, []
     logs, findings = [folder / f"{arm.name}.stack" for arm in arms], []
     for arm, log in zip(arms, logs, strict=True):
-        with scratch_checkout(arm.source) as checkout:
-            env = arm.fork.locked_base().env
+        with arm.workspace.checked_out() as (checkout, source):
+            env = arm.fork.locked_base().env | source
             ran = run_command(config.gate.stack, checkout, env, DEFAULT_TIMEOUT, log)
         # The checkout's name is new each time, and is no difference between the arms.
-        log.write_bytes(log.read_bytes().replace(os.fsencode(checkout), b"<checkout>"))
+        text = log.read_bytes().replace(os.fsencode(checkout), b"<checkout>")
+        log.write_bytes(text.replace(os.fsencode(source["FORK_SOURCE"]), b"<source>"))
         if ran.code != 0:
             message = f"the stack command {ran.describe()} on the {arm.name} arm"
             hint, path = f"Its log is {log}", config.places.config

@@ -8,9 +8,8 @@ from time import strftime
 from typing import Literal, NamedTuple
 
 from fork.core.shell import CommandResult, run_command
+from fork.core.workspace import Workspace
 from fork.git.repository import Repository
-from fork.git.trees import Tree
-from fork.git.worktrees import scratch_checkout
 from fork.model.config import Config
 from fork.model.errors import BadInput
 from fork.model.findings import Rule
@@ -35,14 +34,15 @@ class ProbeResult(NamedTuple):
         return self.outcome in PASSING
 
 
-def run_probe(probe: Probe, source: Tree, env: Mapping[str, str], results: Path) -> ProbeResult:
+def run_probe(
+    probe: Probe, workspace: Workspace, env: Mapping[str, str], results: Path
+) -> ProbeResult:
     """Its log and its output folder go into `results`."""
     output, log = results / probe.name / "output", results / probe.name / "log"
     output.mkdir(parents=True)
-    with scratch_checkout(source) as folder:
-        ran = run_command(
-            probe.run, folder, {**env, "FORK_OUTPUT": str(output)}, probe.timeout, log
-        )
+    with workspace.checked_out() as (folder, source):
+        env = {**env, **source, "FORK_OUTPUT": str(output)}
+        ran = run_command(probe.run, folder, env, probe.timeout, log)
     return ProbeResult(probe.name, *_judge(probe, ran), ran.seconds, log, output, ran.tail())
 
 

@@ -32,7 +32,8 @@ def write_records(fork: ForkTree, results: Sequence[ProbeResult], artifact: str 
     records = [
         Record(now, FORMAT, fork.tree.oid, each.name, each.outcome, artifact) for each in results
     ]
-    lines = "".join(json.dumps(record._asdict()) + "\n" for record in records)
+    upstream = {"upstream": fork.places.name} if fork.places.name else {}
+    lines = "".join(json.dumps(record._asdict() | upstream) + "\n" for record in records)
     append_note(fork.repo, NOTES, fork.tree.oid, lines)
 
 
@@ -45,7 +46,8 @@ def read_records(fork: ForkTree) -> list[Record]:
             record = Record(*(stored[field] for field in Record._fields))
         except (ValueError, LookupError, TypeError, RecursionError):
             continue
-        if (record.format, record.tree) == (FORMAT, fork.tree.oid):
+        is_this_upstreams = stored.get("upstream", "") == fork.places.name
+        if (record.format, record.tree) == (FORMAT, fork.tree.oid) and is_this_upstreams:
             records.append(record)
     return sorted(records, key=lambda record: str(record.time))
 

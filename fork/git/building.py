@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fork.git.filters import ready_for_checkout
 from fork.git.index import as_files, hash_files, temporary_index
+from fork.git.process import lines
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.paths import FILE, Edits, Item
@@ -36,6 +37,23 @@ def trees_of(repo: Repository, sets: Sequence[Mapping[str, Item | None]]) -> lis
 def write_blobs(repo: Repository, contents: Sequence[bytes]) -> list[str]:
     with as_files(contents) as files:
         return hash_files(repo, list(map(str, files)), "-w")
+
+
+def blob_id(repo: Repository, content: bytes) -> str:
+    import hashlib
+
+    return hashlib.new(repo.hash_name, b"blob %d\0%s" % (len(content), content)).hexdigest()
+
+
+def store_blobs(repo: Repository, contents: Sequence[bytes]) -> list[str]:
+    """For many, most of which git may have already."""
+    oids = [blob_id(repo, content) for content in contents]
+    known = ""
+    if oids and not repo.is_partial:  # asking there would fetch
+        known = repo.git.text("cat-file", "--batch-check=%(objectname)", stdin=lines(oids))
+    present = set(known.split("\n"))
+    write_blobs(repo, [x for x, oid in zip(contents, oids, strict=True) if oid not in present])
+    return oids
 
 
 def store_files(

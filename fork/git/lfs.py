@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import cached_property
 
 from fork.git import network
@@ -12,13 +13,12 @@ from fork.git.filters import NO_DOWNLOADS
 from fork.git.index import temporary_index
 from fork.git.merging import scratch_commit
 from fork.git.process import configuring, nul
-from fork.git.trees import Tree
+from fork.git.trees import Tree, settings_in, upstreams_in
 from fork.model import yaml_nodes
 from fork.model.config import parse_config
 from fork.model.errors import CannotTell, ForkError
 from fork.model.findings import Rule
 from fork.model.lock import parse_lock
-from fork.model.paths import Places, decode
 from fork.model.urls import url_problem
 from fork.model.wording import count, redact
 
@@ -105,8 +105,7 @@ class LargeFiles:
 
     def _sources(self) -> Iterator[tuple[str, str | None]]:
         """Each remote, and its LFS server: upstream, then the fork's own for the fork's files."""
-        if upstream := self._upstream():
-            yield upstream
+        yield from self._upstreams()
         named = (re.fullmatch(r"remote\.(.+)\.url", name) for name in self.settings)
         remotes = [found[1] for found in named if found]
         tracked = self.settings.get(f"branch.{self.repo.branch()}.remote")
@@ -115,31 +114,27 @@ class LargeFiles:
         if remote := next((name for name in liked if name in remotes), server):
             yield remote, server
 
-    def _upstream(self) -> tuple[str, str] | None:
+    def _upstreams(self) -> Iterator[tuple[str, str]]:
         # A tree without the fork's files is the tag with patches, and HEAD knows whose it is.
-        fork, tag, places = self.tree, self.tree, Places()
-        if not fork.get(places.config) and (head := self.repo.find_commit("HEAD")):
+        fork = self.tree
+        if not upstreams_in(fork) and (head := self.repo.find_commit("HEAD")):
             fork = Tree.of(self.repo, head)
-        try:
-            url = parse_config(fork.read(places.config, yaml_nodes.MAX_BYTES) or b"", places).url
-            if lock := self.tree.read(places.lock, yaml_nodes.MAX_BYTES):
-                commit = parse_lock(lock, places).commit
-                tag = Tree.of(self.repo, commit) if self.repo.has_locally(commit) else tag
-        except ForkError:
-            return None
-        return (server := server_of(tag, url), server) if url else None
+        for places in upstreams_in(fork):
+            tag = self.tree
+            with suppress(ForkError):
+                config = parse_config(fork.read(places.config, yaml_nodes.MAX_BYTES) or b"", places)
+                if lock := self.tree.read(places.lock, yaml_nodes.MAX_BYTES):
+                    commit = parse_lock(lock, places).commit
+                    tag = Tree.of(self.repo, commit) if self.repo.has_locally(commit) else tag
+                if config.url:
+                    yield (server := server_of(tag, config.url)), server
 
 
 def lfs_config(tree: Tree) -> dict[str, str]:
     """What bears on a fetch in the tree's `.lfsconfig`."""
-    item = tree.get(".lfsconfig")
-    if item is None or not item.is_file:
-        return {}
-    listed = tree.repo.git.attempt("config", "--no-includes", "--blob", item.oid, "--list", "-z")
-    pairs = (record.partition("\n") for record in decode(listed.stdout).split("\0"))
     return {
         name: value
-        for name, _, value in pairs
+        for name, value in settings_in(tree, ".lfsconfig").items()
         if name in _SELECTION or (name == "lfs.url" and not url_problem(value))
     }
 

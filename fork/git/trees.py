@@ -16,10 +16,12 @@ from fork.model.paths import (
     FOLDER,
     GITLINK,
     SYMLINK,
+    UPSTREAMS,
     Change,
     Changes,
     Edits,
     Item,
+    Places,
     decode,
     parents,
 )
@@ -159,6 +161,11 @@ class Tree:
             return [path for path, _ in self._list(*folders)]
         return [name.partition(":")[2] for name in decode(outcome.stdout).split("\0")[:-1]]
 
+    def fetch_blobs(self) -> None:
+        """In a partial clone, with one request rather than one for each."""
+        empty = Tree.empty(self.repo).oid
+        self.repo.git.attempt("diff-tree", "-r", "--shortstat", "--no-textconv", empty, self.oid)
+
     def count(self) -> int:
         """How many paths the tree holds. Remembered, since nothing else needs a full listing."""
         memo = self.repo.state_dir / "path-counts" / self.oid
@@ -218,6 +225,22 @@ class EditedTree(NamedTuple):
         return any(path not in self.edits for path, _ in self.tree.walk(folder)) or any(
             item and path.startswith(folder + "/") for path, item in self.edits.items()
         )
+
+
+def settings_in(tree: Tree, path: str) -> dict[str, str]:
+    """A file in the format of git's config."""
+    item = tree.get(path)
+    if item is None or not item.is_file:
+        return {}
+    listed = tree.repo.git.attempt("config", "--no-includes", "--blob", item.oid, "--list", "-z")
+    pairs = (record.partition("\n") for record in decode(listed.stdout).split("\0"))
+    return {name: value for name, _, value in pairs if name}
+
+
+def upstreams_in(tree: Tree) -> list[Places]:
+    """Those with any of the tool's three files, so that removing one hides no upstream."""
+    found = [Places(), *map(Places, sorted(tree.listing(UPSTREAMS)))]
+    return [each for each in found if tree.items_at(each.essentials)]
 
 
 def read_file(repo: Repository, path: str, item: Item, limit: int = _UNLIMITED) -> bytes:

@@ -167,7 +167,14 @@ def _records_work(repo: Repository, git_dir: Path, expendable: str, head: str | 
     tips = git.text("for-each-ref", "--format=%(objectname)", *private).split()
     if head:
         tips += git.text("rev-list", "--walk-reflogs", "HEAD", "--").split()
-    lasting = ("--branches", "--tags", "--remotes", "--glob=refs/fork/tags", now)
+    lasting = (
+        "--branches",
+        "--tags",
+        "--remotes",
+        "--glob=refs/fork/tags",
+        "--glob=refs/fork/upstreams",
+        now,
+    )
     asked = lines(set(tips) - {now})
     return bool(
         asked and git.run("rev-list", "-1", "--objects", "--stdin", "--not", *lasting, stdin=asked)

@@ -26,7 +26,7 @@ def edit_entries(found: ExistingFork) -> list[Entry]:
     patched = {path for patch in patches for path in patch.paths}
     modified = {path: change for path, change in found.modified.items() if path not in patched}
     edited = {path for path, change in modified.items() if change.is_edit}
-    patterns = [(EDIT, each) for each in cover_edited(found.view, edited)]
+    patterns = [(EDIT, each) for each in cover_edited(found.view, edited, found.places.take.holds)]
     patterns += [(OWN, Pattern(path)) for path in sorted(modified.keys() - edited)]
     commits = _commits_by_path(found, modified)
     return [

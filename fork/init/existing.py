@@ -4,9 +4,10 @@ import os
 from collections.abc import Callable
 from typing import NamedTuple
 
-from fork.core.bases import resolve
+from fork.core.bases import LATEST, resolve
 from fork.core.commit_bases import confirm_commit
 from fork.core.progress import Progress
+from fork.core.submodules import submodule_urls, submodules_of
 from fork.core.tag_bases import lock_mismatch
 from fork.core.tag_history import family_of, last_release_in
 from fork.core.upstream import Upstream
@@ -14,16 +15,18 @@ from fork.core.workfiles import WorkFiles
 from fork.git.index import Index
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.init.finding_base import nearest_on_branch, nearest_tag
-from fork.init.nearest import Distances
+from fork.init.finding_base import base_of_submodule, nearest_on_branch, nearest_tag
+from fork.init.finding_series import FoundSeries, series_in
+from fork.init.nearest import Distances, files_in_place
 from fork.model import ledger as ledger_format
 from fork.model import yaml_nodes
-from fork.model.config import Config, parse_config
+from fork.model.config import EXTERNAL, MERGE, OVERLAY, Config, parse_config
 from fork.model.errors import BadInput, Refused
 from fork.model.findings import Rule
 from fork.model.ledger import parse_ledger
 from fork.model.lock import Base, parse_lock
-from fork.model.paths import Change, Changes, Places
+from fork.model.paths import GITLINK, Change, Changes, Places
+from fork.model.take import Take, is_within
 from fork.model.urls import URL_HINT, url_problem, without_credentials
 
 
@@ -32,10 +35,13 @@ class InitOptions(NamedTuple):
     start: str  # the folder that a relative URL counts from
     base: str | None  # a tag or a commit
     branch: str | None  # to follow
-    is_overlay: bool
+    layout: str
     tool_source: str | None  # set for --github
     edits: str | None  # "ledger" or "patches"
     ask_edits: Callable[[int], str] | None  # on a terminal; it gets the number of modified files
+    take: Take | None = None
+    submodule: str | None = None
+    patch_folder: str | None = None
 
 
 class ExistingFork:
@@ -48,13 +54,18 @@ class ExistingFork:
         limits = dict.fromkeys((places.config, places.lock), yaml_nodes.MAX_BYTES)
         limits = {places.ledger: ledger_format.MAX_BYTES} | limits
         self.present = {p: text for p in limits if (text := self._read(p, limits[p])) is not None}
-        self.ledger = parse_ledger(self.present.get(places.ledger, b""), places)
         self.config = self._config()
+        self.places = self.config.places
+        self.ledger = parse_ledger(self.present.get(places.ledger, b""), self.places)
         self.upstream = Upstream(repo, self._url(), self.config, progress.transient)
-        self.distances, self.is_base_found = Distances(self.tree), False
+        self.distances, self.is_base_found = Distances(self.tree, self.upstream), False
+        take = self.places.take
+        # Upstream's files are yet to come, and `init` brings them.
+        self.is_empty = not take.holds("") and not files_in_place(self.tree, take)
         self.base = self._base()
         self.view = self.upstream.view(self.base)
-        changes = self._changes()
+        self.unused_series = self._find_series()
+        changes, places = self._changes(), self.places
         self.added = {path for path, change in changes.items() if change.old is None}
         self.deleted = {path for path, change in changes.items() if change.new is None}
         self.modified = {
@@ -62,11 +73,34 @@ class ExistingFork:
             for path, change in changes.items()
             if change.old and change.new and not self.ledger.ruling(path, shipped=True)
         }
-        has_series = self.work.exists(places.patches) or self.tree.listing(places.patches)
-        self.may_get_series = not (places.config in self.present or has_series)
+        is_new = places.ledger not in self.present and self.config.patches_applied
+        is_open = places.config not in self.present or is_new
+        self.may_get_series = is_open and not self._has_patch_folder()
         self.edits = options.edits
         if self.modified and self.may_get_series and not self.edits and options.ask_edits:
             self.edits = options.ask_edits(len(self.modified))
+        is_plain = self.config.has_plain_view and is_within(places.patches, places.folder)
+        if not (self.edits or self.may_get_series or is_plain or places.ledger in self.present):
+            self.edits = "ledger"  # the only way left that changes none of the repository's files
+
+    def _has_patch_folder(self) -> bool:
+        return self.work.exists(self.places.patches) or bool(self.tree.listing(self.places.patches))
+
+    def _find_series(self) -> list[FoundSeries]:
+        """Takes the one that fits. Returns those that a maintainer may have meant."""
+        if (
+            self.places.config in self.present
+            or self.options.patch_folder
+            or self._has_patch_folder()
+        ):
+            return []
+        found = list(series_in(self.tree, self.view, self.config))
+        fitting = [each for each in found if each.fits]
+        if len(fitting) != 1:
+            return found
+        self.places = fitting[0].places
+        self.config = self.config._replace(places=self.places)
+        return []
 
     def _read(self, path: str, limit: int) -> bytes | None:
         content = self.work.read(path, limit)
@@ -77,13 +111,35 @@ class ExistingFork:
     def _config(self) -> Config:
         branch = self.options.branch and self.options.branch.removeprefix("refs/heads/")
         if self.places.config not in self.present:
-            return Config(self.places, branch=branch, is_overlay=self.options.is_overlay)
+            return self._new_config(branch)
         config = parse_config(self.present[self.places.config], self.places)
         if branch not in (None, config.branch):
             message = f"already follows {config.branch or 'tags'}"
             hint = "Leave out --follow, or set upstream.branch there."
             raise Refused(Rule.ALREADY_ADOPTED, message, hint, self.places.config)
+        given, places = self.options, config.places
+        asked = (
+            given.layout,
+            given.submodule,
+            given.patch_folder,
+            given.take and given.take.places,
+        )
+        present = (config.layout, places.submodule, places.patches, places.take.places)
+        if any(a not in (None, MERGE, OVERLAY, b) for a, b in zip(asked, present, strict=True)):
+            hint = "Leave out the flags for the layout, or change it there."
+            raise Refused(Rule.ALREADY_ADOPTED, "has another layout already", hint, places.config)
         return config
+
+    def _new_config(self, branch: str | None) -> Config:
+        given, submodule = self.options, self.options.submodule
+        if not (submodule or given.take or given.layout == OVERLAY):
+            found = submodules_of(self.tree, given.url)
+            submodule = found[0] if len(found) == 1 else None
+        if submodule and ((item := self.tree.get(submodule)) is None or item.mode != GITLINK):
+            hint = "Name one that HEAD has; `git submodule` lists them."
+            raise BadInput(Rule.BAD_USAGE, "is no submodule", hint, submodule)
+        places = Places(self.places.name, given.patch_folder, given.take, submodule)
+        return Config(places, branch=branch, layout=EXTERNAL if submodule else given.layout)
 
     def _url(self) -> str:
         url, known = self.options.url, self.config.url
@@ -115,8 +171,15 @@ class ExistingFork:
                 raise Refused.of([lock_mismatch(upstream, locked, actual, hint)])
             confirm_commit(upstream, locked, upstream.branch, ask=False)
             return locked
-        if name:
-            base = resolve(upstream, name).base
+        gitlink = self.tree.get(self.places.submodule) if self.places.submodule else None
+        if self.config.is_external and not (name or gitlink):
+            hint = "Name it with --base TAG, or --base latest."
+            raise BadInput(Rule.BAD_USAGE, "no file here shows which release is the base", hint)
+        if name or gitlink or self.is_empty:
+            if gitlink and not name:
+                base = base_of_submodule(upstream, gitlink.oid)
+            else:
+                base = resolve(upstream, name or LATEST).base
             if base.tag or upstream.branch:
                 return base
             last = last_release_in(upstream, base, family_of(upstream, ""))
@@ -127,12 +190,16 @@ class ExistingFork:
         return nearest_tag(upstream, self.distances)
 
     def _changes(self) -> Changes:
+        if self.config.is_external or self.is_empty:
+            return {}
         if self.config.is_overlay:
             return {path: Change(None, item) for path, item in self.tree.walk()}
-        return self.view.changes_to(self.tree)
+        return self.view.changes_to(self.distances.ours)
 
 
-def known_url(repo: Repository, places: Places) -> str | None:
+def known_url(repo: Repository, places: Places, submodule: str | None) -> str | None:
     if content := WorkFiles(repo).read(places.config, yaml_nodes.MAX_BYTES):
         return parse_config(content, places).url
-    return repo.settings.get("remote.upstream.url")
+    if submodule:
+        return submodule_urls(Tree.of(repo, repo.resolve("HEAD"))).get(submodule)
+    return repo.settings.get(f"remote.{places.name or 'upstream'}.url")

@@ -12,9 +12,10 @@ from fork.model.ledger import ADD, Entry
 from fork.model.ledger_edit import format_entries, with_entries
 from fork.model.lock import format_lock
 from fork.model.patch import Patch
-from fork.model.paths import CHARTER, encode
+from fork.model.paths import CHARTER, Places, encode
 from fork.model.patterns import Pattern
 from fork.model.series import AS_BYTES
+from fork.model.take import Taken
 from fork.model.urls import without_credentials
 
 SPARE_CHARTER = "CHARTER.md"  # among the tool's files
@@ -29,7 +30,7 @@ def new_files(found: ExistingFork, patches: list[Patch], edits: list[Entry]) -> 
     series = _series(found, patches)
     # People use the tree of such a fork as it is, so a later patch must be in it too.
     is_applied = bool(series) or _has_applied_series(found)
-    is_applied |= found.edits == "ledger" and found.may_get_series and not found.config.is_overlay
+    is_applied |= found.edits == "ledger" and found.may_get_series and found.config.holds_upstream
     wanted = {
         **_charter(found),
         found.places.config: _config(found, is_applied=is_applied),
@@ -64,6 +65,8 @@ def _has_applied_series(found: ExistingFork) -> bool:
 
 
 def _charter(found: ExistingFork) -> dict[str, bytes]:
+    if found.places.name or found.config.is_external or not found.places.take.holds(""):
+        return {}  # the repository is no fork of this upstream
     is_upstreams = found.view.get(CHARTER) is not None
     if found.places.lock in found.present or (found.work.exists(CHARTER) and not is_upstreams):
         return {}
@@ -79,11 +82,23 @@ def _config(found: ExistingFork, *, is_applied: bool) -> bytes:
     lines = ["upstream:", f"  url: {scalar(without_credentials(found.upstream.url))}"]
     if found.config.branch:
         lines.append(f"  branch: {scalar(found.config.branch)}")
-    if found.config.is_overlay:
-        lines.append("layout: overlay")
+    places = found.places
+    if not places.take.is_whole:
+        lines += ["  take:", *(f"    {_taken(found, part)}" for part in places.take.parts)]
+    if places.submodule:
+        lines.append(f"  submodule: {scalar(places.submodule)}")
+    if not found.config.holds_upstream:
+        lines.append(f"layout: {found.config.layout}")
+    if places.patches != Places(places.name).patches:
+        lines.append(f"patch_folder: {scalar(places.patches)}")
     if is_applied:
         lines.append("patches: applied")
     return encode("\n".join(lines) + "\n")
+
+
+def _taken(found: ExistingFork, part: Taken) -> str:
+    slash = "" if part.source and found.upstream.tree(found.base).get(part.source) else "/"
+    return ": ".join(scalar((path or ".") + slash) for path in (part.source, part.place))
 
 
 def _ledger(
@@ -92,7 +107,7 @@ def _ledger(
     declared = [
         Entry(ADD, Pattern(path), FOR_GOOD, github.WORKFLOWS[path.rpartition("/")[2]])
         for path in workflows
-        if not found.ledger.ruling(path, shipped=False)
+        if not (found.ledger.ruling(path, shipped=False) or found.config.is_external)
     ]
     declared += edits
     if (present := found.present.get(found.places.ledger)) is not None:
@@ -101,6 +116,7 @@ def _ledger(
         )
     added = {found.places.ledger, *found.present, *found.added, *written} - set(workflows)
     added |= {CHARTER} if found.work.exists(CHARTER) and not found.view.get(CHARTER) else set()
+    added = {p for p in added if not (found.config.is_external or found.ledger.is_outside(p))}
     entries = [*entries_for(found.view, added, found.deleted, found.places), *declared]
     return {
         found.places.ledger: encode(

@@ -19,7 +19,7 @@ def nearest_tag(upstream: Upstream, distances: Distances) -> Base:
     if not bases:
         hint = "Check the URL. To follow a branch instead: fork init --follow BRANCH"
         raise BadInput(Rule.UNKNOWN_TAG, "upstream has no tags", hint)
-    nearest = [bases[place] for place in distances.nearest(list(map(upstream.view, bases)))]
+    nearest = [bases[place] for place in distances.nearest(bases)]
     head = upstream.repo.resolve("HEAD")
     past = {head} | upstream.local_ancestry.ancestors_among({b.commit for b in nearest}, head)
     usual = {name.tag for name in upstream.releases.family("", tags).releases}
@@ -49,6 +49,16 @@ def nearest_on_branch(upstream: Upstream, distances: Distances, branch: str) -> 
     return best
 
 
+def base_of_submodule(upstream: Upstream, commit: str) -> Base:
+    """The release that the gitlink names, or else its commit."""
+    tags = [
+        tag for tag, oid in upstream.advertised.items() if oid == commit and not upstream.branch
+    ]
+    releases = [each.tag for each in upstream.releases.family("", upstream.advertised).releases]
+    name = next((tag for tag in reversed(releases) if tag in tags), max(tags, default=commit))
+    return resolve(upstream, name).base
+
+
 def nearer_than_tag(upstream: Upstream, distances: Distances, tag: Base) -> Base | None:
     """A commit of the default branch that explains more of the fork's tree than the tag does."""
     repo, branch = upstream.repo, upstream.default_branch
@@ -70,7 +80,7 @@ def _nearest_commit(
 ) -> Base:
     """Of equals, the first."""
     bases = [Base("", commit, branch) for commit in candidates]
-    return bases[distances.nearest(list(map(upstream.view, bases)))[0]]
+    return bases[distances.nearest(bases)[0]]
 
 
 def _require_a_shared_file(upstream: Upstream, distances: Distances, best: Base, what: str) -> None:

@@ -7,6 +7,7 @@ from fork.check.proof import prove
 from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree
 from fork.core.progress import Progress
+from fork.core.staging import replace_files
 from fork.git.building import edit_tree, store_files
 from fork.git.index import Index
 from fork.git.repository import Repository
@@ -15,11 +16,11 @@ from fork.init.existing import ExistingFork, InitOptions
 from fork.init.files import SPARE_CHARTER, new_files
 from fork.init.finding_base import nearer_than_tag
 from fork.init.splitting import patches_for
-from fork.init.suggestions import suggest_for_edits, suggest_for_patches
-from fork.model.errors import Refused
+from fork.init.suggestions import suggest_for_edits, suggest_for_patches, suggest_shape
+from fork.model.errors import BadInput, Refused
 from fork.model.findings import Finding, Rule, errors_in
 from fork.model.ledger import Entry
-from fork.model.paths import CHARTER, Places
+from fork.model.paths import CHARTER, Change, Places
 from fork.model.urls import without_credentials
 from fork.model.wording import count, shell_word
 
@@ -31,30 +32,51 @@ class Adopted(NamedTuple):
     edit_entries: list[Entry]
     has_ignored_files: bool
     findings: list[Finding]
+    brought: int  # how many of upstream's files were put in their empty place
+    series: int  # how many patches there now are
 
 
 def adopt(repo: Repository, places: Places, options: InitOptions, progress: Progress) -> Adopted:
     found = ExistingFork(repo, places, options, progress)
+    places = found.places
+    if missing := found.upstream.view_at(found.base.commit).missing:
+        message = f"{found.base.name} has no {missing[0].source}"
+        raise BadInput(
+            Rule.TAKE_MISSING, message, "Give upstream's path first, as in src/:vendor/x/."
+        )
     needed = (places.ledger, places.config, places.lock, places.pins, places.series, places.folder)
-    for path in filter(found.view.get, needed):
+    for path in () if found.config.is_external else filter(found.view.get, needed):
         message = f"is a file of upstream's at {found.base.name}, and the tool needs that place"
         hint = "If upstream is itself a fork, adopt from its own upstream, with that URL."
         raise Refused(Rule.PLACE_TAKEN, message, hint, path)
     needs_series = found.modified and found.may_get_series and found.edits != "ledger"
     (patches, buckets), edits = patches_for(found) if needs_series else ([], 0), edit_entries(found)
     files = new_files(found, patches, edits)
-    committed = edit_tree(found.tree, store_files(repo, {}, found.present | files))
+    brought = dict(found.view.walk()) if found.is_empty and places.lock in files else {}
+    committed = edit_tree(found.tree, {**brought, **store_files(repo, {}, found.present | files)})
     proof = prove(Fork(ForkTree.of(committed, places), found.base, found.upstream))
     findings = [*map(Finding.as_warning, errors_in(proof.findings)), *_remarks(found, files)]
     findings += _between_tags(found)
     findings += suggest_for_patches(found, buckets) if patches else []
     findings += suggest_for_edits(found) if edits else []
+    findings += suggest_shape(found) if files else []
     if ignored := Index(repo).ignored(files):
         message = "is ignored by git, so a plain `git add` skips it"
         hint = "Add the files with `git add -f`. Once tracked, they behave like any other."
         findings.append(Rule.PLACE_IGNORED.warning(message, hint, ignored[0]))
+    if brought:
+        replace_files(repo, {path: Change(None, item) for path, item in brought.items()}, places)
     found.work.write(files)
-    return Adopted(found, files, len(patches), edits, bool(ignored), findings)
+    return Adopted(
+        found,
+        files,
+        len(patches),
+        edits,
+        bool(ignored),
+        findings,
+        len(brought),
+        proof.counts.patches,
+    )
 
 
 def _between_tags(found: ExistingFork) -> Iterator[Finding]:
@@ -62,7 +84,7 @@ def _between_tags(found: ExistingFork) -> Iterator[Finding]:
     if is_exact or not (found.is_base_found and found.base.tag):
         return
     if nearer := nearer_than_tag(found.upstream, found.distances, found.base):
-        there, here = (found.distances.to(found.upstream.view(b)) for b in (nearer, found.base))
+        there, here = (found.distances.to(b) for b in (nearer, found.base))
         message = (
             f"the fork stands between tags: it differs from upstream's {nearer} in "
             f"{count(there, 'path')}, and from {found.base.name} in {here:,}, so some of "
@@ -74,7 +96,7 @@ def _between_tags(found: ExistingFork) -> Iterator[Finding]:
 
 
 def _remarks(found: ExistingFork, files: dict[str, bytes]) -> Iterator[Finding]:
-    if found.view.listing(found.places.folder):
+    if found.view.listing(found.places.folder) and not found.config.is_external:
         hint = f"Declare further files there one by one, never as {found.places.folder}/**."
         yield Rule.PLACE_TAKEN.note("is upstream's folder too", hint, found.places.folder + "/")
     if "file://" in (source := found.options.tool_source or "") or source.startswith(("/", ".")):

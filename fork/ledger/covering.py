@@ -11,29 +11,29 @@ from fork.model.patterns import Pattern
 MANY_FILES = 10
 MANY_EDITS = 3
 
+FolderTest = Callable[[str], bool]  # whether a glob may stand for this folder
 
-def cover_added(
-    view: Tree, paths: Iterable[str], may_cover: Callable[[str], bool] = lambda _: True
-) -> list[Pattern]:
+
+def cover_added(view: Tree, paths: Iterable[str], may_cover: FolderTest = bool) -> list[Pattern]:
     """`dir/**` for the outermost folder that is wholly the fork's."""
     return _cover(paths, lambda folder: not view.listing(folder) and may_cover(folder))
 
 
-def cover_deleted(view: Tree, deleted: Collection[str]) -> list[Pattern]:
+def cover_deleted(view: Tree, deleted: Collection[str], may_cover: FolderTest) -> list[Pattern]:
     def is_deleted(folder: str) -> bool:
         # A glob also deletes what upstream adds there later, so a few files are named singly.
         paths = [path for path, _ in view.walk(folder)]
         return len(paths) >= MANY_FILES and all(path in deleted for path in paths)
 
-    return _cover(deleted, is_deleted)
+    return _cover(deleted, lambda folder: may_cover(folder) and is_deleted(folder))
 
 
-def cover_edited(view: Tree, edited: Collection[str]) -> list[Pattern]:
+def cover_edited(view: Tree, edited: Collection[str], may_cover: FolderTest) -> list[Pattern]:
     """A glob where most of what it matches is edited. The root never gets one."""
     below = Counter(folder for path in edited for folder in parents(path))
 
     def is_mostly_edited(pattern: Pattern) -> bool:
-        matched = view.matching([pattern])
+        matched = view.matching([pattern]) if may_cover(pattern.prefix.removesuffix("/")) else {}
         found = sum(path in edited for path in matched)
         return pattern.has_spelling and found >= MANY_EDITS and 2 * found > len(matched)
 
@@ -63,7 +63,7 @@ def cover_edited(view: Tree, edited: Collection[str]) -> list[Pattern]:
     return [each for each in patterns if each.prefix not in whole or each.glob in ("*", "**")]
 
 
-def _cover(paths: Iterable[str], is_whole: Callable[[str], bool]) -> list[Pattern]:
+def _cover(paths: Iterable[str], is_whole: FolderTest) -> list[Pattern]:
     verdicts: dict[str, bool] = {}
     patterns: dict[Pattern, None] = {}
     for path in sorted(paths):

@@ -22,7 +22,8 @@ def declaring(kind: str, path: str) -> str:
 
 
 def restoring(fork: Fork, path: str) -> str:
-    return f"`git --literal-pathspecs checkout {fork.base.commit[:12]} -- {shell_path(path)}`"
+    view = fork.base.commit if fork.config.has_plain_view else fork.view.oid
+    return f"`git --literal-pathspecs checkout {view[:12]} -- {shell_path(path)}`"
 
 
 def undeclared_edit_hint(fork: Fork, path: str, old: Item | None, new: Item | None) -> str:

@@ -22,6 +22,9 @@ _DROPPED = "not wanted in this fork (fork sync --drop)"
 def declare_drops(upgrade: Upgrade, drops: Sequence[str]) -> Step[list[Pattern]]:
     view, ledger, places = upgrade.source.view, upgrade.source.ledger, upgrade.config.places
     entries: dict[Pattern, Entry] = {}
+    if drops and upgrade.config.is_external:
+        message = "--drop has nothing to keep out, since none of upstream's files comes here"
+        raise BadInput(Rule.BAD_USAGE, message, "Leave it out, or delete the file in a patch.")
     for typed in drops:
         pattern = Pattern(typed) if view.get(typed) else typed_pattern(typed)
         rulings = [ledger.ruling(path, shipped=True) for path in view.matching([pattern])]
@@ -49,7 +52,7 @@ def folder_clashes(upgrade: Upgrade) -> Iterator[Finding]:
     """A file of the fork's where upstream now has a folder, or the reverse."""
     arrived = {path for path in upgrade.arrivals if not upgrade.source.ledger.deletes(path)}
     folders = {folder for path in arrived for folder in parents(path)}
-    for path in sorted(upgrade.source.owned):
+    for path in sorted(upgrade.source.laid_over):
         clash = path if path in folders else next(filter(arrived.__contains__, parents(path)), None)
         if clash:
             kind = "folder" if clash == path else "file"

@@ -10,15 +10,29 @@ from fork.model.paths import Places
 from fork.model.patterns import Pattern, matches_any
 from fork.model.release_config import RELEASE_KEYS, ReleaseConfig, read_release_config
 from fork.model.releases import Releases
+from fork.model.rewrite import Rewrite
 from fork.model.tag_names import is_ref_name
 from fork.model.urls import URL_HINT, url_problem
+from fork.model.view_config import read_folder, read_rewrites, read_take
 from fork.model.wording import excerpt
 from fork.model.yaml_nodes import Node
 
 DEFAULT_WATCH = (Pattern(".github/workflows/", "*"),)
 REGENERATE_TIMEOUT = 1800.0
 
-_OPTIONS = ("layout", "patches", "watch", "regenerate", "pins", *RELEASE_KEYS, *GATE_KEYS)
+MERGE, OVERLAY, EXTERNAL = LAYOUTS = ("merge", "overlay", "external")
+
+_UPSTREAM_OPTIONS = ("tags", "branch", "take", "rewrite", "submodule")
+_OPTIONS = (
+    "layout",
+    "patches",
+    "patch_folder",
+    "watch",
+    "regenerate",
+    "pins",
+    *RELEASE_KEYS,
+    *GATE_KEYS,
+)
 
 
 class Regenerate(NamedTuple):
@@ -33,7 +47,8 @@ class Config(NamedTuple):
     url: str | None = None  # None only where the fork has no config
     branch: str | None = None  # that is followed, rather than tags
     releases: Releases = Releases()
-    is_overlay: bool = False
+    rewrites: tuple[Rewrite, ...] = ()
+    layout: str = MERGE
     patches_applied: bool = False
     watch: tuple[Pattern, ...] = DEFAULT_WATCH
     regenerate: tuple[Regenerate, ...] = ()
@@ -41,14 +56,38 @@ class Config(NamedTuple):
     release: ReleaseConfig = ReleaseConfig()
     gate: GateConfig = GateConfig()
 
+    @property
+    def is_overlay(self) -> bool:
+        return self.layout == OVERLAY
+
+    @property
+    def is_external(self) -> bool:
+        return self.layout == EXTERNAL
+
+    @property
+    def holds_upstream(self) -> bool:
+        """Whether upstream's files are in the branch."""
+        return self.layout == MERGE
+
+    @property
+    def shares_history(self) -> bool:
+        """Whether a sync brings upstream's commits into the branch."""
+        return self.holds_upstream and self.places.take.is_whole
+
+    @property
+    def has_plain_view(self) -> bool:
+        """Whether the view is upstream's tree itself."""
+        return self.places.take.is_whole and not self.rewrites
+
     def is_regenerated(self, path: str) -> bool:
         return any(matches_any(rule.paths, path) for rule in self.regenerate)
 
 
 def parse_config(content: bytes, places: Places) -> Config:
+    """Its `places` are the given upstream's, as this config sets them."""
     document = Document(content, places.config, Rule.BAD_CONFIG)
     top = document.fields(document.root, required=("upstream",), optional=_OPTIONS)
-    upstream = document.fields(top.get("upstream"), required=("url",), optional=("tags", "branch"))
+    upstream = document.fields(top.get("upstream"), required=("url",), optional=_UPSTREAM_OPTIONS)
     url = document.text(upstream.get("url"))
     if "url" in upstream and upstream["url"].value is not None and (problem := url_problem(url)):
         document.problem(upstream["url"], problem, URL_HINT)
@@ -58,20 +97,34 @@ def parse_config(content: bytes, places: Places) -> Config:
         document.problem(upstream["branch"], message, "Name one of upstream's, such as main.")
     for key in RELEASE_KEYS if branch else ():
         _refuse_release_placeholders(document, top.get(key))
-    layout = document.choice(top.get("layout"), ("merge", "overlay"), "merge")
+    layout = document.choice(top.get("layout"), LAYOUTS, MERGE)
     patches = document.choice(top.get("patches"), ("unapplied", "applied"), "unapplied")
-    if (layout, patches) == ("overlay", "applied"):
-        message = "an overlay holds none of upstream's files, so patches cannot be applied in it"
+    if layout != MERGE and patches == "applied":
+        message = f"an {layout} layout holds none of upstream's files to apply patches to"
         document.problem(top["patches"], message, "Use 'patches: unapplied' or 'layout: merge'.")
+    if layout != MERGE and "take" in upstream:
+        message = f"an {layout} layout has no place for upstream's files"
+        document.problem(upstream["take"], message, "Remove 'take', or use 'layout: merge'.")
+    if layout == MERGE and "submodule" in upstream:
+        message = "a submodule is the base only where upstream's files are not in the branch"
+        document.problem(upstream["submodule"], message, "Add 'layout: external'.")
+    places = Places(
+        places.name,
+        read_folder(document, top.get("patch_folder")),
+        read_take(document, upstream.get("take")),
+        read_folder(document, upstream.get("submodule")),
+    )
+    watch = () if layout == EXTERNAL else DEFAULT_WATCH  # upstream's workflows never come here
     pins = document.fields(top.get("pins"), optional=("ignore",))
     config = Config(
         places,
         url=url,
         branch=branch or None,
         releases=Releases(document.patterns(upstream.get("tags"))),
-        is_overlay=layout == "overlay",
+        rewrites=read_rewrites(document, upstream.get("rewrite")),
+        layout=layout,
         patches_applied=patches == "applied",
-        watch=document.patterns(top["watch"]) if "watch" in top else DEFAULT_WATCH,
+        watch=document.patterns(top["watch"]) if "watch" in top else watch,
         regenerate=tuple(
             _read_regenerate(document, rule) for rule in document.items(top.get("regenerate"))
         ),

@@ -1,7 +1,7 @@
 """Reads unified diffs as bytes: git's, mailed ones, and quilt's."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from fork.model.paths import QUOTED, decode, encode, quote, unquote
@@ -168,6 +168,13 @@ def _parse_file(lines: list[bytes], first: int, start: int, strip: int) -> FileD
         old, new = (name and re.sub(r"(?<![^/])\./", "", name) for name in (old, new))
         head = [_renamed(line, old, new, strip) for line in head]
     return FileDiff(old, new, headers, hunks, first, at, b"".join(head))
+
+
+def renamed_by(move: Callable[[str], str | None], file: FileDiff, strip: int) -> FileDiff:
+    """The same diff under other names. A name that `move` does not know stays."""
+    old, new = (name and (move(name) or name) for name in (file.old, file.new))
+    head = b"".join(_renamed(line, old, new, strip) for line in split_bytes(file.head))
+    return file._replace(old=old, new=new, head=head)
 
 
 def _renamed(line: bytes, old: str | None, new: str | None, strip: int) -> bytes:

@@ -33,6 +33,10 @@ class Rule(StrEnum):
     CASE_COLLISION = auto()
     UNCOMMITTED_EDITS = auto()
     MALFORMED_TREE = auto()
+    TAKE_MISSING = auto()
+    REWRITE_UNUSED = auto()
+    SUBMODULE_MISMATCH = auto()
+    PLACES_OVERLAP = auto()
     # Upstream
     LOCK_MISMATCH = auto()
     LOCK_UNVERIFIED = auto()
@@ -141,6 +145,8 @@ class Rule(StrEnum):
     BETWEEN_TAGS = auto()
     CREDENTIALS_OMITTED = auto()
     SUGGEST_EDITS = auto()
+    SUGGEST_REWRITE = auto()
+    SUGGEST_PATCH_FOLDER = auto()
     SUGGEST_OWN = auto()
     SUGGEST_REGENERATE = auto()
     TOOL_SOURCE = auto()
@@ -162,6 +168,7 @@ class Rule(StrEnum):
     UNSAFE_PATH = auto()
     DUPLICATE_ENTRY = auto()
     UNKNOWN_ENTRY = auto()
+    UNKNOWN_UPSTREAM = auto()
     UNKNOWN_PIN = auto()
     UNKNOWN_PATCH = auto()
     UNKNOWN_PROBE = auto()
@@ -208,6 +215,7 @@ class Finding(NamedTuple):
     line: int | None = None
     detail: str = ""  # several lines of evidence: a hunk, a log
     undecided: bool = False  # an error for want of evidence, not against it
+    upstream: str = ""  # its label, in a report on several
 
     def as_warning(self) -> "Finding":
         """An error that is only reported here, and stops nothing."""

@@ -9,6 +9,7 @@ from fork.model.errors import BadInput, InvalidText
 from fork.model.findings import Finding, Rule
 from fork.model.paths import QUOTED, Places, quote
 from fork.model.patterns import Pattern, PatternIndex
+from fork.model.take import Take
 from fork.model.text import CONFLICT_MARKER, TextFile
 from fork.model.wording import did_you_mean, excerpt
 
@@ -49,14 +50,23 @@ class Entry(NamedTuple):
         return f"{self.kind} {self.pattern}"
 
 
+# Rules each path that lies outside upstream's place, and that no line of the ledger speaks for.
+OUTSIDE = Entry(ADD, Pattern("", "**"), FOR_GOOD, "the repository's own")
+
+
 class Ledger:
-    def __init__(self, entries: Iterable[Entry]) -> None:
+    def __init__(self, entries: Iterable[Entry], take: Take | None = None) -> None:
         self.entries = list(entries)
+        self._take = take if take and not take.holds("") else None
         self.index = PatternIndex((entry.pattern, entry) for entry in self.entries)
 
     def ruling(self, path: str, *, shipped: bool) -> Entry | None:
         """The entry that decides a path, given whether the tag ships it."""
-        return ruling_among(self.index.find(path), shipped=shipped)
+        entry = ruling_among(self.index.find(path), shipped=shipped)
+        return OUTSIDE if entry is None and self.is_outside(path) else entry
+
+    def is_outside(self, path: str) -> bool:
+        return self._take is not None and not self._take.holds(path)
 
     def kind_of(self, path: str, *, shipped: bool) -> str | None:
         entry = self.ruling(path, shipped=shipped)
@@ -111,7 +121,7 @@ def parse_ledger(content: bytes, places: Places) -> Ledger:
             break
     if problems:
         raise BadInput.of(problems)
-    ledger = Ledger(entries)
+    ledger = Ledger(entries, places.take)
     if len(alike := ledger.index.most_alike()) > MAX_ALIKE_PATTERNS:
         message = f"over {MAX_ALIKE_PATTERNS} patterns start and end with the same literal text"
         raise BadInput(Rule.OVER_LIMIT, message, "Merge them.", places.ledger, alike[-1].line)

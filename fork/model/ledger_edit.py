@@ -11,7 +11,8 @@ from fork.model.text import Splice, TextFile
 
 def format_entries(entries: Sequence[Entry]) -> str:
     """Lines whose columns are as wide as these entries need."""
-    rows = [_fields(entry) for entry in entries]
+    if not (rows := [_fields(entry) for entry in entries]):
+        return ""
     widths = [min(max(len(row[index]) for row in rows), 60) + 2 for index in range(3)]
     return "".join(_lay_out(row, [0, *accumulate(widths)]) for row in rows)
 

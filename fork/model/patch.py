@@ -7,11 +7,12 @@ from itertools import pairwise
 
 from fork.model import mail
 from fork.model.criteria import MANUAL, Criterion, Lifetime
-from fork.model.diff import DiffError, FileDiff, in_rounds, parse_diff, split_bytes
+from fork.model.diff import DiffError, FileDiff, in_rounds, parse_diff, renamed_by, split_bytes
 from fork.model.errors import BadInput
 from fork.model.findings import Finding, Rule
 from fork.model.patch_criteria import criteria_in, without_criteria
 from fork.model.paths import Places, decode, encode, is_inside_tree
+from fork.model.take import Take
 from fork.model.unread import ignored_changes, refuse_lost_changes
 from fork.model.wording import excerpt
 
@@ -19,8 +20,19 @@ MAX_BYTES = 64 << 20
 
 
 class Patch:
-    def __init__(self, name: str, content: bytes, places: Places, strip: int = 1) -> None:
+    """Its `files` and `paths` are the view's. If its text spells them otherwise, `spelling` leads
+    from there to the view."""
+
+    def __init__(
+        self,
+        name: str,
+        content: bytes,
+        places: Places,
+        strip: int = 1,
+        spelling: Take | None = None,
+    ) -> None:
         self.name, self.content, self.places, self.strip = name, content, places, strip
+        self.spelling = spelling
         self.path = f"{places.patches}/{name}"
         self._exact_lines = split_bytes(content)
         text = content.removeprefix(b"\xef\xbb\xbf")
@@ -30,12 +42,14 @@ class Patch:
         except DiffError as error:
             hint = "Make the patch again, or give its -pN in the series."
             raise BadInput(Rule.BAD_PATCH, str(error), hint, self.path, error.line) from None
-        self.paths = list(dict.fromkeys(path for file in self.files for path in file.paths))
         for file in self.files:
             if outside := [path for path in file.paths if not is_inside_tree(path)]:
                 message = f"touches {excerpt(outside[0])}, which is outside the tree"
                 hint = "Name files from the root of upstream's tree."
                 raise BadInput(Rule.UNSAFE_PATH, message, hint, self.path, file.first_line + 1)
+        if spelling:
+            self.files = [renamed_by(spelling.here, file, strip) for file in self.files]
+        self.paths = list(dict.fromkeys(path for file in self.files for path in file.paths))
         # The lines above, between and below the diffs.
         self._gaps = list(
             map(
@@ -101,7 +115,17 @@ class Patch:
         return bool(hunks) and not any(line[:1] == b" " for hunk in hunks for line in hunk.lines)
 
     def with_content(self, content: bytes) -> "Patch":
-        return Patch(self.name, content, self.places, self.strip)
+        return Patch(self.name, content, self.places, self.strip, self.spelling)
+
+    def read_as(self, files: list[FileDiff]) -> "Patch":
+        """The same text, taken to mean these diffs of the same paths."""
+        patch = self.with_content(self.content)
+        patch.files = files
+        return patch
+
+    def with_only(self, diff: bytes) -> "Patch":
+        """A part of its `body`."""
+        return Patch(self.name, diff, self.places, self.strip)
 
     def with_body(self, body: bytes) -> "Patch":
         """A new diff between the same words: those above, below, and between the old diffs."""
@@ -119,7 +143,7 @@ class Patch:
         elif _sizes(self.files) != _sizes(parse_diff(split_bytes(body), self.strip)):
             header = mail.without_diffstat(header)
         footer = mail.SEPARATOR.sub(rb">\g<0>", self._exact(self._gaps[-1]))
-        body = body.replace(b"\n", self._newline)
+        body = respelled(body, self.spelling, self.strip).replace(b"\n", self._newline)
         return self.with_content(header + b"".join(between) + body + footer)
 
     def with_note(self, note: str) -> "Patch":
@@ -161,6 +185,14 @@ class Patch:
         for each in reversed(mails):
             lines.insert(next((n for n in each if mail.DIVIDER.match(lines[n])), each.stop), added)
         return self.with_content(b"".join(lines))
+
+
+def respelled(body: bytes, spelling: Take | None, strip: int = 1) -> bytes:
+    """Git's diff of the view's paths, as a patch of that spelling has it."""
+    if spelling is None:
+        return body
+    files = parse_diff(split_bytes(body), strip)
+    return b"".join(renamed_by(spelling.upstream, file, strip).text for file in files)
 
 
 def as_header(text: str) -> bytes:

@@ -7,8 +7,13 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from fork.model.take import Take, is_within
 from fork.model.wording import printable
 
+TOOL_FOLDER = "fork"
+UPSTREAMS = f"{TOOL_FOLDER}/upstreams"
+ROOT_UPSTREAM = "."
+UPSTREAM_NAME = re.compile(r"(?!.*(?:\.\.|\.lock\Z|\.\Z))[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
 CHARTER = "FORK.md"
 ATTRIBUTES = ".gitattributes"
 
@@ -20,21 +25,46 @@ _ESCAPED_BYTES = dict(zip(b'abtnvfr"\\', b'\a\b\t\n\v\f\r"\\', strict=True))
 
 
 class Places:
-    """Where the tool's files are in the fork."""
+    """Where one upstream's files, and the tool's files for it, are in the fork.
 
-    def __init__(self, folder: str = "fork") -> None:
-        self.folder = folder
+    The root upstream has no name. All but the name comes from the config."""
+
+    def __init__(
+        self,
+        name: str = "",
+        patch_folder: str | None = None,
+        take: Take | None = None,
+        submodule: str | None = None,
+    ) -> None:
+        folder = f"{UPSTREAMS}/{name}" if name else TOOL_FOLDER
+        self.name, self.folder, self.take, self.submodule = name, folder, take or Take(), submodule
         self.ledger = f"{folder}/alignment.ledger"
         self.config = f"{folder}/config.yaml"
         self.lock = f"{folder}/upstream.lock"
+        self.essentials = (self.ledger, self.config, self.lock)
         self.pins = f"{folder}/pins.yaml"
-        self.patches = f"{folder}/patches"
+        self.patches = patch_folder or f"{folder}/patches"
         self.series = f"{self.patches}/series"
         self.upstream_map = f"{self.patches}/upstream.map"
         self.patch_attributes = f"{self.patches}/{ATTRIBUTES}"
 
     def holds(self, path: str) -> bool:
-        return path.startswith(self.folder + "/")
+        """Whether the path is among the tool's files."""
+        return path.startswith((self.folder + "/", self.patches + "/"))
+
+    @property
+    def may_share_patches(self) -> bool:
+        """Whether the patch folder may hold patches to other parts of the repository too."""
+        return not (self.take.holds("") or is_within(self.patches, self.folder))
+
+    @property
+    def refs(self) -> str:
+        return f"refs/fork/upstreams/{self.name}/" if self.name else "refs/fork/"
+
+    @property
+    def label(self) -> str:
+        """What `fork -u` takes."""
+        return self.name or ROOT_UPSTREAM
 
     def patch_name(self, path: str) -> str:
         return path.removeprefix(self.patches + "/")

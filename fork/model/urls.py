@@ -22,3 +22,10 @@ def without_credentials(url: str) -> str:
     if re.match(r"https?://", url):
         return re.sub(r"(?<=://)[^/]*@", "", url, count=1).partition("?")[0]
     return re.sub(r"(://[^/:@]*):[^/]*@", r"\1@", url, count=1)
+
+
+def identity_of(url: str) -> str:
+    """The same for a repository's https, ssh and git addresses."""
+    place = re.sub(r"^(?:[\w+.-]+://)?(?:[^/@]*@)?", "", url.strip())
+    place = re.sub(r"^([^/:]+):(?:\d+/|/)?", r"\1/", place)
+    return place.rstrip("/").removesuffix(".git").rstrip("/").lower()

@@ -24,7 +24,8 @@ def render_json(report: Report) -> str:
 def _finding(finding: Finding) -> dict[str, object]:
     keys = ("rule", "severity", "path", "line", "message", "hint")
     detail = {"detail": finding.detail} if finding.detail else {}
-    return {key: getattr(finding, key) for key in keys} | detail
+    upstream = {"upstream": finding.upstream} if finding.upstream else {}
+    return {key: getattr(finding, key) for key in keys} | detail | upstream
 
 
 def _redacted(value: object) -> object:

@@ -70,7 +70,8 @@ def _render(report: Report, rows: int, diff_lines: int) -> str:
     mark = {Status.OK: "\u2705", Status.CANNOT_TELL: "\u2753"}.get(report.status, "\u274c")
     blocks = [[f"## {mark} {prose(report.headline)}"]]
     blocks += [[prose(line)] for line in report.lines]
-    sections = [_section(section, rows, diff_lines) for section in report.sections]
+    ordered = sorted(report.sections, key=lambda section: not section.is_urgent)
+    sections = [_section(section, rows, diff_lines) for section in ordered]
     leading = sum(section.is_urgent for section in report.sections)
     blocks += sections[:leading]
     if report.findings:
@@ -83,6 +84,7 @@ def _render(report: Report, rows: int, diff_lines: int) -> str:
 
 def _finding_row(finding: Finding) -> Row:
     text = f"{finding.severity} ({finding.rule}): {finding.message}"
+    text = f"for {finding.upstream}, {text}" if finding.upstream else text
     notes = [finding.hint] if finding.hint else []
     return Row(place_of(finding), text, notes, finding.detail)
 

@@ -44,6 +44,7 @@ class Report:
     next_steps: list[str] = field(default_factory=list)
     data: dict[str, object] = field(default_factory=dict)  # the JSON keys, which are public
     most_findings: int | None = None  # shown as text before the rest is counted
+    digest: str = ""  # all that is said of it among several upstreams, if not the lines
     cases: list[TestCase] = field(default_factory=list)
     document: str | None = None  # a finished page, for formats that only one command has
 

@@ -98,6 +98,7 @@ def _findings(findings: Sequence[Finding]) -> Iterator[Line]:
         if seen[finding.rule] > MAX_FINDINGS_OF_A_RULE:
             continue
         place = f"{place_of(finding)}: " if finding.path is not None else ""
+        place = f"({finding.upstream}) {place}" if finding.upstream else place
         label = (f"{finding.severity}[{finding.rule}] ", _SEVERITY_STYLES[finding.severity])
         yield [label, (place, "bold"), (finding.message, "")]
         yield from _detail(finding.detail)

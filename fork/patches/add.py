@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from fork.core.fork import Fork
-from fork.git.merging import merge_trees
-from fork.git.trees import EditedTree, Tree
+from fork.core.spelling import as_spelled
+from fork.git.merging import merge_trees, scratch_commit
+from fork.git.repository import Commit
+from fork.git.trees import EditedTree
 from fork.history.locating import fetch_commit
 from fork.model.errors import BadInput, CannotTell, Refused
 from fork.model.findings import Rule
@@ -12,6 +14,7 @@ from fork.model.patch import MAX_BYTES, Patch
 from fork.model.wording import excerpt, short
 from fork.patches.applying import DoesNotApply, changes_between, try_patch
 from fork.patches.backport import Backport, header_for, there_already
+from fork.patches.before_rewrite import as_of_the_view
 from fork.patches.fuzz import FuzzedHunk, apply_with_fuzz
 from fork.patches.own_commits import add_own_commit
 from fork.patches.porting import read_own_commit
@@ -29,10 +32,12 @@ def add_file(
         raise BadInput(Rule.OVER_LIMIT, message, "Split it.", str(file))
     try:
         patch = Patch(name, file.read_bytes(), fork.places)
+        patch = as_spelled(patch, fork.tree, stack.patches) or patch
         patch.criteria(fork.upstream.url)
     except BadInput as error:
         raise BadInput.of(each._replace(path=str(file)) for each in error.findings) from None
     patch = patch.with_until(until_line(until))
+    patch = as_of_the_view(fork, patch) if fork.config.rewrites else patch
     try:
         top, landings = apply_with_fuzz(stack.states[-1], patch)
     except DoesNotApply as failure:
@@ -64,13 +69,17 @@ def add_commit(fork: Fork, revision: str, name: str | None, until: str | None) -
         raise CannotTell(Rule.MISSING_OBJECT, message, "Fetch more history, and run this again.")
     if own := read_own_commit(fork, commit):
         return add_own_commit(stack, commit, own, name, until)
-    base, theirs = (EditedTree(Tree.of(repo, each), {}) for each in (commit.parents[0], oid))
+    views = (fork.upstream.view_at(each).tree for each in (commit.parents[0], oid))
+    base, theirs = (EditedTree(view, {}) for view in views)
+    if base.tree.oid == theirs.tree.oid and not fork.places.take.is_whole:
+        message = f"{short(oid)} changes nothing that is taken from upstream"
+        raise Refused(Rule.PATCH_EMPTY, message, "There is nothing to add.")
     merged = merge_trees(base, stack.states[-1], theirs)
     if merged.conflicts:
         message = f"{short(oid)} conflicts in {', '.join(merged.conflicting_paths)}"
         hint = (
-            f"Run `fork patches edit`, and there `git cherry-pick -x {short(oid)}`; then `fork "
-            "patches export`."
+            f"Run `fork patches edit`, and there `git cherry-pick {_pickable(fork, commit)}`; "
+            "then `fork patches export`."
         )
         raise Refused(Rule.PATCH_CONFLICT, message, hint)
     edits = merged.edits
@@ -87,3 +96,12 @@ def add_commit(fork: Fork, revision: str, name: str | None, until: str | None) -
     )
     edit = stack.save(patch.name, [*stack.patches, patch], stack.following(after.edits))
     return Backport(oid, edit, skipped)
+
+
+def _pickable(fork: Fork, commit: Commit) -> str:
+    """The arguments that pick this commit's change, as the view has it."""
+    if fork.config.has_plain_view:
+        return f"-x {short(commit.oid)}"
+    before, after = (fork.upstream.view_at(oid).tree for oid in (commit.parents[0], commit.oid))
+    message = f"{commit.message.strip()}\n\n(cherry picked from commit {commit.oid})"
+    return scratch_commit(after, [scratch_commit(before, [], "Before")], message)[:12]

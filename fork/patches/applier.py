@@ -4,10 +4,9 @@ Plain edits of text files are worked out in memory where only one result is poss
 goes to git. The check then applies the finished series with git alone.
 """
 
-import hashlib
 from collections.abc import Mapping, Sequence
 
-from fork.git.building import write_blobs
+from fork.git.building import blob_id, write_blobs
 from fork.git.diffs import diff_each
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree
@@ -100,7 +99,7 @@ class Applier:
         return self.repo.objects.read(item.oid) if content is None else content
 
     def _put(self, content: bytes) -> str:
-        oid = hashlib.new(self.repo.hash_name, b"blob %d\0%s" % (len(content), content)).hexdigest()
+        oid = blob_id(self.repo, content)
         if self.repo.is_partial or not self.repo.objects.info(oid):  # asking there would fetch
             self._unwritten[oid] = content
         return oid

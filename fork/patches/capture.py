@@ -28,9 +28,9 @@ def capture(
     fork: Fork, name: str, only: Sequence[Pattern], reason: str | None, until: str | None
 ) -> tuple[SeriesEdit, list[str]]:
     """Also returns the files whose edits it took. A file leaves `edit` only if it is named."""
-    if fork.config.is_overlay:
+    if not fork.config.holds_upstream:
         hint = "Edit the series with `fork patches edit`."
-        raise BadInput(Rule.BAD_USAGE, "an overlay holds none of upstream's files to capture", hint)
+        raise BadInput(Rule.BAD_USAGE, "the branch holds none of upstream's files to capture", hint)
     stack = Stack(fork)
     leaving = _leaving_the_ledger(fork, only)
     drift = _drift(stack, staged_tree(fork.repo), only, leaving)

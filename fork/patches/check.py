@@ -12,7 +12,7 @@ from fork.ledger.hints import undeclared_edit_hint
 from fork.model.alignment import Mismatch
 from fork.model.errors import Refused
 from fork.model.findings import Finding, Rule, errors_in
-from fork.model.ledger import EDIT
+from fork.model.ledger import EDIT, OUTSIDE
 from fork.model.patch import Patch
 from fork.model.paths import Change, Edits
 from fork.model.wording import shell_path
@@ -30,7 +30,15 @@ class SeriesProof(NamedTuple):
 
 
 def series_of(fork: Fork) -> Series:
-    return read_series(fork.tree, fork.places, fork.upstream.url)
+    return on_the_view(fork, read_series(fork.tree, fork.places, fork.upstream.url))
+
+
+def on_the_view(fork: Fork, series: Series) -> Series:
+    if not fork.config.rewrites:
+        return series
+    from fork.patches.before_rewrite import as_of_the_view
+
+    return series._replace(patches=[as_of_the_view(fork, patch) for patch in series.patches])
 
 
 def check_series(fork: Fork) -> SeriesProof:
@@ -122,6 +130,9 @@ def overlaps(source: Source, patch: Patch) -> list[Finding]:
                 "A path is the ledger's or a patch's. `fork patches drop NAME PATH` takes "
                 "it out here."
             )
+            if entry is OUTSIDE:
+                message = f"touches {path}, which is outside upstream's place"
+                hint = "Take that file's diff out of the patch, or add it to `take`."
             if entry.kind == EDIT:
                 hint = (
                     "A path is the ledger's or a patch's. Make the change in the file itself, or "

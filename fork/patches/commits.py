@@ -14,11 +14,12 @@ PATCH_TRAILER = "Fork-Patch"
 
 
 def commit_series(stack: Stack, *, full_credit: bool = False) -> str:
-    """One commit a patch, on the tag. The same series always gives the same ids.
+    """One commit a patch, on the view. The same series always gives the same ids.
 
     `full_credit` adds the author's date and the co-authors, for commits that are not read back."""
-    repo, tip = stack.fork.repo, stack.fork.base.commit
-    date = f"@{next(logged(repo, [tip], '-1')).time} +0000"
+    repo, base = stack.fork.repo, stack.fork.base
+    tip = stack.fork.upstream.view_commit(base)
+    date = f"@{next(logged(repo, [base.commit], '-1')).time} +0000"
     with temporary_index(repo, stack.fork.view) as index:
         for number, patch in enumerate(stack.patches):
             index.update(sides(changes_between(stack.states[number], stack.states[number + 1]))[1])

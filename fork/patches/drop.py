@@ -44,7 +44,7 @@ def drop(fork: Fork, name: str, prober: Prober | None) -> tuple[SeriesEdit, Asse
     if prober and (until := stack.series.criteria[patch.name]).has("probe"):
         source = fork.source(rebased.patched)
         judge = Judge(fork.upstream, fork.base)
-        assessment = judge.judge(until, lambda probe: prober(probe, source.tree(), fork.base))
+        assessment = judge.judge(until, lambda probe: prober(probe, source, fork.base))
         hint = "Without --probes it is dropped unasked."
         require_due(assessment, "was kept", hint, patch.path, None)
     return stack.save(patch.name, rebased.patches, stack.following(rebased.patched)), assessment

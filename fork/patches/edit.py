@@ -12,7 +12,7 @@ from fork.git.trees import EditedTree, Tree
 from fork.model.errors import BadInput, Refused
 from fork.model.findings import Finding, Rule
 from fork.model.patch import Patch, as_header
-from fork.model.paths import sides
+from fork.model.paths import Places, sides
 from fork.patches.applying import changes_between
 from fork.patches.commits import PATCH_TRAILER, commit_series, message_of
 from fork.patches.stack import Stack
@@ -26,6 +26,7 @@ class Editing(NamedTuple):
     checkout: str
     worktree: str
     tip: str  # the series as it was opened
+    upstream: str = ""  # its name
 
 
 def open_editing(repo: Repository) -> Editing | None:
@@ -45,11 +46,12 @@ def edit(fork: Fork, folder: Path | None) -> tuple[Editing, int | None]:
     """Also returns how many patches it opened, or None if they were open already."""
     repo = fork.repo
     if editing := open_editing(repo):
+        _require_same_upstream(fork, editing)
         return editing, None
     stack = Stack(fork)
     tip = commit_series(stack)
     worktree = worktrees.add(repo, "patches", tip, folder).resolve()
-    editing = Editing(str(repo.work_tree()), str(worktree), tip)
+    editing = Editing(str(repo.work_tree()), str(worktree), tip, fork.places.name)
     repo.state_dir.mkdir(exist_ok=True)
     (repo.state_dir / _STATE).write_text(json.dumps(editing._asdict()))
     return editing, len(stack.patches)
@@ -63,6 +65,7 @@ def abort_editing(repo: Repository) -> list[Finding]:
 def write_back(fork: Fork) -> tuple[SeriesEdit, int]:
     """Also returns how many patches the series now has."""
     repo, editing, stack = fork.repo, _require_editing(fork.repo), Stack(fork)
+    _require_same_upstream(fork, editing)
     folder = Path(editing.worktree)
     if _steps(fork, commit_series(stack)) != _steps(fork, editing.tip):
         message = "the series or the base has changed since the worktree was opened"
@@ -80,13 +83,14 @@ def write_back(fork: Fork) -> tuple[SeriesEdit, int]:
         )
         raise Refused(Rule.UNCOMMITTED_CHANGES, message, hint, editing.worktree)
 
-    commits = log.commits(repo, "--reverse", f"{fork.base.commit}..{tip}")
+    start = fork.upstream.view_commit(fork.base)
+    commits = log.commits(repo, "--reverse", f"{start}..{tip}")
     named = {name for oid in commits for name in _TRAILER.findall(repo.commit(oid).message)}
     states, patches = [stack.states[0]], list[Patch]()
-    for parent, oid in zip([fork.base.commit, *commits], commits, strict=False):
+    for parent, oid in zip([start, *commits], commits, strict=False):
         commit = repo.commit(oid)
         if commit.parents != (parent,):
-            hint = f"Straighten it there: git rebase {fork.base.commit[:12]}"
+            hint = f"Straighten it there: git rebase {start[:12]}"
             raise Refused(
                 Rule.SERIES_CHANGED,
                 f"is not one line of commits on {fork.base.name}",
@@ -97,7 +101,7 @@ def write_back(fork: Fork) -> tuple[SeriesEdit, int]:
         if edits:
             states.append(states[-1].plus(edits))
             patches.append(_patch_for(stack, commit.message, patches, named, *states[-2:]))
-    if not commits and tip != fork.base.commit:
+    if not commits and tip != start:
         raise Refused(
             Rule.SERIES_CHANGED,
             f"is behind {fork.base.name}",
@@ -112,7 +116,8 @@ def write_back(fork: Fork) -> tuple[SeriesEdit, int]:
 
 def _steps(fork: Fork, tip: str) -> list[tuple[str, list[str]]]:
     """Each commit's tree and patch. The ids also follow how titles and authors are read."""
-    commits = map(fork.repo.commit, log.commits(fork.repo, f"{fork.base.commit}..{tip}"))
+    start = fork.upstream.view_commit(fork.base)
+    commits = map(fork.repo.commit, log.commits(fork.repo, f"{start}..{tip}"))
     return [(commit.tree, _TRAILER.findall(commit.message)) for commit in commits]
 
 
@@ -140,6 +145,15 @@ def _patch_for(
         text = text.replace(message_of(source).partition("\n")[0], "", 1)
     note = "\n\n".join([text, *(source.header_text for source in sources[1:])]).strip()
     return sources[0].with_note(note) if note else sources[0]
+
+
+def _require_same_upstream(fork: Fork, editing: Editing) -> None:
+    if editing.upstream != fork.places.name:
+        label = Places(editing.upstream).label
+        hint = (
+            f"Finish that first, with `fork -u {label} patches export` or `patches edit --abort`."
+        )
+        raise Refused(Rule.SERIES_CHANGED, f"the series of {label} is open for editing", hint)
 
 
 def _require_editing(repo: Repository) -> Editing:

@@ -71,7 +71,7 @@ def _states_as_far_as_they_apply(
             state = state.plus(edits)
         for file in patch.files if edits is None else ():
             try:
-                part = applier.apply(state, patch.with_content(file.text))
+                part = applier.apply(state, patch.with_only(file.text))
             except BadInput:
                 part = None
             state = state.plus(part or {})

@@ -38,13 +38,13 @@ def _fit_file(
     state: EditedTree, patch: Patch, file: FileDiff, landings: list[FuzzedHunk]
 ) -> EditedTree:
     try:
-        return state.plus(apply_patches(state, [patch.with_content(file.text)]))
+        return state.plus(apply_patches(state, [patch.with_only(file.text)]))
     except DoesNotApply:
         if not (file.old and file.new and file.hunks):
             raise
     head, source = file.head, file.old
     for number, hunk in enumerate(file.hunks, 1):
-        piece = patch.with_content(head + hunk.text)
+        piece = patch.with_only(head + hunk.text)
         after, fuzz = _fit_hunk(state, piece, hunk)
         # A plain diff may name a backup such as x.orig, on either side.
         path = file.new if after.get(file.new) else file.old

@@ -25,6 +25,7 @@ from fork.model.series import (
     parse_series,
 )
 from fork.patches.attribution import Claim, claim_of
+from fork.patches.check import on_the_view
 
 _CONFLICT = re.compile(
     rb"(?ms)^<{7,} [^\n]*\n(.*?)(?:^\|{7,}[^\n]*\n.*?)?^={7,}\r?\n(.*?)^>{7,} [^\n]*\n?"
@@ -68,9 +69,10 @@ def read_mended(fork: Fork) -> MendedSeries:
         content = tree.read(path, patch_format.MAX_BYTES)
         if content is not None and (_CONFLICT.search(content) or not _parses(fork, content, strip)):
             edits[path] = _stand_in(fork, content, strip)
-            claims[name] = {p: c for p, c in _claims(content, strip).items() if p in fork.changes}
+            claims[name] = _of_changed_files(fork, _claims(content, strip))
     mended = edit_tree(tree, store_files(fork.repo, tree.items_at(edits), edits) if edits else {})
-    return MendedSeries(read_series(mended, places, fork.upstream.url), edits, claims, missing)
+    series = on_the_view(fork, read_series(mended, places, fork.upstream.url))
+    return MendedSeries(series, edits, claims, missing)
 
 
 def _both_sides(content: bytes) -> bytes:
@@ -120,9 +122,21 @@ def _stand_in(fork: Fork, content: bytes, strip: int) -> bytes:
     for diff in (our_diff, their_diff):
         if _parses(fork, whole := header + diff, strip):
             return whole
-    name = spelled(fork.places.series, strip)  # no tree of upstream's has it, so it never applies
+    name = spelled(_nowhere(fork), strip)
     header += b"" if header.endswith(b"\n") or not header else b"\n"
     return header + b"--- %s\n+++ %s\n@@ -1 +0,0 @@\n-\n" % (name, name)
+
+
+def _nowhere(fork: Fork) -> str:
+    """A path in upstream's place that no tree has, so that a diff of it never applies."""
+    return "/".join(filter(None, [fork.places.take.places[0], fork.places.series]))
+
+
+def _of_changed_files(fork: Fork, claims: dict[str, Claim]) -> dict[str, Claim]:
+    """Under the view's paths, however the patch spells them."""
+    here = {fork.places.take.here(path) or path: claim for path, claim in claims.items()}
+    found = (here | claims).items()
+    return {p: claim for p, claim in found if p in fork.changes and not fork.is_outside(p)}
 
 
 def _claims(content: bytes, strip: int) -> dict[str, Claim]:

@@ -1,5 +1,6 @@
 """`fork patches add` for a commit of the fork's own."""
 
+from fork.core.settling import edits_for
 from fork.git.merging import merge_trees
 from fork.git.repository import Commit
 from fork.git.trees import EditedTree
@@ -26,8 +27,10 @@ def add_own_commit(
     theirs = own.before.plus({p: item for p, item in own.edits.items() if p not in skipped})
     ours = EditedTree(fork.view, fork.source(top.edits).edits())
     merged = merge_trees(own.before, ours, theirs)
-    if merged.conflicts:
-        message = f"{short(commit.oid)} conflicts in {', '.join(merged.conflicting_paths)}"
+    beside = edits_for(own.beside, EditedTree(fork.tree, {}))
+    if merged.conflicts or beside is None:
+        paths = merged.conflicting_paths or list(own.beside)
+        message = f"{short(commit.oid)} conflicts in {', '.join(paths)}"
         hint = (
             "Make that change by hand: in the file, or in `fork patches edit` if it is a patch's."
         )
@@ -35,7 +38,7 @@ def add_own_commit(
             picking = f"`git cherry-pick -x {short(commit.oid)}`"
             hint = f"Run {picking}, resolve those files, and run `fork patches refresh`."
         raise Refused(Rule.PATCH_CONFLICT, message, hint)
-    if not merged.edits:
+    if not merged.edits and beside == EditedTree(fork.tree, {}).at(beside):
         raise there_already(fork, commit.oid)
     direct = {p: item for p, item in merged.edits.items() if own.is_the_ledgers(fork, p)}
     after = top.plus({path: item for path, item in merged.edits.items() if path not in direct})
@@ -43,6 +46,7 @@ def add_own_commit(
     # An overlay has no file for a path that it deletes.
     was = fork.tree.get if fork.config.is_overlay else ours.get
     changes |= {path: Change(was(path), item) for path, item in direct.items()}
+    changes |= {path: Change(fork.tree.get(path), item) for path, item in beside.items()}
     patches, amended = (
         stack.patches,
         stack.series.named(own.patches[0].name) if own.patches else None,

@@ -14,7 +14,7 @@ from fork.model.findings import Rule
 from fork.model.ledger import EDIT, KEEP, parse_ledger
 from fork.model.ledger_edit import with_entries, with_replacements
 from fork.model.patch import Patch
-from fork.model.paths import Edits, sides
+from fork.model.paths import Changes, Edits, sides
 from fork.model.patterns import Pattern
 from fork.model.wording import short
 from fork.patches.applying import DoesNotApply, apply_patches, changes_between
@@ -28,6 +28,7 @@ class OwnCommit(NamedTuple):
     dropped: set[str]  # the names of the patches that it removes
     ledger: FileEdits  # this branch's, with the entries that the commit adds
     source: Source  # this branch's, under that ledger
+    beside: Changes  # to the repository's files, where those are no part of the source
 
     def is_the_ledgers(self, fork: Fork, path: str) -> bool:
         entry = self.source.ruling(path)
@@ -49,7 +50,13 @@ def read_own_commit(fork: Fork, commit: Commit) -> OwnCommit | None:
         raise BadInput(Rule.BAD_USAGE, message, "Move this branch's base with `fork sync`.")
     old, new = (ForkTree.of(tree, places) for tree in trees)
     (before, old_patches), (after, patches) = _built(fork, old), _built(fork, new)
-    paths = {*trees[0].changes_to(trees[1]), *before.edits, *after.edits} - {places.ledger}
+    changes = {
+        path: change
+        for path, change in trees[0].changes_to(trees[1]).items()
+        if path != places.ledger and not path.startswith(places.patches + "/")
+    }
+    beside = changes if fork.config.is_external else {}
+    paths = {*before.edits, *after.edits, *(changes.keys() - beside.keys())} - {places.ledger}
     paths = {path for path in paths if not path.startswith(places.patches + "/")}
     _, edits = sides(changes_between(before, after, sorted(paths)))
     was = {patch.name: patch.content for patch in old_patches}
@@ -68,14 +75,15 @@ def read_own_commit(fork: Fork, commit: Commit) -> OwnCommit | None:
         [p for p in changed if p.name not in was],
         was.keys() - {p.name for p in patches},
     )
-    return OwnCommit(before, edits, changed, added, dropped, ledger, source)
+    return OwnCommit(before, edits, changed, added, dropped, ledger, source, beside)
 
 
 def _built(fork: Fork, files: ForkTree) -> tuple[EditedTree, list[Patch]]:
     state = EditedTree(files.tree, {})
     patches = read_series(files.tree, files.places, fork.upstream.url).patches
-    if files.config.is_overlay:
-        state = EditedTree(fork.upstream.view(files.locked_base()), dict(files.tree.walk()))
+    if not files.config.holds_upstream:
+        laid_over = dict(files.tree.walk()) if files.config.is_overlay else {}
+        state = EditedTree(fork.upstream.view(files.locked_base()), {**laid_over})
     try:
         edits = {} if files.config.patches_applied else apply_patches(state, patches)
     except DoesNotApply as failure:

@@ -52,7 +52,7 @@ def refresh(fork: Fork, name: str | None, reason: str | None, until: str | None)
 
 def paths_of(mended: MendedSeries) -> set[str]:
     paths = {path for patch in mended.series.patches for path in patch.paths}
-    return paths.union(*mended.claims.values()) - {mended.series.places.series}
+    return paths.union(*mended.claims.values())
 
 
 def require_result(fork: Fork, patches: list[Patch], wanted: Edits) -> None:

@@ -7,7 +7,9 @@ from fork.core.settling import Resolutions
 from fork.core.upgrade import Prober, Step, Upgrade
 from fork.criteria.judge import Judge
 from fork.git.background import Background
-from fork.model.criteria import Judgement
+from fork.history.changed_lines import ChangedLines
+from fork.model.criteria import Judgement, Lifetime
+from fork.model.diff import renamed_by
 from fork.model.errors import Refused
 from fork.model.findings import Finding, Rule
 from fork.model.wording import shell_word
@@ -40,7 +42,7 @@ def rebase_series(
         trial = rebase.run(unwanted | {name: ""}, met, settle)
         if trial.conflict:
             return Judgement("unknown", "the series conflicts, so there is no tree to probe")
-        return prober(probe, upgrade.with_series(trial.patched).source.tree(), upgrade.new)
+        return prober(probe, upgrade.with_series(trial.patched).source, upgrade.new)
 
     # Criteria with a probe come last, so that the probe sees what the others dropped.
     for name in sorted(series.criteria, key=lambda name: series.criteria[name].has("probe")):
@@ -51,12 +53,21 @@ def rebase_series(
         if assessment.is_due and until.has("probe"):
             unwanted[name] = evidence
         elif assessment.is_due:
-            met[name] = MetCriterion(evidence, partial(judge.named_change, until))
+            met[name] = MetCriterion(evidence, partial(_fix_in_the_view, upgrade, judge, until))
 
     rebased = rebase.run(unwanted, met, settle)
     findings = [f for each in rebased.outcomes for f in _findings(upgrade, each, met)]
     upgrade = upgrade.with_series(rebased.patched).with_contents(series.edits_for(rebased.patches))
     return Step(upgrade, rebased.outcomes, findings, rebased.conflict)
+
+
+def _fix_in_the_view(upgrade: Upgrade, judge: Judge, until: Lifetime) -> ChangedLines | None:
+    """The change that the criterion names, under the paths that its files have here."""
+    fix, take = judge.named_change(until), upgrade.config.places.take
+    if fix is None or take.is_whole:
+        return fix
+    taken = [file for file in fix.files if all(map(take.here, file.paths))]
+    return ChangedLines([renamed_by(take.here, file, strip=1) for file in taken])
 
 
 def _findings(

@@ -14,7 +14,7 @@ from fork.git.trees import EditedTree
 from fork.model.criteria import parse_criteria
 from fork.model.errors import BadInput, Refused, from_the_command_line
 from fork.model.findings import Finding, Rule
-from fork.model.patch import Patch
+from fork.model.patch import Patch, respelled
 from fork.model.paths import Change, Changes, is_inside_tree
 from fork.model.series import PATCH_SUFFIXES
 from fork.model.wording import excerpt
@@ -52,10 +52,11 @@ class SeriesWriter:
 
     def new_patch(self, name: str, header: bytes, before: EditedTree, after: EditedTree) -> Patch:
         [body] = self.applier.bodies([changes_between(before, after)])
-        return Patch(name, header + body, self.fork.places)
+        spelling = self.patches[-1].spelling if self.patches else None
+        return Patch(name, header + respelled(body, spelling), self.fork.places, spelling=spelling)
 
     def free_name(self, title: str, taken: Sequence[str] = ()) -> str:
-        names = {*(patch.name for patch in self.patches), *taken}
+        names = {*self.series.listed, *taken}
         numbers = [int(found[0]) for name in names if (found := re.match(r"[0-9]{1,6}", name))]
         return numbered_name(max([len(names), *numbers]) + 1, title)
 
@@ -98,6 +99,11 @@ class SeriesWriter:
         self.applier.flush()
         # Nothing is written that the next command could not read.
         saved = read_series(edit_tree(self.series.tree, edits), fork.places, fork.upstream.url)
+        paths = {patch.name: patch.paths for patch in saved.patches}
+        if misread := [patch for patch in patches if paths.get(patch.name) != patch.paths]:
+            message = "would be read with other paths, since its names fit two places"
+            hint = "Spell the series' paths as this repository has them."
+            raise Refused(Rule.BAD_PATCH, message, hint, misread[0].path)
         findings, hint = [], "Put a line such as 'Until: pr:4711' above its diff."
         for patch in (patch for patch in new if patch.name not in self.series.criteria):
             findings += patch.warnings

@@ -90,6 +90,7 @@ def _untracked(fork: Fork, pins: list[Pin]) -> Iterator[Finding]:
         and not (
             _is_others_code(path, fork.places)
             or path in fork.shipped
+            or (fork.is_outside(path) and not (pins or fork.places.holds(path)))
             or config.is_regenerated(path)
         )
         and not matches_any(config.ignored_for_pins, path)

@@ -66,7 +66,7 @@ def retire_pin(
     def probe(probe_name: str) -> Judgement:
         assert prober
         source = patched_source(fork).with_files(store_files(fork.repo, fork.owned, edits))
-        return prober(probe_name, source.tree(), fork.base)
+        return prober(probe_name, source, fork.base)
 
     assessment = Judge(fork.upstream, fork.base).judge(pin.until, probe if prober else None)
     if not (assessment.is_up_to_a_person or unmet):  # such a person has just decided

@@ -35,7 +35,7 @@ def retire_due_pins(
 
     def probe(pin: Pin, name: str) -> Judgement:
         assert prober
-        return prober(name, without(pin).source.tree(), upgrade.new)
+        return prober(name, without(pin).source, upgrade.new)
 
     for pin in pins:
         assessment, is_retired = judge.judge(pin.until), False

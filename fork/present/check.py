@@ -1,6 +1,7 @@
 from fork.check.check import Checked
 from fork.check.proof import Counts
 from fork.core.upstream import TAGS
+from fork.model.config import Config
 from fork.model.findings import Status, errors_in, status_of
 from fork.model.wording import count, short
 from fork.output.report import Report
@@ -9,7 +10,7 @@ from fork.present.schema import base_json, fields
 
 def present_check(checked: Checked, *, strict: bool = False) -> Report:
     fork, counts, errors = checked.fork, checked.counts, len(errors_in(checked.findings))
-    headline = f"Aligned with {fork.base}: {describe_counts(counts)}"
+    headline = f"Aligned with {fork.base}: {describe_counts(counts, fork.config)}"
     if errors:
         headline = f"Not aligned with {fork.base}: {count(errors, 'error')}"
     report = Report(
@@ -18,11 +19,18 @@ def present_check(checked: Checked, *, strict: bool = False) -> Report:
     where = f"commit {short(fork.commit)}" if fork.commit else "the index"
     what = "the tag" if fork.base.tag else "upstream's commit"
     proved = f"{count(checked.identical, 'path')} of {where} proved identical to {what}."
+    if not fork.config.has_plain_view:
+        proved = f"{proved.removesuffix('.')}{_describe_view(fork.config)}."
+    if fork.config.is_external:
+        proved = f"The layout is external: {where} holds none of upstream's files."
     if fork.config.is_overlay:
         proved = f"This is an overlay: {where} holds only the fork's own files."
+    if fork.submodules and not errors:
+        proved += f" The submodule {', '.join(fork.submodules)} is at the base."
+    ref = f"{fork.places.refs}{TAGS}{fork.base.tag}"
     witness = {
         "upstream": "Upstream confirmed the tag just now.",
-        "fetched-ref": f"Relied on {TAGS}{fork.base.tag}, as fetched from upstream earlier.",
+        "fetched-ref": f"Relied on {ref}, as fetched from upstream earlier.",
         "local-tag": f"Relied on the local tag {fork.base.tag}; upstream was not asked.",
         "lock": "Relied on the lock alone; upstream was not asked.",
     }
@@ -43,7 +51,18 @@ def present_check(checked: Checked, *, strict: bool = False) -> Report:
     return report
 
 
-def describe_counts(counts: Counts) -> str:
+def _describe_view(config: Config) -> str:
+    places, rules = config.places.take.places, count(len(config.rewrites), "rewrite rule")
+    words = f" after {rules}" if config.rewrites else ""
+    if config.places.take.holds(""):
+        return words if config.places.take.is_whole else f", as far as it is taken{words}"
+    more = f" and {len(places) - 3:,} more" if len(places) > 3 else ""
+    return f"{words}, within {', '.join(places[:3])}{more}"
+
+
+def describe_counts(counts: Counts, config: Config) -> str:
+    if config.is_external:
+        return count(counts.patches, "patch that applies", "patches that apply")
     parts = [count(counts.adds, "declared add"), count(counts.deletes, "declared delete")]
     if counts.owned:
         parts.append(f"{count(counts.owned, 'file')} owned and not proved")

@@ -7,12 +7,26 @@ from fork.present.schema import base_json
 
 
 def present_adoption(adopted: Adopted) -> Report:
-    found, files, patches, edits, has_ignored_files, findings = adopted
+    found, files, patches, edits, has_ignored_files, findings, brought, in_series = adopted
     report = Report(
         f"{'Adopted the fork' if files else 'Already adopted,'} on {found.base}", findings=findings
     )
     sizes = f"deletes {len(found.deleted):,} and modifies {len(found.modified):,}"
-    report.lines.append(f"It adds {count(len(found.added), 'file')}, {sizes}.")
+    if brought:
+        report.lines.append(f"Brought and staged {count(brought, 'file')} of upstream's.")
+    elif found.config.is_external:
+        where = (
+            f"is the submodule {found.places.submodule}"
+            if found.places.submodule
+            else "stays outside"
+        )
+        report.lines.append(f"Upstream {where}.")
+    else:
+        report.lines.append(f"It adds {count(len(found.added), 'file')}, {sizes}.")
+    if in_series and not patches:
+        report.lines.append(
+            f"{found.places.patches} holds its {count(in_series, 'patch', 'patches')}."
+        )
     report.data = {
         "base": base_json(found.base),
         "written": list(files),

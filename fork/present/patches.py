@@ -68,13 +68,13 @@ def present_dropped_paths(edit: SeriesEdit, paths: list[str]) -> Report:
     return _saved(f"Took {count(len(paths), 'file')} out of {edit.name}", edit)
 
 
-def present_editing(base: Base, editing: Editing, patches: int | None) -> Report:
+def present_editing(base: Base, start: str, editing: Editing, patches: int | None) -> Report:
     headline, folder = "The series is already open for editing", editing.worktree
     if patches is not None:
         headline = f"Opened {count(patches, 'patch', 'patches')} as commits on {base}"
     report = Report(headline, lines=[f"Worktree: {folder}"], data={"worktree": folder})
     report.next_steps = [
-        f"cd {shell_word(folder)}, and commit, amend or `git rebase -i {base.commit[:12]}`",
+        f"cd {shell_word(folder)}, and commit, amend or `git rebase -i {start[:12]}`",
         "`fork patches export` writes the commits back; `fork patches edit --abort` gives up",
     ]
     return report

@@ -37,7 +37,7 @@ def present_plan(plan: Plan) -> Report:
     upgrade, edits, old = plan.upgrade, plan.edits, plan.upgrade.old
     report = Report(lines=[f"Base: {old.base} -> {upgrade.new}", describe_history(plan)])
     if plan.result:
-        report.lines.append(f"Divergence: {describe_counts(plan.result.counts)}.")
+        report.lines.append(f"Divergence: {describe_counts(plan.result.counts, upgrade.config)}.")
     report.data = add_upstream_changes(report, plan)
     rows = [Row(entry.label, f"{old.places.ledger}:{entry.line}") for entry in plan.stale_entries]
     report.add_section("Entries that went stale (`fork ledger prune` removes them)", rows)

@@ -74,13 +74,14 @@ def present_divergence(divergence: Divergence) -> Report:
     return report
 
 
-def as_markdown(divergence: Divergence) -> str:
+def as_markdown(divergences: list[Divergence]) -> str:
     """With ever shorter diffs until it fits a GitHub comment."""
     for diff_lines in (200, 60, 20, 6, 0):
-        text = _markdown(divergence, diff_lines)
+        text = "\n".join(_markdown(each, diff_lines) for each in divergences)
         if len(text.encode()) < GITHUB_LIMIT:
             return text
-    return render_markdown(present_divergence(divergence))
+    share = (GITHUB_LIMIT - 1000) // len(divergences) - 1
+    return "\n".join(render_markdown(present_divergence(each), share) for each in divergences)
 
 
 def _facts(group: Group) -> str:
@@ -95,7 +96,12 @@ def _notes(group: Group) -> list[str]:
 
 def _markdown(divergence: Divergence, diff_lines: int) -> str:
     verdict = render_markdown(present_check(divergence.checked), GITHUB_LIMIT // 4)
-    lines = ["# What this fork changes", "", verdict.replace("## ", "", 1)]
+    name = divergence.checked.fork.places.name
+    lines = [
+        "# What this fork changes" + (f" in {code(name)}" if name else ""),
+        "",
+        verdict.replace("## ", "", 1),
+    ]
     if divergence.history:
         lines += [
             "## Lines that differ at each sync",

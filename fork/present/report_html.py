@@ -11,7 +11,7 @@ from fork.present.report import TITLES, by_kind, label_of, lifetime_words
 from fork.report import Divergence
 
 
-def as_html(divergence: Divergence) -> str:
+def as_html(divergences: list[Divergence]) -> str:
     pages = Environment(
         loader=PackageLoader("fork", "present"),
         autoescape=True,
@@ -24,9 +24,9 @@ def as_html(divergence: Divergence) -> str:
     pages.filters |= {helper.__name__: helper for helper in helpers}
     pages.filters["total"] = LineCount.total
     return pages.get_template("report.html").render(
-        fork=divergence.checked.fork,
-        check=present_check(divergence.checked),
-        history=divergence.history,
-        kinds=by_kind(divergence),
+        parts=[
+            (each.checked.fork, present_check(each.checked), each.history, by_kind(each))
+            for each in divergences
+        ],
         titles=TITLES,
     )

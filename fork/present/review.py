@@ -14,7 +14,8 @@ from fork.review.declarations import EntryChange, PinChange
 from fork.review.edits import EditedFile, EditEffects
 from fork.review.patch_effects import PatchChange
 from fork.review.proof_inputs import ProofInputs
-from fork.review.review import Review
+from fork.review.review import Effects, Review
+from fork.review.view_effects import ViewEffect
 
 MAX_ROWS = 200
 MAX_FILE_ROWS = 50
@@ -23,22 +24,31 @@ MAX_NAMED_PATHS = 5
 
 def present_review(review: Review, places: Places, *, strict: bool) -> Report:
     effects = review.effects
-    if isinstance(effects, ForkError):
+    if effects is None:
+        report = Report("This upstream is removed", data={"aligned": None, "removed": True})
+    elif isinstance(effects, ForkError):
         report = Report("The fork cannot be checked", effects.status, findings=effects.findings)
         report.data["aligned"] = False
     else:
         report = present_check(effects.checked, strict=strict)
     report.findings += review.findings
     rows = list(_proof_input_rows(review.proof_inputs, places))
+    if effects is None:
+        rows = [
+            Row(places.folder, "is removed, so none of that upstream's files is proved any more")
+        ]
+    elif isinstance(effects, Effects) and effects.view:
+        rows.insert(0, _view_row(effects.view))
     if rows:
         title = "Look first: changes to what the proof rests on"
-        report.sections.append(Section(title, rows, 40, is_urgent=True))
+        report.sections.append(Section(title, rows, None, is_urgent=True))
     report.data["foundations"] = [{"subject": row.subject, "change": row.text} for row in rows]
     report.data |= {"merge_base": review.merge_base, "commit": review.head, "move": None}
-    if isinstance(effects, ForkError):
+    if not isinstance(effects, Effects):
         return report
+    report.data["view"] = effects.view and fields(effects.view, "unproved proved changed")
 
-    _add_edits(report, effects.edits, is_sync=effects.plan is not None)
+    _add_edits(report, effects.edits)
     _add_entries(report, effects.entries)
     _add_pins(report, effects.pins)
     _add_patches(report, effects.patches)
@@ -69,6 +79,23 @@ def present_review(review: Review, places: Places, *, strict: bool) -> Report:
     return report
 
 
+def _view_row(effect: ViewEffect) -> Row:
+    kinds = {
+        "no longer proved": effect.unproved,
+        "newly proved": effect.proved,
+        "held to other content": effect.changed,
+    }
+    kinds = {words: paths for words, paths in kinds.items() if paths}
+    text = "; ".join(f"{count(len(paths), 'path')} {words}" for words, paths in kinds.items())
+    notes = [f"{words}: {_some(paths)}" for words, paths in kinds.items()]
+    return Row("upstream's files", text, notes, effect.diff)
+
+
+def _some(paths: list[str]) -> str:
+    hidden = len(paths) - MAX_NAMED_PATHS
+    return ", ".join(paths[:MAX_NAMED_PATHS]) + (f" and {hidden:,} more" if hidden > 0 else "")
+
+
 def _proof_input_rows(inputs: ProofInputs, places: Places) -> Iterator[Row]:
     for name, (old, new) in inputs.settings.items():
         was = f"was `{old}`" if old else "is new"
@@ -82,10 +109,11 @@ def _proof_input_rows(inputs: ProofInputs, places: Places) -> Iterator[Row]:
         yield Row(path, f"runs the tool, and is {change.verb}", diff=diff)
 
 
-def _add_edits(report: Report, effects: EditEffects | None, *, is_sync: bool) -> None:
+def _add_edits(report: Report, effects: EditEffects | None) -> None:
     report.data["edits"] = None
     if effects is None:
         return
+    is_sync = effects.is_sync
     sizes = [
         (len(side), LineCount.total(side.values())) for side in (effects.before, effects.after)
     ]
@@ -133,11 +161,7 @@ def _add_entries(report: Report, changes: list[EntryChange]) -> None:
     for change in changes:
         entry, paths, verb, notes = change.entry, change.newly_covers, _entry_verb(change), []
         if paths and not entry.pattern.is_literal:
-            hidden = len(paths) - MAX_NAMED_PATHS
-            named = ", ".join(paths[:MAX_NAMED_PATHS]) + (
-                f" and {hidden:,} more" if hidden > 0 else ""
-            )
-            notes.append(f"newly covers {count(len(paths), 'path')}: {named}")
+            notes.append(f"newly covers {count(len(paths), 'path')}: {_some(paths)}")
         rows.append(Row(entry.label, f"{verb} ({entry.lifetime}): {entry.rationale}", notes))
         records.append(entry_json(entry) | {"change": verb, "newly_covers": paths})
     report.add_section("Ledger", rows, MAX_ROWS)

@@ -48,6 +48,7 @@ def present_status(standing: Standing) -> Report:
         rows = [Row(f"{x.kind} {x.name}", f"{x.release.name} meets {x.until}") for x in later]
         report.add_section(title, rows, MAX_DUE)
 
+    report.digest = _digest(standing)
     unfinished = [f.hint for f in findings if f.rule in (Rule.SYNC_INTERRUPTED, Rule.SYNC_WAITING)]
     if unfinished or not checked.is_aligned:
         report.next_steps = unfinished or ["fork check"]
@@ -57,6 +58,23 @@ def present_status(standing: Standing) -> Report:
             name = "latest" if behind else shell_word(newer[-1])
             report.next_steps.append(f"fork sync {name} --dry-run")
     return report
+
+
+def _digest(standing: Standing) -> str:
+    newer, behind = standing.newer, standing.behind
+    if behind and behind.commits:
+        distance = f"{count(behind.commits, 'commit')} behind {behind.branch}"
+    elif newer:
+        distance = f"{count(len(newer), 'release')} behind {newer[-1]}"
+    else:
+        distance = "not known to be current" if newer is None else "current"
+    due = [
+        f"{x.kind} {x.name}" for x in standing.due or () if x.release == standing.checked.fork.base
+    ]
+    parts = [str(standing.checked.fork.base), distance]
+    parts += [] if standing.checked.is_aligned else ["not aligned"]
+    parts += [] if standing.due is None else [f"due: {', '.join(due)}" if due else "nothing due"]
+    return "; ".join(parts)
 
 
 def _describe_distance(behind: Behind, is_offline: bool) -> str:

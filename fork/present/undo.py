@@ -1,18 +1,18 @@
 from collections.abc import Sequence
 
-from fork.model.wording import shell_path, shell_word, short
+from fork.model.wording import shell_path, short
 from fork.output.report import Report, Row
 from fork.sync.undo import Undone
 
 
 def present_undo(undone: Undone) -> Report:
-    name, branch, sync, commit, submodules, findings = undone
+    name, branch, sync, commit, submodules, findings, command = undone
     report = Report(
         f"Took back the sync to {name}: {branch} is at {short(commit)} again", findings=findings
     )
     report.lines.append(f"The sync was commit {short(sync)}; the reflog keeps it.")
     add_submodules(report, submodules)
-    report.next_steps.append(f"fork sync {shell_word(name)} makes it again")
+    report.next_steps.append(f"{command} makes it again")
     report.data |= {"branch": branch, "commit": commit, "undone": sync}
     return report
 

@@ -94,10 +94,12 @@ def file_changes(before: Fork | None, after: Fork) -> list[FileChange]:
         is_edited = path in after.edited or (
             path not in after.owned and before and path in before.edited
         )
-        if is_patch or is_edited or was.get(path) == after.owned.get(path):
+        is_outside = after.is_outside(path) and not after.places.holds(path)
+        if is_patch or is_edited or is_outside or was.get(path) == after.owned.get(path):
             continue
         # A file that the fork begins or ceases to own is compared with upstream's.
-        change = Change(was.get(path) or after.view.get(path), after.tree.get(path))
+        upstream = None if after.config.is_external else after.view.get(path)
+        change = Change(was.get(path) or upstream, after.tree.get(path))
         if change.old != change.new:
             changes[path] = change
     [sizes] = line_counts(after.repo, changes)

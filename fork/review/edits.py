@@ -1,5 +1,6 @@
 """What a pull request does to the edited files: their size, and what no merge accounts for."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from fork.core.fork import Fork
@@ -27,6 +28,7 @@ class EditEffects(NamedTuple):
     after: dict[str, LineCount]
     files: list[EditedFile]
     settled: list[SettledFile]  # by rule, in the automatic merge
+    is_sync: bool  # the view moves
 
 
 def edit_effects(before: Fork | None, after: Fork) -> EditEffects | None:
@@ -39,6 +41,7 @@ def edit_effects(before: Fork | None, after: Fork) -> EditEffects | None:
     if before and is_sync:
         # No stored resolution counts here: a person's work is what the reviewer must see.
         upgrade = Upgrade.of(before, after.base)
+        upgrade = replace(upgrade, source=upgrade.source._replace(view=after.view))
         settlement, landed, _ = merge_automatically(upgrade, own_paths)
         expected, paths = (
             EditedTree(after.view, settlement.merge.edits),
@@ -61,7 +64,7 @@ def edit_effects(before: Fork | None, after: Fork) -> EditEffects | None:
         )
         for path in sorted(listed)
     ]
-    return EditEffects(was, now, files, settled)
+    return EditEffects(was, now, files, settled, is_sync)
 
 
 def _merged_own_files(before: Fork, after: Fork) -> list[str]:

@@ -22,6 +22,7 @@ _CI_FILES = [
         ".pre-commit-config.yaml",
     )
 ]
+_OF_THE_VIEW = ("upstream.take", "upstream.rewrite", "layout")
 _RUNS_THE_TOOL = re.compile(rb"check-alignment|\bfork\b[^\n]{0,80}\b(?:check|review|sync|gate)\b")
 
 
@@ -36,6 +37,8 @@ def proof_input_changes(before: Tree, after: Tree, places: Places) -> ProofInput
     """From the two trees alone, so that it works even where the check cannot."""
     old, new = (_weighty_settings(_config(tree, places)) for tree in (before, after))
     settings = {n: (old.get(n), new.get(n)) for n in old | new if old.get(n) != new.get(n)}
+    # Where upstream stands, and in what form, comes before all else.
+    settings = dict(sorted(settings.items(), key=lambda pair: not pair[0].startswith(_OF_THE_VIEW)))
     relocked = None
     with suppress(BadInput):
         was, now = lock_in(before, places), lock_in(after, places)
@@ -59,18 +62,27 @@ def _config(tree: Tree, places: Places) -> Config:
 
 
 def _weighty_settings(config: Config) -> dict[str, str]:
+    take = config.places.take
+    is_usual_folder = config.places.patches == Places(config.places.name).patches
     settings = {
         "upstream.url": config.url or "",
         "upstream.branch": config.branch or "",
         "upstream.tags": ", ".join(map(str, config.releases.patterns)),
-        "layout": "overlay" if config.is_overlay else "",
+        "layout": "" if config.holds_upstream else config.layout,
+        "upstream.take": "" if take.is_whole else ", ".join(map(str, take.parts)),
+        "upstream.submodule": config.places.submodule or "",
+        "patch_folder": "" if is_usual_folder else config.places.patches,
         "patches": "applied" if config.patches_applied else "",
         "stack": config.gate.stack,
-        "watch": "" if config.watch == DEFAULT_WATCH else f"[{', '.join(map(str, config.watch))}]",
+        "watch": ""
+        if config.watch == DEFAULT_WATCH * (not config.is_external)
+        else f"[{', '.join(map(str, config.watch))}]",
         "audit": ", ".join(path for audit in config.release.audits for path in audit.files),
         "targets": "; ".join(" ".join(target) for target in config.release.targets),
         "wheels": "; ".join(f"{w.requirement} {w.index_url}" for w in config.release.wheels),
     }
+    for number, rewrite in enumerate(config.rewrites, 1):
+        settings[f"upstream.rewrite.{number}"] = str(rewrite)
     for number, rule in enumerate(config.regenerate, 1):
         settings[f"regenerate.{number}.run"] = rule.run
         settings[f"regenerate.{number}.paths"] = ", ".join(map(str, rule.paths))

@@ -12,7 +12,7 @@ from fork.criteria.judge import Judge
 from fork.gate.records import GateState, verify
 from fork.git.network import Unreachable
 from fork.git.repository import Repository
-from fork.git.trees import Tree
+from fork.git.trees import Tree, upstreams_in
 from fork.model.errors import ForkError
 from fork.model.findings import Finding, Rule
 from fork.model.lock import Base
@@ -32,6 +32,7 @@ from fork.review.declarations import (
 from fork.review.edits import EditEffects, edit_effects
 from fork.review.patch_effects import PatchChange, patch_changes
 from fork.review.proof_inputs import ProofInputs, proof_input_changes
+from fork.review.view_effects import ViewEffect, view_effect
 from fork.sync.plan import Plan, Stage, SyncOptions, plan_sync
 
 
@@ -42,6 +43,7 @@ class Effects(NamedTuple):
     pins: list[PinChange]
     patches: list[PatchChange]
     files: list[FileChange]
+    view: ViewEffect | None
     edits: EditEffects | None  # if any file is edited, before or after
     plan: Plan | None  # if the base moves
     gate: GateState | None
@@ -51,16 +53,19 @@ class Review(NamedTuple):
     merge_base: str
     head: str
     proof_inputs: ProofInputs
-    effects: Effects | ForkError  # the error, if the fork cannot be checked
+    effects: Effects | ForkError | None  # an error if it cannot be checked; None if it is removed
     findings: list[Finding]  # beyond the check's, which alone decide the exit code
 
 
 def review(repo: Repository, places: Places, base: str, head: str, how: BaseOptions) -> Review:
     head = repo.resolve(head)
-    start, findings = _merge_base(repo, repo.resolve(base), head)
+    start, findings = merge_base(repo, repo.resolve(base), head)
     # The base first, so that its tag is fetched from a URL that the pull request had no say in.
     before = _earlier_state(repo, places, start, how, findings)
     inputs = proof_input_changes(Tree.of(repo, start), Tree.of(repo, head), places)
+    was, now = ([x.name for x in upstreams_in(Tree.of(repo, each))] for each in (start, head))
+    if now and places.name in was and places.name not in now:
+        return Review(start, head, inputs, None, [])
     try:
         checked = check(ForkTree.at(repo, places, head), how)
     except ForkError as error:
@@ -83,6 +88,7 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
         pins,
         patch_changes(before, after, judge),
         file_changes(before, after),
+        view_effect(before, after) if before else None,
         edit_effects(before, after),
         plan,
         verify(after, None) if after.config.gate.probes else None,
@@ -90,7 +96,7 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
     return Review(start, head, inputs, effects, [*findings, *placeholder_rationales(after)])
 
 
-def _merge_base(repo: Repository, base: str, head: str) -> tuple[str, list[Finding]]:
+def merge_base(repo: Repository, base: str, head: str) -> tuple[str, list[Finding]]:
     if found := repo.merge_base(base, head):
         return found, []
     if base in repo.commit(head).parents:  # as a depth-1 checkout of a pull request has it

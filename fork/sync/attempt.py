@@ -91,7 +91,7 @@ def attempt(
             plan.upgrade,
             tree,
             session.progress,
-            is_upstreams=has_lfs.result(),
+            is_upstreams=has_lfs.result() and not fork.config.is_external,
             checks_out=is_checkout,
         )
         findings += large.findings
@@ -120,7 +120,7 @@ def is_merge(plan: Plan) -> bool:
     upgrade = plan.upgrade
     return not (
         plan.options.squash
-        or upgrade.config.is_overlay
+        or not upgrade.config.shares_history
         or (
             upgrade.new.commit == upgrade.old.base.commit
             and upgrade.new.tag == upgrade.old.base.tag

@@ -8,7 +8,7 @@ from fork.sync.plan import Plan
 
 def commit_message(plan: Plan, summary: list[list[str]], tree: str) -> str:
     """`summary` is paragraphs of lines."""
-    new = plan.upgrade.new
+    new, name = plan.upgrade.new, plan.upgrade.config.places.name
     trailers = [
         *(f"Own-Decision: {way} {path}" for path, way in plan.edits.decisions.items()),
         *(f"Retired-Pin: {each.pin.name}" for each in plan.edits.pins if each.is_retired),
@@ -16,11 +16,12 @@ def commit_message(plan: Plan, summary: list[list[str]], tree: str) -> str:
         # By these two, undo knows that the commit was not amended, or squashed with other work.
         f"Fork-Parent: {plan.upgrade.old.commit}",
         f"Fork-Tree: {tree}",
+        *[f"Upstream-Name: {name}"] * bool(name),
         *[f"Upstream-Tag: {new.tag}"] * bool(new.tag),
         *[f"Upstream-Branch: {new.branch}"] * bool(new.branch),
         f"Upstream-Commit: {new.commit}",
     ]
-    blocks = [[f"Sync with upstream {new.label}"], *summary, trailers]
+    blocks = [[f"Sync {f'{name} ' if name else ''}with upstream {new.label}"], *summary, trailers]
     return "\n\n".join("\n".join(map(_inert, block)) for block in blocks if block) + "\n"
 
 

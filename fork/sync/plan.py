@@ -31,6 +31,7 @@ from fork.model.errors import Refused
 from fork.model.findings import Finding, Rule, errors_in
 from fork.model.ledger import Entry
 from fork.model.lock import format_lock
+from fork.model.paths import GITLINK, Edits, Item
 from fork.model.patterns import Pattern
 from fork.patches.rebase import RebasedPatch
 from fork.patches.sync import rebase_series
@@ -38,7 +39,7 @@ from fork.pins.sync import JudgedPin, retire_due_pins
 from fork.sync.edits import MergedFiles, merge_forks_files
 from fork.sync.further import apply_resolutions
 from fork.sync.own import Decision, decide_own_files
-from fork.sync.preflight import Preflight, run_preflight, waiving
+from fork.sync.preflight import OF_THE_VIEW, Preflight, run_preflight, waiving
 from fork.sync.regenerate import Regenerated, regenerate
 from fork.sync.reuse import notes_on_reuse
 from fork.sync.upstream_changes import UpstreamChanges, read_history, upstream_changes
@@ -238,7 +239,9 @@ def require_alignment(fork: Fork) -> None:
 def _move_lock(upgrade: Upgrade) -> Step[None]:
     places = upgrade.config.places
     lock = format_lock(upgrade.new, places, upgrade.read(places.lock))
-    return Step(upgrade.with_contents({places.lock: lock}), None, _without_room(upgrade))
+    gitlinks: Edits = dict.fromkeys(upgrade.old.submodules, Item(GITLINK, upgrade.new.commit))
+    moved = upgrade.with_contents({places.lock: lock}).with_files(gitlinks)
+    return Step(moved, None, _without_room(upgrade))
 
 
 def _without_room(upgrade: Upgrade) -> list[Finding]:
@@ -252,7 +255,7 @@ def _without_room(upgrade: Upgrade) -> list[Finding]:
 def _build(upgrade: Upgrade) -> Step[Built]:
     """The new tree, and any way in which it is not what was meant."""
     old, source, findings = upgrade.old, upgrade.source, []
-    if upgrade.config.is_overlay:
+    if not upgrade.config.holds_upstream:
         tree = tree_of(old.repo, source.owned)
     else:
         tree = edit_tree(source.view, source.edits(with_series=upgrade.config.patches_applied))
@@ -271,5 +274,6 @@ def _build(upgrade: Upgrade) -> Step[Built]:
         findings.append(Rule.PATCH_DOES_NOT_APPLY.error(message, hint))
     warnings = [f for f in proof.findings if f.rule in (Rule.CASE_COLLISION, Rule.OWN_NOT_UPSTREAM)]
     warnings += mismatches.case_collisions(old.tree, tree, upgrade.arrivals)
-    findings += errors_in(proof.findings) + list(dict.fromkeys(warnings))
+    errors = [each for each in errors_in(proof.findings) if each.rule not in OF_THE_VIEW]
+    findings += errors + list(dict.fromkeys(warnings))
     return Step(upgrade, Built(tree, proof.counts), findings)

@@ -8,7 +8,10 @@ from fork.model.errors import BadInput, ForkError
 from fork.model.findings import Finding, Rule
 from fork.model.wording import excerpt
 
+# The preflight reports these, so that a maintainer can sync first and then remove the rule.
+OF_THE_VIEW = (Rule.TAKE_MISSING, Rule.REWRITE_UNUSED)
 WAIVABLE = (
+    *OF_THE_VIEW,
     Rule.PIN_CONFLICT,
     Rule.SETTING_REMOVED,
     Rule.WHEEL_UNFIT,
@@ -67,6 +70,9 @@ def waiving(found: Sequence[Finding], waive: Sequence[str]) -> tuple[list[Findin
 def _checks(upgrade: Upgrade, with_host: bool) -> dict[str, Callable[[], list[Finding]]]:
     """Cheap ones first: the last needs the network. Each is imported only if configured."""
     checks: dict[str, Callable[[], list[Finding]]] = {}
+    if not upgrade.config.has_plain_view:
+        view = upgrade.old.upstream.view_at(upgrade.new.commit)
+        checks["view"] = lambda: view.findings(upgrade.old.config, upgrade.new.name)
     if upgrade.config.places.pins in upgrade.source.owned:
         from fork.pins.coherence import pin_conflicts
 

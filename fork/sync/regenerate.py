@@ -16,6 +16,7 @@ from fork.model.findings import Finding, Rule
 from fork.model.ledger import ADD, EDIT, OWN
 from fork.model.paths import Item, sides
 from fork.model.patterns import matches_any
+from fork.model.take import is_within
 from fork.sync.undone import UndoneLine, Versions, undone_lines
 
 
@@ -32,19 +33,23 @@ def regenerate(
     # It starts from upstream's version of each `own` file. One that only the fork has ever had
     # stays, and an edited one is merged already.
     shipped = old.view.matching(rule.paths) | view.matching(rule.paths)
-    upgrade = upgrade.with_files({p: view.get(p) for p in shipped if _is_owned(upgrade.source, p)})
+    upgrade = upgrade.with_files(
+        {p: view.get(p) for p in shipped if before.kind_of(p) in (ADD, OWN)}
+    )
     if progress is None:
         if uses_lfs(view):  # this fails where the command's checkout would
             ready_for_checkout(edit_tree(view, upgrade.source.edits()))
         return Step(upgrade, Regenerated(rule.run, None))
 
     from fork.core.shell import run_command
+    from fork.core.workspace import Workspace
 
     progress.step(f"Running {rule.run}")
-    source, log = upgrade.source.tree(), old.repo.state_dir / "logs" / f"regenerate-{number}.log"
+    workspace = Workspace.of(upgrade.source, upgrade.config.places)
+    source, log = workspace.tree, old.repo.state_dir / "logs" / f"regenerate-{number}.log"
     logged = f"The whole log is in {log}."
-    with worktrees.scratch_checkout(source) as folder:
-        ran = run_command(rule.run, folder, upgrade.new.env, rule.timeout, log)
+    with workspace.checked_out() as (folder, env):
+        ran = run_command(rule.run, folder, upgrade.new.env | env, rule.timeout, log)
         if ran.code != 0:
             message, hint = (
                 f"`{rule.run}` {ran.describe()}",
@@ -57,8 +62,9 @@ def regenerate(
         result = worktrees.scratch_result(source, folder, partial(matches_any, rule.paths))
     _, edits = sides(source.changes_to(Tree(old.repo, result)))
     strays: list[Finding] = []
+    submodule = upgrade.config.places.submodule
     for path, item in edits.items():
-        if not matches_any(rule.paths, path):
+        if not matches_any(rule.paths, path) or (submodule and is_within(path, submodule)):
             message = f"was changed by `{rule.run}`, outside its paths"
             hint = "Add the path to the rule's `paths`, or stop the command from touching it."
         elif not (_is_owned(before, path) or _is_declared_edit(before, path, item)):
@@ -79,7 +85,9 @@ def regenerate(
 
 def _undone_edits(upgrade: Upgrade, before: Source, rule: Regenerate) -> list[Finding]:
     old, after, files = upgrade.old, EditedTree(before.view, upgrade.source.edits()), {}
-    for path in sorted(p for p in old.owned | dict(before.owned) if matches_any(rule.paths, p)):
+    for path in sorted(
+        p for p in {**old.source({}).laid_over, **before.laid_over} if matches_any(rule.paths, p)
+    ):
         upstream, base, fork = before.view.get(path), old.view.get(path), old.owned.get(path)
         if path in before.owned:
             fork, base = before.owned[path], base if _is_owned(before, path) else upstream
@@ -116,7 +124,7 @@ def _lost_divergence(upgrade: Upgrade, rule: Regenerate) -> list[Finding]:
 
 
 def _is_owned(source: Source, path: str) -> bool:
-    return source.kind_of(path) in (ADD, OWN)
+    return not source.is_laid_over or source.kind_of(path) in (ADD, OWN)
 
 
 def _is_declared_edit(source: Source, path: str, item: Item | None) -> bool:

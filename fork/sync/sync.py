@@ -47,6 +47,8 @@ def sync(session: Session, options: SyncOptions) -> SyncResult:
             is_same = options.tag == tag or (
                 is_commit_id(options.tag) and commit.startswith(options.tag)
             )
+            name = trailer(repo.commit(pending.marker).message, "Upstream-Name") or ""
+            is_same = is_same and name == session.places.name
             is_done = repo.resolve("HEAD") == pending.marker
             if options.dry_run or not (is_done or is_same or not tag or options.tag == LATEST):
                 message = f"a sync to {tag} was interrupted"

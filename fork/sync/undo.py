@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fork.core.interruption import PENDING, recovery_hint, synced_name, trailer
+from fork.core.interruption import PENDING, recovery_hint, sync_command, synced_name, trailer
 from fork.git.filters import ready_for_checkout
 from fork.git.index import Index
 from fork.git.log import commits
@@ -23,6 +23,7 @@ class Undone(NamedTuple):
     commit: str  # where the branch is now
     submodules: list[str]
     findings: list[Finding]
+    command: str  # that makes the sync again
 
 
 def undo(repo: Repository) -> Undone:
@@ -55,7 +56,8 @@ def undo(repo: Repository) -> Undone:
         hint = f"To take it back there too, revert it instead: {_revert_command(head)}"
         findings.append(Rule.SYNC_PUBLISHED.warning(message, hint))
     name = synced_name(head.message) or ""
-    return Undone(name, branch, head.oid, before, moved_submodules(changes), findings)
+    command = sync_command(head.message)
+    return Undone(name, branch, head.oid, before, moved_submodules(changes), findings, command)
 
 
 def _untouched_sync(repo: Repository) -> Commit:

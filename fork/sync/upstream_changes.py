@@ -61,7 +61,8 @@ def upstream_changes(upgrade: Upgrade, history: History) -> UpstreamChanges:
 def merge_leaks(upgrade: Upgrade) -> list[str]:
     """Where `git merge` would differ from the base without a conflict, so that nobody looks."""
     old, config = upgrade.old, upgrade.config
-    merged = not config.is_overlay and merge_commits(old.repo, upgrade.new.commit, old.base.commit)
+    is_plain = config.shares_history and config.has_plain_view
+    merged = is_plain and merge_commits(old.repo, upgrade.new.commit, old.base.commit)
     declared = upgrade.source.edits(with_series=config.patches_applied)
     return sorted(merged.edits.keys() - merged.unmerged.keys() - declared.keys()) if merged else []
 

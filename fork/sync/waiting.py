@@ -39,6 +39,7 @@ class Waiting:
     landing: str = ""  # the sync's commit, from just before the branch moves to it
     landing_branch: str = ""
     unused: list[str] = dataclasses.field(default_factory=list)  # resolutions that it lacks
+    upstream: str = ""  # its name
     is_patch: bool = True
     preimage: str = ""  # the files as handed over, with the conflicts as a resolution stores them
     fingerprints: dict[str, str] = dataclasses.field(default_factory=dict)
@@ -89,6 +90,7 @@ def park(plan: Plan, conflict: Conflict, resolutions: Resolutions) -> Finding:
         str(folder),
         ours,
         worktrees.files_as_tree(repo, folder),
+        upstream=plan.upgrade.config.places.name,
         is_patch=conflict.is_patch,
         preimage=preimage,
         fingerprints={path: each.fingerprint for path, each in conflict.preimages.items()},

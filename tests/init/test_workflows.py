@@ -1,6 +1,7 @@
 """Runs the generated workflows' own shell steps, against a bare remote and a stand-in for gh."""
 
 import itertools
+import json
 import os
 import re
 import sys
@@ -36,7 +37,16 @@ def job(origin, tmp_path):
 
     def run(workflow, branch="main", **context):
         checkout = origin.clone(f"run{next(runs)}", "--depth=1", "--branch", branch)
-        [spec] = yaml.safe_load(checkout.read(f".github/workflows/{workflow}.yml"))["jobs"].values()
+        *first, spec = yaml.safe_load(checkout.read(f".github/workflows/{workflow}.yml"))[
+            "jobs"
+        ].values()
+        if first:
+            output = checkout.path.with_suffix(".output")
+            script = first[0]["steps"][-1]["run"]
+            checkout.spawn("-e", "-c", script, program="bash", env={"GITHUB_OUTPUT": str(output)})
+            context |= json.loads(output.read_text().removeprefix("upstreams="))[
+                context.pop("leg", 0)
+            ]
         runner = {
             "PATH": f"{tmp_path}/bin:{TOOLS}:{os.environ['PATH']}",
             "GH_STATE": str(tmp_path),

@@ -1,4 +1,4 @@
-# Keeps one pull request open that syncs the fork to upstream's latest release.
+# For each upstream, keeps one pull request open that syncs the fork to its latest release.
 name: Fork sync
 
 on:
@@ -13,12 +13,44 @@ concurrency:
   group: fork-sync
 
 jobs:
+  list:
+    name: List the upstreams
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    outputs:
+      upstreams: ${{ steps.list.outputs.upstreams }}
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          persist-credentials: false
+          sparse-checkout: fork
+
+      - name: List
+        id: list
+        run: |
+          listed=
+          for config in fork/config.yaml fork/upstreams/*/config.yaml; do
+            [ -f "$config" ] || continue
+            name=$(basename "$(dirname "$config")")
+            branch=fork-sync-$name
+            [ "$config" != fork/config.yaml ] || name=. branch=fork-sync
+            [[ $name =~ ^[A-Za-z0-9_.-]+$ ]] || { echo "::error::An upstream has a bad name."; exit 1; }
+            listed+="${listed:+,}{\"name\":\"$name\",\"branch\":\"$branch\"}"
+          done
+          echo "upstreams=[$listed]" >> "$GITHUB_OUTPUT"
+
   sync:
     name: Sync to the latest release
+    needs: list
+    strategy:
+      fail-fast: false
+      matrix:
+        include: ${{ fromJSON(needs.list.outputs.upstreams) }}
     runs-on: ubuntu-latest
     timeout-minutes: 60
     env:
-      BRANCH: fork-sync
+      UPSTREAM: ${{ matrix.name }}
+      BRANCH: ${{ matrix.branch }}
       GIT_AUTHOR_NAME: fork sync
       GIT_AUTHOR_EMAIL: fork-sync@users.noreply.github.com
       GIT_COMMITTER_NAME: fork sync
@@ -47,7 +79,7 @@ jobs:
 
       # Without the token, since `regenerate` commands run here.
       - name: Sync
-        run: fork sync latest --branch "$BRANCH"
+        run: fork -u "$UPSTREAM" sync latest --branch "$BRANCH"
 
       - name: Push, and open or update the pull request
         env:

@@ -1,0 +1,88 @@
+"""Rules about where upstream stands: its view, its submodule, and the other upstreams' places."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from fork.core.fork import Fork
+from fork.core.fork_tree import ForkTree
+from fork.git.trees import upstreams_in
+from fork.model.errors import BadInput
+from fork.model.findings import Finding, Rule
+from fork.model.ledger import ADD, OWN
+from fork.model.paths import GITLINK
+from fork.model.patterns import Pattern
+from fork.model.take import is_within
+from fork.model.wording import shell_word, short
+
+
+def check_places(fork: Fork) -> list[Finding]:
+    view = fork.upstream.view_at(fork.base.commit)
+    return [
+        *view.findings(fork.config, fork.base.name),
+        *submodule_mismatches(fork),
+        *_overlaps(fork),
+    ]
+
+
+def submodule_mismatches(fork: Fork) -> list[Finding]:
+    findings = []
+    for path in fork.submodules:
+        item, commit = fork.tree.get(path), fork.base.commit
+        if item is None or item.mode != GITLINK:
+            message, hint = (
+                "is no submodule",
+                f"Correct upstream.submodule in {fork.places.config}.",
+            )
+        elif item.oid != commit:
+            message = f"is at {short(item.oid)}, but the lock names {fork.base}"
+            command = f"git update-index --cacheinfo {shell_word(f'{GITLINK},{commit},{path}')}"
+            hint = f"Put it back with `{command}`, and commit. `fork sync` moves both together."
+        else:
+            continue
+        findings.append(Rule.SUBMODULE_MISMATCH.error(message, hint, path))
+    return findings
+
+
+def _overlaps(fork: Fork) -> Iterator[Finding]:
+    """Each of two upstreams would call the other's files its own drift, or reset them."""
+    for places in upstreams_in(fork.tree):
+        if places.name == fork.places.name:
+            continue
+        with suppress(BadInput):  # that upstream's own check reports it
+            other = ForkTree.of(fork.tree, places)
+            root, named = sorted((fork, other), key=lambda each: each.places.name)
+            for place in _shared_places(root, named):
+                message = f"is the place of both {root.places.label} and {named.places.label}"
+                hint = "Give each upstream a folder of its own, under `take`."
+                if place and not root.places.name:
+                    message = f"is the place of {named.places.name}, within the root upstream's"
+                    pattern = Pattern(place) if fork.tree.get(place) else Pattern.folder(place)
+                    line = f"add {pattern}"
+                    hint = (
+                        f"Hand it over in {root.places.ledger}: `{line} permanent WHY`, or `own`."
+                    )
+                yield Rule.PLACES_OVERLAP.error(message, hint, place or ".")
+
+
+def _shared_places(first: ForkTree, second: ForkTree) -> Iterator[str]:
+    def places_of(fork: ForkTree) -> list[str]:
+        if fork.config.is_external:
+            return [*filter(None, [fork.places.submodule])]
+        return fork.places.take.places
+
+    for outer in places_of(first):
+        for place in places_of(second):
+            if is_within(place, outer):
+                if first.places.name or not _hands_over(first, place):
+                    yield place
+            elif is_within(outer, place):
+                yield outer
+
+
+def _hands_over(root: ForkTree, place: str) -> bool:
+    if root.tree.get(place):
+        return root.ledger.kind_of(place, shipped=False) in (ADD, OWN)
+    return any(
+        entry.kind in (ADD, OWN) and entry.pattern.glob == "**"
+        for entry in root.ledger.index.find(place + "/")
+    )

@@ -1,0 +1,58 @@
+"""One report for several upstreams."""
+
+import re
+from collections.abc import Mapping
+
+from fork.model.findings import Status
+from fork.model.paths import ROOT_UPSTREAM
+from fork.output.report import Report, Row, Section
+
+_WORST_FIRST = (Status.BAD_INPUT, Status.NO, Status.CANNOT_TELL, Status.OK)
+_COMMAND = re.compile(
+    r"(?<![\w/.-])(?<!the )fork "
+    r"(?=(?:init|sync|ledger|pins|patches|export|versions|preflight|gate)\b)"
+)
+
+
+def addressed(report: Report, label: str) -> Report:
+    """With `-u` in each command that it suggests, since those are worded for one upstream."""
+
+    def named(text: str) -> str:
+        return _COMMAND.sub(f"fork -u {label} ", text)
+
+    report.findings = [each._replace(hint=named(each.hint)) for each in report.findings]
+    report.next_steps = list(map(named, report.next_steps))
+    return report
+
+
+def combined(reports: Mapping[str, Report]) -> Report:
+    """By label. The root upstream's JSON keys stay where they are with no other upstream."""
+    reports = {label: addressed(report, label) for label, report in reports.items()}
+    aligned = [each.data.get("aligned", False) for each in reports.values()]
+    doubtful = sum(each is False for each in aligned)
+    headline = f"Aligned with all {sum(map(bool, aligned))} upstreams"
+    if doubtful:
+        headline = f"Not shown to be aligned with {doubtful} of {len(reports)} upstreams"
+    status = min((each.status for each in reports.values()), key=_WORST_FIRST.index)
+    whole = Report(headline, status)
+    rows = [
+        Row(
+            label,
+            each.digest or each.headline or "cannot be checked",
+            () if each.digest else each.lines,
+        )
+        for label, each in reports.items()
+    ]
+    whole.sections.append(Section("Upstreams", rows, None))
+    for label, each in reports.items():
+        whole.sections += [x._replace(title=f"{x.title} ({label})") for x in each.sections]
+        whole.findings += [finding._replace(upstream=label) for finding in each.findings]
+        whole.next_steps += [step for step in each.next_steps if step not in whole.next_steps]
+    whole.data = dict(reports[ROOT_UPSTREAM].data) if ROOT_UPSTREAM in reports else {}
+    whole.data["aligned"] = not doubtful
+    whole.data["upstreams"] = [
+        {"name": label, "ok": each.status is Status.OK, "summary": each.headline, "aligned": False}
+        | each.data
+        for label, each in reports.items()
+    ]
+    return whole
