@@ -213,6 +213,14 @@ class World:
         repo.commit(own | (files or {}), "Adopt")
         return repo
 
+    def downstream(self, files, *flags, name="downstream"):
+        """A repository with a history of its own, adopted with these flags."""
+        repo = Repo.create(self.folder / name, *self.flags)
+        repo.commit({"README.md": "ours\n"} | files, "Start")
+        repo.fork("init", "--upstream", self.upstream.path, *flags)
+        repo.commit(message="Adopt")
+        return repo
+
     def diff(self, files, *flags):
         """A patch that makes these edits to upstream's HEAD."""
         self.upstream.write(files)
@@ -257,7 +265,7 @@ def edited(world, files, ledger=None, **options):
 
 def entries(repo):
     """The ledger's classes and paths, less the first."""
-    return [" ".join(line.split()[:2]) for line in repo.read(LEDGER).splitlines()[1:]]
+    return [" ".join(line.split()[:2]) for line in repo.read(LEDGER).splitlines()[1:] if line]
 
 
 def pinned(world, until, spec="transformers==5.14.1", line="RUN pip install a {}\n", **options):

@@ -26,3 +26,25 @@ def expected_tree(tag, entries, ours):
         return kinds == {"del"}
 
     return {path: content for path, content in tag.items() if not is_deleted(path)} | ours
+
+
+def without_clashes(files):
+    return {
+        path: files[path]
+        for path in files
+        if not any(other.startswith(path + "/") for other in files)
+    }
+
+
+def expected_view(tag, take, rules):
+    view = {}
+    for source, place in (take or {"./": "./"}).items():
+        source, place = source.removeprefix("./"), place.removeprefix("./")
+        view |= {
+            place + path[len(source) :]: x for path, x in tag.items() if path.startswith(source)
+        }
+    for glob, find, replace in rules:
+        for path, content in view.items():
+            if matches(glob, path) and "\0" not in content and type(content).__name__ != "Link":
+                view[path] = type(content)(content.replace(find, replace))
+    return view

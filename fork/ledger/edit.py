@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fork.core.fork_tree import missing_file
 from fork.core.workfiles import WorkFiles, require_within
 from fork.git.repository import Repository
+from fork.model.config import parse_config
 from fork.model.criteria import Lifetime
 from fork.model.errors import BadInput, Refused, from_the_command_line
 from fork.model.findings import Rule
@@ -60,6 +61,9 @@ class LedgerFile:
 
     def add(self, entry: Entry) -> tuple[Entry, bool]:
         """The entry with its line, and whether it is new."""
+        if self._is_external():
+            message = "takes no entries, since every file is the repository's own"
+            raise BadInput(Rule.BAD_USAGE, message, "Just commit the file.", self.path)
         for present in self.entries:
             if present._replace(line=0) == entry:
                 return present, False
@@ -69,6 +73,12 @@ class LedgerFile:
                 raise Refused(Rule.DUPLICATE_ENTRY, message, hint, self.path, present.line)
         self.write(with_entries(self.content, [entry], self.places))
         return next(each for each in self.entries if each.pattern == entry.pattern), True
+
+    def _is_external(self) -> bool:
+        try:
+            return parse_config(self.work.read(self.places.config) or b"", self.places).is_external
+        except BadInput:  # the check reports it
+            return False
 
     def written_as(self, path: str) -> list[Entry]:
         pattern = typed_pattern(path)

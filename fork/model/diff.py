@@ -119,9 +119,12 @@ def in_rounds(files: list[FileDiff]) -> list[list[FileDiff]]:
     return rounds
 
 
-def spelled(path: str | None, strip: int) -> bytes:
+def spelled(path: str | None, strip: int, prefix: str = "a/") -> bytes:
     """A path as a diff's header gives it."""
-    return b"/dev/null" if path is None else encode(quote("a/" * strip + path))
+    if path is None:
+        return b"/dev/null"
+    is_plain = re.fullmatch(r"[\w./@+=,-]+", path, re.ASCII)
+    return encode(prefix * strip + path if is_plain else quote(prefix * strip + path))
 
 
 def _is_crlf(lines: list[bytes], start: int) -> bool:
@@ -179,11 +182,15 @@ def renamed_by(move: Callable[[str], str | None], file: FileDiff, strip: int) ->
 
 def _renamed(line: bytes, old: str | None, new: str | None, strip: int) -> bytes:
     if line.startswith(b"diff --git "):
-        return b"diff --git %s %s\n" % (spelled(old or new, strip), spelled(new or old, strip))
+        return b"diff --git %s %s\n" % (
+            spelled(old or new, strip),
+            spelled(new or old, strip, "b/"),
+        )
     if moved := re.match(rb"(?:rename|copy) (from|to) ", line):
         return moved[0] + spelled(old if moved[1] == b"from" else new, max(strip - 1, 0)) + b"\n"
     if named := re.match(rb"(--- |\+\+\+ )[^\t\n]*", line):
-        return named[1] + spelled(old if named[1] == b"--- " else new, strip) + line[named.end() :]
+        name = spelled(old, strip) if named[1] == b"--- " else spelled(new, strip, "b/")
+        return named[1] + name + line[named.end() :]
     return line
 
 

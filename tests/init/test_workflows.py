@@ -156,3 +156,15 @@ def test_the_sync_keeps_one_pull_request(world, origin, job, tmp_path):
     world.release({"fork/notes.md": "theirs"}, "v5.0.0")
     refused = job("fork-sync", FORK_SYNC_TOKEN="token")
     assert (refused.code, "add-shadows-upstream" in refused.out) == (1, True)
+
+
+def test_each_upstream_gets_a_pull_request_of_its_own(repo, world, origin, job):
+    take = ("--take", "src/:vendor/", "--base", "v1.0.0")
+    repo.fork("-u", "lib", "init", "--upstream", world.upstream.path, *take)
+    repo.append("fork/alignment.ledger", "add vendor/** permanent from lib\n")
+    repo.git("push", "-q", origin.path, "main")
+    for leg, branch in enumerate(["fork-sync", "fork-sync-lib"]):
+        result = job("fork-sync", leg=leg, FORK_SYNC_TOKEN="token")
+        assert result.code == 0, result.text
+        assert ("Sync lib" in origin.git("log", "-1", "--format=%s", branch)) == bool(leg)
+        assert job("fork-check", branch, sha=repo.head).code == 0

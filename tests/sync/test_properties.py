@@ -6,21 +6,13 @@ from conftest import EXAMPLES
 from harness import LEDGER, LOCK, Link, Program, World
 from hypothesis import event, given, settings
 from hypothesis import strategies as st
-from oracle import expected_tree, matches
+from oracle import expected_tree, matches, without_clashes
 
 names = st.sampled_from(["a", "b", "ab", "c.md", "d e", "é", "[a]"])
 paths = st.lists(names, min_size=1, max_size=3).map("/".join)
 contents = st.sampled_from(["1", "2", Program("3"), Link("a")])
 segments = st.sampled_from(["a", "b", "*", "**", "?", "a*", "*.md", "d?e", "[a]"])
 patterns = st.lists(segments, min_size=1, max_size=3).map("/".join)
-
-
-def without_clashes(files):
-    return {
-        path: files[path]
-        for path in files
-        if not any(other.startswith(path + "/") for other in files)
-    }
 
 
 trees = st.dictionaries(paths, contents, max_size=7).map(without_clashes)

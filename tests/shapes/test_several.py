@@ -1,0 +1,144 @@
+import pytest
+from harness import LEDGER, Repo, World, numbered, waiting_in
+
+A, B = "fork/upstreams/a", "fork/upstreams/b"
+
+
+@pytest.fixture
+def other(tmp_path):
+    (tmp_path / "other").mkdir()
+    return World(tmp_path / "other", {"b.py": numbered("b")})
+
+
+def vendor(repo, name, world, place):
+    result = repo.ask("-u", name, "init", "--upstream", world.upstream.path, "--take", place)
+    repo.commit()
+    return result
+
+
+@pytest.fixture
+def repo(world, other):
+    """Both upstreams have a v1.0.0 and a v2.0.0."""
+    both = Repo.create(world.folder / "downstream")
+    both.commit({"README.md": "ours\n"})
+    vendor(both, "a", world, "src/:vendor/a/")
+    vendor(both, "b", other, "./:vendor/b/")
+    world.release({"src/app.py": numbered("app", l2="new")})
+    other.release({"b.py": numbered("b", l2="new")})
+    return both
+
+
+def by_name(result, key):
+    return {each["name"]: each[key] for each in result.json["upstreams"]}
+
+
+def test_one_check_proves_them_all(repo):
+    assert by_name(repo.ask("check", "--strict"), "aligned") == {"a": True, "b": True}
+    repo.write({"vendor/b/b.py": "ours\n"})
+    repo.git("add", "--all")
+    result = repo.ask("check", "--staged", code=1)
+    [finding] = result.json["findings"]
+    assert (result.json["aligned"], finding["upstream"]) == (False, "b")
+    assert "fork -u b ledger declare" in finding["hint"]
+    repo.fork("-u", "a", "check", "--staged")
+    repo.commit({f"{A}/config.yaml": "nonsense"})
+    assert repo.ask("check", code=2).rules() == ["bad-config", "modified-upstream"]
+
+
+def test_other_commands_need_a_name(repo):
+    assert repo.refuses("sync", "v2.0.0", code=2).rules() == ["bad-usage"]
+    for name in ("c", "../a", "a.lock"):
+        assert repo.refuses("-u", name, "sync", "v2.0.0", code=2).rules() == ["unknown-upstream"]
+
+
+def test_each_has_its_own_tags(repo):
+    repo.fork("-u", "a", "sync", "v2.0.0")
+    assert repo.git("log", "-1", "--format=%(trailers:key=Upstream-Name,valueonly)").strip() == "a"
+    lines = [
+        line.split(None, 2)[1:]
+        for line in repo.fork("status").out.splitlines()
+        if line.startswith("  - ")
+    ]
+    assert [(name, text.partition("; ")[2]) for name, text in lines] == [
+        ("a", "current; nothing due"),
+        ("b", "1 release behind v2.0.0; nothing due"),
+    ]
+    repo.fork("-u", "b", "sync", "v2.0.0")
+    assert by_name(repo.ask("check", "--offline", "--strict"), "relied_on") == dict.fromkeys(
+        "ab", "fetched-ref"
+    )
+    assert repo.ask("undo").json["next"] == ["fork -u b sync v2.0.0 makes it again"]
+    page = repo.fork("report", "--format", "html").out
+    assert all(f"changes in {name}" in page for name in "ab")
+
+
+def test_a_waiting_sync_knows_its_upstream(repo):
+    repo.write({"vendor/b/b.py": numbered("b", l2="ours")})
+    repo.fork("-u", "b", "ledger", "declare", "--reason", "why")
+    repo.commit()
+    repo.refuses("-u", "b", "sync", "v2.0.0")
+    waiting_in(repo).commit({"vendor/b/b.py": "both\n"})
+    repo.fork("-u", "a", "sync", "--abort", code=2)
+    repo.fork("sync", "--continue")
+    assert repo.read("vendor/b/b.py") == "both\n"
+
+
+def test_a_change_to_another_upstreams_files_fails_its_check(repo):
+    repo.write({"vendor/b/b.py": numbered("b", l2="ours")})
+    repo.fork("-u", "b", "ledger", "declare", "--reason", "why")
+    repo.commit()
+    repo.refuses("-u", "b", "sync", "v2.0.0")
+    waiting_in(repo).commit({"vendor/b/b.py": "both\n", "vendor/a/app.py": "changed\n"})
+    repo.fork("sync", "--continue")
+    assert by_name(repo.ask("check", code=1), "aligned") == {"a": False, "b": True}
+
+
+def test_a_gate_record_is_one_upstreams(repo):
+    for folder in (A, B):
+        repo.append(f"{folder}/config.yaml", "probes: {boots: {run: 'true'}}\n")
+    repo.fork("-u", "a", "gate", "run")
+    repo.fork("-u", "a", "gate", "verify")
+    assert repo.ask("-u", "b", "gate", "verify", code=1).rules() == ["gate-unrecorded"]
+
+
+def test_places_may_not_overlap(repo):
+    path = f"{B}/config.yaml"
+    repo.commit({path: repo.read(path).replace("vendor/b/", "vendor/a/b/")})
+    assert ("places-overlap", "vendor/a/b") in repo.ask("-u", "a", "check", code=1).found()
+
+
+def test_a_root_upstream_hands_a_folder_over(world, other):
+    repo = world.fork()
+    assert vendor(repo, "b", other, "./:vendor/b/").rules("warning") == ["places-overlap"]
+    repo.append(LEDGER, "add vendor/b/** permanent from b\n")
+    result = repo.ask("check", "--strict", "--upstream", world.upstream.path)
+    assert (list(by_name(result, "ok")), result.json["base"]["tag"]) == ([".", "b"], "v1.0.0")
+    world.release({"x": "x"})
+    other.release({"y": "y"})
+    repo.fork("-u", ".", "sync", "latest")
+    repo.fork("-u", "b", "sync", "latest")
+    assert repo.has("x")
+    assert repo.has("vendor/b/y")
+    repo.fork("check", "--strict")
+
+
+def test_a_review_says_first_that_an_upstream_is_gone(repo):
+    start = repo.head
+    repo.git("rm", "-qr", B)
+    repo.commit({"vendor/b/b.py": "unproved\n"})
+    for output in ("text", "markdown"):
+        text = repo.fork("review", start, "--format", output).out
+        assert text.index("Look first") < text.index("proved any more") < text.index("Upstreams")
+
+
+def test_a_pull_request_cannot_choose_either_url(repo, other):
+    start, stranger = repo.head, other.upstream.clone("stranger")
+    forged = stranger.commit({"b.py": "forged\n"})
+    stranger.git("tag", "-f", "v1.0.0")
+    config = repo.read(f"{B}/config.yaml").replace(str(other.upstream.path), str(stranger.path))
+    lock = f"tag: v1.0.0\ncommit: {forged}\n"
+    repo.commit(
+        {f"{B}/config.yaml": config, f"{B}/upstream.lock": lock, "vendor/b/b.py": "forged\n"}
+    )
+    assert "lock-mismatch" in repo.ask("check", "--upstream-from", start, code=1).rules()
+    repo.refuses("check", "--upstream", other.upstream.path, code=2)
