@@ -27,6 +27,8 @@ def describe(fork: Fork, mismatch: Mismatch) -> Finding:
     if actual is None:
         message = f"is in {tag} but missing here, and the ledger does not declare that"
         hint = f"{declaring(DEL, path)}, or restore it: {restoring(fork, path)}"
+        if path in fork.patched_paths:
+            hint = f"A patch changes this file, so restore it: {restoring(fork, path)}"
         return Rule.UNDECLARED_DELETE.error(message, hint, path)
     entry = fork.ledger.ruling(path, shipped=True)
     if expected is None and entry:

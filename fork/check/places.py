@@ -5,10 +5,10 @@ from contextlib import suppress
 
 from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree
-from fork.git.trees import upstreams_in
+from fork.git.trees import Tree, upstreams_in
 from fork.model.errors import BadInput
 from fork.model.findings import Finding, Rule
-from fork.model.ledger import ADD, OWN
+from fork.model.ledger import ADD, EDIT, OWN
 from fork.model.paths import GITLINK
 from fork.model.patterns import Pattern
 from fork.model.take import is_within
@@ -43,25 +43,39 @@ def submodule_mismatches(fork: Fork) -> list[Finding]:
     return findings
 
 
+def trespasses(fork: Fork, tree: Tree) -> Iterator[Finding]:
+    """What a sync to this tree would change of the files that another upstream proves."""
+    others = [each for each in _others(fork, tree) if each.config.holds_upstream]
+    for path, (old, _) in fork.tree.changes_to(tree).items() if others else ():
+        for other in others:
+            kind = other.ledger.kind_of(path, shipped=old is not None)
+            if kind not in (ADD, OWN, EDIT):
+                message = f"would be changed by this sync, but belongs to {other.places.label}"
+                ledger = other.places.ledger
+                hint = f"Narrow the site, pin or rule that changes it, or declare it in {ledger}."
+                yield Rule.PLACES_OVERLAP.error(message, hint, path)
+
+
+def _others(fork: Fork, tree: Tree) -> Iterator[ForkTree]:
+    for places in upstreams_in(tree):
+        with suppress(BadInput):  # that upstream's own check reports it
+            if places.name != fork.places.name:
+                yield ForkTree.of(tree, places)
+
+
 def _overlaps(fork: Fork) -> Iterator[Finding]:
     """Each of two upstreams would call the other's files its own drift, or reset them."""
-    for places in upstreams_in(fork.tree):
-        if places.name == fork.places.name:
-            continue
-        with suppress(BadInput):  # that upstream's own check reports it
-            other = ForkTree.of(fork.tree, places)
-            root, named = sorted((fork, other), key=lambda each: each.places.name)
-            for place in _shared_places(root, named):
-                message = f"is the place of both {root.places.label} and {named.places.label}"
-                hint = "Give each upstream a folder of its own, under `take`."
-                if place and not root.places.name:
-                    message = f"is the place of {named.places.name}, within the root upstream's"
-                    pattern = Pattern(place) if fork.tree.get(place) else Pattern.folder(place)
-                    line = f"add {pattern}"
-                    hint = (
-                        f"Hand it over in {root.places.ledger}: `{line} permanent WHY`, or `own`."
-                    )
-                yield Rule.PLACES_OVERLAP.error(message, hint, place or ".")
+    for other in _others(fork, fork.tree):
+        root, named = sorted((fork, other), key=lambda each: each.places.name)
+        for place in _shared_places(root, named):
+            message = f"is the place of both {root.places.label} and {named.places.label}"
+            hint = "Give each upstream a folder of its own, under `take`."
+            if place and not root.places.name:
+                message = f"is the place of {named.places.name}, within the root upstream's"
+                pattern = Pattern(place) if fork.tree.get(place) else Pattern.folder(place)
+                line = f"add {pattern}"
+                hint = f"Hand it over in {root.places.ledger}: `{line} permanent WHY`, or `own`."
+            yield Rule.PLACES_OVERLAP.error(message, hint, place or ".")
 
 
 def _shared_places(first: ForkTree, second: ForkTree) -> Iterator[str]:

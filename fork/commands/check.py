@@ -50,10 +50,14 @@ def command(
         upstreams.only_one(upstreams.chosen(present, common.setting("upstream_name")))
 
     def check_one(places: Places) -> Report:
-        url = common.url_for(places, present, upstream)
+        url = common.url_for(repo, places, present, upstream, upstream_from)
         how = common.trusting(common.base_options(tag, fetch), repo, places, url, upstream_from)
         if rev:
-            return present_check(check(ForkTree.at(repo, places, rev), how), strict=strict)
-        return present_check(check_checkout(repo, places, how, staged=staged), strict=strict)
+            checked = check(ForkTree.at(repo, places, rev), how)
+        else:
+            checked = check_checkout(repo, places, how, staged=staged)
+        if upstream_from and not url:
+            checked.findings.extend(upstreams.untrusted(repo, places, present, upstream_from))
+        return present_check(checked, strict=strict)
 
     return common.for_each_upstream(repo, present, check_one)

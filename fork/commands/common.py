@@ -82,14 +82,18 @@ def trusting(
     return how._replace(url=url or trusted.url, branch=trusted.branch)
 
 
-def url_for(places: Places, present: list[Places], url: str | None) -> str | None:
-    """--upstream names one URL. Among several upstreams that is the root's."""
+def url_for(
+    repo: "Repository", places: Places, present: list[Places], url: str | None, revision: str | None
+) -> str | None:
+    """--upstream names one URL. Among several it is the root's, or the one that REV agrees on."""
     if not url or len(present) < 2 or setting("upstream_name"):
         return url
-    if all(each.name for each in present):
-        hint = "Pick one with -u NAME, or use --upstream-from REV, which covers them all."
+    if not all(each.name for each in present):
+        return None if places.name else url
+    if url not in (trusting(base_options(), repo, x, None, revision).url for x in present):
+        hint = "Pick one with -u NAME, or leave it out: --upstream-from REV covers them all."
         raise BadInput(Rule.BAD_USAGE, "--upstream names one URL, and there are several", hint)
-    return None if places.name else url
+    return None
 
 
 def progress() -> "Progress":

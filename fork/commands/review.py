@@ -30,7 +30,7 @@ def command(
     present, kept = upstreams.in_commits(repo, start, head), upstreams.in_commits(repo, head)
 
     def review_one(places: Places) -> Report:
-        url = common.url_for(places, kept, upstream)
+        url = common.url_for(repo, places, kept, upstream, upstream_from)
         how = common.trusting(common.base_options(), repo, places, url, upstream_from)
         return present_review(review(repo, places, base, head, how), places, strict=strict)
 

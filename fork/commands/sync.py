@@ -74,6 +74,7 @@ def command(resume: bool, skip: bool, abort: bool, **given: Any) -> Report:
 
 
 def _of_the_waiting_sync(repo: "Repository") -> Places:
+    from fork.core import upstreams
     from fork.sync import waiting
 
     if (state := waiting.load(repo)) is None:
@@ -81,6 +82,6 @@ def _of_the_waiting_sync(repo: "Repository") -> Places:
     places = Places(state.upstream)
     if common.setting("upstream_name") not in (None, places.label):
         raise click.UsageError(f"The sync that waits is of {places.label}. Leave out -u.")
-    if places.name:
+    if len(upstreams.in_checkout(repo)) > 1:
         common.address_hints_to(places)
     return places

@@ -11,4 +11,4 @@ def command() -> Report:
     from fork.present.undo import present_undo
     from fork.sync.undo import undo
 
-    return present_undo(undo(common.open_repository()))
+    return present_undo(undo(common.open_repository(), common.setting("upstream_name")))

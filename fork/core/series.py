@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fork.core.spelling import as_spelled
+from fork.core.spelling import SharedFolder, as_spelled
 from fork.core.workfiles import FileEdits
 from fork.git.trees import Tree
 from fork.model import patch as patch_format
@@ -134,6 +134,7 @@ def read_what_parses(tree: Tree, places: Places, upstream_url: str) -> tuple[Ser
         problems = [each._replace(hint=_CONFLICT_HINT) for each in problems]
 
     series = Series(tree, places, [], {}, [], [])
+    shared = SharedFolder(tree, places)
     for name, strip, number in lines:
         if name not in present:
             guess = did_you_mean(name, candidates[:500])
@@ -143,9 +144,9 @@ def read_what_parses(tree: Tree, places: Places, upstream_url: str) -> tuple[Ser
         content = b""
         try:
             content = tree.read(f"{places.patches}/{name}", patch_format.MAX_BYTES) or b""
-            patch = as_spelled(Patch(name, content, places, strip), tree, series.patches)
+            patch = as_spelled(Patch(name, content, places, strip))
             series.listed.append(name)
-            if patch is None:
+            if shared.is_for_other_code(patch):
                 continue
             series.criteria[name] = patch.criteria(upstream_url, mapped.get(name, ()))
             series.patches.append(patch)

@@ -6,7 +6,7 @@ from fork.git.index import Index
 from fork.git.repository import Repository
 from fork.git.trees import Tree, upstreams_in
 from fork.model.errors import BadInput
-from fork.model.findings import Rule
+from fork.model.findings import Finding, Rule
 from fork.model.paths import ROOT_UPSTREAM, TOOL_FOLDER, UPSTREAM_NAME, UPSTREAMS, Places
 from fork.model.wording import did_you_mean, excerpt
 
@@ -58,6 +58,18 @@ def only_one(candidates: list[Places]) -> Places:
         hint = f"Put `-u NAME` before the command. The upstreams are: {labels}"
         raise BadInput(Rule.BAD_USAGE, "this repository has several upstreams", hint)
     return candidates[0]
+
+
+def untrusted(
+    repo: Repository, places: Places, present: list[Places], revision: str
+) -> list[Finding]:
+    """Under a new name an upstream would escape the URL that the trusted revision gives it."""
+    trusted = {each.label for each in in_commits(repo, revision)}
+    gone = sorted(trusted - {each.label for each in present})
+    if places.label in trusted or not gone:
+        return []
+    message = f"names its own URL: the trusted revision has no such upstream, but has {gone[0]}"
+    return [Rule.LOCK_UNVERIFIED.warning(message, "See that the URL is right.", places.config)]
 
 
 def _distinct(found: Iterable[Places]) -> list[Places]:

@@ -49,13 +49,16 @@ def make_view(upstream: Tree, config: Config) -> View:
 def _taken(upstream: Tree, config: Config) -> tuple[Tree, list[Taken]]:
     files: dict[str, Item] = {}
     parts, filled = config.places.take.parts, set[str]()
+    filled_by: dict[str, str] = {}
     for part in parts:
-        item = upstream.get(part.source) if part.source else None
+        item = upstream.get(part.source) if part.source and not part.is_folder else None
         for path, each in [(part.source, item)] if item else upstream.walk(part.source):
             rest = path[len(part.source) :].removeprefix("/")
             place = "/".join(filter(None, [part.place, rest])) or path.rpartition("/")[2]
-            if files.setdefault(place, each) != each:
+            # Of two lines for one place, as for a folder that has moved, the later one wins.
+            if filled_by.setdefault(place, part.place) != part.place and files[place] != each:
                 raise _clash(config, f"two of upstream's files would be {place}", part.line)
+            files[place] = each
             filled.add(part.place)
         if item and not part.place:
             raise _clash(config, f"{part.source} is a file, and needs a name here", part.line)

@@ -85,6 +85,16 @@ def head_of(repo: Repository, folder: Path) -> str:
     return repo.git_in(folder).text("rev-parse", "HEAD")
 
 
+def unreferenced_head(repo: Repository, submodule: str) -> str | None:
+    """The commit that a submodule is on, if no ref there reaches it."""
+    folder = repo.work_tree() / submodule
+    if not os.path.lexists(folder / ".git"):
+        return None
+    lasting = ("--branches", "--tags", "--remotes")
+    found = repo.git_in(folder).attempt("rev-list", "-1", "HEAD", "--not", *lasting, "--")
+    return decode(found.stdout).strip() or None
+
+
 def is_rebasing(repo: Repository, folder: Path) -> bool:
     git_dir = Path(repo.git_in(folder).text("rev-parse", "--absolute-git-dir"))
     return any((git_dir / name).exists() for name in _REBASING)

@@ -12,6 +12,7 @@ from fork.core.tag_bases import lock_mismatch
 from fork.core.tag_history import family_of, last_release_in
 from fork.core.upstream import Upstream
 from fork.core.workfiles import WorkFiles
+from fork.git.building import edit_tree
 from fork.git.index import Index
 from fork.git.repository import Repository
 from fork.git.trees import Tree
@@ -94,7 +95,8 @@ class ExistingFork:
             or self._has_patch_folder()
         ):
             return []
-        found = list(series_in(self.tree, self.view, self.config))
+        tree = edit_tree(self.tree, dict(self.view.walk())) if self.is_empty else self.tree
+        found = list(series_in(tree, self.view, self.config))
         fitting = [each for each in found if each.fits]
         if len(fitting) != 1:
             return found

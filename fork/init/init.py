@@ -105,6 +105,10 @@ def _remarks(found: ExistingFork, files: dict[str, bytes]) -> Iterator[Finding]:
     if (spare := f"{found.places.folder}/{SPARE_CHARTER}") in files:
         message = f"is upstream's, or not in the ledger, so the charter is {spare}"
         yield Rule.PLACE_TAKEN.note(message, path=CHARTER)
+    is_beside_a_root = found.places.name and found.tree.get(Places().ledger)
+    for path in (path for path in files if is_beside_a_root and path.startswith(".github/")):
+        hint = "Declare it there: fork -u . ledger declare --reason WHY"
+        yield Rule.UNDECLARED_ADD.warning("lies in the root upstream's place", hint, path)
     if found.places.config in files and found.upstream.url != without_credentials(
         found.upstream.url
     ):

@@ -76,6 +76,8 @@ def _patterns_for(paths: list[str]) -> list[str]:
 
 
 def _regenerate_rules(found: ExistingFork) -> Iterator[tuple[list[str], str]]:
+    if not found.places.take.is_whole:  # the manifests at the root are then not upstream's
+        return
     # Whoever made it, Go refuses to build with a vendor folder that lags behind go.mod.
     vendored = ["vendor/modules.txt"] if found.tree.get("vendor/modules.txt") else []
     for command, pattern in DERIVED.items():

@@ -103,6 +103,8 @@ class Rule(StrEnum):
     PATCH_FOLDER_GONE = auto()
     PATCH_REPEATS_UPSTREAM = auto()
     PATCH_TEXT_IGNORED = auto()
+    PATCH_AMBIGUOUS = auto()
+    PATCH_BEFORE_REWRITE = auto()
     PATCH_EMPTY = auto()
     NOTHING_TO_CAPTURE = auto()
     SERIES_CHANGED = auto()

@@ -10,6 +10,7 @@ class Taken(NamedTuple):
     source: str
     place: str
     line: int | None = None
+    is_folder: bool = False  # it was written as one, so a file or symlink there does not do
 
     def __str__(self) -> str:
         return f"{self.source or '.'}: {self.place or '.'}"
@@ -45,8 +46,8 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def _moved(path: str, moves: list[tuple[str, str]]) -> str | None:
-    """The most specific move decides."""
-    fitting = [move for move in moves if is_within(path, move[0])]
+    """The most specific move decides, and of equals the last."""
+    fitting = [move for move in reversed(moves) if is_within(path, move[0])]
     if not fitting:
         return None
     old, new = max(fitting, key=lambda move: len(move[0]))

@@ -31,7 +31,7 @@ def plain_path(text: str) -> str:
 
 
 def parse_taken(source: str, place: str, line: int | None = None) -> Taken:
-    taken = Taken(plain_path(source), plain_path(place), line)
+    taken = Taken(plain_path(source), plain_path(place), line, source.endswith("/"))
     if any(wildcard in source + place for wildcard in "*?"):
         hint = "Take the whole folder, and declare what you leave out with `del` entries."
         raise InvalidText("a path that is taken cannot hold a wildcard", hint)

@@ -31,8 +31,7 @@ def add_file(
         message = f"is larger than the limit of {MAX_BYTES >> 10:,} KiB"
         raise BadInput(Rule.OVER_LIMIT, message, "Split it.", str(file))
     try:
-        patch = Patch(name, file.read_bytes(), fork.places)
-        patch = as_spelled(patch, fork.tree, stack.patches) or patch
+        patch = as_spelled(Patch(name, file.read_bytes(), fork.places))
         patch.criteria(fork.upstream.url)
     except BadInput as error:
         raise BadInput.of(each._replace(path=str(file)) for each in error.findings) from None

@@ -10,15 +10,15 @@ from fork.model.patch import Patch
 
 
 def as_of_the_view(fork: Fork, patch: Patch) -> Patch:
-    """With the rules applied to its lines, if the files show that those are from before them."""
+    """With the rules applied to its lines, if upstream's files show that those are from before."""
     deadline = monotonic() + MAX_SECONDS
     files = [_rewritten(fork, file, deadline) for file in patch.files]
     is_from_before = any(
-        _has_only(fork.view if was[:1] != b"+" else fork.tree, file, now[1:], was[1:])
+        _has_only(fork.view, file, now[1:], was[1:])
         for file, other in zip(patch.files, files, strict=True)
         for hunk, changed in zip(file.hunks, other.hunks, strict=True)
         for was, now in zip(hunk.lines, changed.lines, strict=True)
-        if was != now and (was[:1] != b"+" or fork.config.patches_applied)
+        if was != now and was[:1] != b"+"
     )
     return patch.read_as(files) if is_from_before else patch
 

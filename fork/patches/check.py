@@ -38,7 +38,14 @@ def on_the_view(fork: Fork, series: Series) -> Series:
         return series
     from fork.patches.before_rewrite import as_of_the_view
 
-    return series._replace(patches=[as_of_the_view(fork, patch) for patch in series.patches])
+    patches = [as_of_the_view(fork, patch) for patch in series.patches]
+    message = "has lines from before the rewrite, so the rules are applied to all of its lines"
+    notes = [
+        Rule.PATCH_BEFORE_REWRITE.note(message, path=x.path)
+        for x in patches
+        if x not in series.patches
+    ]
+    return series._replace(patches=patches, findings=series.findings + notes)
 
 
 def check_series(fork: Fork) -> SeriesProof:
@@ -132,7 +139,7 @@ def overlaps(source: Source, patch: Patch) -> list[Finding]:
             )
             if entry is OUTSIDE:
                 message = f"touches {path}, which is outside upstream's place"
-                hint = "Take that file's diff out of the patch, or add it to `take`."
+                hint = "Correct the path or the patch's -pN, or move the patch to another folder."
             if entry.kind == EDIT:
                 hint = (
                     "A path is the ledger's or a patch's. Make the change in the file itself, or "

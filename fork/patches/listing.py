@@ -15,6 +15,7 @@ class ListedSeries(NamedTuple):
     patches: dict[Patch, Assessment]
     findings: list[Finding]
     problems: list[Finding]  # the files and lines that cannot be read
+    others: list[str]  # in the same folder, and to other code
 
 
 def list_patches(fork: Fork, at: Base) -> ListedSeries:
@@ -22,4 +23,8 @@ def list_patches(fork: Fork, at: Base) -> ListedSeries:
     judge = Judge(fork.upstream, at)
     judge.prepare(series.criteria.values())
     judged = {patch: judge.judge(series.criteria[patch.name]) for patch in series.patches}
-    return ListedSeries(judged, series.findings, problems)
+    known = {patch.name for patch in judged} | {
+        fork.places.patch_name(x.path or "") for x in problems
+    }
+    others = [name for name in series.listed if name not in known]
+    return ListedSeries(judged, series.findings, problems, others)

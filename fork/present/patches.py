@@ -25,6 +25,7 @@ def present_series(at: Base, series: ListedSeries) -> Report:
     report.findings = series.problems + series.findings
     report.status = Status.BAD_INPUT if series.problems else status_of(series.findings)
     report.add_section("Series", rows, limit=None)
+    report.add_section("Left alone, since they are to other code", list(map(Row, series.others)))
     report.data = {"at": base_json(at), "patches": records}
     return report
 

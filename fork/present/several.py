@@ -10,6 +10,7 @@ from fork.output.report import Report, Row, Section
 _WORST_FIRST = (Status.BAD_INPUT, Status.NO, Status.CANNOT_TELL, Status.OK)
 _COMMAND = re.compile(
     r"(?<![\w/.-])(?<!the )fork "
+    r"(?!sync --(?:continue|skip|abort))"
     r"(?=(?:init|sync|ledger|pins|patches|export|versions|preflight|gate)\b)"
 )
 

@@ -28,7 +28,7 @@ def patch_changes(before: Fork | None, after: Fork, judge: Judge) -> list[PatchC
     now = {patch.name: patch for patch in new.patches}
     criteria = (old.criteria if old else {}) | new.criteria
     both = was.keys() & now.keys()
-    same = {n for n in both if (was[n].content, was[n].strip) == (now[n].content, now[n].strip)}
+    same = {n for n in both if _reading(was[n]) == _reading(now[n])}
     names = [name for name in was | now if name not in same]
     judge.prepare(criteria[name] for name in names)
     effects = _effects(before, after, list(was.values()), new.patches, names) if names else {}
@@ -44,6 +44,11 @@ def patch_changes(before: Fork | None, after: Fork, judge: Judge) -> list[PatchC
             else change
         )
     return changes
+
+
+def _reading(patch: Patch) -> tuple[bytes, int, bytes]:
+    """The same text may mean another change under another `take` or `rewrite`."""
+    return patch.content, patch.strip, patch.body
 
 
 def _effects(

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from fork.core.fork_tree import config_in, lock_in
+from fork.core.submodules import submodule_urls, submodules_of
 from fork.git.diffs import unified_diffs
 from fork.git.trees import Tree
 from fork.model.config import DEFAULT_WATCH, Config
@@ -36,6 +37,10 @@ class ProofInputs(NamedTuple):
 def proof_input_changes(before: Tree, after: Tree, places: Places) -> ProofInputs:
     """From the two trees alone, so that it works even where the check cannot."""
     old, new = (_weighty_settings(_config(tree, places)) for tree in (before, after))
+    old, new = (
+        old | _submodule_urls(before, before, places),
+        new | _submodule_urls(before, after, places),
+    )
     settings = {n: (old.get(n), new.get(n)) for n in old | new if old.get(n) != new.get(n)}
     # Where upstream stands, and in what form, comes before all else.
     settings = dict(sorted(settings.items(), key=lambda pair: not pair[0].startswith(_OF_THE_VIEW)))
@@ -52,6 +57,15 @@ def proof_input_changes(before: Tree, after: Tree, places: Places) -> ProofInput
         after.repo, {p: change for p, change in workflows.items() if change.old}
     )
     return ProofInputs(settings, relocked, workflows, diffs)
+
+
+def _submodule_urls(before: Tree, tree: Tree, places: Places) -> dict[str, str]:
+    """Of those that were upstream. Another URL would end the proof, or fetch other code."""
+    config = _config(before, places)
+    if config.holds_upstream:
+        return {}
+    paths = {config.places.submodule, *submodules_of(before, config.url or "")}
+    return {f".gitmodules: {p}": url for p, url in submodule_urls(tree).items() if p in paths}
 
 
 def _config(tree: Tree, places: Places) -> Config:
@@ -81,6 +95,11 @@ def _weighty_settings(config: Config) -> dict[str, str]:
         "targets": "; ".join(" ".join(target) for target in config.release.targets),
         "wheels": "; ".join(f"{w.requirement} {w.index_url}" for w in config.release.wheels),
     }
+    settings["pins.ignore"] = ", ".join(map(str, config.ignored_for_pins))
+    for value in config.release.values:
+        settings[f"versions.{value.name}"] = "; ".join(
+            f"{x.match} in {x.file}" for x in value.sites
+        )
     for number, rewrite in enumerate(config.rewrites, 1):
         settings[f"upstream.rewrite.{number}"] = str(rewrite)
     for number, rule in enumerate(config.regenerate, 1):

@@ -22,7 +22,7 @@ from fork.sync.destination import Branch, Checkout
 from fork.sync.large_files import LargeFilesFetched, LfsServer, fetch_large_files
 from fork.sync.message import commit_message
 from fork.sync.plan import Plan, Stage, SyncOptions, plan_sync, require_alignment
-from fork.sync.switch import moved_submodules
+from fork.sync.switch import moved_submodules, work_in_submodules
 from fork.sync.upstream_changes import merge_leaks
 
 
@@ -112,6 +112,7 @@ def attempt(
         before_landing(plan, destination.branch, commit)
     changes = fork.tree.changes_to(tree) if is_checkout else {}
     destination.land(commit, changes, f"fork sync {new.name}", large.flags)
+    findings += work_in_submodules(repo, changes)
     return result._replace(commit=commit, submodules=moved_submodules(changes), lfs=large.server)
 
 

@@ -6,6 +6,7 @@ from enum import Flag, auto
 from typing import NamedTuple, TypeVar
 
 from fork.check import mismatches
+from fork.check.places import trespasses
 from fork.check.proof import Counts, prove
 from fork.core.conflicts import Conflict
 from fork.core.fork import Fork
@@ -200,6 +201,9 @@ def plan_sync(
         is_made = Stage.EDIT not in stages
         preflight = run_preflight(upgrade, options.waive, options.host, is_advisory=is_made)
         findings += preflight.findings
+        if any(each.rule is Rule.TAKE_MISSING for each in errors_in(preflight.findings)):
+            # Every file is gone from the view, so its conflicts are none to resolve.
+            conflict, findings[:] = None, preflight.findings
     if Stage.BUILD in stages:
         for number, rule in enumerate(upgrade.config.regenerate, 1):
             if options.dry_run or not errors_in(findings):
@@ -274,6 +278,7 @@ def _build(upgrade: Upgrade) -> Step[Built]:
         findings.append(Rule.PATCH_DOES_NOT_APPLY.error(message, hint))
     warnings = [f for f in proof.findings if f.rule in (Rule.CASE_COLLISION, Rule.OWN_NOT_UPSTREAM)]
     warnings += mismatches.case_collisions(old.tree, tree, upgrade.arrivals)
+    findings += trespasses(old, tree)
     errors = [each for each in errors_in(proof.findings) if each.rule not in OF_THE_VIEW]
     findings += errors + list(dict.fromkeys(warnings))
     return Step(upgrade, Built(tree, proof.counts), findings)

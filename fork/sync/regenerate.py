@@ -64,7 +64,10 @@ def regenerate(
     strays: list[Finding] = []
     submodule = upgrade.config.places.submodule
     for path, item in edits.items():
-        if not matches_any(rule.paths, path) or (submodule and is_within(path, submodule)):
+        if submodule and is_within(path, submodule):
+            message = f"was changed by `{rule.run}`, in the submodule, where nothing can be kept"
+            hint = "Have the command remove it again, or build in a copy."
+        elif not matches_any(rule.paths, path):
             message = f"was changed by `{rule.run}`, outside its paths"
             hint = "Add the path to the rule's `paths`, or stop the command from touching it."
         elif not (_is_owned(before, path) or _is_declared_edit(before, path, item)):

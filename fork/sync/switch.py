@@ -2,15 +2,18 @@
 
 import os
 import stat
+from collections.abc import Iterator
 
 from fork.core.interruption import PENDING, recovery_hint
 from fork.git.background import Background
 from fork.git.index import Index
 from fork.git.refs import prepared_move, try_to_delete, update_refs
 from fork.git.repository import Repository
+from fork.git.worktrees import unreferenced_head
 from fork.model.errors import ForkError, Refused
-from fork.model.findings import Rule
+from fork.model.findings import Finding, Rule
 from fork.model.paths import GITLINK, Changes, encode, parents
+from fork.model.wording import shell_path
 from fork.sync import guards
 
 
@@ -73,6 +76,15 @@ def interrupted(repo: Repository, marker: str, cause: ForkError) -> Refused:
 
 def moved_submodules(changes: Changes) -> list[str]:
     return sorted(path for path, (_, new) in changes.items() if new and new.mode == GITLINK)
+
+
+def work_in_submodules(repo: Repository, changes: Changes) -> Iterator[Finding]:
+    """`git submodule update`, which the output suggests, would leave such commits behind."""
+    for path in moved_submodules(changes):
+        head = unreferenced_head(repo, path)
+        if head and head not in (item.oid for item in changes[path] if item):
+            hint = f"Before you update it: git -C {shell_path(path)} branch NAME"
+            yield Rule.WORK_KEPT.warning("has commits that are on no branch there", hint, path)
 
 
 def drop_marker(repo: Repository, branch: str) -> None:

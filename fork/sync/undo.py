@@ -11,6 +11,7 @@ from fork.git.repository import Commit, Repository
 from fork.git.trees import Tree
 from fork.model.errors import ForkError, Refused
 from fork.model.findings import Finding, Rule
+from fork.model.paths import Places
 from fork.model.wording import count, short
 from fork.sync import guards, switch
 from fork.sync.switch import moved_submodules
@@ -26,7 +27,8 @@ class Undone(NamedTuple):
     command: str  # that makes the sync again
 
 
-def undo(repo: Repository) -> Undone:
+def undo(repo: Repository, label: str | None = None) -> Undone:
+    """With a `label`, only if the sync is that upstream's."""
     with guards.exclusive(repo):
         branch = guards.movable_branch(repo)
         if marker := repo.ref(PENDING + branch):
@@ -35,6 +37,10 @@ def undo(repo: Repository) -> Undone:
             )
         guards.refuse_stale_locks(repo, f"refs/heads/{branch}")
         head = _untouched_sync(repo)
+        synced = Places(trailer(head.message, "Upstream-Name") or "").label
+        if label not in (None, synced):
+            hint = "Leave out -u to take that one back."
+            raise Refused(Rule.NOTHING_TO_UNDO, f"the last sync is of {synced}", hint)
         before = head.parents[0]
         changes = Tree(repo, head.tree).changes_to(Tree.of(repo, before))
         guards.refuse(guards.uncommitted_changes(Index(repo), head.oid))
@@ -50,7 +56,7 @@ def undo(repo: Repository) -> Undone:
             raise switch.interrupted(repo, head.oid, error) from None
         switch.drop_marker(repo, branch)
 
-    findings = []
+    findings = list(switch.work_in_submodules(repo, changes))
     if remotes := remote_branches_with(repo, head.oid):
         message = f"the sync was already pushed to {remotes[0]}, which still has it"
         hint = f"To take it back there too, revert it instead: {_revert_command(head)}"

@@ -125,3 +125,21 @@ def test_an_overlay_with_such_a_submodule(world):
     assert repo.tree()["lib/up"].endswith(new)
     point(repo, old)
     assert repo.ask("check", code=1).rules() == ["submodule-mismatch"]
+
+
+def test_commits_in_the_submodule_are_called_out(world):
+    repo = with_submodule(world, {})
+    repo.git("submodule", "update", "-q", "--init")
+    Repo(repo.path / "lib/up").commit({"work": "ours"})
+    world.release({"x": "x"})
+    assert repo.ask("sync", "v2.0.0").found("warning") == [("work-kept", "lib/up")]
+    assert repo.read("lib/up/work") == "ours"
+
+
+def test_another_url_for_the_submodule_comes_first_in_a_review(world):
+    repo = with_submodule(world, {}, "--overlay", "--base", "v1.0.0")
+    start = repo.head
+    repo.commit({".gitmodules": repo.read(".gitmodules").replace("upstream\n", "mirror\n")})
+    point(repo, "1" * 40)
+    [row] = repo.ask("review", start).json["foundations"]
+    assert row["subject"] == ".gitmodules: lib/up"

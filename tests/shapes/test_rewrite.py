@@ -103,14 +103,23 @@ def test_a_backport_is_rewritten_too(upstream):
     assert list(outcomes(repo.ask("sync", "v2.0.0")).values()) == ["dropped"]
 
 
-@pytest.mark.parametrize("line", ["l2", "l20"])
-def test_a_patch_from_before_the_rewrite_is_rewritten_with_its_file(upstream, line):
-    patch = b"Until: pr:1\n" + upstream.diff({"a.go": go("their", **{line: "their.org/mod/ours"})})
-    files = series(one=patch) | {"a.go": go("our", **{line: "our.org/mod/ours"})}
+def test_a_patch_has_one_reading_whatever_the_tree_holds(upstream):
+    patch = b"Until: pr:1\n" + upstream.diff({"a.go": go("their", l20="their.org/mod")})
+    files = series(one=patch) | {"a.go": go("our", l20="their.org/mod")}
     repo = renamed(upstream, files, RULE + "patches: applied\n")
+    assert repo.ask("check").json["findings"] == []
+    repo.commit({"a.go": go("our", l20="our.org/mod")})
+    assert repo.ask("check", code=1).rules() == ["stray-edit"]
+
+
+def test_a_patch_from_before_the_rewrite_is_rewritten_with_its_file(upstream):
+    patch = b"Until: pr:1\n" + upstream.diff({"a.go": go("their", l2="their.org/mod/ours")})
+    files = series(one=patch) | {"a.go": go("our", l2="our.org/mod/ours")}
+    repo = renamed(upstream, files, RULE + "patches: applied\n")
+    assert repo.ask("check", "--strict").rules("note") == ["patch-before-rewrite"]
     upstream.release({"a.go": go("their", l30="new")})
     assert outcomes(repo.ask("sync", "v2.0.0")) == {"one.patch": "kept"}
-    assert repo.read("a.go") == go("our", l30="new", **{line: "our.org/mod/ours"})
+    assert repo.read("a.go") == go("our", l30="new", l2="our.org/mod/ours")
 
 
 def test_a_review_shows_what_a_changed_rule_does(upstream):

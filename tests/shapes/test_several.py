@@ -67,6 +67,7 @@ def test_each_has_its_own_tags(repo):
     assert by_name(repo.ask("check", "--offline", "--strict"), "relied_on") == dict.fromkeys(
         "ab", "fetched-ref"
     )
+    assert repo.refuses("-u", "a", "undo").rules() == ["nothing-to-undo"]
     assert repo.ask("undo").json["next"] == ["fork -u b sync v2.0.0 makes it again"]
     page = repo.fork("report", "--format", "html").out
     assert all(f"changes in {name}" in page for name in "ab")
@@ -83,14 +84,13 @@ def test_a_waiting_sync_knows_its_upstream(repo):
     assert repo.read("vendor/b/b.py") == "both\n"
 
 
-def test_a_change_to_another_upstreams_files_fails_its_check(repo):
+def test_a_sync_may_not_change_another_upstreams_files(repo):
     repo.write({"vendor/b/b.py": numbered("b", l2="ours")})
     repo.fork("-u", "b", "ledger", "declare", "--reason", "why")
     repo.commit()
     repo.refuses("-u", "b", "sync", "v2.0.0")
     waiting_in(repo).commit({"vendor/b/b.py": "both\n", "vendor/a/app.py": "changed\n"})
-    repo.fork("sync", "--continue")
-    assert by_name(repo.ask("check", code=1), "aligned") == {"a": False, "b": True}
+    assert repo.refuses("sync", "--continue").found() == [("places-overlap", "vendor/a/app.py")]
 
 
 def test_a_gate_record_is_one_upstreams(repo):
@@ -142,3 +142,20 @@ def test_a_pull_request_cannot_choose_either_url(repo, other):
     )
     assert "lock-mismatch" in repo.ask("check", "--upstream-from", start, code=1).rules()
     repo.refuses("check", "--upstream", other.upstream.path, code=2)
+    repo.git("mv", B, f"{B}2")
+    repo.commit()
+    result = repo.ask("check", "--upstream-from", start, "--upstream", "", "--strict", code=1)
+    assert result.rules("warning") == ["lock-unverified"]
+
+
+def test_two_upstreams_share_a_patch_folder(repo, world, other):
+    for folder in (A, B):
+        repo.append(f"{folder}/config.yaml", "patch_folder: patches\n")
+    patches = {"a": world.diff({"src/lib.py": "ours\n"})}
+    other.upstream.git("reset", "-q", "--hard", "v1.0.0")
+    patches["b"] = other.diff({"b.py": "ours\n"})
+    repo.commit({f"patches/{name}.patch": b"Until: pr:1\n" + x for name, x in patches.items()})
+    counts = by_name(repo.ask("check", "--strict"), "counts")
+    assert [each["patches"] for each in counts.values()] == [1, 1]
+    repo.commit({"vendor/b/src/lib.py": "b has one too\n"})
+    assert repo.refuses("-u", "a", "sync", "v2.0.0", code=2).rules() == ["patch-ambiguous"]

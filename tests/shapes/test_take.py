@@ -210,3 +210,38 @@ def test_pins_versions_and_probes_may_lie_outside(world):
     repo.fork("sync", "v2.0.0")
     assert repo.read("vendor.txt") == "x==2.0.0\n"
     repo.fork("gate", "run")
+
+
+@pytest.mark.parametrize(
+    ("path", "own", "rule"),
+    [
+        ("src/typo.py", {}, "patch-does-not-apply"),
+        ("typo.py", {}, "patch-overlaps-ledger"),
+        ("src/app.py", {"src/app.py": "ours\n"}, "patch-ambiguous"),
+    ],
+)
+def test_no_patch_is_left_alone_on_a_guess(repo, path, own, rule):
+    repo.append(CONFIG, "patch_folder: patches\n")
+    patch = f"--- a/{path}\n+++ b/{path}\n@@ -10 +10 @@\n-app line 10\n+ours\n"
+    repo.commit({"patches/one.patch": patch} | own)
+    assert rule in repo.ask("check", code=None).rules()
+
+
+@pytest.mark.parametrize("left", [{"src": Link("pkg")}, {"src/app.py": "a stub\n"}])
+def test_upstream_leaves_something_at_the_old_path(repo, world, left):
+    repo.write({APP: OURS})
+    repo.fork("ledger", "declare", "--reason", "why")
+    repo.commit()
+    gone = dict.fromkeys(path for path in world.upstream.tree() if path.startswith("src/"))
+    world.release(gone | {"pkg/app.py": numbered("app")} | left, "v3.0.0")
+    if "src" in left:
+        assert repo.refuses("sync", "v3.0.0").rules() == ["take-missing"]
+    repo.append(CONFIG, "    pkg/: lib/x/\n")
+    repo.fork("sync", "v3.0.0")
+    assert repo.read(APP) == OURS
+
+
+def test_init_on_an_empty_place_under_vendor(world):
+    patch = HEADER + world.diff({"src/app.py": OURS})
+    repo = world.downstream({"patches/one.patch": patch}, "--take", "src/:vendor/x/")
+    assert repo.ask("check", "--strict").json["counts"]["patches"] == 1

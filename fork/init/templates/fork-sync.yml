@@ -105,7 +105,7 @@ jobs:
             remote push --quiet --force-with-lease="refs/heads/$BRANCH:$old" origin "$new:refs/heads/$BRANCH"
           fi
 
-          fork review HEAD "$new" --format markdown > "$RUNNER_TEMP/review.md"
+          fork -u "$UPSTREAM" review HEAD "$new" --format markdown > "$RUNNER_TEMP/review.md"
           request=(--repo "$GITHUB_REPOSITORY" --title "$(show "$new" %s)" --body-file "$RUNNER_TEMP/review.md")
           if [ -n "$number" ]; then
             gh pr edit "$number" "${request[@]}"
