@@ -78,7 +78,7 @@ class Distances:
         distance = 0
         for mine, other in zip(self._ours, theirs, strict=True):
             if _folder(mine) or _folder(other):
-                distance += self._between(_folder(mine), _folder(other), limit - distance)
+                distance += self.between(_folder(mine), _folder(other), limit - distance)
             else:
                 distance += mine != other
         return distance
@@ -87,7 +87,7 @@ class Distances:
         total = LineCount.total(tree_line_counts(self._upstream.view(base), self.ours).values())
         return total.added + total.removed
 
-    def _between(self, ours: str, theirs: str, limit: float) -> int:
+    def between(self, ours: str, theirs: str, limit: float) -> int:
         """Either may be empty, for a folder that is absent."""
         if ours == theirs or not (ours or self._counts_deletes):
             return 0
@@ -108,7 +108,7 @@ class Distances:
         for mine, other in folders.values():
             if distance > limit:
                 break
-            distance += self._between(mine, other, limit - distance + least) - least
+            distance += self.between(mine, other, limit - distance + least) - least
         self._known[ours, theirs] = distance, distance <= limit
         return distance
 

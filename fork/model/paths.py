@@ -48,6 +48,12 @@ class Places:
         self.upstream_map = f"{self.patches}/upstream.map"
         self.patch_attributes = f"{self.patches}/{ATTRIBUTES}"
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Places) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(self.folder)
+
     def holds(self, path: str) -> bool:
         """Whether the path is among the tool's files."""
         return path.startswith((self.folder + "/", self.patches + "/"))

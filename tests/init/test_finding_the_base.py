@@ -1,11 +1,15 @@
+import math
 import random
 
 import pytest
 from harness import CONFIG, LOCK, Repo, numbered
 
+from fork.core.upstream import Upstream
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.init.nearest import Distances
+from fork.model.config import Config
+from fork.model.paths import Places
 
 
 def copy_of(world, commit, *, squashed):
@@ -98,10 +102,13 @@ def test_distances_are_gits(tmp_path):
         oids.append(repo.git("write-tree", "--missing-ok"))
     opened = Repository(str(repo.path))
     trees = [Tree(opened, oid) for oid in oids]
+    upstream = Upstream(opened, "unused", Config(Places()))
     for ours in trees[:6]:
-        distances = Distances(ours)
+        distances = Distances(ours, upstream)
         for theirs in trees:
             exact, limit = len(ours.changes_to(theirs)), rng.randint(0, 12)
-            assert min(distances.to(theirs, limit), limit + 1) == min(exact, limit + 1)
-            assert distances.to(theirs) == exact
+            assert min(distances.between(ours.oid, theirs.oid, limit), limit + 1) == min(
+                exact, limit + 1
+            )
+            assert distances.between(ours.oid, theirs.oid, math.inf) == exact
     opened.close()
