@@ -4,6 +4,7 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from fork.check.check import Checked, check_checkout
+from fork.check.uncommitted import unread_edits
 from fork.core.bases import BaseOptions
 from fork.core.fork import Fork
 from fork.core.newer import Behind, Unordered, behind, newer_than
@@ -13,7 +14,7 @@ from fork.criteria.judge import first_releases
 from fork.git.network import Unreachable
 from fork.git.repository import Repository
 from fork.model.criteria import Lifetime
-from fork.model.findings import Finding
+from fork.model.findings import Finding, Rule
 from fork.model.lock import Base
 from fork.model.paths import Places
 from fork.patches.check import series_of
@@ -40,12 +41,17 @@ class Standing(NamedTuple):
 def status(repo: Repository, places: Places, how: BaseOptions) -> Standing:
     checked = check_checkout(repo, places, how, staged=False)
     fork, series = checked.fork, series_of(checked.fork)
-    standing = Standing(checked, len(series.patches), checked.findings)
+    findings = checked.findings
+    if not any(each.rule is Rule.UNCOMMITTED_EDITS for each in findings):
+        findings = findings + unread_edits(fork, fork.places.is_declaration)
+    # Only the first few findings are shown, and this one may explain the others.
+    findings = sorted(findings, key=lambda each: each.rule is not Rule.UNCOMMITTED_EDITS)
+    standing = Standing(checked, len(series.patches), findings)
     try:
         standing = _with_newer(standing, fork)
         return standing._replace(due=_due(fork, series))
     except Unreachable as error:
-        return standing._replace(findings=error.findings + checked.findings)
+        return standing._replace(findings=error.findings + findings)
 
 
 def _with_newer(standing: Standing, fork: Fork) -> Standing:

@@ -85,3 +85,22 @@ def build(folder: Path, size: int, *, entries: int = 0, patches: int = 0) -> Pat
     commit(fork, "refs/heads/main", base, files.items())
     git(fork, "reset", "-q", "--hard")
     return fork
+
+
+def with_pins(fork: Path, pins: int) -> Path:
+    """Each is due, and stands in a constraints file, a Dockerfile and pyproject.toml."""
+    specs = [f"lib{n}=={n}.0" for n in range(pins)]
+    files = {
+        "fork/constraints.txt": "".join(f"{spec}\n" for spec in specs),
+        "fork/Dockerfile": "FROM x\nRUN pip install" + " \\\n  ".join(["", *specs, "kept\n"]),
+        "fork/pyproject.toml": f"[project]\ndependencies = {specs}\n",
+    }
+    rest = f"reason: benchmark, until: 'release:{NEW}', files: {list(files)}"
+    listing = "".join(f"pin{n}: {{spec: {spec}, {rest}}}\n" for n, spec in enumerate(specs))
+    return with_files(fork, files | {"fork/pins.yaml": listing})
+
+
+def with_files(fork: Path, files: Files) -> Path:
+    commit(fork, "refs/heads/main", git(fork, "rev-parse", "HEAD"), files.items())
+    git(fork, "reset", "-q", "--hard")
+    return fork

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from fork.check.proof import Counts, prove
-from fork.check.uncommitted import has_uncommitted_edits, uncommitted_findings
+from fork.check.uncommitted import has_uncommitted_edits, with_uncommitted
 from fork.core.bases import BaseOptions, resolve_lock
 from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree
@@ -36,7 +36,7 @@ def check_checkout(repo: Repository, places: Places, how: BaseOptions, *, staged
     checked = check(files, how)
     findings = unfinished.result() + checked.findings
     if is_edited.result() and not unfinished.result():
-        findings += uncommitted_findings(checked.fork, findings, how)
+        findings = with_uncommitted(checked.fork, findings, how)
     return checked._replace(findings=findings)
 
 

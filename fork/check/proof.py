@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fork.check import mismatches as wording
 from fork.check.places import check_places
 from fork.core.fork import Fork
+from fork.criteria.slips import slips_in
 from fork.model import alignment
 from fork.model.findings import Finding, Rule
 from fork.model.ledger import ADD, DEL, OWN
@@ -14,8 +15,20 @@ from fork.patches.check import check_series, describe_drift
 from fork.pins.check import check_pins
 from fork.versions.check import check_versions
 
+
+def _check_lifetimes(fork: Fork) -> list[Finding]:
+    stored = [(entry.until, fork.places.ledger, entry.line) for entry in fork.ledger.entries]
+    stored += [(pin.until, fork.places.pins, pin.line) for pin in fork.pins]
+    return [finding for each in stored for finding in slips_in(*each)]
+
+
 # A capability joins the check here.
-RULES: tuple[Callable[[Fork], list[Finding]], ...] = (check_places, check_pins, check_versions)
+RULES: tuple[Callable[[Fork], list[Finding]], ...] = (
+    check_places,
+    check_pins,
+    _check_lifetimes,
+    check_versions,
+)
 
 
 class Counts(NamedTuple):

@@ -1,6 +1,7 @@
-"""Says when edits that are not committed would change the check's answer."""
+"""Says when edits that are not committed would change a command's answer."""
 
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 
 from fork.check.proof import prove
@@ -15,6 +16,13 @@ from fork.model.findings import Finding, Rule, errors_in
 
 # About 35,000 files. Past that, looking at each of them would take longer than the proof.
 MAX_SCANNED_INDEX = 4 << 20
+
+_MENDED_BY_DECLARING = (
+    Rule.UNTRACKED_PIN,
+    Rule.UNDECLARED_ADD,
+    Rule.UNDECLARED_DELETE,
+    Rule.MODIFIED_UPSTREAM,
+)
 
 
 def has_uncommitted_edits(fork: ForkTree) -> bool:
@@ -31,33 +39,84 @@ def has_uncommitted_edits(fork: ForkTree) -> bool:
     return False
 
 
-def uncommitted_findings(fork: Fork, found: list[Finding], how: BaseOptions) -> list[Finding]:
+def unread_edits(fork: ForkTree, is_read: Callable[[str], bool]) -> list[Finding]:
+    """For a command that reads these paths from the commit that is checked out."""
+    if fork.commit != fork.repo.find_commit("HEAD") or not has_uncommitted_edits(fork):
+        return []
+    with suppress(ForkError):
+        tree = working_tree(fork.repo, fork.places)
+        edited = filter(is_read, fork.tree.changes_to(tree))
+        if paths := [path for path in edited if _says_something_else(fork, tree, path)]:
+            message = f"this speaks of the last commit, not of the edits to {_names(fork, paths)}"
+            return [Rule.UNCOMMITTED_EDITS.note(message, "Commit them, and run this again.")]
+    return []
+
+
+def with_uncommitted(fork: Fork, found: list[Finding], how: BaseOptions) -> list[Finding]:
+    """The check's findings, with a note if the work tree would give others."""
     try:
         tree = working_tree(fork.repo, fork.places)
         edited = list(fork.tree.changes_to(tree))
     except ForkError:
-        return []
-    effect = _effect(fork, found, how, tree) if edited else None
-    if effect is None:
-        return []
-    edited.sort(key=lambda path: not fork.places.holds(path))
-    names = ", ".join(edited[:3]) + (f" and {len(edited) - 3} more" if len(edited) > 3 else "")
+        return found
+    if not edited:
+        return found
+    working = _findings_in(tree, fork, how)
+    effect = "they change the base or upstream's URL"
+    if working is not None:
+        mended = _mended(fork, found, working)
+        effect = _effect(found, working) or ("they mend a warning" if mended else "")
+        hint = "Your uncommitted edits see to this. Commit them."
+        found = [each._replace(hint=hint) if each in mended else each for each in found]
+    if not effect:
+        return found
+    names = _names(fork, edited)
     message = f"uncommitted edits ({names}) were not checked, and would change the answer: {effect}"
     hint = "Commit them, or stage them and run `fork check --staged`."
-    return [Rule.UNCOMMITTED_EDITS.note(message, hint)]
+    return [*found, Rule.UNCOMMITTED_EDITS.note(message, hint)]
 
 
-def _effect(fork: Fork, found: list[Finding], how: BaseOptions, tree: Tree) -> str | None:
+def _names(fork: ForkTree, paths: list[str]) -> str:
+    paths = sorted(paths, key=lambda path: not fork.places.holds(path))
+    return ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")
+
+
+def _says_something_else(fork: ForkTree, working: Tree, path: str) -> bool:
+    if path not in (*fork.places.essentials, fork.places.pins):
+        return True
+    lines = ((tree.read(path) or b"").splitlines() for tree in (fork.tree, working))
+    before, after = ([x for x in each if x.strip()[:1] not in (b"", b"#")] for each in lines)
+    return before != after
+
+
+def _findings_in(tree: Tree, fork: Fork, how: BaseOptions) -> list[Finding] | None:
+    """None where that would take another base."""
     try:
         working = ForkTree.of(tree, fork.places)
         if working.lock != fork.lock or (working.config.url != fork.config.url and how.url is None):
-            return "they change the base or upstream's URL"
-        errors = errors_in(prove(Fork(working, fork.base, fork.upstream)).findings)
+            return None
+        return prove(Fork(working, fork.base, fork.upstream)).findings
     except ForkError as error:
-        errors = error.findings
+        return error.findings
+
+
+def _mended(fork: Fork, found: list[Finding], working: list[Finding]) -> list[Finding]:
+    """Those whose hint would ask for what has been done already."""
+    if any(each.path in (*fork.places.essentials, fork.places.pins) for each in errors_in(working)):
+        return []  # the proof may not have run
+    left = {(each.rule, each.path, each.message) for each in working}
+    return [
+        each
+        for each in found
+        if each.rule in _MENDED_BY_DECLARING and (each.rule, each.path, each.message) not in left
+    ]
+
+
+def _effect(found: list[Finding], working: list[Finding]) -> str:
+    errors = errors_in(working)
     before = Counter((f.rule, f.path) for f in errors_in(found) if f.rule != Rule.LOCK_MISMATCH)
     if Counter((error.rule, error.path) for error in errors) == before:
-        return None
+        return ""
     new = [error for error in errors if (error.rule, error.path) not in before]
     if new:
         return f"{new[0].rule} in {new[0].path}"

@@ -170,6 +170,16 @@ def open_fork(rev: str | None = None, untracked: "Sequence[Pattern]" = ()) -> "F
     return open_fork(ForkTree.of(working_tree(repo, chosen, untracked), chosen), base_options())
 
 
+def noting_edits(
+    report: Report, fork: "ForkTree", is_read: Callable[[str], bool] | None = None
+) -> Report:
+    """For a verb that reads a commit: these paths of it, or else all that concern the fork."""
+    from fork.check.uncommitted import unread_edits
+
+    report.findings = [*report.findings, *unread_edits(fork, is_read or fork.concerns)]
+    return report
+
+
 def base_named(fork: "Fork", name: str | None) -> "Base":
     from fork.core.bases import resolve_after
 

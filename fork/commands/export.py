@@ -20,6 +20,11 @@ def command(folder: str | None, ref: str | None, with_fork_files: bool, rev: str
     from fork.present.export import present_export
 
     fork, place = common.open_fork(rev), common.typed_path(folder)
-    return present_export(
-        fork.base, place, ref, export(fork, place, ref, with_fork=with_fork_files)
-    )
+    exported = export(fork, place, ref, with_fork=with_fork_files)
+
+    def is_exported(path: str) -> bool:
+        is_upstreams = fork.view.get(path) is not None and fork.concerns(path)
+        return is_upstreams or (fork.places.is_declaration(path) and path != fork.places.pins)
+
+    report = present_export(fork.base, place, ref, exported)
+    return common.noting_edits(report, fork, None if with_fork_files else is_exported)

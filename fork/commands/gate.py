@@ -55,7 +55,8 @@ def verify(artifact: str | None, rev: str) -> Report:
     from fork.gate.records import verify
     from fork.present.gate import present_gate_state
 
-    return present_gate_state(verify(common.open_tree(rev), artifact))
+    fork = common.open_tree(rev)
+    return common.noting_edits(present_gate_state(verify(fork, artifact)), fork, lambda _: True)
 
 
 @command.command("compare")
@@ -79,6 +80,5 @@ def compare(old: str, new: str, names: tuple[str, ...], runs: int, output: str |
 
     before = common.open_tree(old)
     after, folder = common.open_tree(new, before.repo), common.typed_path(output)
-    return present_comparison(
-        before, after, compare(before, after, names, runs, folder, common.progress())
-    )
+    compared = compare(before, after, names, runs, folder, common.progress())
+    return common.noting_edits(present_comparison(before, after, compared), after, lambda _: True)

@@ -1,6 +1,6 @@
 import click
 
-from fork.commands import common, options
+from fork.commands import common, criteria, options
 from fork.output.report import Report
 
 
@@ -29,7 +29,8 @@ def list_(rev: str | None) -> Report:
 @click.argument("path")
 @click.argument("words", metavar="[LIFETIME] [RATIONALE]...", nargs=-1)
 @click.option("--reason", metavar="TEXT", help="Why the path differs from upstream.")
-@click.option("--until", metavar="CRITERION", help="When that ends. Without it: permanent.")
+@criteria.option("When that ends. Without it: permanent.")
+@options.offline
 @common.reporting()
 def add(
     kind: str, path: str, words: tuple[str, ...], reason: str | None, until: str | None
@@ -42,15 +43,17 @@ def add(
     from fork.present.ledger import present_added_entry
 
     entry = entry_from_arguments(kind, path, words, reason, until)
+    entry = entry._replace(until=criteria.lifetime(str(entry.until)))
     repo = common.open_repository()
     file = LedgerFile(repo, common.places(repo))
-    return present_added_entry(file.path, *file.add(entry))
+    report = present_added_entry(file.path, *file.add(entry))
+    return criteria.warning_if_met(report, str(entry.until))
 
 
 @command.command("declare")
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
 @click.option("--reason", metavar="TEXT", required=True, help="Why they differ from upstream.")
-@click.option("--until", metavar="CRITERION", help="When that ends. Without it: permanent.")
+@criteria.option("When that ends. Without it: permanent.")
 @options.offline
 @common.reporting()
 def declare(paths: tuple[str, ...], reason: str, until: str | None) -> Report:
@@ -62,9 +65,11 @@ def declare(paths: tuple[str, ...], reason: str, until: str | None) -> Report:
     from fork.ledger.edit import rationale_and_lifetime, typed_pattern
     from fork.present.ledger import present_declared
 
+    until = criteria.as_stored(until)
     grounds, only = rationale_and_lifetime((), reason, until), list(map(typed_pattern, paths))
     fork = common.open_fork(untracked=only)
-    return present_declared(fork.places.ledger, declare(fork, only, *grounds))
+    report = present_declared(fork.places.ledger, declare(fork, only, *grounds))
+    return criteria.warning_if_met(report, until)
 
 
 @command.command("remove")

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from fork.commands import common, options
+from fork.commands import common, criteria, options
 from fork.output.report import Report
 
-_until_option = click.option("--until", metavar="CRITERION", help="The patch's exit criterion.")
+_until_option = criteria.option("When the patch ends.")
 
 
 @click.group("patches", cls=common.ListingGroup)
@@ -39,9 +39,12 @@ def add(source: str, name: str | None, until: str | None) -> Report:
     from fork.patches.add import add_commit, add_file
     from fork.present.patches import present_added_file, present_backport
 
+    until = criteria.as_stored(until)
     if (file := Path(common.from_start(source))).is_file():
-        return present_added_file(*add_file(common.open_fork(), file, name, until))
-    return present_backport(add_commit(common.open_fork(), source, name, until))
+        report = present_added_file(*add_file(common.open_fork(), file, name, until))
+    else:
+        report = present_backport(add_commit(common.open_fork(), source, name, until))
+    return criteria.warning_if_met(report, until)
 
 
 @command.command("capture")
@@ -62,10 +65,11 @@ def capture(name: str, paths: tuple[str, ...], reason: str | None, until: str | 
     from fork.patches.capture import capture
     from fork.present.patches import present_capture
 
-    only = list(map(typed_pattern, paths))
+    only, until = list(map(typed_pattern, paths)), criteria.as_stored(until)
     fork = common.open_fork(untracked=only)
     captured = capture(fork, name, only, reason, until)
-    return present_capture(*captured, is_applied=fork.config.patches_applied)
+    report = present_capture(*captured, is_applied=fork.config.patches_applied)
+    return criteria.warning_if_met(report, until)
 
 
 @command.command("refresh")
@@ -82,7 +86,9 @@ def refresh(name: str | None, reason: str | None, until: str | None) -> Report:
     from fork.patches.refresh import refresh
     from fork.present.patches import present_refresh
 
-    return present_refresh(refresh(common.open_fork(), name, reason, until))
+    until = criteria.as_stored(until)
+    report = present_refresh(refresh(common.open_fork(), name, reason, until))
+    return criteria.warning_if_met(report, until)
 
 
 @command.command("drop")

@@ -2,7 +2,7 @@ import os
 
 import click
 
-from fork.commands import common, completion, options
+from fork.commands import common, completion, criteria, options
 from fork.output.report import Report
 
 
@@ -29,7 +29,8 @@ def list_(at: str | None, rev: str | None) -> Report:
 @command.command("add")
 @click.argument("spec")
 @click.option("--reason", metavar="TEXT", required=True, help="What breaks without the pin.")
-@click.option("--until", metavar="CRITERION", required=True, multiple=True, help="When it ends.")
+@criteria.option("When it ends.", required=True, multiple=True)
+@click.option("--then", metavar="TEXT", help="What takes the spec's place then. Default: nothing.")
 @click.option(
     "--file",
     "files",
@@ -41,16 +42,46 @@ def list_(at: str | None, rev: str | None) -> Report:
 @options.offline
 @common.reporting()
 def add(
-    spec: str, reason: str, until: tuple[str, ...], files: tuple[str, ...], name: str | None
+    spec: str,
+    reason: str,
+    until: tuple[str, ...],
+    then: str | None,
+    files: tuple[str, ...],
+    name: str | None,
 ) -> Report:
-    """Track a pin such as transformers==5.14.1."""
+    """Track a pin such as transformers==5.14.1, python:3.12.4 or lodash@4.17.20."""
     from fork.ledger.edit import typed_pattern
     from fork.pins.edit import add_pin
     from fork.present.pins import present_added_pin
 
-    fork = common.open_fork()
-    added = add_pin(fork, spec, name, reason, until, list(map(typed_pattern, files)))
-    return present_added_pin(fork.places.pins, *added)
+    lifetime, paths = criteria.lifetime(*until), list(map(typed_pattern, files))
+    added = add_pin(common.open_fork(), spec, name, reason, lifetime, paths, then)
+    return criteria.warning_if_met(present_added_pin(added), str(lifetime))
+
+
+@command.command("set")
+@click.argument("name", shell_complete=completion.complete_pins)
+@click.argument("spec")
+@options.offline
+@common.reporting()
+def set_(name: str, spec: str) -> Report:
+    """Move a pin to another SPEC, in all of its files and in pins.yaml."""
+    from fork.pins.edit import set_pin
+    from fork.present.pins import present_moved_pin
+
+    return present_moved_pin(set_pin(common.open_fork(), name, spec))
+
+
+@command.command("remove")
+@click.argument("name", shell_complete=completion.complete_pins)
+@options.offline
+@common.reporting()
+def remove(name: str) -> Report:
+    """Stop tracking a pin. Its files stay as they are."""
+    from fork.pins.edit import remove_pin
+    from fork.present.pins import present_removed_pin
+
+    return present_removed_pin(remove_pin(common.open_fork(), name))
 
 
 @command.command("retire")
@@ -60,7 +91,7 @@ def add(
 @options.offline
 @common.reporting()
 def retire(name: str, unmet: bool, probes: bool) -> Report:
-    """Delete a pin that is met from its files and from pins.yaml."""
+    """Take a pin that is met out of its files and out of pins.yaml."""
     from fork.gate.criterion import prober
     from fork.pins.edit import retire_pin
     from fork.present.pins import present_retired_pin
@@ -80,4 +111,6 @@ def verify(python: str, rev: str) -> Report:
     from fork.present.pins import present_installed
 
     python = common.from_start(python) if os.sep in python else python
-    return present_installed(python, *verify(common.open_tree(rev), python))
+    fork = common.open_tree(rev)
+    report = present_installed(python, *verify(fork, python))
+    return common.noting_edits(report, fork, lambda path: path == fork.places.pins)

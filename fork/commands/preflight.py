@@ -1,3 +1,5 @@
+from functools import partial
+
 import click
 
 from fork.commands import common, completion, options
@@ -16,8 +18,10 @@ def command(tag: str, waive: tuple[str, ...], host: bool, keep_pins: tuple[str, 
     from fork.core.upgrade import Upgrade
     from fork.present.preflight import present_preflight
     from fork.sync.plan import Stage, SyncOptions, plan_sync
+    from fork.sync.preflight import is_read_by_preflight
 
     fork = common.open_fork("HEAD")
     chosen = SyncOptions(tag, dry_run=True, host=host, waive=waive, keep_pins=keep_pins)
     upgrade = Upgrade.of(fork, common.base_named(fork, tag))
-    return present_preflight(plan_sync(upgrade, chosen, Stage.EDIT | Stage.PREFLIGHT))
+    report = present_preflight(plan_sync(upgrade, chosen, Stage.EDIT | Stage.PREFLIGHT))
+    return common.noting_edits(report, fork, partial(is_read_by_preflight, fork))

@@ -28,8 +28,9 @@ def command(rev: str, output: str | None) -> Report:
     repo, found = common.open_repository(), list[Divergence]()
 
     def report_one(places: Places) -> Report:
-        found.append(divergence(ForkTree.at(repo, places, rev), common.base_options()))
-        return present_divergence(found[-1])
+        fork = ForkTree.at(repo, places, rev)
+        found.append(divergence(fork, common.base_options()))
+        return common.noting_edits(present_divergence(found[-1]), fork)
 
     present = upstreams.in_commits(repo, rev)
     report = common.for_each_upstream(repo, present, report_one)

@@ -22,7 +22,7 @@ def command(
     """
     from fork.core import upstreams
     from fork.present.review import present_review
-    from fork.review.review import merge_base, review
+    from fork.review.review import Effects, merge_base, review
 
     repo = common.open_repository()
     start, _ = merge_base(repo, repo.resolve(base), repo.resolve(head))
@@ -32,6 +32,10 @@ def command(
     def review_one(places: Places) -> Report:
         url = common.url_for(repo, places, kept, upstream, upstream_from)
         how = common.trusting(common.base_options(), repo, places, url, upstream_from)
-        return present_review(review(repo, places, base, head, how), places, strict=strict)
+        reviewed = review(repo, places, base, head, how)
+        report = present_review(reviewed, places, strict=strict)
+        if head == "HEAD" and isinstance(reviewed.effects, Effects):
+            return common.noting_edits(report, reviewed.effects.checked.fork)
+        return report
 
     return common.for_each_upstream(repo, present, review_one)

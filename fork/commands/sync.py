@@ -70,7 +70,10 @@ def command(resume: bool, skip: bool, abort: bool, **given: Any) -> Report:
         return present_sync(sync.abort(repo), dry_run=False)
     if resume or skip:
         return present_sync(sync.resume(session, chosen, skip=skip), dry_run=False)
-    return present_sync(sync.sync(session, chosen), dry_run=chosen.dry_run)
+    report = present_sync(sync.sync(session, chosen), dry_run=chosen.dry_run)
+    if chosen.branch and not chosen.rev:  # in place, such edits refuse the sync
+        return common.noting_edits(report, common.open_tree("HEAD", repo))
+    return report
 
 
 def _of_the_waiting_sync(repo: "Repository") -> Places:

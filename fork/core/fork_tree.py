@@ -70,6 +70,11 @@ class ForkTree:
     def pins(self) -> list[Pin]:
         return parse_pins(self.tree.read(self.places.pins, yaml_nodes.MAX_BYTES), self.places)
 
+    def concerns(self, path: str) -> bool:
+        """Whether a change to the path could change the divergence."""
+        is_inside = not (self.config.is_external or self.ledger.is_outside(path))
+        return is_inside or self.places.is_declaration(path)
+
     def locked_base(self) -> Base:
         """The lock's word, which proves nothing by itself."""
         if self.lock is None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fork.core.fetch_log import FetchLog, state_folder
 from fork.core.view import View, make_view
@@ -47,6 +47,7 @@ class Upstream:
         self.releases, self.places = config.releases, config.places
         self.branch, self.local_ancestry = config.branch, Ancestry(repo)
         self._log, self._views = FetchLog(repo, url, self.places), dict[str, View]()
+        self.dependencies: dict[str, Any] = {}  # by URL: the repositories that criteria name
         self._tags_at, self._moved_at, self._branches_at, self._searched_at, self._bases_at = (
             self.places.refs + kind for kind in (TAGS, MOVED, BRANCHES, SEARCHED, BASES)
         )

@@ -1,6 +1,6 @@
 """Judges exit criteria against a base, never against the fork's HEAD."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -20,29 +20,33 @@ from fork.model.criteria import (
     Lifetime,
     Verdict,
 )
-from fork.model.errors import CannotTell, Refused
-from fork.model.findings import Rule
+from fork.model.errors import CannotTell, ForkError, Refused
+from fork.model.findings import Finding, Rule
 from fork.model.lock import Base
 from fork.model.patterns import Pattern
+from fork.model.urls import identity_of
 
 if TYPE_CHECKING:
     from fork.history.changed_lines import ChangedLines
 
 MAX_RELEASES_TRIED = 30
+UNIQUE_ID_LENGTH = 12  # a shorter id may begin a commit of an unrelated project too
 
 _HISTORY_KINDS = ("commit", "pr")
 _OF_THE_TAG = (*_HISTORY_KINDS, "release", "requires", "path")
 
 
 class Judge:
-    def __init__(self, upstream: Upstream, base: Base) -> None:
-        self.upstream, self.base = upstream, base
+    def __init__(self, upstream: Upstream, base: Base, urls: Collection[str] | None = None) -> None:
+        """With `urls`, no other repository is asked."""
+        self.upstream, self.base, self._urls = upstream, base, urls
+        self._as_upstreams: set[Criterion] = set()  # those with a URL that speak of upstream
         self._known: dict[Criterion, Judgement] = {}
 
     def prepare(self, many: Iterable[Lifetime]) -> None:
         """Judges all that need history in one walk."""
         asked = {
-            c for criteria in many for c in criteria if c.kind in _HISTORY_KINDS
+            c for criteria in many for c in criteria if c.kind in _HISTORY_KINDS and not c.url
         } - self._known.keys()
         if asked:
             self._known |= self._ask_history(sorted(asked))
@@ -68,7 +72,8 @@ class Judge:
         """What the commits and pull requests among the criteria change, if there are any."""
         from fork.history.contains import lines_of_changes
 
-        changes = [_as_change(c) for c in criteria if c.kind in _HISTORY_KINDS]
+        ours = [c for c in criteria if not c.url or c in self._as_upstreams]
+        changes = [_as_change(c) for c in ours if c.kind in _HISTORY_KINDS]
         if not changes:
             return None
         return lines_of_changes(
@@ -82,10 +87,62 @@ class Judge:
     def _judge(self, criterion: Criterion) -> Judgement:
         if criterion not in self._known:
             try:
-                self._known[criterion] = self._look(*criterion)
+                self._known[criterion] = (
+                    self._ask_elsewhere(criterion)
+                    if criterion.url
+                    else self._look(criterion.kind, criterion.value)
+                )
             except (MissingObject, Unreachable) as error:
                 self._known[criterion] = Judgement("unknown", str(error))
         return self._known[criterion]
+
+    def _judge_without_url(self, criterion: Criterion) -> Judgement:
+        plain = criterion._replace(url="")
+        self.prepare([Lifetime([plain])])
+        return self._judge(plain)
+
+    def _ask_elsewhere(self, criterion: Criterion) -> Judgement:
+        url = criterion.url
+        if identity_of(url) == identity_of(self.upstream.url):
+            self._as_upstreams.add(criterion)
+            return self._judge_without_url(criterion)
+        if self._urls is not None and url not in self._urls:
+            return Judgement("unknown", f"{url} is not asked until the base branch names it")
+        try:
+            answer = self._ask_dependency(criterion)
+        except ForkError as error:
+            answer = Judgement("unknown", str(error).replace("upstream at ", "", 1))
+        # A patch's header may link to a contributor's clone, from which upstream took the commit.
+        is_unique = criterion.kind == "commit" and len(criterion.value) >= UNIQUE_ID_LENGTH
+        if answer.verdict != "unknown" or not is_unique:
+            return answer
+        if (here := self._judge_without_url(criterion)).verdict != "met":
+            return answer
+        self._as_upstreams.add(criterion)
+        return here
+
+    def _ask_dependency(self, criterion: Criterion) -> Judgement:
+        from fork.criteria.dependency import Dependency
+
+        url, base = criterion.url, self.base
+        dependency = Dependency.at(self.upstream, url)
+        if not dependency.is_copy_of_upstream:
+            if (latest := dependency.latest_for(criterion)) is None:
+                how = "has been fetched" if self.upstream.repo.offline else "is tagged"
+                return Judgement("unknown", f"no release of {url} {how}")
+            base, where = latest, f"at {latest.name}, the latest release of {url}"
+        elif criterion.kind != "pr":
+            self._as_upstreams.add(criterion)
+            return self._judge_without_url(criterion)
+        elif dependency.tags.get(base.tag) == base.commit:
+            where = f"at the base, since {url} is a copy of upstream"
+        else:
+            return Judgement("unknown", f"{url} is a copy of upstream that lacks {base.name}")
+        if criterion.kind in _HISTORY_KINDS:
+            dependency.fetch(base)
+        judge = dependency.judges.setdefault(base, Judge(dependency.upstream, base))
+        verdict, evidence, _ = judge._judge_without_url(criterion)
+        return Judgement(verdict, f"{where}: {evidence}")
 
     def _look(self, kind: str, value: str) -> Judgement:
         tag = self.base.name
@@ -153,6 +210,18 @@ def require_due(
         raise error(Rule.CRITERION_NOT_MET, f"{message}: {assessment.evidence}", hint, path, line)
 
 
+def met_already(upstream: Upstream, base: Base, criteria: Lifetime) -> list[Finding]:
+    """For a criterion that was just typed, which may not say what was meant."""
+    assessment = Judge(upstream, base).judge(criteria)
+    if not assessment.is_due:
+        return []
+    hint = "So it is due at the next sync. If it is meant to last, correct the criterion."
+    if release := next((c for c in criteria if c.kind == "release" and not c.url), None):
+        hint += f" {release} speaks of upstream's tags; a dependency's is {release}@URL."
+    message = f"{criteria} is met already: {assessment.evidence}"
+    return [Rule.CRITERION_MET_ALREADY.warning(message, hint)]
+
+
 def first_releases(
     upstream: Upstream, base: Base, many: Iterable[Lifetime], *, look_back: bool = False
 ) -> dict[Lifetime, Base]:
@@ -169,7 +238,7 @@ def first_releases(
         return {criteria for criteria in asked if judge.judge(criteria).is_due}
 
     first = dict.fromkeys(met_at(base, wanted), base)
-    still = {criteria for criteria in first if all(c.kind in _OF_THE_TAG for c in criteria)}
+    still = {criteria for criteria in first if all(map(_is_of_the_tag, criteria))}
     for tag in older[:MAX_RELEASES_TRIED] if look_back else ():
         if still := still and met_at(at := resolve(upstream, tag).base, still):
             first |= dict.fromkeys(still, at)
@@ -182,8 +251,12 @@ def first_releases(
     return first
 
 
+def _is_of_the_tag(criterion: Criterion) -> bool:
+    return criterion.kind in _OF_THE_TAG and not criterion.url
+
+
 def _as_change(criterion: Criterion) -> str:
-    return criterion.value if criterion.kind == "commit" else str(criterion)
+    return criterion.value if criterion.kind == "commit" else f"pr:{criterion.value}"
 
 
 def _either(is_met: bool, met: str, unmet: str) -> Judgement:

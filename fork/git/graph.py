@@ -1,22 +1,17 @@
 """Upstream's commits without their files, kept apart, so the user's clone stays the kind it is."""
 
-import os
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 from fork.git import network
 from fork.git.ancestry import Ancestry
+from fork.git.borrowed_settings import as_environment, missing_settings
 from fork.git.network import ProgressLine
 from fork.git.process import Runner
 from fork.git.repository import Repository
 from fork.model.paths import encode
 
 _REMOTE = "fork-upstream"
-_FOR_THE_NETWORK = (
-    *("url.", "http.", "credential.", "protocol.", "ssh.", "transfer."),
-    *("core.sshcommand", "core.gitproxy", "core.askpass"),
-)
 
 
 class CommitGraph:
@@ -34,11 +29,11 @@ class CommitGraph:
         # From the fork's folder, where a relative URL counts from.
         git = repo.git_in(Path(repo.folder)).within(env={"GIT_DIR": folder.name})
         settings = [
-            *_missing_settings(repo.git, git),
+            *missing_settings(repo.git, git),
             (f"remote.{_REMOTE}.url", url),
             (f"remote.{_REMOTE}.promisor", "true"),
         ]
-        self._online = git.within(env=_as_environment(settings)).configured(repo.no_hooks)
+        self._online = git.within(env=as_environment(settings, git.env)).configured(repo.no_hooks)
         self.ancestry = Ancestry(self._online)
         self._shallow = Path(folder.name, "shallow")
         self._whole: set[str] = set()
@@ -57,23 +52,3 @@ class CommitGraph:
     @property
     def is_cut_off(self) -> bool:
         return self._shallow.exists()
-
-
-def _missing_settings(users: Runner, ours: Runner) -> list[tuple[str, str]]:
-    """Such as the proxy or the credentials in the clone's own config."""
-    seen, missing = Counter(ours.records("config", "--list", "-z")), []
-    for record in users.records("config", "--list", "-z"):
-        name, has_value, value = record.partition("\n")
-        seen[record] -= 1
-        if seen[record] < 0 and name.startswith(_FOR_THE_NETWORK):
-            missing.append((name, value if has_value else "true"))
-    return missing
-
-
-def _as_environment(settings: list[tuple[str, str]]) -> dict[str, str]:
-    """On a command line, other users could read a token."""
-    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    env = {"GIT_CONFIG_COUNT": str(first + len(settings))}
-    for number, (name, value) in enumerate(settings, first):
-        env |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
-    return env

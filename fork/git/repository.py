@@ -10,7 +10,15 @@ from typing import NamedTuple
 
 from fork.git.background import Background
 from fork.git.objects import MissingObject, ObjectReader
-from fork.git.process import LOCATION_VARIABLES, NO_NETWORK, Runner, configuring, lines, too_old
+from fork.git.process import (
+    LOCATION_VARIABLES,
+    NO_NETWORK,
+    Env,
+    Runner,
+    configuring,
+    lines,
+    too_old,
+)
 from fork.model.errors import BadInput
 from fork.model.findings import Rule
 from fork.model.paths import decode, encode
@@ -28,13 +36,17 @@ class Commit(NamedTuple):
 
 
 class Repository:
-    def __init__(self, folder: str | None = None, *, offline: bool = False) -> None:
+    def __init__(
+        self, folder: str | None = None, *, offline: bool = False, env: Env | None = None
+    ) -> None:
         """Opens the repository at `folder`, or the one that git would find from here."""
-        self.inherited = {x: os.environ[x] for x in LOCATION_VARIABLES if x in os.environ}
+        given = {**os.environ, **(env or {})}
+        self.inherited = {x: given[x] for x in LOCATION_VARIABLES if x in given}
         self.offline = offline
         self.has_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
         start = os.path.abspath(folder or ".")
-        env = {**(NO_NETWORK if offline else {}), **({} if self.has_terminal else _NO_PROMPTS)}
+        env = {name: value for name, value in (env or {}).items() if name not in self.inherited}
+        env |= {**(NO_NETWORK if offline else {}), **({} if self.has_terminal else _NO_PROMPTS)}
         # -C outranks an inherited GIT_DIR, unless both name one folder, as a bare one may need.
         place = {k: v for k, v in self.inherited.items() if k.endswith(("DIR", "TREE"))}
         if folder:

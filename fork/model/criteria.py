@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 from fork.model.errors import InvalidText
 from fork.model.patterns import Pattern
 from fork.model.tag_names import read_tag
-from fork.model.wording import excerpt, nearest
+from fork.model.urls import URL_HINT, url_problem, without_credentials
+from fork.model.wording import excerpt, nearest, redact
 
 Verdict = Literal["met", "unmet", "unknown"]
 
@@ -22,6 +23,10 @@ EXAMPLES = {
 MANUAL, PERMANENT = "manual", "permanent"
 MAX_JOINED = 32
 
+_OF_ANY_REPOSITORY = ("commit", "pr", "release")
+# A tag may hold an @ too, as in @scope/name@1.2.0.
+_AT_URL = re.compile(r"@(?=[a-z+]+://|[\w.-]+@[\w.-]+:(?!//)|[\w-]+\.[\w.-]+:|\.{0,2}/)")
+
 # A comma inside a requirement's range or extras joins nothing.
 _JOINING_COMMA = re.compile(r",(?!\s*[<>=!~])(?![\w\s,.-]{0,200}\])")
 
@@ -29,9 +34,11 @@ _JOINING_COMMA = re.compile(r",(?!\s*[<>=!~])(?![\w\s,.-]{0,200}\])")
 class Criterion(NamedTuple):
     kind: str  # a key of EXAMPLES, MANUAL or PERMANENT
     value: str
+    url: str = ""  # of the repository that it speaks of, if that is not upstream
 
     def __str__(self) -> str:
-        return f"{self.kind}:{self.value}" if self.kind in EXAMPLES else self.value
+        at = f"@{self.url}" if self.url else ""
+        return f"{self.kind}:{self.value}{at}" if self.kind in EXAMPLES else self.value
 
 
 class Lifetime(tuple[Criterion, ...]):
@@ -99,11 +106,13 @@ def _parse_criterion(text: str) -> Criterion:
     if kind == PERMANENT and not colon:
         return FOR_GOOD[0]
     if colon and kind in EXAMPLES:
+        value, *urls = _AT_URL.split(value, 1) if kind in _OF_ANY_REPOSITORY else [value]
         try:
-            return Criterion(kind, _checked_value(kind, value))
+            return Criterion(kind, _checked_value(kind, value), *map(_checked_url, urls))
         except ValueError:
-            message = f"{excerpt(text)} is not a valid {kind} criterion"
-            raise InvalidText(message, f"Write it like {EXAMPLES[kind]}.") from None
+            message = f"{excerpt(redact(text))} is not a valid {kind} criterion"
+            elsewhere = "@https://github.com/OWNER/NAME" * ("@" in value)
+            raise InvalidText(message, f"Write it like {EXAMPLES[kind]}{elsewhere}.") from None
     if colon and (meant := nearest(kind, EXAMPLES, cutoff=0.72)):
         message = f"{excerpt(kind)} is not a kind of criterion"
         raise InvalidText(message, f"Did you mean {excerpt(f'{meant[0]}:{value}')}?")
@@ -131,6 +140,15 @@ def _checked_value(kind: str, value: str) -> str:
 
             date.fromisoformat(_shaped(r"\d{4}-\d\d-\d\d", value))
     return _shaped(r".+", value)
+
+
+def _checked_url(url: str) -> str:
+    if problem := url_problem(url):
+        raise InvalidText(problem.replace("upstream's", "the criterion's"), URL_HINT)
+    if without_credentials(url) != url:
+        hint = "Leave them out: git's credential helper gives them."
+        raise InvalidText("the criterion's URL holds credentials, or a query", hint)
+    return _shaped(r"\S+", url)
 
 
 def _shaped(shape: str, value: str) -> str:

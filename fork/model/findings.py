@@ -113,9 +113,13 @@ class Rule(StrEnum):
     PIN_MISSING = auto()
     UNTRACKED_PIN = auto()
     PIN_NOT_REMOVED = auto()
+    PIN_MENTIONED = auto()
+    PIN_IN_LOCK_FILE = auto()
     PIN_CONFLICT = auto()
     PIN_VIOLATED = auto()
     CRITERION_NOT_MET = auto()
+    CRITERION_MET_ALREADY = auto()
+    CRITERION_WITHOUT_KIND = auto()
     # Versions and preflight
     VERSION_MISMATCH = auto()
     VERSION_SITE_EMPTY = auto()

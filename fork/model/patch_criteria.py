@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fork.model.criteria import MANUAL, Criterion, Lifetime, parse_criteria
 from fork.model.errors import BadInput, InvalidText
 from fork.model.findings import Rule
+from fork.model.typed_criteria import change_at, with_addresses_read
 
 _KEYS = "until|upstream(?:[ _-](?:merge|pr|status))?|applied[ _-]upstream|origin|forwarded"
 # A value goes on over the lines that start with a reference.
@@ -70,7 +71,7 @@ def criteria_in(
         return [each for lines in values(key, opening) for each in _links(lines, upstream_url)]
 
     for criteria in (
-        until,
+        with_addresses_read(Lifetime(until), upstream_url),
         references("upstream-merge"),
         references("upstream-pr"),
         references("applied-upstream"),
@@ -100,11 +101,14 @@ def _continued(text: str) -> list[str]:
 def _reference(text: str, upstream_url: str, key: str) -> list[Criterion]:
     """From a field that names the change itself, where a bare number may do."""
     # Another project's pull request 12 says nothing of upstream's number 12.
-    if any(_is_other_project(url, upstream_url) for url in _URL.findall(text)):
-        pulls = [Criterion(MANUAL, text)] if _PULL.search(text) else []
+    commits = _commits(text, takes_digits=key == "upstream-merge")
+    if others := [url for url in _URL.findall(text) if _is_other_project(url, upstream_url)]:
+        theirs = [each for url in others if (each := change_at(url, upstream_url))]
+        commits = [_among(theirs, commit) or commit for commit in commits]
+        named = [_among(theirs, Criterion("pr", number)) for number in _PULL.findall(text)]
+        pulls = [pull or Criterion(MANUAL, text) for pull in named]
     else:
         pulls = [Criterion("pr", number) for number in _PULL.findall(text)]
-    commits = _commits(text, takes_digits=key == "upstream-merge")
     if key == "upstream-pr":
         return pulls or commits
     if re.match(r"[0-9]", text):
@@ -118,14 +122,19 @@ def _links(lines: list[str], upstream_url: str) -> list[Criterion]:
         return []
     found = [each for text in lines for each in _commits(_URL.sub("URL", text))]
     for url in _URL.findall(" ".join(lines)):
+        theirs = change_at(url, upstream_url)
         if not (pull := _PULL_URL.search(url)):
-            found += _commits(url)
+            found += [theirs] if theirs and _is_other_project(url, upstream_url) else _commits(url)
         elif not re.search("#(?:issuecomment|discussion|note)", url):
             # Two forges number their requests apart, even for projects of one name.
             hosts = {_host(url), _host(upstream_url)} - {None}
             is_ours = len(hosts) < 2 and not _is_other_project(url, upstream_url)
-            found.append(Criterion("pr", pull[1]) if is_ours else Criterion(MANUAL, url))
+            found.append(Criterion("pr", pull[1]) if is_ours else theirs or Criterion(MANUAL, url))
     return found
+
+
+def _among(theirs: list[Criterion], bare: Criterion) -> Criterion | None:
+    return next((each for each in theirs if each._replace(url="") == bare), None)
 
 
 def _commits(text: str, *, takes_digits: bool = False) -> list[Criterion]:

@@ -58,6 +58,10 @@ class Places:
         """Whether the path is among the tool's files."""
         return path.startswith((self.folder + "/", self.patches + "/"))
 
+    def is_declaration(self, path: str) -> bool:
+        """Whether the tool itself reads the file: ledger, config, lock, pins or series."""
+        return path in (*self.essentials, self.pins) or is_within(path, self.patches)
+
     @property
     def may_share_patches(self) -> bool:
         """Whether the patch folder may hold patches to other parts of the repository too."""

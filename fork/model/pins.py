@@ -1,4 +1,4 @@
-"""`fork/pins.yaml`: reading it, and adding or removing one pin's lines."""
+"""`fork/pins.yaml`: reading it, and adding, changing or removing a pin's lines."""
 
 import re
 from collections.abc import Collection
@@ -22,6 +22,7 @@ class Pin(NamedTuple):
     files: tuple[Pattern, ...]
     until: Lifetime
     line: int = 0
+    then: str = ""  # what takes the spec's place when it retires
 
     def says_the_same_as(self, other: "Pin") -> bool:
         return self._replace(line=other.line) == other
@@ -38,7 +39,9 @@ def parse_pins(content: bytes | None, places: Places) -> list[Pin]:
     document = Document(content, places.pins, Rule.BAD_PINS)
     pins: dict[str, Pin] = {}
     for name, node in document.named(document.root).items():
-        fields = document.fields(node, required=("spec", "reason", "until"), optional=("files",))
+        fields = document.fields(
+            node, required=("spec", "reason", "until"), optional=("files", "then")
+        )
         pin = Pin(
             name,
             document.text(fields.get("spec")).strip(),
@@ -46,10 +49,14 @@ def parse_pins(content: bytes | None, places: Places) -> list[Pin]:
             document.patterns(fields.get("files")),
             _criteria(document, fields.get("until")),
             (node.key or node).line,
+            document.text(fields.get("then")).strip(),
         )
         for key, value in (("spec", pin.spec), ("reason", pin.reason)):
             if key in fields and isinstance(fields[key].value, str) and not value:
                 document.problem(fields[key], f"'{key}' is empty", "Give it a value.")
+        if "then" in fields and len(pin.then.splitlines()) != 1:
+            hint = "Without 'then', the spec is deleted when the pin retires."
+            document.problem(fields["then"].key or node, "'then' takes one line of text", hint)
         if (first := pins.setdefault(normalised(name), pin)) is not pin:
             document.problem(
                 node.key or node, f"names the same pin as line {first.line}", "Keep one."
@@ -73,6 +80,7 @@ def with_pin(content: bytes | None, pin: Pin, places: Places) -> bytes:
     until = [scalar(str(criterion)) for criterion in pin.until]
     values = {
         "spec": scalar(pin.spec),
+        **({"then": scalar(pin.then)} if pin.then else {}),
         "reason": pin.reason
         if re.fullmatch(r"\w[\w .,;/()+-]*", pin.reason) and pin.reason != "null"
         else scalar(pin.reason),
@@ -98,6 +106,23 @@ def without_pins(content: bytes, names: Collection[str], places: Places) -> byte
             numbers.update(range((node.key or node).line, file.line_at(last) + 1))
     kept = [pin for pin in parse_pins(content, places) if pin.name not in names]
     return _verified(file.edited(map(file.line_splice, numbers)), kept, places)
+
+
+def with_changed_pins(content: bytes, changed: Collection[Pin], places: Places) -> bytes:
+    """Rewrites a spec, or a path among the files, in its place."""
+    document, splices = Document(content, places.pins, Rule.BAD_PINS), []
+    pins, nodes = (
+        {pin.name: pin for pin in parse_pins(content, places)},
+        document.named(document.root),
+    )
+    for pin in changed:
+        was, fields = pins[pin.name], document.named(nodes[pin.name])
+        pairs = [(fields["spec"], was.spec, pin.spec)]
+        files = (map(str, each.files) for each in (was, pin))
+        pairs += zip(document.items(fields.get("files")), *files, strict=True)
+        splices += [document.replace_scalar(node, new) for node, old, new in pairs if old != new]
+        pins[pin.name] = pin
+    return _verified(document.file.edited(splices), list(pins.values()), places)
 
 
 def _verified(content: bytes, wanted: list[Pin], places: Places) -> bytes:

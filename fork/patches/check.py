@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fork.core.fork import Fork
 from fork.core.series import Series, read_series
 from fork.core.source import Source
+from fork.criteria.slips import slips_in
 from fork.git.diffs import unified_diffs
 from fork.git.trees import EditedTree
 from fork.ledger.hints import undeclared_edit_hint
@@ -53,6 +54,7 @@ def check_series(fork: Fork) -> SeriesProof:
     findings = list(series.findings)
     for patch in series.patches:
         findings += overlaps(fork.source({}), patch)
+        findings += slips_in(series.criteria[patch.name], patch.path)
         if not series.criteria[patch.name]:
             hint = "Put a line such as 'Until: pr:4711' above its diff, or 'Until: permanent'."
             findings.append(

@@ -83,7 +83,7 @@ def _findings(
         yield Rule.PATCH_CONFLICT.error(rebased.reason, hint, patch.path, detail=detail)
     elif patch.name in met:
         message = f"was kept, since it still changes the new tag; yet {met[patch.name].evidence}"
-        hint = f"The witnesses disagree. If upstream fixed it another way: {dropping}"
+        hint = f"The witnesses disagree. If it was fixed in another way or place: {dropping}"
         yield Rule.WITNESSES_DISAGREE.warning(message, hint, patch.path)
     for path in rebased.repeats:
         message = f"adds lines to {path} that upstream has just added elsewhere in that file"

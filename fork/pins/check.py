@@ -1,7 +1,9 @@
 """The pins' part in the check. It needs no history, so no date or release can make it fail."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
 
 from fork.core.fork import Fork, read_texts
 from fork.core.source import Source
@@ -12,7 +14,7 @@ from fork.model.patterns import Pattern, matches_any
 from fork.model.pins import Pin, normalised
 from fork.model.text import TextFile
 from fork.model.wording import shell_path, shell_word
-from fork.pins.mentions import mentions_of, requirements_in
+from fork.pins.mentions import mentions_of, requirements_by_name, requirements_in
 from fork.versions.sites import guarded_spans
 
 SILENCER = "fork-pin: ignore"
@@ -35,50 +37,69 @@ def files_of(pin: Pin, owned: Iterable[str]) -> list[str]:
     )
 
 
-def files_holding(pin: Pin, source: Source, places: Places) -> tuple[Pattern, ...]:
-    """The fork's files in which the pin takes effect, for a pin that names none."""
-    edited = source.edited  # the same spec there may be upstream's
+def own_texts(source: Source, places: Places) -> dict[str, TextFile]:
+    """The fork's own text files, less those that declare things to the tool."""
     files = {
         path: item
         for path, item in source.owned.items()
-        if path not in (places.pins, places.ledger, places.config)
-        and path not in edited
-        and not (_is_others_code(path, places) or path.endswith((".md", ".rst")))
+        if not (places.is_declaration(path) or _VENDORED.search(path))
     }
-    texts = {
-        path: TextFile(content, path).text
-        for path, content in read_texts(source.view, files).items()
-    }
-    return tuple(Pattern(path) for path, text in texts.items() if mentions_of(pin, text))
+    return _decoded(read_texts(source.view, files))
+
+
+def upstreams_texts(source: Source) -> dict[str, TextFile]:
+    """Upstream's versions of the files that the fork edits."""
+    return _decoded(read_texts(source.view, {path: source.shipped[path] for path in source.edited}))
+
+
+def with_their_files(pins: Sequence[Pin], source: Source, places: Places) -> list[Pin]:
+    """A pin that names no files stands in those of the fork's in which it takes effect."""
+    if all(pin.files for pin in pins):
+        return list(pins)
+    ours, theirs = own_texts(source, places), upstreams_texts(source)
+    found = {pin: list[Pattern]() for pin in pins if not pin.files}
+    for path, file in ours.items():
+        for pin in () if path.endswith((".md", ".rst")) else found:
+            if mentions_of(pin, file) and not (path in theirs and mentions_of(pin, theirs[path])):
+                found[pin].append(Pattern(path))
+    return [pin._replace(files=pin.files or tuple(found[pin])) for pin in pins]
 
 
 def check_pins(fork: Fork) -> list[Finding]:
-    findings = [finding for pin in fork.pins for finding in missing_specs(fork, pin)]
-    return findings + list(_untracked(fork, fork.pins))
+    return [*missing_specs(fork, fork.pins), *_untracked(fork, fork.pins)]
 
 
-def missing_specs(fork: Fork, pin: Pin) -> Iterator[Finding]:
-    paths = files_of(pin, fork.owned)
+def missing_specs(fork: Fork, pins: Sequence[Pin]) -> Iterator[Finding]:
     hint = f"Put it back, or correct or remove the pin in {fork.places.pins}."
-    if pin.files and not paths:
-        yield Rule.PIN_MISSING.error(
-            f"no file matches the files of {pin.name}", hint, fork.places.pins, pin.line
-        )
-    for path in paths:
+
+    @cache
+    def read(path: str) -> TextFile | None:
         content = fork.tree.read(path)
-        if content is None:
-            yield Rule.PIN_MISSING.error(
-                f"is missing, and should hold the pin {pin.spec}",
-                hint,
-                path,
-            )
-        elif not mentions_of(pin, (file := TextFile(content, path)).text):
-            other = next(
-                (m for m in requirements_in(file.text) if m.name == normalised(pin.name)), None
-            )
-            instead = f"; it has {file.text[other.start : other.end]}" if other else ""
-            line = file.line_at(other.start) if other else None
-            yield Rule.PIN_MISSING.error(f"lacks the pin {pin.spec}{instead}", hint, path, line)
+        return None if content is None else TextFile(content, path)
+
+    for pin in pins:
+        paths = files_of(pin, fork.owned)
+        if pin.files and not paths:
+            message = f"no file matches the files of {pin.name}"
+            yield Rule.PIN_MISSING.error(message, hint, fork.places.pins, pin.line)
+        for path in paths:
+            if (file := read(path)) is None:
+                message = f"is missing, and should hold the pin {pin.spec}"
+                yield Rule.PIN_MISSING.error(message, hint, path)
+            elif not mentions_of(pin, file):
+                others = requirements_by_name(file.text).get(normalised(pin.name), ())
+                message, line = f"lacks the pin {pin.spec}", None
+                for start, end, *_ in others[:1]:
+                    message, line = f"{message}; it has {file.text[start:end]}", file.line_at(start)
+                yield Rule.PIN_MISSING.error(message, hint, path, line)
+
+
+def _decoded(contents: Mapping[str, bytes]) -> dict[str, TextFile]:
+    files = {}
+    for path, content in contents.items():
+        with suppress(BadInput):
+            files[path] = TextFile(content, path)
+    return files
 
 
 def _untracked(fork: Fork, pins: list[Pin]) -> Iterator[Finding]:
@@ -95,18 +116,11 @@ def _untracked(fork: Fork, pins: list[Pin]) -> Iterator[Finding]:
         )
         and not matches_any(config.ignored_for_pins, path)
     }
-    for path, content in read_texts(fork.tree, files).items():
-        try:
-            file = TextFile(content, path)
-        except BadInput:
-            continue
+    for path, file in _decoded(read_texts(fork.tree, files)).items():
         if "==" not in file.text:
             continue
         tracked = {
-            m.start
-            for pin in pins
-            if matches_any(pin.files, path)
-            for m in mentions_of(pin, file.text)
+            m.start for pin in pins if matches_any(pin.files, path) for m in mentions_of(pin, file)
         }
         guarded, lines = guarded_spans(fork, file), file.lines()
         for mention in requirements_in(file.text):

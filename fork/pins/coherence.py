@@ -7,6 +7,7 @@ from packaging.requirements import Requirement
 from fork.core.upgrade import Upgrade
 from fork.criteria.requirements import UpstreamRequirements
 from fork.model.findings import Finding, Rule, Severity
+from fork.model.pins import Pin, normalised
 from fork.model.ranges import (
     ENVIRONMENTS,
     applies,
@@ -43,8 +44,12 @@ def pin_conflicts(upgrade: Upgrade) -> list[Finding]:
                 findings.append(
                     Finding(Rule.PIN_CONFLICT, severity, message, hint, places.pins, pin.line)
                 )
-    for (one, first), (other, second) in combinations(wanted, 2):
-        if is_same_package(first, second) and _clash(first, second):
+    namesakes: dict[str, list[tuple[Pin, Requirement]]] = {}
+    for pin, requirement in wanted:
+        namesakes.setdefault(normalised(requirement.name), []).append((pin, requirement))
+    pairs = (pair for alike in namesakes.values() for pair in combinations(alike, 2))
+    for (one, first), (other, second) in pairs:
+        if _clash(first, second):
             message = (
                 f"the pin {other.spec} has no version in common with the pin {one.spec} on "
                 f"line {one.line}"

@@ -1,23 +1,33 @@
-"""`fork pins add` and `retire`."""
+"""`fork pins add`, `set`, `remove` and `retire`."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 from fork.core.fork import Fork
 from fork.core.upgrade import Prober
-from fork.core.workfiles import WorkFiles, require_within
+from fork.core.workfiles import FileEdits, WorkFiles, require_within
 from fork.criteria.judge import Judge, require_due
 from fork.git.building import store_files
-from fork.model.criteria import Assessment, Judgement, Lifetime, parse_criteria
-from fork.model.errors import BadInput, Refused, from_the_command_line
+from fork.model.criteria import Assessment, Judgement, Lifetime
+from fork.model.errors import BadInput, Refused
 from fork.model.findings import Finding, Rule
 from fork.model.patterns import Pattern
-from fork.model.pins import Pin, normalised, with_pin
+from fork.model.pins import Pin, normalised, with_changed_pins, with_pin, without_pins
+from fork.model.text import TextFile
 from fork.model.wording import excerpt
 from fork.model.yaml_nodes import MAX_BYTES
 from fork.patches.check import patched_source
-from fork.pins.check import files_holding, missing_specs
-from fork.pins.mentions import requirements_in
-from fork.pins.retiring import find_pin, retirement
+from fork.pins.check import missing_specs, with_their_files
+from fork.pins.leftovers import leftovers
+from fork.pins.mentions import mentions_of, package_of
+from fork.pins.retiring import Held, PinFiles, edits_to_retire, find_pin, retirement
+
+
+class PinEdit(NamedTuple):
+    pin: Pin
+    files: list[str]  # that were written
+    findings: list[Finding]
 
 
 def add_pin(
@@ -25,43 +35,78 @@ def add_pin(
     spec: str,
     name: str | None,
     reason: str,
-    until: Sequence[str],
+    until: Lifetime,
     files: Sequence[Pattern],
-) -> tuple[Pin, list[Finding]]:
-    requirement, path = next(requirements_in(spec), None), fork.places.pins
-    name = name or (requirement.name if requirement else None)
+    then: str | None,
+) -> PinEdit:
+    spec, places, work = _one_line(spec, "a spec"), fork.places, WorkFiles(fork.repo)
+    name, path = name or package_of(spec), places.pins
     if not name:
-        message = f"{excerpt(spec)} is no requirement with a version"
-        raise BadInput(Rule.BAD_USAGE, message, "Write one such as torch==2.12.0, or give --name.")
+        message = f"{excerpt(spec)} is no name with a version"
+        hint = "Write one such as torch==2.12.0 or python:3.12.4, or give --name."
+        raise BadInput(Rule.BAD_USAGE, message, hint)
     if not reason.strip():
         raise BadInput(Rule.BAD_USAGE, "a pin needs a reason", "Give one with --reason WHY.")
-    with from_the_command_line():
-        lifetime = Lifetime(criterion for text in until for criterion in parse_criteria(text))
     for present in fork.pins:
         if normalised(present.name) == normalised(name):
             message = f"already has the pin {present.name}"
-            hint = "Edit it there, or give another --name."
+            hint = "Move it with `fork pins set`, or give another --name."
             raise Refused(Rule.DUPLICATE_ENTRY, message, hint, path, present.line)
-    pin = Pin(name, spec.strip(), " ".join(reason.split()), tuple(files), lifetime)
-    pin = pin._replace(files=pin.files or files_holding(pin, fork.source({}), fork.places))
-    work = WorkFiles(fork.repo)
-    content = with_pin(work.read(path), pin, fork.places)
+    pin = Pin(name, spec, " ".join(reason.split()), tuple(files), until)
+    pin = pin if then is None else pin._replace(then=_one_line(then, "--then"))
+    [pin] = with_their_files([pin], fork.source({}), places)
+    content = with_pin(work.read(path), pin, places)
     require_within(path, content, MAX_BYTES)
     hint = "Write it there before you commit, or the check fails."
-    findings = [each.as_warning()._replace(hint=hint) for each in missing_specs(fork, pin)]
+    findings = [each.as_warning()._replace(hint=hint) for each in missing_specs(fork, [pin])]
     if not pin.files:
-        hint = "Write it in a fork-owned file, and list that under the pin's `files`."
+        hint = "Write it in a fork-owned or `edit` file, and list that under the pin's `files`."
         findings.append(Rule.PIN_MISSING.warning(f"no file holds {pin.spec}", hint, path))
     work.write({path: content})
-    return pin, findings
+    if not findings:  # now is the time to hear that it could not retire
+        for refusal in retirement([pin], fork.source({}), places, work.read).refusals:
+            message = refusal.message.replace(" stays: ", " will stay when it is due: ", 1)
+            findings.append(refusal.as_warning()._replace(message=message))
+    return PinEdit(pin, [path], findings)
+
+
+def set_pin(fork: Fork, name: str, spec: str) -> PinEdit:
+    from fork.pins.files.editing import with_spec
+
+    old, work = find_pin(fork.pins, name), WorkFiles(fork.repo)
+    files, new = (
+        PinFiles(fork.source({}), fork.places, work.read),
+        old._replace(spec=_one_line(spec, "a spec")),
+    )
+    if package_of(old.spec) and not package_of(new.spec):
+        hint = f"Give the whole spec, in the form of {old.spec}."
+        raise BadInput(Rule.BAD_USAGE, f"{excerpt(spec)} is no name with a version", hint)
+    edits = FileEdits()
+    try:
+        for path in files.holding([old]):
+            moving = partial(with_spec, path=path, pin=old, spec=new.spec)
+            edits[path] = content = files.edited(path, [old], moving)
+            if not mentions_of(new, TextFile(content, path)):
+                raise Held(old, f"this file would not hold {new.spec}", path, None, "")
+    except Held as held:
+        by_hand = f"Change the spec by hand, in its files and in {fork.places.pins}."
+        raise Refused.of([held.finding(by_hand)._replace(hint=by_hand)]) from None
+    edits[fork.places.pins] = with_changed_pins(files.listing, [new], fork.places)
+    edits = {path: content for path, content in edits.items() if content != files.read(path)}
+    return _write(fork, new, edits, [old] if edits else [])
+
+
+def remove_pin(fork: Fork, name: str) -> PinEdit:
+    pin, path = find_pin(fork.pins, name), fork.places.pins
+    listing = without_pins(WorkFiles(fork.repo).read(path) or b"", [pin.name], fork.places)
+    return _write(fork, pin, {path: listing}, [pin])
 
 
 def retire_pin(
     fork: Fork, name: str, prober: Prober | None, *, unmet: bool
-) -> tuple[Pin, Assessment, list[str]]:
-    """Also returns the files that it edited."""
-    pin, work = find_pin(fork.pins, name), WorkFiles(fork.repo)
-    edits = retirement(pin, fork.source({}), fork.places, work.read)
+) -> tuple[PinEdit, Assessment]:
+    pin = find_pin(fork.pins, name)
+    edits = edits_to_retire(pin, fork.source({}), fork.places, WorkFiles(fork.repo).read)
 
     def probe(probe_name: str) -> Judgement:
         assert prober
@@ -74,5 +119,18 @@ def retire_pin(
         hint += "If you know better, add --unmet."
         message = f"{pin.spec} stays: {pin.until} is {assessment.label} at {fork.base.name}"
         require_due(assessment, message, hint, fork.places.pins, pin.line)
-    work.write(edits)
-    return pin, assessment, list(edits)
+    return _write(fork, pin, edits, [pin]), assessment
+
+
+def _write(fork: Fork, pin: Pin, edits: FileEdits, ended: list[Pin]) -> PinEdit:
+    source = fork.source({}).with_files(store_files(fork.repo, fork.owned, edits))
+    # Only a sync runs `regenerate`.
+    findings = leftovers(ended, edits, source, fork.config._replace(regenerate=()))
+    WorkFiles(fork.repo).write(edits)
+    return PinEdit(pin, list(edits), findings)
+
+
+def _one_line(text: str, what: str) -> str:
+    if len(text.strip().splitlines()) != 1:
+        raise BadInput(Rule.BAD_USAGE, f"{what} is one line of text", "Give that line.")
+    return text.strip()

@@ -1,17 +1,26 @@
-"""Finds requirements in the text of a file."""
+"""Finds requirements, and a pin's spec, in the text of a file."""
 
 import re
-from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from fork.model.pins import Pin, normalised
+from fork.model.text import TextFile
 
 _CLAUSE = r"(?:===?|[<>!~]=|[<>])[ \t]*\d[\w.*+!-]*+"
 _REQUIREMENT = re.compile(
     r"(?<![\w.$/{-])([A-Za-z0-9][\w.-]*+)(?:[ \t]*+\[[\w ,.-]*+\])?[ \t]*+"
     rf"({_CLAUSE}(?:[ \t]*,[ \t]*{_CLAUSE})*)"
 )
-_COMMENT = re.compile(r"(?:^|(?<=\s))#[^\r\n]*")
+_QUOTED_OR_COMMENT = re.compile(
+    r"""(?<!\w)(?:"[^"\r\n]{0,500}"|'[^'\r\n]{0,500}')|(?P<comment>(?<!\S)#[^\r\n]*)"""
+)
+_OVERRIDE = re.compile(r""""?([^\s"]+?)"?(?:@|: *)"?([^"]+)"?,?""")
+_NAMED = re.compile(
+    r"(?:replace |FROM |image: |uses: |[\w-]+::|\[patch\.(?:\"[^\"]*\"|[\w-]+)\.)?[\"']?"
+    r"(?:[\w.*@-]+(?::\d+)?/)*?([A-Za-z][\w.+-]*)(?:/v\d+)?[\"']?"
+    r"(?:\]$|(?: v\S+)? *[=:@](?!//|\d+/) *\S)"
+)
 
 
 class SpecMention(NamedTuple):
@@ -25,33 +34,85 @@ class SpecMention(NamedTuple):
         return any(clause.startswith("==") and "*" not in clause for clause in self.clauses)
 
 
+@lru_cache(maxsize=64)
 def without_comments(text: str) -> str:
     """The same length, so that offsets hold for both."""
-    return _COMMENT.sub(lambda comment: " " * len(comment[0]), text)
+    return _QUOTED_OR_COMMENT.sub(lambda x: " " * len(x[0]) if x["comment"] else x[0], text)
 
 
-def requirements_in(text: str) -> Iterator[SpecMention]:
-    for found in _REQUIREMENT.finditer(without_comments(text)):
+def requirements_in(text: str, *, in_comments: bool = False) -> list[SpecMention]:
+    mentions = []
+    for found in _REQUIREMENT.finditer(text if in_comments else without_comments(text)):
         # 1.4 and 1.4.0 are one version, except after ~=, where the length sets the range.
         clauses = (re.sub(r"\s", "", clause).lower() for clause in found[2].split(","))
         plain = (
             c if c.startswith("~") else re.sub(r"(?:\.0)+(?=$|[+a-z])", "", c) for c in clauses
         )
-        yield SpecMention(found.start(), found.end(), normalised(found[1]), frozenset(plain))
+        mentions.append(SpecMention(*found.span(), normalised(found[1]), frozenset(plain)))
+    return mentions
 
 
-def mentions_of(pin: Pin, text: str) -> list[SpecMention]:
-    own = next(requirements_in(pin.spec), None)
-    if own and own.start == 0 and pin.spec[own.end :].strip()[:1] in ("", ";"):
+@lru_cache(maxsize=64)
+def requirements_by_name(text: str, in_comments: bool = False) -> dict[str, list[SpecMention]]:
+    """One pass over a file serves all pins."""
+    named: dict[str, list[SpecMention]] = {}
+    for mention in requirements_in(text, in_comments=in_comments):
+        named.setdefault(mention.name, []).append(mention)
+    return named
+
+
+@lru_cache(maxsize=4096)
+def as_requirement(spec: str) -> SpecMention | None:
+    """If the spec is a Python requirement with a version, and perhaps a marker."""
+    own = next(iter(requirements_in(spec, in_comments=True)), None)
+    return own if own and own.start == 0 and spec[own.end :].strip()[:1] in ("", ";") else None
+
+
+def package_of(spec: str) -> str | None:
+    """Such as torch, python for an image, or net for a `replace` of golang.org/x/net."""
+    if requirement := as_requirement(spec):
+        return requirement.name
+    if named := _NAMED.match(spec[:500]):
+        return named[1]
+    return next((each.name for each in requirements_in(spec)), None)
+
+
+def spelled_for(path: str, spec: str) -> str:
+    """NAME@VERSION and the like, as this kind of file has it."""
+    name = path.rpartition("/")[2]
+    if name == "go.mod":
+        return spec.removeprefix("replace ").replace("@", " ")
+    if name == "package.json" and (override := _OVERRIDE.fullmatch(spec)):
+        return f'"{override[1]}": "{override[2]}"'
+    return spec
+
+
+def mentions_of(pin: Pin, file: TextFile, *, in_comments: bool = False) -> list[SpecMention]:
+    text = file.text
+    if own := as_requirement(pin.spec):
         marker = _marker_after(pin.spec, own.end)
         return [
             mention
-            for mention in requirements_in(text)
-            if (mention.name, mention.clauses) == (own.name, own.clauses)
+            for mention in requirements_by_name(text, in_comments).get(own.name, ())
+            if mention.clauses == own.clauses
             and _marker_after(text, mention.end).startswith(marker)
         ]
-    literal = rf"(?<![\w-]){re.escape(pin.spec)}(?!\w|[.+-]\w)"
-    return [SpecMention(*found.span()) for found in re.finditer(literal, without_comments(text))]
+    forms = "|".join(map(_as_pattern, dict.fromkeys([pin.spec, spelled_for(file.path, pin.spec)])))
+    literal = re.compile(rf"(?<![\w-])(?:{forms})(?!\w|[.+-]\w)")
+    found = literal.finditer(text if in_comments else without_comments(text))
+    return [SpecMention(*each.span()) for each in found]
+
+
+def times_named(name: str, text: str) -> int:
+    words = "[-_.]+".join(map(re.escape, re.split(r"[-_.]+", name)))
+    return len(re.findall(rf"(?i)(?<![\w.-]){words}(?!\w|[.-]\w)", text))
+
+
+def _as_pattern(spec: str) -> str:
+    """Formatters change the spaces, and drop those beside punctuation."""
+    pieces = re.split(r"((?<=\w) +(?=\w))| +", spec)
+    gaps = (r"[ \t]+" if gap else r"[ \t]*" for gap in pieces[1::2])
+    return "".join(re.escape(a) + b for a, b in zip(pieces[::2], [*gaps, ""], strict=True))
 
 
 def _marker_after(text: str, end: int) -> str:

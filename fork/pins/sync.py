@@ -1,15 +1,19 @@
 """The pins' part in a sync: those that are due retire."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from fork.core.upgrade import Prober, Step, Upgrade
+from fork.core.workfiles import FileEdits
 from fork.criteria.judge import Judge
 from fork.model.criteria import Assessment, Judgement
 from fork.model.errors import Refused
-from fork.model.pins import Pin, parse_pins
-from fork.pins.retiring import find_pin, retirement
+from fork.model.findings import Finding
+from fork.model.patterns import Pattern
+from fork.model.pins import Pin, parse_pins, with_changed_pins
+from fork.pins.leftovers import leftovers
+from fork.pins.retiring import edits_to_retire, find_pin, retirement
 
 
 class JudgedPin(NamedTuple):
@@ -22,29 +26,52 @@ def pins_of(upgrade: Upgrade) -> list[Pin]:
     return parse_pins(upgrade.read(upgrade.config.places.pins), upgrade.config.places)
 
 
+def follow_renamed_files(upgrade: Upgrade, renamed: Mapping[str, str]) -> Step[None]:
+    """For a pin in an `edit` file that upstream has moved."""
+    places, moves = upgrade.config.places, {Pattern(a): Pattern(b) for a, b in renamed.items()}
+    changed = [
+        pin._replace(files=tuple(moves.get(path, path) for path in pin.files))
+        for pin in (pins_of(upgrade) if moves else ())
+        if moves.keys() & pin.files
+    ]
+    if changed:
+        listing = with_changed_pins(upgrade.read(places.pins) or b"", changed, places)
+        upgrade = upgrade.with_contents({places.pins: listing})
+    return Step(upgrade, None)
+
+
 def retire_due_pins(
     upgrade: Upgrade, judge: Judge, keep: Sequence[str], prober: Prober | None
 ) -> Step[list[JudgedPin]]:
-    pins, judged, findings = pins_of(upgrade), [], []
+    pins, places, findings = pins_of(upgrade), upgrade.config.places, list[Finding]()
     held_back = [find_pin(pins, name) for name in keep]
     judge.prepare(pin.until for pin in pins)
+    assessments = {pin: judge.judge(pin.until) for pin in pins}
+    retired, edits = list[Pin](), FileEdits()
 
-    def without(pin: Pin) -> Upgrade:
-        edits = retirement(pin, upgrade.source, upgrade.config.places, upgrade.read)
-        return upgrade.with_contents(edits)
+    def retire(due: list[Pin]) -> None:
+        nonlocal upgrade
+        if due:
+            done = retirement(due, upgrade.source, places, upgrade.read)
+            upgrade = upgrade.with_contents(done.edits)
+            edits.update(done.edits)
+            retired.extend(done.retired)
+            findings.extend(map(Finding.as_warning, done.refusals))
 
     def probe(pin: Pin, name: str) -> Judgement:
         assert prober
-        return prober(name, without(pin).source, upgrade.new)
+        without = upgrade.with_contents(edits_to_retire(pin, upgrade.source, places, upgrade.read))
+        return prober(name, without.source, upgrade.new)
 
-    for pin in pins:
-        assessment, is_retired = judge.judge(pin.until), False
+    free = [pin for pin in pins if pin not in held_back]
+    retire([pin for pin in free if assessments[pin].is_due])
+    # One at a time and last, so that each probe sees what the others' retirement has left.
+    for pin in (pin for pin in free if prober and pin.until.has("probe")):
         try:
-            if prober and pin not in held_back:
-                assessment = judge.judge(pin.until, partial(probe, pin))
-            if assessment.is_due and pin not in held_back:
-                upgrade, is_retired = without(pin), True
+            assessments[pin] = judge.judge(pin.until, partial(probe, pin))
+            retire([pin] if assessments[pin].is_due else [])
         except Refused as unsafe_edit:
             findings.append(unsafe_edit.findings[0].as_warning())
-        judged.append(JudgedPin(pin, assessment, is_retired))
-    return Step(upgrade, judged, findings)
+    findings += leftovers(retired, edits, upgrade.source, upgrade.config)
+    names = {pin.name for pin in retired}
+    return Step(upgrade, [JudgedPin(x, assessments[x], x.name in names) for x in pins], findings)

@@ -2,12 +2,19 @@ from fork.core.fork import Fork
 from fork.model.criteria import Assessment
 from fork.model.findings import Finding, status_of
 from fork.model.lock import Base
-from fork.model.pins import Pin
 from fork.model.wording import count, describe_age, shell_word
 from fork.output.report import Report, Row
+from fork.pins.edit import PinEdit
 from fork.pins.listing import ListedPin
 from fork.pins.verify import Installed
-from fork.present.schema import base_json, describe_assessment, fields, pin_json, verdict_json
+from fork.present.schema import (
+    base_json,
+    describe_assessment,
+    describe_retirement,
+    fields,
+    pin_json,
+    verdict_json,
+)
 
 
 def present_pins(fork: Fork, at: Base, pins: list[ListedPin], findings: list[Finding]) -> Report:
@@ -28,7 +35,8 @@ def present_pins(fork: Fork, at: Base, pins: list[ListedPin], findings: list[Fin
     return report
 
 
-def present_added_pin(path: str, pin: Pin, findings: list[Finding]) -> Report:
+def present_added_pin(added: PinEdit) -> Report:
+    pin, [path], findings = added
     report = Report(
         f"Added the pin {pin.spec} to {path}", findings=findings, data={"added": pin_json(pin)}
     )
@@ -37,13 +45,27 @@ def present_added_pin(path: str, pin: Pin, findings: list[Finding]) -> Report:
     return report
 
 
-def present_retired_pin(base: Base, pin: Pin, assessment: Assessment, edited: list[str]) -> Report:
-    report = Report(
-        f"Retired the pin {pin.spec}", data={"retired": pin_json(pin) | verdict_json(assessment)}
-    )
+def present_moved_pin(moved: PinEdit) -> Report:
+    verb = "is now" if moved.files else "is already"
+    return _edited(f"The pin {moved.pin.name} {verb} {moved.pin.spec}", moved, "set")
+
+
+def present_removed_pin(removed: PinEdit) -> Report:
+    return _edited(f"The pin {removed.pin.spec} is no longer tracked", removed, "removed")
+
+
+def present_retired_pin(base: Base, retired: PinEdit, assessment: Assessment) -> Report:
+    pin = retired.pin
+    report = _edited(f"Retired the pin {describe_retirement(pin)}", retired, "retired")
+    report.data["retired"] = pin_json(pin) | verdict_json(assessment)
     report.lines.append(f"{pin.until} is {assessment.label} at {base.name}: {assessment.evidence}")
-    report.add_section("Edited", list(map(Row, edited)))
-    report.next_steps.append("look at `git diff`, then commit")
+    return report
+
+
+def _edited(headline: str, edit: PinEdit, key: str) -> Report:
+    report = Report(headline, findings=edit.findings, data={key: pin_json(edit.pin)})
+    report.add_section("Edited", list(map(Row, edit.files)))
+    report.next_steps += ["look at `git diff`, then commit"] if edit.files else []
     return report
 
 

@@ -13,6 +13,7 @@ from fork.present.schema import (
     Json,
     base_json,
     describe_assessment,
+    describe_retirement,
     entry_json,
     fields,
     pin_json,
@@ -142,7 +143,8 @@ def add_pins(report: Report, plan: Plan) -> None:
     for pin, assessment, is_retired in plan.edits.pins:
         text = describe_assessment(assessment)
         text += "; held back by --keep-pin" if normalised(pin.name) in held_back else ""
-        (retired if is_retired else kept).append(Row(pin.spec, text, [assessment.evidence]))
+        subject = describe_retirement(pin) if is_retired else pin.spec
+        (retired if is_retired else kept).append(Row(subject, text, [assessment.evidence]))
         records.append(pin_json(pin) | verdict_json(assessment) | {"retired": is_retired})
     report.add_section("Pins retired", retired, limit=None)
     report.add_section("Pins kept", kept)

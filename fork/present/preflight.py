@@ -8,7 +8,8 @@ from fork.sync.plan import Plan
 
 def present_preflight(plan: Plan) -> Report:
     """The plan's checks, and the pins and folders that they were made on."""
-    findings = [f for f in plan.findings if f.rule in (Rule.CARRY_MISSING, Rule.PIN_NOT_REMOVED)]
+    shown = (Rule.CARRY_MISSING, Rule.PIN_NOT_REMOVED, Rule.PIN_IN_LOCK_FILE)
+    findings = [finding for finding in plan.findings if finding.rule in shown]
     findings += plan.preflight.findings
     old, new, checked = plan.upgrade.old.base, plan.upgrade.new, plan.preflight.checked
     errors, warnings = len(errors_in(findings)), sum(f.severity == "warning" for f in findings)

@@ -20,7 +20,7 @@ def entry_json(entry: Entry) -> Json:
 
 def pin_json(pin: Pin) -> Json:
     lists: Json = {"files": list(map(str, pin.files)), "until": list(map(str, pin.until))}
-    return {"name": pin.name, "spec": pin.spec, "reason": pin.reason, **lists}
+    return fields(pin, "name spec reason") | lists | {"then": pin.then or None}
 
 
 def verdict_json(judged: Assessment | Judgement) -> Json:
@@ -36,6 +36,10 @@ def describe_lifetime(until: Lifetime) -> str:
 def describe_assessment(assessment: Assessment) -> str:
     until = assessment.until
     return describe_lifetime(until) + (f": {assessment.label}" if until.is_temporary else "")
+
+
+def describe_retirement(pin: Pin) -> str:
+    return f"{pin.spec} -> {pin.then}" if pin.then else pin.spec
 
 
 def fields(value: object, names: str) -> Json:

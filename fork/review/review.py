@@ -72,7 +72,7 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
         return Review(start, head, inputs, error, findings)
 
     after, plan = checked.fork, None
-    judge = Judge(after.upstream, after.base)
+    judge = Judge(after.upstream, after.base, _urls_named(before))
     pins = pin_changes(before, after, judge)
     findings += retired_early(pins, places)
     if before and before.base != after.base:
@@ -94,6 +94,15 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
         verify(after, None) if after.config.gate.probes else None,
     )
     return Review(start, head, inputs, effects, [*findings, *placeholder_rationales(after)])
+
+
+def _urls_named(fork: Fork | None) -> set[str]:
+    """A stranger's pull request must not choose what CI connects to."""
+    if fork is None:
+        return set()
+    lifetimes = [pin.until for pin in fork.pins] + [each.until for each in fork.ledger.entries]
+    lifetimes += series_of(fork).criteria.values()
+    return {criterion.url for lifetime in lifetimes for criterion in lifetime}
 
 
 def merge_base(repo: Repository, base: str, head: str) -> tuple[str, list[Finding]]:

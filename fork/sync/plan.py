@@ -36,7 +36,7 @@ from fork.model.paths import GITLINK, Edits, Item
 from fork.model.patterns import Pattern
 from fork.patches.rebase import RebasedPatch
 from fork.patches.sync import rebase_series
-from fork.pins.sync import JudgedPin, retire_due_pins
+from fork.pins.sync import JudgedPin, follow_renamed_files, retire_due_pins
 from fork.sync.edits import MergedFiles, merge_forks_files
 from fork.sync.further import apply_resolutions
 from fork.sync.own import Decision, decide_own_files
@@ -163,6 +163,7 @@ def plan_sync(
         decisions = take(decide_own_files(upgrade, options.decisions))
         to_merge = [path for path, way in decisions.items() if way == "merge"]
         merged = take(merge_forks_files(upgrade, to_merge, resolutions))
+        take(follow_renamed_files(upgrade, merged.renamed))
         take(_move_lock(upgrade))
         return PlannedEdits(
             deleted,

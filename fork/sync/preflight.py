@@ -3,9 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from fork.core.fork import Fork
 from fork.core.upgrade import Upgrade
 from fork.model.errors import BadInput, ForkError
 from fork.model.findings import Finding, Rule
+from fork.model.patterns import Pattern, matches_any
+from fork.model.release_config import PLACEHOLDER
 from fork.model.wording import excerpt
 
 # The preflight reports these, so that a maintainer can sync first and then remove the rule.
@@ -50,6 +53,13 @@ def run_preflight(
         )
         findings, waived = findings + found, waived + let_pass
     return Preflight(list(checks), findings, waived)
+
+
+def is_read_by_preflight(fork: Fork, path: str) -> bool:
+    audited = (file for audit in fork.config.release.audits for file in audit.files)
+    patterns = [Pattern.parse(PLACEHOLDER.sub("*", file)) for file in audited]
+    patterns += [pattern for pin in fork.pins for pattern in pin.files]
+    return fork.places.is_declaration(path) or matches_any(patterns, path)
 
 
 def waiving(found: Sequence[Finding], waive: Sequence[str]) -> tuple[list[Finding], list[Finding]]:

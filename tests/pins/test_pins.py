@@ -2,7 +2,7 @@ import sys
 from importlib import metadata
 
 import pytest
-from harness import CONFIG, DOCKERFILE, PINS, numbered, pinned
+from harness import CONFIG, DOCKERFILE, PINS, edited, entries, numbered, pinned
 
 FIX = {"src/app.py": numbered("app", l5="boot the model")}
 
@@ -110,3 +110,124 @@ def test_verify_names_a_pin_that_is_not_installed(world):
 def test_an_unknown_pin(world):
     result = pinned(world, "pr:1").refuses("pins", "retire", "libb", code=2)
     assert result.rules() == ["unknown-pin"]
+
+
+def add(repo, spec, *flags, until="release:2.0", code=0):
+    return repo.ask(
+        "pins", "add", spec, "--reason", "it breaks", "--until", until, *flags, code=code
+    )
+
+
+def test_then_takes_the_place_of_any_text_and_other_mentions_are_listed(world):
+    repo = world.fork({DOCKERFILE: "FROM python:3.12.4\n", "fork/a.md": "x\nUse python:3.12.4.\n"})
+    added = add(repo, "python:3.12.4", "--then", "python:3.12").json["added"]
+    assert (added["name"], added["files"], added["then"]) == ("python", [DOCKERFILE], "python:3.12")
+    repo.commit()
+    world.release(FIX)
+    [note] = repo.ask("sync", "v2.0.0").json["findings"]
+    assert (note["rule"], note["path"], note["line"]) == ("pin-mentioned", "fork/a.md", 2)
+    assert repo.read(DOCKERFILE) == "FROM python:3.12\n"
+
+
+def test_one_pin_that_stays_holds_no_other_back(world):
+    repo = world.fork({"fork/c.txt": "a==1\nb==1\nc==1\n", DOCKERFILE: "ARG B=b==1\n"})
+    warned = [add(repo, f"{name}==1").rules("warning") for name in "abc"]
+    assert warned == [[], ["pin-not-removed"], []]
+    repo.commit()
+    world.release(FIX)
+    result = repo.ask("sync", "v2.0.0")
+    assert [pin["retired"] for pin in result.json["pins"]] == [True, False, True]
+    assert repo.read("fork/c.txt") == "b==1\n"
+    assert "fork-pin: b begin" in result.out
+
+
+def test_a_block_does_not_take_another_pin_along(world):
+    text = "# fork-pin: a begin\na==1\nb==1\n# fork-pin: a end\nc==1\n"
+    repo = world.fork({"fork/c.txt": text})
+    for name, until in zip("abc", ("release:2", "release:3", "release:2"), strict=True):
+        add(repo, f"{name}==1", until=until)
+    repo.commit()
+    world.release(FIX)
+    assert [x["retired"] for x in repo.ask("sync", "v2.0.0").json["pins"]] == [False, False, True]
+
+
+OVERRIDDEN = '{\n  "name": "x",\n  "overrides": {"a": "1.0"}\n}\n'
+
+
+@pytest.mark.parametrize(
+    ("path", "theirs", "ours", "spec"),
+    [
+        ("package.json", '{\n  "name": "x"\n}\n', OVERRIDDEN, "a@1.0"),
+        ("go.mod", "module m\n", "module m\n\nreplace a => b v1.0.0\n", "a => b v1.0.0"),
+        ("requirements.txt", "b\n", "b\na==1\n", "a==1"),
+        ("requirements.txt", "a>=0.5\nb\n", "a==1\nb\n", "a==1"),
+        ("requirements.txt", "a\nb\n", "a==1\nb\n", "a==1"),
+    ],
+)
+def test_a_pin_in_an_edit_file_gives_way_to_upstreams_text(world, path, theirs, ours, spec):
+    world.release({path: theirs, "package-lock.json": "{}"}, "v1.1.0")
+    repo = edited(world, {path: ours}, tag="v1.1.0")
+    assert add(repo, spec).json["added"]["files"] == [path]
+    repo.commit()
+    world.release(FIX)
+    warnings = repo.ask("sync", "v2.0.0").rules("warning")
+    assert warnings == ["pin-in-lock-file"] * (path == "package.json")
+    world.assert_exact(repo, "v2.0.0")
+    assert entries(repo) == []
+
+
+@pytest.mark.parametrize(("until", "left"), [("release:2", ""), ("release:3", "a==1\n")])
+def test_a_pin_follows_its_renamed_edit_file(world, until, left):
+    theirs = numbered("#")
+    world.release({"old.txt": theirs}, "v1.1.0")
+    repo = edited(world, {"old.txt": theirs + "a==1\n"}, tag="v1.1.0")
+    add(repo, "a==1", until=until)
+    repo.commit()
+    world.release({"old.txt": None, "new.txt": theirs})
+    repo.fork("sync", "v2.0.0")
+    assert repo.read("new.txt") == theirs + left
+
+
+@pytest.mark.parametrize("other_edit", ["", "\n\n\nours\n"])
+def test_a_spec_that_upstream_took_over_stays(world, other_edit):
+    world.release({"r.txt": "a\n" + numbered("#")}, "v1.1.0")
+    theirs = "a==1\n" + numbered("#")
+    repo = edited(world, {"r.txt": theirs + other_edit}, tag="v1.1.0")
+    add(repo, "a==1")
+    repo.commit()
+    world.release({"r.txt": theirs})
+    assert repo.ask("sync", "v2.0.0").json["pins"][0]["retired"]
+    assert repo.read("r.txt") == theirs + other_edit
+
+
+def test_set_moves_a_pin_everywhere_and_remove_leaves_its_files(world):
+    repo = world.fork({"fork/c.txt": "A[x] == 1.0\n", DOCKERFILE: "RUN pip install a==1\n"})
+    add(repo, "a==1")
+    repo.commit()
+    repo.refuses("pins", "set", "a", "2", code=2)
+    assert repo.refuses("pins", "set", "a", "a==2 b==3").rules() == ["pin-not-removed"]
+    assert repo.ask("pins", "set", "a", "a>=2,<3").json["set"]["spec"] == "a>=2,<3"
+    moved = ("a[x]>=2,<3\n", "RUN pip install 'a>=2,<3'\n")
+    assert (repo.read("fork/c.txt"), repo.read(DOCKERFILE)) == moved
+    repo.commit()
+    repo.fork("check", "--strict")
+    assert repo.ask("pins", "remove", "a").rules("note") == ["pin-mentioned"] * 2
+    assert (repo.read("fork/c.txt"), repo.read(DOCKERFILE), repo.read(PINS)) == (*moved, "")
+
+
+def test_commands_that_read_the_commit_speak_of_an_uncommitted_pin(world):
+    repo = world.fork({"fork/constraints.txt": "a==1\n"})
+    world.release(FIX)
+    commands = [["status"], ["preflight", "v2.0.0"], ["report"], ["review", "HEAD"], ["check"]]
+    commands += [
+        ["sync", "v2.0.0", "--branch", "b"],
+        ["pins", "verify", "--python", sys.executable],
+    ]
+    repo.write({CONFIG: repo.read(CONFIG) + "# only a comment\n"})
+    for command in commands:
+        assert "uncommitted-edits" not in repo.ask(*command).out
+    add(repo, "a==1")
+    for command in commands:
+        assert "uncommitted-edits" in repo.ask(*command).rules("note"), command
+    assert "fork pins add" not in repo.fork("status").out
+    assert "uncommitted-edits" not in repo.ask("export", "--ref", "x").out

@@ -1,0 +1,41 @@
+"""A `replace` in go.mod."""
+
+import re
+from collections.abc import Sequence
+
+from fork.model.text import Splice
+from fork.pins.files.comments import line_end, line_start, lines_with_comment
+from fork.pins.files.overrides import Override, OverridingFile
+from fork.pins.files.plain import Span, UnsafeEdit
+
+_REPLACE = re.compile(
+    r'(?m)^[ \t]*(?:replace[ \t]+)?"?([\w.~/+-]+)"?(?:[ \t]+v\S+)?[ \t]+=>[ \t]+\S+(?:[ \t]+v\S+)?'
+    r"[ \t]*(?://.*)?\r?(?:\n|\Z)"
+)
+# What stands in `require` for a module that only its replacement supplies.
+_NO_REAL_VERSION = r"[ \t]+v\d+\.0\.0(?:-00010101000000-0{12})?(?<!v[1-9]\.0\.0)(?![\w.+-])(?! +=>)"
+
+
+class GoMod(OverridingFile):
+    what = "a `replace`"
+
+    def read_overrides(self) -> list[Override]:
+        return [Override((found[1],), *found.span()) for found in _REPLACE.finditer(self.text)]
+
+    def without_override(self, override: Override, span: Span) -> list[Splice]:
+        text, [module] = self.text, override.keys
+        if re.search(rf"(?m)^[ \t]*(?:require[ \t]+)?{re.escape(module)}{_NO_REAL_VERSION}", text):
+            advice = "Require a released version of it first."
+            raise UnsafeEdit(f"{module} is required at no real version", span, advice)
+        start, end, _ = lines_with_comment(text, override.start, override.end, span.pin, "//")
+        above, below = line_start(text, max(start - 1, 0)), line_end(text, end)
+        if (text[above:start].strip(), text[end:below].strip()) == ("replace (", ")"):
+            start, end, _ = lines_with_comment(text, above, below, span.pin, "//")
+        # Go writes one empty line between directives, and none at the end.
+        above, below = line_start(text, max(start - 1, 0)), line_end(text, end)
+        is_spare = not text[above:start].strip() and not text[end:below].strip()
+        return [Splice(above if is_spare else start, end)]
+
+    def takes(self, splices: Sequence[Splice]) -> bool:
+        after = GoMod(self.after(splices))
+        return len(after.overrides) == len(self.overrides) and super().takes(splices)

@@ -1,0 +1,51 @@
+"""Files in which a pin is an entry that overrides a dependency."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from fork.model.pins import Pin
+from fork.model.text import Splice
+from fork.pins.files.plain import PlainFile, Span, UnsafeEdit
+from fork.pins.mentions import times_named
+
+
+class Override(NamedTuple):
+    keys: tuple[str, ...]  # the last names the dependency
+    start: int
+    end: int
+
+
+class OverridingFile(PlainFile):
+    what = ""  # for a message
+
+    def read_overrides(self) -> list[Override]:
+        raise NotImplementedError
+
+    def without_override(self, override: Override, span: Span) -> list[Splice]:
+        raise NotImplementedError
+
+    @cached_property
+    def overrides(self) -> list[Override]:
+        return self.read_overrides()
+
+    def specs(self, pin: Pin) -> list[Span]:
+        """The same version among the plain dependencies is not the pin."""
+        spans = super().specs(pin)
+        spans = [span for span in spans if self._holding(span)] or spans
+        held = {override for span in spans for override in self._holding(span)}
+        for override in held if len(held) > 1 and not pin.then else ():
+            name = override.keys[-1].rpartition("/")[2]
+            if not times_named(name, f"{pin.name} {pin.spec}"):
+                advice = "Give each entry a pin of its own, with its name in the spec."
+                raise UnsafeEdit(f"the spec also fits the entry of {name}", spans[0], advice)
+        return spans
+
+    def without_specs(self, spans: Sequence[Span]) -> list[Splice]:
+        holding = self._holding(spans[0])
+        if len(holding) != 1:
+            raise UnsafeEdit(f"it is not {self.what}", spans[0])
+        return self.without_override(holding[0], spans[0])
+
+    def _holding(self, span: Span) -> list[Override]:
+        return [x for x in self.overrides if x.start < span.end and span.start < x.end]

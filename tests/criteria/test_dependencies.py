@@ -1,0 +1,167 @@
+"""Criteria that speak of another repository, and criteria as people type them."""
+
+import shutil
+
+import pytest
+from harness import DOCKERFILE, LEDGER, PINS, Repo, numbered, patched, pinned
+
+from fork.model.criteria import parse_criteria
+from fork.model.errors import InvalidText
+from fork.model.patch_criteria import criteria_in
+from fork.model.typed_criteria import parse_typed_criteria
+
+URL = "https://forge.example/team/lib"
+OURS = "git@forge.example:team/app.git"
+ID = "0123456789abcdef"
+
+
+@pytest.fixture
+def library(tmp_path):
+    """Its fix is merged, and not released."""
+    repo = Repo.create(tmp_path / "library")
+    repo.commit({"lib.c": numbered("c")}, "Begin", tag="v1.5.0")
+    repo.commit({"lib.c": numbered("c", l4="fixed")}, "Fix the crash (#7)")
+    repo.git("tag", "v1.5.1rc1")
+    return repo
+
+
+def verdict(repo, *flags):
+    [pin] = repo.ask("pins", *flags).json["pins"]
+    return pin["verdict"]
+
+
+@pytest.mark.parametrize("until", ["pr:7", "commit:{id}", "release:1.5.1"])
+def test_a_pin_ends_with_the_dependencys_release(world, library, until):
+    repo = pinned(world, f"{until.format(id=library.head[:9])}@{URL}")
+    repo.git("config", f"url.{library.path}.insteadOf", URL)
+    world.release({"x": "x"}, "v2.0.0", "Something else (#7)")
+    assert verdict(repo) == "unmet"
+    assert not repo.ask("sync", "v2.0.0").json["pins"][0]["retired"]
+    library.git("tag", "v1.5.1")
+    assert [each["name"] for each in repo.ask("status").json["due"]] == ["lib"]
+    world.release({"x": "y"}, "v2.1.0")
+    [pin] = repo.ask("sync", "v2.1.0").json["pins"]
+    assert (pin["retired"], repo.read(DOCKERFILE)) == (True, "RUN pip install a\n")
+    assert "v1.5.1" in pin["evidence"]
+    assert not repo.git("cat-file", "-t", library.head, check=False)
+    assert not repo.git("tag")
+
+
+def test_a_revert_in_the_latest_release_counts(world, library):
+    library.git("tag", "v1.5.1")
+    library.git("revert", "--no-edit", "HEAD")
+    library.git("tag", "v1.5.2")
+    assert verdict(pinned(world, f"pr:7@{library.path}")) == "unmet"
+
+
+def test_entries_and_patches_are_judged_there_too(world, library):
+    library.git("tag", "v1.5.1")
+    repo = patched(world, f"Until: pr:7@{library.path}\n\n".encode())
+    repo.commit({"x": "x", LEDGER: f"{repo.read(LEDGER)}add x until:pr:7@../library why\n"})
+    assert [each["kind"] for each in repo.ask("status").json["due"]] == ["patch", "entry"]
+
+
+def test_the_check_asks_no_dependency_and_a_sync_survives_one_that_is_gone(world, library):
+    repo = pinned(world, f"release:1.0@{library.path}")
+    repo.fork("check", "--strict")
+    assert not repo.has(".git/fork/dependencies")
+    assert verdict(repo, "--offline") == "unknown"
+    shutil.rmtree(library.path)
+    world.release({"x": "x"})
+    [pin] = repo.ask("sync", "v2.0.0").json["pins"]
+    assert (pin["verdict"], pin["retired"]) == ("unknown", False)
+
+
+def test_a_review_asks_only_what_the_base_branch_names(world, library):
+    repo = pinned(world, "pr:1")
+    repo.commit({PINS: repo.read(PINS).replace("pr:1", f"release:1.0@{library.path}")})
+    assert repo.ask("review", "HEAD^").json["pins"][0]["verdict"] == "unknown"
+    assert not repo.has(".git/fork/dependencies")
+    repo.commit({PINS: repo.read(PINS).replace("release:1.0", "release:1.1")})
+    assert repo.ask("review", "HEAD^").json["pins"][0]["verdict"] == "met"
+
+
+@pytest.mark.parametrize("until", ["pr:7", "commit:{id}", "release:2.0"])
+@pytest.mark.parametrize("address", ["upstream", "mirror"])
+def test_upstream_under_any_address_is_judged_at_the_base(world, until, address):
+    fix = world.release({"src/app.py": numbered("app", l3="fixed")}, message="Fix it (#7)")
+    world.upstream.clone("mirror")
+    repo = pinned(world, f"{until.format(id=fix)}@{world.folder / address}")
+    assert (verdict(repo), verdict(repo, "--at", "v2.0.0")) == ("unmet", "met")
+
+
+def test_a_commit_from_a_clone_that_is_gone_is_met_once_upstream_has_it(world):
+    fix = world.release({"src/app.py": numbered("app", l3="fixed")})
+    repo = pinned(world, f"commit:{fix}@{world.folder / 'gone'}")
+    assert (verdict(repo), verdict(repo, "--at", "v2.0.0")) == ("unknown", "met")
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "url"),
+    [
+        ("pr:#7@git@host.org:a/b.git", "7", "git@host.org:a/b.git"),
+        (f"release:@scope/lib@1.2.0@{URL}", "@scope/lib@1.2.0", URL),
+        ("release:lib@1.2.0", "lib@1.2.0", ""),
+        (f"requires:lib@{URL}", f"lib@{URL}", ""),
+    ],
+)
+def test_where_the_url_begins(text, value, url):
+    [criterion] = parse_criteria(text)
+    assert (criterion.value, criterion.url) == (value, url)
+    assert parse_criteria(str(criterion)) == (criterion,)
+
+
+@pytest.mark.parametrize("url", ["ext://sh", "https://me:secret@host/a", "ssh://-oProxy/a", "a/b"])
+def test_a_url_that_will_not_do(url):
+    with pytest.raises(InvalidText) as caught:
+        parse_criteria(f"pr:1@{url}")
+    assert "secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("address", "criterion"),
+    [
+        (f"{URL}/pull/12/files#diff", f"pr:12@{URL}"),
+        (f"{URL}/pulls/12", f"pr:12@{URL}"),
+        (f"{URL}/sub/-/merge_requests/12", f"pr:12@{URL}/sub"),
+        (f"{URL}/commit/{ID}.patch", f"commit:{ID}@{URL}"),
+        (f"{URL}/-/commit/{ID}", f"commit:{ID}@{URL}"),
+        (f"{URL}/pull/12/commits/{ID}", f"commit:{ID}@{URL}"),
+        ("https://forge.example/Team/app/pull/12", "pr:12"),
+        (f"{URL}/issues/12", f"{URL}/issues/12"),
+    ],
+)
+def test_a_web_address_becomes_a_criterion(address, criterion):
+    assert str(parse_typed_criteria(address, OURS)) == criterion
+    assert str(criteria_in(f"Until: {address}\n", OURS, "p", 1)) == criterion
+
+
+@pytest.mark.parametrize("field", ["Upstream-PR:", "Upstream-Status: Submitted", "Forwarded:"])
+def test_a_headers_link_to_another_project(field):
+    assert str(criteria_in(f"{field} {URL}/pull/12\n", OURS, "p", 1)) == f"pr:12@{URL}"
+    assert str(criteria_in(f"{field} {URL}/commit/{ID}\n", OURS, "p", 1)) == f"commit:{ID}@{URL}"
+
+
+TAKE_UNTIL = [
+    ["pins", "add", "a==1", "--reason", "why"],
+    ["ledger", "add", "add", "x", "--reason", "why"],
+    ["ledger", "declare", "--reason", "why"],
+    ["patches", "capture", "p", "--reason", "why"],
+]
+
+
+@pytest.mark.parametrize("command", TAKE_UNTIL)
+def test_slips_are_caught_as_they_are_typed(world, command):
+    repo = world.fork({"fork/c.txt": "a==1\n", "src/app.py": numbered("app", l3="ours")})
+    for slip, meant in (("42", "pr:42"), ("#42", "pr:42"), ("70b84f0", "commit:70b84f0")):
+        assert meant in repo.refuses(*command, "--until", slip, code=2).out
+    [finding] = repo.ask(*command, "--until", "release:0.9").json["findings"]
+    assert (finding["rule"], "@URL" in finding["hint"]) == ("criterion-met-already", True)
+    assert "requires:RANGE" in repo.fork(*command[:2], "--help").out
+
+
+def test_a_stored_slip_opens_with_a_warning(world):
+    repo = pinned(world, "#42", ledger="add x until:70b84f0 why\nadd y until:defaced why\n")
+    repo.commit({"x": "x", "y": "y"})
+    slips = [("criterion-without-kind", path) for path in (LEDGER, PINS)]
+    assert repo.ask("check").found("warning") == slips
