@@ -19,7 +19,7 @@ from fork.versions.check import check_versions
 def _check_lifetimes(fork: Fork) -> list[Finding]:
     stored = [(entry.until, fork.places.ledger, entry.line) for entry in fork.ledger.entries]
     stored += [(pin.until, fork.places.pins, pin.line) for pin in fork.pins]
-    return [finding for each in stored for finding in slips_in(*each)]
+    return [finding for each in stored for finding in slips_in(fork.config, *each)]
 
 
 # A capability joins the check here.

@@ -46,7 +46,10 @@ upstream_from = click.option(
     help="Take that URL, and upstream's branch, from the config of REV, a trusted commit.",
 )
 waive = click.option(
-    "--waive", metavar="RULE", multiple=True, help="Let a waivable error with this rule id pass."
+    "--waive",
+    metavar="RULE[:NAME]",
+    multiple=True,
+    help="Let a rule's waivable errors pass, or one.",
 )
 host = click.option("--host", is_flag=True, help="Check wheels against this machine too.")
 listing_rev = click.option(

@@ -33,4 +33,4 @@ def set_(name: str, value: str) -> Report:
     from fork.present.versions import present_set_value
     from fork.versions.rewrite import set_value
 
-    return present_set_value(name, value, set_value(common.open_fork(), name, value))
+    return present_set_value(name, value, *set_value(common.open_fork(), name, value))

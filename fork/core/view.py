@@ -30,12 +30,15 @@ class View(NamedTuple):
         path = config.places.config
         hint = "Correct it. Where upstream moves it, list its old and its new path for one place."
         found = [
-            Rule.TAKE_MISSING.error(f"{base_name} has no {x.source or 'file'}", hint, path, x.line)
+            Rule.TAKE_MISSING.error(
+                f"{base_name} has no {x.source or 'file'}", hint, path, x.line
+            ).named(x.source or ".")
             for x in self.missing
         ]
         hint = "Correct it, or remove it. Its `files` are paths in this repository."
         message = f"this rule matches nothing in {base_name}"
-        return found + [Rule.REWRITE_UNUSED.error(message, hint, path, x.line) for x in self.unused]
+        unused = (Rule.REWRITE_UNUSED.error(message, hint, path, x.line) for x in self.unused)
+        return found + [each.named(str(each.line)) for each in unused]
 
 
 def make_view(upstream: Tree, config: Config) -> View:

@@ -14,6 +14,7 @@ from fork.git.trees import Tree
 from fork.model.errors import BadInput
 from fork.model.patterns import Pattern
 from fork.model.ranges import parse_requirement
+from fork.model.requirement_lines import requirement_lines
 from fork.model.text import TextFile
 
 MAX_BYTES = 4 << 20
@@ -51,6 +52,7 @@ class UpstreamRequirements:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self.unreadable: list[str] = []
+        self.pythons = ""  # `requires-python`
         # By place: text that may require something, in a form that is not read here.
         self.opaque = [("setup.py", text) for text in _STRING.findall(self._text("setup.py"))]
         files = sorted(path for path in tree.matching(_FILES) if not _FOR_DEVELOPERS.search(path))
@@ -71,8 +73,8 @@ class UpstreamRequirements:
         seen.add(path)
         if self._tree.get(path) is None:
             self.unreadable.append(path)
-        for line in re.sub(r"\\\r?\n", " ", self._text(path)).splitlines():
-            line = re.split(r"(?:^|\s)#|\s--[a-z]", line)[0].strip()
+        for whole in requirement_lines(self._text(path)):
+            line = re.split(r"\s--[a-z]", whole.text)[0].strip()
             if include := _INCLUDE.match(line):
                 yield from self._from_file(
                     posixpath.normpath(posixpath.join(posixpath.dirname(path), include[1])), seen
@@ -86,6 +88,7 @@ class UpstreamRequirements:
         try:
             document = tomllib.loads(self._text("pyproject.toml"))
             project = document.get("project", {})
+            self.pythons = str(project.get("requires-python", ""))
             profiles = [Profile(_declared(project.get("dependencies", []), "pyproject.toml"))]
             profiles += _extras(project.get("optional-dependencies", {}), "pyproject.toml")
             poetry = document.get("tool", {}).get("poetry", {}).get("dependencies", ())
@@ -110,6 +113,7 @@ class UpstreamRequirements:
         except configparser.Error:
             self.unreadable.append("setup.cfg")
             return []
+        self.pythons = self.pythons or parser.get("options", "python_requires", fallback="")
         required = parser.get("options", "install_requires", fallback="").strip()
         declared = _declared(required.split("\n"), "setup.cfg")
         for file in required[5:].split(",") if required.startswith("file:") else ():

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 
 from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import Version
 
 from fork.criteria.requirements import UpstreamRequirement, UpstreamRequirements
 from fork.git.trees import Tree
 from fork.model.criteria import Judgement
 from fork.model.pins import normalised
-from fork.model.ranges import ENVIRONMENTS, applies, is_same_package, lies_within
+from fork.model.ranges import PYTHONS, applies, common_hosts, is_same_package, lies_within
 
 
 def judge_requires(tree: Tree, text: str) -> Judgement:
@@ -26,7 +27,8 @@ def judge_requires(tree: Tree, text: str) -> Judgement:
         listed = ", ".join(map(str, group))
         if any(declared.requirement.url for declared in group):
             return Judgement("unknown", f"upstream requires a URL, not a version: {listed}")
-        if not all(ranges and lies_within(ranges, wanted.specifier) for ranges in _cases(group)):
+        cases = _cases(group, upstream.pythons)
+        if not all(ranges and lies_within(ranges, wanted.specifier) for ranges in cases):
             return Judgement("unmet", f"upstream admits versions outside {wanted}: {listed}")
 
     for place, words in upstream.opaque:
@@ -43,11 +45,29 @@ def judge_requires(tree: Tree, text: str) -> Judgement:
     return Judgement("met", f"upstream requires {', '.join(declarations)}")
 
 
-def _cases(group: list[UpstreamRequirement]) -> Iterator[list[SpecifierSet]]:
+def _cases(group: list[UpstreamRequirement], supported: str) -> Iterator[list[SpecifierSet]]:
     """The ranges that hold together: on each common host, and wherever a rare marker holds."""
     requirements = [declared.requirement for declared in group]
-    for environment in ENVIRONMENTS:
-        yield [each.specifier for each in requirements if applies(each, environment)]
+    pythons = _telling_pythons(" ".join([supported, *(str(each.marker) for each in requirements)]))
+    try:
+        admitted = list(SpecifierSet(supported).filter(pythons)) if supported.strip() else []
+    except InvalidSpecifier:
+        admitted = []
+    tried = admitted or [each for each in pythons if Version(each) >= Version(PYTHONS[0])]
+    for host in common_hosts(tried):
+        yield [each.specifier for each in requirements if applies(each, host)]
+    # A marker that holds only on Pythons which upstream rules out is not rare, but dead.
+    known = common_hosts(pythons if admitted else tried)
     for rare in requirements:
-        if not any(applies(rare, environment) for environment in ENVIRONMENTS):
+        if not any(applies(rare, host) for host in known):
             yield [each.specifier for each in requirements if each is rare or not each.marker]
+
+
+def _telling_pythons(text: str) -> list[str]:
+    """The common ones, and those on either side of each version that the text names."""
+    found = set(PYTHONS)
+    for major, minor, micro in re.findall(r"\b([23])(?:\.(\d\d?))?(?:\.(\d\d?))?\b", text):
+        minor, micro = int(minor or 0), int(micro or 0)
+        found |= {f"{major}.{minor}.{each}" for each in (0, max(micro - 1, 0), micro, micro + 1)}
+        found |= {f"{major}.{minor + 1}.0", f"{major}.{minor - 1}.0" if minor else "2.7.0"}
+    return sorted(found)

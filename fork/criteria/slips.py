@@ -1,19 +1,26 @@
-"""Warns of a stored criterion that is only a number or a commit id."""
+"""Warns of a stored criterion that can never be met as it is written."""
 
+from collections.abc import Iterator
+
+from fork.model.config import Config
 from fork.model.criteria import Lifetime
 from fork.model.findings import Finding, Rule
 from fork.model.typed_criteria import likely_meant
-from fork.model.wording import excerpt
+from fork.model.wording import did_you_mean, excerpt
 
 
-def slips_in(until: Lifetime, path: str, line: int | None = None) -> list[Finding]:
-    return [
-        Rule.CRITERION_WITHOUT_KIND.warning(
-            f"{excerpt(criterion.value)} names no kind of criterion, so it is never met",
-            f"Did you mean {meant}?",
-            path,
-            line,
-        )
-        for criterion in until
-        if (meant := likely_meant(criterion))
-    ]
+def slips_in(
+    config: Config, until: Lifetime, path: str, line: int | None = None
+) -> Iterator[Finding]:
+    for criterion in until:
+        if meant := likely_meant(criterion):
+            message = f"{excerpt(criterion.value)} names no kind of criterion, so it is never met"
+            yield Rule.CRITERION_WITHOUT_KIND.warning(message, f"Did you mean {meant}?", path, line)
+        elif criterion.kind == "probe":
+            probes = [probe.name for probe in config.gate.probes]
+            if criterion.value not in probes:
+                hint = (
+                    f"{did_you_mean(criterion.value, probes)}Add it under `probes` in the config."
+                )
+                message = f"{criterion} names no probe, so it is never met"
+                yield Rule.UNKNOWN_PROBE.warning(message, hint, path, line)

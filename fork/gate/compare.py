@@ -10,6 +10,7 @@ from fork.core.fork_tree import ForkTree
 from fork.core.progress import Progress
 from fork.core.shell import run_command
 from fork.core.workspace import Workspace
+from fork.gate.metrics import METRICS, Metric, compare_metrics
 from fork.gate.outputs import diff_lines, differing_files, files_in
 from fork.gate.probing import ProbeResult, chosen_probes, results_folder, run_probe
 from fork.gate.records import no_probes
@@ -38,6 +39,9 @@ class Comparison(NamedTuple):
     differing: list[str]
     diff: str
     comparable: bool
+    agrees: bool  # its files are identical, but for metrics that are within their tolerance
+    gating: bool
+    metrics: list[Metric]
     old_seconds: float | None = None
     new_seconds: float | None = None
     ratio: float | None = None
@@ -72,7 +76,7 @@ def compare(
     for arm, result in (pair for each in results for pair in zip(arms, each[-1], strict=True)):
         if not result.has_passed:
             findings.append(failure(result, f" on the {arm.name} arm"))
-    return Compared(folder, stack_diff, list(map(_compare_turns, results)), findings)
+    return Compared(folder, stack_diff, list(map(_compare_turns, probes, results)), findings)
 
 
 def _take_turns(
@@ -93,14 +97,22 @@ def _take_turns(
     return turns
 
 
-def _compare_turns(turns: list[Turn]) -> Comparison:
+def _compare_turns(probe: Probe, turns: list[Turn]) -> Comparison:
     old, new = turns[-1]
     differing = {
         path: diff_lines(f"old/{path}", a.output / path, f"new/{path}", b.output / path)
         for a, b in turns
         for path in differing_files(a.output, b.output)
     }
-    have_passed = old.has_passed and new.has_passed
+    have_passed, unexplained, metrics = (
+        old.has_passed and new.has_passed,
+        set(differing),
+        list[Metric](),
+    )
+    if probe.tolerances:
+        compared = [compare_metrics(probe.tolerances, a.output, b.output) for a, b in turns]
+        metrics, agree = next((each for each in compared if not each.agree), compared[-1])
+        unexplained = unexplained - {METRICS} if agree else unexplained | {METRICS}
     comparison = Comparison(
         name=old.name,
         old_outcome=old.outcome,
@@ -108,7 +120,10 @@ def _compare_turns(turns: list[Turn]) -> Comparison:
         identical=not differing if differing or files_in(old.output) else None,
         differing=list(differing),
         diff="\n".join([line for lines in differing.values() for line in lines][:MAX_DIFF_LINES]),
-        comparable=have_passed and not differing,
+        comparable=have_passed and not unexplained,
+        agrees=not unexplained,
+        gating=probe.is_gating,
+        metrics=metrics,
     )
     if len(turns) == 1 or not have_passed:
         return comparison

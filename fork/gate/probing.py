@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from fork.core.shell import CommandResult, run_command
 from fork.core.workspace import Workspace
+from fork.gate.missing_scripts import missing_script, without_failures_to_start
 from fork.git.repository import Repository
 from fork.model.config import Config
 from fork.model.errors import BadInput
@@ -28,6 +29,7 @@ class ProbeResult(NamedTuple):
     log: Path
     output: Path
     tail: str
+    is_gating: bool
 
     @property
     def has_passed(self) -> bool:
@@ -41,12 +43,13 @@ def run_probe(
     output, log = results / probe.name / "output", results / probe.name / "log"
     output.mkdir(parents=True)
     with workspace.checked_out() as (folder, source):
-        env = {**env, **source, "FORK_OUTPUT": str(output)}
+        env = {**dict(probe.env), **env, **source, "FORK_OUTPUT": str(output)}
         ran = run_command(probe.run, folder, env, probe.timeout, log)
-    return ProbeResult(probe.name, *_judge(probe, ran), ran.seconds, log, output, ran.tail())
+        judged = _judge(probe, ran, folder)
+    return ProbeResult(probe.name, *judged, ran.seconds, log, output, ran.tail(), probe.is_gating)
 
 
-def _judge(probe: Probe, ran: CommandResult) -> tuple[ProbeOutcome, str]:
+def _judge(probe: Probe, ran: CommandResult, folder: Path) -> tuple[ProbeOutcome, str]:
     if probe.evidence is None:
         return "pass" if ran.code == 0 else "fail", f"it {ran.describe()}"
     if ran.code == 0:
@@ -54,6 +57,9 @@ def _judge(probe: Probe, ran: CommandResult) -> tuple[ProbeOutcome, str]:
     if ran.code is None or not ran.did_start:
         return "mismatch", f"it was meant to fail, but {ran.describe()}"
     text = ran.log.read_text("utf-8", "replace")
+    if script := missing_script(probe.run, folder, text):
+        return "mismatch", f"it was meant to fail, but {script} is missing"
+    text = without_failures_to_start(text)
     if text.strip() and (probe.evidence in text or re.search(probe.evidence, text, re.MULTILINE)):
         return "fail-as-expected", f"it {ran.describe()}, and showed {excerpt(probe.evidence)}"
     return "mismatch", f"it {ran.describe()}, but its output lacks {excerpt(probe.evidence)}"

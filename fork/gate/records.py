@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fork.core.fork_tree import ForkTree
 from fork.gate.probing import PASSING, ProbeResult
 from fork.git.refs import append_note, read_note
-from fork.model.findings import Finding, Rule
+from fork.model.findings import Finding, Rule, errors_in
 from fork.model.wording import shell_word
 
 NOTES = "refs/notes/fork-gate"
@@ -53,7 +53,8 @@ def read_records(fork: ForkTree) -> list[Record]:
 
 
 def no_probes(fork: ForkTree) -> Finding:
-    message = "has no probes, and a gate with none does not pass"
+    kind = "probes that gate" if fork.config.gate.probes else "probes"
+    message = f"has no {kind}, and a gate with none does not pass"
     hint = f"Add one under `probes`, such as: boots: {{run: {fork.places.folder}/probes/boot.sh}}"
     return Rule.GATE_EMPTY.error(message, hint, fork.places.config)
 
@@ -63,6 +64,11 @@ class GateState(NamedTuple):
     artifact: str | None  # as it was asked for
     latest: dict[str, Record | None]  # by probe
     findings: list[Finding]
+    gating: list[str]  # the probes that decide
+
+    @property
+    def has_passed(self) -> bool:
+        return not errors_in(self.findings)
 
 
 def verify(fork: ForkTree, artifact: str | None) -> GateState:
@@ -72,14 +78,16 @@ def verify(fork: ForkTree, artifact: str | None) -> GateState:
     probed = artifact or (records[-1].artifact if records else None)
     by_probe = {str(record.probe): record for record in records if record.artifact == probed}
     latest = {probe.name: by_probe.get(probe.name) for probe in fork.config.gate.probes}
-    findings = [] if latest else [no_probes(fork)]
+    gating = fork.config.gate.gating
+    findings = [] if gating else [no_probes(fork)]
     rerun = "fork gate run" + (f" --artifact {shell_word(str(probed))}" if probed else "")
     for name, record in latest.items():
-        if record is None:
+        if record is None and name in gating:
             message = f"{name} has no record for this tree{' and artifact' if probed else ''}"
             hint = f"Run `{rerun}`, or fetch the records: `{FETCH_RECORDS}`"
             findings.append(Rule.GATE_UNRECORDED.error(message, hint))
-        elif record.outcome not in PASSING:
+        elif record and record.outcome not in PASSING:
             message = f"the last run of {name} on this tree ended in: {record.outcome}"
-            findings.append(Rule.PROBE_FAILED.error(message, f"Mend it, and run `{rerun}`."))
-    return GateState(fork.tree.oid, artifact, latest, findings)
+            finding = Rule.PROBE_FAILED.error(message, f"Mend it, and run `{rerun}`.")
+            findings.append(finding if name in gating else finding.as_warning())
+    return GateState(fork.tree.oid, artifact, latest, findings, gating)

@@ -59,6 +59,7 @@ def run_gate(
         write_records(fork, [result], artifact)
         progress.step(f"{label}: {result.outcome} in {result.seconds:.1f} s")
     findings = [failure(result) for result in results if not result.has_passed]
+    findings += [] if fork.config.gate.gating else [no_probes(fork)]
     if fork.commit == fork.repo.find_commit("HEAD") and has_uncommitted_edits(fork):
         message = "uncommitted edits were not probed"
         findings.append(Rule.UNCOMMITTED_EDITS.note(message, "Commit them first."))
@@ -68,4 +69,5 @@ def run_gate(
 def failure(result: ProbeResult, where: str = "") -> Finding:
     rule = Rule.PROBE_MISMATCH if result.outcome == "mismatch" else Rule.PROBE_FAILED
     message = f"{result.name}{where}: {result.reason}"
-    return rule.error(message, f"Its log is {result.log}", detail=result.tail)
+    finding = rule.error(message, f"Its log is {result.log}", detail=result.tail)
+    return finding if result.is_gating else finding.as_warning()

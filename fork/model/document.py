@@ -95,11 +95,20 @@ class Document:
         return tuple(found)
 
     def replace_scalar(self, node: Node, value: str) -> Splice:
-        """Rewrites one value in place, in quotes if it had or needs them."""
-        opening = self.file.text[node.start : node.start + 1]
-        if opening == "'":
-            return Splice(node.start, node.end, "'" + value.replace("'", "''") + "'")
-        return Splice(node.start, node.end, scalar(value, quoted=opening == '"'))
+        """Rewrites one value in place, in quotes if it had or needs them. Its anchor stays."""
+        written = self.file.text[node.start : node.end].rstrip()
+        bare = re.sub(r"\A(?:[&!]\S*\s+)*", "", written)
+        start, end = node.start + len(written) - len(bare), node.start + len(written)
+        if bare.startswith("'"):
+            return Splice(start, end, "'" + value.replace("'", "''") + "'")
+        return Splice(start, end, scalar(value, quoted=bare.startswith('"')))
+
+    def scalar_at(self, *keys: str) -> Node:
+        """Where the value is written: for an alias, at its anchor."""
+        node = self.root
+        for key in keys:
+            node = self.named(node)[key]
+        return node.anchored or node
 
     def _expected(self, node: Node, what: str) -> None:
         subject = excerpt(str(node.key.value)) if node.key else "this"

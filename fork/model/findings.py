@@ -124,6 +124,7 @@ class Rule(StrEnum):
     VERSION_MISMATCH = auto()
     VERSION_SITE_EMPTY = auto()
     OLD_RELEASE_MENTION = auto()
+    OLD_VALUE_MENTION = auto()
     CARRY_MISSING = auto()
     SETTING_REMOVED = auto()
     SETTING_UNCONFIRMED = auto()
@@ -222,6 +223,10 @@ class Finding(NamedTuple):
     detail: str = ""  # several lines of evidence: a hunk, a log
     undecided: bool = False  # an error for want of evidence, not against it
     upstream: str = ""  # its label, in a report on several
+    names: tuple[str, ...] = ()  # by which --waive picks it out, the most exact first
+
+    def named(self, *names: str) -> "Finding":
+        return self._replace(names=names)
 
     def as_warning(self) -> "Finding":
         """An error that is only reported here, and stops nothing."""

@@ -1,6 +1,6 @@
 """Python requirements: where their markers hold, and how their ranges relate."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
@@ -29,17 +29,14 @@ def environment(python: str, machine: str, platform: str = "linux") -> dict[str,
     }
 
 
-# Markers are tried on each of these, since the fork's hosts are not known.
-ENVIRONMENTS = [
-    environment(f"3.{minor}", machine, platform)
-    for minor in range(8, 16)
-    for platform, machine in (
-        ("linux", "x86_64"),
-        ("linux", "aarch64"),
-        ("darwin", "arm64"),
-        ("win32", "AMD64"),
-    )
-]
+def common_hosts(pythons: Iterable[str]) -> list[dict[str, str]]:
+    """Markers are tried on each of these, since the fork's hosts are not known."""
+    platforms = ("x86_64", "linux"), ("aarch64", "linux"), ("arm64", "darwin"), ("AMD64", "win32")
+    return [environment(python, *platform) for python in pythons for platform in platforms]
+
+
+PYTHONS = [f"3.{minor}.0" for minor in range(8, 16)]
+ENVIRONMENTS = common_hosts(PYTHONS)
 
 
 def parse_requirement(text: str) -> Requirement | None:

@@ -25,6 +25,7 @@ class Node(NamedTuple):
     start: int = 0  # offsets into the file's text
     end: int = 0
     key: "Node | None" = None  # for a mapping's value
+    anchored: "Node | None" = None  # for an alias
 
     def plain(self) -> object:
         if isinstance(self.value, dict):
@@ -112,7 +113,7 @@ class _Builder:
                 raise self._error(message, "Put quotes around the value.", line)
             node, size = self.anchors[event.anchor]
             self._grow(size, depth, line)
-            return Node(node.value, line, start, self._place(event.end_mark)[1])
+            return Node(node.value, line, start, self._place(event.end_mark)[1], anchored=node)
         self._grow(1, depth, line)
         if isinstance(event, yaml.ScalarEvent):
             if re.search("[\0\ud800-\udfff]", event.value):

@@ -54,7 +54,7 @@ def check_series(fork: Fork) -> SeriesProof:
     findings = list(series.findings)
     for patch in series.patches:
         findings += overlaps(fork.source({}), patch)
-        findings += slips_in(series.criteria[patch.name], patch.path)
+        findings += slips_in(fork.config, series.criteria[patch.name], patch.path)
         if not series.criteria[patch.name]:
             hint = "Put a line such as 'Until: pr:4711' above its diff, or 'Until: permanent'."
             findings.append(

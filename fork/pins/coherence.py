@@ -41,9 +41,8 @@ def pin_conflicts(upgrade: Upgrade) -> list[Finding]:
                 has_way_out = any(_excludes(each.requirement, other) for other in fitting)
                 severity: Severity = "warning" if has_way_out else "error"
                 message = f"the pin {pin.spec} has no version in common with {tag}'s {each}"
-                findings.append(
-                    Finding(Rule.PIN_CONFLICT, severity, message, hint, places.pins, pin.line)
-                )
+                finding = Finding(Rule.PIN_CONFLICT, severity, message, hint, places.pins, pin.line)
+                findings.append(finding.named(pin.name))
     namesakes: dict[str, list[tuple[Pin, Requirement]]] = {}
     for pin, requirement in wanted:
         namesakes.setdefault(normalised(requirement.name), []).append((pin, requirement))
@@ -54,7 +53,8 @@ def pin_conflicts(upgrade: Upgrade) -> list[Finding]:
                 f"the pin {other.spec} has no version in common with the pin {one.spec} on "
                 f"line {one.line}"
             )
-            findings.append(Rule.PIN_CONFLICT.error(message, hint, places.pins, other.line))
+            finding = Rule.PIN_CONFLICT.error(message, hint, places.pins, other.line)
+            findings.append(finding.named(other.name, one.name))
     return findings
 
 

@@ -152,7 +152,7 @@ def add_pins(report: Report, plan: Plan) -> None:
 
 
 def add_waivers(report: Report, plan: Plan) -> None:
-    report.add_section("Waived", [Row(each.rule, each.message) for each in plan.preflight.waived])
+    report.add_section("Waived", [Row(name, each.message) for name, each in plan.preflight.waived])
     report.data["waived"] = plan.preflight.waived_rules
 
 

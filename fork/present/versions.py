@@ -5,7 +5,7 @@ from fork.model.patterns import Pattern
 from fork.model.release_config import Site
 from fork.model.wording import count
 from fork.output.report import Report, Row
-from fork.present.schema import fields
+from fork.present.schema import Json, fields
 from fork.versions.mentions import ValueInUse
 
 
@@ -28,8 +28,9 @@ def present_versions(values: list[ValueInUse], findings: list[Finding]) -> Repor
     return report
 
 
-def present_set_value(name: str, value: str, files: list[str]) -> Report:
-    report = Report(f"Set {name} to {value}", data={"name": name, "value": value, "files": files})
+def present_set_value(name: str, value: str, files: list[str], findings: list[Finding]) -> Report:
+    data: Json = {"name": name, "value": value, "files": files}
+    report = Report(f"Set {name} to {value}", findings=findings, data=data)
     report.add_section("Edited", list(map(Row, files)))
     report.next_steps.append("look at `git diff` and `fork versions`, then commit")
     return report

@@ -12,7 +12,7 @@ def commit_message(plan: Plan, summary: list[list[str]], tree: str) -> str:
     trailers = [
         *(f"Own-Decision: {way} {path}" for path, way in plan.edits.decisions.items()),
         *(f"Retired-Pin: {each.pin.name}" for each in plan.edits.pins if each.is_retired),
-        *(f"Waived: {rule}" for rule in plan.preflight.waived_rules),
+        *(f"Waived: {waiver}" for waiver in plan.preflight.waivers),
         # By these two, undo knows that the commit was not amended, or squashed with other work.
         f"Fork-Parent: {plan.upgrade.old.commit}",
         f"Fork-Tree: {tree}",

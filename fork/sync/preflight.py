@@ -8,8 +8,9 @@ from fork.core.upgrade import Upgrade
 from fork.model.errors import BadInput, ForkError
 from fork.model.findings import Finding, Rule
 from fork.model.patterns import Pattern, matches_any
+from fork.model.pins import normalised
 from fork.model.release_config import PLACEHOLDER
-from fork.model.wording import excerpt
+from fork.model.wording import excerpt, shell_word
 
 # The preflight reports these, so that a maintainer can sync first and then remove the rule.
 OF_THE_VIEW = (Rule.TAKE_MISSING, Rule.REWRITE_UNUSED)
@@ -23,24 +24,33 @@ WAIVABLE = (
 )
 
 
+class Waived(NamedTuple):
+    waiver: str  # RULE, or RULE:NAME
+    finding: Finding
+
+
 class Preflight(NamedTuple):
     checked: Sequence[str] = ()  # the names of the checks that are configured
     findings: Sequence[Finding] = ()
-    waived: Sequence[Finding] = ()
+    waived: Sequence[Waived] = ()
 
     @property
     def waived_rules(self) -> list[Rule]:
-        return sorted({finding.rule for finding in self.waived})
+        return sorted({each.finding.rule for each in self.waived})
+
+    @property
+    def waivers(self) -> list[str]:
+        return sorted({each.waiver for each in self.waived})
 
 
 def run_preflight(
     upgrade: Upgrade, waive: Sequence[str], with_host: bool, *, is_advisory: bool
 ) -> Preflight:
     """For a sync that is made already it is advisory, and nothing that it finds is an error."""
-    for rule in (rule for rule in waive if rule not in WAIVABLE):
+    for rule in (each for each in waive if each.partition(":")[0] not in WAIVABLE):
         hint = f"Only these can be waived: {', '.join(WAIVABLE)}."
         raise BadInput(Rule.BAD_USAGE, f"{excerpt(rule)} cannot be waived", hint)
-    checks, findings, waived = _checks(upgrade, with_host), list[Finding](), list[Finding]()
+    checks, findings, waived = _checks(upgrade, with_host), list[Finding](), list[Waived]()
     for check in checks.values():
         try:
             found = check()
@@ -62,19 +72,29 @@ def is_read_by_preflight(fork: Fork, path: str) -> bool:
     return fork.places.is_declaration(path) or matches_any(patterns, path)
 
 
-def waiving(found: Sequence[Finding], waive: Sequence[str]) -> tuple[list[Finding], list[Finding]]:
+def waiving(found: Sequence[Finding], waive: Sequence[str]) -> tuple[list[Finding], list[Waived]]:
     """The findings as they then stand, and the errors that were waived."""
-    findings, waived = [], []
+    findings, waived = [], list[Waived]()
     for finding in found:
         if not (finding.is_error and finding.rule in WAIVABLE):
             findings.append(finding)
-        elif finding.rule in waive:
-            waived.append(finding)
+        elif waiver := _waiver_for(finding, waive):
+            waived.append(Waived(waiver, finding))
             findings.append(finding.as_warning()._replace(message=f"(waived) {finding.message}"))
         else:
-            hint = f"{finding.hint} To go on anyway: --waive {finding.rule}"
+            waiver = ":".join([finding.rule, *finding.names[:1]])
+            hint = f"{finding.hint} To go on anyway: --waive {shell_word(waiver)}"
             findings.append(finding._replace(hint=hint))
     return findings, waived
+
+
+def _waiver_for(finding: Finding, waive: Sequence[str]) -> str | None:
+    names = {normalised(name).strip("-") for name in finding.names}
+    for waiver in waive:
+        rule, colon, name = waiver.partition(":")
+        if rule == finding.rule and (not colon or normalised(name).strip("-") in names):
+            return waiver
+    return None
 
 
 def _checks(upgrade: Upgrade, with_host: bool) -> dict[str, Callable[[], list[Finding]]]:

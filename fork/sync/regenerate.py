@@ -109,7 +109,7 @@ def _undone_edits(upgrade: Upgrade, before: Source, rule: Regenerate) -> list[Fi
             path,
             first.line,
             "\n".join(f"line {each.line}: {each.description}" for each in others),
-        )
+        ).named(path)
         for path, (first, *others) in found.items()
     ]
 

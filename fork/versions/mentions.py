@@ -16,6 +16,8 @@ from fork.versions.check import SiteValue, site_values
 from fork.versions.placeholders import VERSION_END, Values, is_in_older_folder, placeholders
 from fork.versions.sites import guarded_spans
 
+_HINT = "Update it, guard it with a site (`fork versions` shows how), or list it under `ignore`."
+
 
 class VersionMention(NamedTuple):
     file: TextFile
@@ -25,6 +27,12 @@ class VersionMention(NamedTuple):
     @property
     def line(self) -> int:
         return self.file.line_at(self.start)
+
+    def finding(self, rule: Rule, hint: str) -> Finding:
+        text, (first, last, _) = self.file.text, self.file.line_splice(self.line)
+        shown = text[max(first, self.start - 80) : min(last, self.end + 80)].strip()
+        message = f"still names {text[self.start : self.end]}"
+        return rule.warning(message, hint, self.file.path, self.line, detail=shown)
 
 
 class ValueInUse(NamedTuple):
@@ -45,6 +53,7 @@ def values_in_use(fork: Fork) -> Iterator[ValueInUse]:
             _site_for(named, release, each)
             for each in _mentions(named, value, fork.config, release, fork.source({}))
             if not any(start <= each.start < end for start, end in guarded_spans(fork, each.file))
+            and (named.name == RELEASE or each.file.path != fork.places.config)
         ]
         seen = [each for site in named.sites for each in site_values(fork, named, site)]
         yield ValueInUse(named.name, value, seen, unguarded)
@@ -53,12 +62,26 @@ def values_in_use(fork: Fork) -> Iterator[ValueInUse]:
 def old_mentions(upgrade: Upgrade) -> list[Finding]:
     config = upgrade.config
     old, new = placeholders(config, upgrade.old.base)["version"], placeholders(config, upgrade.new)
-    hint = "Update it, guard it with a site (`fork versions` shows how), or list it under `ignore`."
     return [
-        Rule.OLD_RELEASE_MENTION.warning(f"still names {old}", hint, each.file.path, each.line)
+        each.finding(Rule.OLD_RELEASE_MENTION, _HINT)
         for named in config.release.values
         if named.name == RELEASE and old and old != new["version"]
         for each in _mentions(named, old, config, new, upgrade.source)
+    ]
+
+
+def left_mentions(
+    old: NamedValue, value: str, config: Config, release: Values, source: Source
+) -> list[Finding]:
+    """Of a value that was just set to another."""
+    found = (
+        _mentions(old, old.value, config, release, source) if old.value not in ("", value) else ()
+    )
+    return [
+        each.finding(Rule.OLD_VALUE_MENTION, _HINT)
+        for each in found
+        if value not in each.file.text[max(each.end - len(value), 0) : each.start + len(value)]
+        or old.value not in value
     ]
 
 
@@ -66,13 +89,14 @@ def _mentions(
     named: NamedValue, text: str, config: Config, release: Values, source: Source
 ) -> Iterator[VersionMention]:
     places = config.places
-    skipped = (places.lock,) if named.name == RELEASE else (places.lock, places.config)
     edited = source.edited  # mostly upstream's text, which may name any release
     files = {
         path: item
         for path, item in source.owned.items()
         if path not in edited
-        and not (path in skipped or matches_any(named.ignore, path) or config.is_regenerated(path))
+        and not (
+            path == places.lock or matches_any(named.ignore, path) or config.is_regenerated(path)
+        )
         and not is_in_older_folder(config, release, path)
     }
     opening = r"(?<![0-9])(?<![0-9]\.)" if text[:1].isdigit() else r"(?<![A-Za-z0-9])"

@@ -10,13 +10,14 @@ from fork.git.building import edit_tree, store_files
 from fork.model.config import Config
 from fork.model.document import Document
 from fork.model.errors import BadInput
-from fork.model.findings import Rule
+from fork.model.findings import Finding, Rule
 from fork.model.paths import Item
 from fork.model.pins import parse_pins
 from fork.model.release_config import RELEASE, NamedValue
 from fork.model.text import Splice, TextFile
 from fork.model.wording import did_you_mean, excerpt
 from fork.versions.check import check_versions
+from fork.versions.mentions import left_mentions
 from fork.versions.placeholders import Values, placeholders
 from fork.versions.sites import files_of, occurrences, values_of
 
@@ -32,8 +33,8 @@ def rewrite_versions(upgrade: Upgrade) -> Step[list[str]]:
     return Step(upgrade.with_contents(edits), list(edits))
 
 
-def set_value(fork: Fork, name: str, value: str) -> list[str]:
-    """Returns the files that it edited."""
+def set_value(fork: Fork, name: str, value: str) -> tuple[list[str], list[Finding]]:
+    """Returns the files that it edited, and the mentions of the old value that it left."""
     config, places, work = fork.config, fork.places, WorkFiles(fork.repo)
     by_name = {named.name: named for named in config.release.values}
     release = placeholders(config, fork.base)
@@ -57,15 +58,21 @@ def set_value(fork: Fork, name: str, value: str) -> list[str]:
             places.config,
             Rule.BAD_CONFIG,
         )
-        node = document.root
-        for key in ("versions", name, "value"):
-            node = document.named(node)[key]
+        node = document.scalar_at("versions", name, "value")
         edits[places.config] = document.file.edited([document.replace_scalar(node, value)])
     # A site may lie in one of the tool's own files, which must still be readable afterwards.
-    ForkTree.of(edit_tree(fork.tree, store_files(fork.repo, fork.owned, edits)), places)
+    stored = store_files(fork.repo, fork.owned, edits)
+    changed = ForkTree.of(edit_tree(fork.tree, stored), places)
     parse_pins(edits.get(places.pins), places)
+    # Through an anchor, another name may have got the value too, but not its sites.
+    for other in changed.config.release.values:
+        if other.name != name and other.value != by_name.get(other.name, other).value:
+            message = f"versions.{other.name} shares this value through an anchor"
+            hint = "Write each value out, and set them one by one."
+            raise BadInput(Rule.BAD_CONFIG, message, hint, places.config)
     work.write(edits)
-    return list(edits)
+    source = fork.source({}).with_files(stored)
+    return list(edits), left_mentions(named, value, config, release, source)
 
 
 def _rewritten(

@@ -1,5 +1,6 @@
 """Preflight: does each promised requirement have a wheel that installs on each target?"""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -16,8 +17,8 @@ from fork.model.errors import BadInput, CannotTell
 from fork.model.findings import Finding, Rule
 from fork.model.lock import Base
 from fork.model.ranges import applies, parse_requirement
-from fork.model.release_config import Wheel
-from fork.model.wording import excerpt, redact
+from fork.model.release_config import PLACEHOLDER, Wheel
+from fork.model.wording import did_you_mean, excerpt, redact
 from fork.versions.placeholders import fill, placeholders
 from fork.wheels.hosts import Host, host_of, this_host
 from fork.wheels.index import IndexFile, IndexUnreachable, project_files
@@ -66,7 +67,7 @@ class _Promise:
 
     def check(self, hosts: list[Host]) -> Iterator[Finding]:
         line, wanted = self.wheel.line, self.requirement.specifier
-        path = self.upgrade.config.places.config
+        path, name = self.upgrade.config.places.config, canonicalize_name(self.requirement.name)
         try:
             offered = self._offered_at(self.url)
         except IndexUnreachable as error:
@@ -74,7 +75,8 @@ class _Promise:
                 f"cannot read {redact(self.url)}: {error}",
                 "Check the URL and the network.",
             )
-            yield from CannotTell(Rule.INDEX_UNREACHABLE, message, hint, path, line).findings
+            [finding] = CannotTell(Rule.INDEX_UNREACHABLE, message, hint, path, line).findings
+            yield finding.named(name)
             return
         matching = [
             each for each in offered if wanted.contains(each.version, bool(wanted.prereleases))
@@ -84,7 +86,8 @@ class _Promise:
                 why := self._why_none_fits(matching, host)
             ):
                 message = f"no wheel of {self.requirement} installs on {host.name}: {why}"
-                yield Rule.WHEEL_UNFIT.error(message, self._way_on(host), path, line)
+                finding = Rule.WHEEL_UNFIT.error(message, self._way_on(host), path, line)
+                yield finding.named(f"{name}@{host.name}", name, host.name)
 
     def _why_none_fits(self, matching: list[Candidate], host: Host) -> str | None:
         if not matching:
@@ -108,7 +111,7 @@ class _Promise:
     def _index_urls(self) -> Iterator[str]:
         """This release's index; then, where each release has its own, those of older ones."""
         yield self.url
-        if self.url != self.wheel.index_url:
+        if PLACEHOLDER.search(self.wheel.index_url):
             upstream = self.upgrade.old.upstream
             for tag in older_than(upstream, self.upgrade.new)[:MAX_OLDER_INDEXES]:
                 yield self._filled(self.wheel.index_url, Base(tag, upstream.advertised[tag]))
@@ -121,7 +124,22 @@ class _Promise:
         return self._offers[url]
 
     def _filled(self, template: str, base: Base) -> str:
-        return fill(template, placeholders(self.upgrade.config, base))
+        config = self.upgrade.config
+        values = {each.name: each.value for each in config.release.values if each.value}
+
+        def value_of(found: re.Match[str]) -> str:
+            if found[1] not in values:
+                hint = (
+                    did_you_mean(found[1], values)
+                    + "Use {tag}, {version}, or a name in `versions`."
+                )
+                message = f"{found[0]} has no value"
+                raise BadInput(
+                    Rule.BAD_CONFIG, message, hint, config.places.config, self.wheel.line
+                )
+            return values[found[1]]
+
+        return re.sub(r"\{([\w.-]+)\}", value_of, fill(template, placeholders(config, base)))
 
 
 def _wheels_of(requirement: Requirement, files: list[IndexFile]) -> list[Candidate]:

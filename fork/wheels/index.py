@@ -1,18 +1,17 @@
 """Reads a project's files from a package index: PEP 503 HTML or PEP 691 JSON, remote or on disk."""
 
-import base64
 import json
-import urllib.request
 from html.parser import HTMLParser
-from http.client import HTTPException
 from pathlib import Path
 from typing import NamedTuple
-from urllib.error import HTTPError
-from urllib.parse import unquote, urlsplit, urlunsplit
+from urllib.parse import unquote, urlsplit
 
-TIMEOUT = 30
-MAX_BYTES = 64 << 20
+from packaging.utils import canonicalize_name
 
+from fork.core.http import NoAnswer
+from fork.wheels.download import MAX_BYTES, Answer, download
+
+_OK, _FORBIDDEN, _ABSENT = 200, 403, (404, 410)
 _ACCEPT = (
     "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, "
     "text/html;q=0.1"
@@ -31,43 +30,36 @@ class IndexUnreachable(Exception):
 
 def project_files(index: str, project: str, *, offline: bool) -> list[IndexFile]:
     """From the project's page, or else from the index's own page, where that links to files."""
-    parts = urlsplit(index)
-    root = parts.path.rstrip("/")
     try:
-        if parts.scheme == "file":
+        if (parts := urlsplit(index)).scheme == "file":
             return _from_disk(Path(unquote(parts.path)), project)
         if offline:
             raise IndexUnreachable("--offline forbids it")
-        for path in (f"{root}/{project}/", parts.path):
-            if (page := _download(parts._replace(path=path).geturl())) is not None:
-                return _parse(page)
-    except (OSError, HTTPException, ValueError, LookupError, TypeError, RecursionError) as error:
-        raise IndexUnreachable(str(getattr(error, "reason", "") or error)) from None
-    return []
+        return _from_the_web(index, project)
+    except (NoAnswer, OSError, ValueError, LookupError, TypeError, RecursionError) as error:
+        raise IndexUnreachable(str(error)) from None
 
 
-def _download(url: str) -> bytes | None:
-    parts = urlsplit(url)
-    user_info, _, host = parts.netloc.rpartition("@")
-    request = urllib.request.Request(
-        urlunsplit(parts._replace(netloc=host)), headers={"Accept": _ACCEPT}
-    )
-    if user_info:
-        secret = unquote(user_info if ":" in user_info else user_info + ":")
-        request.add_unredirected_header(
-            "Authorization", f"Basic {base64.b64encode(secret.encode()).decode()}"
-        )
-    try:
-        with urllib.request.urlopen(request, timeout=TIMEOUT) as response:
-            page: bytes = response.read(MAX_BYTES + 1)
-            if len(page) > MAX_BYTES or response.length:
-                raise IndexUnreachable("its page is too large, or was cut short")
-            return page
-    except HTTPError as error:
-        error.close()
-        if error.code in (404, 410):
-            return None
-        raise IndexUnreachable(f"HTTP {error.code}") from None
+def _from_the_web(index: str, project: str) -> list[IndexFile]:
+    parts = urlsplit(index)
+    own = download(parts._replace(path=f"{parts.path.rstrip('/')}/{project}/").geturl(), _ACCEPT)
+    if own.status not in (*_ABSENT, _FORBIDDEN):
+        return _files_of(own)
+    flat = download(index, _ACCEPT)
+    if own.status in _ABSENT:
+        return [] if flat.status in _ABSENT else _files_of(flat)
+    # Object stores say "forbidden" of what they lack. But so does an index that hides it.
+    files = _files_of(flat) if flat.status == _OK else []
+    wheels = (file.name for file in files if file.name.endswith(".whl"))
+    if any(canonicalize_name(name.partition("-")[0]) == project for name in wheels):
+        return files
+    raise IndexUnreachable(f"HTTP {own.status}")
+
+
+def _files_of(page: Answer) -> list[IndexFile]:
+    if page.status != _OK:
+        raise IndexUnreachable(f"HTTP {page.status}")
+    return _parse(page.body)
 
 
 def _from_disk(root: Path, project: str) -> list[IndexFile]:

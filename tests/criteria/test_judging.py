@@ -19,6 +19,11 @@ def test_the_forks_own_history_is_no_witness(world):
     assert repo.ask("sync", "v2.0.0").json["pins"][0]["retired"] is False
 
 
+def for_pythons(supported, *required):
+    text = f"[project]\nrequires-python = '{supported}'\ndependencies = {list(required)}"
+    return {"pyproject.toml": text}
+
+
 @pytest.mark.parametrize("until", ["commit:{}", "pr:41"])
 def test_a_commit_that_only_another_branch_has_is_fetched(world, until):
     upstream = world.upstream
@@ -69,6 +74,13 @@ def test_criteria(world, until, expected):
         ({"requirements.txt": "lib==2.5", "setup.py": "setup(requires=['lib>=1'])"}, "unknown"),
         ({"requirements.txt": "lib==2.5", "requirements/a.txt": "git+x://y#egg=lib"}, "unknown"),
         ({"pyproject.toml": "[project"}, "unknown"),
+        ({"requirements.txt": "lib==2.5", "requirements/a.txt": "# old \\\nlib==1"}, "unmet"),
+        (for_pythons(">=3.10", "lib==2.5; python_version>='3.10'"), "met"),
+        (for_pythons(">=3.10", "lib==2.5", "lib==1; python_version<'3.7'"), "met"),
+        (for_pythons(">=3.9", "lib==2.5; python_version>='3.10'"), "unmet"),
+        (for_pythons(">=3.6", "lib==2.5; python_version>='3.8'"), "unmet"),
+        (for_pythons(">3.9.1", "lib==2.5; python_full_version>='3.9.5'"), "unmet"),
+        (for_pythons("soon", "lib==2.5; python_version>='3.10'"), "unmet"),
         ({"setup.py": "raise SystemExit"}, "unknown"),
     ],
 )

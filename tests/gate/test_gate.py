@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 import time
 from pathlib import Path
 from xml.etree import ElementTree
@@ -39,6 +40,19 @@ def has_ended(pid):
         ({"run": "echo cannot be added", **CRASH}, "mismatch"),
         ({"run": "false", **CRASH}, "mismatch"),
         ({"run": "echo cannot be added; sleep 60", "timeout": 0.2, **CRASH}, "mismatch"),
+        *(
+            ({"run": run, "expect": "fail", "evidence": "boot|No such"}, "mismatch")
+            for run in (
+                "sh fork/boot.sh",
+                "echo boot; sh fork/boot",
+                f"{sys.executable} -u fork/boot.py",
+                f"{sys.executable} -m boot",
+                "./boot || exit 1",
+                "echo 'sh boot.sh' > x; sh x; exit 1",
+            )
+        ),
+        ({"run": "cat model.bin", "expect": "fail", "evidence": "No such"}, "fail-as-expected"),
+        ({"run": 'test "$MODEL" = 007', "env": {"MODEL": "007"}}, "pass"),
         ({"run": "./missing", "expect": "fail", "evidence": "not found|No such"}, "mismatch"),
     ],
 )
@@ -217,3 +231,58 @@ def test_a_stack_command_that_fails(world):
     repo.commit({"fork/broken": ""})
     result = repo.ask("gate", "compare", "HEAD^", "--runs", "1", code=1)
     assert result.found() == [("stack-failed", CONFIG)]
+
+
+def test_a_probe_that_does_not_gate_is_reported_and_blocks_nothing(world):
+    repo = world.fork(config=config(boots="true", arm={"run": "false", "gating": False}))
+    assert repo.ask("gate", "run", "boots").json["summary"].startswith("Gate passed:")
+    repo.fork("gate", "verify")
+    for command in (["run"], ["verify"], ["compare", "HEAD"]):
+        assert set(repo.ask("gate", *command).rules("warning")) == {"probe-failed"}
+    assert "<failure" not in repo.fork("gate", "run", "--format", "junit").out
+    repo.commit({CONFIG: repo.read(CONFIG).replace('"boots": {"run": "true"}, ', "")})
+    for command in ("run", "verify"):
+        assert repo.ask("gate", command, code=1).rules() == ["gate-empty"]
+
+
+@pytest.mark.parametrize(
+    "fields", [{"env": {"A=B": "x"}}, {"env": {"FORK_TAG": "x"}}, {"metrics": {"a": "-1"}}]
+)
+def test_a_probes_bad_settings(world, fields):
+    repo = world.fork(config=config(x={"run": "true", **fields}))
+    assert repo.refuses("check", code=2).rules() == ["bad-config"]
+
+
+@pytest.mark.parametrize(
+    ("new", "within", "code"),
+    [
+        ('{"score": 0.91, "time": {"p50": 95}, "n": 5}', [True, True], 0),
+        ('{"score": 0.92, "time": {"p50": 106}, "n": 5}', [False, False], 1),
+        ('{"score": 0.9, "time": {"p50": 100}, "n": 6}', [True, True], 1),
+        ('{"score": NaN, "time": {"p50": true}, "n": 5}', [False, False], 1),
+        ("{", [False, False], 1),
+    ],
+)
+def test_metrics_agree_within_their_tolerances(world, new, within, code):
+    probe = {
+        "run": "cp fork/m $FORK_OUTPUT/metrics.json",
+        "metrics": {"score": 0.01, "time.p50": "5%"},
+    }
+    old = '{"score": 0.9, "time": {"p50": 100}, "n": 5}'
+    repo = world.fork({"fork/m": old}, config=config(eval=probe))
+    repo.commit({"fork/m": new})
+    [found] = repo.ask("gate", "compare", "HEAD^", code=code).json["probes"]
+    assert [metric["within"] for metric in found["metrics"]] == within
+    assert (found["identical"], found["agrees"]) == (False, not code)
+    assert "score: 0.9, then" in repo.fork("gate", "compare", "HEAD^", code=code).out
+
+
+def test_metrics_that_neither_arm_wrote_do_not_agree(world):
+    repo = world.fork(config=config(eval={"run": "true", "metrics": {"score": 1}}))
+    repo.fork("gate", "compare", "HEAD", code=1)
+
+
+def test_a_criterion_that_names_no_probe_is_a_warning(world):
+    repo = world.fork({"x": "x"}, "add x until:probe:bots why\n", config(boots="true"))
+    [finding] = repo.ask("check").json["findings"]
+    assert (finding["rule"], "'boots'" in finding["hint"]) == ("unknown-probe", True)

@@ -1,3 +1,4 @@
+import pytest
 from harness import CONFIG
 
 SITES = """versions:
@@ -85,3 +86,28 @@ def test_nothing_to_carry(world):
     repo = world.fork(config='carry: [{path: "fork/configs/{tag}"}]\n')
     world.release({"x": "x"})
     assert repo.ask("sync", "v2.0.0").found("warning") == [("carry-missing", CONFIG)]
+
+
+def test_set_shows_the_line_of_each_mention_that_it_leaves(world):
+    repo = world.fork(FILES | {"fork/x.txt": "\nbuilt for cp312 only\n"}, config=SITES)
+    [left] = repo.ask("versions", "set", "python", "cp313").json["findings"]
+    assert (left["rule"], left["path"], left["line"]) == ("old-value-mention", "fork/x.txt", 2)
+    assert left["detail"] == "built for cp312 only"
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        "versions: {py: {value: &py '3.12'}}\ntargets: {a: {python: *py, arch: x, musl: 1.2}}\n",
+        "targets: {a: {python: &py 3.12, arch: x, musl: 1.2}}\nversions: {py: {value: *py}}\n",
+    ],
+)
+def test_set_keeps_anchors(world, config):
+    repo = world.fork(config=config)
+    assert repo.ask("versions", "set", "py", "3.13").json["findings"] == []
+    assert repo.read(CONFIG).endswith(config.replace("3.12", "3.13"))
+
+
+def test_set_does_not_move_another_value_through_an_anchor(world):
+    repo = world.fork(config="versions: {a: {value: &v x1}, b: {value: *v}}\n")
+    assert repo.refuses("versions", "set", "a", "x2", code=2).rules() == ["bad-config"]

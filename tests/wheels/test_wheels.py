@@ -1,8 +1,13 @@
+import base64
+import gzip
 import json
+import os
 import sys
 from http.server import BaseHTTPRequestHandler
+from pathlib import Path
 
 import pytest
+from harness import CONFIG
 
 GOOD = "my_lib-2.0.0-cp312-cp312-manylinux_2_28_x86_64.whl"
 OLD = "my_lib-1.0.0-py3-none-any.whl"
@@ -117,3 +122,76 @@ def test_an_index_that_is_down_can_be_waived(world, serve):
     assert repo.refuses("sync", "v2.0.0", code=3).rules() == ["index-unreachable"]
     repo.fork("sync", "v2.0.0", "--waive", "index-unreachable")
     assert "Waived: index-unreachable" in repo.git("log", "-1")
+
+
+LINK = f'<a href="{GOOD}">x</a>'.encode()
+SECRET = "Basic " + base64.b64encode(b"user:secret").decode()
+
+
+def index(serve, answer):
+    """`answer` gives a request's status, headers and body."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            status, headers, body = answer(self)
+            self.send_response(status)
+            for header in {"Content-Length": len(body), **headers}.items():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(body)
+
+    return serve(Handler)
+
+
+@pytest.mark.parametrize("user", ["user:secret@", ""])
+def test_credentials_follow_a_redirect_on_their_host_only(world, serve, user):
+    seen = []
+    other = index(serve, lambda r: seen.append(r.headers["Authorization"]) or (200, {}, LINK))
+
+    def answer(request):
+        if request.headers["Authorization"] != SECRET:
+            return 401, {}, b""
+        elsewhere = f"http://{other.replace('127.0.0.1', 'localhost')}/"
+        return 302, {"Location": elsewhere if request.path == "/moved/" else "/moved/"}, b""
+
+    if not user:
+        Path(os.environ["HOME"], ".netrc").write_text(
+            "machine 127.0.0.1 login user password secret"
+        )
+    promising(world, f"http://{user}{index(serve, answer)}/simple").fork("preflight", "v2.0.0")
+    assert seen == [None]
+
+
+def test_a_compressed_page_after_a_503(world, serve):
+    answers = iter([(503, {}, b""), (200, {"Content-Encoding": "gzip"}, gzip.compress(LINK))])
+    promising(world, f"http://{index(serve, lambda _: next(answers))}").fork("preflight", "v2.0.0")
+
+
+@pytest.mark.parametrize(
+    ("flat", "code"),
+    [
+        ((200, {}, LINK), 0),
+        ((200, {}, b'<a href="my-lib/">x</a>'), 3),
+        ((404, {}, b""), 3),
+        ((200, {"Content-Length": 999}, LINK), 3),
+    ],
+)
+def test_a_flat_page_whose_host_forbids_the_projects_path(world, serve, flat, code):
+    host = index(serve, lambda request: flat if request.path == "/w.html" else (403, {}, b""))
+    promising(world, f"http://{host}/w.html").fork("preflight", "v2.0.0", code=code)
+
+
+def test_named_values_and_a_waiver_for_one_finding(world):
+    on_disk(world.folder / "cu128", GOOD)
+    repo = promising(world, world.folder.as_uri() + "/{cuda}")
+    assert repo.refuses("preflight", "v2.0.0", code=2).rules() == ["bad-config"]
+    config = repo.read(CONFIG).replace("{version}", "{lib}")
+    config = config.replace("{ubuntu:", "{a: &a {python: 3.9, arch: x, musl: 1.2}, b: *a, ubuntu:")
+    repo.commit({CONFIG: config + "versions: {cuda: {value: cu128}, lib: {value: 2.0.0}}\n"})
+    [left] = repo.refuses("sync", "v2.0.0", "--waive", "wheel-unfit:a").found()
+    assert left == ("wheel-unfit", CONFIG)
+    assert "--waive wheel-unfit:my-lib@b" in repo.fork("preflight", "v2.0.0", code=1).out
+    assert repo.ask("sync", "v2.0.0", "--waive", "wheel-unfit:My_Lib").json["waived"] == [
+        "wheel-unfit"
+    ]
+    assert "Waived: wheel-unfit:My_Lib\n" in repo.git("log", "-1")

@@ -1,0 +1,55 @@
+"""The one door to HTTP."""
+
+import os
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import requests
+from requests.adapters import HTTPAdapter
+from urllib3.util import Retry
+
+LONGEST_WAIT = 60  # seconds, whatever a server asks for
+
+
+class NoAnswer(Exception):
+    """Says why, and holds no part of the URL."""
+
+
+def new_session() -> requests.Session:
+    """It trusts the system's certificates, and repeats a GET that fails for a moment."""
+    retry = Retry(
+        total=3,
+        connect=1,
+        read=1,
+        backoff_factor=0.25,
+        status_forcelist=(500, 502, 503, 504, 520, 527),
+        allowed_methods=("GET",),
+        raise_on_status=False,
+        retry_after_max=LONGEST_WAIT,
+    )
+    session, system = requests.Session(), ssl.get_default_verify_paths()
+    session.verify = os.environ.get("PIP_CERT") or system.cafile or True
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, HTTPAdapter(max_retries=retry))
+    return session
+
+
+@contextmanager
+def failures_as_no_answer() -> Iterator[None]:
+    """The library's messages quote the URL, whose query may be a secret."""
+    errors = requests.exceptions
+    causes = {
+        errors.SSLError: "its certificate is not trusted, or TLS failed",
+        errors.ProxyError: "the proxy cannot be reached",
+        errors.Timeout: "it did not answer in time",
+        errors.TooManyRedirects: "it redirects without end",
+        errors.ChunkedEncodingError: "its answer was cut short",
+        errors.ContentDecodingError: "its answer cannot be decompressed",
+        errors.ConnectionError: "there is no connection to its host",
+    }
+    try:
+        yield
+    except requests.RequestException as error:
+        known = (cause for kind, cause in causes.items() if isinstance(error, kind))
+        raise NoAnswer(next(known, "its address, or one that it gave, is not valid")) from None
