@@ -13,6 +13,7 @@ from fork.git.index import Index
 from fork.git.trees import Tree
 from fork.model.errors import ForkError
 from fork.model.findings import Finding, Rule, errors_in
+from fork.model.series import PATCH_SUFFIXES
 
 # About 35,000 files. Past that, looking at each of them would take longer than the proof.
 MAX_SCANNED_INDEX = 4 << 20
@@ -25,15 +26,30 @@ _MENDED_BY_DECLARING = (
 )
 
 
+def has_uncommitted_declarations(fork: ForkTree) -> bool:
+    """Also new files, which git's index does not know. It starts no git."""
+    places = fork.places
+    with suppress(ForkError, OSError):
+        files = WorkFiles(fork.repo)
+        if any(
+            files.read(x) not in (None, fork.tree.read(x))
+            for x in (*places.essentials, places.pins)
+        ):
+            return True
+        there = {
+            x.name for x in (files.top / places.patches).iterdir() if x.suffix in PATCH_SUFFIXES
+        }
+        return bool(there - fork.tree.listing(places.patches).keys())
+    return False
+
+
 def has_uncommitted_edits(fork: ForkTree) -> bool:
     repo = fork.repo
     if repo.top is None:
         return False
     with suppress(ForkError, OSError):  # this is a courtesy, and must not fail the check
-        files = WorkFiles(repo)
-        for path in (fork.places.ledger, fork.places.config, fork.places.lock, fork.places.pins):
-            if files.read(path) not in (None, fork.tree.read(path)):
-                return True
+        if has_uncommitted_declarations(fork):
+            return True
         if repo.index_file.stat().st_size <= MAX_SCANNED_INDEX:
             return Index(repo).has_edits()
     return False

@@ -37,11 +37,14 @@ def list_(at: str | None, rev: str | None) -> Report:
 def add(source: str, name: str | None, until: str | None) -> Report:
     """Backport a commit, upstream's or the fork's own, or take in a patch file."""
     from fork.patches.add import add_commit, add_file
+    from fork.patches.check import series_of
     from fork.present.patches import present_added_file, present_backport
 
     until = criteria.as_stored(until)
     if (file := Path(common.from_start(source))).is_file():
-        report = present_added_file(*add_file(common.open_fork(), file, name, until))
+        edit, landings = add_file(common.open_fork(), file, name, until)
+        report = present_added_file(edit, landings)
+        until = str(series_of(common.open_fork()).criteria.get(edit.name, ""))  # or its header's
     else:
         report = present_backport(add_commit(common.open_fork(), source, name, until))
     return criteria.warning_if_met(report, until)

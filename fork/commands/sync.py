@@ -1,9 +1,11 @@
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from fork.commands import common, completion, options
+from fork.model.errors import ForkError
 from fork.model.paths import Places
 from fork.output.report import Report
 
@@ -56,6 +58,8 @@ def command(resume: bool, skip: bool, abort: bool, **given: Any) -> Report:
     if given["rev"] and not (given["branch"] or given["dry_run"]):
         raise click.UsageError("--rev needs --branch or --dry-run.")
 
+    from fork.check.uncommitted import has_uncommitted_declarations
+    from fork.core.fork_tree import ForkTree
     from fork.present.plan import summarise
     from fork.present.sync import present_sync
     from fork.sync import sync
@@ -71,8 +75,11 @@ def command(resume: bool, skip: bool, abort: bool, **given: Any) -> Report:
     if resume or skip:
         return present_sync(sync.resume(session, chosen, skip=skip), dry_run=False)
     report = present_sync(sync.sync(session, chosen), dry_run=chosen.dry_run)
-    if chosen.branch and not chosen.rev:  # in place, such edits refuse the sync
-        return common.noting_edits(report, common.open_tree("HEAD", repo))
+    with suppress(ForkError):
+        fork = ForkTree.at(repo, places)
+        # In place, edits to tracked files refuse the sync.
+        if not chosen.rev and (chosen.branch or has_uncommitted_declarations(fork)):
+            return common.noting_edits(report, fork)
     return report
 
 

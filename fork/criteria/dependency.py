@@ -4,17 +4,22 @@ import os
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from fork.core import upstreams
+from fork.core.fork_tree import config_in, lock_in
 from fork.core.tag_bases import ask_for_tag
 from fork.core.tag_history import family_of
 from fork.core.upstream import Upstream
 from fork.git.network import Unreachable
 from fork.git.side_repository import side_repository
+from fork.git.trees import Tree
 from fork.model.config import Config
 from fork.model.criteria import Criterion
-from fork.model.errors import ForkError
+from fork.model.errors import CannotTell, ForkError
+from fork.model.findings import Rule
 from fork.model.lock import Base
 from fork.model.paths import Places
 from fork.model.tag_names import read_tag
+from fork.model.urls import identity_of
 
 if TYPE_CHECKING:
     from fork.criteria.judge import Judge
@@ -46,19 +51,33 @@ class Dependency:
         raise self._failure
 
     @cached_property
-    def is_copy_of_upstream(self) -> bool:
-        """A mirror's or a fork's latest release says nothing of what the base has."""
-        return not set(self.tags.values()).isdisjoint(self._ours.advertised.values())
+    def vendored_base(self) -> Base | None:
+        """Where it is another of the fork's upstreams, the release that the fork has of it."""
+        repo = self._ours.repo
+        for places in upstreams.in_commits(repo, "HEAD"):
+            tree = Tree.of(repo, repo.resolve("HEAD"))
+            if identity_of(config_in(tree, places).url or "") == identity_of(self.upstream.url):
+                return lock_in(tree, places)
+        return None
 
-    def latest_for(self, criterion: Criterion) -> Base | None:
+    def is_upstreams(self, release: Base) -> bool:
+        """Then this is a mirror or a clone, whose latest release the fork may lack."""
+        return release.commit in self._ours.advertised.values()
+
+    def latest_for(self, criterion: Criterion) -> Base:
         """Of the component that the criterion names, where one repository releases several."""
         wanted = read_tag(criterion.value) if criterion.kind == "release" else None
         model = criterion.value if wanted and wanted.prefix else ""
-        eras = family_of(self.upstream, model).eras() if self.tags else []
-        if not eras:
-            return None
+        family = family_of(self.upstream, model) if self.tags else None
+        if not (family and family.releases):
+            raise CannotTell(Rule.UNKNOWN_TAG, "it has no tag that reads as a release")
+        last = family.releases[-1]
+        rivals = [x.tag for x in family.others if x.is_final and x.prefix not in ("", last.prefix)]
+        if last.prefix and rivals and not model:
+            message = f"it releases several things, such as {last.tag} and {rivals[0]}"
+            raise CannotTell(Rule.UNKNOWN_TAG, f"{message}; name one's tag with release:TAG@URL")
         # A leap in the first number may be a change from dates to versions, or the reverse.
-        tags = [era[-1].tag for era in eras]
+        tags = [era[-1].tag for era in family.eras()]
         if len(tags) > 1:
             times = self.upstream.ancestry(tags=tags).times([self.tags[tag] for tag in tags])
             tags.sort(key=lambda tag: times.get(self.tags[tag], 0))

@@ -1,5 +1,6 @@
 """Judges exit criteria against a base, never against the fork's HEAD."""
 
+import re
 from collections.abc import Callable, Collection, Iterable
 from datetime import UTC, datetime
 from functools import cached_property
@@ -70,12 +71,13 @@ class Judge:
 
     def named_change(self, criteria: Lifetime) -> "ChangedLines | None":
         """What the commits and pull requests among the criteria change, if there are any."""
+        from fork.history.changed_lines import ChangedLines
         from fork.history.contains import lines_of_changes
 
         ours = [c for c in criteria if not c.url or c in self._as_upstreams]
         changes = [_as_change(c) for c in ours if c.kind in _HISTORY_KINDS]
-        if not changes:
-            return None
+        if not changes:  # what a dependency did explains no change of upstream's
+            return ChangedLines([]) if len(ours) < len(criteria) else None
         return lines_of_changes(
             self.upstream.repo, self.base.commit, changes, self.upstream.fetched_tips()
         )
@@ -109,9 +111,12 @@ class Judge:
         if self._urls is not None and url not in self._urls:
             return Judgement("unknown", f"{url} is not asked until the base branch names it")
         try:
+            if self.upstream.repo.offline:  # what was fetched may no longer be its latest release
+                raise Unreachable(url, "--offline forbids it")
             answer = self._ask_dependency(criterion)
         except ForkError as error:
-            answer = Judgement("unknown", str(error).replace("upstream at ", "", 1))
+            cause = re.sub(r"^cannot read upstream at \S+: ", "", str(error))
+            answer = Judgement("unknown", f"{url} cannot tell: {_of_a_dependency(cause)}")
         # A patch's header may link to a contributor's clone, from which upstream took the commit.
         is_unique = criterion.kind == "commit" and len(criterion.value) >= UNIQUE_ID_LENGTH
         if answer.verdict != "unknown" or not is_unique:
@@ -126,23 +131,23 @@ class Judge:
 
         url, base = criterion.url, self.base
         dependency = Dependency.at(self.upstream, url)
-        if not dependency.is_copy_of_upstream:
-            if (latest := dependency.latest_for(criterion)) is None:
-                how = "has been fetched" if self.upstream.repo.offline else "is tagged"
-                return Judgement("unknown", f"no release of {url} {how}")
+        if vendored := dependency.vendored_base:
+            base, where = vendored, f"at {vendored.name}, which the fork has of {url}"
+        elif not dependency.is_upstreams(latest := dependency.latest_for(criterion)):
             base, where = latest, f"at {latest.name}, the latest release of {url}"
-        elif criterion.kind != "pr":
-            self._as_upstreams.add(criterion)
-            return self._judge_without_url(criterion)
-        elif dependency.tags.get(base.tag) == base.commit:
-            where = f"at the base, since {url} is a copy of upstream"
         else:
-            return Judgement("unknown", f"{url} is a copy of upstream that lacks {base.name}")
+            where = f"at the base, since {url} is a copy of upstream"
+            if criterion.kind != "pr":
+                self._as_upstreams.add(criterion)
+                verdict, evidence, _ = self._judge_without_url(criterion)
+                return Judgement(verdict, f"{where}: {evidence}")
+        if dependency.tags.get(base.tag) != base.commit:
+            return Judgement("unknown", f"it is judged {where}; but that is no tag there")
         if criterion.kind in _HISTORY_KINDS:
             dependency.fetch(base)
         judge = dependency.judges.setdefault(base, Judge(dependency.upstream, base))
         verdict, evidence, _ = judge._judge_without_url(criterion)
-        return Judgement(verdict, f"{where}: {evidence}")
+        return Judgement(verdict, f"{where}: {_of_a_dependency(evidence)}")
 
     def _look(self, kind: str, value: str) -> Judgement:
         tag = self.base.name
@@ -249,6 +254,10 @@ def first_releases(
             at = resolve(upstream, tag).base
             first |= dict.fromkeys(met_at(at, waiting), at)
     return first
+
+
+def _of_a_dependency(evidence: str) -> str:
+    return evidence.replace("upstream's", "the dependency's")
 
 
 def _is_of_the_tag(criterion: Criterion) -> bool:

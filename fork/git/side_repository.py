@@ -11,8 +11,8 @@ from fork.model.paths import encode
 def side_repository(repo: Repository, url: str) -> Repository:
     """It is kept between runs, so that only what is new is fetched."""
     folder = repo.state_dir / "dependencies" / hashlib.sha256(encode(url)).hexdigest()[:16]
-    place = {"GIT_DIR": str(folder)}
-    if not (folder / "objects").is_dir():
+    place = {"GIT_DIR": str(folder), "GIT_OBJECT_DIRECTORY": str(folder / "objects")}
+    if not (folder / "HEAD").exists():
         folder.mkdir(parents=True, exist_ok=True)
         Runner(str(folder), place).run(
             "init", "-q", "--bare", "--template=", "--object-format=sha1"

@@ -111,7 +111,7 @@ def _reference(text: str, upstream_url: str, key: str) -> list[Criterion]:
         pulls = [Criterion("pr", number) for number in _PULL.findall(text)]
     if key == "upstream-pr":
         return pulls or commits
-    if re.match(r"[0-9]", text):
+    if re.match(r"[0-9]", text) and not others:
         pulls = []  # a version, not a number
     return commits or pulls or (_release(text) if key == "applied-upstream" else [])
 

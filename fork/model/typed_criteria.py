@@ -41,14 +41,21 @@ def likely_meant(criterion: Criterion) -> str | None:
     """For a bare number or commit id, which nobody means as a note to a person."""
     if criterion.kind != MANUAL:
         return None
-    number, commit = _NUMBER.fullmatch(criterion.value), _COMMIT_ID.fullmatch(criterion.value)
+    value, at, url = criterion.value.partition("@")
+    number, commit = _NUMBER.fullmatch(value), _COMMIT_ID.fullmatch(value)
     forms = [f"pr:{number[1]}"] if number else []
-    return " or ".join(forms + ([f"commit:{commit[1].lower()}"] if commit else [])) or None
+    forms += [f"commit:{commit[1].lower()}"] if commit else []
+    return " or ".join(form + at + url for form in forms) or None
 
 
 def parse_typed_criteria(text: str, upstream_url: str) -> Lifetime:
+    text = re.sub(r"(?i)(?<![^,\s])(?:pr|commit):(?=https?://)", "", text)
     criteria = with_addresses_read(parse_criteria(text), upstream_url)
     for criterion in criteria:
+        if page := change_at(criterion.url, upstream_url):
+            raise InvalidText(
+                "after the @ stands a page, not a repository", f"Did you mean {page}?"
+            )
         if meant := likely_meant(criterion):
             message = f"{excerpt(criterion.value)} names no kind of criterion, so it is never met"
             raise InvalidText(message, f"Did you mean {meant}?")

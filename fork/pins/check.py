@@ -52,6 +52,16 @@ def upstreams_texts(source: Source) -> dict[str, TextFile]:
     return _decoded(read_texts(source.view, {path: source.shipped[path] for path in source.edited}))
 
 
+def is_forks(
+    pin: Pin, ours: TextFile, theirs: TextFile | None, *, in_comments: bool = False
+) -> bool:
+    """Whether the file holds the spec, and more often than upstream's version does."""
+    here = mentions_of(pin, ours, in_comments=in_comments)
+    return len(here) > (
+        len(mentions_of(pin, theirs, in_comments=in_comments)) if here and theirs else 0
+    )
+
+
 def with_their_files(pins: Sequence[Pin], source: Source, places: Places) -> list[Pin]:
     """A pin that names no files stands in those of the fork's in which it takes effect."""
     if all(pin.files for pin in pins):
@@ -60,7 +70,7 @@ def with_their_files(pins: Sequence[Pin], source: Source, places: Places) -> lis
     found = {pin: list[Pattern]() for pin in pins if not pin.files}
     for path, file in ours.items():
         for pin in () if path.endswith((".md", ".rst")) else found:
-            if mentions_of(pin, file) and not (path in theirs and mentions_of(pin, theirs[path])):
+            if is_forks(pin, file, theirs.get(path)):
                 found[pin].append(Pattern(path))
     return [pin._replace(files=pin.files or tuple(found[pin])) for pin in pins]
 

@@ -18,7 +18,7 @@ from fork.model.text import TextFile
 from fork.model.wording import excerpt
 from fork.model.yaml_nodes import MAX_BYTES
 from fork.patches.check import patched_source
-from fork.pins.check import missing_specs, with_their_files
+from fork.pins.check import missing_specs, upstreams_texts, with_their_files
 from fork.pins.leftovers import leftovers
 from fork.pins.mentions import mentions_of, package_of
 from fork.pins.retiring import Held, PinFiles, edits_to_retire, find_pin, retirement
@@ -81,10 +81,12 @@ def set_pin(fork: Fork, name: str, spec: str) -> PinEdit:
     if package_of(old.spec) and not package_of(new.spec):
         hint = f"Give the whole spec, in the form of {old.spec}."
         raise BadInput(Rule.BAD_USAGE, f"{excerpt(spec)} is no name with a version", hint)
-    edits = FileEdits()
+    edits, theirs = FileEdits(), upstreams_texts(files.source)
     try:
         for path in files.holding([old]):
-            moving = partial(with_spec, path=path, pin=old, spec=new.spec)
+            moving = partial(
+                with_spec, path=path, pin=old, spec=new.spec, upstreams=theirs.get(path)
+            )
             edits[path] = content = files.edited(path, [old], moving)
             if not mentions_of(new, TextFile(content, path)):
                 raise Held(old, f"this file would not hold {new.spec}", path, None, "")

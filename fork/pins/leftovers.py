@@ -8,7 +8,7 @@ from fork.model.config import Config
 from fork.model.derived import is_lock_file
 from fork.model.findings import Finding, Rule
 from fork.model.pins import Pin
-from fork.pins.check import own_texts, upstreams_texts
+from fork.pins.check import is_forks, own_texts, upstreams_texts
 from fork.pins.mentions import mentions_of
 
 _LOCK_FILES = {
@@ -40,8 +40,8 @@ def _mentions(pins: Sequence[Pin], source: Source, config: Config) -> Iterator[F
     theirs = upstreams_texts(source)
     for path, file in own_texts(source, config.places).items():
         for pin in () if is_lock_file(path) and config.is_regenerated(path) else pins:
-            mentions = mentions_of(pin, file, in_comments=True)
-            if mentions and not (path in theirs and mentions_of(pin, theirs[path])):
+            if is_forks(pin, file, theirs.get(path), in_comments=True):
+                mentions = mentions_of(pin, file, in_comments=True)
                 for line in dict.fromkeys(file.line_at(each.start) for each in mentions):
                     hint = "It was left as it is. Change it if it is out of date."
                     yield Rule.PIN_MENTIONED.note(f"still mentions {pin.spec}", hint, path, line)

@@ -26,6 +26,8 @@ def list_pins(fork: Fork, at: Base) -> tuple[list[ListedPin], list[Finding]]:
         first, findings = first_releases(fork.upstream, at, lifetimes, look_back=True), []
     except Unreachable as error:
         first, findings = {}, error.findings
+    # No release of upstream's is the first to have a dependency's fix.
+    first = {until: base for until, base in first.items() if not all(x.url for x in until)}
     ages = line_ages(fork.tree, fork.commit, fork.places.pins) if fork.pins else {}
     listed = [
         ListedPin(pin, judge.judge(pin.until), ages.get(pin.line), first.get(pin.until))

@@ -98,6 +98,8 @@ def mentions_of(pin: Pin, file: TextFile, *, in_comments: bool = False) -> list[
             and _marker_after(text, mention.end).startswith(marker)
         ]
     forms = "|".join(map(_as_pattern, dict.fromkeys([pin.spec, spelled_for(file.path, pin.spec)])))
+    if file.path.endswith("package.json"):  # Yarn's way to say "at any depth"
+        forms = re.sub(r'(?<![^|])"', r'"(?:\\*\\*/)?', forms)
     literal = re.compile(rf"(?<![\w-])(?:{forms})(?!\w|[.+-]\w)")
     found = literal.finditer(text if in_comments else without_comments(text))
     return [SpecMention(*each.span()) for each in found]

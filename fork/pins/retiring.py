@@ -1,6 +1,5 @@
 """Works out the edits that retire pins. Of each pin, all are made or none."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -16,11 +15,7 @@ from fork.model.text import TextFile
 from fork.model.wording import did_you_mean, excerpt, shell_word
 from fork.pins.check import files_of, upstreams_texts, with_their_files
 from fork.pins.mentions import (
-    as_requirement,
     mentions_of,
-    package_of,
-    times_named,
-    without_comments,
 )
 
 Reader = Callable[[str], bytes | None]
@@ -155,31 +150,7 @@ def _first_to_fail(
 def _without(files: PinFiles, path: str, pins: list[Pin], upstreams: TextFile | None) -> bytes:
     from fork.pins.files.editing import without_pins
 
-    if upstreams is None:
-        return files.edited(path, pins, lambda content: without_pins(content, path, pins))
-    ours = TextFile(files.read(path) or b"", path)
-    # A spec that upstream has taken over stays.
-    going = [_as_an_edit(pin, ours, upstreams) for pin in pins if not mentions_of(pin, upstreams)]
-    return files.edited(path, pins, lambda content: without_pins(content, path, going))
-
-
-def _as_an_edit(pin: Pin, ours: TextFile, upstreams: TextFile) -> Pin:
-    """Where the pin took the place of upstream's own requirement, that comes back."""
-    name, mentions = package_of(pin.spec) or pin.name, mentions_of(pin, ours)
-    here, there = (without_comments(file.text) for file in (ours, upstreams))
-    pinned = sum(times_named(name, here[start:end]) for start, end, *_ in mentions)
-    if pin.then or times_named(name, here) - pinned >= times_named(name, there):
-        return pin
-    words = "[-_.]+".join(map(re.escape, name.split("-")))
-    requirement = (
-        rf"(?i)(?<![\w.-]){words}(?:\[[\w ,.-]*\])?(?: *,? *[<>=!~]=?=? *[\w.*+!]+)*(?![\w.-]| *@)"
-    )
-    found = set(re.findall(requirement, there))
-    if as_requirement(pin.spec) and ";" not in pin.spec and len(found) == 1:
-        return pin._replace(then=found.pop())
-    reason = f"upstream's version names {name} too, and the pin may have taken its place"
-    line = ours.line_at(mentions[0].start) if mentions else None
-    raise Held(pin, reason, ours.path, line, "Give upstream's text as the pin's `then:`.")
+    return files.edited(path, pins, lambda content: without_pins(content, path, pins, upstreams))
 
 
 def _ways_to_settle(pin: Pin, path: str) -> str:

@@ -165,3 +165,47 @@ def test_a_stored_slip_opens_with_a_warning(world):
     repo.commit({"x": "x", "y": "y"})
     slips = [("criterion-without-kind", path) for path in (LEDGER, PINS)]
     assert repo.ask("check").found("warning") == slips
+
+
+def test_a_dependencys_release_settles_no_conflict_with_upstream(world, library):
+    repo = patched(world, f"Until: release:1.0@{library.path}\n\n".encode())
+    world.release({"src/app.py": numbered("app", l10="tidied")})
+    assert "patch-conflict" in repo.ask("sync", "v2.0.0", "--dry-run", code=1).rules()
+
+
+def test_a_project_that_split_off_has_releases_of_its_own(world):
+    library = world.upstream.clone("library")
+    library.commit({"x": "x"}, tag="v1.2.0")
+    world.release({"y": "y"})
+    assert verdict(pinned(world, f"release:1.5@{library.path}"), "--at", "v2.0.0") == "unmet"
+
+
+@pytest.mark.parametrize(("until", "expected"), [("2.0", "unknown"), ("core-v2.0", "unmet")])
+def test_one_component_does_not_speak_for_another(world, tmp_path, until, expected):
+    library = Repo.create(tmp_path / "library")
+    for tag in ("core-v1.0.0", "cli-v3.0.0", "cli-v3.1.0"):
+        library.commit({"x": tag}, tag=tag)
+    assert verdict(pinned(world, f"release:{until}@{library.path}")) == expected
+
+
+def test_what_was_fetched_is_not_known_to_be_the_latest_release(world, library):
+    library.git("tag", "v1.5.1")
+    repo = pinned(world, f"pr:7@{library.path}")
+    assert (verdict(repo), verdict(repo, "--offline")) == ("met", "unknown")
+
+
+def test_another_upstream_is_judged_at_the_release_that_the_fork_has(world, library):
+    library.git("tag", "v1.5.1")
+    repo = pinned(world, f"pr:7@{library.path}", ledger="add lib/ permanent vendored\n")
+    repo.fork(
+        "-u", "lib", "init", "--upstream", library.path, "--take", "./:lib/", "--base", "v1.5.0"
+    )
+    repo.commit()
+    assert repo.ask("-u", ".", "pins").json["pins"][0]["verdict"] == "unmet"
+
+
+@pytest.mark.parametrize("slip", [f"#12@{URL}", f"pr:12@{URL}/pull/12"])
+def test_slips_beside_a_url(slip):
+    with pytest.raises(InvalidText) as caught:
+        parse_typed_criteria(slip, OURS)
+    assert caught.value.hint == f"Did you mean pr:12@{URL}?"

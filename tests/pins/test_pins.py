@@ -151,6 +151,7 @@ def test_a_block_does_not_take_another_pin_along(world):
     assert [x["retired"] for x in repo.ask("sync", "v2.0.0").json["pins"]] == [False, False, True]
 
 
+DEPENDING = '{\n"dependencies": {\n"a": "1.0"\n}'
 OVERRIDDEN = '{\n  "name": "x",\n  "overrides": {"a": "1.0"}\n}\n'
 
 
@@ -162,6 +163,17 @@ OVERRIDDEN = '{\n  "name": "x",\n  "overrides": {"a": "1.0"}\n}\n'
         ("requirements.txt", "b\n", "b\na==1\n", "a==1"),
         ("requirements.txt", "a>=0.5\nb\n", "a==1\nb\n", "a==1"),
         ("requirements.txt", "a\nb\n", "a==1\nb\n", "a==1"),
+        ("requirements.txt", "a (>=0,<2); os_name<'x'\n", "a==1\n", "a==1"),
+        ("requirements.txt", "# a is optional\n", "# a is optional\na==1\n", "a==1"),
+        ("Dockerfile", "RUN pip install a\n", "RUN pip install a==1\n", "a==1"),
+        ("go.mod", "require a v1.0.0\n", "require a v1.0.0\n\nreplace a => a v1.0.0\n", "a@v1.0.0"),
+        (
+            "package.json",
+            DEPENDING + "\n}",
+            DEPENDING + ',\n"overrides": {\n"a": "1.0"\n}\n}',
+            "a@1.0",
+        ),
+        ("package.json", OVERRIDDEN.replace("1.0", "^1"), OVERRIDDEN, "a@1.0"),
     ],
 )
 def test_a_pin_in_an_edit_file_gives_way_to_upstreams_text(world, path, theirs, ours, spec):
@@ -174,6 +186,17 @@ def test_a_pin_in_an_edit_file_gives_way_to_upstreams_text(world, path, theirs, 
     assert warnings == ["pin-in-lock-file"] * (path == "package.json")
     world.assert_exact(repo, "v2.0.0")
     assert entries(repo) == []
+
+
+@pytest.mark.parametrize(
+    "ours",
+    ["# fork-pin: a begin\nRUN pip install a==1\n# fork-pin: a end\n", "RUN pip install b a==1\n"],
+)
+def test_a_pin_stays_where_upstreams_line_cannot_be_brought_back(world, ours):
+    world.release({"Dockerfile": "RUN pip install a\n"}, "v1.1.0")
+    repo = edited(world, {"Dockerfile": ours}, tag="v1.1.0")
+    add(repo, "a==1")
+    assert repo.refuses("pins", "retire", "a", "--unmet").rules() == ["pin-not-removed"]
 
 
 @pytest.mark.parametrize(("until", "left"), [("release:2", ""), ("release:3", "a==1\n")])
@@ -219,15 +242,19 @@ def test_commands_that_read_the_commit_speak_of_an_uncommitted_pin(world):
     repo = world.fork({"fork/constraints.txt": "a==1\n"})
     world.release(FIX)
     commands = [["status"], ["preflight", "v2.0.0"], ["report"], ["review", "HEAD"], ["check"]]
+    commands += [["sync", "v2.0.0", "--dry-run"]]
     commands += [
         ["sync", "v2.0.0", "--branch", "b"],
         ["pins", "verify", "--python", sys.executable],
     ]
     repo.write({CONFIG: repo.read(CONFIG) + "# only a comment\n"})
     for command in commands:
-        assert "uncommitted-edits" not in repo.ask(*command).out
+        assert "uncommitted-edits" not in repo.ask(*command, code=None).out
+    repo.git("checkout", CONFIG)
     add(repo, "a==1")
     for command in commands:
         assert "uncommitted-edits" in repo.ask(*command).rules("note"), command
     assert "fork pins add" not in repo.fork("status").out
     assert "uncommitted-edits" not in repo.ask("export", "--ref", "x").out
+    repo.write({"fork/patches/new.patch": world.diff({"src/lib.py": "ours\n"})})
+    assert repo.ask("export", "--ref", "x").rules("note") == ["uncommitted-edits"]

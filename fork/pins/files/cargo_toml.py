@@ -32,7 +32,7 @@ class CargoToml(OverridingFile, TomlFile):
 
     def without_override(self, override: Override, span: Span) -> list[Splice]:
         _, registry, crate = override.keys
-        splices = [lines_with_comment(self.text, override.start, override.end, span.pin)]
+        splices = [lines_with_comment(self.text, override.start, override.end, span)]
         expected = read_toml(self.text) or {}
         del expected["patch"][registry][crate]
         if not expected["patch"][registry]:

@@ -27,10 +27,10 @@ class GoMod(OverridingFile):
         if re.search(rf"(?m)^[ \t]*(?:require[ \t]+)?{re.escape(module)}{_NO_REAL_VERSION}", text):
             advice = "Require a released version of it first."
             raise UnsafeEdit(f"{module} is required at no real version", span, advice)
-        start, end, _ = lines_with_comment(text, override.start, override.end, span.pin, "//")
+        start, end, _ = lines_with_comment(text, override.start, override.end, span, "//")
         above, below = line_start(text, max(start - 1, 0)), line_end(text, end)
         if (text[above:start].strip(), text[end:below].strip()) == ("replace (", ")"):
-            start, end, _ = lines_with_comment(text, above, below, span.pin, "//")
+            start, end, _ = lines_with_comment(text, above, below, span, "//")
         # Go writes one empty line between directives, and none at the end.
         above, below = line_start(text, max(start - 1, 0)), line_end(text, end)
         is_spare = not text[above:start].strip() and not text[end:below].strip()

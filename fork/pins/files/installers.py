@@ -59,14 +59,17 @@ CONDA = _options(
     "--file",
 )
 _PROGRAMS = (
-    (re.compile(r"pip[\d.]*"), ["install"], PIP),
+    (re.compile(r"pip[\d.]*|\$[({]?PIP3?[)}]?"), ["install"], PIP),
     (re.compile(r"uv"), ["pip", "install"], UV),
     (re.compile(r"conda|mamba|micromamba"), ["install"], CONDA),
 )
 # Words before the program that do nothing but start it.
 _LAUNCHER = re.compile(
-    r"sudo|env|command|time|-[mHE]|\w+=[^`(]*|\S*python[\d.]*|\"?\$\{?PY\w*\}?\"?", re.IGNORECASE
+    r"sudo|env|command|time|-[mHE]|\w+=[^`(]*|\S*python[\d.]*|\"?\$[({]?PY\w*[)}]?\"?",
+    re.IGNORECASE,
 )
+# A variable that is only the start of a path or a requirement.
+_NAMES_A_PACKAGE = re.compile(r"\$(?:\w+|\{\w+\}|\(\w+\)|\{\{ *[\w.]+ *\}\})\"?(?:/|[=<>]=)")
 
 
 class Install(NamedTuple):
@@ -88,9 +91,16 @@ def read_install(words: Sequence[str]) -> Install | None:
                 install = _read_arguments(words, at + 1, list(verb), options)
                 if install:
                     is_plain = all(map(_LAUNCHER.fullmatch, words[:at]))
-                    is_plain = is_plain and not any("$(" in x or "`" in x for x in words)
+                    is_plain = is_plain and not any(
+                        re.search(r"\$\((?![A-Z_]+\))|`", x) for x in words
+                    )
                     return install._replace(does_nothing_else=is_plain)
     return None
+
+
+def may_take_a_value(word: str) -> bool:
+    """For an option of any other program."""
+    return bool(re.fullmatch(r"--(?!no-|yes|assume-yes|quiet|upgrade$|allow-)[\w-]+", word))
 
 
 def _read_arguments(
@@ -102,7 +112,7 @@ def _read_arguments(
         if awaited and not doubt:
             install.values.append(at)
             awaited = ""
-        elif word.startswith(("$", "`")) and not re.search(r"/|[=<>]=", word):
+        elif word.startswith(("$", "`")) and not _NAMES_A_PACKAGE.match(word):
             install.doubts[at], awaited = f"nothing shows what {quoted} holds", "?"
         elif word.startswith("-"):
             name, has_value = _option(word.rstrip("\"'"), options)

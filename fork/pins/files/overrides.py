@@ -41,6 +41,14 @@ class OverridingFile(PlainFile):
                 raise UnsafeEdit(f"the spec also fits the entry of {name}", spans[0], advice)
         return spans
 
+    def place_of(self, span: Span) -> object:
+        holding = self._holding(span)
+        return holding[0].keys if holding else super().place_of(span)
+
+    def lines_naming(self, name: str) -> list[str]:
+        named = (each for each in self.overrides if times_named(name, each.keys[-1]))
+        return [self.file.lines()[self.file.line_at(each.start) - 1] for each in named]
+
     def without_specs(self, spans: Sequence[Span]) -> list[Splice]:
         holding = self._holding(spans[0])
         if len(holding) != 1:

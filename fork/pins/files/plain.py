@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 from fork.model.pins import Pin
-from fork.model.text import Splice, TextFile
-from fork.pins.mentions import mentions_of, without_comments
+from fork.model.text import Splice, TextFile, split_lines
+from fork.pins.mentions import mentions_of, times_named, without_comments
 
 T = TypeVar("T")
 
@@ -17,6 +17,7 @@ class Span(NamedTuple):
     start: int
     end: int
     pin: Pin
+    upstreams_lines: frozenset[str] = frozenset()  # of an `edit` file, less their indent
 
 
 class UnsafeEdit(Exception):
@@ -36,6 +37,15 @@ class PlainFile:
 
     def specs(self, pin: Pin) -> list[Span]:
         return [Span(each.start, each.end, pin) for each in mentions_of(pin, self.file)]
+
+    def place_of(self, span: Span) -> object:
+        """By which the same mention is known in another version of the file."""
+        return self.file.lines()[self.file.line_at(span.start) - 1].strip()
+
+    def lines_naming(self, name: str) -> list[str]:
+        """Those whose place a pin of that package could take."""
+        lines = zip(self.file.lines(), split_lines(without_comments(self.text)), strict=True)
+        return [line for line, code in lines if times_named(name, code)]
 
     def without_specs(self, spans: Sequence[Span]) -> list[Splice]:
         raise UnsafeEdit("nothing shows what this line means without it", spans[0])
@@ -69,6 +79,20 @@ class PlainFile:
 
     def spelled(self, span: Span, text: str) -> str:
         """The text as it must be written in the spec's place."""
+        return self.inside_quotes(span, text, _logical_line_before(self.text, span.start))
+
+    def inside_quotes(self, span: Span, text: str, leading: str) -> str:
+        """For a place that may be shell code, though it is not read as that here."""
+        quote, old = self.text[span.start - 1 : span.start], self.text[span.start : span.end]
+        if quote in ("'", '"'):
+            is_sound = quote in old or quote not in text.replace(f"\\{quote}", "")
+        else:
+            is_sound = not (
+                re.search(r"\binstall\s", leading) and set(text) & set("<>;&|") - set(old)
+            )
+        if not is_sound:
+            advice = "Put the spec in quotes of a kind that the new text lacks."
+            raise UnsafeEdit(f"a shell would not read {text} as one word here", span, advice)
         return text
 
     def takes(self, splices: Sequence[Splice]) -> bool:
@@ -98,6 +122,18 @@ def is_part_of(part: object, whole: object) -> bool:
     return part == whole
 
 
+def keeps_commands(part: object, whole: object) -> bool:
+    """Whether no command that stays lost an argument, and no step its command."""
+    if isinstance(part, dict) and isinstance(whole, dict):
+        is_stripped = whole.keys() & {"run", "uses", "script"} - part.keys() and "name" in part
+        return not is_stripped and all(keeps_commands(part[key], whole[key]) for key in part)
+    if isinstance(part, list) and isinstance(whole, list) and part != whole:
+        if any(isinstance(x, str) and (x[:1] == "-" or x == "install") for x in part):
+            return False
+        return all(any(is_part_of(x, y) and keeps_commands(x, y) for y in whole) for x in part)
+    return True
+
+
 def outline(data: object) -> object:
     """Its nesting, without the keys and values."""
     if isinstance(data, dict | list):
@@ -113,6 +149,10 @@ def apart(splices: Iterable[tuple[Splice, T]]) -> list[tuple[Splice, T]]:
         if not chosen or chosen[-1][0].end < pair[0].start:
             chosen.append(pair)
     return chosen
+
+
+def _logical_line_before(text: str, offset: int) -> str:
+    return re.sub(r"\\\r?\n", " ", text[max(offset - 2000, 0) : offset]).rpartition("\n")[2]
 
 
 def _punctuation(text: str) -> tuple[bool, int]:

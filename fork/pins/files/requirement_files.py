@@ -34,7 +34,7 @@ class RequirementsFile(PlainFile):
             self._require_direct(line, span)
             via = _VIA.match(self.text, line.end)
             end = via.end() if via else line.end
-            splices.append(lines_with_comment(self.text, line.start, end, span.pin))
+            splices.append(lines_with_comment(self.text, line.start, end, span))
         return self._verified(splices, spans[0])
 
     def without_blocks(self, spans: Sequence[Span]) -> list[Splice]:

@@ -60,7 +60,7 @@ def statements_cut(tokens: Sequence[Token], core: range) -> list[range]:
 
 def empty_blocks(tokens: Sequence[Token]) -> int:
     """A shell refuses these, and a RUN of nothing is an error, though the parser takes them."""
-    code = [x for x in tokens if x.role != ";" and x.context[-1:] != ("array",)]
+    code = [x for x in tokens if x.role != ";"]
     return sum(
         (one.role in _OPENS and other.role in _CLOSES)
         and not (one.role == "(" and one.context[-1:] == ("function_definition",))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from fork.model.text import Splice
 from fork.pins.files import shell_text
 from fork.pins.files.dockerfile import read_dockerfile
-from fork.pins.files.installers import Install, read_install
+from fork.pins.files.installers import Install, may_take_a_value, read_install
 from fork.pins.files.plain import PlainFile, Span, UnsafeEdit
 from fork.pins.files.shell_cuts import JOINS, NoCut, command_around, empty_blocks, statements_cut
 from fork.pins.files.shell_tokens import (
@@ -66,11 +66,12 @@ class Script(PlainFile):
 
     def spelled(self, span: Span, text: str) -> str:
         at = self._token_at(span)
-        is_bare = (
-            at is not None and self.tokens[at][3:] == span[:2] and self.tokens[at].role == WORD
-        )
-        needs_quotes = is_bare and re.search(r"[<>;&|()]", text) and "$" not in text
-        return shlex.quote(text) if needs_quotes else text
+        token = None if at is None else self.tokens[at]
+        if token and token.role == WORD and not re.search(r"""["'`(\s]""", token.text):
+            return shlex.quote(text) if re.search(r"[<>;&|()]", text) and "$" not in text else text
+        if token:  # it may be a string of many lines
+            self.inside_quotes(span, text, self.text[token.start : span.start])
+        return super().spelled(span, text)
 
     def takes(self, splices: Sequence[Splice]) -> bool:
         moved, shift = [], 0
@@ -132,7 +133,7 @@ class Script(PlainFile):
             choices = self._statements(command)
         own = [each for each in choices if shell_text.has_own_lines(self.text, tokens, each)]
         chosen = (own or choices or [range(at, at)])[0]
-        splices = shell_text.deleting(self.text, tokens, chosen, span.pin) if chosen else []
+        splices = shell_text.deleting(self.text, tokens, chosen, span) if chosen else []
         return Cut(chosen, splices, span)
 
     def _statements(self, core: range) -> list[range]:
@@ -153,6 +154,11 @@ class Script(PlainFile):
             for x in tokens[bisect_left(self._starts, at) - 1 :][:1]
         ):
             raise NoCut("its block is within a string, or in code that cannot be read")
+        following = tokens[inside.stop : inside.stop + 1]
+        if any(map(_starts_a_stage, tokens[inside.start : inside.stop])) and not all(
+            map(_starts_a_stage, following)
+        ):
+            raise NoCut("its block holds the FROM of the instructions after it")
         if not inside or tokens[inside.start].role == OPENING:
             return Cut(inside, [lines], span)
         inside = inside[:-1] if tokens[inside[-1]].role == END else inside
@@ -186,6 +192,11 @@ class Script(PlainFile):
                 raise NoCut("without its block, this may install nothing")
             if {inside.start - command.start, inside.stop - command.start} & {*install.values}:
                 raise NoCut("its block parts an option from its value")
+        elif (
+            may_take_a_value(self.tokens[inside.start - 1].text)
+            and self.tokens[inside.start].text[0] != "-"
+        ):
+            raise NoCut("its block may part an option from its value")
         return inside
 
     def _verified(self, cuts: list[Cut]) -> list[Splice]:
@@ -222,14 +233,26 @@ class CommandLines(Script):
     def read_tokens(self) -> list[Token]:
         tokens, is_makefile = [], bool(re.search(r"(?i)makefile[^/]*$|\.mk$", self.file.path))
         for line in _LOGICAL_LINE.finditer(self.text):
-            offsets, opening = offsets_of(self.text, *line.span(1)), line.start(1)
-            code = [Token(line[1], OPAQUE, (), *line.span(1))] if line[1].strip() else []
-            if re.search(r"\sinstall\s", line[1]) or (code and is_makefile and line[0][0] == "\t"):
-                code = read_shell(self.text, offsets)
-            tokens += (
-                enclosed(Token("", OPENING, ("line",), opening, opening), code) if code else []
-            )
+            if not line[1].strip():
+                continue
+            is_recipe, (start, end) = is_makefile and line[0].startswith("\t"), line.span(1)
+            code = [Token(line[1], OPAQUE, (), start, end)]
+            if is_recipe or re.search(r"\sinstall\s", line[1]):
+                code = read_shell(self.text, offsets_of(self.text, start, end))
+            context = (LISTED_COMMAND if is_recipe else "line",)
+            tokens += enclosed(Token("", OPENING, context, line.start(), start), code)
         return tokens
+
+    def _statements(self, core: range) -> list[range]:
+        cuts = super()._statements(core)
+        if self.tokens[cuts[0].start].role == OPENING:
+            before = (
+                self.text[: self.tokens[cuts[0].start].start].rstrip("\r\n").rpartition("\n")[2]
+            )
+            after = self.text[self.tokens[core[-1]].end :].partition("\n")[2]
+            if not (before.startswith("\t") or after.startswith("\t")):
+                raise NoCut("it would leave its recipe empty")
+        return cuts
 
     def without_blocks(self, spans: Sequence[Span]) -> list[Splice]:
         return PlainFile.without_blocks(self, spans)
@@ -254,6 +277,10 @@ def _cuts(spans: Sequence[Span], cut: Callable[[Span], Cut]) -> list[Cut]:
     return chosen
 
 
+def _starts_a_stage(token: Token) -> bool:
+    return (token.role, token.context) == (OPENING, ("FROM",))
+
+
 def _without_operators(tokens: Sequence[Token], run: range) -> range:
     run = run[1:] if run and tokens[run[0]].role in ("&&", ";") else run
     return run[:-1] if run and tokens[run[-1]].role in ("&&", ";") else run
@@ -271,6 +298,6 @@ def _form(tokens: Sequence[Token], changed: Sequence[Splice]) -> list[tuple[obje
         last = bisect_left(starts, token.end) - 1
         if last < 0 or changed[last].end <= token.start or token.start == token.end:
             form.append(token[:3])
-        elif form[-1:] != [(last, *token[1:3])]:
+        elif token.role == ITEM or form[-1:] != [(last, *token[1:3])]:
             form.append((last, *token[1:3]))
     return form

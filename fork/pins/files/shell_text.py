@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from fork.model.pins import Pin
 from fork.model.text import Splice
 from fork.pins.files.comments import line_end, line_start, lines_with_comment
+from fork.pins.files.plain import Span
 from fork.pins.files.shell_tokens import END, OPENING, Token
 
 _REST_OF_LINE = re.compile(r"[ \t]*(?P<backslash>\\[ \t]*)?(?:(?<=[ \t])#[^\n]*)?\r?(?:\n|\Z)")
@@ -18,11 +18,11 @@ def has_own_lines(text: str, tokens: Sequence[Token], cut: range) -> bool:
     )
 
 
-def deleting(text: str, tokens: Sequence[Token], cut: range, pin: Pin) -> list[Splice]:
+def deleting(text: str, tokens: Sequence[Token], cut: range, span: Span) -> list[Splice]:
     first, last = tokens[cut.start], tokens[cut.stop - 1]
     if has_own_lines(text, tokens, cut):
         start, end = line_start(text, first.start), line_end(text, last.end)
-        whole = lines_with_comment(text, start, end, pin)
+        whole = lines_with_comment(text, start, end, span)
         return [*loose_backslash(text, tokens, cut.start - 1, last.end), whole]
     before, after = tokens[cut.start - 1], tokens[cut.stop]
     leads = not text[line_start(text, first.start) : first.start].strip()

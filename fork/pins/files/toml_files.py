@@ -8,12 +8,21 @@ from typing import Any
 from fork.model.ranges import parse_requirement
 from fork.model.text import Splice, TextFile
 from fork.pins.files.comments import line_start, lines_with_comment
-from fork.pins.files.plain import PlainFile, Span, UnsafeEdit, apart, is_part_of, outline
+from fork.pins.files.plain import (
+    PlainFile,
+    Span,
+    UnsafeEdit,
+    apart,
+    is_part_of,
+    keeps_commands,
+    outline,
+)
 
 _STRING = re.compile(r""""(?:[^"\\\n]|\\.)*"|'[^'\n]*'""")
 _OF_DEPENDENCIES = re.compile(r"(?i)depend|requires|deps|constraint|override")
 _OF_COMMANDS = re.compile(r"(?i)cmd|command|arg|script|task|run|exec|entry|hook|shell|install")
-_RUNNERS = {"install", "add", "run", "exec", "uvx", "pipx", "npx", "echo"}
+_VERBS = {"install", "add", "run", "exec"}
+_RUNNERS = {*_VERBS, "uvx", "pipx", "npx", "echo"}
 _STAND_IN = "\0"
 
 
@@ -39,7 +48,8 @@ class TomlFile(PlainFile):
 
     def can_lose(self, block: Span) -> bool:
         after = read_toml(self.after([Splice(block.start, block.end)]).text)
-        return after is not None and is_part_of(after, read_toml(self.text))
+        before = read_toml(self.text)
+        return after is not None and is_part_of(after, before) and keeps_commands(after, before)
 
     def takes(self, splices: Sequence[Splice]) -> bool:
         return self.is_like(self.after(splices))
@@ -60,7 +70,7 @@ class TomlFile(PlainFile):
         top = line_start(text, start)
         rest = re.compile(r"[ \t]*,?[ \t]*(?:#[^\n]*)?\r?\n").match(text, end)
         if rest and not text[top:start].strip():
-            return lines_with_comment(text, top, rest.end(), span.pin)
+            return lines_with_comment(text, top, rest.end(), span)
         if comma := re.compile(r"[ \t]*,[ \t]*").match(text, end):
             return Splice(start, comma.end())
         before = text[top:start].rstrip()
@@ -84,7 +94,7 @@ def _take_stand_ins(data: object, keys: tuple[str, ...]) -> Iterator[int]:
 def _lists_dependencies(keys: tuple[str, ...], items: list[object]) -> bool:
     """A command's argument cannot simply go."""
     if _OF_DEPENDENCIES.search(" ".join(keys[-2:])):
-        return not any(isinstance(item, str) and item.startswith("-") for item in items)
+        return not any(isinstance(x, str) and (x[:1] == "-" or x in _VERBS) for x in items)
     return not _OF_COMMANDS.search(" ".join(keys[-2:])) and all(
         isinstance(item, str) and item not in _RUNNERS and parse_requirement(item) for item in items
     )

@@ -9,7 +9,7 @@ import yaml
 
 from fork.model.text import Splice, TextFile
 from fork.pins.files.comments import line_end, line_start, lines_with_comment
-from fork.pins.files.plain import PlainFile, Span, UnsafeEdit, is_part_of
+from fork.pins.files.plain import PlainFile, Span, UnsafeEdit, is_part_of, keeps_commands
 from fork.pins.files.shell_files import LISTED_COMMAND, Script
 from fork.pins.files.shell_tokens import OPAQUE, OPENING, Token, enclosed, read_shell
 
@@ -51,7 +51,11 @@ class YamlFile(Script):
             start, end = event.start_mark.index, event.end_mark.index
             if keys and _OF_SHELL_CODE.fullmatch(keys[-1]) and event.value.strip():
                 code = read_shell(self.text, self._offsets(event), event.value)
-                tokens += enclosed(self._opening(event, keys), code)
+                *step, closing = enclosed(self._opening(event, keys), code)
+                tokens += [
+                    *step,
+                    closing._replace(end=end) if event.style in ("'", '"') else closing,
+                ]
             else:
                 tokens.append(Token(event.value, OPAQUE, keys, start, end))
         return tokens
@@ -61,7 +65,7 @@ class YamlFile(Script):
         if not items:
             return super().without_specs(spans)
         for chosen in (items, items[:1]):
-            splices = [lines_with_comment(self.text, *line, span.pin) for span, line in chosen]
+            splices = [lines_with_comment(self.text, *line, span) for span, line in chosen]
             after = YamlFile(self.after(splices))
             if len(after.tokens) == len(self.tokens) - len(chosen) and self._has_only_lost(
                 after.file
@@ -73,12 +77,22 @@ class YamlFile(Script):
         is_in_code = any(start < spans[0].start < end for start, end in self._block_scalars)
         return (Script if is_in_code else PlainFile).without_blocks(self, spans[:1])
 
+    def spelled(self, span: Span, text: str) -> str:
+        """Unquoted, 3.10 is the number 3.1."""
+        at = self._token_at(span)
+        is_value = (
+            at is not None and self.tokens[at][3:] == span[:2] and self.tokens[at].role == OPAQUE
+        )
+        is_misread = re.fullmatch(r"\d+\.\d*0|0\d+", text)
+        return f'"{text}"' if is_value and is_misread else super().spelled(span, text)
+
     def can_lose(self, block: Span) -> bool:
         return self._has_only_lost(self.after([Splice(block.start, block.end)]))
 
     def _has_only_lost(self, edited: TextFile) -> bool:
         after = read_yaml(edited.text)
-        return after is not None and is_part_of(after, read_yaml(self.text))
+        before = read_yaml(self.text)
+        return after is not None and is_part_of(after, before) and keeps_commands(after, before)
 
     @cached_property
     def _block_scalars(self) -> list[tuple[int, int]]:
@@ -88,7 +102,11 @@ class YamlFile(Script):
     def _opening(self, event: Any, keys: tuple[str, ...]) -> Token:
         start = event.start_mark.index
         is_listed = self.text[line_start(self.text, start) : start].lstrip() == LISTED_COMMAND
-        if is_listed and not event.style and keys[-1].endswith(("script", "commands")):
+        if (
+            is_listed
+            and event.style not in ("|", ">")
+            and keys[-1].endswith(("script", "commands"))
+        ):
             return Token("", OPENING, (*keys, LISTED_COMMAND), start - len(LISTED_COMMAND), start)
         is_block = event.style in ("|", ">")
         start = line_end(self.text, start) - 1 if is_block else start + bool(event.style)

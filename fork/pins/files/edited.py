@@ -1,0 +1,54 @@
+"""A pin in an `edit` file, which may have taken the place of upstream's own text."""
+
+import re
+from collections import Counter
+
+from fork.model.pins import Pin
+from fork.pins.files.plain import PlainFile, Span, UnsafeEdit
+from fork.pins.mentions import package_of
+
+_ADVICE = "Give upstream's text as the pin's `then:`."
+
+
+def forks_specs(ours: PlainFile, theirs: PlainFile, pin: Pin) -> list[Span]:
+    """Each with the `then` that brings upstream's text back, if the pin has none."""
+    spans, lines = ours.specs(pin), frozenset(map(str.strip, theirs.file.lines()))
+    here = Counter(map(ours.place_of, spans))
+    there = Counter(map(theirs.place_of, theirs.specs(pin)))
+    found = []
+    for span in spans:
+        place = ours.place_of(span)
+        if 0 < there[place] < here[place]:
+            raise UnsafeEdit(
+                "upstream has the same line, and it is not plain which is the fork's", span
+            )
+        if not there[place]:
+            then = pin.then or _replaced_text(ours, theirs, span)
+            found.append(span._replace(pin=pin._replace(then=then), upstreams_lines=lines))
+    return found
+
+
+def require_nothing_replaced(ours: PlainFile, theirs: PlainFile, block: Span) -> None:
+    if _replaced_lines(ours, theirs, block.pin):
+        advice = "Take the markers out, so that upstream's text can come back."
+        raise UnsafeEdit("its block may stand in the place of a line of upstream's", block, advice)
+
+
+def _replaced_lines(ours: PlainFile, theirs: PlainFile, pin: Pin) -> list[str]:
+    name = package_of(pin.spec) or pin.name
+    before, after = (Counter(x.strip() for x in each.lines_naming(name)) for each in (theirs, ours))
+    return list(before - after)
+
+
+def _replaced_text(ours: PlainFile, theirs: PlainFile, span: Span) -> str:
+    if not (replaced := _replaced_lines(ours, theirs, span.pin)):
+        return ""
+    start, end, _ = ours.file.line_splice(ours.file.line_at(span.start))
+    before = ours.text[start : span.start].lstrip().rstrip("\"'")
+    after = re.sub(r"\s+#.*", "", ours.text[span.end : end]).rstrip().lstrip("\"'").rstrip(",")
+    quote = "[\"']?" if ours.text[span.start - 1 : span.start] in ("'", '"') else ""
+    shape = re.compile(rf"{re.escape(before)}{quote}(.+?){quote}{re.escape(after)},?(?:\s+#.*)?")
+    fitting = {found[1] for line in replaced if (found := shape.fullmatch(line))}
+    if len(fitting) != 1:
+        raise UnsafeEdit("it may stand in the place of a line of upstream's", span, _ADVICE)
+    return fitting.pop()
