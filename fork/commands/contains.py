@@ -16,15 +16,21 @@ def command(rev: str, changes: tuple[str, ...]) -> Report:
 
     In effect means merged or backported, and not reverted. It needs no fork files.
     """
-    from fork.core.upstream import TAGS
+    from fork.core.upstream import PULLS, TAGS
     from fork.history.contains import contains
+    from fork.history.pull_refs import ClonedPullRefs
     from fork.present.contains import present_contains
 
     repo = common.open_repository()
     # In a fork, a tag's name means upstream's tag, whatever else bears it.
     tag = common.places(repo).refs + TAGS + rev
     revision = repo.resolve((repo.find_commit(tag) and repo.ref(tag)) or rev)
-    answers = contains(repo, revision, list(map(_change, changes)))
+    refs = repo.refs("refs/heads/", "refs/tags/", "refs/remotes/", "refs/fork/")
+    # In a fork, refs/pull/ would list the fork's own requests.
+    is_fork = any(name.startswith("refs/fork/") for name in refs)
+    tips = [oid for name, oid in refs.items() if f"/{PULLS}" not in name or not is_fork]
+    pull_refs = None if is_fork else ClonedPullRefs(repo)
+    answers = contains(repo, revision, list(map(_change, changes)), tips, pull_refs)
     return present_contains(rev, revision, list(zip(changes, answers, strict=True)))
 
 

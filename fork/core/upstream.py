@@ -30,12 +30,14 @@ TAGS = "tags/"
 MOVED = "moved/"  # a tag's new target, until a maintainer accepts it
 BRANCHES = "branches/"
 SEARCHED = "upstream/"  # where the commits that criteria name are looked for
+PULLS = "pulls/"  # the heads of the pull requests that criteria name
 BASES = "bases/"  # commits that a branch or a tag was seen to reach
 
 ONLINE = "Run the command without --offline."
 
 _MANY_TAGS = 100  # git's time grows with the square of the refspecs
 _SEARCHED_KEY = "searched refs"
+_PULLS_KEY = "pull refs"
 _TAG_NAMES = "tag-names"  # upstream's last listing, for shell completion alone
 
 
@@ -47,6 +49,7 @@ class Upstream:
         self.releases, self.places = config.releases, config.places
         self.branch, self.local_ancestry = config.branch, Ancestry(repo)
         self._log, self._views = FetchLog(repo, url, self.places), dict[str, View]()
+        self._pulls_asked = set[str]()
         self.dependencies: dict[str, Any] = {}  # by URL: the repositories that criteria name
         self._tags_at, self._moved_at, self._branches_at, self._searched_at, self._bases_at = (
             self.places.refs + kind for kind in (TAGS, MOVED, BRANCHES, SEARCHED, BASES)
@@ -173,6 +176,17 @@ class Upstream:
             self._forget_refs()
             self._log.add([_SEARCHED_KEY])
         self.fetch_refs([f"+{source}:{self._searched_at}{name}"])
+
+    def fetch_pull_heads(self, patterns: list[str]) -> dict[str, str]:
+        """By their names at upstream. Offline, as they were fetched from this URL."""
+        at = self.places.refs + PULLS
+        if not self._log.from_here([_PULLS_KEY]):
+            update_refs(self.repo, *(f"delete {ref}" for ref in self.repo.refs(at)))
+            self._log.add([_PULLS_KEY])
+        if not self.repo.offline and (fresh := sorted(set(patterns) - self._pulls_asked)):
+            self.fetch_refs([f"+{each}:{at}{each.removeprefix('refs/')}" for each in fresh])
+            self._pulls_asked.update(fresh)
+        return {f"refs/{name.removeprefix(at)}": oid for name, oid in self.repo.refs(at).items()}
 
     def fetch_history(self, *bases: Base) -> None:
         self.fetch([base.tag for base in bases if base.tag in self._refs], history=True)

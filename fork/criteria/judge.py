@@ -29,6 +29,7 @@ from fork.model.urls import identity_of
 
 if TYPE_CHECKING:
     from fork.history.changed_lines import ChangedLines
+    from fork.history.pull_refs import UpstreamsPullRefs
 
 MAX_RELEASES_TRIED = 30
 UNIQUE_ID_LENGTH = 12  # a shorter id may begin a commit of an unrelated project too
@@ -78,9 +79,14 @@ class Judge:
         changes = [_as_change(c) for c in ours if c.kind in _HISTORY_KINDS]
         if not changes:  # what a dependency did explains no change of upstream's
             return ChangedLines([]) if len(ours) < len(criteria) else None
-        return lines_of_changes(
-            self.upstream.repo, self.base.commit, changes, self.upstream.fetched_tips()
-        )
+        repo, tips = self.upstream.repo, self.upstream.fetched_tips()
+        return lines_of_changes(repo, self.base.commit, changes, tips, self._pull_refs)
+
+    @cached_property
+    def _pull_refs(self) -> "UpstreamsPullRefs":
+        from fork.history.pull_refs import UpstreamsPullRefs
+
+        return UpstreamsPullRefs(self.upstream)
 
     @cached_property
     def _tree(self) -> Tree:
@@ -181,15 +187,15 @@ class Judge:
 
         def ask(chosen: list[Criterion]) -> dict[Criterion, Judgement]:
             changes = list(map(_as_change, chosen))
-            answers = contains(
-                self.upstream.repo, self.base.commit, changes, self.upstream.fetched_tips()
-            )
+            repo, tips = self.upstream.repo, self.upstream.fetched_tips()
+            answers = contains(repo, self.base.commit, changes, tips, self._pull_refs)
             return dict(zip(chosen, answers, strict=True))
 
         answers: dict[Criterion, Judgement] = {}
         try:
             self.upstream.fetch_history(self.base)
             fetch_commits(self.upstream, [c.value for c in criteria if c.kind == "commit"])
+            self._pull_refs.fetch([c.value for c in criteria if c.kind == "pr"])
             answers = ask(criteria)
             # A pull request may be in the tag only as a backport that does not bear its number.
             if unfound := [c for c in criteria if answers[c].is_unfound]:

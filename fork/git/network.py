@@ -60,6 +60,12 @@ def list_refs(repo: Repository, url: str, kind: str) -> dict[str, str]:
     return {name: peeled.get(name, oid) for oid, name in pairs if not name.endswith("^{}")}
 
 
+def list_matching(repo: Repository, url: str, pattern: str) -> list[str]:
+    """The names alone. The server sends all of its refs for this, so it is slow on a large one."""
+    listing = _converse(repo, url, ["ls-remote", "--", url, pattern], None)
+    return [line.partition("\t")[2] for line in listing.split("\n")]
+
+
 def default_branch(repo: Repository, url: str) -> str | None:
     listing = _converse(repo, url, ["ls-remote", "--symref", "--", url, "HEAD"], None)
     found = re.search(r"(?m)^ref: refs/heads/(.+)\tHEAD$", listing)

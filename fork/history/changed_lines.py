@@ -9,6 +9,7 @@ from typing import NamedTuple
 from fork.git.diffs import commit_diffs
 from fork.git.repository import Repository
 from fork.git.trees import Tree
+from fork.model.derived import is_lock_file
 from fork.model.diff import FileDiff, parse_diff, split_bytes
 from fork.model.paths import encode
 
@@ -17,6 +18,9 @@ Texts = Counter[tuple[bool, bytes]]  # whether a line is added, and its text les
 
 CONTEXT_LINES = 2
 MAX_PATHSPECS = 2000
+
+_CLOSING = re.compile(rb"\W*(?:end|else|fi|done|esac|try|#endif)?\W*")  # these recur everywhere
+_COMMENT = re.compile(rb"#(?!\w)|//|/\*|\* |-- ")
 
 # What a backport may leave out, or a release may fold away, while the fix stays.
 _INCIDENTAL = (
@@ -57,8 +61,9 @@ class ChangedLines:
 
     @cached_property
     def essence(self) -> "ChangedLines":
-        """Without changelogs, tests and docs, unless the change is nothing else."""
+        """Without lock files, changelogs, tests and docs, unless the change is nothing else."""
         files = self.files
+        files = [file for file in files if not is_lock_file(file.paths[0])] or files
         for incidental in _INCIDENTAL:
             files = [file for file in files if not incidental.search(file.paths[0])] or files
         return ChangedLines(files)
@@ -79,15 +84,15 @@ class ChangedLines:
         removed: defaultdict[str, Counter[bytes]] = defaultdict(Counter)
         added: defaultdict[str, Counter[bytes]] = defaultdict(Counter)
         for edit in self.edits:
-            removed[edit.path].update(text.strip() for text in edit.removed)
-            added[edit.path].update(text.strip() for text in edit.added)
+            removed[edit.path].update(map(plain, edit.removed))
+            added[edit.path].update(map(plain, edit.added))
         texts = {}
         for path, old in removed.items():
             new = added[path]
             sides = (old, new) if old == new else (old - new, new - old)
-            texts[path] = Texts(
-                {(bool(n), text): k for n, side in enumerate(sides) for text, k in side.items()}
-            )
+            lines = {(bool(n), text): k for n, side in enumerate(sides) for text, k in side.items()}
+            telling = {line: k for line, k in lines.items() if not _CLOSING.fullmatch(line[1])}
+            texts[path] = Texts(telling or lines)
         return texts
 
     @cached_property
@@ -96,21 +101,76 @@ class ChangedLines:
         hunks = (hunk for file in self.files for hunk in file.hunks)
         return {line.strip() for hunk in hunks for line in hunk.side(b" ")} - {b""}
 
-    def share_in(self, other: "ChangedLines") -> tuple[float, float]:
-        """How much of this change the other has: in all, and for the file that fares worst."""
+    def share_in(self, other: "ChangedLines", *, added_only: bool = False) -> float:
+        """How much of this change the other has."""
         by_path = self.essence._texts_by_path
+        if added_only and _adds(by_path.values()):
+            by_path = {p: Texts({x: n for x, n in t.items() if x[0]}) for p, t in by_path.items()}
         # By path where the other has that path, or a revert of a move would look like the move.
-        shared = {
-            path: lines & other._texts_by_path.get(path, other.texts)
-            for path, lines in by_path.items()
-            if lines
-        }
+        shared = [lines & other._texts_by_path.get(p, other.texts) for p, lines in by_path.items()]
+        size = sum(lines.total() for lines in by_path.values())
         # Any rewrite of the same place removes the same lines, so those alone show nothing.
-        if not shared or (_adds(by_path.values()) and not _adds(shared.values())):
-            return 0, 0
-        sizes = [(lines.total(), by_path[path].total()) for path, lines in shared.items()]
-        whole = sum(found for found, _ in sizes) / sum(size for _, size in sizes)
-        return whole, min(found / size for found, size in sizes)
+        if not size or (_adds(by_path.values()) and not _adds(shared)):
+            return 0
+        return sum(lines.total() for lines in shared) / size
+
+    def narrowed_to(self, original: "ChangedLines") -> "ChangedLines":
+        """Of a commit that carries more than the original, the hunks that have its lines."""
+
+        def carries(file: FileDiff) -> bool:
+            return bool(ChangedLines([file]).texts & original.texts)
+
+        files = [
+            file._replace(
+                hunks=[x for x in file.hunks if carries(file._replace(hunks=[x]))] or file.hunks
+            )
+            for file in self.files
+            if carries(file)
+        ]
+        narrowed = ChangedLines(files or self.files)
+        if narrowed.texts.total() > 2 * original.texts.total():  # one hunk holds much else
+            wanted = {text for _, text in original.texts}
+            own = {line: n for line, n in narrowed.net.items() if plain(line[1]) in wanted}
+            narrowed.net = own or narrowed.net
+        return narrowed
+
+    def left_out_of(self, other: "ChangedLines", tree: Tree) -> str | None:
+        """The path of an edit that the other commit, whose tree this is, has in no form."""
+        essence, theirs = self.essence, other.texts
+        contents = {path: _lines_at(tree, path) for path in essence.paths}
+        is_new = {file.paths[0] for file in essence.files if file.old is None}
+        for path, *sides in essence.edits:
+            own, there = essence._texts_by_path[path], contents[path]
+            removed, added = (
+                [x for x in map(plain, side) if (bool(n), x) in own and not _COMMENT.match(x)]
+                for n, side in enumerate(sides)
+            )
+            if any((True, x) in theirs for x in added) or any(
+                (False, x) in theirs for x in removed
+            ):
+                continue
+            if there is None:  # this line of releases never had the file
+                is_left_out = path in is_new and bool(added)
+            elif removed and there.issuperset(removed):
+                is_left_out = True
+            else:
+                is_left_out = bool(added) and not removed and not there.issuperset(added)
+            if is_left_out:
+                return path
+        return None
+
+
+def plain(text: bytes) -> bytes:
+    """Formatters change the indent, and the spaces that align."""
+    return b" ".join(text.split())
+
+
+def _lines_at(tree: Tree, path: str) -> set[bytes] | None:
+    item = tree.get(path)
+    if not (item and item.is_file):
+        return None
+    lines = set(map(plain, tree.repo.objects.read(item.oid).split(b"\n")))
+    return lines | {encode(f"blob {item.oid}"), encode(f"mode {item.mode}")}
 
 
 class Presence(NamedTuple):

@@ -1,8 +1,7 @@
 """Answers whether changes are in effect at a revision."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
-from functools import cache
+from collections.abc import Collection, Sequence
 
 from fork.git.log import commits_starting
 from fork.git.objects import MissingObject
@@ -11,8 +10,9 @@ from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.history.changed_lines import CONTEXT_LINES, ChangedLines, changed_lines, presence
 from fork.history.landing import Landing, other_landings
-from fork.history.pulls import Search, find_pulls
-from fork.history.survival import survival
+from fork.history.pull_refs import PullRefs
+from fork.history.pulls import MAX_COMMITS, Pull, PullSearch, commits_of_merge
+from fork.history.survival import Question, survival
 from fork.history.walk import Walk
 from fork.model.criteria import Judgement
 from fork.model.wording import short
@@ -24,47 +24,37 @@ def contains(
     repo: Repository,
     revision: str,
     changes: Sequence[str],
-    elsewhere: Collection[str] | None = None,
+    elsewhere: Collection[str] = (),
+    pull_refs: PullRefs | None = None,
 ) -> list[Judgement]:
-    """Each change is a commit or `pr:N`, which is also looked for `elsewhere`, or in every ref."""
-    numbers = {change[3:] for change in changes if change.startswith("pr:")}
+    """Each change is a commit or `pr:N`, which is also looked for `elsewhere`."""
     commits = {c: resolve_change(repo, c) for c in changes if not c.startswith("pr:")}
-    tips = {oid for oid in commits.values() if oid}
-    search = Search({}, set(), False)
     try:
-        if numbers:
-            heads = repo.refs("refs/").values() if elsewhere is None else elsewhere
-            search = find_pulls(repo, {revision, *heads}, numbers)
-            tips.update(oid for found in search.commits.values() for oid in found)
-        walk = Walk(repo, revision, sorted(tips)) if tips else None
-    except GitFailed as error:
+        pulls, is_cut_off = _pulls(repo, {revision, *elsewhere}, changes, pull_refs)
+        named = {*filter(None, commits.values()), *(x for p in pulls.values() for x in p.commits)}
+        judge = _CommitJudge(repo, revision, sorted(named))
+    except (GitFailed, MissingObject) as error:
         return [_unreadable(error)] * len(changes)
 
-    @cache
-    def judge(oid: str) -> Judgement:
-        assert walk
-        try:
-            return _judge_commit(walk, oid)
-        except (GitFailed, MissingObject) as error:
-            return _unreadable(error)
-
     def answer(change: str) -> Judgement:
-        if change not in commits:
-            return _judge_pull(search, change.removeprefix("pr:"), judge)
+        if change in pulls:
+            return _judge_pull(change.removeprefix("pr:"), pulls[change], judge, is_cut_off)
         return judge(oid) if (oid := commits[change]) else _unresolved(repo, change)
 
     return list(map(answer, changes))
 
 
 def lines_of_changes(
-    repo: Repository, revision: str, changes: Sequence[str], elsewhere: Collection[str]
+    repo: Repository,
+    revision: str,
+    changes: Sequence[str],
+    elsewhere: Collection[str],
+    pull_refs: PullRefs,
 ) -> ChangedLines:
     """What these changes are known to do, each against its first parent."""
-    numbers = {change[3:] for change in changes if change.startswith("pr:")}
     commits = [resolve_change(repo, c) for c in changes if not c.startswith("pr:")]
-    if numbers:
-        search = find_pulls(repo, {revision, *elsewhere}, numbers)
-        commits += [oid for found in search.commits.values() for oid in found]
+    pulls, _ = _pulls(repo, {revision, *elsewhere}, changes, pull_refs)
+    commits += [oid for pull in pulls.values() for oid in pull.commits]
     steps = [(oid, *repo.commit(oid).parents[:1]) for oid in commits if oid]
     found = changed_lines(repo, [step for step in steps if repo.find_commit(step[-1])])
     return ChangedLines([file for each in found.values() for file in each.files])
@@ -78,19 +68,51 @@ def resolve_change(repo: Repository, change: str) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
+def _pulls(
+    repo: Repository, tips: set[str], changes: Sequence[str], refs: PullRefs | None
+) -> tuple[dict[str, Pull], bool]:
+    """Also whether the search met the end of a shallow history."""
+    if not (numbers := {change[3:] for change in changes if change.startswith("pr:")}):
+        return {}, False
+    search = PullSearch(repo, tips, numbers, refs or PullRefs())
+    return {f"pr:{number}": search.pull(number) for number in numbers}, search.is_cut_off
+
+
+class _CommitJudge:
+    def __init__(self, repo: Repository, revision: str, commits: list[str]) -> None:
+        self._walk = Walk(repo, revision, commits) if commits else None
+        self._known: dict[str, Judgement] = {}
+
+    def __call__(self, oid: str) -> Judgement:
+        assert self._walk
+        if oid not in self._known:
+            try:
+                self._known[oid] = _judge_commit(self._walk, oid)
+            except (GitFailed, MissingObject) as error:
+                self._known[oid] = _unreadable(error)
+        return self._known[oid]
+
+
 def _judge_commit(walk: Walk, oid: str) -> Judgement:
     if oid in walk.cuts and walk.repo.commit(oid).parents:
         if oid == walk.revision:
             return Judgement("met", f"{short(oid)} is the revision itself")
         return Judgement("unknown", _UNSHALLOW)
     change, answers = _changed_lines(walk, oid), []
-    if oid in walk.in_revision:
-        answers.append(_after_landing(walk, Landing(oid, "it is an ancestor"), change))
+    parts = commits_of_merge(walk.repo, oid)
+    question = Question(walk.commits[oid], parts)
+    has_landed = oid in walk.in_revision
+    if has_landed:
+        answers.append(_after_landing(walk, Landing(oid, "it is an ancestor"), change, question))
     if not answers or answers[0].verdict != "met":
-        for landing in other_landings(walk, oid, change):
-            answers.append(_after_landing(walk, landing, _changed_lines(walk, landing.oid, change)))
+        for landing in other_landings(walk, oid, change, len(parts)):
+            theirs = _changed_lines(walk, landing.oid).narrowed_to(change)
+            answers.append(_after_landing(walk, landing, theirs, question))
+            has_landed = has_landed or landing.is_certain
             if answers[-1].verdict == "met":
                 break
+    if parts and not has_landed and len(parts) <= MAX_COMMITS:
+        answers[:0] = _commit_by_commit(walk, question)
     for verdict in ("met", "unknown", "unmet"):
         if found := [answer for answer in answers if answer.verdict == verdict]:
             return found[0]
@@ -101,6 +123,23 @@ def _judge_commit(walk: Walk, oid: str) -> Judgement:
             "unknown", f"the lines of {short(oid)} are there, but no one commit brought them"
         )
     return Judgement("unmet", f"{short(oid)} is no ancestor, and no commit carries its change")
+
+
+def _commit_by_commit(walk: Walk, question: Question) -> list[Judgement]:
+    """A merge may be backported so. It says nothing where none of its commits is there."""
+    oids = [part.oid for part in question.parts]
+    judge = _CommitJudge(walk.repo, walk.revision, oids)
+    answers = {oid: judge(oid) for oid in oids}
+    lacking = [oid for oid in oids if answers[oid].verdict != "met"]
+    if all(answer.verdict == "unmet" for answer in answers.values()):
+        return []
+    if lacking:
+        evidence = answers[lacking[0]].evidence
+        return [
+            Judgement("unknown", f"of its commits, {short(lacking[0])} is in doubt: {evidence}")
+        ]
+    which = "its one commit" if len(oids) == 1 else f"each of its {len(oids)} commits"
+    return [Judgement("met", f"{which} is in effect; the last {answers[oids[-1]].evidence}")]
 
 
 def _arrived_unnamed(walk: Walk, oid: str, change: ChangedLines) -> bool:
@@ -115,40 +154,45 @@ def _arrived_unnamed(walk: Walk, oid: str, change: ChangedLines) -> bool:
     return not (parting and has_them(parting))
 
 
-def _after_landing(walk: Walk, landing: Landing, change: ChangedLines) -> Judgement:
-    verdict, since, _ = survival(walk, landing.oid, change)
+def _after_landing(
+    walk: Walk, landing: Landing, change: ChangedLines, question: Question
+) -> Judgement:
+    verdict, since, _ = survival(walk, landing.oid, change, question)
     if not landing.is_certain and verdict != "unmet":
         return Judgement("unknown", f"it may have landed as {short(landing.oid)}: {landing.how}")
     return Judgement(verdict, f"landed as {short(landing.oid)} ({landing.how}); {since}")
 
 
-def _changed_lines(walk: Walk, oid: str, original: ChangedLines | None = None) -> ChangedLines:
-    """Of a commit that carries more than the original, only the files with the original's lines."""
+def _changed_lines(walk: Walk, oid: str) -> ChangedLines:
     step = (oid, *walk.commits[oid].parents[:1])
-    whole = changed_lines(walk.repo, [step], context=CONTEXT_LINES).get(oid, ChangedLines([]))
-    if original is None:
-        return whole
-    return ChangedLines(
-        [file for file in whole.files if ChangedLines([file]).texts & original.texts] or whole.files
-    )
+    return changed_lines(walk.repo, [step], context=CONTEXT_LINES).get(oid, ChangedLines([]))
 
 
-def _judge_pull(search: Search, number: str, judge: Callable[[str], Judgement]) -> Judgement:
-    if not search.commits[number]:
-        if search.is_cut_off:
+def _judge_pull(number: str, pull: Pull, judge: _CommitJudge, is_cut_off: bool) -> Judgement:
+    if not pull.commits:
+        if is_cut_off:
             return Judgement("unknown", _UNSHALLOW)
         unfound = f"no commit here is the squash or the merge of pull request {number}"
-        if number in search.quoted:
+        if pull.is_quoted:
             doubt = "but one may be its backport; fetch upstream's main branch"
             return Judgement("unknown", f"{unfound}, {doubt}", is_unfound=True)
         return Judgement("unmet", unfound, is_unfound=True)
     # Commits with other titles may be further parts of it, so each of them must be in effect.
-    answers = [(oid, judge(oid)) for oid in search.commits[number]]
-    verdicts = {answer.verdict for _, answer in answers}
-    evidence = "; ".join(
-        f"pull request {number} is {short(oid)}: {answer.evidence}" for oid, answer in answers[:3]
+    answers = sorted(
+        ((oid, judge(oid)) for oid in pull.commits), key=lambda x: x[1].verdict == "met"
     )
-    return Judgement(verdicts.pop() if len(verdicts) == 1 else "unknown", evidence)
+    verdicts = {answer.verdict for _, answer in answers}
+    verb = f", {pull.how}, has" if pull.how else " is"
+    evidence = "; ".join(
+        f"pull request {number}{verb} {short(oid)}: {answer.evidence}"
+        for oid, answer in answers[:3]
+    )
+    if pull.doubt and verdicts == {"met"}:
+        return Judgement(
+            "unknown", f"{evidence}; but {pull.doubt}. If it is the change, use commit:"
+        )
+    verdict = verdicts.pop() if len(verdicts) == 1 else "unknown"
+    return Judgement(verdict, evidence, is_unfound=bool(pull.how) and verdict != "met")
 
 
 def _unresolved(repo: Repository, change: str) -> Judgement:

@@ -8,11 +8,15 @@ from fork.core.upstream import Upstream
 from fork.git.log import logged
 from fork.git.network import Unreachable
 from fork.git.repository import Repository
+from fork.git.trees import Tree
 from fork.history import messages
+from fork.history.changed_lines import CONTEXT_LINES, ChangedLines, changed_lines, presence
 from fork.history.contains import contains
+from fork.history.kinds import Kind, kind_of_commit
 from fork.model.criteria import Verdict
 from fork.model.lock import Base
 
+MAX_READ = 1000
 MAX_JUDGED = 200
 MAX_TRACED = 20
 MAX_LATER_RELEASES = 12
@@ -21,30 +25,41 @@ MAX_LATER_RELEASES = 12
 class Dropped(NamedTuple):
     oid: str
     subject: str
-    verdict: Verdict | None  # None: not looked into
+    kind: Kind | None  # None: there were too many to look into
+    verdict: Verdict | None  # likewise
+    evidence: str = ""
     later_release: str | None = None  # the first that has its change again
+
+    @property
+    def leads(self) -> bool:
+        """Whether it changes code, and that change is shown to be absent."""
+        return (self.kind, self.verdict) == ("code", "unmet")
 
 
 def find_dropped(repo: Repository, old: Base, new: Base, *, is_downgrade: bool) -> list[Dropped]:
-    """Newest first, and version bumps last."""
+    """Those that lead come first, then other code. Within each group the newest is first."""
     # Git sets aside those with an equal patch-id, which are most, and does it fastest.
     flags = ("--cherry-pick", "--right-only", "--no-merges")
-    listed = logged(repo, [], *flags, f"{new.commit}...{old.commit}")
-    subjects = {commit.oid: messages.subject(commit.message) for commit in listed}
-    judged = [] if is_downgrade else list(subjects)[:MAX_JUDGED]
+    listed = list(logged(repo, [], *flags, f"{new.commit}...{old.commit}"))
+    read = [] if is_downgrade else listed[:MAX_READ]
+    changes = changed_lines(repo, [(x.oid, *x.parents) for x in read], context=CONTEXT_LINES)
+    kinds = {x.oid: kind_of_commit(x.message, changes.get(x.oid, ChangedLines([]))) for x in read}
+    judged = sorted(kinds, key=lambda oid: kinds[oid] != "code")[:MAX_JUDGED]
     answers = dict(zip(judged, contains(repo, new.commit, judged), strict=True))
-    found = [
-        Dropped(oid, text, answers[oid].verdict if oid in answers else None)
-        for oid, text in subjects.items()
-    ]
-    lacking = [each for each in found if each.verdict != "met"]
-    return sorted(lacking, key=lambda each: messages.is_version_bump(each.subject))
+    found = []
+    for oid, _, _, message in listed:
+        verdict, evidence, _ = answers.get(oid, (None, "", False))
+        if verdict == "unknown" and oid in changes:
+            stands = presence(changes[oid].essence, Tree.of(repo, oid), Tree.of(repo, new.commit))
+            if stands.undone == stands.hunks:
+                verdict, evidence = "unmet", "the code that it changes stands as it was before"
+        if verdict != "met":
+            found.append(Dropped(oid, messages.subject(message), kinds.get(oid), verdict, evidence))
+    return sorted(found, key=lambda each: (not each.leads, each.kind != "code"))
 
 
 def with_later_releases(upstream: Upstream, new: Base, dropped: list[Dropped]) -> list[Dropped]:
-    fixes = [
-        d.oid for d in dropped if d.verdict == "unmet" and not messages.is_version_bump(d.subject)
-    ]
+    fixes = [each.oid for each in dropped if each.leads]
     homes = _later_homes(upstream, new, fixes[:MAX_TRACED])
     return [each._replace(later_release=homes.get(each.oid)) for each in dropped]
 

@@ -14,7 +14,6 @@ from fork.model.wording import short
 WORTH_A_LOOK = 0.5
 WITH_A_TRAILER = 0.6
 WITH_A_NAME = 0.8
-IN_EACH_FILE = 0.5
 
 
 class Claim(NamedTuple):
@@ -30,15 +29,17 @@ class Landing(NamedTuple):
     is_certain: bool = True
 
 
-def other_landings(walk: Walk, oid: str, change: ChangedLines) -> Iterator[Landing]:
-    """Commits other than the change itself that carry it: the likely ones first, newest first."""
+def other_landings(walk: Walk, oid: str, change: ChangedLines, parts: int) -> Iterator[Landing]:
+    """Commits other than the change itself that carry it: the likely ones first, newest first.
+
+    `parts` counts the commits that it brings in, if it is a merge."""
     before = walk.ancestors(oid)
     steps = [
         (other, *logged.parents[:1])
         for other, logged in reversed(walk.commits.items())
         if other in walk.in_revision and other not in before and other not in walk.cuts
     ]
-    claims = {step[0]: claim for step in steps if (claim := _claim(walk, step[0], oid))}
+    claims = {step[0]: claim for step in steps if (claim := _claim(walk, step[0], oid, parts))}
     # In whole, since a backport may find the code under another path.
     claimed = [step for step in steps if step[0] in claims], (), CONTEXT_LINES
     silent = [s for s in steps if s[0] not in claims and len(walk.commits[s[0]].parents) < 2]
@@ -51,8 +52,11 @@ def other_landings(walk: Walk, oid: str, change: ChangedLines) -> Iterator[Landi
 def _weigh(
     walk: Walk, oid: str, change: ChangedLines, other: str, theirs: ChangedLines, claim: Claim
 ) -> Landing | None:
-    share, least = change.share_in(theirs)
+    share = change.share_in(theirs)
     is_revert = messages.speaks_of_undoing(walk.commits[other].message)
+    if claim.words and not change.texts and not is_revert:  # it changes only blank lines
+        stands = presence(change, Tree.of(walk.repo, oid), Tree.of(walk.repo, other))
+        return Landing(other, claim.words, stands.is_intact)
     if share < WORTH_A_LOOK and (is_revert or not claim.is_trailer):
         return None
     stands = presence(change.essence, Tree.of(walk.repo, oid), Tree.of(walk.repo, other))
@@ -60,18 +64,25 @@ def _weigh(
         return None  # it moves the same lines, but back
     if not claim.is_trailer and (merge := _picked_merge(walk, other, oid)):
         claim = Claim(f"its cherry-pick trailer names {short(merge)}, the merge of it", True)
-    is_throughout = least >= IN_EACH_FILE and not stands.undone
+    left_out = change.left_out_of(theirs, Tree.of(walk.repo, other))
+    is_throughout = not (left_out or stands.undone)
     is_elsewhere = bool(change.surroundings) and change.surroundings.isdisjoint(theirs.surroundings)
-    if claim.is_trailer and share >= WITH_A_TRAILER and is_throughout:
+    # On another branch, the lines that it replaces may have been others.
+    if (
+        claim.is_trailer
+        and is_throughout
+        and change.share_in(theirs, added_only=True) >= WITH_A_TRAILER
+    ):
         return Landing(other, claim.words)
     if not claim.words and share == 1 and (same := _same_content(walk, oid, other, change)):
         return Landing(other, same)
     how = ", and ".join(filter(None, [claim.words, f"it has {share:.0%} of the changed lines"]))
+    how += f", but not its change to {left_out}" if left_out else ""
     is_named = bool(claim.words) and share >= WITH_A_NAME
     return Landing(other, how, is_named and is_throughout and not is_elsewhere)
 
 
-def _claim(walk: Walk, other: str, oid: str) -> Claim | None:
+def _claim(walk: Walk, other: str, oid: str, parts: int) -> Claim | None:
     message, theirs = walk.commits[oid].message, walk.commits[other].message
     origins, picks = messages.picked_from(message), messages.picked_from(theirs)
     if any(oid.startswith(pick) for pick in picks):
@@ -83,8 +94,13 @@ def _claim(walk: Walk, other: str, oid: str) -> Claim | None:
     number = messages.own_number(message)
     if number and number in theirs and number in messages.numbers(theirs):
         return Claim(f"it names the same pull request, {number}")
-    if (title := messages.title(message)) and title == messages.title(theirs):
+    if parts > 1 or len(walk.commits[other].parents) > 1:
+        return None  # a request often has the title of just one of its commits
+    title, their_title = messages.title(message), messages.title(theirs)
+    if title and title == their_title:
         return Claim("it has the same title")
+    if len(title) >= messages.MIN_TITLE and their_title.startswith(title + " "):
+        return Claim("its title begins with the same words")
     return None
 
 

@@ -10,6 +10,7 @@ from fork.history.walk import Walk
 
 # Shares of the change's lines.
 WHOLLY = 0.9
+MOSTLY = 0.75
 SIZEABLE = 0.3
 NOTICEABLE = 0.05
 
@@ -125,6 +126,8 @@ class LineHistory:
         lines = self._undoing_lines(oid, against, inverse, later)
         whole = self._whole(step) if lines else later
         moved = set() if oid in self.accusers else self._follow_moves(set(against), whole)
+        if len(moved) >= MOSTLY * sum(self.net.get(line, 1) > 0 for line in against) > 0:
+            lines = {line for line in lines if self.net.get(line, 0) < 0}  # the rest was reworked
         lines -= moved
         self.rewritten |= Counter({line: against[line] for line in against.keys() - lines - moved})
         if not lines:

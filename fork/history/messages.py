@@ -17,15 +17,10 @@ _HEX = re.compile(r"\b[0-9a-f]{7,64}\b")
 _UNDOING = re.compile(
     r"\b(?:revert|undo|roll(?:ed|s|ing)?[ -]?back|back(?:ed|s|ing)?[ -]?out)", re.IGNORECASE
 )
+_REVERTED = re.compile(r"reverts commit ([0-9a-f]{7,64})")
+_IN_PART = re.compile(r"(?i)\b(?:part|parts|partial|partially|partly|some|half|except)\b")
 _DECORATION = re.compile(
     r"\[[^\]]{0,60}\]|\([#!]\d+\)|^\W*(?:re-?land|re-?apply|backport|cherry-pick)\b", re.I
-)
-_VERSION_BUMP = re.compile(
-    r"(?:\[[^\]]*\] ?|\w+(?:\(\w+\))?: )?(?:(?:bump|prepare|release|start|update|set|tag|cut)\b"
-    r"(?: (?:the|for|to|next|release|version|development)\b)*"
-    r"|version)? ?v?\d+\.\d+\S*(?: \(#\d+\))?$"
-    r"|(?:bump|update) version\b",
-    re.IGNORECASE,
 )
 
 MIN_TITLE = 12  # a shorter one, such as "fix typo", names no particular change
@@ -46,6 +41,11 @@ def own_number(message: str) -> str | None:
     return found[1] if found else None
 
 
+def is_a_requests_merge(message: str) -> bool:
+    """Its number is a pull request's for certain."""
+    return bool(_MERGE_NUMBER.match(message) or _GITLAB_NUMBER.search(message))
+
+
 def numbers(message: str) -> set[str]:
     return set(_NUMBER.findall(message))
 
@@ -57,8 +57,10 @@ def picked_from(message: str) -> list[str]:
 
 @cache
 def title(message: str) -> str:
-    """The subject's words, without tags, numbers and punctuation."""
-    return _words(_DECORATION.sub(" ", subject(message)))
+    """The subject's words, without tags, numbers and punctuation. Of a merge, its request's."""
+    first, _, body = message.partition("\n")
+    is_titled_below = first.startswith("Merge pull request #") and body.strip()
+    return _words(_DECORATION.sub(" ", subject(body.lstrip() if is_titled_below else first)))
 
 
 def speaks_of_undoing(message: str) -> bool:
@@ -66,6 +68,16 @@ def speaks_of_undoing(message: str) -> bool:
     lowered = message.lower()
     is_likely = "revert" in lowered or "undo" in lowered or "back" in lowered
     return is_likely and _UNDOING.search(message) is not None
+
+
+def reverts_wholly(message: str, oid: str, other_message: str) -> bool:
+    """As `git revert` words it, or in its title, and with no word of a part."""
+    is_by_id = any(oid.startswith(word) for word in _REVERTED.findall(message))
+    quoted, theirs = _UNDOING.sub("", title(message), 1).strip(), title(other_message)
+    is_by_title = is_titled_a_revert(message) and len(theirs) >= MIN_TITLE and quoted == theirs
+    return (is_by_id or is_by_title) and not _IN_PART.search(
+        message.replace(subject(other_message), "")
+    )
 
 
 def is_titled_a_revert(message: str) -> bool:
@@ -83,10 +95,6 @@ def refers_to(message: str, oid: str, other_message: str) -> bool:
     return len(theirs) >= MIN_TITLE and (
         theirs in ours or (len(quoted) >= MIN_TITLE and theirs.startswith(quoted))
     )
-
-
-def is_version_bump(message: str) -> bool:
-    return _VERSION_BUMP.match(subject(message)) is not None
 
 
 def _words(text: str) -> str:

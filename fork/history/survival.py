@@ -1,8 +1,11 @@
 """Whether a change that landed is still in effect, or a later commit undid it."""
 
 from collections import Counter
+from collections.abc import Callable
 from itertools import pairwise
+from typing import NamedTuple
 
+from fork.git.log import Logged
 from fork.git.trees import Tree
 from fork.history import messages
 from fork.history.changed_lines import ChangedLines, Line, presence
@@ -12,19 +15,21 @@ from fork.model.criteria import Judgement
 from fork.model.wording import short
 
 
-def survival(walk: Walk, oid: str, change: ChangedLines) -> Judgement:
+class Question(NamedTuple):
+    """The commit that was asked about, which may have landed as another."""
+
+    commit: Logged
+    parts: list[Logged]  # of a merge: the commits that it brings in
+
+
+def survival(walk: Walk, oid: str, change: ChangedLines, question: Question) -> Judgement:
     """The evidence is a clause that follows the one on how the change landed."""
     after, now = Tree.of(walk.repo, oid), Tree.of(walk.repo, walk.revision)
     stands = presence(change, after, now)
     if stands.is_intact and change.files:
         return Judgement("met", "its lines stand unchanged")
-    message, steps = walk.commits[oid].message, walk.after(oid)
-    accusers = {
-        later
-        for later, _ in steps
-        if messages.speaks_of_undoing(text := walk.commits[later].message)
-        and messages.refers_to(text, oid, message)
-    }
+    steps = walk.after(oid)
+    accusers, declared = _accusers(walk, oid, steps, question)
     if not accusers:  # only a revert that names the change is held to all of its files
         change = change.essence
         stands = presence(change, after, now)
@@ -34,6 +39,10 @@ def survival(walk: Walk, oid: str, change: ChangedLines) -> Judgement:
     by = f" by {_label(walk, later.culprit)}" if later.culprit else ""
     if later.is_undone or (stands.undone == stands.hunks > 0):
         return Judgement("unmet", f"it was reverted{by}" if by else "the code is as it was before")
+    # What such a revert leaves behind is a lock file, or what others had rewritten since.
+    is_declared = later.culprit in declared and later.undone.total() and not later.restorer
+    if is_declared and not presence(change.essence, after, now).standing:
+        return Judgement("unmet", f"it was reverted{by}")
     if later.is_partly_undone:
         return Judgement(
             "unknown", f"it was partly reverted{by}: {later.undone.total()} of {later.size} lines"
@@ -58,6 +67,26 @@ def survival(walk: Walk, oid: str, change: ChangedLines) -> Judgement:
             "met", f"it was reverted{by}, and restored by {_label(walk, later.restorer)}"
         )
     return Judgement("met", "no later commit undid it")
+
+
+def _accusers(
+    walk: Walk, oid: str, steps: list[tuple[str, str]], question: Question
+) -> tuple[set[str], set[str]]:
+    """The later commits that speak of reverting it, and those of them that mean all of it.
+
+    A pull request is its commits, so a revert of its merge or of one of them counts against both.
+    """
+    undoing = [walk.commits[later] for later, _ in steps if later in walk.undoing]
+    if not undoing:
+        return set(), set()
+    wholes = [walk.commits[oid], question.commit, *walk.merge_that_brought(steps)]
+    wholes += question.parts if len(question.parts) == 1 else []
+
+    def naming(named: list[Logged], test: Callable[[str, str, str], bool]) -> set[str]:
+        return {x.oid for x in undoing if any(test(x.message, y.oid, y.message) for y in named)}
+
+    accusers = naming([*wholes, *question.parts], messages.refers_to)
+    return accusers, accusers & naming(wholes, messages.reverts_wholly)
 
 
 def _lines_to_explain(change: ChangedLines, after: Tree, now: Tree) -> set[Line] | None:

@@ -1,9 +1,11 @@
 """One walk of a revision's history, which every question about that revision shares."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
-from fork.git.log import logged
+from fork.git.log import Logged, logged
 from fork.git.repository import Repository
+from fork.history import messages
 
 
 class Walk:
@@ -28,6 +30,19 @@ class Walk:
                 found.add(oid)
                 pending += self.commits[oid].parents
         return found
+
+    @cached_property
+    def undoing(self) -> set[str]:
+        """The commits whose messages speak of a revert."""
+        return {x.oid for x in self.commits.values() if messages.speaks_of_undoing(x.message)}
+
+    def merge_that_brought(self, steps: list[tuple[str, str]]) -> list[Logged]:
+        """Among the steps after a commit, the merge of its pull request, if it has one."""
+        for later, parent in steps:
+            merge = self.commits[later]
+            if parent != merge.parents[0] and messages.is_a_requests_merge(merge.message):
+                return [merge]
+        return []
 
     def after(self, start: str) -> list[tuple[str, str]]:
         """The commits that lead from `start` to the revision, each with the parent to diff against.

@@ -4,6 +4,7 @@ from collections import Counter
 
 from fork.core.settling import SettledFile
 from fork.git.diffs import labelled_diffs
+from fork.history.dropped import Dropped
 from fork.ledger.following import EntryUpdate
 from fork.model.pins import normalised
 from fork.model.wording import count, short
@@ -25,6 +26,7 @@ from fork.versions.placeholders import placeholders
 
 MAX_ROWS_IN_MESSAGE = 100
 
+_DROPPED_KEYS = "subject later_release kind verdict evidence leads"
 _DECISIONS = {"ours": "kept the fork's", "theirs": "took upstream's", "merge": "merged three-way"}
 _WAYS = {
     "by-hand": "resolved by hand",
@@ -105,12 +107,7 @@ def add_upstream_changes(report: Report, plan: Plan) -> Json:
     report.add_section(
         "New upstream files under watch (sync's --drop PATH keeps one out)", rows, 40
     )
-    rows = []
-    for oid, subject, verdict, later in history.dropped or ():
-        note = f" (back in {later})" if later else ""
-        note += f" (perhaps in {new.name} in another form)" if verdict == "unknown" else ""
-        rows.append(Row(short(oid), subject + note))
-    report.add_section(f"Commits of {old.name} that {new.name} lacks", rows)
+    _add_dropped(report, history.dropped or [], old.name, new.name)
     return {
         "old": base_json(old),
         "new": base_json(new),
@@ -118,11 +115,28 @@ def add_upstream_changes(report: Report, plan: Plan) -> Json:
         "upstream_commits": history.commits,
         "upstream_files_changed": files,
         "dropped_commits": history.dropped
-        and [{"commit": d.oid} | fields(d, "subject later_release") for d in history.dropped],
+        and [{"commit": d.oid} | fields(d, _DROPPED_KEYS) for d in history.dropped],
         "watched": [
             fields(each, "path triggers") | {"deleted": each.is_deleted} for each in watched
         ],
     }
+
+
+def _add_dropped(report: Report, dropped: list[Dropped], old: str, new: str) -> None:
+    def row(each: Dropped) -> Row:
+        later = f"; back in {each.later_release}" if each.later_release else ""
+        return Row(short(each.oid), f"{each.subject} ({each.verdict}{later})")
+
+    code = [each for each in dropped if each.kind == "code" and each.verdict]
+    report.add_section(f"Commits of {old} that {new} lacks", [row(x) for x in code if x.leads], 40)
+    doubtful = [row(each) for each in code if not each.leads]
+    report.add_section(f"Commits of {old} that {new} may have in another form", doubtful, 5)
+    folded = Counter(x.kind for x in dropped if x not in code)
+    rows = [
+        Row("not looked into" if kind in (None, "code") else str(kind), count(number, "commit"))
+        for kind, number in folded.most_common()
+    ]
+    report.add_section(f"Other commits of {old} alone (--format json lists them)", rows)
 
 
 def add_carried(report: Report, plan: Plan) -> None:
