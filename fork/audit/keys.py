@@ -1,4 +1,4 @@
-"""The keys that a fork's settings file sets, at any depth, with their lines."""
+"""The keys that a file of the fork's sets, at any depth, with their lines and values."""
 
 import json
 import re
@@ -7,27 +7,32 @@ from collections.abc import Iterator
 
 import yaml
 
+from fork.audit.commands import Use, uses_in_commands, uses_in_python
 from fork.model.errors import BadInput
 from fork.model.findings import Rule
 from fork.model.text import TextFile
 
-_ASSIGNMENT = re.compile(r"^[ \t]*(?:export[ \t]+)?([A-Za-z_][\w-]*)[ \t]*=", re.MULTILINE)
+_SCRIPT = re.compile(r"(?:docker|container|make)file|\.(?:sh|bash|zsh|service|sbatch|slurm)$")
+_SHEBANG = re.compile(r"#![^\n]*\b(?:(?:ba|z|da)?sh|(python))")
 
 
-def keys_in(content: bytes, path: str) -> dict[str, int] | None:
-    """None for a kind of file that holds no settings."""
+def uses_in(content: bytes, path: str) -> list[Use] | None:
+    """The first of each key and value. None for a kind of file that is not read."""
     file, name = TextFile(content, path), path.rpartition("/")[2].lower()
+    shebang = _SHEBANG.match(file.text)
     try:
         if name.endswith((".yaml", ".yml")):
-            keys = list(_yaml_keys(file.text))
+            uses = list(_yaml_uses(file))
         elif name.endswith((".json", ".toml")):
             parsed = (json.loads if name.endswith(".json") else tomllib.loads)(file.text)
-            keys = [(key, _line_of(file, key)) for key in dict.fromkeys(_nested_keys(parsed))]
+            uses = list(_nested_uses(file, parsed))
+        elif name.endswith(".py") or (shebang and shebang[1]):
+            uses = list(uses_in_python(file))
         elif {"env", "envrc"}.intersection(name.split(".")):
-            keys = [
-                (found[1], file.line_at(found.start(1)))
-                for found in _ASSIGNMENT.finditer(file.text)
-            ]
+            uses = list(uses_in_commands(file.text, path, 1))
+        elif shebang or _SCRIPT.search(name):  # whose own variables are in lower case
+            found = uses_in_commands(file.text, path, 1)
+            uses = [use for use in found if use.key.startswith("--") or use.key.isupper()]
         else:
             return None
     except (ValueError, yaml.YAMLError, RecursionError) as error:
@@ -37,24 +42,39 @@ def keys_in(content: bytes, path: str) -> dict[str, int] | None:
         raise BadInput(
             Rule.BAD_SETTINGS, message, "Mend it, or take it out of the audit.", path, line
         ) from None
-    return dict(reversed(keys))
+    except SyntaxError:  # it may be for a newer Python than this one
+        return None
+    return sorted({use[:2]: use for use in reversed(uses)}.values(), key=lambda use: use.line)
 
 
-def _yaml_keys(text: str) -> Iterator[tuple[str, int]]:
+def _yaml_uses(file: TextFile) -> Iterator[Use]:
     # By tokens, so that no alias expands, and any tag or number of documents will do.
+    found: list[tuple[str, int, list[str]]] = []
     is_key = False
-    for token in yaml.scan(text.replace("\xa0", " ").replace("\t", "  "), yaml.SafeLoader):
-        if is_key and isinstance(token, yaml.ScalarToken):
-            yield token.value, token.start_mark.line + 1
+    for token in yaml.scan(file.text.replace("\xa0", " ").replace("\t", "  "), yaml.SafeLoader):
+        if isinstance(token, yaml.ScalarToken) and is_key:
+            found.append((token.value, token.start_mark.line + 1, []))
+        elif isinstance(token, yaml.ScalarToken) and found:
+            found[-1][2].append(token.value)
         is_key = isinstance(token, yaml.KeyToken)
+    for key, line, values in found:
+        yield from _with_its_flags(Use(key, tuple(values), file.path, line))
 
 
-def _nested_keys(value: object) -> Iterator[str]:
-    if isinstance(value, dict):
-        yield from value
-        value = list(value.values())
+def _nested_uses(file: TextFile, value: object) -> Iterator[Use]:
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        items = inner if isinstance(inner, list) else [inner]
+        values = tuple(str(each) for each in items if not isinstance(each, dict | list))
+        yield from _with_its_flags(Use(key, values, file.path, _line_of(file, key)))
+        yield from _nested_uses(file, inner)
     for inner in value if isinstance(value, list) else ():
-        yield from _nested_keys(inner)
+        yield from _nested_uses(file, inner)
+
+
+def _with_its_flags(use: Use) -> Iterator[Use]:
+    """A value may be a command line, or a list of variables, as in a Compose file."""
+    yield use
+    yield from uses_in_commands(" ".join(use.values), use.path, use.line)
 
 
 def _line_of(file: TextFile, key: str) -> int:

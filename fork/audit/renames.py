@@ -15,8 +15,12 @@ def likely_successor(
 ) -> Setting | None:
     scored = []
     for was in were:
-        before = [each for each in old.parse(was.path) if _are_siblings(each, was)]
-        after = [each for each in new.all() if _are_siblings(each, was)]
+        before = [each for each in old.in_file(was.path) if _are_siblings(each, was)]
+        paths = {
+            was.path,
+            *(x for each in before[:5] for x in new.paths_by_name.get(each.name, ()) if was.owner),
+        }
+        after = [x for path in sorted(paths) for x in new.in_file(path) if _are_siblings(x, was)]
         known = {each.name for each in before}
         for candidate in (each for each in after if each.name not in known):
             words = was.wording.split(), candidate.wording.split()

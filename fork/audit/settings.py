@@ -1,9 +1,10 @@
 """The settings that a Python file defines, found by parsing it and never by importing it."""
 
 import ast
-import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
+
+from fork.audit.syntax import assignments, called, keyword, last_name, text_of
 
 FIELD, FLAG, VARIABLE = "field", "flag", "environment variable"
 
@@ -32,6 +33,8 @@ class Setting(NamedTuple):
     path: str
     line: int
     wording: str  # its type, default and description, by which a new name is recognised
+    domain: ast.expr | None = None  # its annotation or its `choices`
+    formula: ast.expr | None = None  # its default, if that is no constant
 
     @property
     def identity(self) -> tuple[str, str, str]:
@@ -48,20 +51,12 @@ def as_identifier(key: str) -> str:
     return key.lstrip("-").replace("-", "_")
 
 
-def settings_in(source: bytes, path: str) -> list[Setting] | None:
-    """In the file's order. None when this Python cannot parse it."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            module = ast.parse(source)
-        reader = _Reader(module, path)
-        found = list(reader.fields(module.body))
-        if any(word in source for word in (b'"--', b"'--", b"env")):
-            found += (
-                setting for node in ast.walk(module) for setting in reader.flags_and_variables(node)
-            )
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
+def settings_in(module: ast.Module, path: str, source: bytes) -> list[Setting]:
+    """In the file's order."""
+    reader = _Reader(module, path)
+    found = list(reader.fields(module.body))
+    if any(word in source for word in (b'"--', b"'--", b"env")):
+        found += (each for node in ast.walk(module) for each in reader.flags_and_variables(node))
     return sorted(found, key=lambda setting: setting.line)
 
 
@@ -69,7 +64,7 @@ class _Reader:
     def __init__(self, module: ast.Module, path: str) -> None:
         self.path = path
         self.constants = {
-            name: value for node in module.body for name, value, _ in _assignments(node) if value
+            name: value for node in module.body for name, value, _ in assignments(node) if value
         }
 
     def fields(self, body: list[ast.stmt], owner: str = "") -> Iterator[Setting]:
@@ -78,11 +73,13 @@ class _Reader:
                 yield from self.fields(node.body, node.name)
             elif isinstance(node, ast.If | ast.Try):
                 yield from self.fields(node.body + node.orelse, owner)
-            for name, value, annotation in _assignments(node) if owner else ():
-                doc = _text(following.value) if isinstance(following, ast.Expr) else ""
+            for name, value, annotation in assignments(node) if owner else ():
+                doc = text_of(following.value) if isinstance(following, ast.Expr) else ""
                 wording = " ".join(ast.unparse(part) for part in (annotation, value) if part)
-                if isinstance(value, ast.Call) and _called(value) in _FIELD_MAKERS:
-                    value = _keyword(value, "default") or next(iter(value.args), None)
+                factory = None
+                if isinstance(value, ast.Call) and called(value) in _FIELD_MAKERS:
+                    factory = keyword(value, "default_factory")
+                    value = keyword(value, "default") or next(iter(value.args), None)
                 yield Setting(
                     name,
                     FIELD,
@@ -91,6 +88,8 @@ class _Reader:
                     self.path,
                     node.lineno,
                     f"{wording} {doc}",
+                    annotation,
+                    None if self._constant(value) else value or factory,
                 )
 
     def flags_and_variables(self, node: ast.AST) -> Iterator[Setting]:
@@ -98,43 +97,49 @@ class _Reader:
             name: str, kind: str, default: ast.expr | None, line: int, doc: str = ""
         ) -> Setting:
             constant = self._constant(default)
-            return Setting(
+            found = Setting(
                 as_identifier(name), kind, "", constant, self.path, line, f"{constant} {doc}"
             )
+            return found._replace(domain=_choices(node), formula=None if constant else default)
 
         if isinstance(node, ast.Call):
-            called, texts = _called(node), [_text(argument) for argument in node.args]
-            if called in _FLAG_MAKERS:
-                doc, default = _text(_keyword(node, "help")), _keyword(node, "default")
-                if default is None and (action := _text(_keyword(node, "action"))) in _SWITCHES:
+            function, texts = called(node), [self._text(argument) for argument in node.args]
+            if function in _FLAG_MAKERS:
+                doc, default = text_of(keyword(node, "help")), keyword(node, "default")
+                if default is None and (action := text_of(keyword(node, "action"))) in _SWITCHES:
                     default = ast.Constant(_SWITCHES[action])
                 flags = [
                     flag for text in texts for flag in text.split("/") if flag.startswith("--")
                 ]
                 yield from (setting(flag, FLAG, default, node.lineno, doc) for flag in flags)
-                if variable := _text(_keyword(node, "envvar")):
+                if variable := text_of(keyword(node, "envvar")):
                     yield setting(variable, VARIABLE, default, node.lineno, doc)
             elif (
                 texts
                 and texts[0].isidentifier()
                 and (
                     _is_environ(getattr(node.func, "value", None))
-                    or ("env" in called.lower() and texts[0].isupper())
+                    or ("env" in function.lower() and texts[0].isupper())
                 )
             ):
-                default = node.args[1] if len(texts) > 1 else _keyword(node, "default")
+                default = node.args[1] if len(texts) > 1 else keyword(node, "default")
                 yield setting(texts[0], VARIABLE, default, node.lineno)
         elif (
             isinstance(node, ast.Subscript)
             and _is_environ(node.value)
             and isinstance(node.ctx, ast.Load)
-            and _text(node.slice)
+            and self._text(node.slice)
         ):
-            yield setting(_text(node.slice), VARIABLE, None, node.lineno)
+            yield setting(self._text(node.slice), VARIABLE, None, node.lineno)
         elif (
-            isinstance(node, ast.Compare) and _is_environ(node.comparators[0]) and _text(node.left)
+            isinstance(node, ast.Compare)
+            and _is_environ(node.comparators[0])
+            and self._text(node.left)
         ):
-            yield setting(_text(node.left), VARIABLE, None, node.lineno)
+            yield setting(self._text(node.left), VARIABLE, None, node.lineno)
+
+    def _text(self, node: ast.expr) -> str:
+        return text_of(self.constants.get(node.id) if isinstance(node, ast.Name) else node)
 
     def _constant(self, value: ast.expr | None) -> str | None:
         """A default that merely moved into a constant, or behind a call, has not changed."""
@@ -147,27 +152,12 @@ class _Reader:
         )
 
 
-def _assignments(node: ast.stmt) -> list[tuple[str, ast.expr | None, ast.expr | None]]:
-    if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
-        return [(node.target.id, node.value, node.annotation)]
-    if isinstance(node, ast.Assign):
-        return [
-            (target.id, node.value, None) for target in node.targets if isinstance(target, ast.Name)
-        ]
-    return []
-
-
-def _called(call: ast.Call) -> str:
-    return str(getattr(call.func, "attr", getattr(call.func, "id", "")))
-
-
-def _keyword(call: ast.Call, name: str) -> ast.expr | None:
-    return next((keyword.value for keyword in call.keywords if keyword.arg == name), None)
-
-
-def _text(node: ast.expr | None) -> str:
-    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
+def _choices(node: ast.AST) -> ast.expr | None:
+    if not isinstance(node, ast.Call):
+        return None
+    positional = node.args[2] if "choice" in called(node) and len(node.args) > 2 else None
+    return keyword(node, "choices") or keyword(node, "type") or positional
 
 
 def _is_environ(node: object) -> bool:
-    return getattr(node, "attr", getattr(node, "id", "")) == "environ"
+    return last_name(node) == "environ"

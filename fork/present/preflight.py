@@ -1,9 +1,11 @@
 from fork.model.findings import Rule, errors_in, status_of
 from fork.model.wording import count, shell_word
-from fork.output.report import Report
+from fork.output.report import Report, Row
 from fork.present.plan import add_carried, add_pins, add_waivers
-from fork.present.schema import base_json
+from fork.present.schema import base_json, fields
 from fork.sync.plan import Plan
+
+_STATES = ("removed", "changed", "not found", "unchanged")
 
 
 def present_preflight(plan: Plan) -> Report:
@@ -22,8 +24,23 @@ def present_preflight(plan: Plan) -> Report:
         report.lines.append(f"A sync would stop for other reasons: {', '.join(others)}.")
     for add_part in (add_carried, add_pins, add_waivers):
         add_part(report, plan)
+    _add_settings(report, plan)
     report.next_steps += (
         [] if errors or new == old else [f"fork sync {shell_word(new.name)} --dry-run"]
     )
     report.data |= {"old": base_json(old), "new": base_json(new), "checked": checked}
     return report
+
+
+def _add_settings(report: Report, plan: Plan) -> None:
+    rows, records = dict[tuple[str, str, str], Row](), []
+    for use, state, setting in sorted(
+        plan.preflight.settings, key=lambda x: _STATES.index(x.state)
+    ):
+        place = f"{setting.label} in {setting.path}:{setting.line}" if setting else ""
+        was = "it was " * (state == "removed")
+        rows[use.key, state, place] = Row(use.key, f"{state}: {was}{place}" if place else state)
+        defined = setting and {"name": setting.label} | fields(setting, "path line")
+        records.append(fields(use, "key path line") | {"state": state, "upstream": defined})
+    report.add_section("Settings", list(rows.values()), limit=None)
+    report.data["settings"] = records

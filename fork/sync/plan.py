@@ -200,7 +200,9 @@ def plan_sync(
         aligned.result()  # its refusal outranks whatever the steps make of such a fork
     if Stage.PREFLIGHT in stages:
         is_made = Stage.EDIT not in stages
-        preflight = run_preflight(upgrade, options.waive, options.host, is_advisory=is_made)
+        preflight = run_preflight(
+            upgrade, options.waive, options.host, edits.carried, is_advisory=is_made
+        )
         findings += preflight.findings
         if any(each.rule is Rule.TAKE_MISSING for each in errors_in(preflight.findings)):
             # Every file is gone from the view, so its conflicts are none to resolve.

@@ -1,7 +1,7 @@
 """The checks that hold a release against what the fork promises, before anything changes."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from fork.core.fork import Fork
 from fork.core.upgrade import Upgrade
@@ -10,7 +10,12 @@ from fork.model.findings import Finding, Rule
 from fork.model.patterns import Pattern, matches_any
 from fork.model.pins import normalised
 from fork.model.release_config import PLACEHOLDER
-from fork.model.wording import excerpt, shell_word
+from fork.model.take import is_within
+from fork.model.wording import excerpt, shell_path, shell_word
+from fork.versions.carry import Carried
+
+if TYPE_CHECKING:
+    from fork.audit.audit import AuditedKey
 
 # The preflight reports these, so that a maintainer can sync first and then remove the rule.
 OF_THE_VIEW = (Rule.TAKE_MISSING, Rule.REWRITE_UNUSED)
@@ -18,6 +23,7 @@ WAIVABLE = (
     *OF_THE_VIEW,
     Rule.PIN_CONFLICT,
     Rule.SETTING_REMOVED,
+    Rule.SETTING_VALUE_REMOVED,
     Rule.WHEEL_UNFIT,
     Rule.INDEX_UNREACHABLE,
     Rule.REGENERATE_UNDOES_EDIT,
@@ -33,6 +39,7 @@ class Preflight(NamedTuple):
     checked: Sequence[str] = ()  # the names of the checks that are configured
     findings: Sequence[Finding] = ()
     waived: Sequence[Waived] = ()
+    settings: Sequence["AuditedKey"] = ()
 
     @property
     def waived_rules(self) -> list[Rule]:
@@ -44,13 +51,19 @@ class Preflight(NamedTuple):
 
 
 def run_preflight(
-    upgrade: Upgrade, waive: Sequence[str], with_host: bool, *, is_advisory: bool
+    upgrade: Upgrade,
+    waive: Sequence[str],
+    with_host: bool,
+    carried: Sequence[Carried],
+    *,
+    is_advisory: bool,
 ) -> Preflight:
     """For a sync that is made already it is advisory, and nothing that it finds is an error."""
     for rule in (each for each in waive if each.partition(":")[0] not in WAIVABLE):
         hint = f"Only these can be waived: {', '.join(WAIVABLE)}."
         raise BadInput(Rule.BAD_USAGE, f"{excerpt(rule)} cannot be waived", hint)
-    checks, findings, waived = _checks(upgrade, with_host), list[Finding](), list[Waived]()
+    findings, waived, settings = list[Finding](), list[Waived](), list["AuditedKey"]()
+    checks = _checks(upgrade, with_host, settings)
     for check in checks.values():
         try:
             found = check()
@@ -62,7 +75,9 @@ def run_preflight(
             [*map(Finding.as_warning, found)] if is_advisory else found, waive
         )
         findings, waived = findings + found, waived + let_pass
-    return Preflight(list(checks), findings, waived)
+    return Preflight(
+        list(checks), [_before_carrying(x, carried) for x in findings], waived, settings
+    )
 
 
 def is_read_by_preflight(fork: Fork, path: str) -> bool:
@@ -97,7 +112,19 @@ def _waiver_for(finding: Finding, waive: Sequence[str]) -> str | None:
     return None
 
 
-def _checks(upgrade: Upgrade, with_host: bool) -> dict[str, Callable[[], list[Finding]]]:
+def _before_carrying(finding: Finding, carried: Sequence[Carried]) -> Finding:
+    """An error refuses the sync, so the folder that it lies in is never made."""
+    for source, target, files in carried if finding.is_error and finding.path else ():
+        if files is not None and is_within(path := finding.path or "", target):
+            copying = f"cp -R {shell_path(source)} {shell_path(target)}"
+            way = f"For the new release alone: run `{copying}`, edit the copy, and commit."
+            return finding._replace(path=source + path[len(target) :], hint=f"{way} {finding.hint}")
+    return finding
+
+
+def _checks(
+    upgrade: Upgrade, with_host: bool, settings: list["AuditedKey"]
+) -> dict[str, Callable[[], list[Finding]]]:
     """Cheap ones first: the last needs the network. Each is imported only if configured."""
     checks: dict[str, Callable[[], list[Finding]]] = {}
     if not upgrade.config.has_plain_view:
@@ -108,9 +135,13 @@ def _checks(upgrade: Upgrade, with_host: bool) -> dict[str, Callable[[], list[Fi
 
         checks["pins"] = lambda: pin_conflicts(upgrade)
     if upgrade.config.release.audits:
-        from fork.audit.audit import audit_findings
+        from fork.audit.audit import audit
 
-        checks["settings"] = lambda: audit_findings(upgrade)
+        def audit_settings() -> list[Finding]:
+            settings[:], findings = audit(upgrade)
+            return findings
+
+        checks["settings"] = audit_settings
     if upgrade.config.release.wheels:
         from fork.wheels.fit import wheel_findings
 

@@ -1,7 +1,7 @@
 import sys
 
 import pytest
-from harness import ROOT, numbered
+from harness import ROOT, numbered, pinned
 
 APP, LIB = "src/app.py", "src/lib.py"
 TITLE = "Guard the embedding width of draft models"
@@ -279,3 +279,126 @@ def test_a_backport_that_leaves_a_hunk_out(world):
         {APP: numbered("app", **bulk)}, f"Backport\n\n(cherry picked from commit {repo.fix})"
     )
     assert answer(repo).startswith("unknown")
+
+
+SECOND = {"README.md": numbered("readme"), "src/more.py": numbered("more", 3)}
+
+
+def merged_request(repo, number=60, first=FIX, message=TITLE):
+    """Returns its two commits. HEAD is then its merge."""
+    repo.git("switch", "-qc", "topic", "v1.0.0")
+    parts = [repo.commit(first, message), repo.commit(SECOND, "Add one more module")]
+    repo.git("switch", "-q", "main")
+    repo.git("merge", "-q", "--no-ff", "topic", "-m", f"Merge pull request #{number} from a/topic")
+    repo.git("branch", "-qD", "topic")
+    return parts
+
+
+def test_a_revert_of_one_commit_counts_against_its_request(world):
+    repo = world.upstream
+    _, small = merged_request(repo, first=FIX | {"src/big.py": numbered("big", 200)})
+    repo.git("revert", "--no-edit", small)
+    assert answer(repo, "pr:60").startswith("unknown")
+    repo.git("revert", "--no-edit", "HEAD")
+    assert answer(repo, "pr:60").startswith("met")
+
+
+def test_a_revert_of_the_merge_counts_against_its_commits(world):
+    repo = world.upstream
+    fix, _ = merged_request(repo)
+    merge = repo.head
+    repo.commit({APP: numbered("app", l5="reworked", l20="too"), LIB: numbered("lib", l9="all")})
+    assert answer(repo, fix).startswith("met")
+    repo.commit({APP: UNFIXED[APP] + "x\n", LIB: "y\n"}, f"Revert\n\nThis reverts commit {merge}.")
+    assert not answer(repo, fix).startswith("met")
+
+
+def test_a_request_that_was_backported_commit_by_commit(world):
+    repo = world.upstream
+    parts = merged_request(repo)
+    on_a_release_branch(repo)
+    for part, verdict in zip(parts, ("unknown", "met"), strict=True):
+        repo.git("cherry-pick", "-x", part)
+        assert answer(repo, "pr:60").startswith(verdict)
+
+
+def test_a_number_that_another_request_brought_in_may_be_an_issues(world):
+    repo = world.upstream
+    fix, _ = merged_request(repo, message="Fix the crash (#12)")
+    assert "pull request 60 brought it in" in answer(repo, "pr:12")
+    assert answer(repo, "pr:12").startswith("unknown")
+    repo.git("update-ref", "refs/pull/12/head", fix)
+    assert answer(repo, "pr:12").startswith("met")
+
+
+def verdicts_of_a_clone_and_a_fork(world, number):
+    [pin] = pinned(world, f"pr:{number}").ask("pins", "--at", "v2.0.0").json["pins"]
+    return {answer(world.upstream, f"pr:{number}", "v2.0.0").partition(":")[0], pin["verdict"]}
+
+
+@pytest.mark.parametrize(("listed", "verdict"), [(40, "met"), (42, "unknown")])
+def test_a_number_that_the_forge_does_not_list(world, up, listed, verdict):
+    up.git("tag", "v2.0.0")
+    up.git("update-ref", f"refs/pull/{listed}/head", "v1.0.0")
+    assert verdicts_of_a_clone_and_a_fork(world, 41) == {verdict}
+
+
+@pytest.mark.parametrize(("taken", "verdict"), [(0, "unmet"), (1, "unknown"), (2, "met")])
+def test_a_request_that_was_merged_by_rebase(world, taken, verdict):
+    repo = world.upstream
+    repo.git("switch", "-q", "--detach")
+    parts = [repo.commit(FIX, TITLE), repo.commit(SECOND, "Add one more module")]
+    repo.git("update-ref", "refs/pull/41/head", "HEAD")
+    repo.git("switch", "-q", "main")
+    repo.commit({"other": "x"}, "Something else that mentions it (#41)")
+    for part in parts[:taken]:
+        repo.git("cherry-pick", part)
+    repo.git("tag", "v2.0.0")
+    assert verdicts_of_a_clone_and_a_fork(world, 41) == {verdict}
+
+
+def test_a_change_that_returns_inside_a_large_commit_and_is_undone_again(world):
+    repo = world.upstream
+    repo.fix = repo.commit({APP: numbered("app", **GUARD)})
+    repo.git("revert", "--no-edit", "HEAD")
+    bulk = numbered("bulk", 200)
+    repo.commit({APP: numbered("app", **GUARD) + bulk}, "Much")
+    assert answer(repo).startswith("met")
+    repo.commit({APP: numbered("app") + bulk, "other": "x"}, "Tidy")
+    assert not answer(repo).startswith("met")
+
+
+@pytest.mark.parametrize(
+    ("hunk", "theirs", "verdict"),
+    [
+        (SWAP, {"l4": "their line"}, "unknown"),
+        (GUARD, {"l4": "their line"}, "unknown"),
+        (SWAP, {"l5": "their line"}, "met"),  # what it would change is not there
+    ],
+)
+def test_a_cherry_pick_that_leaves_out_the_hunk_that_conflicted(world, hunk, theirs, verdict):
+    repo, bulk = world.upstream, {"l20": "\n".join(f"call_{n}()" for n in range(9))}
+    repo.fix = repo.commit({APP: numbered("app", **hunk, **bulk)})
+    on_a_release_branch(repo)
+    repo.commit({APP: numbered("app", **theirs)})
+    trailer = f"Backport\n\n(cherry picked from commit {repo.fix})"
+    repo.commit({APP: numbered("app", **theirs, **bulk)}, trailer)
+    assert answer(repo).startswith(verdict)
+
+
+def test_a_backport_that_replaces_another_version(world):
+    repo = world.upstream
+    repo.fix = repo.commit({APP: numbered("app", l5="go = 1.23")})
+    on_a_release_branch(repo)
+    repo.commit({APP: numbered("app", l5="go = 1.20")})
+    repo.commit(
+        {APP: numbered("app", l5="go = 1.23")}, f"Go\n\n(cherry picked from commit {repo.fix})"
+    )
+    assert answer(repo).startswith("met")
+
+
+def test_a_declared_revert_that_leaves_a_lock_file_behind(world):
+    repo = world.upstream
+    repo.fix = repo.commit({APP: numbered("app", **SWAP), "Cargo.lock": numbered("lock", 3)})
+    repo.commit({APP: UNFIXED[APP]}, f"Revert\n\nThis reverts commit {repo.fix}.")
+    assert answer(repo).startswith("unmet")

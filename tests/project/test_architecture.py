@@ -60,6 +60,8 @@ def test_imports_point_one_way():
 def test_each_library_has_its_one_door():
     assert importers("git") == {"git/process"}
     assert importers("jinja2") == {"present/report_html"}
+    assert importers("requests") == {"core/http"}
+    assert importers("tree_sitter") == {"pins/files/shell_tokens"}
     assert importers("rich") == {"output/text"}
     assert {module.split("/")[0] for module in importers("click")} == {"cli", "commands"}
 
@@ -90,7 +92,9 @@ def test_what_start_up_imports(repo):
         return {line.rpartition("|")[2].strip() for line in trace.splitlines()}
 
     assert loaded("--help").isdisjoint({"git", "yaml", "rich"})
-    assert loaded("check") & {"git", "rich", "packaging", "jinja2"} == {"git"}
+    assert loaded("check") & {"git", "rich", "packaging", "jinja2", "requests", "tree_sitter"} == {
+        "git"
+    }
     assert "jinja2" not in loaded("report")
 
 

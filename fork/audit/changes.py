@@ -1,0 +1,122 @@
+"""What a release does to one key that the fork sets."""
+
+import difflib
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+
+from fork.audit.assigning import Assigning, Candidates, assigning_in, formula_of
+from fork.audit.choices import choices_of
+from fork.audit.commands import Use
+from fork.audit.homes import Meaning, successors
+from fork.audit.renames import likely_successor
+from fork.audit.settings import FIELD, FLAG, VARIABLE, Setting
+from fork.audit.upstream_settings import UpstreamSettings
+from fork.model.findings import Finding, Rule
+from fork.model.wording import excerpt
+
+MAX_DIFF_LINES = 40
+
+
+class Release:
+    def __init__(self, tag: str, old: UpstreamSettings, new: UpstreamSettings) -> None:
+        self.tag, self.old, self.new = tag, old, new
+        self._assigning_diff = cache(self._diff_of_assigning)
+        self._assigned = cache(lambda side, path: Candidates.in_source(side.source(path)))
+
+    def findings(self, use: Use, meaning: Meaning) -> Iterator[Finding]:
+        pairs = [(was, successors(was, self.old, self.new)) for was in meaning.settings]
+        if lost := [was for was, now in pairs if not now]:
+            yield from self._removed(use, meaning, lost)
+        if len(lost) == len(pairs):
+            return
+        kept = [(was, now) for was, now in pairs if now]
+        yield from self._values_gone(use, kept)
+        if change := next(filter(None, (self.default_change(*pair) for pair in kept)), None):
+            hint = "Check that the fork's value is still the one you want."
+            yield Rule.DEFAULT_CHANGED.warning(change, hint, use.path, use.line)
+        if diff := self._assigning_diff(meaning.name, meaning.owners, kept[0][0].path):
+            message = f"{self.tag} changes the code that assigns {meaning.name}"
+            hint = "Check that the fork's value still has the effect that you want."
+            yield Rule.SETTING_CODE_CHANGED.warning(message, hint, use.path, use.line, diff)
+
+    def default_change(self, was: Setting, now: list[Setting]) -> str | None:
+        if was.default is None or not now or any(x.default in (None, was.default) for x in now):
+            return None
+        change = f"changes from {was.default} to {now[0].default}"
+        return f"the default of {was.label} {change} in {self.tag}"
+
+    def _removed(self, use: Use, meaning: Meaning, lost: list[Setting]) -> Iterator[Finding]:
+        name, was, place = meaning.name, lost[0], (use.path, use.line)
+        homes = [x.path for x in lost if self.new.tree.get(x.path) and not self.new.module(x.path)]
+        if unparsed := homes + self.new.unparsed(name):
+            message = f"cannot tell whether {self.tag} still defines {use.key}"
+            message += f": this Python cannot parse {unparsed[0]}"
+            hint = "Run the tool on a newer Python, or look at that file."
+            yield Rule.SETTING_UNCONFIRMED.warning(message, hint, *place)
+            return
+        left = self.new.named(name)
+        known = {each.identity for each in self.old.named(name)}
+        heirs = [x for x in left if x.identity not in known and VARIABLE not in (x.kind, was.kind)]
+        heirs += [each for each in left if (was.kind, each.kind) == (FIELD, FLAG)]
+        heirs += [
+            x
+            for x in meaning.settings
+            if x not in lost and (x.kind != was.kind or not meaning.is_certain)
+        ]
+        if heirs:
+            message = f"{self.tag} no longer has {was.label}, but has {heirs[0].label}"
+            hint = f"See whether {use.key} still reaches it, in {heirs[0].path}."
+            yield Rule.SETTING_UNCONFIRMED.warning(message, hint, *place)
+            return
+        verb = "reads" if was.kind == VARIABLE else "defines"
+        message = f"{self.tag} no longer {verb} {use.key} (it was {was.label} in {was.path})"
+        message += f"; {left[0].label} in {left[0].path} is only a namesake" if left else ""
+        hint = "Remove the key, or find its replacement."
+        if successor := likely_successor(lost, self.old, self.new):
+            message += f"; its likely new name is {successor.name}"
+            hint = f"See {successor.path}:{successor.line} at {self.tag}, and rename the key."
+        yield Rule.SETTING_REMOVED.error(message, hint, *place).named(use.key.lstrip("-"), name)
+
+    def _values_gone(
+        self, use: Use, kept: list[tuple[Setting, list[Setting]]]
+    ) -> Iterator[Finding]:
+        """Several programs may have a flag of one name, and any of them may be meant."""
+        closed = [(choices_of(was, self.old), heirs) for was, heirs in kept if use.values]
+        before = {value for values, _ in closed for value in values or ()}
+        now = [each for values, heirs in closed if values for each in heirs]
+        after = [choices_of(each, self.new) for each in now]
+        admitted = {value for values in after for value in values or ()}
+        for value in use.values if None not in after else ():
+            if value.lower() in before and value.lower() not in admitted:
+                message = f"{self.tag} no longer admits {excerpt(value)} for {use.key}"
+                hint = f"{now[0].label} in {now[0].path} takes: {', '.join(sorted(admitted)[:30])}."
+                finding = Rule.SETTING_VALUE_REMOVED.error(message, hint, use.path, use.line)
+                yield finding.named(use.key.lstrip("-"), now[0].name)
+
+    def _diff_of_assigning(self, name: str, owners: frozenset[str], home: str) -> str:
+        before = list(self._assigning(name, owners, self.old, self.new))
+        after = list(self._assigning(name, owners, self.new, self.old))
+        # Code that only moved is the same code.
+        common = Counter(each.lines for each in before) & Counter(each.lines for each in after)
+        sides = [
+            {x.place: x.lines for x in side if x.lines not in common} for side in (before, after)
+        ]
+        lines = []
+        for place in sorted(sides[0] | sides[1], key=lambda x: (not x.startswith(home), x)):
+            was, now = (side.get(place, ()) for side in sides)
+            changed = difflib.unified_diff(was, now, lineterm="", n=2)
+            lines += [f"@@ {place}", *(x for x in list(changed)[2:] if not x.startswith("@@"))]
+        hidden = len(lines) - MAX_DIFF_LINES
+        return "\n".join(lines[:MAX_DIFF_LINES] + [f"... and {hidden} more lines"] * (hidden > 0))
+
+    def _assigning(
+        self, name: str, owners: frozenset[str], side: UpstreamSettings, other: UpstreamSettings
+    ) -> Iterator[Assigning]:
+        twins = {each.identity for each in other.named(name)}
+        for setting in side.named(name):
+            if setting.identity in twins and setting.owner in {"", *owners}:
+                yield from formula_of(setting, side)
+        for path, item in side.files.items():
+            if other.files.get(path) != item and self._assigned(side, path).has(name, owners):
+                yield from assigning_in(path, name, owners, side)
