@@ -110,9 +110,15 @@ def _statements(body: list[ast.stmt], conditions: tuple[ast.expr, ...]) -> Itera
             yield from _statements(node.orelse, (*conditions, ast.UnaryOp(ast.Not(), node.test)))
             if not node.orelse and isinstance(node.body[-1], ast.Return):
                 conditions = (*conditions, ast.UnaryOp(ast.Not(), node.test))
-        elif hasattr(node, "body") or isinstance(node, ast.Match):
-            parts = [node, *getattr(node, "handlers", ()), *getattr(node, "cases", ())]
-            for part in parts:
+        elif isinstance(node, ast.Match):
+            for case in node.cases:
+                test = ast.Compare(
+                    node.subject, [ast.Eq()], [ast.Name(ast.unparse(case.pattern), ast.Load())]
+                )
+                guards = [case.guard] if case.guard else []
+                yield from _statements(case.body, (*conditions, test, *guards))
+        elif hasattr(node, "body"):
+            for part in (node, *getattr(node, "handlers", ())):
                 for block in ("body", "orelse", "finalbody"):
                     yield from _statements(getattr(part, block, []), conditions)
         else:

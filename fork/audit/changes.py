@@ -1,6 +1,7 @@
 """What a release does to one key that the fork sets."""
 
 import difflib
+import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
@@ -59,6 +60,8 @@ class Release:
         known = {each.identity for each in self.old.named(name)}
         heirs = [x for x in left if x.identity not in known and VARIABLE not in (x.kind, was.kind)]
         heirs += [each for each in left if (was.kind, each.kind) == (FIELD, FLAG)]
+        if not self.new.in_file(was.path):  # of two copies of a class, one may have been dropped
+            heirs += [each for each in left if each.identity == was.identity]
         heirs += [
             x
             for x in meaning.settings
@@ -69,6 +72,10 @@ class Release:
             hint = f"See whether {use.key} still reaches it, in {heirs[0].path}."
             yield Rule.SETTING_UNCONFIRMED.warning(message, hint, *place)
             return
+        if was.kind == VARIABLE and self._is_still_looked_up(was):
+            message = f"cannot tell whether {self.tag} still reads {use.key}"
+            yield Rule.SETTING_UNCONFIRMED.warning(message, f"See {was.path} there.", *place)
+            return
         verb = "reads" if was.kind == VARIABLE else "defines"
         message = f"{self.tag} no longer {verb} {use.key} (it was {was.label} in {was.path})"
         message += f"; {left[0].label} in {left[0].path} is only a namesake" if left else ""
@@ -77,6 +84,13 @@ class Release:
             message += f"; its likely new name is {successor.name}"
             hint = f"See {successor.path}:{successor.line} at {self.tag}, and rename the key."
         yield Rule.SETTING_REMOVED.error(message, hint, *place).named(use.key.lstrip("-"), name)
+
+    def _is_still_looked_up(self, variable: Setting) -> bool:
+        """Perhaps in a copy of the environment, or through a helper."""
+        source = self.new.tree.read(variable.path) or b""
+        return bool(
+            re.search(rb"""[(\[]\s*["']%s["']""" % re.escape(variable.name.encode()), source)
+        )
 
     def _values_gone(
         self, use: Use, kept: list[tuple[Setting, list[Setting]]]

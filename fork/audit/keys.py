@@ -48,14 +48,18 @@ def uses_in(content: bytes, path: str) -> list[Use] | None:
 
 
 def _yaml_uses(file: TextFile) -> Iterator[Use]:
-    # By tokens, so that no alias expands, and any tag or number of documents will do.
+    # By tokens, so that only scalar aliases expand, and any tag or number of documents will do.
     found: list[tuple[str, int, list[str]]] = []
-    is_key = False
+    is_key, anchor, anchored = False, "", dict[str, str]()
     for token in yaml.scan(file.text.replace("\xa0", " ").replace("\t", "  "), yaml.SafeLoader):
         if isinstance(token, yaml.ScalarToken) and is_key:
             found.append((token.value, token.start_mark.line + 1, []))
         elif isinstance(token, yaml.ScalarToken) and found:
             found[-1][2].append(token.value)
+            anchored[anchor] = token.value
+        elif isinstance(token, yaml.AliasToken) and found and token.value in anchored:
+            found[-1][2].append(anchored[token.value])
+        anchor = token.value if isinstance(token, yaml.AnchorToken) else ""
         is_key = isinstance(token, yaml.KeyToken)
     for key, line, values in found:
         yield from _with_its_flags(Use(key, tuple(values), file.path, line))
@@ -74,6 +78,9 @@ def _nested_uses(file: TextFile, value: object) -> Iterator[Use]:
 def _with_its_flags(use: Use) -> Iterator[Use]:
     """A value may be a command line, or a list of variables, as in a Compose file."""
     yield use
+    if use.key in ("name", "environment"):  # Kubernetes and Compose name a variable so
+        names = (each for each in use.values if re.fullmatch(r"[A-Z][A-Z0-9]*_\w+", each))
+        yield from (Use(name, (), use.path, use.line) for name in names)
     yield from uses_in_commands(" ".join(use.values), use.path, use.line)
 
 

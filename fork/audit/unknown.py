@@ -30,7 +30,7 @@ def dead_keys(
         for use in uses:
             were = [each for name in names_of(use.key) for each in then.named(name)]
             if were and use not in found:
-                message = f"{use.key} is dead: it was {were[0].label} until {base.name}"
+                message = f"{use.key} is gone: {base.name} still had {were[0].label}"
                 hint = "Remove the key, or find its replacement."
                 found[use] = Rule.SETTING_REMOVED.warning(message, hint, use.path, use.line)
     return found

@@ -16,6 +16,16 @@ class NoAnswer(Exception):
     """Says why, and holds no part of the URL."""
 
 
+class _Session(requests.Session):
+    def rebuild_auth(
+        self, prepared_request: requests.PreparedRequest, response: requests.Response
+    ) -> None:
+        """The library would let .netrc replace the credentials that the caller gave."""
+        old, new = response.request.url or "", prepared_request.url or ""
+        if "Authorization" not in prepared_request.headers or self.should_strip_auth(old, new):
+            super().rebuild_auth(prepared_request, response)
+
+
 def new_session() -> requests.Session:
     """It trusts the system's certificates, and repeats a GET that fails for a moment."""
     retry = Retry(
@@ -28,7 +38,7 @@ def new_session() -> requests.Session:
         raise_on_status=False,
         retry_after_max=LONGEST_WAIT,
     )
-    session, system = requests.Session(), ssl.get_default_verify_paths()
+    session, system = _Session(), ssl.get_default_verify_paths()
     session.verify = os.environ.get("PIP_CERT") or system.cafile or True
     for scheme in ("http://", "https://"):
         session.mount(scheme, HTTPAdapter(max_retries=retry))
@@ -43,6 +53,7 @@ def failures_as_no_answer() -> Iterator[None]:
         errors.SSLError: "its certificate is not trusted, or TLS failed",
         errors.ProxyError: "the proxy cannot be reached",
         errors.Timeout: "it did not answer in time",
+        errors.InvalidHeader: "its answer has a header that is not valid",
         errors.TooManyRedirects: "it redirects without end",
         errors.ChunkedEncodingError: "its answer was cut short",
         errors.ContentDecodingError: "its answer cannot be decompressed",

@@ -30,6 +30,7 @@ _FOR_DEVELOPERS = re.compile(
     re.IGNORECASE,
 )
 _STRING = re.compile(r"""["']([\w.-]+(?:\[[^\]"']*\])?\s*[<>=!~@][^"'\n]*)["']""")
+_LISTED = re.compile(r"(?i)install_requires\s*\+?=\s*[\[(]((?:[^\[\]]|\[[^\]]*\])*)")
 _INCLUDE = re.compile(r"(?:-r|-c|--requirement|--constraint)[ =]*(\S+)")
 
 
@@ -54,7 +55,8 @@ class UpstreamRequirements:
         self.unreadable: list[str] = []
         self.pythons = ""  # `requires-python`
         # By place: text that may require something, in a form that is not read here.
-        self.opaque = [("setup.py", text) for text in _STRING.findall(self._text("setup.py"))]
+        script = self._text("setup.py")
+        self.opaque = [("setup.py", x) for x in _STRING.findall(script) + _LISTED.findall(script)]
         files = sorted(path for path in tree.matching(_FILES) if not _FOR_DEVELOPERS.search(path))
         # A file that another includes still counts alone, since it may be installed alone.
         profiles = [Profile(list(self._from_file(path, set()))) for path in files]

@@ -32,7 +32,9 @@ def compare_metrics(tolerances: Sequence[Tolerance], old: Path, new: Path) -> Co
         is_within = was is not None and now is not None and _is_within(was, now, tolerance)
         shown = (None if number is None else float(number) for number in (was, now))
         metrics.append(Metric(tolerance.metric, next(shown), next(shown), tolerance, is_within))
-    return ComparedMetrics(metrics, before == after and all(each.is_within for each in metrics))
+    # In Python, True equals 1.
+    rest = [{name: (type(x), x) for name, x in values.items()} for values in (before, after)]
+    return ComparedMetrics(metrics, rest[0] == rest[1] and all(each.is_within for each in metrics))
 
 
 def _is_within(old: Decimal, new: Decimal, tolerance: Tolerance) -> bool:

@@ -12,15 +12,22 @@ _ABSENT = re.compile(
     r"(?i)no such file|not found|can(?:no|')t (?:open|find)|could not (?:open|find|be found)"
     r"|does not exist|no module named"
 )
+_SHELL = r"(?:\S*/)?(?:(?:ba|da|z)?sh|\S+\.(?:sh|bash))"
 # As shells and interpreters word it, for a script that another one calls.
 _NOT_STARTED = re.compile(
-    r"(?m)^\S+: (?:(?:line )?\d+: .*(?:not found|No such file(?: or directory)?)"
-    r"|can't open file .*|No module named \S+|\S+\.(?:sh|bash): No such file or directory)\r?$"
+    rf"(?m)^(?:{_SHELL}: (?:line )?\d+: (?:cannot open (\S+): No such|(\S*/\S+|\S+\.sh): not found)"
+    rf"|{_SHELL}: (?:line \d+: )?(\S+): No such file"
+    r"|\S*python[\d.]*: (?:can't open file '([^']+)'|No module named (\S+))"
+    r"|(?:timeout|env|nice|nohup): (?:failed to run command )?\W(\S+)\W: No such file"
+    r"|FileNotFoundError: .*'(\S+\.(?:sh|bash|py))'$)"
 )
+_NO_SUCH_COMMAND = re.compile(rf"(?m)^{_SHELL}: (?:line )?\d+: \S+: (?:command )?not found\r?$")
 
 
 def missing_script(command: str, folder: Path, log: str) -> str | None:
-    """One that the command names, that is not there, and of which the log says so."""
+    """One of which the log says so. The command may name it, or call one that does."""
+    if found := _NOT_STARTED.search(log):
+        return next(filter(None, found.groups()))
     complaints = [line for line in log.splitlines() if _ABSENT.search(line[:1000])]
     is_next, words = False, [found[0] for found in _WORD.finditer(command)]
     for word in words if complaints else ():
@@ -34,7 +41,7 @@ def missing_script(command: str, folder: Path, log: str) -> str | None:
 
 
 def without_failures_to_start(log: str) -> str:
-    return _NOT_STARTED.sub("", log)
+    return _NO_SUCH_COMMAND.sub("", log)
 
 
 def _exists(path: Path) -> bool:

@@ -75,10 +75,11 @@ def verify(fork: ForkTree, artifact: str | None) -> GateState:
     """The latest record of each probe decides, so an old pass cannot outvote a new failure."""
     records = read_records(fork)
     # Passes on different artifacts add up to nothing, so the last one that was probed decides.
-    probed = artifact or (records[-1].artifact if records else None)
+    gating = fork.config.gate.gating
+    deciding = [record for record in records if record.probe in gating] or records
+    probed = artifact or (deciding[-1].artifact if records else None)
     by_probe = {str(record.probe): record for record in records if record.artifact == probed}
     latest = {probe.name: by_probe.get(probe.name) for probe in fork.config.gate.probes}
-    gating = fork.config.gate.gating
     findings = [] if gating else [no_probes(fork)]
     rerun = "fork gate run" + (f" --artifact {shell_word(str(probed))}" if probed else "")
     for name, record in latest.items():

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -134,30 +134,55 @@ class ChangedLines:
             narrowed.net = own or narrowed.net
         return narrowed
 
-    def left_out_of(self, other: "ChangedLines", tree: Tree) -> str | None:
-        """The path of an edit that the other commit, whose tree this is, has in no form."""
-        essence, theirs = self.essence, other.texts
-        contents = {path: _lines_at(tree, path) for path in essence.paths}
-        is_new = {file.paths[0] for file in essence.files if file.old is None}
-        for path, *sides in essence.edits:
-            own, there = essence._texts_by_path[path], contents[path]
-            removed, added = (
-                [x for x in map(plain, side) if (bool(n), x) in own and not _COMMENT.match(x)]
-                for n, side in enumerate(sides)
-            )
-            if any((True, x) in theirs for x in added) or any(
-                (False, x) in theirs for x in removed
-            ):
-                continue
+    def left_out_of(self, other: "ChangedLines", after: Tree, tree: Tree) -> str | None:
+        """The path of an edit that the other commit has in no form.
+
+        `after` is the tree that this change left, and `tree` the one that the other left.
+        """
+        unmatched = Texts(other.texts)
+        is_new = {file.paths[0] for file in self.files if file.old is None}
+        edits = sorted(self._edits_with_files(after, tree), key=lambda each: -len(each[0].added))
+        for (path, removed, added), ours, there in edits:
             if there is None:  # this line of releases never had the file
                 is_left_out = path in is_new and bool(added)
-            elif removed and there.issuperset(removed):
-                is_left_out = True
+            elif removed:
+                is_left_out = all(there[x] for x in removed)
             else:
-                is_left_out = bool(added) and not removed and not there.issuperset(added)
-            if is_left_out:
+                is_left_out = any(there[x] < ours[x] for x in added)
+            # Where one line is added in two places, the other commit must add it twice.
+            is_outstanding = bool(removed and there and all(there[x] > ours[x] for x in removed))
+            lines = Texts([(False, x) for x in removed])
+            lines.update(() if is_outstanding else [(True, x) for x in added])
+            if is_left_out and not lines & unmatched:
                 return path
+            unmatched -= lines
         return None
+
+    def share_turned_back(self, after: Tree, tree: Tree) -> float:
+        """Of its edits, those whose new lines are gone and old ones back, whatever the indent."""
+        edits = list(self._edits_with_files(after, tree, _without_comment))
+        turned = [
+            removed
+            and there
+            and all(there[x] > ours[x] for x in removed)
+            and all(there[x] < ours[x] for x in added)
+            for (_, removed, added), ours, there in edits
+        ]
+        return sum(map(bool, turned)) / max(len(edits), 1)
+
+    def _edits_with_files(
+        self, after: Tree, tree: Tree, form: Callable[[bytes], bytes] = bytes
+    ) -> Iterator[tuple[Edit, Counter[bytes], Counter[bytes] | None]]:
+        """The telling lines of each edit, and how often each line stands in its file."""
+        essence = self.essence
+        files = {x: (_lines_at(after, x, form), _lines_at(tree, x, form)) for x in essence.paths}
+        for path, *sides in essence.edits:
+            own = essence._texts_by_path[path]
+            removed, added = (
+                [form(x) for x in map(plain, side) if (bool(n), x) in own and not _COMMENT.match(x)]
+                for n, side in enumerate(sides)
+            )
+            yield Edit(path, removed, added), files[path][0] or Counter(), files[path][1]
 
 
 def plain(text: bytes) -> bytes:
@@ -165,12 +190,16 @@ def plain(text: bytes) -> bytes:
     return b" ".join(text.split())
 
 
-def _lines_at(tree: Tree, path: str) -> set[bytes] | None:
+def _without_comment(text: bytes) -> bytes:
+    return text.partition(b" # ")[0].partition(b" // ")[0]
+
+
+def _lines_at(tree: Tree, path: str, form: Callable[[bytes], bytes]) -> Counter[bytes] | None:
     item = tree.get(path)
     if not (item and item.is_file):
         return None
-    lines = set(map(plain, tree.repo.objects.read(item.oid).split(b"\n")))
-    return lines | {encode(f"blob {item.oid}"), encode(f"mode {item.mode}")}
+    lines = [form(plain(line)) for line in tree.repo.objects.read(item.oid).split(b"\n")]
+    return Counter([*lines, encode(f"blob {item.oid}"), encode(f"mode {item.mode}")])
 
 
 class Presence(NamedTuple):

@@ -113,6 +113,9 @@ def _judge_commit(walk: Walk, oid: str) -> Judgement:
                 break
     if parts and not has_landed and len(parts) <= MAX_COMMITS:
         answers[:0] = _commit_by_commit(walk, question)
+    is_met = any(answer.verdict == "met" for answer in answers)
+    if parts and is_met and (path := _left_out_by_merge(walk, oid, change)):
+        return Judgement("unknown", f"the merge {short(oid)} leaves out a change to {path}")
     for verdict in ("met", "unknown", "unmet"):
         if found := [answer for answer in answers if answer.verdict == verdict]:
             return found[0]
@@ -123,6 +126,15 @@ def _judge_commit(walk: Walk, oid: str) -> Judgement:
             "unknown", f"the lines of {short(oid)} are there, but no one commit brought them"
         )
     return Judgement("unmet", f"{short(oid)} is no ancestor, and no commit carries its change")
+
+
+def _left_out_by_merge(walk: Walk, oid: str, merged: ChangedLines) -> str | None:
+    repo, (first, head, *_) = walk.repo, walk.commits[oid].parents
+    start = repo.merge_base(first, head)
+    proposed = changed_lines(repo, [(head, start)] if start else []).get(head)
+    if proposed is None:
+        return None
+    return proposed.left_out_of(merged, Tree.of(repo, head), Tree.of(repo, oid))
 
 
 def _commit_by_commit(walk: Walk, question: Question) -> list[Judgement]:

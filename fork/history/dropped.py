@@ -5,7 +5,7 @@ from typing import NamedTuple
 from fork.core.bases import resolve
 from fork.core.newer import known_newer_than
 from fork.core.upstream import Upstream
-from fork.git.log import logged
+from fork.git.log import Logged, logged
 from fork.git.network import Unreachable
 from fork.git.repository import Repository
 from fork.git.trees import Tree
@@ -41,6 +41,7 @@ def find_dropped(repo: Repository, old: Base, new: Base, *, is_downgrade: bool) 
     # Git sets aside those with an equal patch-id, which are most, and does it fastest.
     flags = ("--cherry-pick", "--right-only", "--no-merges")
     listed = list(logged(repo, [], *flags, f"{new.commit}...{old.commit}"))
+    listed += [] if is_downgrade else _undone_again(repo, old, new, {x.oid for x in listed})
     read = [] if is_downgrade else listed[:MAX_READ]
     changes = changed_lines(repo, [(x.oid, *x.parents) for x in read], context=CONTEXT_LINES)
     kinds = {x.oid: kind_of_commit(x.message, changes.get(x.oid, ChangedLines([]))) for x in read}
@@ -56,6 +57,20 @@ def find_dropped(repo: Repository, old: Base, new: Base, *, is_downgrade: bool) 
         if verdict != "met":
             found.append(Dropped(oid, messages.subject(message), kinds.get(oid), verdict, evidence))
     return sorted(found, key=lambda each: (not each.leads, each.kind != "code"))
+
+
+def _undone_again(repo: Repository, old: Base, new: Base, listed: set[str]) -> list[Logged]:
+    """Of those that git set aside, the ones that the new tag may have taken and then reverted."""
+    own = logged(repo, [old.commit, f"^{new.commit}"], "--no-merges")
+    equal = [each for each in own if each.oid not in listed][:MAX_READ]
+    changes = changed_lines(repo, [(x.oid, *x.parents) for x in equal], context=CONTEXT_LINES)
+    tree = Tree.of(repo, new.commit)
+    return [
+        each
+        for each in equal
+        if each.oid in changes
+        and presence(changes[each.oid].essence, Tree.of(repo, each.oid), tree).undone
+    ]
 
 
 def with_later_releases(upstream: Upstream, new: Base, dropped: list[Dropped]) -> list[Dropped]:

@@ -9,12 +9,13 @@ from fork.model.derived import is_lock_file
 
 Kind = Literal["code", "release", "dependencies", "tests", "ci", "docs", "changelog"]
 
+_NO_SOURCE = r"(?!.*\.(py|go|rs|rb|[jt]sx?|java|kt|php|c|cc|cpp|h|cs|swift)$)"
 # The first that fits a path decides. A commit has the kind that comes first in `Kind`.
 _BY_PATH: tuple[tuple[Kind, str], ...] = (
     (
         "changelog",
-        r"(^|/)(\.?change(log|s|sets?)|news|[\d-]*release-?notes)"
-        r"(/|$|\.(md|rst|txt|d/))",
+        r"(^|/)(\.?change(log|s|sets?)|news|[\d-]*release-?notes)($|\.(md|rst|txt|d/))"
+        rf"|(^|/)(\.?change(log|s|sets?)|news|[\d-]*release-?notes)/{_NO_SOURCE}",
     ),
     (
         "ci",
@@ -23,39 +24,46 @@ _BY_PATH: tuple[tuple[Kind, str], ...] = (
     ),
     ("changelog", r"^releases/v?\d"),
     ("dependencies", r"(^|/)(_?vendor|node_modules)/"),
-    ("tests", r"(^|/)(tests?(-\w+)?|testing|testdata|benches|spec)/|[_.]test\.|(^|/)test_"),
-    ("docs", r"(^|/)(docs?|documentation)/|\.(md|rst|adoc)$|(^|/)(readme|authors)[^/]*$"),
+    ("tests", r"(^|/)(tests?(-\w+)?|testdata|benches)/|^(testing|spec)/|[_.](test|spec)\."),
+    (
+        "docs",
+        rf"^(docs?|documentation)/|/(docs?|documentation)/{_NO_SOURCE}|\.(md|rst|adoc)$"
+        r"|(^|/)(readme|authors)(\.txt)?$",
+    ),
 )
 _MANIFEST = re.compile(
     r"(^|/)(go\.mod|Cargo\.toml|package\.json|Gemfile|[^/]*\.gemspec|pyproject\.toml|pom\.xml"
     r"|(requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]*)$"
 )
-_VERSION = re.compile(r"\d\.\d")
+_VERSION = re.compile(r"\d+(?:\.\d+)+")
+_VERSION_FILE = re.compile(r"(?i)(?<![a-z])version(?![a-z])[^/]*$")
+_DEPENDENCY = re.compile(rb"(?<![A-Za-uw-z])\d")
 _NUMBERS = re.compile(rb"(?i)0x[0-9a-f]+|[-.]?(?:alpha|beta|rc|dev|pre)|[\d.]+")
 _ORDER: tuple[Kind, ...] = ("code", "release", "dependencies", "tests", "ci", "docs", "changelog")
 
 
 def kind_of_commit(message: str, change: ChangedLines) -> Kind:
     """In doubt it is code. So is a release that has a fix tucked into it."""
-    names_a_version = bool(_VERSION.search(messages.subject(message)))
-    kinds = {_kind_of_file(ChangedLines([file]), names_a_version) for file in change.files}
-    is_release = names_a_version and {"changelog", "dependencies"} <= kinds and "code" not in kinds
+    versions = _VERSION.findall(messages.subject(message))
+    kinds = {_kind_of_file(ChangedLines([file]), versions) for file in change.files}
+    is_release = versions and {"changelog", "dependencies"} <= kinds and "code" not in kinds
     return "release" if is_release else min(kinds, key=_ORDER.index, default="docs")
 
 
-def _kind_of_file(change: ChangedLines, names_a_version: bool) -> Kind:
+def _kind_of_file(change: ChangedLines, versions: list[str]) -> Kind:
+    """`versions` are those that the subject names."""
     path = min(change.paths)
     if kind := next((kind for kind, shape in _BY_PATH if re.search(shape, path, re.I)), None):
         return kind
     sides = [(edit.removed, edit.added) for edit in change.edits]
     lines = [line for pair in sides for side in pair for line in side]
-    if is_lock_file(path) or (_MANIFEST.search(path) and any(re.search(rb"\d", x) for x in lines)):
+    if is_lock_file(path) or (_MANIFEST.search(path) and any(map(_DEPENDENCY.search, lines))):
         return "dependencies"
     is_renumbered = all(_without_numbers(old) == _without_numbers(new) for old, new in sides)
-    is_version_file = "version" in path.rpartition("/")[2].lower() and len(lines) <= 10
-    is_release = (names_a_version and is_renumbered) or (
-        is_version_file and (is_renumbered or names_a_version)
-    )
+    if _VERSION_FILE.search(path) and len(lines) <= 10:
+        is_release = is_renumbered or bool(versions)
+    else:
+        is_release = is_renumbered and any(x.encode() in line for x in versions for line in lines)
     return "release" if lines and is_release else "code"
 
 

@@ -64,7 +64,7 @@ def _weigh(
         return None  # it moves the same lines, but back
     if not claim.is_trailer and (merge := _picked_merge(walk, other, oid)):
         claim = Claim(f"its cherry-pick trailer names {short(merge)}, the merge of it", True)
-    left_out = change.left_out_of(theirs, Tree.of(walk.repo, other))
+    left_out = change.left_out_of(theirs, Tree.of(walk.repo, oid), Tree.of(walk.repo, other))
     is_throughout = not (left_out or stands.undone)
     is_elsewhere = bool(change.surroundings) and change.surroundings.isdisjoint(theirs.surroundings)
     # On another branch, the lines that it replaces may have been others.

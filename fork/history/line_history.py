@@ -16,7 +16,8 @@ NOTICEABLE = 0.05
 
 FIRST_CHUNK = 256
 
-_COMMENTED = re.compile(rb"\s*(?:#+|//|--)\s*(\S.*)")
+_COMMENTED = re.compile(rb"\s*(?:#+|//|--|/\*|<!--)\s*(\S.*)")
+_END_OF_CODE = re.compile(rb"\s(?:#|//)|\s*(?:\*/|-->)")
 
 
 class LineHistory:
@@ -159,6 +160,7 @@ class LineHistory:
             lines -= self.replacing
         added = (text for (_, text), number in later.net.items() if number > 0)
         commented_out = {found[1] for text in added if (found := _COMMENTED.match(text))}
+        commented_out |= {_END_OF_CODE.split(text)[0].rstrip() for text in commented_out}
         return {line for line in against if line in lines or line[1].strip() in commented_out}
 
     def _is_inverse(self, edit: Edit, later: ChangedLines) -> bool:

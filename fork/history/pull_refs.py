@@ -17,6 +17,8 @@ _FOLDERS = (PULLS, "refs/merge-requests/")  # GitLab prunes its own, so their ab
 class PullRefs:
     """None at all."""
 
+    is_out_of_reach = False
+
     def head(self, number: str) -> str | None:
         return None
 
@@ -50,11 +52,13 @@ class ClonedPullRefs(PullRefs):
 class UpstreamsPullRefs(PullRefs):
     def __init__(self, upstream: Upstream) -> None:
         self._upstream, self._heads = upstream, dict[str, str]()
+        self.is_out_of_reach = True  # until it has answered
 
     def fetch(self, numbers: Iterable[str]) -> None:
         # As patterns, so that git does not fail for one that is absent.
         wanted = [f"{folder}{number}/h*" for number in numbers for folder in _FOLDERS]
         self._heads = self._upstream.fetch_pull_heads(wanted) if wanted else self._heads
+        self.is_out_of_reach = self._upstream.repo.offline
 
     def head(self, number: str) -> str | None:
         found = (self._heads.get(f"{folder}{number}/head") for folder in _FOLDERS)

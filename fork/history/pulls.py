@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fork.git.log import Logged, logged
 from fork.git.repository import Repository
 from fork.history import messages
-from fork.history.changed_lines import changed_lines
+from fork.history.changed_lines import Texts, changed_lines
 from fork.history.pull_refs import PullRefs
 
 # Numbers grow with time. After this many lower ones in a row, the search has passed the day
@@ -48,7 +48,7 @@ class PullSearch:
     def pull(self, number: str) -> Pull:
         claims, head = _parts(self._claims[number]), self._refs.head(number)
         if head and (confirmed := [each for each in claims if self._is_merge_of(each, head)]):
-            return Pull([each.oid for each in confirmed])
+            return Pull([each.oid for each in confirmed] + self._left_beside(confirmed, head))
         if head and (by_its_commits := self._by_its_head(head)).commits:
             return by_its_commits
         merges = [each for each in claims if messages.is_a_requests_merge(each.message)]
@@ -67,6 +67,19 @@ class PullSearch:
         proposed, merged = found[head], found[claim.oid]
         return max(proposed.share_in(merged), merged.share_in(proposed)) >= SAME_REQUEST
 
+    def _left_beside(self, claims: list[Logged], head: str) -> list[str]:
+        """The request's commits with lines that its squash lacks: they must land by themselves."""
+        if any(head in (claim.oid, *claim.parents[1:]) for claim in claims):
+            return []
+        start = self._repo.merge_base(head, claims[-1].parents[0]) or head
+        found = changed_lines(self._repo, [(head, start), *((x.oid, x.parents[0]) for x in claims)])
+        lacking = found.pop(head).essence.texts - sum((x.texts for x in found.values()), Texts())
+        if not lacking:
+            return []
+        own = logged(self._repo, [head, f"^{start}"], "--no-merges", f"-{MAX_COMMITS}")
+        changes = changed_lines(self._repo, [(each.oid, *each.parents) for each in own])
+        return [oid for oid, change in changes.items() if change.texts & lacking]
+
     def _by_its_head(self, head: str) -> Pull:
         how = "as the forge lists it"
         if merges := [each.oid for each in self._seen if head in each.parents[1:]]:
@@ -79,6 +92,8 @@ class PullSearch:
 
     def _doubt(self, number: str, claim: Logged) -> str:
         """A subject may just as well end in the number of an issue."""
+        if self._refs.is_out_of_reach:
+            return f"the forge could not be asked whether {number} is a pull request or an issue"
         if self._refs.lacks(number):
             return f"the forge lists no pull request {number}, so that may be an issue's number"
         if other := self._bringing_request(claim.oid):

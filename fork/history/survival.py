@@ -9,7 +9,7 @@ from fork.git.log import Logged
 from fork.git.trees import Tree
 from fork.history import messages
 from fork.history.changed_lines import ChangedLines, Line, presence
-from fork.history.line_history import LineHistory
+from fork.history.line_history import MOSTLY, LineHistory
 from fork.history.walk import Walk
 from fork.model.criteria import Judgement
 from fork.model.wording import short
@@ -47,7 +47,8 @@ def survival(walk: Walk, oid: str, change: ChangedLines, question: Question) -> 
         return Judgement(
             "unknown", f"it was partly reverted{by}: {later.undone.total()} of {later.size} lines"
         )
-    if later.is_back_by_degrees or (stands.undone and not change.net):
+    is_back = later.is_back_by_degrees or change.share_turned_back(after, now) >= MOSTLY
+    if is_back or (stands.undone and not change.net):
         return Judgement("unknown", "part of the code is as it was before")
     unconfirmed = [
         c

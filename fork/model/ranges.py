@@ -63,6 +63,11 @@ def have_common_version(ranges: Sequence[SpecifierSet]) -> bool:
 
 def lies_within(ranges: Sequence[SpecifierSet], outer: SpecifierSet) -> bool:
     """Whether the ranges together admit some version, and none outside `outer`."""
+    # The library compares no sets with `===`, which admits just one string.
+    if exact := [each.version for each in _all_of(ranges) if each.operator == "==="]:
+        return _all_of([*ranges, outer]).contains(exact[0])
+    if any(each.operator == "===" for each in outer):
+        return False
     return have_common_version(ranges) and _all_of(ranges).is_subset(_all_of([outer]))
 
 

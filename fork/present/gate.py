@@ -86,7 +86,7 @@ def present_comparison(old: ForkTree, new: ForkTree, compared: Compared) -> Repo
     differing = sum(not each.agrees for each in probes)
     arms = " against ".join(f"{short(x.commit or '')} ({x.locked_base().name})" for x in (old, new))
     headline = f"{arms}: the output differs for {differing} of {count(len(probes), 'probe')}"
-    if silent := sum(each.identical is None for each in probes):
+    if silent := sum(each.identical is None and each.agrees for each in probes):
         headline += f", and {silent:,} wrote nothing to $FORK_OUTPUT"
     status = (
         Status.NO
@@ -120,6 +120,7 @@ def _comparison_row(each: Comparison) -> Row:
     }[each.identical]
     is_close = each.agrees and each.identical is False
     output = "the metrics are within their tolerances" if is_close else output
+    output = "it wrote no metrics.json" if each.metrics and each.identical is None else output
     notes = list(map(_describe_metric, each.metrics))
     if each.ratio is not None:
         times = f"median {each.old_seconds:.3f} s, then {each.new_seconds:.3f} s"

@@ -81,7 +81,7 @@ def _parse(page: bytes) -> list[IndexFile]:
                 str(file.get("requires-python") or ""),
                 file.get("yanked", False) not in (False, None),
             )
-            for file in json.loads(text).get("files", ())
+            for file in json.loads(text).get("files") or ()
         ]
     links = _Links()
     links.feed(text)
@@ -96,7 +96,7 @@ class _Links(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         found = dict(attrs)
         if tag == "a" and (href := found.get("href")):
-            name = unquote(urlsplit(href).path.rpartition("/")[2])
+            name = unquote(href.partition("#")[0].partition("?")[0].rpartition("/")[2])
             self.files.append(
                 IndexFile(name, found.get("data-requires-python") or "", "data-yanked" in found)
             )

@@ -227,6 +227,12 @@ def test_code_that_assigns_a_key(world, old, new, shown):
         ("run", "#!/bin/sh\nserve --dtype 'fp8'", ', "fp8"', ""),
         ("Dockerfile", 'CMD ["serve", "--mode", "safe"]', ', "safe"', ""),
         ("a.py", "Engine(dtype='fp8')", ', "fp8"', ""),
+        ("a.py", "Engine(backend=Backend.RAY)", '    RAY = "ray"\n', ""),
+        ("a.py", "os.system('serve --mode safe')", ', "safe"', ""),
+        ("a.yaml", "ours: &d fp8\ndtype: *d", ', "fp8"', ""),
+        ("Dockerfile", 'CMD ["serve","--mode","safe"]', ', "safe"', ""),
+        ("run.sh", 'serve --name "a #1" --via git --mode fast safe', ', "safe"', ""),
+        ("run.sh", 'serve --at $(git describe) --mode "${MODE:-safe}"', ', "safe"', ""),
         ("a.py", "run(['serve', '--mode', 'safe'])", ', "safe"', ""),
     ],
 )
@@ -250,6 +256,10 @@ def test_a_value_that_is_or_may_be_admitted(world, text, old, new):
         {"Dockerfile": "ENV A=1 \\\n  APP_MODE=x"},
         {"Dockerfile": "ENV APP_MODE x"},
         {"run.sh": "APP_MODE=x serve"},
+        {"run.sh": "cd app;APP_MODE=x serve"},
+        {"run.sh": ': "${APP_MODE:=x}"'},
+        {"run.sh": "export APP_MODE"},
+        {"a.yaml": "env:\n- name: APP_MODE\n  value: x"},
         {"a.py": "os.environ['APP_MODE'] = 'x'"},
         {"a.yaml": "environment:\n- APP_MODE=x"},
     ],
@@ -257,6 +267,23 @@ def test_a_value_that_is_or_may_be_admitted(world, text, old, new):
 def test_a_variable_that_is_no_longer_read(world, files):
     repo = engine(world, files, "os.environ[MODE]", "1\nclass Old:\n    APP_MODE = 1")
     assert rules(repo) == ["setting-removed"]
+
+
+def test_a_variable_that_may_still_be_read(world):
+    repo = engine(world, {"a.env": "APP_MODE=x"}, "os.environ[MODE]", "settings.get('APP_MODE')")
+    assert rules(repo) == ["setting-unconfirmed"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"run.sh": "sudo pip install --mode safe x && curl --mode safe  # serve --mode safe"},
+        {"Dockerfile": "RUN --mode=safe git clone --mode safe"},
+        {"a.py": "os.makedirs('x', mode='safe'); open('x', mode='safe')"},
+    ],
+)
+def test_what_other_programs_are_given_is_not_audited(world, files):
+    assert rules(engine(world, files | {"a.yaml": "workers: 1"}, ', "safe"', "")) == []
 
 
 def test_a_row_for_each_key_and_a_word_on_each_file(world):

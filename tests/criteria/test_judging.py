@@ -67,6 +67,9 @@ def test_criteria(world, until, expected):
         ({"setup.cfg": "[options]\ninstall_requires =\n  lib==2.5.*\n"}, "met"),
         ({"requirements.txt": "lib==2.*"}, "unmet"),  # it admits 2.0rc1
         ({"requirements.txt": "lib>2.0rc1,<3"}, "unmet"),
+        ({"requirements.txt": "lib===2.5"}, "met"),
+        ({"requirements.txt": "lib===custom"}, "unmet"),
+        ({"requirements.txt": "lib==2.5", "setup.py": "f(install_requires=['lib'])"}, "unknown"),
         ({"requirements/cpu.txt": "lib==2.5", "requirements/device.txt": "lib"}, "unmet"),
         ({"requirements.txt": "lib==2.5; os_name!='x'\nlib==1; os_name=='x'"}, "unmet"),
         ({"requirements.txt": "lib==2.5", "requirements/a.txt": "lib==1 --no-binary=x"}, "unmet"),

@@ -49,9 +49,18 @@ def has_ended(pid):
                 f"{sys.executable} -m boot",
                 "./boot || exit 1",
                 "echo 'sh boot.sh' > x; sh x; exit 1",
+                "echo 'echo boot; sh gone.sh' > x; sh x; exit 1",
             )
         ),
         ({"run": "cat model.bin", "expect": "fail", "evidence": "No such"}, "fail-as-expected"),
+        (
+            {
+                "run": f"{sys.executable} -c 'import gone'",
+                "expect": "fail",
+                "evidence": "No module",
+            },
+            "fail-as-expected",
+        ),
         ({"run": 'test "$MODEL" = 007', "env": {"MODEL": "007"}}, "pass"),
         ({"run": "./missing", "expect": "fail", "evidence": "not found|No such"}, "mismatch"),
     ],

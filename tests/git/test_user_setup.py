@@ -20,7 +20,7 @@ def test_the_audit_follows_a_setting_to_a_file_that_did_not_change(world, setup,
         repo.git("config", "color.grep", "always")
     elif setup == "chatter":
         monkeypatch.setenv("GIT_TRACE2", "2")
-    assert repo.ask("preflight", "v2.0.0").rules() == []
+    assert repo.ask("preflight", "v2.0.0").rules("warning") == ["setting-unconfirmed"]
     assert repo.ask("preflight", "v3.0.0", code=1).rules() == ["setting-removed"]
 
 

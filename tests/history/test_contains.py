@@ -239,6 +239,17 @@ MOVED = "src/moved.py"
             [("Disable", APP, {"l5": "app line 5\n# if not data:\n#     raise Empty"})],
             "unmet",
         ),
+        (
+            GUARD,
+            [("Off", APP, {"l5": "app line 5\n/* if not data: */\n# raise Empty  # it broke"})],
+            "unmet",
+        ),
+        (
+            SWAP,
+            [("Nest", APP, {"l5": "  verify = True"}), ("Tidy", APP, {"l5": "  app line 5"})],
+            "unknown",
+        ),
+        (SWAP, [("Tidy", APP, {"l5": "app line 5  # as it was"})], "unknown"),
         (SWAP, [("Roll back", APP, {"l5": "app line 5  # it broke"})], "unknown"),
         (
             SWAP,
@@ -373,6 +384,8 @@ def test_a_change_that_returns_inside_a_large_commit_and_is_undone_again(world):
     [
         (SWAP, {"l4": "their line"}, "unknown"),
         (GUARD, {"l4": "their line"}, "unknown"),
+        ({"l5": "app line 5\napp line 28"}, {"l4": "their line"}, "unknown"),
+        ({"l5": "app line 5\ncall_1()"}, {"l4": "their line"}, "unknown"),
         (SWAP, {"l5": "their line"}, "met"),  # what it would change is not there
     ],
 )
@@ -402,3 +415,23 @@ def test_a_declared_revert_that_leaves_a_lock_file_behind(world):
     repo.fix = repo.commit({APP: numbered("app", **SWAP), "Cargo.lock": numbered("lock", 3)})
     repo.commit({APP: UNFIXED[APP]}, f"Revert\n\nThis reverts commit {repo.fix}.")
     assert answer(repo).startswith("unmet")
+
+
+@pytest.mark.parametrize("how", ["--squash", "--no-ff"])
+def test_a_merge_or_squash_that_takes_only_part_of_the_request(world, how):
+    repo = world.upstream
+    repo.git("switch", "-q", "--detach")
+    repo.commit(FIX | {"src/big.py": numbered("big", 50)}, TITLE)
+    repo.commit({"README.md": "a\n", APP: FIX[APP].replace("app line 12", "the real fix")}, "More")
+    repo.git("update-ref", "refs/pull/41/head", "HEAD")
+    repo.git("switch", "-q", "main")
+    repo.git("merge", "-q", how, "--no-commit", "refs/pull/41/head")
+    repo.commit(FIX, f"{TITLE} (#41)")
+    assert answer(repo, "pr:41").startswith("unknown")
+
+
+def test_a_number_proves_nothing_while_the_forge_cannot_be_asked(world, up):
+    up.git("tag", "v2.0.0")
+    repo = pinned(world, "pr:41")
+    for flags, verdict in ([], "met"), (["--offline"], "unknown"):
+        assert repo.ask("pins", "--at", "v2.0.0", *flags).json["pins"][0]["verdict"] == verdict

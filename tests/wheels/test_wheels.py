@@ -154,10 +154,10 @@ def test_credentials_follow_a_redirect_on_their_host_only(world, serve, user):
         elsewhere = f"http://{other.replace('127.0.0.1', 'localhost')}/"
         return 302, {"Location": elsewhere if request.path == "/moved/" else "/moved/"}, b""
 
-    if not user:
-        Path(os.environ["HOME"], ".netrc").write_text(
-            "machine 127.0.0.1 login user password secret"
-        )
+    password = "outranked" if user else "secret"
+    Path(os.environ["HOME"], ".netrc").write_text(
+        f"machine 127.0.0.1 login user password {password}"
+    )
     promising(world, f"http://{user}{index(serve, answer)}/simple").fork("preflight", "v2.0.0")
     assert seen == [None]
 
