@@ -140,6 +140,7 @@ class ChangedLines:
         `after` is the tree that this change left, and `tree` the one that the other left.
         """
         unmatched = Texts(other.texts)
+        scarce = (self.essence.texts - other.texts).keys()
         is_new = {file.paths[0] for file in self.files if file.old is None}
         edits = sorted(self._edits_with_files(after, tree), key=lambda each: -len(each[0].added))
         for (path, removed, added), ours, there in edits:
@@ -155,7 +156,7 @@ class ChangedLines:
             lines.update(() if is_outstanding else [(True, x) for x in added])
             if is_left_out and not lines & unmatched:
                 return path
-            unmatched -= lines
+            unmatched -= Texts({line: n for line, n in lines.items() if line in scarce})
         return None
 
     def share_turned_back(self, after: Tree, tree: Tree) -> float:
