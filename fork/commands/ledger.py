@@ -86,6 +86,19 @@ def remove(paths: tuple[str, ...]) -> Report:
     return present_removed_entries(file.path, entries)
 
 
+@command.command("restore")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@options.offline
+@common.reporting()
+def restore(paths: tuple[str, ...]) -> Report:
+    """Let in upstream's files that the ledger deletes, and stage them."""
+    from fork.ledger.restore import restore
+    from fork.present.ledger import present_restored
+
+    fork = common.open_fork()
+    return present_restored(fork.places.ledger, restore(fork, paths))
+
+
 @command.command("prune")
 @options.offline
 @common.reporting()

@@ -25,6 +25,7 @@ def _decision(name: str, what: str) -> Callable[[Callable[..., None]], Callable[
 @click.option("--rev", metavar="REV", help="With --branch or --dry-run: start from REV, not HEAD.")
 @click.option("--squash", is_flag=True, help="Make a commit with one parent.")
 @click.option("--drop", metavar="PATH", multiple=True, help="Declare upstream's PATH deleted.")
+@click.option("--drop-watched", is_flag=True, help="Drop every new file under `watch`.")
 @click.option("--allow-downgrade", is_flag=True, help="Allow a tag or commit older than the base.")
 @click.option(
     "--accept-moved-tag",

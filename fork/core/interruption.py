@@ -16,8 +16,12 @@ def synced_name(message: str) -> str | None:
 
 
 def trailer(message: str, name: str) -> str | None:
-    lines = (line.partition(": ") for line in reversed(message.split("\n")))
-    return next((value.strip() for key, _, value in lines if key == name), None)
+    return next(reversed(trailers(message, name)), None)
+
+
+def trailers(message: str, name: str) -> list[str]:
+    lines = (line.partition(": ") for line in message.split("\n"))
+    return [value.strip() for key, _, value in lines if key == name]
 
 
 def sync_command(message: str) -> str:

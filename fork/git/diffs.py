@@ -1,5 +1,6 @@
 """Differences as people read them. No proof rests on these."""
 
+import os
 import re
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -114,7 +115,7 @@ def _without_attributes(repo: Repository) -> Iterator[Runner]:
     with tempfile.TemporaryDirectory(prefix="fork-") as empty:
         place = {"GIT_DIR": str(repo.git_dir), "GIT_WORK_TREE": empty}
         git = repo.git.within(empty, place | {"GIT_INDEX_FILE": f"{empty}/index"})
-        yield git.configured(configuring("attr.tree="))
+        yield git.configured(configuring("attr.tree=", f"core.attributesFile={os.devnull}"))
 
 
 def _diff_pairs(git: Runner, pairs: list[tuple[Tree, Tree]], *flags: str) -> list[bytes]:

@@ -17,9 +17,12 @@ from fork.model.patterns import Pattern
 from fork.model.wording import shell_path
 
 _DROPPED = "not wanted in this fork (fork sync --drop)"
+NOT_YET_READ = "new in upstream, and kept out until someone wants it (fork sync --drop-watched)"
 
 
-def declare_drops(upgrade: Upgrade, drops: Sequence[str]) -> Step[list[Pattern]]:
+def declare_drops(
+    upgrade: Upgrade, drops: Sequence[str], why: str = _DROPPED
+) -> Step[list[Pattern]]:
     view, ledger, places = upgrade.source.view, upgrade.source.ledger, upgrade.config.places
     entries: dict[Pattern, Entry] = {}
     if drops and upgrade.config.is_external:
@@ -33,7 +36,7 @@ def declare_drops(upgrade: Upgrade, drops: Sequence[str]) -> Step[list[Pattern]]
             hint = "Give a path as the tag has it, from the repository's root; end a folder with /."
             raise BadInput(Rule.BAD_USAGE, message, hint, typed)
         if any(entry is None or _is_edit_glob_beside(entry, pattern) for entry in rulings):
-            entries[pattern] = Entry(DEL, pattern, FOR_GOOD, _DROPPED)
+            entries[pattern] = Entry(DEL, pattern, FOR_GOOD, why)
         elif other := next((entry for entry in rulings if entry and entry.kind != DEL), None):
             message = f"'{other.label}' stands against --drop {typed}"
             hint = "Remove that entry first."

@@ -1,20 +1,27 @@
-"""Reads what starts a GitHub workflow."""
+"""Reads what starts a GitHub workflow, and what it may then do."""
+
+import json
+import re
+from typing import NamedTuple
 
 from fork.model.document import Document
 from fork.model.errors import BadInput
 from fork.model.findings import Rule
-from fork.model.yaml_nodes import MAX_BYTES
+from fork.model.yaml_nodes import MAX_BYTES, Node
 
 _UNREADABLE = ["unknown, since the file cannot be read"]
+_SECRET = re.compile(rb"""\bsecrets(?:\.|\[['"])(\w+)|\bsecrets: *(inherit)|\((secrets)\)""")
+
+
+class Powers(NamedTuple):
+    triggers: list[str]  # with their filters
+    permissions: list[str]
+    secrets: list[str]
 
 
 def describe_triggers(content: bytes) -> list[str]:
     """Each event, a schedule first and with its cron lines."""
-    if len(content) > MAX_BYTES:
-        return _UNREADABLE
-    try:
-        document = Document(content, "", Rule.BAD_CONFIG)
-    except BadInput:
+    if (document := _parsed(content)) is None:
         return _UNREADABLE
     events = document.named(document.root).get("on")
     if events is None or not isinstance(events.value, dict):
@@ -23,3 +30,32 @@ def describe_triggers(content: bytes) -> list[str]:
     crons = [document.text(document.named(item).get("cron")) for item in schedule]
     others = [name for name in events.value if name != "schedule"]
     return [f"schedule (cron {cron})" for cron in crons] + others
+
+
+def powers_of(content: bytes) -> Powers:
+    secrets = sorted({b"".join(found).decode() for found in _SECRET.findall(content)})
+    if (document := _parsed(content)) is None:
+        return Powers(_UNREADABLE, _UNREADABLE, secrets)
+    top = document.named(document.root)
+    permissions = _entries(document, top.get("permissions"))
+    for name, job in document.named(top.get("jobs")).items():
+        own = _entries(document, document.named(job).get("permissions"))
+        permissions += [f"{each} in job {name}" for each in own]
+    return Powers(_entries(document, top.get("on")), permissions, secrets)
+
+
+def _entries(document: Document, node: Node | None) -> list[str]:
+    if node is None or not isinstance(node.value, dict):
+        return sorted(document.text(item) for item in document.items(node))
+    values = {name: value.plain() for name, value in sorted(node.value.items())}
+    return [
+        f"{name}: {x if isinstance(x, str) else json.dumps(x, sort_keys=True)}" if x else name
+        for name, x in values.items()
+    ] or ["none"]
+
+
+def _parsed(content: bytes) -> Document | None:
+    try:
+        return Document(content, "", Rule.BAD_CONFIG) if len(content) <= MAX_BYTES else None
+    except BadInput:
+        return None

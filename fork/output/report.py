@@ -21,8 +21,16 @@ class Section(NamedTuple):
     title: str
     rows: Sequence[Row]
     limit: int | None = 20  # rows shown before the rest is counted; JSON is never cut
-    is_urgent: bool = False  # comes first in a report, even before its findings
+    is_urgent: bool = False  # comes first, even before the errors, and is the last to be cut
     has_whole_diffs: bool = False  # cut only where the format has a limit
+
+
+class Concern(NamedTuple):
+    """What a reader must know before all else, though it leaves the exit code alone."""
+
+    rank: int  # the worst has the lowest
+    words: str
+    is_failure: bool
 
 
 class TestCase(NamedTuple):
@@ -43,10 +51,24 @@ class Report:
     findings: list[Finding] = field(default_factory=list)
     next_steps: list[str] = field(default_factory=list)
     data: dict[str, object] = field(default_factory=dict)  # the JSON keys, which are public
+    concern: Concern | None = None  # the headline has its words
+    errors_first: bool = False  # also on a terminal, where they otherwise come last
+    in_sections: Sequence[Finding] = ()  # findings that a section shows already
     most_findings: int | None = None  # shown as text before the rest is counted
     digest: str = ""  # all that is said of it among several upstreams, if not the lines
     cases: list[TestCase] = field(default_factory=list)
     document: str | None = None  # a finished page, for formats that only one command has
+
+    @property
+    def listed_findings(self) -> list[Finding]:
+        shown = set(self.in_sections)
+        return [each for each in self.findings if each._replace(upstream="") not in shown]
+
+    def lead_with(self, concern: Concern) -> None:
+        self.concern = concern
+        if self.status is Status.OK:
+            self.lines.insert(0, f"{self.headline}.")
+            self.headline = f"{concern.words}, though the fork is aligned"
 
     def add_section(self, title: str, rows: Sequence[Row], limit: int | None = 20) -> None:
         if rows:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
-from fork.model.findings import SEVERITIES, Finding, Status
+from fork.model.findings import SEVERITIES, Finding, Status, errors_in
 from fork.model.wording import printable, redact
 from fork.output.report import Report, Section
 
@@ -52,14 +52,17 @@ def by_severity(findings: Sequence[Finding]) -> list[Finding]:
 def _lines(report: Report) -> Iterator[Line]:
     tone = "bold green" if report.status is Status.OK else "bold red"
     opening: list[Line] = [[(report.headline, tone)]] if report.headline else []
-    shown = by_severity(report.findings)[: report.most_findings]
-    hidden = len(report.findings) - len(shown)
+    if report.concern and report.status is Status.OK:
+        opening = [[(report.headline, "bold red" if report.concern.is_failure else "bold yellow")]]
+    findings = by_severity(report.listed_findings)
+    first = errors_in(findings) if report.errors_first else []
+    shown = findings[len(first) : report.most_findings]
+    hidden = len(findings) - len(first) - len(shown)
     blocks: list[list[Line]] = [
         opening + [[(line, "")] for line in report.lines],
-        *(
-            list(_section(section))
-            for section in sorted(report.sections, key=lambda s: not s.is_urgent)
-        ),
+        *(list(_section(section)) for section in report.sections if section.is_urgent),
+        list(_findings(first, most=len(first))),
+        *(list(_section(section)) for section in report.sections if not section.is_urgent),
         [*_findings(shown), *([[(f"... and {hidden:,} more findings", "dim")]] if hidden else [])],
         [[("Next: ", "bold"), (step, "")] for step in report.next_steps],
     ]
@@ -87,15 +90,15 @@ def _section(section: Section) -> Iterator[Line]:
         yield [(f"  ... and {hidden:,} more (--format json lists all)", "dim")]
 
 
-def _findings(findings: Sequence[Finding]) -> Iterator[Line]:
+def _findings(findings: Sequence[Finding], most: int = MAX_FINDINGS_OF_A_RULE) -> Iterator[Line]:
     totals, seen = Counter(finding.rule for finding in findings), Counter[str]()
     hints: dict[str, set[str]] = {rule: set() for rule in totals}
     for finding in findings:
         seen[finding.rule] += 1
-        if seen[finding.rule] == MAX_FINDINGS_OF_A_RULE + 1:
-            hidden = totals[finding.rule] - MAX_FINDINGS_OF_A_RULE
+        if seen[finding.rule] == most + 1:
+            hidden = totals[finding.rule] - most
             yield [(f"... and {hidden:,} more of {finding.rule} (--format json lists all)", "dim")]
-        if seen[finding.rule] > MAX_FINDINGS_OF_A_RULE:
+        if seen[finding.rule] > most:
             continue
         place = f"{place_of(finding)}: " if finding.path is not None else ""
         place = f"({finding.upstream}) {place}" if finding.upstream else place

@@ -141,6 +141,13 @@ class Rebase:
         reason = _describe_move(changes, state, edits) or "the code around it changed"
         return RebasedPatch(patch, "refreshed", reason, repeats=repeats), edits
 
+    def undoing(self, number: int, state: EditedTree) -> Changes:
+        """What this state lacks of a patch, as the change that took it away."""
+        outcome, edits = self.carry(number, state)
+        if outcome.conflict:
+            return {path: Change(new, old) for path, (old, new) in self._changes[number].items()}
+        return changes_between(state.plus(edits), state, sorted(edits))
+
     def _conflicting(self, patch: Patch, conflict: Conflict) -> RebasedPatch:
         reason = f"does not merge in {', '.join(conflict.paths)}"
         if self.applier.applies_in_reverse(conflict.ours, patch):

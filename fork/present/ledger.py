@@ -1,5 +1,6 @@
 from fork.core.fork import Fork
 from fork.declare import Declared
+from fork.ledger.restore import Restored
 from fork.model.ledger import DEL, Entry
 from fork.model.wording import count
 from fork.output.report import Report, Row
@@ -52,6 +53,15 @@ def present_declared(path: str, declared: Declared) -> Report:
 def present_removed_entries(path: str, entries: list[Entry]) -> Report:
     headline = f"Removed {count(len(entries), 'entry', 'entries')} from {path}"
     return _edited(headline, path, "removed", entries)
+
+
+def present_restored(path: str, restored: Restored) -> Report:
+    paths, removed, added = restored
+    report = _edited(f"Restored {count(len(paths), 'file')}", path, "removed", removed)
+    report.add_section("Added", [Row(entry.label, entry.rationale) for entry in added])
+    report.next_steps = [f"git add {path} && fork check --staged, then commit"]
+    report.data |= {"added": list(map(entry_json, added)), "restored": paths}
+    return report
 
 
 def _edited(headline: str, path: str, key: str, entries: list[Entry]) -> Report:

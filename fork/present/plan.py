@@ -7,8 +7,8 @@ from fork.git.diffs import labelled_diffs
 from fork.history.dropped import Dropped
 from fork.ledger.following import EntryUpdate
 from fork.model.pins import normalised
-from fork.model.wording import count, short
-from fork.output.report import Report, Row
+from fork.model.wording import count, shell_path, short
+from fork.output.report import Report, Row, Section
 from fork.present.check import describe_counts
 from fork.present.schema import (
     Json,
@@ -22,11 +22,13 @@ from fork.present.schema import (
 )
 from fork.sync.plan import Plan
 from fork.sync.regenerate import Regenerated
+from fork.sync.watched import ChangedWorkflow
 from fork.versions.placeholders import placeholders
 
 MAX_ROWS_IN_MESSAGE = 100
 
 _DROPPED_KEYS = "subject later_release kind verdict evidence leads"
+_POWERS = "triggers permissions secrets"
 _DECISIONS = {"ours": "kept the fork's", "theirs": "took upstream's", "merge": "merged three-way"}
 _WAYS = {
     "by-hand": "resolved by hand",
@@ -96,17 +98,22 @@ def describe_history(plan: Plan) -> str:
     return f"{changed} in {count(history.commits, 'commit')}. {old} {relation} of {new}."
 
 
-def add_upstream_changes(report: Report, plan: Plan) -> Json:
+def add_upstream_changes(report: Report, plan: Plan, *, is_review: bool = False) -> Json:
     """Returns their JSON."""
     assert plan.upstream
-    (files, history, watched), old, new = plan.upstream, plan.upgrade.old.base, plan.upgrade.new
+    files, history, watched, workflows = plan.upstream
+    old, new = plan.upgrade.old.base, plan.upgrade.new
     rows = []
     for path, triggers, is_deleted in watched:
         notes = [f"runs on: {'; '.join(triggers)}"] if triggers else []
-        rows.append(Row(path, "; ".join(notes + ["deleted by the ledger"] * is_deleted)))
-    report.add_section(
-        "New upstream files under watch (sync's --drop PATH keeps one out)", rows, 40
-    )
+        letting_in = [f"to let it in: `fork ledger restore {shell_path(path)}`"] * is_deleted
+        text = "; ".join(notes + ["deleted by the ledger"] * is_deleted)
+        rows.append(Row(path, text, letting_in if is_review else ()))
+    title = "New upstream files under watch (sync's --drop PATH keeps one out)"
+    changed = [Row(each.path, notes=_describe_powers(each)) for each in workflows]
+    for heading, listed in (title, rows), ("Upstream changed when or how these run", changed):
+        if listed:
+            report.sections.append(Section(heading, listed, None if is_review else 40, is_review))
     _add_dropped(report, history.dropped or [], old.name, new.name)
     return {
         "old": base_json(old),
@@ -119,7 +126,24 @@ def add_upstream_changes(report: Report, plan: Plan) -> Json:
         "watched": [
             fields(each, "path triggers") | {"deleted": each.is_deleted} for each in watched
         ],
+        "changed_workflows": [
+            {"path": path, "before": fields(before, _POWERS), "after": fields(after, _POWERS)}
+            for path, before, after in workflows
+        ],
     }
+
+
+def _describe_powers(workflow: ChangedWorkflow) -> list[str]:
+    notes = []
+    for kind, before, after in zip(_POWERS.split(), workflow.before, workflow.after, strict=True):
+        if before != after:
+            was, now = (
+                ", ".join(f"`{each}`" for each in one if each not in other)
+                for one, other in ((before, after), (after, before))
+            )
+            parts = [f"now {now}"] * bool(now) + [f"no longer {was}"] * bool(was)
+            notes.append(f"{kind}: {'; '.join(parts)}")
+    return notes
 
 
 def _add_dropped(report: Report, dropped: list[Dropped], old: str, new: str) -> None:

@@ -7,7 +7,7 @@ from fork.model.paths import Places
 from fork.model.wording import count, short
 from fork.output.report import Report, Row, Section
 from fork.present.check import present_check
-from fork.present.gate import present_gate_state
+from fork.present.concerns import add_concerns
 from fork.present.plan import add_upstream_changes, describe_history, describe_settled
 from fork.present.schema import describe_lifetime, entry_json, fields, pin_json, verdict_json
 from fork.review.declarations import EntryChange, PinChange
@@ -21,6 +21,12 @@ MAX_ROWS = 200
 MAX_FILE_ROWS = 50
 MAX_NAMED_PATHS = 5
 
+_PATCH_VERBS = {
+    "refreshed": "refreshed, with the same effect",
+    "moved": "is unchanged, but now lands on other code",
+    "ambiguous": "may now land on other code, so see where it does",
+}
+
 
 def present_review(review: Review, places: Places, *, strict: bool) -> Report:
     effects = review.effects
@@ -32,6 +38,7 @@ def present_review(review: Review, places: Places, *, strict: bool) -> Report:
     else:
         report = present_check(effects.checked, strict=strict)
     report.findings += review.findings
+    report.errors_first = True
     rows = list(_proof_input_rows(review.proof_inputs, places))
     if effects is None:
         rows = [
@@ -48,6 +55,7 @@ def present_review(review: Review, places: Places, *, strict: bool) -> Report:
         return report
     report.data["view"] = effects.view and fields(effects.view, "unproved proved changed")
 
+    add_concerns(report, effects)
     _add_edits(report, effects.edits)
     _add_entries(report, effects.entries)
     _add_pins(report, effects.pins)
@@ -59,7 +67,7 @@ def present_review(review: Review, places: Places, *, strict: bool) -> Report:
     ]
     base = effects.checked.fork.base
     if effects.plan:
-        report.data["move"] = add_upstream_changes(report, effects.plan)
+        report.data["move"] = add_upstream_changes(report, effects.plan, is_review=True)
         line = f"The base moves from {effects.before} to {base}. {describe_history(effects.plan)}"
         those = "Outside the edited files, those" if effects.checked.counts.edited else "Those"
         proved = f" {those} changes are proved to be upstream's own, and are left out here."
@@ -71,11 +79,6 @@ def present_review(review: Review, places: Places, *, strict: bool) -> Report:
         report.lines.append(
             f"{start} has no fork that can be read, so all of the divergence shows as new."
         )
-    gate = present_gate_state(effects.gate, "Gate") if effects.gate else None
-    report.data["gate"] = gate and gate.data
-    if gate:
-        report.lines.append(f"{gate.headline}.")
-        report.sections += gate.sections
     return report
 
 
@@ -201,12 +204,16 @@ def _add_pins(report: Report, changes: list[PinChange]) -> None:
 def _add_patches(report: Report, changes: list[PatchChange]) -> None:
     rows, records = [], []
     for patch, verb, assessment, effect in changes:
-        text = "refreshed, with the same effect" if verb == "refreshed" else verb
+        text = _PATCH_VERBS.get(verb, verb)
         rows.append(Row(patch.name, f"{text}: {patch.title}", _verdict(assessment), effect))
         records.append(
             {"name": patch.name, "change": verb, "effect": effect} | verdict_json(assessment)
         )
-    report.add_section("Patches, with the change in their effect", rows, MAX_ROWS)
+    astray = [row for row, x in zip(rows, changes, strict=True) if x.verb in ("moved", "ambiguous")]
+    if astray:
+        report.sections.append(Section("Patches that may have moved", astray, None, is_urgent=True))
+    others = [row for row in rows if row not in astray]
+    report.add_section("Patches, with the change in their effect", others, MAX_ROWS)
     report.data["patches"] = records
 
 

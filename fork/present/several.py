@@ -22,6 +22,11 @@ def addressed(report: Report, label: str) -> Report:
         return _COMMAND.sub(f"fork -u {label} ", text)
 
     report.findings = [each._replace(hint=named(each.hint)) for each in report.findings]
+    report.in_sections = [each._replace(hint=named(each.hint)) for each in report.in_sections]
+    report.sections = [
+        each._replace(rows=[row._replace(notes=list(map(named, row.notes))) for row in each.rows])
+        for each in report.sections
+    ]
     report.next_steps = list(map(named, report.next_steps))
     return report
 
@@ -48,7 +53,11 @@ def combined(reports: Mapping[str, Report]) -> Report:
     for label, each in reports.items():
         whole.sections += [x._replace(title=f"{x.title} ({label})") for x in each.sections]
         whole.findings += [finding._replace(upstream=label) for finding in each.findings]
+        whole.in_sections = [*whole.in_sections, *each.in_sections]
+        whole.errors_first |= each.errors_first
         whole.next_steps += [step for step in each.next_steps if step not in whole.next_steps]
+    if concerns := [each.concern for each in reports.values() if each.concern]:
+        whole.lead_with(min(concerns))
     whole.data = dict(reports[ROOT_UPSTREAM].data) if ROOT_UPSTREAM in reports else {}
     whole.data["aligned"] = not doubtful
     whole.data["upstreams"] = [

@@ -1,10 +1,17 @@
-"""How the series differs between two states of a fork, by what each patch does to the code."""
+"""How the series differs between two states of a fork, by what each patch does to the code.
 
+Each patch is merged from its old place into its new one. Whatever the build then has beyond that
+merge is the patch's doing, whether or not its file changed.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from fork.core.fork import Fork
 from fork.criteria.judge import Judge
 from fork.git.diffs import labelled_diffs
+from fork.git.trees import EditedTree
 from fork.model.criteria import Assessment
 from fork.model.errors import ForkError
 from fork.model.patch import Patch
@@ -14,65 +21,101 @@ from fork.patches.applying import changes_between
 from fork.patches.check import series_of
 from fork.patches.rebase import Rebase, states_along
 
+# refreshed: its file changed, and not its effect. moved: the reverse. ambiguous: nothing shows that
+# it still changes the same code.
+Verb = Literal["added", "changed", "refreshed", "moved", "ambiguous", "dropped"]
+
 
 class PatchChange(NamedTuple):
     patch: Patch
-    verb: Literal["added", "changed", "refreshed", "dropped"]  # refreshed: with the same effect
+    verb: Verb
     assessment: Assessment
     effect: str  # the change in what it does, as a diff
 
 
+class _Effect(NamedTuple):
+    patch: Patch
+    verb: Verb
+    changes: Changes
+
+
 def patch_changes(before: Fork | None, after: Fork, judge: Judge) -> list[PatchChange]:
     old, new = series_of(before) if before else None, series_of(after)
-    was = {patch.name: patch for patch in old.patches} if old else {}
-    now = {patch.name: patch for patch in new.patches}
     criteria = (old.criteria if old else {}) | new.criteria
-    both = was.keys() & now.keys()
-    same = {n for n in both if _reading(was[n]) == _reading(now[n])}
-    names = [name for name in was | now if name not in same]
-    judge.prepare(criteria[name] for name in names)
-    effects = _effects(before, after, list(was.values()), new.patches, names) if names else {}
-    diffs = labelled_diffs(after.repo, *(effects.get(name, {}) for name in names))
-    changes = []
-    for name, diff in zip(names, diffs, strict=True):
-        change = PatchChange((was | now)[name], "changed", judge.judge(criteria[name]), diff)
-        if name not in both:
-            change = change._replace(verb="added" if name in now else "dropped")
-        changes.append(
-            change._replace(verb="refreshed")
-            if name in both and effects.get(name) == {}
-            else change
-        )
-    return changes
-
-
-def _reading(patch: Patch) -> tuple[bytes, int, bytes]:
-    """The same text may mean another change under another `take` or `rewrite`."""
-    return patch.content, patch.strip, patch.body
+    effects = list(_effects(before, after, old.patches if old else [], new.patches))
+    judge.prepare(criteria[each.patch.name] for each in effects)
+    diffs = labelled_diffs(after.repo, *(each.changes for each in effects))
+    return [
+        PatchChange(patch, verb, judge.judge(criteria[patch.name]), diff)
+        for (patch, verb, _), diff in zip(effects, diffs, strict=True)
+    ]
 
 
 def _effects(
-    before: Fork | None, after: Fork, old: list[Patch], new: list[Patch], names: list[str]
-) -> dict[str, Changes]:
-    """From what the old form of each patch would do in its new place, to what the new form does."""
-    applier = Applier(after.repo)
-    try:
+    before: Fork | None, after: Fork, old: list[Patch], new: list[Patch]
+) -> Iterator[_Effect]:
+    is_same_view = before is not None and before.view.oid == after.view.oid
+    if is_same_view and list(map(_reading, old)) == list(map(_reading, new)):
+        return
+    applier, states, rebase = Applier(after.repo), None, None
+    with suppress(ForkError):  # the check says which patch does not apply
         states = states_along(applier, after.view, new)
+    with suppress(ForkError):  # the request may be the one that mends the series
         rebase = Rebase(old, before.view, after.view) if before else None
-    except ForkError:  # the check says which patch does not apply
-        return {}
     applier.flush()
     position = {patch.name: number for number, patch in enumerate(old)}
-    effects = {}
-    for patch, start, end in zip(new, states, states[1:], strict=False):
-        if patch.name in names:
-            # Where the old form conflicts, it gives no edits, and the whole new effect shows.
-            edits = (
-                rebase.carry(position[patch.name], start)[1]
-                if rebase and patch.name in position
-                else {}
-            )
-            effects[patch.name] = changes_between(start.plus(edits), end)
+    for step, patch in enumerate(new):
+        number = position.pop(patch.name, None)
+        is_same_file = number is not None and _reading(old[number]) == _reading(patch)
+        verb: Verb = "added" if number is None else "changed"
+        if states and rebase and number is not None:
+            yield from _carried(rebase, number, patch, states[step], states[step + 1])
+        elif states:
+            whole = changes_between(states[step], states[step + 1], patch.paths)
+            yield _Effect(patch, "ambiguous" if is_same_file else verb, whole)
+        elif not is_same_file:
+            yield _Effect(patch, verb, {})
+    for number in position.values():
+        undone = rebase.undoing(number, states[-1]) if rebase and states else {}
+        yield _Effect(old[number], "dropped", undone)
     if rebase:
         rebase.applier.flush()
-    return effects
+
+
+def _carried(
+    rebase: Rebase, number: int, patch: Patch, start: EditedTree, end: EditedTree
+) -> Iterator[_Effect]:
+    is_same_file = _reading(rebase.patches[number]) == _reading(patch)
+    then = rebase.old_states[number]
+    if is_same_file and then.at(patch.paths) == start.at(patch.paths):
+        return
+    # Where the old form conflicts, it gives no edits, and the whole new effect shows.
+    carried, edits = rebase.carry(number, start)
+    beyond = changes_between(start.plus(edits), end, sorted({*edits, *patch.paths}))
+    whole = changes_between(start, end, patch.paths)
+    if beyond and not is_same_file:
+        yield _Effect(patch, "changed", beyond)
+    elif beyond:
+        yield _Effect(patch, "ambiguous" if carried.conflict else "moved", beyond)
+    elif _has_new_look_alike(rebase.applier, patch, then, start):
+        yield _Effect(patch, "ambiguous", whole)
+    elif not is_same_file:
+        yield _Effect(patch, "refreshed", {})
+
+
+def _has_new_look_alike(applier: Applier, patch: Patch, then: EditedTree, now: EditedTree) -> bool:
+    """Between two copies of the same code, even a merge can only guess."""
+    for file in patch.files:
+        was, has = (state.get(file.old) if file.old else None for state in (then, now))
+        if was and has and was != has and was.is_file and has.is_file:
+            texts = [b"\n" + applier.read(item) for item in (was, has)]
+            for hunk in (each for each in file.hunks if each.before):
+                earlier, later = (text.count(b"\n" + hunk.before) for text in texts)
+                if later > max(earlier, 1):
+                    return True
+    return False
+
+
+def _reading(patch: Patch) -> tuple[str, bytes, int, bytes]:
+    """The same text may mean another change under another `take` or `rewrite`."""
+    return patch.name, patch.content, patch.strip, patch.body

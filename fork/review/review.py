@@ -33,7 +33,9 @@ from fork.review.edits import EditEffects, edit_effects
 from fork.review.patch_effects import PatchChange, patch_changes
 from fork.review.proof_inputs import ProofInputs, proof_input_changes
 from fork.review.view_effects import ViewEffect, view_effect
+from fork.review.waivers import PreflightErrors, preflight_errors
 from fork.sync.plan import Plan, Stage, SyncOptions, plan_sync
+from fork.sync.preflight import Preflight, run_preflight
 
 
 class Effects(NamedTuple):
@@ -47,6 +49,7 @@ class Effects(NamedTuple):
     edits: EditEffects | None  # if any file is edited, before or after
     plan: Plan | None  # if the base moves
     gate: GateState | None
+    preflight: PreflightErrors
 
 
 class Review(NamedTuple):
@@ -71,7 +74,7 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
     except ForkError as error:
         return Review(start, head, inputs, error, findings)
 
-    after, plan = checked.fork, None
+    after, plan, preflight = checked.fork, None, Preflight()
     judge = Judge(after.upstream, after.base, _urls_named(before))
     pins = pin_changes(before, after, judge)
     findings += retired_early(pins, places)
@@ -81,6 +84,11 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
         upgrade = Upgrade.of(before, after.base, made=after)
         plan = plan_sync(upgrade, SyncOptions(dry_run=True), Stage.PREFLIGHT | Stage.COMPARE)
         findings += plan.findings
+        preflight = plan.preflight
+    elif before and _promises(before) != _promises(after):
+        upgrade = Upgrade.of(before, after.base, made=after)
+        preflight = run_preflight(upgrade, (), with_host=False, carried=(), is_advisory=True)
+        findings += preflight.findings
     effects = Effects(
         checked,
         before.base if before else None,
@@ -92,8 +100,17 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
         edit_effects(before, after),
         plan,
         verify(after, None) if after.config.gate.probes else None,
+        preflight_errors(after, start, preflight.demoted),
     )
     return Review(start, head, inputs, effects, [*findings, *placeholder_rationales(after)])
+
+
+def _promises(fork: Fork) -> tuple[object, ...]:
+    """What the preflight holds a base against. A wheel's requirement may use a named value."""
+    release = fork.config.release
+    values = [(each.name, each.value) for each in release.values if release.wheels]
+    wheels = [(each.requirement, each.index_url) for each in release.wheels]
+    return release.targets, wheels, values, [(x.files, x.against) for x in release.audits]
 
 
 def _urls_named(fork: Fork | None) -> set[str]:

@@ -20,6 +20,7 @@ from fork.git.building import edit_tree, tree_of
 from fork.git.trees import Tree
 from fork.ledger.following import EntryUpdate, absorb_adds, remove_ended_edits
 from fork.ledger.sync import (
+    NOT_YET_READ,
     declare_drops,
     due_entries,
     entries_gone_stale,
@@ -44,6 +45,7 @@ from fork.sync.preflight import OF_THE_VIEW, Preflight, run_preflight, waiving
 from fork.sync.regenerate import Regenerated, regenerate
 from fork.sync.reuse import notes_on_reuse
 from fork.sync.upstream_changes import UpstreamChanges, read_history, upstream_changes
+from fork.sync.watched import watched_to_drop
 from fork.versions.carry import Carried, carry_folders
 from fork.versions.mentions import old_mentions
 from fork.versions.rewrite import rewrite_versions
@@ -65,6 +67,7 @@ class SyncOptions:
     probes: bool = False
     host: bool = False
     no_reuse: bool = False
+    drop_watched: bool = False
     drop: Sequence[str] = ()
     keep_pins: Sequence[str] = ()
     waive: Sequence[str] = ()
@@ -159,6 +162,8 @@ def plan_sync(
     def edit_files() -> PlannedEdits:
         judge = Judge(old.upstream, new)
         deleted = take(declare_drops(upgrade, options.drop))
+        unread = watched_to_drop(upgrade) if options.drop_watched else []
+        deleted += take(declare_drops(upgrade, unread, NOT_YET_READ))
         absorbed = take(absorb_adds(upgrade))
         decisions = take(decide_own_files(upgrade, options.decisions))
         to_merge = [path for path, way in decisions.items() if way == "merge"]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from fork.core.fork import Fork
 from fork.core.upgrade import Upgrade
 from fork.model.errors import BadInput, ForkError
-from fork.model.findings import Finding, Rule
+from fork.model.findings import Finding, Rule, errors_in
 from fork.model.patterns import Pattern, matches_any
 from fork.model.pins import normalised
 from fork.model.release_config import PLACEHOLDER
@@ -40,6 +40,7 @@ class Preflight(NamedTuple):
     findings: Sequence[Finding] = ()
     waived: Sequence[Waived] = ()
     settings: Sequence["AuditedKey"] = ()
+    demoted: Sequence[Finding] = ()  # where it is advisory: the warnings that would be errors
 
     @property
     def waived_rules(self) -> list[Rule]:
@@ -63,7 +64,7 @@ def run_preflight(
         hint = f"Only these can be waived: {', '.join(WAIVABLE)}."
         raise BadInput(Rule.BAD_USAGE, f"{excerpt(rule)} cannot be waived", hint)
     findings, waived, settings = list[Finding](), list[Waived](), list["AuditedKey"]()
-    checks = _checks(upgrade, with_host, settings)
+    checks, demoted = _checks(upgrade, with_host, settings), list[Finding]()
     for check in checks.values():
         try:
             found = check()
@@ -71,12 +72,13 @@ def run_preflight(
             if not is_advisory:
                 raise
             found = error.findings
+        demoted += map(Finding.as_warning, errors_in(found)) if is_advisory else ()
         found, let_pass = waiving(
             [*map(Finding.as_warning, found)] if is_advisory else found, waive
         )
         findings, waived = findings + found, waived + let_pass
     return Preflight(
-        list(checks), [_before_carrying(x, carried) for x in findings], waived, settings
+        list(checks), [_before_carrying(x, carried) for x in findings], waived, settings, demoted
     )
 
 
@@ -93,7 +95,7 @@ def waiving(found: Sequence[Finding], waive: Sequence[str]) -> tuple[list[Findin
     for finding in found:
         if not (finding.is_error and finding.rule in WAIVABLE):
             findings.append(finding)
-        elif waiver := _waiver_for(finding, waive):
+        elif waiver := waiver_for(finding, waive):
             waived.append(Waived(waiver, finding))
             findings.append(finding.as_warning()._replace(message=f"(waived) {finding.message}"))
         else:
@@ -103,7 +105,7 @@ def waiving(found: Sequence[Finding], waive: Sequence[str]) -> tuple[list[Findin
     return findings, waived
 
 
-def _waiver_for(finding: Finding, waive: Sequence[str]) -> str | None:
+def waiver_for(finding: Finding, waive: Sequence[str]) -> str | None:
     names = {normalised(name).strip("-") for name in finding.names}
     for waiver in waive:
         rule, colon, name = waiver.partition(":")

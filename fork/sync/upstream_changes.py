@@ -6,12 +6,9 @@ from fork.core.fork import Fork
 from fork.core.upgrade import Upgrade
 from fork.git.log import behind_and_ahead
 from fork.git.merging import merge_commits
-from fork.git.repository import Repository
 from fork.history.dropped import Dropped, find_dropped, with_later_releases
 from fork.model.lock import Base
-from fork.model.paths import Item
-from fork.model.patterns import matches_any
-from fork.model.workflows import describe_triggers
+from fork.sync.watched import ChangedWorkflow, WatchedFile, changed_workflows, new_watched_files
 
 
 class History(NamedTuple):
@@ -22,16 +19,11 @@ class History(NamedTuple):
     dropped: list[Dropped] | None = None
 
 
-class WatchedFile(NamedTuple):
-    path: str
-    triggers: list[str]
-    is_deleted: bool  # by the ledger
-
-
 class UpstreamChanges(NamedTuple):
     files: int
     history: History
     watched: list[WatchedFile]
+    workflows: list[ChangedWorkflow]
 
 
 def read_history(fork: Fork, new: Base) -> History:
@@ -48,14 +40,8 @@ def upstream_changes(upgrade: Upgrade, history: History) -> UpstreamChanges:
     if history.dropped:
         dropped = with_later_releases(upgrade.old.upstream, upgrade.new, history.dropped)
         history = history._replace(dropped=dropped)
-    watched = [
-        WatchedFile(
-            path, _triggers(upgrade.old.repo, path, item), upgrade.source.ledger.deletes(path)
-        )
-        for path, item in upgrade.arrivals.items()
-        if matches_any(upgrade.config.watch, path)
-    ]
-    return UpstreamChanges(len(upgrade.upstream_changes), history, watched)
+    watched, workflows = new_watched_files(upgrade), changed_workflows(upgrade)
+    return UpstreamChanges(len(upgrade.upstream_changes), history, watched, workflows)
 
 
 def merge_leaks(upgrade: Upgrade) -> list[str]:
@@ -65,8 +51,3 @@ def merge_leaks(upgrade: Upgrade) -> list[str]:
     merged = is_plain and merge_commits(old.repo, upgrade.new.commit, old.base.commit)
     declared = upgrade.source.edits(with_series=config.patches_applied)
     return sorted(merged.edits.keys() - merged.unmerged.keys() - declared.keys()) if merged else []
-
-
-def _triggers(repo: Repository, path: str, item: Item) -> list[str]:
-    is_workflow = "workflows/" in path and path.endswith((".yml", ".yaml")) and item.is_file
-    return describe_triggers(repo.objects.read(item.oid)) if is_workflow else []
