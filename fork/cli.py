@@ -12,7 +12,7 @@ from fork.commands import options
 # In the order of the help.
 VERBS = (
     *("init", "status", "sync", "check", "undo", "ledger", "pins", "contains", "patches"),
-    *("export", "review", "report", "versions", "preflight", "gate"),
+    *("export", "review", "propose", "report", "versions", "preflight", "gate"),
 )
 
 

@@ -211,7 +211,7 @@ def reporting(*formats: str) -> Callable[[Callable[..., Report]], Callable[..., 
 
 def _run_and_print(work: Callable[[], Report], output_format: str) -> int:
     try:
-        report = _addressed(work())
+        report = with_addressed_hints(work())
         _print(report, output_format)
         return report.status
     except BrokenPipeError:
@@ -225,7 +225,7 @@ def _run_and_print(work: Callable[[], Report], output_format: str) -> int:
     except KeyboardInterrupt:
         click.echo("Interrupted. `fork status` says whether anything is left to finish.", err=True)
         return INTERRUPTED
-    report = _addressed(_as_report(failure))
+    report = with_addressed_hints(_as_report(failure))
     if output_format in ("json", "github", "junit"):
         _print(report, output_format)
     from fork.output.text import write_text
@@ -234,7 +234,7 @@ def _run_and_print(work: Callable[[], Report], output_format: str) -> int:
     return failure.status
 
 
-def _addressed(report: Report) -> Report:
+def with_addressed_hints(report: Report) -> Report:
     if not (label := setting("addressed")):
         return report
     from fork.present.several import addressed

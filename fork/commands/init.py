@@ -29,7 +29,7 @@ from fork.output.report import Report
     "--take", metavar="FROM:TO", multiple=True, help="Upstream's path FROM stands at TO here."
 )
 @click.option("--patch-folder", metavar="DIR", help="Where the patches are. Default: found.")
-@click.option("--github", is_flag=True, help="Also write the check and sync workflows.")
+@click.option("--github", is_flag=True, help="Also write the two workflows, or update them.")
 @click.option(
     "--tool-source", metavar="URL", help="What the workflows give pip to install this tool."
 )

@@ -1,8 +1,13 @@
+from typing import TYPE_CHECKING
+
 import click
 
 from fork.commands import common, options
 from fork.model.paths import Places
 from fork.output.report import Report
+
+if TYPE_CHECKING:
+    from fork.git.repository import Repository
 
 
 @click.command("review")
@@ -20,11 +25,21 @@ def command(
 
     It compares HEAD with its merge base with BASE, and exits as the check does for HEAD.
     """
+    return review_all(common.open_repository(), base, head, upstream, upstream_from, strict)
+
+
+def review_all(
+    repo: "Repository",
+    base: str,
+    head: str,
+    upstream: str | None = None,
+    upstream_from: str | None = None,
+    strict: bool = False,
+) -> Report:
     from fork.core import upstreams
     from fork.present.review import present_review
     from fork.review.review import Effects, merge_base, review
 
-    repo = common.open_repository()
     start, _ = merge_base(repo, repo.resolve(base), repo.resolve(head))
     # With those that the pull request removes, since that narrows the proof most of all.
     present, kept = upstreams.in_commits(repo, start, head), upstreams.in_commits(repo, head)

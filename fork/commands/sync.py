@@ -5,12 +5,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fork.commands import common, completion, options
-from fork.model.errors import ForkError
+from fork.model.errors import ForkError, Refused
 from fork.model.paths import Places
 from fork.output.report import Report
 
 if TYPE_CHECKING:
     from fork.git.repository import Repository
+    from fork.sync.attempt import Session
+    from fork.sync.plan import SyncOptions
+    from fork.sync.sync import SyncResult
+
+MAX_ISSUE_BYTES = 50_000  # it leaves room for what people add
 
 
 def _decision(name: str, what: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -63,6 +68,7 @@ def command(resume: bool, skip: bool, abort: bool, **given: Any) -> Report:
     from fork.core.fork_tree import ForkTree
     from fork.present.plan import summarise
     from fork.present.sync import present_sync
+    from fork.propose.outcomes import forget_outcome
     from fork.sync import sync
     from fork.sync.attempt import Session
     from fork.sync.plan import SyncOptions
@@ -74,14 +80,47 @@ def command(resume: bool, skip: bool, abort: bool, **given: Any) -> Report:
     if abort:
         return present_sync(sync.abort(repo), dry_run=False)
     if resume or skip:
-        return present_sync(sync.resume(session, chosen, skip=skip), dry_run=False)
-    report = present_sync(sync.sync(session, chosen), dry_run=chosen.dry_run)
+        result = sync.resume(session, chosen, skip=skip)
+        if result.branch:
+            forget_outcome(repo, result.branch)
+        return present_sync(result, dry_run=False)
+    is_for_a_branch = chosen.branch and not chosen.dry_run
+    result = (_sync_for_a_proposal if is_for_a_branch else sync.sync)(session, chosen)
+    report = present_sync(result, dry_run=chosen.dry_run)
     with suppress(ForkError):
         fork = ForkTree.at(repo, places)
         # In place, edits to tracked files refuse the sync.
         if not chosen.rev and (chosen.branch or has_uncommitted_declarations(fork)):
             return common.noting_edits(report, fork)
     return report
+
+
+def _sync_for_a_proposal(session: "Session", chosen: "SyncOptions") -> "SyncResult":
+    """Where it makes no commit, it leaves word of why for `fork propose`."""
+    from fork.output.markdown import render_markdown
+    from fork.present.refusal import present_refusal
+    from fork.propose.description import digest
+    from fork.propose.outcomes import Outcome, forget_outcome, save_outcome
+    from fork.sync import sync
+
+    repo, branch = session.repo, chosen.branch or ""
+    outcome = Outcome(repo.resolve(chosen.rev or "HEAD"), session.places.name)
+    forget_outcome(repo, branch)
+    try:
+        result = sync.sync(session, chosen)
+    except Refused as error:
+        plan = error.plan if isinstance(error, sync.PlanRefused) else None
+        base = None if chosen.rev else repo.branch()
+        report = common.with_addressed_hints(present_refusal(error, plan, chosen, base))
+        target = plan.upgrade.new.commit if plan else ""
+        rules = sorted({each.rule for each in report.findings if each.is_error})
+        title = f"{report.headline} ({branch})"
+        details = target, digest(target, *rules), title, render_markdown(report, MAX_ISSUE_BYTES)
+        save_outcome(repo, branch, Outcome(outcome.start, outcome.upstream, *details))
+        raise
+    if result.commit is None:
+        save_outcome(repo, branch, outcome)
+    return result
 
 
 def _of_the_waiting_sync(repo: "Repository") -> Places:

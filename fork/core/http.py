@@ -12,6 +12,9 @@ from urllib3.util import Retry
 LONGEST_WAIT = 60  # seconds, whatever a server asks for
 
 
+Response = requests.Response
+
+
 class NoAnswer(Exception):
     """Says why, and holds no part of the URL."""
 
@@ -26,8 +29,15 @@ class _Session(requests.Session):
             super().rebuild_auth(prepared_request, response)
 
 
-def new_session() -> requests.Session:
-    """It trusts the system's certificates, and repeats a GET that fails for a moment."""
+def new_session(authorization: str = "") -> requests.Session:
+    """It trusts the system's certificates, and repeats a GET that fails for a moment.
+
+    With `authorization` it is for an API, whose caller sees to rate limits and redirects."""
+
+    def authorize(request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers["Authorization"] = authorization
+        return request
+
     retry = Retry(
         total=3,
         connect=1,
@@ -36,10 +46,12 @@ def new_session() -> requests.Session:
         status_forcelist=(500, 502, 503, 504, 520, 527),
         allowed_methods=("GET",),
         raise_on_status=False,
+        respect_retry_after_header=not authorization,
         retry_after_max=LONGEST_WAIT,
     )
     session, system = _Session(), ssl.get_default_verify_paths()
     session.verify = os.environ.get("PIP_CERT") or system.cafile or True
+    session.auth = authorize if authorization else None  # a plain header would yield to .netrc
     for scheme in ("http://", "https://"):
         session.mount(scheme, HTTPAdapter(max_retries=retry))
     return session

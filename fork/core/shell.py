@@ -10,6 +10,7 @@ from threading import Thread
 from time import perf_counter
 from typing import NamedTuple
 
+from fork.git.credentials import UPSTREAM_CREDENTIALS
 from fork.git.process import LOCATION_VARIABLES
 from fork.model.paths import decode
 
@@ -46,7 +47,8 @@ def run_command(
 ) -> CommandResult:
     """Runs it with `sh -c`, and leaves nothing of its process group behind."""
     log.parent.mkdir(parents=True, exist_ok=True)
-    inherited = {k: v for k, v in os.environ.items() if k not in LOCATION_VARIABLES}
+    withheld = (*LOCATION_VARIABLES, UPSTREAM_CREDENTIALS)
+    inherited = {name: value for name, value in os.environ.items() if name not in withheld}
     with log.open("wb") as output, _ending_like_ctrl_c():
         started = perf_counter()
         process = subprocess.Popen(

@@ -55,6 +55,10 @@ def authors_of_commits(repo: Repository, oids: Collection[str]) -> dict[str, Aut
     return {oid: Author(*facts) for oid, *facts in rows}
 
 
+def committer_address(repo: Repository, oid: str) -> str:
+    return repo.git.text("rev-list", "--no-walk", "--no-commit-header", "--format=%ce", oid)
+
+
 def changes_by_commit(repo: Repository, oids: list[str], paths: Changes) -> dict[str, Changes]:
     """What each commit does to these paths, if anything."""
     args = ("diff-tree", "--stdin", *RAW_DIFF, "--", *paths)

@@ -38,6 +38,7 @@ class Unreachable(CannotTell):
             "Check the URL, the network and git's credentials. With --offline, only what is "
             "already fetched is used."
         )
+        self.cause = cause
         message = f"cannot read upstream at {redact(url)}: {cause}"
         super().__init__(Rule.UPSTREAM_UNREACHABLE, message, hint, detail=redact(detail))
 
@@ -60,14 +61,16 @@ def list_refs(repo: Repository, url: str, kind: str) -> dict[str, str]:
     return {name: peeled.get(name, oid) for oid, name in pairs if not name.endswith("^{}")}
 
 
-def list_matching(repo: Repository, url: str, pattern: str) -> list[str]:
-    """The names alone. The server sends all of its refs for this, so it is slow on a large one."""
-    listing = _converse(repo, url, ["ls-remote", "--", url, pattern], None)
-    return [line.partition("\t")[2] for line in listing.split("\n")]
+def list_matching(
+    repo: Repository, url: str, *patterns: str, git: Runner | None = None
+) -> dict[str, str]:
+    """The server sends all of its refs for this, so it is slow on a large one."""
+    listing = _converse(repo, url, ["ls-remote", "--", url, *patterns], None, git=git)
+    return {name: oid for oid, name in re.findall(r"(?m)^(\w+)\t(.+)$", listing)}
 
 
-def default_branch(repo: Repository, url: str) -> str | None:
-    listing = _converse(repo, url, ["ls-remote", "--symref", "--", url, "HEAD"], None)
+def default_branch(repo: Repository, url: str, git: Runner | None = None) -> str | None:
+    listing = _converse(repo, url, ["ls-remote", "--symref", "--", url, "HEAD"], None, git=git)
     found = re.search(r"(?m)^ref: refs/heads/(.+)\tHEAD$", listing)
     return found[1] if found else None
 
@@ -79,12 +82,20 @@ def fetch(
     *,
     depth: int | None = None,
     progress: ProgressLine | None = None,
+    git: Runner | None = None,
 ) -> None:
     """Fetches exactly these refspecs: no tags follow, and FETCH_HEAD stays as it was."""
     flags = [f"--depth={depth}"] if depth else []
     # --refmap wants a refspec among the arguments.
-    _converse(repo, url, [*_FETCH, *flags, "--", url, refspecs[0]], progress, lines(refspecs))
+    _converse(repo, url, [*_FETCH, *flags, "--", url, refspecs[0]], progress, lines(refspecs), git)
     repo.objects.close()  # it holds the old list of shallow commits
+
+
+def push(repo: Repository, url: str, commit: str, ref: str, old: str | None, git: Runner) -> None:
+    """Moves that one ref, and only if it is still at `old`."""
+    flags = ["--progress", "--no-follow-tags", "--recurse-submodules=no"]
+    lease = f"--force-with-lease={ref}:{old or ''}"
+    _converse(repo, url, ["push", *flags, lease, "--", url, f"{commit}:{ref}"], None, git=git)
 
 
 def fetch_commits(

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fork.git.background import Background
+from fork.git.credentials import upstream_logins, with_logins
 from fork.git.objects import MissingObject, ObjectReader
 from fork.git.process import (
     LOCATION_VARIABLES,
@@ -61,7 +62,7 @@ class Repository:
         # Without these, a folder that was found through GIT_DIR could not be found again.
         place = {"GIT_DIR": git_dir, **({"GIT_WORK_TREE": top} if top else {})} if place else {}
         self.folder = top or git_dir
-        self.git = Runner(self.folder, env | place)
+        self.git = with_logins(Runner(self.folder, env | place), upstream_logins())
         self._shared_env = env
         self.objects = ObjectReader(self.git)
         self._settings = Background(self._read_settings)

@@ -1,4 +1,7 @@
-"""The files that `fork init` writes. None overwrites anything; a ledger may gain lines."""
+"""The files that `fork init` writes. None overwrites a person's work.
+
+A ledger may gain lines, and a workflow that is still as it was generated is brought up to date.
+"""
 
 from importlib import resources
 
@@ -43,6 +46,11 @@ def new_files(found: ExistingFork, patches: list[Patch], edits: list[Entry]) -> 
         for path, content in wanted.items()
         if path not in found.present and not found.work.exists(path)
     }
+    for path, content in workflows.items():
+        present = found.work.read(path) if path not in files else None
+        is_current = present and present.replace(b"\r\n", b"\n") == content
+        if present and not is_current and github.is_as_generated(path, present):
+            files[path] = content
     return _ledger(found, set(files), list(workflows), edits) | files
 
 

@@ -1,5 +1,6 @@
 """The two GitHub workflows that `fork init --github` writes."""
 
+import hashlib
 import json
 import re
 from importlib import metadata, resources
@@ -9,11 +10,17 @@ from fork.model.findings import Rule
 from fork.model.urls import without_credentials
 
 DISTRIBUTION = "fork-lockstep"
-SECRET = "FORK_SYNC_TOKEN"
 WORKFLOWS = {
     "fork-check.yml": "proves the ledger on each pull request and push",
     "fork-sync.yml": "opens a pull request for each upstream release",
 }
+
+# SHA-256 of each template that an earlier release had. Add to it whenever one changes.
+_EARLIER_TEMPLATES = {
+    "ae83793fd90ba208288d702cd5dc15c52e776f3ea728e66ca9b0d11428407b91",
+    "2e8e042b10eb8a6495e6ffcc70b0a6d00d1a1f061d7fbc0f29c54abbf41b8e18",
+}
+_PLACEHOLDER = "TOOL_SOURCE_HERE"
 
 _HINT = "Give --tool-source git+https://HOST/OWNER/REPOSITORY@COMMIT, or the URL of a wheel."
 
@@ -41,14 +48,24 @@ def find_tool_source(given: str | None) -> str:
 
 
 def workflows(source: str) -> dict[str, bytes]:
-    templates = resources.files(__package__) / "templates"
     return {
-        f".github/workflows/{name}": (templates / name)
-        .read_text("utf-8")
-        .replace("TOOL_SOURCE_HERE", json.dumps(source))
+        f".github/workflows/{name}": _template(name)
+        .replace(_PLACEHOLDER, json.dumps(source))
         .encode()
         for name in WORKFLOWS
     }
+
+
+def is_as_generated(path: str, content: bytes) -> bool:
+    """By this release or an earlier one, for whatever source. Replacing it then loses nothing."""
+    text = content.decode(errors="replace").replace("\r\n", "\n")
+    text = re.sub(r'(?m)^( +TOOL_SOURCE: )"[^"\n]*"$', rf"\1{_PLACEHOLDER}", text)
+    is_earlier = hashlib.sha256(text.encode()).hexdigest() in _EARLIER_TEMPLATES
+    return is_earlier or text == _template(path.rpartition("/")[2])
+
+
+def _template(name: str) -> str:
+    return (resources.files(__package__) / "templates" / name).read_text("utf-8")
 
 
 def _installed_from() -> str | None:

@@ -11,6 +11,7 @@ from fork.core.staging import replace_files
 from fork.git.building import edit_tree, store_files
 from fork.git.index import Index
 from fork.git.repository import Repository
+from fork.init import github
 from fork.init.edits import edit_entries
 from fork.init.existing import ExistingFork, InitOptions
 from fork.init.files import SPARE_CHARTER, new_files
@@ -102,6 +103,11 @@ def _remarks(found: ExistingFork, files: dict[str, bytes]) -> Iterator[Finding]:
     if "file://" in (source := found.options.tool_source or "") or source.startswith(("/", ".")):
         message = f"the workflows install the tool from {source}, which a runner must have too"
         yield Rule.TOOL_SOURCE.warning(message, "Edit TOOL_SOURCE in both workflows.")
+    for path in github.workflows("") if source else ():
+        if path not in files and not github.is_as_generated(path, found.work.read(path) or b""):
+            message = "was edited since it was generated, so it was not brought up to date"
+            hint = "Delete it, run this again, and take your edits back with `git checkout -p`."
+            yield Rule.WORKFLOW_EDITED.warning(message, hint, path)
     if (spare := f"{found.places.folder}/{SPARE_CHARTER}") in files:
         message = f"is upstream's, or not in the ledger, so the charter is {spare}"
         yield Rule.PLACE_TAKEN.note(message, path=CHARTER)

@@ -149,6 +149,11 @@ class Rule(StrEnum):
     RETIRED_EARLY = auto()
     NO_MERGE_BASE = auto()
     BASE_UNREADABLE = auto()
+    # Proposing
+    BRANCH_HAS_WORK = auto()
+    SYNC_REFUSED = auto()
+    REMOTE_FAILED = auto()
+    FORGE_FAILED = auto()
     # Adoption
     ALREADY_ADOPTED = auto()
     PLACE_TAKEN = auto()
@@ -161,6 +166,7 @@ class Rule(StrEnum):
     SUGGEST_OWN = auto()
     SUGGEST_REGENERATE = auto()
     TOOL_SOURCE = auto()
+    WORKFLOW_EDITED = auto()
     # Bad input
     BAD_LEDGER = auto()
     BAD_CONFIG = auto()

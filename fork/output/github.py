@@ -18,9 +18,13 @@ def write_github(report: Report, stream: TextIO) -> None:
     lines = [_annotation(finding) for finding in by_severity(report.findings)[:MAX_ANNOTATIONS]]
     lines += [_data(line) for line in (report.headline, *report.lines) if line]
     stream.writelines(line + "\n" for line in lines)
+    add_to_summary(render_markdown(report))
+
+
+def add_to_summary(markdown: str) -> None:
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with open(summary, "a", encoding="utf-8") as file:
-            file.write(render_markdown(report) + "\n")
+            file.write(markdown + "\n")
 
 
 def _annotation(finding: Finding) -> str:

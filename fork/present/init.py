@@ -1,9 +1,14 @@
-from fork.init.github import SECRET
+from fork.git.credentials import SYNC_TOKEN
 from fork.init.init import Adopted
 from fork.model.ledger import PLACEHOLDER_RATIONALE
 from fork.model.wording import count, shell_path
 from fork.output.report import Report, Row
 from fork.present.schema import base_json
+
+_ON_GITHUB = [
+    Row("schedules", "are off in a new fork and after 60 idle days; turn them on under Actions"),
+    Row('"Fixes #12"', "in upstream's commits closes your issue 12, unless the sync is squashed"),
+]
 
 
 def present_adoption(adopted: Adopted) -> Report:
@@ -52,7 +57,8 @@ def present_adoption(adopted: Adopted) -> Report:
         adding, paths = "git add -f" if has_ignored_files else "git add", map(shell_path, written)
         report.next_steps.append(f"{adding} -- {' '.join(paths)} && git commit")
     if found.options.tool_source:
-        token = "a token that may write contents, pull requests and workflows"
-        report.next_steps.append(f"give the repository the secret {SECRET}: {token}")
+        token = "a token that may write contents, pull requests, issues and workflows"
+        report.next_steps.append(f"give the repository the secret {SYNC_TOKEN}: {token}")
+        report.add_section("On GitHub", _ON_GITHUB)
     report.next_steps.append("fork check")
     return report

@@ -45,14 +45,23 @@ def present_plan(plan: Plan) -> Report:
         report.lines.append(f"Divergence: {describe_counts(plan.result.counts, upgrade.config)}.")
     report.data = add_upstream_changes(report, plan)
     rows = [Row(entry.label, f"{old.places.ledger}:{entry.line}") for entry in plan.stale_entries]
-    report.add_section("Entries that went stale (`fork ledger prune` removes them)", rows)
-    report.add_section("Declared deleted", [Row(str(each)) for each in edits.declared_deleted])
+    title = _title(
+        plan,
+        "Entries that went stale (`fork ledger prune` removes them)",
+        "Entries that would go stale",
+    )
+    report.add_section(title, rows)
+    title = _title(plan, "Declared deleted", "Would be declared deleted")
+    report.add_section(title, [Row(str(each)) for each in edits.declared_deleted])
     rows = [Row(path, _DECISIONS[way]) for path, way in edits.decisions.items()]
     report.add_section("Owned files that upstream changed", rows)
     _add_merges(report, plan)
     add_carried(report, plan)
     version = placeholders(upgrade.config, upgrade.new)["version"]
-    report.add_section(f"Version strings now at {version}", list(map(Row, edits.rewritten)))
+    title = _title(
+        plan, f"Version strings now at {version}", f"Version strings that would become {version}"
+    )
+    report.add_section(title, list(map(Row, edits.rewritten)))
     _add_patches(report, plan)
     add_pins(report, plan)
     rows = [
@@ -60,7 +69,8 @@ def present_plan(plan: Plan) -> Report:
     ]
     report.add_section("Entries that are due (end them, then `fork ledger remove PATH`)", rows)
     add_waivers(report, plan)
-    report.add_section("Regenerated", list(map(_regenerated_row, plan.regenerated)))
+    title = _title(plan, "Regenerated", "Would be regenerated")
+    report.add_section(title, list(map(_regenerated_row, plan.regenerated)))
     report.data |= {
         "stale_entries": list(map(entry_json, plan.stale_entries)),
         "declared_deleted": list(map(str, edits.declared_deleted)),
@@ -70,6 +80,10 @@ def present_plan(plan: Plan) -> Report:
         "regenerated": [each.command for each in plan.regenerated],
     }
     return report
+
+
+def _title(plan: Plan, done: str, foreseen: str) -> str:
+    return foreseen if plan.options.dry_run else done
 
 
 def summarise(plan: Plan) -> list[list[str]]:
@@ -171,7 +185,8 @@ def add_carried(report: Report, plan: Plan) -> None:
         else:
             rows.append(Row(target, f"{count(files, 'file')} from {source}"))
             records.append({"from": source, "to": target, "files": files})
-    report.add_section("Carried forward", rows)
+    title = _title(plan, "Carried forward", "Would be carried forward")
+    report.add_section(title, rows)
     report.data["carried"] = records
 
 
@@ -184,8 +199,10 @@ def add_pins(report: Report, plan: Plan) -> None:
         subject = describe_retirement(pin) if is_retired else pin.spec
         (retired if is_retired else kept).append(Row(subject, text, [assessment.evidence]))
         records.append(pin_json(pin) | verdict_json(assessment) | {"retired": is_retired})
-    report.add_section("Pins retired", retired, limit=None)
-    report.add_section("Pins kept", kept)
+    title = _title(plan, "Pins retired", "Pins that would retire")
+    report.add_section(title, retired, limit=None)
+    title = _title(plan, "Pins kept", "Pins that would stay")
+    report.add_section(title, kept)
     report.data["pins"] = records
 
 
@@ -201,9 +218,17 @@ def _add_merges(report: Report, plan: Plan) -> None:
     troubled = {*(each.path for each in settled), *(conflict.paths if conflict else ())}
     clean = [path for path in edits.merged.merged if path not in troubled]
     rows = [Row(path, f"was {former[path]}" if path in former else "") for path in clean]
-    report.add_section("Edited files that upstream changed too, merged cleanly", rows, 10)
+    title = _title(
+        plan,
+        "Edited files that upstream changed too, merged cleanly",
+        "Edited files that would merge cleanly",
+    )
+    report.add_section(title, rows, 10)
     rows = [Row(each.path, describe_settled(each), each.choices) for each in settled]
-    report.add_section("Conflicts, and how they were settled", rows, limit=None)
+    title = _title(
+        plan, "Conflicts, and how they were settled", "Conflicts, and how they would be settled"
+    )
+    report.add_section(title, rows, limit=None)
     further = [
         (path, change, each.resolution)
         for settlement in edits.settlements
@@ -213,7 +238,8 @@ def _add_merges(report: Report, plan: Plan) -> None:
     rows = [Row(path, f"{change.verb} in {short(by.commit)}") for path, change, by in further]
     report.add_section("Also changed while resolving", rows, 40)
     rows = [Row(each.entry.label, _describe_update(each)) for each in edits.entries]
-    report.add_section("Ledger entries that the sync changes", rows, 40)
+    title = _title(plan, "Ledger entries that the sync changes", "Ledger entries that would change")
+    report.add_section(title, rows, 40)
     report.data["edits"] = {
         "merged": clean,
         "renamed": [{"from": was, "to": new} for was, new in edits.merged.renamed.items()],
@@ -254,7 +280,8 @@ def _add_patches(report: Report, plan: Plan) -> None:
         conflicts = each.conflict.paths if each.conflict else []
         records.append({**record, "conflicts": conflicts, "dropped_change": diff or None})
     fates = Counter(each.fate for each in patches)
-    title = f"Patches ({', '.join(f'{number} {fate}' for fate, number in fates.items())})"
+    tally = ", ".join(f"{number} {fate}" for fate, number in fates.items())
+    title = _title(plan, f"Patches ({tally})", f"Patches as they would be ({tally})")
     ordered = [rows[each.patch] for each in sorted(patches, key=lambda each: each.fate == "kept")]
     report.add_section(
         title, ordered, None if plan.options.dry_run else max(20, len(rows) - fates["kept"])

@@ -37,9 +37,10 @@ def _forecast(report: Report, result: Attempted) -> None:
 
 def _landed(report: Report, result: Attempted) -> None:
     upgrade, branch = result.plan.upgrade, shell_word(result.branch or "")
-    report.headline = (
-        f"Synced {result.branch} to {upgrade.new} in commit {short(result.commit or '')}"
-    )
+    commit = short(result.commit or "")
+    report.headline = f"Synced {result.branch} to {upgrade.new} in commit {commit}"
+    if not result.is_checkout:
+        report.headline = f"Put the sync to {upgrade.new} on the branch {result.branch}: {commit}"
     is_go = any(
         x.way in ("requirements", "union") and not upgrade.config.is_regenerated(x.path)
         for x in result.plan.edits.settled_files
@@ -59,7 +60,9 @@ def _landed(report: Report, result: Attempted) -> None:
         report.next_steps.append("test it and push; `fork undo` takes it back")
     else:
         start = short(upgrade.old.commit or "")
-        report.next_steps.append(f"fork review {start} {branch}, then push {branch}")
+        report.next_steps.append(
+            f"fork review {start} {branch}, then push it, or `fork propose {branch}`"
+        )
 
 
 def _settled(result: Settled) -> Report:

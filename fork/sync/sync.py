@@ -35,6 +35,10 @@ class Pending(NamedTuple):
     marker: str
 
 
+class PlanRefused(Refused):
+    plan: Plan
+
+
 SyncResult = Attempted | UpToDate | Settled
 
 
@@ -65,6 +69,10 @@ def sync(session: Session, options: SyncOptions) -> SyncResult:
         result.findings.extend(kept)
         if isinstance(result, Attempted) and not (options.dry_run or result.commit):
             _park(result, resolutions)
+            if status_of(result.findings) is Status.NO:
+                refusal = PlanRefused.of(result.findings, guards.NOTHING_CHANGED)
+                refusal.plan = result.plan
+                raise refusal
             raise _refusal(result.findings)
         return result
 

@@ -24,6 +24,8 @@ LAYERS = [
     "export",
     "sync",
     "review",
+    "forge",
+    "propose",
     "status",
     "report",
     "output",

@@ -18,18 +18,31 @@ runs:
         UPSTREAM_URL: ${{ inputs.upstream-url }}
         STRICT: ${{ inputs.strict }}
         BASE_SHA: ${{ github.event.pull_request.base.sha }}
-        GH_TOKEN: ${{ github.token }}
+        HEAD_SHA: ${{ github.event.pull_request.head.sha }}
+        QUEUE_SHA: ${{ github.event.merge_group.base_sha }}
+        READ_TOKEN: ${{ github.token }}
       run: |
         # The tool comes from the very commit that the caller pinned this action to.
         tool="$RUNNER_TEMP/fork/bin"
         python3 -I -m venv "$RUNNER_TEMP/fork"
         "$tool/pip" install --quiet "$GITHUB_ACTION_PATH/../../.."
-        flags=(--upstream "$UPSTREAM_URL" --upstream-from "$BASE_SHA")
+        fetch() {
+          git -c 'credential.helper=!f() { echo username=x-access-token; echo "password=$READ_TOKEN"; }; f' \
+            fetch --quiet --no-tags origin "$@"
+        }
+        base=${BASE_SHA:-$QUEUE_SHA}
+        if [ -n "$base" ]; then
+          # The event's base can lag behind the commit that the forge merged the request into.
+          read -r first second _ < <(git cat-file commit HEAD | sed -n '/^$/q; s/^parent //p' | xargs)
+          [ -z "$second" ] || [ "$second" != "$HEAD_SHA" ] || base=$first
+          git cat-file -e "$base" 2>/dev/null || fetch --depth=1 "$base"
+          git merge-base "$base" HEAD >/dev/null || fetch --deepen=100 "$base" "$(git rev-parse HEAD)" || true
+          fetch 'refs/notes/fork-gate*:refs/notes/fork-gate*' || true  # the caller may have its own
+        fi
+        flags=(--upstream "$UPSTREAM_URL" --upstream-from "$base")
         [ "$STRICT" != true ] || flags+=(--strict)
-        if [ -n "$BASE_SHA" ]; then
-          git cat-file -e "$BASE_SHA" 2>/dev/null ||
-            git -c 'credential.helper=!gh auth git-credential' fetch --no-tags --depth=1 origin "$BASE_SHA"
-          review=$("$tool/fork" review "${flags[@]}" --format markdown "$BASE_SHA") || true
+        if [ -n "$base" ]; then
+          review=$("$tool/fork" review "${flags[@]}" --format markdown "$base") || true
           if [ -n "$review" ]; then
             printf '%s\n' "$review" >> "$GITHUB_STEP_SUMMARY"
             export GITHUB_STEP_SUMMARY=

@@ -3,6 +3,7 @@ name: Fork check
 
 on:
   pull_request:
+  merge_group:
   push:
 
 permissions:
@@ -18,9 +19,12 @@ jobs:
       # variable, or if that is unset, from the config of the branch that the request targets.
       UPSTREAM_URL: ${{ vars.FORK_UPSTREAM_URL }}
       BASE_SHA: ${{ github.event.pull_request.base.sha }}
+      HEAD_SHA: ${{ github.event.pull_request.head.sha }}
+      QUEUE_SHA: ${{ github.event.merge_group.base_sha }}
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
+          fetch-depth: 2
           persist-credentials: false
 
       - name: Install fork
@@ -31,20 +35,29 @@ jobs:
           "$RUNNER_TEMP/fork/bin/pip" install --quiet "$TOOL_SOURCE"
           echo "$RUNNER_TEMP/fork/bin" >> "$GITHUB_PATH"
 
-      - name: Fetch the base of the pull request
-        env:
-          GH_TOKEN: ${{ github.token }}
-        run: |
-          if [ -n "$BASE_SHA" ] && ! git cat-file -e "$BASE_SHA" 2>/dev/null; then
-            git -c 'credential.helper=!gh auth git-credential' fetch --no-tags --depth=1 origin "$BASE_SHA"
-          fi
-
       - name: Check, and review
+        env:
+          READ_TOKEN: ${{ github.token }}
+          # Only for a private upstream: https://USER:TOKEN@HOST
+          FORK_UPSTREAM_CREDENTIALS: ${{ secrets.FORK_UPSTREAM_CREDENTIALS }}
         run: |
-          trust=(--upstream "$UPSTREAM_URL" --upstream-from "$BASE_SHA")
-          if [ -n "$BASE_SHA" ]; then
+          fetch() {
+            git -c 'credential.helper=!f() { echo username=x-access-token; echo "password=$READ_TOKEN"; }; f' \
+              fetch --quiet --no-tags origin "$@"
+          }
+          base=${BASE_SHA:-$QUEUE_SHA}
+          if [ -n "$base" ]; then
+            # The event's base can lag behind the commit that the forge merged the request into.
+            read -r first second _ < <(git cat-file commit HEAD | sed -n '/^$/q; s/^parent //p' | xargs)
+            [ -z "$second" ] || [ "$second" != "$HEAD_SHA" ] || base=$first
+            git cat-file -e "$base" 2>/dev/null || fetch --depth=1 "$base"
+            git merge-base "$base" HEAD >/dev/null || fetch --deepen=100 "$base" "$(git rev-parse HEAD)"
+            fetch '+refs/notes/fork-gate*:refs/notes/fork-gate*'
+          fi
+          trust=(--upstream "$UPSTREAM_URL" --upstream-from "$base")
+          if [ -n "$base" ]; then
             # It exits as the check does, which decides below.
-            review=$(fork review "${trust[@]}" --format markdown "$BASE_SHA") || true
+            review=$(fork review "${trust[@]}" --format markdown "$base") || true
             if [ -n "$review" ]; then
               printf '%s\n' "$review" >> "$GITHUB_STEP_SUMMARY"
               export GITHUB_STEP_SUMMARY=

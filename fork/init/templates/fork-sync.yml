@@ -1,10 +1,20 @@
 # For each upstream, keeps one pull request open that syncs the fork to its latest release.
+# Where a sync is refused, it keeps an issue open instead.
 name: Fork sync
 
 on:
   schedule:
     - cron: "17 5 * * *"
   workflow_dispatch:
+    inputs:
+      tag:
+        description: The tag or commit to sync to. By default, the latest release.
+      drop:
+        description: Paths of upstream's to keep out, with spaces between them.
+      waive:
+        description: Errors to let pass, as RULE or RULE:NAME, with spaces between them.
+      upstream:
+        description: If there are several, the name of the one to sync, or . for the root's.
 
 permissions:
   contents: read
@@ -13,60 +23,30 @@ concurrency:
   group: fork-sync
 
 jobs:
-  list:
-    name: List the upstreams
-    runs-on: ubuntu-latest
-    timeout-minutes: 10
-    outputs:
-      upstreams: ${{ steps.list.outputs.upstreams }}
-    steps:
-      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
-        with:
-          persist-credentials: false
-          sparse-checkout: fork
-
-      - name: List
-        id: list
-        run: |
-          listed=
-          for config in fork/config.yaml fork/upstreams/*/config.yaml; do
-            [ -f "$config" ] || continue
-            name=$(basename "$(dirname "$config")")
-            branch=fork-sync-$name
-            [ "$config" != fork/config.yaml ] || name=. branch=fork-sync
-            [[ $name =~ ^[A-Za-z0-9_.-]+$ ]] || { echo "::error::An upstream has a bad name."; exit 1; }
-            listed+="${listed:+,}{\"name\":\"$name\",\"branch\":\"$branch\"}"
-          done
-          echo "upstreams=[$listed]" >> "$GITHUB_OUTPUT"
-
   sync:
-    name: Sync to the latest release
-    needs: list
+    name: Sync
     strategy:
       fail-fast: false
       matrix:
-        include: ${{ fromJSON(needs.list.outputs.upstreams) }}
+        # To serve more branches each day, set that variable to a list: ["main", "release-1"]
+        base: ${{ fromJSON(github.event_name == 'schedule' && vars.FORK_SYNC_BRANCHES || format('["{0}"]', github.ref_name)) }}
     runs-on: ubuntu-latest
     timeout-minutes: 60
     env:
-      UPSTREAM: ${{ matrix.name }}
-      BRANCH: ${{ matrix.branch }}
+      BASE: ${{ matrix.base }}
+      DEFAULT_BRANCH: ${{ github.event.repository.default_branch || github.ref_name }}
+      TAG: ${{ inputs.tag }}
+      DROP: ${{ inputs.drop }}
+      WAIVE: ${{ inputs.waive }}
+      ONLY: ${{ inputs.upstream }}
       GIT_AUTHOR_NAME: fork sync
       GIT_AUTHOR_EMAIL: fork-sync@users.noreply.github.com
       GIT_COMMITTER_NAME: fork sync
       GIT_COMMITTER_EMAIL: fork-sync@users.noreply.github.com
     steps:
-      - name: Look for the token
-        env:
-          GH_TOKEN: ${{ secrets.FORK_SYNC_TOKEN }}
-        run: |
-          if [ -z "$GH_TOKEN" ]; then
-            echo "::error::The secret FORK_SYNC_TOKEN is missing. The default token can neither push workflow files nor start checks. Add a token that may write contents, pull requests and workflows."
-            exit 1
-          fi
-
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
+          ref: ${{ matrix.base }}
           persist-credentials: false
 
       - name: Install fork
@@ -77,38 +57,51 @@ jobs:
           "$RUNNER_TEMP/fork/bin/pip" install --quiet "$TOOL_SOURCE"
           echo "$RUNNER_TEMP/fork/bin" >> "$GITHUB_PATH"
 
-      # Without the token, since `regenerate` commands run here.
-      - name: Sync
-        run: fork -u "$UPSTREAM" sync latest --branch "$BRANCH"
-
-      - name: Push, and open or update the pull request
+      - name: Fetch the gate's records and the resolutions of conflicts
         env:
-          GH_TOKEN: ${{ secrets.FORK_SYNC_TOKEN }}
+          READ_TOKEN: ${{ github.token }}
         run: |
-          new=$(git rev-parse --quiet --verify "refs/heads/$BRANCH") || { echo "Nothing to sync."; exit 0; }
-          remote() { git -c 'credential.helper=!gh auth git-credential' "$@"; }
-          show() { git show --no-patch --format="$2" "$1"; }
+          fetch() {
+            git -c 'credential.helper=!f() { echo username=x-access-token; echo "password=$READ_TOKEN"; }; f' \
+              fetch --quiet --no-tags origin "$@"
+          }
+          # As patterns, so that git does not fail where there are none.
+          fetch '+refs/notes/fork-gate*:refs/notes/fork-gate*' '+refs/fork/resolved*:refs/fork/resolved*'
 
-          number=$(gh pr list --repo "$GITHUB_REPOSITORY" --head "$BRANCH" --state open \
-            --json number,isCrossRepository --jq 'map(select(.isCrossRepository | not))[0].number // empty')
-          listed=$(remote ls-remote origin "refs/heads/$BRANCH")
-          old=$(awk -v name="refs/heads/$BRANCH" '$2 == name { print $1 }' <<< "$listed")
-          [ -z "$old" ] || remote fetch --quiet --no-tags origin "refs/heads/$BRANCH"
+      # Without the token that may write, since `regenerate` commands run here.
+      - name: Sync
+        id: sync
+        env:
+          # Only for a private upstream: https://USER:TOKEN@HOST
+          FORK_UPSTREAM_CREDENTIALS: ${{ secrets.FORK_UPSTREAM_CREDENTIALS }}
+        run: |
+          flags=(--drop-watched) failed=0 found=0
+          while read -r word; do [ -z "$word" ] || flags+=(--drop "$word"); done < <(tr ' ' '\n' <<< "$DROP")
+          while read -r word; do [ -z "$word" ] || flags+=(--waive "$word"); done < <(tr ' ' '\n' <<< "$WAIVE")
+          : > "$RUNNER_TEMP/branches"
+          for config in fork/config.yaml fork/upstreams/*/config.yaml; do
+            name=$(basename "$(dirname "$config")")
+            branch=fork-sync-$name
+            [ "$config" != fork/config.yaml ] || name=. branch=fork-sync
+            [ "$BASE" = "$DEFAULT_BRANCH" ] || branch=$branch--$BASE
+            [[ -f $config && ${ONLY:-$name} == "$name" ]] || continue
+            status=0 found=1
+            fork -u "$name" sync --branch "$branch" "${flags[@]}" -- "${TAG:-latest}" || status=$?
+            # 1 is a refusal, which `fork propose` puts into an issue.
+            if [ "$status" -le 1 ]; then echo "$branch" >> "$RUNNER_TEMP/branches"; else failed=1; fi
+          done
+          [ "$found" = 1 ] || { echo "::error::This branch has no such upstream."; exit 1; }
+          exit "$failed"
 
-          if [ -n "$old" ] && [ "$(show "$old" %T)" = "$(show "$new" %T)" ]; then
-            [ -z "$number" ] || { echo "Pull request $number is up to date."; exit 0; }
-          elif [ -n "$old" ] && [ "$(show "$old" %T)" != "$(show "$old" '%(trailers:key=Fork-Tree,valueonly)')" ]; then
-            [ -z "$number" ] || { echo "::notice::$BRANCH has work by people, so it was left alone."; exit 0; }
-            echo "::error::$BRANCH has work by people, and no open pull request. Delete the branch."
-            exit 1
-          else
-            remote push --quiet --force-with-lease="refs/heads/$BRANCH:$old" origin "$new:refs/heads/$BRANCH"
-          fi
-
-          fork -u "$UPSTREAM" review HEAD "$new" --format markdown > "$RUNNER_TEMP/review.md"
-          request=(--repo "$GITHUB_REPOSITORY" --title "$(show "$new" %s)" --body-file "$RUNNER_TEMP/review.md")
-          if [ -n "$number" ]; then
-            gh pr edit "$number" "${request[@]}"
-          else
-            gh pr create --base "$GITHUB_REF_NAME" --head "$BRANCH" "${request[@]}"
-          fi
+      - name: Propose
+        if: ${{ !cancelled() && steps.sync.outcome != 'skipped' }}
+        env:
+          FORK_SYNC_TOKEN: ${{ secrets.FORK_SYNC_TOKEN }}
+          FORK_UPSTREAM_CREDENTIALS: ${{ secrets.FORK_UPSTREAM_CREDENTIALS }}
+        run: |
+          failed=0
+          while read -r branch; do
+            fork propose "$branch" --base "$BASE" --api "$GITHUB_API_URL" --format github \
+              ${TAG:+--even-if-closed} < /dev/null || failed=1
+          done < "$RUNNER_TEMP/branches"
+          exit "$failed"

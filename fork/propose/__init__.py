@@ -1,0 +1,1 @@
+"""Keeps one pull request, or one issue, open and current for a branch."""

@@ -1,0 +1,62 @@
+"""The tool's part of a pull request's or an issue's text. What people write around it stays."""
+
+import hashlib
+import re
+from typing import NamedTuple
+
+from fork.model.paths import encode
+
+MAX_BODY = 65_536  # GitHub's limit
+SMALLEST_PART = 1000
+
+_PART = re.compile(
+    r"(?ms)^<!-- fork propose (?P<key>\w+) (?P<topic>\w+) -->\r?\n"
+    r"(?:(?!^<!-- fork propose ).)*?^<!-- fork: end -->"
+)
+# The workflow of release 0.1.0 wrote the whole body, and no marks.
+_UNMARKED_REVIEW = re.compile(r"## [\u2705\u274c\u2753] (?:Aligned|Not aligned|The fork cannot)")
+_SYNC_TITLE = re.compile(r"Sync (?:\S+ )?with upstream \S+(?: \(\w+\))?")
+
+SETTLED = "settled"  # the topic of what the tool closed itself
+
+
+class Mark(NamedTuple):
+    key: str  # of the branch and its base
+    topic: str  # what it proposes, or reports
+
+
+def digest(*words: str) -> str:
+    return hashlib.sha256(encode("\0".join(words))).hexdigest()[:16]
+
+
+def mark_in(body: str) -> Mark | None:
+    found = _PART.search(body)
+    return Mark(found["key"], found["topic"]) if found else None
+
+
+def room_in(body: str) -> int:
+    """For the tool's text, in bytes."""
+    return max(MAX_BODY - 1000 - len(encode("".join(_around(body)))), SMALLEST_PART)
+
+
+def with_part(body: str, mark: Mark, text: str) -> str:
+    above, below = _around(body)
+    opening = f"<!-- fork propose {mark.key} {mark.topic} -->"
+    return f"{above}{opening}\n\n{text}\n<!-- fork: end -->{below}"
+
+
+def with_subject(title: str, subject: str) -> str:
+    """A person's prefix stays, and so does a title that is wholly theirs."""
+    return _SYNC_TITLE.sub(lambda _: subject, title, count=1)
+
+
+def is_same_text(one: str, other: str) -> bool:
+    """A forge's editor changes the line ends."""
+    return one.replace("\r\n", "\n").strip() == other.replace("\r\n", "\n").strip()
+
+
+def _around(body: str) -> tuple[str, str]:
+    if found := _PART.search(body):
+        return body[: found.start()], body[found.end() :]
+    is_all_ours = not body.strip() or _UNMARKED_REVIEW.match(body)
+    return "" if is_all_ours else f"{body.rstrip()}\n\n", ""

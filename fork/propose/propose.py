@@ -1,0 +1,223 @@
+"""`fork propose`. It keeps no state of its own, so a run that failed can simply be repeated."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fork.core.interruption import synced_name
+from fork.forge.forge import Forge, NoIssues, Request
+from fork.git.remote import Remote
+from fork.git.repository import Commit, Repository
+from fork.history.messages import subject
+from fork.model.errors import BadInput, Refused
+from fork.model.findings import Finding, Rule
+from fork.model.paths import Places
+from fork.model.wording import excerpt, shell_word
+from fork.propose import description
+from fork.propose.description import SETTLED, Mark, digest
+from fork.propose.issue import Fate, IssueKept, close_issue, report_refusal
+from fork.propose.outcomes import Outcome, load_outcome
+from fork.propose.replacing import is_plain_sync, locked_commit, upstream_of, work_at_stake
+
+# The review as Markdown: of a base and a head, under a remark, in so many bytes.
+Reviewer = Callable[[str, str, str, int], str]
+
+
+@dataclass
+class Proposed:
+    branch: str
+    base: str
+    commit: str | None  # the branch's tip on the remote
+    is_pushed: bool = False
+    request: Request | None = None
+    fate: Fate | None = None
+    issue: IssueKept | None = None
+    unreported: Outcome | None = None  # a refusal that no issue could hold
+    finding: Finding | None = None
+
+
+class Local(NamedTuple):
+    """A branch here, or else what the sync that was to make it came to."""
+
+    branch: str
+    commit: Commit | None
+    outcome: Outcome | None
+
+
+def local_state(repo: Repository, typed: str) -> Local:
+    branch = repo.branch_named(typed)
+    if tip := repo.ref(f"refs/heads/{branch}"):
+        return Local(branch, repo.commit(tip), None)
+    if outcome := load_outcome(repo, branch):
+        return Local(branch, None, outcome)
+    hint = f"Make it with `fork sync latest --branch {shell_word(branch)}`."
+    raise BadInput(Rule.UNKNOWN_REVISION, f"there is no branch {excerpt(branch)} here", hint)
+
+
+class Proposer:
+    def __init__(
+        self, remote: Remote, forge: Forge, branch: str, base: str | None, reviewer: Reviewer
+    ) -> None:
+        self._repo, self._remote, self._forge, self._review = remote.repo, remote, forge, reviewer
+        base, is_there = _base_and_presence(remote, branch, base)
+        tips = remote.fetch({"base": base} | ({"branch": branch} if is_there else {}))
+        self._base_tip, self._key = tips["base"], digest(base, branch)
+        self._result = Proposed(branch, base, tips.get("branch"))
+        self._open = self._open_request()
+
+    def propose(self, new: Commit, *, even_if_closed: bool) -> Proposed:
+        result, places = self._result, upstream_of(new)
+        if self._base_has(new):
+            return self._wind_up(places)
+        closed = None if self._open else self._last_closed()
+        if closed and not even_if_closed and self._was_declined(closed, new):
+            result.request, result.fate = closed, "declined"
+            return result
+        tip, remark = self._tip_to_be(new, closed)
+        # Before the push, so that a fork which cannot be reviewed leaves the remote as it was.
+        title, body = self._texts(tip, places if synced_name(new.message) else None, remark)
+        if tip.oid != result.commit:
+            self._remote.push(tip.oid, result.branch, result.commit)
+            result.commit, result.is_pushed = tip.oid, True
+        self._publish(title, body)
+        result.issue = None if remark else close_issue(self._forge, self._key)
+        return result
+
+    def report(self, outcome: Outcome) -> Proposed:
+        result, places = self._result, Places(outcome.upstream)
+        if not self._repo.is_ancestor(outcome.start, self._base_tip):
+            message = f"the last sync for {result.branch} did not start from {result.base}"
+            raise BadInput(Rule.BAD_USAGE, message, "Name its branch with --base, or sync again.")
+        if not outcome.cause:
+            return self._wind_up(places)
+        self._refresh(places)
+        # Someone may have got past the refusal since, by hand or with a waiver.
+        tips = [self._base_tip, *([result.commit] if self._open and result.commit else [])]
+        was, *now = (locked_commit(self._repo, each, places) for each in (outcome.start, *tips))
+        if outcome.target != was and outcome.target in now:
+            result.issue = close_issue(self._forge, self._key)
+            return result
+        try:
+            result.issue = report_refusal(self._forge, self._key, outcome)
+        except NoIssues as error:
+            hint = "With issues on, and a token that may write them, one is kept instead."
+            message = f"{outcome.title}, and no issue can say so: {error}"
+            result.unreported, result.finding = outcome, Rule.SYNC_REFUSED.error(message, hint)
+        return result
+
+    def _open_request(self) -> Request | None:
+        result = self._result
+        requests = list(self._forge.requests_from(result.branch, "open"))
+        if other := next((each for each in requests if each.base != result.base), None):
+            message = f"pull request {other.number} proposes {result.branch} to {other.base}"
+            hint = f"Give --base {shell_word(other.base)}, or use another branch."
+            raise Refused(Rule.BRANCH_HAS_WORK, message, hint)
+        return requests[0] if requests else None
+
+    def _last_closed(self) -> Request | None:
+        closed = self._forge.requests_from(self._result.branch, "closed")
+        return next((each for each in closed if each.base == self._result.base), None)
+
+    def _base_has(self, new: Commit) -> bool:
+        """As a squash or a rebase leaves it, too."""
+        if self._repo.is_ancestor(new.oid, self._base_tip):
+            return True
+        if not is_plain_sync(self._repo, new, self._base_tip):
+            return False
+        commits = (new.parents[0], new.oid, self._base_tip)
+        start, target, now = (locked_commit(self._repo, x, upstream_of(new)) for x in commits)
+        return start != target == now
+
+    def _was_declined(self, closed: Request, new: Commit) -> bool:
+        mark = description.mark_in(closed.body)
+        topic = self._topic(new, upstream_of(new) if synced_name(new.message) else None)
+        is_same = mark.topic == topic if mark else subject(new.message) in closed.title
+        return is_same and not closed.is_merged
+
+    def _topic(self, commit: Commit, places: Places | None) -> str:
+        """A sync is the same proposal for as long as it is to the same commit of upstream's."""
+        return (places and locked_commit(self._repo, commit.oid, places)) or commit.tree
+
+    def _tip_to_be(self, new: Commit, closed: Request | None) -> tuple[Commit, str]:
+        """And a remark for the request, where the remote's branch is left as it is."""
+        repo, result = self._repo, self._result
+        old = repo.commit(result.commit) if result.commit else None
+        if old is None or repo.is_ancestor(old.oid, new.oid) or self._is_merged(old, closed):
+            return new, ""
+        is_same = (old.tree, len(old.parents)) == (new.tree, len(new.parents))
+        if is_same or repo.is_ancestor(new.oid, old.oid):
+            return old, ""
+        if not (work := work_at_stake(repo, old, new, self._base_tip)):
+            return new, ""
+        message = f"{result.branch} on {self._remote.name} has {work}"
+        if not self._open:
+            hint = "Open a pull request for it, or rename or delete it. Then run this again."
+            raise Refused(Rule.BRANCH_HAS_WORK, f"{message}, and no open pull request", hint)
+        hint = "Merge its pull request, or delete the branch. The next run then goes on."
+        result.finding = Rule.BRANCH_HAS_WORK.warning(f"{message}, so it was left alone", hint)
+        places, name = upstream_of(new), synced_name(new.message)
+        if not name or self._topic(old, places) == self._topic(new, places):
+            return old, ""
+        return old, f"A sync to {name} waits, since this branch has {work}. {hint}"
+
+    def _is_merged(self, old: Commit, closed: Request | None) -> bool:
+        if self._repo.is_ancestor(old.oid, self._base_tip):
+            return True
+        return bool(closed and closed.is_merged and self._forge.head_when_merged(closed) == old.oid)
+
+    def _texts(self, tip: Commit, places: Places | None, remark: str = "") -> tuple[str, str]:
+        title, body = (self._open.title, self._open.body) if self._open else ("", "")
+        if synced_name(tip.message):
+            title = description.with_subject(title, subject(tip.message))
+        review = self._review(self._base_tip, tip.oid, remark, description.room_in(body))
+        body = description.with_part(body, Mark(self._key, self._topic(tip, places)), review)
+        return title or subject(tip.message)[:250] or self._result.branch, body
+
+    def _publish(self, title: str, body: str) -> None:
+        result, request = self._result, self._open
+        if request is None:
+            result.request = self._forge.open_request(result.branch, result.base, title, body)
+            result.fate = "opened"
+            return
+        is_current = title == request.title and description.is_same_text(body, request.body)
+        if not is_current:
+            self._forge.edit_request(request, title=title, body=body)
+        result.request = request
+        result.fate = "current" if is_current and not result.is_pushed else "updated"
+
+    def _refresh(self, places: Places) -> None:
+        """An earlier run may have pushed, and then failed to say so."""
+        if self._open and self._result.commit:
+            self._publish(*self._texts(self._repo.commit(self._result.commit), places))
+
+    def _wind_up(self, places: Places) -> Proposed:
+        """There is nothing to sync, so an untouched request that the base has overtaken goes."""
+        repo, result, request = self._repo, self._result, self._open
+        old = repo.commit(result.commit) if result.commit else None
+        is_overtaken = (
+            old
+            and is_plain_sync(repo, old, self._base_tip)
+            and len({locked_commit(repo, x, places) for x in (old.parents[0], self._base_tip)}) > 1
+        )
+        if request and is_overtaken:
+            text = "The base branch was synced in another way.\n"
+            body = description.with_part(request.body, Mark(self._key, SETTLED), text)
+            self._forge.edit_request(request, state="closed", body=body)
+            result.request, result.fate = request, "closed"
+        else:
+            self._refresh(places)
+        result.issue = close_issue(self._forge, self._key)
+        return result
+
+
+def _base_and_presence(remote: Remote, branch: str, typed: str | None) -> tuple[str, bool]:
+    """By default the base is the branch that is checked out, or else the remote's default one."""
+    here = remote.repo.branch()
+    base = remote.repo.branch_named(typed) if typed else here if here != branch else None
+    heads = remote.refs(*(f"refs/heads/{name}" for name in (branch, base) if name))
+    if f"refs/heads/{base}" not in heads:
+        base = None if typed else remote.default_branch()
+    if base is None or base == branch:
+        hint = f"Name another branch that {remote.name} has, with --base."
+        raise BadInput(Rule.BAD_USAGE, f"there is no base to propose {branch} to", hint)
+    return base, f"refs/heads/{branch}" in heads

@@ -1,0 +1,323 @@
+"""`fork propose`, as a daily job runs it: each time in a fresh, shallow clone."""
+
+import itertools
+import time
+
+import pytest
+from forge_standin import TOKEN, GitHub
+from harness import CONFIG, HOSTILE, edited, numbered
+
+from fork.forge.address import address_of, well_known_api
+
+APP, BRANCH = "src/app.py", "fork-sync"
+BOT = "fork-sync@users.noreply.github.com"
+
+
+class Team:
+    def __init__(self, world, serve, monkeypatch):
+        self.world, self._clones = world, itertools.count()
+        self.origin = edited(world, {APP: numbered("app", l10="ours")}).clone(
+            "origin.git", "--bare"
+        )
+        self.forge = GitHub(serve, self.origin)
+        monkeypatch.setenv("FORK_SYNC_TOKEN", TOKEN)
+        world.release({"x": "2"})
+
+    def clone(self, *flags):
+        return self.origin.clone(f"clone{next(self._clones)}", *flags)
+
+    def synced(self, *flags, committer=BOT):
+        repo = self.clone("--depth=1")
+        repo.git("remote", "set-url", "origin", self.forge.url)
+        repo.git("config", "user.email", committer)
+        repo.fork("sync", "latest", "--branch", BRANCH, "--drop-watched", *flags, code=None)
+        return repo
+
+    def bot(self, *flags, code=0):
+        result = self.synced(*flags).ask("propose", BRANCH, code=code)
+        assert TOKEN not in result.text
+        return result
+
+    def person_commits(self, branch, files):
+        repo = self.clone("--branch", branch)
+        commit = repo.commit(files)
+        repo.git("push", "-q")
+        return commit
+
+    def squash_merge(self):
+        repo = self.clone()
+        repo.git("merge", "-q", "--squash", f"origin/{BRANCH}")
+        repo.commit_index()
+        repo.git("push", "-q")
+        self.forge.close(self.forge.requests[-1], merged=True)
+
+    @property
+    def tip(self):
+        return self.origin.git("rev-parse", BRANCH)
+
+
+@pytest.fixture
+def team(world, serve, monkeypatch):
+    return Team(world, serve, monkeypatch)
+
+
+def fate(result, kind="request"):
+    return result.json[kind] and result.json[kind]["outcome"]
+
+
+def test_one_request_is_kept_current(team):
+    for _ in range(3):  # strangers' requests, from branches of the same name
+        team.forge.add("Theirs", user="stranger", head=BRANCH, repo={"id": 2})
+    assert fate(team.bot()) == "opened"
+    request, tip = team.forge.requests[-1], team.tip
+    assert (request["title"], request["base"]["ref"]) == ("Sync with upstream v2.0.0", "main")
+    assert (fate(team.bot()), team.tip, len(team.forge.writes)) == ("current", tip, 1)
+
+    request |= {"title": f"WIP: {request['title']}", "body": f"Mine\r\n{request['body']}\r\nToo"}
+    team.world.release({"x": "3"}, "v3.0.0")
+    assert (fate(team.bot()), len(team.forge.requests)) == ("updated", 4)
+    assert request["title"] == "WIP: Sync with upstream v3.0.0"
+    assert (request["body"][:4], request["body"][-3:]) == ("Mine", "Too")
+    assert ("Aligned with v3.0.0" in request["body"], "v2.0.0" in request["body"]) == (True, False)
+
+    moved = team.person_commits("main", {"fork/more": "x"})
+    assert team.bot().json["pushed"]
+    assert team.origin.git("rev-parse", f"{BRANCH}^") == moved
+
+
+@pytest.mark.parametrize("takes_effect", [False, True])
+@pytest.mark.parametrize(
+    ("method", "end"), [("POST", "git-receive-pack"), ("POST", "/pulls"), ("PATCH", "/1")]
+)
+def test_a_run_that_failed_can_be_repeated(team, method, end, takes_effect):
+    if method == "PATCH":
+        team.bot()
+    team.world.release({"x": "3"}, "v3.0.0")
+    team.forge.faults.append((method, end, (502, {}, {"message": f"no {TOKEN}"}), takes_effect))
+    assert team.bot(code=3).rules() in (["forge-failed"], ["remote-failed"])
+    team.bot()
+    [request] = team.forge.requests
+    assert "Aligned with v3.0.0" in request["body"]
+    team.world.assert_exact(team.origin, "v3.0.0", BRANCH, owned=[APP])
+
+
+def test_a_persons_commit_stays_until_it_is_merged(team):
+    team.bot()
+    work = team.person_commits(BRANCH, {"fork/fix": "x"})
+    team.world.release({"x": "3"}, "v3.0.0")
+    assert (team.bot().rules("warning"), team.tip) == (["branch-has-work"], work)
+    assert all(x in team.forge.requests[0]["body"] for x in ("v3.0.0 waits", "fork/fix"))
+    team.squash_merge()
+    assert fate(team.bot()) == "opened"
+    assert "fork/fix" in team.origin.tree(BRANCH)
+
+
+@pytest.mark.parametrize("is_merged", [False, True])
+def test_a_commit_that_no_request_merged_is_never_replaced(team, is_merged):
+    team.bot()
+    team.squash_merge() if is_merged else team.forge.close(team.forge.requests[0])
+    work = team.person_commits(BRANCH, {"fork/late": "x"})
+    team.world.release({"x": "3"}, "v3.0.0")
+    assert (team.bot(code=1).rules(), team.tip) == (["branch-has-work"], work)
+
+
+def test_an_amended_sync_is_a_persons_work(team):
+    team.bot()
+    repo = team.clone("--branch", BRANCH)
+    repo.write({APP: "amended\n"})
+    repo.git("-c", f"user.email={BOT}", "commit", "-qa", "--amend", "--no-edit")
+    repo.git("push", "-qf")
+    team.world.release({"x": "3"}, "v3.0.0")
+    assert (team.bot().json["pushed"], team.tip) == (False, repo.head)
+
+
+def test_a_drop_that_a_person_gave_the_bot_is_not_undone(team):
+    team.bot("--drop", "x")
+    assert team.bot().rules("warning") == ["branch-has-work"]
+    assert "x" not in team.origin.tree(BRANCH)
+
+
+def test_a_closed_request_stays_closed_until_there_is_news(team):
+    team.bot()
+    team.forge.close(team.forge.requests[0])
+    team.person_commits("main", {"fork/more": "x"})
+    result = team.bot()
+    assert (fate(result), result.json["pushed"]) == ("declined", False)
+    assert fate(team.synced().ask("propose", BRANCH, "--even-if-closed")) == "opened"
+    team.forge.close(team.forge.requests[1])
+    team.world.release({"x": "3"}, "v3.0.0")
+    assert fate(team.bot()) == "opened"
+
+
+def test_a_request_of_the_earlier_workflow_is_taken_over(team):
+    team.bot()
+    team.forge.requests[0]["body"] = "## \u2705 Aligned with v1.5.0\n"
+    assert fate(team.bot()) == "updated"
+    assert "v1.5.0" not in team.forge.requests[0]["body"]
+    team.forge.requests[0]["body"] = ""
+    team.forge.close(team.forge.requests[0])
+    assert fate(team.bot()) == "declined"
+
+
+def test_a_request_that_the_base_has_overtaken_is_closed(team):
+    team.bot()
+    repo = team.clone()
+    repo.fork("sync", "v2.0.0", "--squash")
+    repo.git("push", "-q")
+    assert (fate(team.bot()), fate(team.bot())) == ("closed", None)
+
+
+def conflict(team, tag="v3.0.0"):
+    team.world.release({APP: numbered("app", l10=f"{HOSTILE} {tag}")}, tag)
+
+
+@pytest.mark.parametrize("login", ["bot", None])
+def test_a_refusal_is_one_issue_until_it_is_settled(team, login):
+    team.forge.login = login
+    conflict(team)
+    assert [fate(team.bot(), "issue") for _ in "12"] == ["opened", "current"]
+    [issue] = team.forge.issues
+    assert issue["title"] == "The sync to v3.0.0 is refused (fork-sync)"
+    assert "`fork sync v3.0.0 --branch fork-sync --drop-watched`" in issue["body"]
+    assert ("edit-conflict" in issue["body"], ".git/fork" in issue["body"]) == (True, False)
+    copy = team.forge.add("A stranger's copy", issue["body"], user="stranger")
+    conflict(team, "v4.0.0")
+    assert (fate(team.bot(), "issue"), "v4.0.0" in issue["title"]) == ("updated", True)
+    assert "v4.0.0" not in copy["body"]
+
+    person = team.synced(committer="person@example.org")
+    [folder] = (person.path / ".git/fork/worktrees").iterdir()
+    (folder / APP).write_text("resolved\n")
+    person.git("-C", folder, "add", APP)
+    person.fork("sync", "--continue")
+    result = person.ask("propose", BRANCH)
+    assert (fate(result), fate(result, "issue")) == ("opened", "closed")
+    # The bot meets the conflict again, but has no news; nor does it replace the resolution.
+    assert fate(team.bot(), "issue") is None
+    team.world.release({APP: numbered("app")}, "v5.0.0")
+    assert team.bot().rules("warning") == ["branch-has-work"]
+    assert team.origin.git("show", f"{BRANCH}:{APP}") == "resolved"
+
+
+def test_a_closed_issue_stays_closed_until_there_is_news(team):
+    conflict(team)
+    team.bot()
+    team.forge.close(team.forge.issues[0])
+    assert fate(team.bot(), "issue") == "declined"
+    conflict(team, "v4.0.0")
+    assert fate(team.bot(), "issue") == "opened"
+
+
+def test_without_issues_a_refusal_fails_the_job(team, monkeypatch, tmp_path):
+    team.forge.has_issues = False
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary"))
+    conflict(team)
+    assert team.bot(code=1).rules() == ["sync-refused"]
+    assert "fork sync --continue" in (tmp_path / "summary").read_text()
+
+
+def test_a_fork_that_is_not_aligned_gets_an_issue_too(team):
+    team.person_commits("main", {"stray": "x"})
+    team.bot()
+    assert "undeclared-add" in team.forge.issues[0]["body"]
+
+
+def test_a_long_review_fits_beside_what_people_wrote(team):
+    team.bot()
+    team.forge.requests[0]["body"] += "\n" + "x" * 60_000
+    team.person_commits(BRANCH, {f"stray{n}": "x" for n in range(200)})
+    assert fate(team.bot()) == "updated"
+    assert "Not aligned" in team.forge.requests[0]["body"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "code"),
+    [
+        ((429, {"Retry-After": 0}, {}), 0),
+        ((403, {"Retry-After": 0}, {"message": "secondary rate limit"}), 0),
+        ((403, {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": 1}, {}), 0),
+        ((403, {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": int(time.time()) + 10**5}, {}), 3),
+        ((403, {}, {"message": "Resource not accessible"}), 3),
+        ((307, {"Location": "/api/v3/repos/us/fork/pulls"}, {}), 0),
+        ((201, {}, b"<html>"), 3),
+        ((201, {}, {"number": None}), 3),
+    ],
+)
+def test_what_the_api_may_answer(team, answer, code):
+    team.forge.faults.append(("POST", "/pulls", answer, False))
+    assert team.bot(code=code).rules() == ["forge-failed"] * bool(code)
+    assert len(team.forge.requests) == (not code)
+
+
+def test_the_token_goes_nowhere_else(team, serve, tmp_path):
+    other = GitHub(serve, team.origin)
+    repo = team.synced()
+    (tmp_path / "netrc").write_text("machine 127.0.0.1 login a password b")
+    team.forge.faults.append(("GET", "/pulls", (301, {"Location": other.api + "/user"}, {}), False))
+    env = {"GIT_TRACE": str(tmp_path / "trace"), "NETRC": str(tmp_path / "netrc")}
+    repo.git("config", "credential.helper", f"store --file={tmp_path}/stored")
+    repo.git("config", f"http.{team.forge.site}/.extraheader", "AUTHORIZATION: basic d2Vhaw==")
+    assert [repo.spawn("propose", BRANCH, env=env).code for _ in "12"] == [3, 0]
+    assert (other.calls, (tmp_path / "stored").exists()) == ([], False)
+    assert TOKEN not in (tmp_path / "trace").read_text() + repo.read(".git/config")
+
+
+@pytest.mark.parametrize(
+    ("remote", "api"),
+    [
+        ("https://forge.invalid/us/fork", "https://other.invalid/api/v1"),
+        ("https://forge.invalid/us/fork", "https://forge.invalid@other.invalid"),
+        ("git@forge.invalid:us/fork.git", "http://forge.invalid/api/v1"),
+        ("/srv/us/fork.git", "https://other.invalid"),
+        ("/srv/us/fork.git", None),
+    ],
+)
+def test_an_api_on_another_host_is_refused(team, remote, api):
+    repo = team.synced()
+    repo.git("remote", "set-url", "origin", remote)
+    assert repo.refuses("propose", BRANCH, *["--api", api] * bool(api), code=2).rules() == [
+        "bad-usage"
+    ]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "git@github.com:us/fork.git",
+        "ssh://git@ssh.github.com:443/us/fork.git",
+        "https://GitHub.com/us/fork/",
+    ],
+)
+def test_githubs_addresses(url):
+    address = address_of(url)
+    assert (well_known_api(address), *address[2:]) == ("https://api.github.com", "us", "fork")
+
+
+def test_mistakes_in_the_call(team, monkeypatch):
+    repo = team.synced()
+    assert repo.refuses("propose", "other", code=2).rules() == ["unknown-revision"]
+    for flags in (["--base", "gone"], ["--base", BRANCH], ["--remote", "gone"]):
+        assert repo.refuses("propose", BRANCH, *flags, code=2).rules() == ["bad-usage"]
+    monkeypatch.setenv("FORK_SYNC_TOKEN", "wrong")
+    assert repo.refuses("propose", BRANCH, "--api", team.forge.api, code=3).rules() == [
+        "remote-failed"
+    ]
+    monkeypatch.delenv("FORK_SYNC_TOKEN")
+    assert "is missing" in repo.refuses("propose", BRANCH, code=2).out
+    assert team.forge.items == []
+
+
+def test_a_private_upstream(world, serve, monkeypatch):
+    private = GitHub(serve, world.upstream)
+    command = "probes: {p: {run: 'test -z \"$FORK_UPSTREAM_CREDENTIALS\"'}}\n"
+    repo = world.fork()
+    repo.commit({CONFIG: f"upstream: {{url: '{private.url}'}}\n{command}"})
+    world.release({"x": "x"})
+    for given, code in (
+        (f"http://me:{TOKEN}@127.0.0.1:1", 3),
+        (TOKEN, 2),
+        (f"https://a:b@other.invalid\n{private.site.replace('//', f'//me:{TOKEN}@')}/", 0),
+    ):
+        monkeypatch.setenv("FORK_UPSTREAM_CREDENTIALS", given)
+        assert TOKEN not in repo.fork("sync", "v2.0.0", code=code).text
+    repo.fork("gate", "run")
