@@ -1,7 +1,6 @@
-"""Runs the generated workflows' own shell steps, against a bare remote and a stand-in for gh."""
+"""Runs the generated workflows' own shell steps. `scripts/test-forge` runs them under act."""
 
 import itertools
-import json
 import os
 import re
 import sys
@@ -9,15 +8,16 @@ from pathlib import Path
 
 import pytest
 import yaml
+from forge_standin import TOKEN, GitHub
 from harness import CONFIG, LOCK, ROOT, Result
 
 SOURCE = "git+https://example.org/tool@0123abc"
 TOOLS = Path(sys.executable).parent
+CHECK, SYNC = (f".github/workflows/fork-{name}.yml" for name in ("check", "sync"))
 GH = """#!/bin/sh
-[ "$2" = list ] && { cat "$GH_STATE/number" 2>/dev/null; exit 0; }
-echo "$*" >> "$GH_STATE/calls"
-echo 7 > "$GH_STATE/number"
-while [ $# -gt 0 ]; do [ "$1" = --body-file ] && cp "$2" "$GH_STATE/body"; shift; done
+[ "$2" = list ] && { cat "$RUNNER_TEMP/number" 2>/dev/null; exit 0; }
+echo 7 > "$RUNNER_TEMP/number"
+while [ $# -gt 0 ]; do [ "$1" = --body-file ] && cp "$2" "$RUNNER_TEMP/body"; shift; done
 """
 
 
@@ -29,47 +29,51 @@ def origin(repo):
 
 
 @pytest.fixture
-def job(origin, tmp_path):
-    (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/gh").write_text(GH)
-    (tmp_path / "bin/gh").chmod(0o755)
+def forge(origin, serve):
+    return GitHub(serve, origin)
+
+
+@pytest.fixture
+def job(origin, forge, tmp_path):
+    """`context` has values by the ends of their expressions, with `_` for `.`."""
     runs = itertools.count()
 
-    def run(workflow, branch="main", **context):
-        checkout = origin.clone(f"run{next(runs)}", "--depth=1", "--branch", branch)
-        *first, spec = yaml.safe_load(checkout.read(f".github/workflows/{workflow}.yml"))[
-            "jobs"
-        ].values()
-        if first:
-            output = checkout.path.with_suffix(".output")
-            script = first[0]["steps"][-1]["run"]
-            checkout.spawn("-e", "-c", script, program="bash", env={"GITHUB_OUTPUT": str(output)})
-            context |= json.loads(output.read_text().removeprefix("upstreams="))[
-                context.pop("leg", 0)
-            ]
+    def run(workflow, branch="main", url=None, **context):
+        context = {"token": TOKEN, "FORK_SYNC_TOKEN": TOKEN, "ref_name": "main"} | context
+        context["matrix_base"] = branch
+
+        def value_of(found):
+            names = [each.replace(".", "_") for each in found[1].split(" || ")]
+            return next((v for x in names for k, v in context.items() if x.endswith(k)), "")
+
+        [spec] = yaml.safe_load(origin.git("show", f"{branch}:{workflow}"))["jobs"].values()
+        depth = spec["steps"][0].get("with", {}).get("fetch-depth", 1)
+        checkout = origin.clone(f"run{next(runs)}", f"--depth={depth}", "--branch", branch)
+        checkout.git("remote", "set-url", "origin", url or forge.url)
         runner = {
             "PATH": f"{tmp_path}/bin:{TOOLS}:{os.environ['PATH']}",
-            "GH_STATE": str(tmp_path),
             "RUNNER_TEMP": str(tmp_path),
             "GITHUB_STEP_SUMMARY": str(tmp_path / "summary"),
-            "GITHUB_REPOSITORY": "us/fork",
+            "GITHUB_API_URL": forge.api,
             "GITHUB_REF_NAME": "main",
         }
-        said = ""
-        for step in (
-            step for step in spec["steps"] if "run" in step and step["name"] != "Install fork"
-        ):
-            env = {
-                name: re.sub(r"\$\{\{ \S*\.(\w+) }}", lambda m: context.get(m[1], ""), value)
-                for name, value in (spec["env"] | step.get("env", {})).items()
-            }
-            result = checkout.spawn("-e", "-c", step["run"], program="bash", env=runner | env)
-            said += result.text
-            if result.code:
-                break
-        return Result(result.code, said, "")
+        (tmp_path / "summary").write_text("")
+        code, said = 0, ""
+        for step in spec["steps"]:
+            if "run" in step and step["name"] != "Install fork" and (not code or "if" in step):
+                env = {
+                    name: re.sub(r"\$\{\{ (.*?) }}", value_of, value)
+                    for name, value in (spec["env"] | step.get("env", {})).items()
+                }
+                result = checkout.spawn("-e", "-c", step["run"], program="bash", env=runner | env)
+                code, said = code or result.code, said + result.text
+        return Result(code, said, "")
 
     return run
+
+
+def passes(result):
+    assert result.code == 0, result.text
 
 
 def test_the_workflows_are_declared_and_pass_the_linters(repo, origin):
@@ -95,7 +99,7 @@ def test_the_tool_is_never_installed_by_name(repo, source):
 
 def test_the_check_takes_the_url_from_outside_the_request(world, repo, origin, job, tmp_path):
     base = repo.head
-    assert job("fork-check").code == 0
+    assert job(CHECK).code == 0
     evil = world.upstream.clone("evil", "--no-tags")
     evil.git("reset", "-q", "--hard", "HEAD^")
     commit = evil.commit({"README.md": "backdoor"}, tag="v1.0.0")
@@ -107,64 +111,104 @@ def test_the_check_takes_the_url_from_outside_the_request(world, repo, origin, j
         }
     )
     repo.git("push", "-q", origin.path, "HEAD:refs/heads/request")
-    for context in ({"sha": base}, {"FORK_UPSTREAM_URL": str(world.upstream.path)}):
-        result = job("fork-check", "request", **context)
+    for context in ({"FORK_UPSTREAM_URL": str(world.upstream.path)}, {"base_sha": base}):
+        result = job(CHECK, "request", **context)
         assert (result.code, "title=lock-mismatch" in result.out) == (1, True)
     assert "upstream.url" in (tmp_path / "summary").read_text()
 
 
-def test_both_workflows_on_a_branch(world, repo, origin, job, tmp_path):
+def test_the_review_is_against_what_the_request_was_merged_into(repo, origin, job, tmp_path):
+    lagging = repo.head
+    repo.git("switch", "-qc", "request")
+    head = repo.commit({"fork/one-line": "x\n"})
+    repo.git("switch", "-q", "main")
+    repo.fork("sync", "v2.0.0")
+    repo.git("merge", "-q", "--no-edit", "request")
+    repo.git("push", "-q", origin.path, "HEAD:refs/heads/merged")
+    passes(job(CHECK, "merged", pull_request_base_sha=lagging, head_sha=head))
+    assert "The base stays" in (tmp_path / "summary").read_text()
+    # In a merge queue, and where the checkout is the request's own head.
+    for context in ({"merge_group_base_sha": lagging}, {"pull_request_base_sha": lagging}):
+        passes(job(CHECK, "merged", **context))
+        summary = (tmp_path / "summary").read_text()
+        assert ("The base moves" in summary, "no-merge-base" in summary) == (True, False)
+
+
+def test_the_review_sees_a_pushed_gate_record(repo, origin, job, tmp_path):
+    base = repo.head
+    repo.append(CONFIG, "probes: {boots: {run: 'true'}}\n")
+    repo.fork("gate", "run")
+    repo.git("push", "-q", origin.path, "HEAD:refs/heads/request", "refs/notes/fork-gate")
+    passes(job(CHECK, "request", pull_request_base_sha=base))
+    assert "Gated: 1 of 1" in (tmp_path / "summary").read_text()
+
+
+def test_both_workflows_on_a_branch(world, origin, forge, job):
     work = origin.clone("work")
     work.commit({CONFIG: work.read(CONFIG) + "  branch: main\n"})
     work.git("push", "-q")
     tip = world.upstream.commit({"x": "x"})
-    assert job("fork-sync", FORK_SYNC_TOKEN="token").code == 0
-    assert f"Aligned with main ({tip[:7]})" in (tmp_path / "body").read_text()
+    passes(job(SYNC))
+    assert f"Aligned with main ({tip[:7]})" in forge.requests[0]["body"]
     world.upstream.commit({"x": "y"})
-    result = job("fork-check", "fork-sync", sha=work.head)
-    assert result.code == 0, result.out
+    passes(job(CHECK, "fork-sync", pull_request_base_sha=work.head))
 
 
-def test_the_sync_keeps_one_pull_request(world, origin, job, tmp_path):
-    def sync():
-        result = job("fork-sync", FORK_SYNC_TOKEN="token")
-        assert result.code == 0, result.out
-        return origin.git("rev-parse", "fork-sync"), [
-            call.split()[1] for call in (tmp_path / "calls").read_text().splitlines()
-        ]
-
-    assert "FORK_SYNC_TOKEN is missing" in job("fork-sync").out
-    first = sync()
-    assert (first[1], sync()) == (["create"], first)
-    assert "--repo us/fork" in (tmp_path / "calls").read_text()
-    world.release({"x": "x"}, "v3.0.0")
-    assert sync()[1] == ["create", "edit"]
-    assert "Aligned with v3.0.0" in (tmp_path / "body").read_text()
-    world.assert_exact(
-        origin,
-        "v3.0.0",
-        "fork-sync",
-        owned=[f".github/workflows/fork-{n}.yml" for n in ("check", "sync")],
-    )
-
-    person = origin.clone("person", "--branch", "fork-sync")
-    work = person.commit({"fork/fix": "x"})
-    person.git("push", "-q")
-    world.release({"x": "y"}, "v4.0.0")
-    assert sync()[0] == work
-
-    world.release({"fork/notes.md": "theirs"}, "v5.0.0")
-    refused = job("fork-sync", FORK_SYNC_TOKEN="token")
-    assert (refused.code, "add-shadows-upstream" in refused.out) == (1, True)
+def test_the_sync_takes_inputs_and_keeps_new_workflows_out(world, origin, forge, job):
+    assert "FORK_SYNC_TOKEN is missing" in job(SYNC, FORK_SYNC_TOKEN="").out
+    world.release({".github/workflows/new.yml": "on: push\n", "a": "a", "b": "b"}, "v3.0.0")
+    world.release({"x": "x"}, "v4.0.0")
+    passes(job(SYNC, tag="v3.0.0", drop="a  b", waive="wheel-unfit"))
+    gone = [".github/workflows/new.yml", "a", "b"]
+    world.assert_exact(origin, "v3.0.0", "fork-sync", deleted=gone, owned=[CHECK, SYNC])
+    assert "fork ledger restore .github/workflows/new.yml" in forge.requests[0]["body"]
+    assert job(SYNC, tag="--abort").code == job(SYNC, upstream="other").code == 1
 
 
-def test_each_upstream_gets_a_pull_request_of_its_own(repo, world, origin, job):
+def test_a_refusal_is_an_issue_and_no_red_job(world, forge, job):
+    world.release({"fork/notes.md": "theirs"}, "v3.0.0")
+    passes(job(SYNC))
+    assert "add-shadows-upstream" in forge.issues[0]["body"]
+
+
+def test_each_upstream_and_branch_gets_a_pull_request(repo, world, origin, forge, job):
     take = ("--take", "src/:vendor/", "--base", "v1.0.0")
     repo.fork("-u", "lib", "init", "--upstream", world.upstream.path, *take)
     repo.append("fork/alignment.ledger", "add vendor/** permanent from lib\n")
+    repo.git("push", "-q", origin.path, "main", "main:refs/heads/release/1")
+    passes(job(SYNC))
+    passes(job(SYNC, "release/1", upstream="lib"))
+    assert [(x["head"]["ref"], x["base"]["ref"], x["title"][:8]) for x in forge.requests] == [
+        ("fork-sync", "main", "Sync wit"),
+        ("fork-sync-lib", "main", "Sync lib"),
+        ("fork-sync-lib--release/1", "release/1", "Sync lib"),
+    ]
+    passes(job(CHECK, "fork-sync-lib", pull_request_base_sha=repo.head))
+
+
+def released(path):
+    text = (Path(__file__).parent / "workflows-0.1.0" / Path(path).name).read_text()
+    return text.replace("TOOL_SOURCE_HERE", '"git+https://example.org/tool@old"')
+
+
+def test_the_released_workflows_keep_working(world, repo, origin, job, tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/gh").write_text(GH)
+    (tmp_path / "bin/gh").chmod(0o755)
+    base = repo.commit({path: released(path) for path in (CHECK, SYNC)})
     repo.git("push", "-q", origin.path, "main")
-    for leg, branch in enumerate(["fork-sync", "fork-sync-lib"]):
-        result = job("fork-sync", leg=leg, FORK_SYNC_TOKEN="token")
-        assert result.code == 0, result.text
-        assert ("Sync lib" in origin.git("log", "-1", "--format=%s", branch)) == bool(leg)
-        assert job("fork-check", branch, sha=repo.head).code == 0
+    for tag in ("v3.0.0", "v4.0.0"):
+        world.release({"x": tag}, tag)
+        passes(job(SYNC, url=origin.path.as_uri()))
+        assert f"Aligned with {tag}" in (tmp_path / "body").read_text()
+    passes(job(CHECK, "fork-sync", url=origin.path.as_uri(), base_sha=base))
+
+
+def test_init_updates_the_workflows_that_nobody_edited(repo, origin):
+    current = repo.read(SYNC)
+    edited = released(CHECK).replace("ubuntu-latest", "self-hosted")
+    repo.commit({SYNC: released(SYNC).replace("\n", "\r\n"), CHECK: edited})
+    result = repo.ask("init", "--github", "--tool-source", SOURCE)
+    assert (repo.read(SYNC), repo.read(CHECK)) == (current, edited)
+    assert result.found("warning") == [("workflow-edited", CHECK)]
+    assert repo.ask("init", "--github", "--tool-source", SOURCE + "4").json["written"] == [SYNC]

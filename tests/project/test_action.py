@@ -17,6 +17,7 @@ def test_the_composite_action(repo, tmp_path):
     (tmp_path / "runner/fork").mkdir(parents=True)
     (tmp_path / "runner/fork/bin").symlink_to(TOOLS)
     base = repo.head
+    repo.git("remote", "add", "origin", repo.clone("origin.git", "--bare").path)
     repo.commit({"README.md": "edited"})
     env = {
         "RUNNER_TEMP": str(tmp_path / "runner"),
