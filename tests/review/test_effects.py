@@ -34,7 +34,7 @@ def test_an_unchanged_patch_that_lands_on_a_look_alike(world, by, name, verb):
         lock = f"tag: v2.0.0\ncommit: {commit}\n"
         repo.commit({APP: with_a_look_alike(name), "fork/upstream.lock": lock})
     found = repo.ask("review", "HEAD^").json["patches"][-1]
-    assert (found["name"], found["change"]) in {("fix.patch", verb), ("fix.patch", "moved")}
+    assert (found["name"], found["change"]) == ("fix.patch", verb)
     assert "+    run(escape(text))" in found["effect"]
     assert markdown(repo).startswith("## \u26a0\ufe0f 1 patch may land on other code")
 
