@@ -1,95 +1,25 @@
-"""Times whole commands in turns against baselines, and prints medians, ratios and peak memory."""
+"""The benchmarks of docs/performance.md. Name some, or run them all."""
 
 import argparse
 import os
 import shlex
-import shutil
 import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Callable
 from pathlib import Path
-from statistics import median
-from typing import NamedTuple
 
-from generated_forks import NEW, OLD, build, git
+from generated_forks import NEW, OLD, build, commit, git, one_file, with_files, with_pins
+from racing import TOOLS, Contender, race
 
-TOOLS = Path(sys.executable).parent
 FLOOR = "import floor"
 RECIPE = "hand recipe"
-
-# Runs a console script, and notes the memory of the Python process alone.
-MEASURED = """
-import atexit, resource, runpy, sys
-report, sys.argv = sys.argv[1], sys.argv[2:]
-peak = lambda: str(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
-atexit.register(lambda: open(report, "w").write(peak()))
-runpy.run_path(sys.argv[0], run_name="__main__")
-"""
+SYNC = f"fork sync {NEW}"
+# Every file is then newer than the index, as those of a fresh checkout are.
+MAKE_RACY = "touch -t 200001010000 .git/index"
 
 
-class Contender(NamedTuple):
-    name: str
-    command: str
-    baseline: str = ""
-    before: str = ""  # not timed
-    codes: tuple[int, ...] = (0,)
-
-
-def race(title: str, fork: Path, contenders: list[Contender], runs: int) -> None:
-    start = git(fork, "rev-parse", "HEAD")
-    seconds: dict[str, list[float]] = {each.name: [] for each in contenders}
-    for _ in range(runs + 1):  # the first round warms up
-        for each in contenders:
-            seconds[each.name].append(timed(each, fork, start))
-    medians = {name: median(times[1:]) for name, times in seconds.items()}
-    print(f"\n{title}")
-    for each in contenders:
-        ratio = (
-            f"{medians[each.name] / medians[each.baseline]:5.2f} x {each.baseline}"
-            if each.baseline in medians
-            else ""
-        )
-        print(
-            f"  {each.name:16} {medians[each.name]:7.3f} s  "
-            f"{peak_memory(each, fork, start):>7}  {ratio}",
-            flush=True,
-        )
-
-
-def timed(contender: Contender, fork: Path, start: str) -> float:
-    subprocess.run(contender.before, shell=True, cwd=fork, check=True, capture_output=True)
-    began = time.perf_counter()
-    done = subprocess.run(contender.command, shell=True, cwd=fork, capture_output=True, text=True)
-    elapsed = time.perf_counter() - began
-    if done.returncode not in contender.codes:
-        sys.exit(f"{contender.name} failed:\n{done.stdout}{done.stderr}")
-    restore(fork, start)
-    return elapsed
-
-
-def restore(fork: Path, start: str) -> None:
-    git(fork, "update-ref", "-d", "refs/heads/bench")
-    if git(fork, "rev-parse", "HEAD") != start or (fork / ".git/MERGE_HEAD").exists():
-        git(fork, "checkout", "-q", "-f", "-B", "main", start)
-        # Git reads a file again while it is as new as the index. Whoever came next would pay.
-        time.sleep(1)
-        git(fork, "update-index", "--refresh", "--force-write-index")
-
-
-def peak_memory(contender: Contender, fork: Path, start: str) -> str:
-    if not contender.command.startswith(("fork ", "check-alignment")):
-        return ""
-    with tempfile.NamedTemporaryFile("r") as report:
-        wrapped = (
-            f"{shlex.join([sys.executable, '-I', '-c', MEASURED, report.name])} "
-            f"{TOOLS}/{contender.command}"
-        )
-        timed(contender._replace(command=wrapped), fork, start)
-        return f"{int(report.read()) / (1 << (20 if sys.platform == 'darwin' else 10)):.0f} MB"
-
-
-def sync_and_check(fork: Path, tag: str) -> list[Contender]:
+def sync_and_check(title: str, fork: Path, tag: str, runs: int) -> None:
     subprocess.run(["fork", "sync", tag, "--dry-run"], cwd=fork, check=True, capture_output=True)
     old = (fork / "fork/upstream.lock").read_text().split("commit:")[1].split()[0]
     new = f"refs/fork/tags/{tag}"
@@ -105,48 +35,153 @@ def sync_and_check(fork: Path, tag: str) -> list[Contender]:
         "--pathspec-from-file=.git/bench-D; }"
         " && git commit -qm Sync"
     )
-    return [
-        Contender(RECIPE, recipe),
-        Contender("git merge", f"git merge -q --no-edit {new}", RECIPE, codes=(0, 1)),
-        Contender("sync", f"fork sync {shlex.quote(tag)}", RECIPE),
-        Contender("sync --branch", f"fork sync {shlex.quote(tag)} --branch bench", RECIPE),
-        Contender(FLOOR, f"{sys.executable} -I -c 'import git, click, yaml'"),
-        Contender("git diff-tree", f"git diff-tree -r {old} HEAD", FLOOR),
-        Contender("check", "check-alignment", FLOOR),
-        Contender("--help", "fork --help", FLOOR),
+    contenders = [
+        Contender(RECIPE, fork, recipe),
+        Contender("git merge", fork, f"git merge -q --no-edit {new}", RECIPE, codes=(0, 1)),
+        Contender("sync", fork, f"fork sync {shlex.quote(tag)}", RECIPE),
+        Contender("sync --branch", fork, f"fork sync {shlex.quote(tag)} --branch bench", RECIPE),
     ]
+    race(f"{title}: sync", contenders, runs)
+    contenders = [
+        Contender(FLOOR, fork, f"{sys.executable} -I -c 'import git, click, yaml'"),
+        Contender("check", fork, "check-alignment", FLOOR),
+        Contender("check, racy index", fork, "check-alignment", FLOOR, MAKE_RACY),
+        Contender("--help", fork, "fork --help", FLOOR),
+    ]
+    race(f"{title}: check", contenders, 3 * runs)
 
 
-def series_contenders() -> list[Contender]:
-    ours = Contender("sync", f"fork sync {NEW}", "stg rebase")
-    if not shutil.which("stg"):
-        return [ours]
-    stack = (
-        "stg branch --cleanup --force stack; rm -rf .git/series; cp -r fork/patches .git/series;"
-        f" git checkout -q -B stack refs/fork/tags/{OLD} && stg init && stg import --series "
-        ".git/series/series"
+def sizes(folder: Path, runs: int) -> None:
+    for size in (6000, 60_000, 300_000):
+        with tempfile.TemporaryDirectory(dir=folder) as own:
+            sync_and_check(f"{size:,} files", build(Path(own), size), NEW, runs)
+
+
+def entries(folder: Path, runs: int) -> None:
+    for number in (1000, 10_000):
+        fork = build(_new_folder(folder), 6000, entries=number)
+        contenders = [
+            Contender("check", fork, "check-alignment"),
+            Contender("sync --branch", fork, f"{SYNC} --branch bench"),
+        ]
+        race(f"{number:,} entries, {10 * number:,} fork-owned files", contenders, runs)
+
+
+def patches(folder: Path, runs: int) -> None:
+    fork = build(folder, 6000, patches=100)
+    git(fork, "checkout", "-q", "-b", "stack", f"refs/fork/tags/{OLD}")
+    for name in git(fork, "show", "main:fork/patches/series").split():
+        text = git(fork, "show", f"main:fork/patches/{name}") + "\n"
+        git(fork, "apply", "--index", stdin=text.encode())
+        git(fork, "commit", "-q", "-m", name)
+    git(fork, "checkout", "-q", "main")
+    rebase = f"git rebase -q --onto refs/fork/tags/{NEW} refs/fork/tags/{OLD}"
+    on_the_stack = "git checkout -q --detach stack && sleep 1 && git update-index --refresh"
+    contenders = [
+        Contender("git rebase", fork, rebase, before=on_the_stack),
+        Contender("sync", fork, SYNC, "git rebase"),
+    ]
+    race("100 patches on 6,000 files, half of which need a refresh", contenders, runs)
+
+
+def edits(folder: Path, runs: int) -> None:
+    fork = build(folder, 6000, edits=125)
+    contenders = [
+        Contender("git merge", fork, f"git merge -q --no-edit refs/fork/tags/{NEW}"),
+        Contender("sync", fork, SYNC, "git merge"),
+    ]
+    race("125 edited files of 6,000, all of which upstream changes too", contenders, runs)
+
+
+def tenfold(folder: Path, runs: int) -> None:
+    def both(title: str, small: int, make: Callable[[Path, int], Path], flags: str = "") -> None:
+        forks = {f"{size:,}": make(_new_folder(folder), size) for size in (small, 10 * small)}
+        command, codes = f"{SYNC} {flags or '--branch bench'}", (1,) if flags else (0,)
+        contenders = [Contender(x, forks[x], command, f"{small:,}", codes=codes) for x in forks]
+        race(title, contenders, runs)
+
+    both(
+        "Conflicting patches on one file",
+        6,
+        lambda at, size: one_file(at, size, conflict=True),
+        "--dry-run",
     )
-    return [Contender("stg rebase", f"stg rebase refs/fork/tags/{NEW}", before=stack), ours]
+    both("Hunks in one patch", 1000, lambda at, size: one_file(at, 1, size))
+    both("Pins that retire", 20, lambda at, size: with_pins(one_file(at, 0), size))
+    both("Patches on one file", 100, one_file)
+
+
+def report(folder: Path, runs: int) -> None:
+    command = "fork report --format html -o .git/report.html"
+    contenders = [
+        Contender("on 1,000 files", build(_new_folder(folder), 6000, patches=1000), command),
+        Contender("on one file", one_file(_new_folder(folder), 1000), command),
+    ]
+    race("The HTML report of 1,000 patches", contenders, runs)
+
+
+def generated_clones(folder: Path, runs: int) -> None:
+    fork, upstream = build(folder, 6000), folder / "upstream.git"
+    git(upstream, "config", "uploadpack.allowFilter", "true")
+    first_check("6,000 files on a tag", fork, runs)
+    for number in range(100):
+        tip = git(upstream, "rev-parse", "main")
+        commit(upstream, "refs/heads/main", tip, [("counter", f"{number}\n")])
+    files = {
+        "fork/config.yaml": (fork / "fork/config.yaml").read_text() + "  branch: main\n",
+        "fork/upstream.lock": f"branch: main\ncommit: {git(upstream, 'rev-parse', OLD)}\n",
+    }
+    first_check("6,000 files on a branch, 101 commits behind", with_files(fork, files), runs)
+
+
+def first_check(title: str, fork: Path, runs: int) -> None:
+    """What each pull request pays: the clone has depth 1, and nothing of upstream's."""
+    with tempfile.TemporaryDirectory() as scratch:
+        clone, packs = Path(scratch, "clone"), Path(scratch, "packs")
+        cloning = f"git clone -q --depth=1 {fork.as_uri()} {clone}"
+        checking = f"GIT_TRACE_PACKFILE={packs} check-alignment -C {clone}"
+        contenders = [
+            Contender("git clone", fork, cloning, before=f"rm -rf {clone} {packs}"),
+            Contender("first check", fork, checking, "git clone"),
+        ]
+        race(f"{title}: in a fresh clone", contenders, runs)
+        cloned = sum(x.stat().st_size for x in clone.glob(".git/objects/pack/*.pack"))
+        fetched = packs.stat().st_size if packs.exists() else 0
+        print(f"  it fetched {fetched / 1e3:,.0f} kB; the clone then holds {cloned / 1e3:,.0f} kB")
+
+
+def real_fork(folder: Path, path: Path, tag: str, runs: int) -> None:
+    git(folder, "clone", "-q", str(path), "fork")
+    git(folder / "fork", "checkout", "-q", "-B", "main")
+    first_check(path.name, folder / "fork", runs)
+    sync_and_check(f"{path.name}, to {tag}", folder / "fork", tag, runs)
+
+
+def _new_folder(parent: Path) -> Path:
+    return Path(tempfile.mkdtemp(dir=parent))
+
+
+BENCHMARKS = {
+    "sizes": sizes,
+    "entries": entries,
+    "patches": patches,
+    "edits": edits,
+    "tenfold": tenfold,
+    "report": report,
+    "clones": generated_clones,
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
     parser.add_argument(
-        "--sizes",
-        type=int,
-        nargs="*",
-        default=[6000, 60_000, 300_000],
-        help="files in generated forks",
-    )
-    parser.add_argument(
-        "--entries", type=int, nargs="*", default=[1000, 10_000], help="ledger sizes"
-    )
-    parser.add_argument("--patches", type=int, default=100, help="length of the series; 0 skips it")
-    parser.add_argument(
-        "--clone", nargs=2, metavar=("PATH", "TAG"), help="also time a copy of this adopted fork"
+        "--clone", nargs=2, metavar=("PATH", "TAG"), help="time a copy of this adopted fork"
     )
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
+    if unknown := set(options.names) - BENCHMARKS.keys():
+        parser.error(f"there is no benchmark {min(unknown)}")
     os.environ |= {
         "GIT_CONFIG_GLOBAL": os.devnull,
         "GIT_CONFIG_NOSYSTEM": "1",
@@ -163,34 +198,10 @@ def main() -> None:
     if options.clone:
         with tempfile.TemporaryDirectory() as scratch:
             path, tag = Path(options.clone[0]).resolve(), options.clone[1]
-            git(Path(scratch), "clone", "-q", str(path), "fork")
-            fork = Path(scratch, "fork")
-            git(fork, "checkout", "-q", "-B", "main")
-            race(f"{path.name}, to {tag}", fork, sync_and_check(fork, tag), options.runs)
-    for size in options.sizes:
+            real_fork(Path(scratch), path, tag, options.runs)
+    for name in options.names or ([] if options.clone else BENCHMARKS):
         with tempfile.TemporaryDirectory() as scratch:
-            fork = build(Path(scratch), size)
-            race(f"{size:,} files", fork, sync_and_check(fork, NEW), options.runs)
-    for entries in options.entries:
-        with tempfile.TemporaryDirectory() as scratch:
-            contenders = [
-                Contender("check", "check-alignment"),
-                Contender("sync --branch", f"fork sync {NEW} --branch bench"),
-            ]
-            race(
-                f"{entries:,} entries, {10 * entries:,} fork-owned files",
-                build(Path(scratch), 6000, entries=entries),
-                contenders,
-                options.runs,
-            )
-    if options.patches:
-        with tempfile.TemporaryDirectory() as scratch:
-            race(
-                f"{options.patches} patches, 6,000 files",
-                build(Path(scratch), 6000, patches=options.patches),
-                series_contenders(),
-                options.runs,
-            )
+            BENCHMARKS[name](Path(scratch), options.runs)
 
 
 if __name__ == "__main__":

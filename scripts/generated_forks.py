@@ -39,22 +39,66 @@ def commit(
     git(folder, "fast-import", "--quiet", stdin="".join(stream).encode())
 
 
-def build(folder: Path, size: int, *, entries: int = 0, patches: int = 0) -> Path:
+def patch(path: str, lines: list[str], changed: Iterable[int]) -> str:
+    """It replaces each of these lines, in a hunk of its own."""
+    text = f"Subject: A change\nUntil: permanent\n\n--- a/{path}\n+++ b/{path}\n"
+    hunks = (
+        f"@@ -{at - 2},7 +{at - 2},7 @@\n"
+        + "".join(f" {line}\n" for line in lines[at - 3 : at])
+        + f"-{lines[at]}\n+ours = {at}\n"
+        + "".join(f" {line}\n" for line in lines[at + 1 : at + 4])
+        for at in changed
+    )
+    return text + "".join(hunks)
+
+
+def series(patches: list[str]) -> Files:
+    files: Files = {f"fork/patches/{n:04}.patch": text for n, text in enumerate(patches)}
+    names = "".join(f"{n:04}.patch\n" for n in range(len(patches)))
+    return files | {"fork/patches/series": names} if patches else {}
+
+
+def one_file(folder: Path, patches: int, hunks: int = 1, *, conflict: bool = False) -> Path:
+    """All patches change one file, of ten lines for each hunk, and upstream changes it too."""
+    upstream, fork = folder / "upstream.git", folder / "fork"
+    lines = [f"line_{n} = {n}" for n in range(10 * patches * hunks + 10)]
+    places = range(10, len(lines), 10)
+    # Upstream changes each patched line, or else a line in the context of every other hunk.
+    changed = set(places) if conflict else {at - 2 for at in places[::2]}
+    theirs = [f"theirs = {n}" if n in changed else line for n, line in enumerate(lines)]
+    git(folder, "init", "-q", "--bare", "-b", "main", upstream.name)
+    commit(upstream, f"refs/tags/{OLD}", None, [("big.py", "\n".join(lines) + "\n")])
+    base = git(upstream, "rev-parse", OLD)
+    commit(upstream, f"refs/tags/{NEW}", base, [("big.py", "\n".join(theirs) + "\n")])
+    texts = [patch("big.py", lines, places[n * hunks : (n + 1) * hunks]) for n in range(patches)]
+    return _adopted(fork, upstream, series(texts), ["add fork/**"])
+
+
+def _adopted(fork: Path, upstream: Path, files: Files, ledger: list[str]) -> Path:
+    git(fork.parent, "init", "-q", "-b", "main", fork.name)
+    git(fork, "fetch", "-q", "--no-tags", str(upstream), "refs/tags/*:refs/fork/tags/*")
+    base = git(upstream, "rev-parse", OLD)
+    files["fork/alignment.ledger"] = "".join(f"{entry} permanent benchmark\n" for entry in ledger)
+    files["fork/config.yaml"] = f"upstream:\n  url: {upstream.as_uri()}\n"
+    files["fork/upstream.lock"] = f"tag: {OLD}\ncommit: {base}\n"
+    commit(fork, "refs/heads/main", base, files.items())
+    git(fork, "reset", "-q", "--hard")
+    return fork
+
+
+def build(folder: Path, size: int, *, entries: int = 0, patches: int = 0, edits: int = 0) -> Path:
     """With `entries`, each covers ten fork-owned files. Every other patch needs a refresh."""
     upstream, fork = folder / "upstream.git", folder / "fork"
     git(folder, "init", "-q", "--bare", "-b", "main", upstream.name)
     commit(upstream, f"refs/tags/{OLD}", None, ((path_of(n), source_of(n)) for n in range(size)))
     changed = list(range(0, size, size // CHANGED_FILES))[:CHANGED_FILES]
-    edits = (
+    theirs = (
         (path_of(n), source_of(n, {18 if i % 2 else 2: "theirs = 1"}))
         for i, n in enumerate(changed)
     )
-    commit(upstream, f"refs/tags/{NEW}", git(upstream, "rev-parse", OLD), edits)
+    commit(upstream, f"refs/tags/{NEW}", git(upstream, "rev-parse", OLD), theirs)
     git(upstream, "update-ref", "refs/heads/main", NEW)
 
-    git(folder, "init", "-q", "-b", "main", fork.name)
-    git(fork, "fetch", "-q", "--no-tags", str(upstream), "refs/tags/*:refs/fork/tags/*")
-    base = git(upstream, "rev-parse", OLD)
     deleted = [path_of(2 * n + 1) for n in range(DELETED_BY_FORK)]
     ledger = [
         "add fork/**",
@@ -64,27 +108,10 @@ def build(folder: Path, size: int, *, entries: int = 0, patches: int = 0) -> Pat
     files: Files = dict.fromkeys(deleted)
     files |= {f"fork/notes/{n}.md": f"Note {n}\n" for n in range(100)}
     files |= {f"ours/part{n // 10}/file{n}.py": f"ours = {n}\n" for n in range(10 * entries)}
-    for index, number in enumerate(changed[:patches]):
-        lines = source_of(number).splitlines(keepends=True)
-        hunk = [
-            *(" " + x for x in lines[17:20]),
-            "-" + lines[20],
-            "+ours = 1\n",
-            *(" " + x for x in lines[21:24]),
-        ]
-        header = (
-            f"Subject: Patch {index}\nUntil: permanent\n\n--- a/{path_of(number)}\n+++ "
-            f"b/{path_of(number)}\n"
-        )
-        files[f"fork/patches/{index:04}.patch"] = f"{header}@@ -18,7 +18,7 @@\n{''.join(hunk)}"
-    if patches:
-        files["fork/patches/series"] = "".join(f"{index:04}.patch\n" for index in range(patches))
-    files["fork/alignment.ledger"] = "".join(f"{entry} permanent benchmark\n" for entry in ledger)
-    files["fork/config.yaml"] = f"upstream:\n  url: {upstream}\n"
-    files["fork/upstream.lock"] = f"tag: {OLD}\ncommit: {base}\n"
-    commit(fork, "refs/heads/main", base, files.items())
-    git(fork, "reset", "-q", "--hard")
-    return fork
+    files |= series([patch(path_of(n), source_of(n).splitlines(), [20]) for n in changed[:patches]])
+    files |= {path_of(n): source_of(n, {30: "ours = 1"}) for n in changed[1 : edits + 1]}
+    ledger += [f"edit {path_of(n)}" for n in changed[1 : edits + 1]]
+    return _adopted(fork, upstream, files, ledger)
 
 
 def with_pins(fork: Path, pins: int) -> Path:
