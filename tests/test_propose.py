@@ -5,7 +5,7 @@ import time
 
 import pytest
 from forge_standin import TOKEN, GitHub
-from harness import CONFIG, HOSTILE, edited, numbered
+from harness import CONFIG, HOSTILE, LEDGER, edited, numbered
 
 from fork.forge.address import address_of, well_known_api
 
@@ -134,7 +134,46 @@ def test_an_amended_sync_is_a_persons_work(team):
 def test_a_drop_that_a_person_gave_the_bot_is_not_undone(team):
     team.bot("--drop", "x")
     assert team.bot().rules("warning") == ["branch-has-work"]
+    team.synced(committer="person@example.org").fork("propose", BRANCH)
     assert "x" not in team.origin.tree(BRANCH)
+    assert team.synced().ask("propose", BRANCH, "--insist").json["pushed"]
+
+
+def test_a_request_never_goes_back_to_an_older_release(team):
+    stale = team.synced()
+    team.world.release({"x": "3"}, "v3.0.0")
+    team.bot()
+    tip = team.tip
+    assert stale.ask("propose", BRANCH).rules("warning") == ["branch-has-work"]
+    stale.fork("sync", "latest", "--branch", BRANCH, code=1)
+    assert (stale.ask("propose", BRANCH, code=1).rules(), team.tip) == (["sync-refused"], tip)
+
+
+def test_a_declined_release_does_not_come_back_through_another_request(team):
+    team.world.release({"x": "3"}, "v3.0.0")
+    team.bot()
+    team.forge.close(team.forge.requests[0])
+    by_hand = team.synced()
+    by_hand.git("branch", "-D", BRANCH)
+    by_hand.fork("sync", "v2.0.0", "--branch", BRANCH)
+    by_hand.fork("propose", BRANCH, "--insist")
+    assert (fate(team.bot()), team.forge.requests[1]["title"][-6:]) == ("declined", "v2.0.0")
+    team.person_commits(
+        "main",
+        {
+            "x": "ours",
+            LEDGER: f"add fork/ permanent r\nadd x permanent r\nedit {APP} permanent r\n",
+        },
+    )
+    assert fate(team.bot(), "issue") is None
+
+
+def test_the_bot_replaces_its_own_drop_of_a_watched_file(team):
+    team.world.release({".github/workflows/new.yml": "on: push\n"}, "v3.0.0")
+    team.bot()
+    ledger = team.origin.git("show", f"main:{LEDGER}")
+    team.person_commits("main", {LEDGER: f"{ledger}\nkeep .github/workflows/new.yml permanent r\n"})
+    assert team.bot().json["pushed"]
 
 
 def test_a_closed_request_stays_closed_until_there_is_news(team):
@@ -143,7 +182,7 @@ def test_a_closed_request_stays_closed_until_there_is_news(team):
     team.person_commits("main", {"fork/more": "x"})
     result = team.bot()
     assert (fate(result), result.json["pushed"]) == ("declined", False)
-    assert fate(team.synced().ask("propose", BRANCH, "--even-if-closed")) == "opened"
+    assert fate(team.synced().ask("propose", BRANCH, "--insist")) == "opened"
     team.forge.close(team.forge.requests[1])
     team.world.release({"x": "3"}, "v3.0.0")
     assert fate(team.bot()) == "opened"
@@ -159,12 +198,16 @@ def test_a_request_of_the_earlier_workflow_is_taken_over(team):
     assert fate(team.bot()) == "declined"
 
 
-def test_a_request_that_the_base_has_overtaken_is_closed(team):
-    team.bot()
+@pytest.mark.parametrize(
+    ("flags", "fates"), [([], ("closed", None)), (["--drop", "x"], ("updated", "current"))]
+)
+def test_a_request_that_the_base_has_overtaken(team, flags, fates):
+    team.bot(*flags)
+    team.forge.requests[0]["title"] = "Sync with upstream v1.9.0"
     repo = team.clone()
     repo.fork("sync", "v2.0.0", "--squash")
     repo.git("push", "-q")
-    assert (fate(team.bot()), fate(team.bot())) == ("closed", None)
+    assert (fate(team.bot()), fate(team.bot())) == fates
 
 
 def conflict(team, tag="v3.0.0"):
@@ -220,6 +263,10 @@ def test_a_fork_that_is_not_aligned_gets_an_issue_too(team):
     team.person_commits("main", {"stray": "x"})
     team.bot()
     assert "undeclared-add" in team.forge.issues[0]["body"]
+    team.forge.close(team.forge.issues[0])
+    assert fate(team.bot(), "issue") == "declined"
+    team.world.release({"x": "3"}, "v3.0.0")
+    assert fate(team.bot(), "issue") == "opened"
 
 
 def test_a_long_review_fits_beside_what_people_wrote(team):

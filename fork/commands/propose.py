@@ -13,11 +13,13 @@ from fork.output.report import Report
 @click.option("--base", metavar="NAME", help="The branch to merge into. Default: the current one.")
 @click.option("--remote", metavar="NAME", default="origin", help="Default: origin.")
 @click.option("--api", metavar="URL", help="The forge's API. Default: found from the remote.")
-@click.option("--even-if-closed", is_flag=True, help="Propose what a person has closed before.")
+@click.option(
+    "--insist",
+    is_flag=True,
+    help="Even if a person closed it, or the request has a newer release or a --drop.",
+)
 @common.reporting("text", "json", "github")
-def command(
-    branch: str, base: str | None, remote: str, api: str | None, even_if_closed: bool
-) -> Report:
+def command(branch: str, base: str | None, remote: str, api: str | None, insist: bool) -> Report:
     """Push BRANCH, and open or update its pull request on GitHub, Gitea or Forgejo.
 
     If `sync --branch BRANCH` was refused, it keeps an issue current instead. The token is in
@@ -32,7 +34,7 @@ def command(
     from fork.propose.propose import Proposer, local_state
 
     token, repo = _token(), common.open_repository()
-    local = local_state(repo, branch)
+    local = local_state(repo, branch, insist=insist)
 
     def reviewer(start: str, head: str, remark: str, room: int) -> str:
         report = common.with_addressed_hints(review_all(repo, start, head, upstream_from=start))
@@ -43,7 +45,7 @@ def command(
     forge = Forge(origin, api, token, common.progress().step)
     proposer = Proposer(origin, forge, local.branch, base, reviewer)
     if local.commit:
-        return present_proposed(proposer.propose(local.commit, even_if_closed=even_if_closed))
+        return present_proposed(proposer.propose(local.commit, insist=insist))
     assert local.outcome
     result = proposer.report(local.outcome)
     if result.unreported:

@@ -97,6 +97,7 @@ def command(resume: bool, skip: bool, abort: bool, **given: Any) -> Report:
 
 def _sync_for_a_proposal(session: "Session", chosen: "SyncOptions") -> "SyncResult":
     """Where it makes no commit, it leaves word of why for `fork propose`."""
+    from fork.core.upstream import TAGS
     from fork.output.markdown import render_markdown
     from fork.present.refusal import present_refusal
     from fork.propose.description import digest
@@ -104,7 +105,8 @@ def _sync_for_a_proposal(session: "Session", chosen: "SyncOptions") -> "SyncResu
     from fork.sync import sync
 
     repo, branch = session.repo, chosen.branch or ""
-    outcome = Outcome(repo.resolve(chosen.rev or "HEAD"), session.places.name)
+    tip = repo.ref(f"refs/heads/{branch.removeprefix('refs/heads/')}")
+    outcome = Outcome(repo.resolve(chosen.rev or "HEAD"), session.places.name, tip)
     forget_outcome(repo, branch)
     try:
         result = sync.sync(session, chosen)
@@ -115,8 +117,12 @@ def _sync_for_a_proposal(session: "Session", chosen: "SyncOptions") -> "SyncResu
         target = plan.upgrade.new.commit if plan else ""
         rules = sorted({each.rule for each in report.findings if each.is_error})
         title = f"{report.headline} ({branch})"
-        details = target, digest(target, *rules), title, render_markdown(report, MAX_ISSUE_BYTES)
-        save_outcome(repo, branch, Outcome(outcome.start, outcome.upstream, *details))
+        # Without a plan, the tags that the sync fetched show whether a release is new.
+        releases = [target] if plan else sorted(repo.refs(session.places.refs + TAGS))
+        cause, body = digest(*releases, *rules), render_markdown(report, MAX_ISSUE_BYTES)
+        save_outcome(
+            repo, branch, outcome._replace(target=target, cause=cause, title=title, body=body)
+        )
         raise
     if result.commit is None:
         save_outcome(repo, branch, outcome)

@@ -17,6 +17,8 @@ from fork.model.paths import Change, Changes, Item, decode, encode, sides
 _PLAIN = ("-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
 _EXACT = ("--histogram", "--inter-hunk-context=0")
 _HUNK = re.compile(rb"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
+_BINARY = re.compile("(?m)^Binary files ")
+_NOTABLE_MODE = re.compile(r"(?m)^(?:(?:old|new) mode|new file mode(?! 100644)) \d+\n")
 _OF_COMMITS = ("--stdin", "--root", "-p", "--no-renames", "--full-index", *_PLAIN)
 
 
@@ -43,8 +45,25 @@ def diff_each(
 
 def unified_diffs(repo: Repository, *groups: Changes) -> list[dict[str, str]]:
     """Each path's hunks, or git's header where there are none, as for a mode or a binary."""
-    results = []
-    for changes, output in zip(groups, diff_each(repo, groups, "-p", "--no-renames"), strict=True):
+    found = _unified_diffs(repo, groups)
+    # One NUL makes git call a source file binary, and would hide all else that changed in it.
+    hidden = [
+        {p: changes[p] for p in diffs if _BINARY.search(diffs[p]) and _is_text(repo, changes[p])}
+        for changes, diffs in zip(groups, found, strict=True)
+    ]
+    return [x | y for x, y in zip(found, _unified_diffs(repo, hidden, "--text"), strict=True)]
+
+
+def _is_text(repo: Repository, change: Change) -> bool:
+    starts = (repo.objects.read(item.oid)[:8000] for item in change if item and item.is_file)
+    return all(len(re.findall(rb"[\0-\x08\x0e-\x1a]", x)) <= len(x) / 50 + 1 for x in starts)
+
+
+def _unified_diffs(
+    repo: Repository, groups: Sequence[Changes], *flags: str
+) -> list[dict[str, str]]:
+    results, outputs = [], diff_each(repo, groups, "-p", "--no-renames", *flags)
+    for changes, output in zip(groups, outputs, strict=True):
         by_header: dict[str, str] = {}  # a change of type comes as two diffs under one header
         for diff in ("\n" + decode(output)).split("\ndiff --git ")[1:]:
             header, _, body = diff.partition("\n")
@@ -137,5 +156,6 @@ def _counts(output: bytes) -> dict[str, LineCount]:
 def _hunks(body: str) -> str:
     start = body.find("\n@@ ")
     if start != -1:
-        return body[start + 1 :].rstrip("\n")
+        modes = _NOTABLE_MODE.findall(body, 0, start + 1)
+        return "".join(modes) + body[start + 1 :].rstrip("\n")
     return "\n".join(line for line in body.split("\n") if line and not line.startswith("index "))

@@ -43,8 +43,8 @@ def find_tool_source(given: str | None) -> str:
         raise BadInput(
             Rule.TOOL_SOURCE, "the tool's source must be a URL or a path, not a name", _HINT
         )
-    scheme, _, rest = source.partition("+") if source.startswith("git+") else ("", "", source)
-    return f"{scheme}+{without_credentials(rest)}" if scheme else without_credentials(rest)
+    url = re.sub(rf"^(?:{DISTRIBUTION} ?@ ?)?(?:git\+)?", "", source)
+    return source.removesuffix(url) + without_credentials(url)
 
 
 def workflows(source: str) -> dict[str, bytes]:
@@ -59,7 +59,7 @@ def workflows(source: str) -> dict[str, bytes]:
 def is_as_generated(path: str, content: bytes) -> bool:
     """By this release or an earlier one, for whatever source. Replacing it then loses nothing."""
     text = content.decode(errors="replace").replace("\r\n", "\n")
-    text = re.sub(r'(?m)^( +TOOL_SOURCE: )"[^"\n]*"$', rf"\1{_PLACEHOLDER}", text)
+    text = re.sub(r'(?m)^( +TOOL_SOURCE: )"[^"$\n]*"$', rf"\1{_PLACEHOLDER}", text)
     is_earlier = hashlib.sha256(text.encode()).hexdigest() in _EARLIER_TEMPLATES
     return is_earlier or text == _template(path.rpartition("/")[2])
 

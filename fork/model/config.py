@@ -17,7 +17,7 @@ from fork.model.view_config import read_folder, read_rewrites, read_take
 from fork.model.wording import excerpt
 from fork.model.yaml_nodes import Node
 
-DEFAULT_WATCH = (Pattern(".github/workflows/", "*"),)
+DEFAULT_WATCH = tuple(Pattern(f".{x}/workflows/", "*") for x in ("github", "gitea", "forgejo"))
 REGENERATE_TIMEOUT = 1800.0
 
 MERGE, OVERLAY, EXTERNAL = LAYOUTS = ("merge", "overlay", "external")

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import zlib
 from collections.abc import Iterable
 
 # Controls, line separators, bidirectional overrides, and bytes that are not UTF-8.
@@ -63,7 +64,14 @@ def redact(text: str) -> str:
     """Hides what a URL may carry as credentials: its user part and its query."""
     if "://" not in text:
         return text
-    return _URL_QUERY.sub(r"\1?***", _USER_INFO.sub("***@", text))
+
+    def hidden(found: re.Match[str]) -> str:
+        # In a diff, a short checksum still shows that two queries differ.
+        is_changed_line = found.string[found.string.rfind("\n", 0, found.start()) + 1] in "+-"
+        checksum = zlib.crc32(found[0].encode(errors="replace")) & 0xFFFF
+        return f"{found[1]}?***" + f"{checksum:04x}" * is_changed_line
+
+    return _URL_QUERY.sub(hidden, _USER_INFO.sub("***@", text))
 
 
 def describe_age(days: int | None) -> str:

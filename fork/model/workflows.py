@@ -10,7 +10,10 @@ from fork.model.findings import Rule
 from fork.model.yaml_nodes import MAX_BYTES, Node
 
 _UNREADABLE = ["unknown, since the file cannot be read"]
-_SECRET = re.compile(rb"""\bsecrets(?:\.|\[['"])(\w+)|\bsecrets: *(inherit)|\((secrets)\)""")
+_NAMED_SECRET = r"""secrets\s*(?:\.\s*(\w+)|\[\s*['"](\w+)['"]\s*\])"""
+_SECRET = re.compile(
+    rf"""(?i)\b(?:{_NAMED_SECRET}|secrets\s*(?:[\[)}}]|\.\s*\*|:\s*['"]?inherit))""".encode()
+)
 
 
 class Powers(NamedTuple):
@@ -33,7 +36,8 @@ def describe_triggers(content: bytes) -> list[str]:
 
 
 def powers_of(content: bytes) -> Powers:
-    secrets = sorted({b"".join(found).decode() for found in _SECRET.findall(content)})
+    names = (b"".join(found).decode().upper() for found in _SECRET.findall(content))
+    secrets = sorted({name or "any" for name in names})
     if (document := _parsed(content)) is None:
         return Powers(_UNREADABLE, _UNREADABLE, secrets)
     top = document.named(document.root)

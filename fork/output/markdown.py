@@ -37,7 +37,8 @@ class _Budget(NamedTuple):
 
 def render_markdown(report: Report, limit: int = GITHUB_LIMIT - 1000) -> str:
     """Shows ever less of each list until the whole fits the limit, in bytes."""
-    whole = [(200, limit), (200, 300)] * any(each.has_whole_diffs for each in report.sections)
+    is_whole = any(each.has_whole_diffs for each in report.sections)
+    whole = [(200, limit), (200, 300)] * is_whole
     sizes = (*whole, (200, 80), (50, 30), (20, 10), (10, 0), (3, 0), (0, 0))
     last_resorts = [_Budget(0, 0, most) for most in (200, 50, 10, 1)]
     for budget in (*(_Budget(*each) for each in sizes), *last_resorts):
@@ -69,7 +70,7 @@ def prose(text: str, most: int = MAX_TEXT) -> str:
 
 
 def fenced(text: str, language: str = "diff", most: int | None = None) -> list[str]:
-    lines = [_clean(line.expandtabs(4)) for line in text.split("\n")]
+    lines = [_clean(line.expandtabs(4), MAX_URGENT_TEXT) for line in text.split("\n")]
     if most is not None and len(lines) > most:
         lines = [*lines[:most], f"... and {len(lines) - most:,} more lines"]
     fence = "`" * max(3, _longest_run_of_backticks("\n".join(lines)) + 1)

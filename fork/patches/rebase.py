@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from fork.core.conflicts import Conflict
 from fork.core.settling import Settlement
+from fork.git.merging import Merge
 from fork.git.trees import EditedTree, Tree
 from fork.history.changed_lines import ChangedLines
 from fork.model.errors import Refused
@@ -141,10 +142,14 @@ class Rebase:
         reason = _describe_move(changes, state, edits) or "the code around it changed"
         return RebasedPatch(patch, "refreshed", reason, repeats=repeats), edits
 
+    def merged(self, number: int, state: EditedTree) -> Merge:
+        """One patch, merged onto this state. A file that conflicts holds markers."""
+        return self._picker.pick(self.old_states[number], self._changes[number], state)
+
     def undoing(self, number: int, state: EditedTree) -> Changes:
         """What this state lacks of a patch, as the change that took it away."""
-        outcome, edits = self.carry(number, state)
-        if outcome.conflict:
+        edits, _, conflicts = self.merged(number, state)
+        if conflicts:
             return {path: Change(new, old) for path, (old, new) in self._changes[number].items()}
         return changes_between(state.plus(edits), state, sorted(edits))
 

@@ -8,7 +8,7 @@ from fork.present.gate import present_gate_state
 from fork.review.review import Effects
 
 
-def add_concerns(report: Report, effects: Effects) -> None:
+def add_concerns(report: Report, effects: Effects, findings: list[Finding]) -> None:
     standing, waived = effects.preflight
     waived_rows = [_row(x, f"waived: {waiver}") for waiver, found in waived.items() for x in found]
     waived_rows += [Row(waiver, "see the sync's commit") for waiver in waived if not waived[waiver]]
@@ -26,10 +26,13 @@ def add_concerns(report: Report, effects: Effects) -> None:
 
     has_failed = any(each.rule is Rule.PROBE_FAILED for each in gate_errors)
     astray = sum(each.verb in ("moved", "ambiguous") for each in effects.patches)
+    is_blind = any(each.rule is Rule.BASE_UNREADABLE for each in findings)
     worst_first = [
         (has_failed, "The gate failed", True),
         (standing, f"The preflight found {count(len(standing), 'error')}", True),
         (waived_rows, f"{count(len(waived_rows), 'error was', 'errors were')} waived", False),
+        (effects.is_downgrade, "The base goes back to an older one", False),
+        (is_blind, "There is no readable fork to compare with", False),
         (astray, f"{count(astray, 'patch', 'patches')} may land on other code", False),
         (gate_errors, "The gate has not passed yet", False),
     ]

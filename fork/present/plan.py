@@ -8,6 +8,7 @@ from fork.history.dropped import Dropped
 from fork.ledger.following import EntryUpdate
 from fork.model.pins import normalised
 from fork.model.wording import count, shell_path, short
+from fork.model.workflows import Powers
 from fork.output.report import Report, Row, Section
 from fork.present.check import describe_counts
 from fork.present.schema import (
@@ -22,7 +23,6 @@ from fork.present.schema import (
 )
 from fork.sync.plan import Plan
 from fork.sync.regenerate import Regenerated
-from fork.sync.watched import ChangedWorkflow
 from fork.versions.placeholders import placeholders
 
 MAX_ROWS_IN_MESSAGE = 100
@@ -118,13 +118,14 @@ def add_upstream_changes(report: Report, plan: Plan, *, is_review: bool = False)
     files, history, watched, workflows = plan.upstream
     old, new = plan.upgrade.old.base, plan.upgrade.new
     rows = []
-    for path, triggers, is_deleted in watched:
+    for path, triggers, is_deleted, powers in watched:
         notes = [f"runs on: {'; '.join(triggers)}"] if triggers else []
         letting_in = [f"to let it in: `fork ledger restore {shell_path(path)}`"] * is_deleted
         text = "; ".join(notes + ["deleted by the ledger"] * is_deleted)
-        rows.append(Row(path, text, letting_in if is_review else ()))
+        rights = describe_powers(None, powers._replace(triggers=[])) if powers else []
+        rows.append(Row(path, text, [*rights, *letting_in] if is_review else ()))
     title = "New upstream files under watch (sync's --drop PATH keeps one out)"
-    changed = [Row(each.path, notes=_describe_powers(each)) for each in workflows]
+    changed = [Row(each.path, notes=describe_powers(each.before, each.after)) for each in workflows]
     for heading, listed in (title, rows), ("Upstream changed when or how these run", changed):
         if listed:
             report.sections.append(Section(heading, listed, None if is_review else 40, is_review))
@@ -147,16 +148,13 @@ def add_upstream_changes(report: Report, plan: Plan, *, is_review: bool = False)
     }
 
 
-def _describe_powers(workflow: ChangedWorkflow) -> list[str]:
+def describe_powers(before: Powers | None, after: Powers) -> list[str]:
     notes = []
-    for kind, before, after in zip(_POWERS.split(), workflow.before, workflow.after, strict=True):
-        if before != after:
-            was, now = (
-                ", ".join(f"`{each}`" for each in one if each not in other)
-                for one, other in ((before, after), (after, before))
-            )
-            parts = [f"now {now}"] * bool(now) + [f"no longer {was}"] * bool(was)
-            notes.append(f"{kind}: {'; '.join(parts)}")
+    for kind, old, new in zip(_POWERS.split(), before or ([], [], []), after, strict=True):
+        was = ", ".join(f"`{each}`" for each in old if each not in new)
+        now = ", ".join(f"`{each}`" for each in new if each not in old)
+        parts = [f"now {now}" if before else now] * bool(now) + [f"no longer {was}"] * bool(was)
+        notes += [f"{kind}: {'; '.join(parts)}"] if parts else []
     return notes
 
 
@@ -174,7 +172,7 @@ def _add_dropped(report: Report, dropped: list[Dropped], old: str, new: str) -> 
         Row("not looked into" if kind in (None, "code") else str(kind), count(number, "commit"))
         for kind, number in folded.most_common()
     ]
-    report.add_section(f"Other commits of {old} alone (--format json lists them)", rows)
+    report.add_section(f"Other commits of {old} alone (`--format json` lists them)", rows)
 
 
 def add_carried(report: Report, plan: Plan) -> None:

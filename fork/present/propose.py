@@ -32,7 +32,7 @@ def present_proposed(result: Proposed) -> Report:
     if result.is_pushed:
         report.lines.append(f"Pushed {short(result.commit or '')} to {result.branch}.")
     if result.fate == "declined":
-        report.next_steps.append("to propose the same again: reopen it, or give --even-if-closed")
+        report.next_steps.append("to propose the same again: reopen it, or give --insist")
     report.data = {
         "branch": result.branch,
         "base": result.base,

@@ -8,7 +8,12 @@ from fork.model.wording import count, short
 from fork.output.report import Report, Row, Section
 from fork.present.check import present_check
 from fork.present.concerns import add_concerns
-from fork.present.plan import add_upstream_changes, describe_history, describe_settled
+from fork.present.plan import (
+    add_upstream_changes,
+    describe_history,
+    describe_powers,
+    describe_settled,
+)
 from fork.present.schema import describe_lifetime, entry_json, fields, pin_json, verdict_json
 from fork.review.declarations import EntryChange, PinChange
 from fork.review.edits import EditedFile, EditEffects
@@ -48,14 +53,20 @@ def present_review(review: Review, places: Places, *, strict: bool) -> Report:
         rows.insert(0, _view_row(effects.view))
     if rows:
         title = "Look first: changes to what the proof rests on"
-        report.sections.append(Section(title, rows, None, is_urgent=True))
+        report.sections.append(Section(title, rows, None, is_urgent=True, has_whole_diffs=True))
     report.data["foundations"] = [{"subject": row.subject, "change": row.text} for row in rows]
     report.data |= {"merge_base": review.merge_base, "commit": review.head, "move": None}
     if not isinstance(effects, Effects):
         return report
     report.data["view"] = effects.view and fields(effects.view, "unproved proved changed")
 
-    add_concerns(report, effects)
+    add_concerns(report, effects, review.findings)
+    rows = [
+        Row(path, notes=describe_powers(None, powers)) for path, powers in effects.let_in.items()
+    ]
+    if rows:
+        title = "Workflows of upstream's that the ledger no longer deletes"
+        report.sections.append(Section(title, rows, None, is_urgent=True))
     _add_edits(report, effects.edits)
     _add_entries(report, effects.entries)
     _add_pins(report, effects.pins)
@@ -94,15 +105,18 @@ def _view_row(effect: ViewEffect) -> Row:
     return Row("upstream's files", text, notes, effect.diff)
 
 
-def _some(paths: list[str]) -> str:
-    hidden = len(paths) - MAX_NAMED_PATHS
-    return ", ".join(paths[:MAX_NAMED_PATHS]) + (f" and {hidden:,} more" if hidden > 0 else "")
+def _some(paths: list[str], most: int = MAX_NAMED_PATHS) -> str:
+    hidden = len(paths) - most
+    return ", ".join(paths[:most]) + (f" and {hidden:,} more" if hidden > 0 else "")
 
 
 def _proof_input_rows(inputs: ProofInputs, places: Places) -> Iterator[Row]:
     for name, (old, new) in inputs.settings.items():
         was = f"was `{old}`" if old else "is new"
-        yield Row(name, f"{was}; now `{new}`" if new else f"{was}; now removed")
+        if "`" in f"{old}{new}":  # no quotation could hold it
+            yield Row(name, "changes so", diff=f"-{old or ''}\n+{new or ''}")
+        else:
+            yield Row(name, f"{was}; now `{new}`" if new else f"{was}; now removed")
     if inputs.relocked:
         before, after = inputs.relocked
         moved = f"was commit {short(before.commit)}; now {short(after.commit)}"
@@ -203,17 +217,22 @@ def _add_pins(report: Report, changes: list[PinChange]) -> None:
 
 def _add_patches(report: Report, changes: list[PatchChange]) -> None:
     rows, records = [], []
-    for patch, verb, assessment, effect in changes:
+    for patch, verb, assessment, effect, paths, earlier in changes:
         text = _PATCH_VERBS.get(verb, verb)
-        rows.append(Row(patch.name, f"{text}: {patch.title}", _verdict(assessment), effect))
+        notes = _verdict(assessment)
+        notes += [f"its lifetime was: {describe_lifetime(earlier)}"] if earlier else []
+        notes += [f"in {_some(paths, MAX_FILE_ROWS)}"] if len(paths) > 1 else []
+        rows.append(Row(patch.name, f"{text}: {patch.title}", notes, effect))
         records.append(
             {"name": patch.name, "change": verb, "effect": effect} | verdict_json(assessment)
         )
     astray = [row for row, x in zip(rows, changes, strict=True) if x.verb in ("moved", "ambiguous")]
-    if astray:
-        report.sections.append(Section("Patches that may have moved", astray, None, is_urgent=True))
     others = [row for row in rows if row not in astray]
-    report.add_section("Patches, with the change in their effect", others, MAX_ROWS)
+    sections = [
+        Section("Patches that may have moved", astray, None, is_urgent=True, has_whole_diffs=True),
+        Section("Patches, with the change in their effect", others, MAX_ROWS, has_whole_diffs=True),
+    ]
+    report.sections += [each for each in sections if each.rows]
     report.data["patches"] = records
 
 

@@ -15,7 +15,9 @@ _PART = re.compile(
 )
 # The workflow of release 0.1.0 wrote the whole body, and no marks.
 _UNMARKED_REVIEW = re.compile(r"## [\u2705\u274c\u2753] (?:Aligned|Not aligned|The fork cannot)")
-_SYNC_TITLE = re.compile(r"Sync (?:\S+ )?with upstream \S+(?: \(\w+\))?")
+_OWN_TITLE = re.compile(
+    r"Sync (?:\S+ )?with upstream \S+(?: \(\w+\))?|The sync to \S+ is refused \(\S+\)"
+)
 
 SETTLED = "settled"  # the topic of what the tool closed itself
 
@@ -47,7 +49,7 @@ def with_part(body: str, mark: Mark, text: str) -> str:
 
 def with_subject(title: str, subject: str) -> str:
     """A person's prefix stays, and so does a title that is wholly theirs."""
-    return _SYNC_TITLE.sub(lambda _: subject, title, count=1)
+    return _OWN_TITLE.sub(lambda _: subject, title, count=1)
 
 
 def is_same_text(one: str, other: str) -> bool:

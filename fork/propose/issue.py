@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from fork.forge.forge import Forge, Issue, NoIssues
-from fork.propose.description import SETTLED, Mark, is_same_text, mark_in, with_part
+from fork.propose.description import SETTLED, Mark, is_same_text, mark_in, with_part, with_subject
 from fork.propose.outcomes import Outcome
 
 # declined: a person closed it, and there is no news.
@@ -28,7 +28,7 @@ def report_refusal(forge: Forge, key: str, refusal: Outcome) -> IssueKept:
     body = with_part(issue.body, mark, refusal.body)
     if is_same_text(body, issue.body):
         return IssueKept(issue, "current")
-    forge.edit_issue(issue, title=refusal.title, body=body)
+    forge.edit_issue(issue, title=with_subject(issue.title, refusal.title), body=body)
     return IssueKept(issue, "updated")
 
 

@@ -15,6 +15,7 @@ from fork.model.paths import encode
 class Outcome(NamedTuple):
     start: str  # the commit that the sync began from
     upstream: str  # its name
+    tip: str | None  # of the branch, if an earlier sync had made it
     target: str = ""  # the commit of upstream's, if the sync got that far
     cause: str = ""  # of a refusal: the same for as long as there is no news
     title: str = ""

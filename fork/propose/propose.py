@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from fork.core.interruption import synced_name
@@ -9,7 +10,7 @@ from fork.forge.forge import Forge, NoIssues, Request
 from fork.git.remote import Remote
 from fork.git.repository import Commit, Repository
 from fork.history.messages import subject
-from fork.model.errors import BadInput, Refused
+from fork.model.errors import BadInput, CannotTell, Refused
 from fork.model.findings import Finding, Rule
 from fork.model.paths import Places
 from fork.model.wording import excerpt, shell_word
@@ -17,7 +18,14 @@ from fork.propose import description
 from fork.propose.description import SETTLED, Mark, digest
 from fork.propose.issue import Fate, IssueKept, close_issue, report_refusal
 from fork.propose.outcomes import Outcome, load_outcome
-from fork.propose.replacing import is_plain_sync, locked_commit, upstream_of, work_at_stake
+from fork.propose.replacing import (
+    is_older,
+    is_plain_sync,
+    is_the_bots_own,
+    locked_commit,
+    upstream_of,
+    work_at_stake,
+)
 
 # The review as Markdown: of a base and a head, under a remark, in so many bytes.
 Reviewer = Callable[[str, str, str, int], str]
@@ -36,6 +44,12 @@ class Proposed:
     finding: Finding | None = None
 
 
+class _Draft(NamedTuple):
+    tip: Commit
+    mark: Mark
+    review: str
+
+
 class Local(NamedTuple):
     """A branch here, or else what the sync that was to make it came to."""
 
@@ -44,12 +58,18 @@ class Local(NamedTuple):
     outcome: Outcome | None
 
 
-def local_state(repo: Repository, typed: str) -> Local:
+def local_state(repo: Repository, typed: str, *, insist: bool) -> Local:
     branch = repo.branch_named(typed)
-    if tip := repo.ref(f"refs/heads/{branch}"):
+    tip, outcome = repo.ref(f"refs/heads/{branch}"), load_outcome(repo, branch)
+    if outcome and outcome.tip == tip and not (tip and insist):
+        if tip and outcome.cause:
+            message = f"the last sync for {branch} was refused, so it still holds older work"
+            hint = "Rename or delete that branch, and sync again. To propose it as it is: --insist"
+            raise Refused(Rule.SYNC_REFUSED, message, hint)
+        if not tip or repo.is_ancestor(tip, outcome.start):
+            return Local(branch, None, outcome)
+    if tip:
         return Local(branch, repo.commit(tip), None)
-    if outcome := load_outcome(repo, branch):
-        return Local(branch, None, outcome)
     hint = f"Make it with `fork sync latest --branch {shell_word(branch)}`."
     raise BadInput(Rule.UNKNOWN_REVISION, f"there is no branch {excerpt(branch)} here", hint)
 
@@ -65,22 +85,24 @@ class Proposer:
         self._result = Proposed(branch, base, tips.get("branch"))
         self._open = self._open_request()
 
-    def propose(self, new: Commit, *, even_if_closed: bool) -> Proposed:
+    def propose(self, new: Commit, *, insist: bool) -> Proposed:
         result, places = self._result, upstream_of(new)
         if self._base_has(new):
             return self._wind_up(places)
-        closed = None if self._open else self._last_closed()
-        if closed and not even_if_closed and self._was_declined(closed, new):
-            result.request, result.fate = closed, "declined"
+        topic = self._topic(new, places if synced_name(new.message) else None)
+        if not insist and (declined := self._declined(topic, subject(new.message))):
+            self._refresh(places)
+            result.request, result.fate = declined, "declined"
+            result.issue = close_issue(self._forge, self._key)
             return result
-        tip, remark = self._tip_to_be(new, closed)
+        tip, remark = self._tip_to_be(new, insist=insist)
         # Before the push, so that a fork which cannot be reviewed leaves the remote as it was.
-        title, body = self._texts(tip, places if synced_name(new.message) else None, remark)
+        draft = self._draft(tip, places if synced_name(new.message) else None, remark)
         if tip.oid != result.commit:
             self._remote.push(tip.oid, result.branch, result.commit)
             result.commit, result.is_pushed = tip.oid, True
-        self._publish(title, body)
-        result.issue = None if remark else close_issue(self._forge, self._key)
+        self._publish(draft)
+        result.issue = close_issue(self._forge, self._key)
         return result
 
     def report(self, outcome: Outcome) -> Proposed:
@@ -94,7 +116,7 @@ class Proposer:
         # Someone may have got past the refusal since, by hand or with a waiver.
         tips = [self._base_tip, *([result.commit] if self._open and result.commit else [])]
         was, *now = (locked_commit(self._repo, each, places) for each in (outcome.start, *tips))
-        if outcome.target != was and outcome.target in now:
+        if (outcome.target != was and outcome.target in now) or self._declined(outcome.target):
             result.issue = close_issue(self._forge, self._key)
             return result
         try:
@@ -114,6 +136,7 @@ class Proposer:
             raise Refused(Rule.BRANCH_HAS_WORK, message, hint)
         return requests[0] if requests else None
 
+    @cached_property
     def _last_closed(self) -> Request | None:
         closed = self._forge.requests_from(self._result.branch, "closed")
         return next((each for each in closed if each.base == self._result.base), None)
@@ -128,57 +151,72 @@ class Proposer:
         start, target, now = (locked_commit(self._repo, x, upstream_of(new)) for x in commits)
         return start != target == now
 
-    def _was_declined(self, closed: Request, new: Commit) -> bool:
+    def _declined(self, topic: str, title: str = "") -> Request | None:
+        """The request for this very thing, if a person closed it and none is open for it."""
+        if self._open and (mark := description.mark_in(self._open.body)) and mark.topic == topic:
+            return None
+        if (closed := self._last_closed) is None or closed.is_merged:
+            return None
         mark = description.mark_in(closed.body)
-        topic = self._topic(new, upstream_of(new) if synced_name(new.message) else None)
-        is_same = mark.topic == topic if mark else subject(new.message) in closed.title
-        return is_same and not closed.is_merged
+        is_same = mark.topic == topic if mark else title and closed.title.endswith(title)
+        return closed if is_same else None
 
     def _topic(self, commit: Commit, places: Places | None) -> str:
         """A sync is the same proposal for as long as it is to the same commit of upstream's."""
         return (places and locked_commit(self._repo, commit.oid, places)) or commit.tree
 
-    def _tip_to_be(self, new: Commit, closed: Request | None) -> tuple[Commit, str]:
+    def _tip_to_be(self, new: Commit, *, insist: bool) -> tuple[Commit, str]:
         """And a remark for the request, where the remote's branch is left as it is."""
         repo, result = self._repo, self._result
         old = repo.commit(result.commit) if result.commit else None
-        if old is None or repo.is_ancestor(old.oid, new.oid) or self._is_merged(old, closed):
+        if old is None or repo.is_ancestor(old.oid, new.oid) or self._is_merged(old):
             return new, ""
         is_same = (old.tree, len(old.parents)) == (new.tree, len(new.parents))
         if is_same or repo.is_ancestor(new.oid, old.oid):
             return old, ""
-        if not (work := work_at_stake(repo, old, new, self._base_tip)):
+        if not (work := work_at_stake(repo, old, new, self._base_tip, insist=insist)):
             return new, ""
         message = f"{result.branch} on {self._remote.name} has {work}"
         if not self._open:
             hint = "Open a pull request for it, or rename or delete it. Then run this again."
             raise Refused(Rule.BRANCH_HAS_WORK, f"{message}, and no open pull request", hint)
-        hint = "Merge its pull request, or delete the branch. The next run then goes on."
+        hint = "Merge its pull request. Or delete the branch, and propose again with --insist."
         result.finding = Rule.BRANCH_HAS_WORK.warning(f"{message}, so it was left alone", hint)
         places, name = upstream_of(new), synced_name(new.message)
-        if not name or self._topic(old, places) == self._topic(new, places):
+        if (
+            not name
+            or self._topic(old, places) == self._topic(new, places)
+            or is_older(repo, new, old)
+        ):
             return old, ""
         return old, f"A sync to {name} waits, since this branch has {work}. {hint}"
 
-    def _is_merged(self, old: Commit, closed: Request | None) -> bool:
+    def _is_merged(self, old: Commit) -> bool:
         if self._repo.is_ancestor(old.oid, self._base_tip):
             return True
+        closed = self._last_closed
         return bool(closed and closed.is_merged and self._forge.head_when_merged(closed) == old.oid)
 
-    def _texts(self, tip: Commit, places: Places | None, remark: str = "") -> tuple[str, str]:
-        title, body = (self._open.title, self._open.body) if self._open else ("", "")
-        if synced_name(tip.message):
-            title = description.with_subject(title, subject(tip.message))
-        review = self._review(self._base_tip, tip.oid, remark, description.room_in(body))
-        body = description.with_part(body, Mark(self._key, self._topic(tip, places)), review)
-        return title or subject(tip.message)[:250] or self._result.branch, body
+    def _draft(self, tip: Commit, places: Places | None, remark: str = "") -> _Draft:
+        room = description.room_in(self._open.body if self._open else "")
+        review = self._review(self._base_tip, tip.oid, remark, room)
+        return _Draft(tip, Mark(self._key, self._topic(tip, places)), review)
 
-    def _publish(self, title: str, body: str) -> None:
-        result, request = self._result, self._open
+    def _publish(self, draft: _Draft) -> None:
+        # Again, since someone may have written in it while the review and the push took their time.
+        result, request = self._result, self._open and self._open_request()
+        if self._open and request is None:
+            message = f"pull request {self._open.number} was closed just now"
+            raise CannotTell(Rule.FORGE_FAILED, message, "Run this again.")
+        own_title = subject(draft.tip.message)[:250] or result.branch
+        body = description.with_part(request.body if request else "", draft.mark, draft.review)
         if request is None:
-            result.request = self._forge.open_request(result.branch, result.base, title, body)
+            result.request = self._forge.open_request(result.branch, result.base, own_title, body)
             result.fate = "opened"
             return
+        title = request.title
+        if synced_name(draft.tip.message):
+            title = description.with_subject(title, own_title)
         is_current = title == request.title and description.is_same_text(body, request.body)
         if not is_current:
             self._forge.edit_request(request, title=title, body=body)
@@ -188,7 +226,7 @@ class Proposer:
     def _refresh(self, places: Places) -> None:
         """An earlier run may have pushed, and then failed to say so."""
         if self._open and self._result.commit:
-            self._publish(*self._texts(self._repo.commit(self._result.commit), places))
+            self._publish(self._draft(self._repo.commit(self._result.commit), places))
 
     def _wind_up(self, places: Places) -> Proposed:
         """There is nothing to sync, so an untouched request that the base has overtaken goes."""
@@ -196,7 +234,7 @@ class Proposer:
         old = repo.commit(result.commit) if result.commit else None
         is_overtaken = (
             old
-            and is_plain_sync(repo, old, self._base_tip)
+            and is_the_bots_own(repo, old, self._base_tip)
             and len({locked_commit(repo, x, places) for x in (old.parents[0], self._base_tip)}) > 1
         )
         if request and is_overtaken:

@@ -5,10 +5,13 @@ from fork.core.interruption import synced_name, trailer
 from fork.git.log import committer_address
 from fork.git.repository import Commit, Repository
 from fork.git.trees import Tree
+from fork.ledger.sync import NOT_YET_READ
 from fork.model.errors import BadInput
 from fork.model.ledger import DEL, MAX_BYTES, parse_ledger
 from fork.model.paths import Places
 from fork.model.patterns import Pattern
+from fork.model.releases import is_leap
+from fork.model.tag_names import read_tag
 
 BOT_ADDRESS = "fork-sync@users.noreply.github.com"  # as the generated workflow commits
 
@@ -25,18 +28,32 @@ def is_plain_sync(repo: Repository, commit: Commit, base_tip: str) -> bool:
     )
 
 
-def work_at_stake(repo: Repository, old: Commit, new: Commit, base_tip: str) -> str | None:
+def is_the_bots_own(repo: Repository, commit: Commit, base_tip: str) -> bool:
+    """No person had a hand in it."""
+    return (
+        is_plain_sync(repo, commit, base_tip)
+        and committer_address(repo, commit.oid) == BOT_ADDRESS
+        and not _dropped_on_request(repo, commit)
+    )
+
+
+def work_at_stake(
+    repo: Repository, old: Commit, new: Commit, base_tip: str, *, insist: bool
+) -> str | None:
     """What the branch has that `new` would lose, as words that follow "it has"."""
     if not is_plain_sync(repo, old, base_tip):
-        return "commits by people"
+        return "commits that are not the bot's, or that the base branch lacks"
     if not synced_name(new.message) or upstream_of(old) != upstream_of(new):
         return "another sync"
-    theirs, ours = committer_address(repo, old.oid), committer_address(repo, new.oid)
-    if theirs not in (ours, BOT_ADDRESS):  # it may hold their resolutions and decisions
-        return "a sync that someone else made"
-    if ours == BOT_ADDRESS and (path := _let_in_again(repo, old, new)):
-        return f"a sync that drops {path}"
-    return None
+    if committer_address(repo, old.oid) not in (committer_address(repo, new.oid), BOT_ADDRESS):
+        return "a sync that someone else made"  # it may hold their resolutions and decisions
+    if insist:
+        return None
+    if is_older(repo, new, old):
+        return f"a sync to the newer {synced_name(old.message)}"
+    dropped = _dropped_on_request(repo, old)
+    then, now = (set(Tree.of(repo, each.oid).matching(dropped)) for each in (old, new))
+    return f"a sync that drops {min(now - then)}" if now - then else None
 
 
 def upstream_of(commit: Commit) -> Places:
@@ -50,14 +67,22 @@ def locked_commit(repo: Repository, commit: str, places: Places) -> str | None:
         return None
 
 
-def _let_in_again(repo: Repository, old: Commit, new: Commit) -> str | None:
+def is_older(repo: Repository, one: Commit, other: Commit) -> bool:
+    ours, theirs = (read_tag(trailer(x.message, "Upstream-Tag") or "") for x in (one, other))
+    is_one_scheme = ours and theirs and not (is_leap(ours, theirs) or is_leap(theirs, ours))
+    if ours and theirs and is_one_scheme and ours.prefix == theirs.prefix:
+        return ours.version < theirs.version
+    first, second = (trailer(x.message, "Upstream-Commit") or "" for x in (one, other))
+    return first != second and repo.is_ancestor(first, second)
+
+
+def _dropped_on_request(repo: Repository, sync: Commit) -> set[Pattern]:
     """A scheduled run knows nothing of the `--drop` that a person gave to an earlier one."""
-    places = upstream_of(old)
+    places = upstream_of(sync)
 
     def deleted_at(commit: str) -> set[Pattern]:
         content = Tree.of(repo, commit).read(places.ledger, MAX_BYTES) or b""
-        return {x.pattern for x in parse_ledger(content, places).entries if x.kind == DEL}
+        entries = parse_ledger(content, places).entries
+        return {x.pattern for x in entries if x.kind == DEL and x.rationale != NOT_YET_READ}
 
-    dropped = deleted_at(old.oid) - deleted_at(old.parents[0])
-    then, now = (set(Tree.of(repo, each.oid).matching(dropped)) for each in (old, new))
-    return min(now - then, default=None)
+    return deleted_at(sync.oid) - deleted_at(sync.parents[0])

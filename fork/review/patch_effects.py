@@ -12,7 +12,7 @@ from fork.core.fork import Fork
 from fork.criteria.judge import Judge
 from fork.git.diffs import labelled_diffs
 from fork.git.trees import EditedTree
-from fork.model.criteria import Assessment
+from fork.model.criteria import Assessment, Lifetime
 from fork.model.errors import ForkError
 from fork.model.patch import Patch
 from fork.model.paths import Changes
@@ -31,6 +31,8 @@ class PatchChange(NamedTuple):
     verb: Verb
     assessment: Assessment
     effect: str  # the change in what it does, as a diff
+    paths: list[str]  # of that
+    earlier: Lifetime | None  # its lifetime, if that was another
 
 
 class _Effect(NamedTuple):
@@ -42,12 +44,20 @@ class _Effect(NamedTuple):
 def patch_changes(before: Fork | None, after: Fork, judge: Judge) -> list[PatchChange]:
     old, new = series_of(before) if before else None, series_of(after)
     criteria = (old.criteria if old else {}) | new.criteria
+    earlier = {name: x for name, x in old.criteria.items() if x != criteria[name]} if old else {}
     effects = list(_effects(before, after, old.patches if old else [], new.patches))
     judge.prepare(criteria[each.patch.name] for each in effects)
     diffs = labelled_diffs(after.repo, *(each.changes for each in effects))
     return [
-        PatchChange(patch, verb, judge.judge(criteria[patch.name]), diff)
-        for (patch, verb, _), diff in zip(effects, diffs, strict=True)
+        PatchChange(
+            patch,
+            verb,
+            judge.judge(criteria[patch.name]),
+            diff,
+            list(changes),
+            earlier.get(patch.name),
+        )
+        for (patch, verb, changes), diff in zip(effects, diffs, strict=True)
     ]
 
 
@@ -64,6 +74,8 @@ def _effects(
         rebase = Rebase(old, before.view, after.view) if before else None
     applier.flush()
     position = {patch.name: number for number, patch in enumerate(old)}
+    common = set(map(_reading, old)) & set(map(_reading, new))
+    disturbed = {path for x in (*old, *new) if _reading(x) not in common for path in x.paths}
     for step, patch in enumerate(new):
         number = position.pop(patch.name, None)
         is_same_file = number is not None and _reading(old[number]) == _reading(patch)
@@ -72,7 +84,8 @@ def _effects(
             yield from _carried(rebase, number, patch, states[step], states[step + 1])
         elif states:
             whole = changes_between(states[step], states[step + 1], patch.paths)
-            yield _Effect(patch, "ambiguous" if is_same_file else verb, whole)
+            if not (is_same_file and is_same_view and disturbed.isdisjoint(patch.paths)):
+                yield _Effect(patch, "ambiguous" if is_same_file else verb, whole)
         elif not is_same_file:
             yield _Effect(patch, verb, {})
     for number in position.values():
@@ -89,14 +102,13 @@ def _carried(
     then = rebase.old_states[number]
     if is_same_file and then.at(patch.paths) == start.at(patch.paths):
         return
-    # Where the old form conflicts, it gives no edits, and the whole new effect shows.
-    carried, edits = rebase.carry(number, start)
+    edits, _, conflicts = rebase.merged(number, start)
     beyond = changes_between(start.plus(edits), end, sorted({*edits, *patch.paths}))
     whole = changes_between(start, end, patch.paths)
     if beyond and not is_same_file:
         yield _Effect(patch, "changed", beyond)
     elif beyond:
-        yield _Effect(patch, "ambiguous" if carried.conflict else "moved", beyond)
+        yield _Effect(patch, "ambiguous" if conflicts else "moved", beyond)
     elif _has_new_look_alike(rebase.applier, patch, then, start):
         yield _Effect(patch, "ambiguous", whole)
     elif not is_same_file:

@@ -19,12 +19,16 @@ _CI_FILES = [
     for text in (
         ".github/workflows/*",
         ".github/actions/**",
+        ".gitea/workflows/*",
+        ".forgejo/workflows/*",
         ".gitlab-ci.yml",
         ".pre-commit-config.yaml",
     )
 ]
 _OF_THE_VIEW = ("upstream.take", "upstream.rewrite", "layout")
-_RUNS_THE_TOOL = re.compile(rb"check-alignment|\bfork\b[^\n]{0,80}\b(?:check|review|sync|gate)\b")
+_RUNS_THE_TOOL = re.compile(
+    rb"check-alignment|\bfork\b[^\n]{0,80}\b(?:check|review|sync|gate|propose)\b"
+)
 
 
 class ProofInputs(NamedTuple):
@@ -92,6 +96,7 @@ def _weighty_settings(config: Config) -> dict[str, str]:
         if config.watch == DEFAULT_WATCH * (not config.is_external)
         else f"[{', '.join(map(str, config.watch))}]",
         "audit": ", ".join(path for audit in config.release.audits for path in audit.files),
+        "audit.against": ", ".join(str(x) for each in config.release.audits for x in each.against),
         "targets": "; ".join(" ".join(target) for target in config.release.targets),
         "wheels": "; ".join(f"{w.requirement} {w.index_url}" for w in config.release.wheels),
     }
@@ -100,6 +105,7 @@ def _weighty_settings(config: Config) -> dict[str, str]:
         settings[f"versions.{value.name}"] = "; ".join(
             f"{x.match} in {x.file}" for x in value.sites
         )
+        settings[f"versions.{value.name}.ignore"] = ", ".join(map(str, value.ignore))
     for number, rewrite in enumerate(config.rewrites, 1):
         settings[f"upstream.rewrite.{number}"] = str(rewrite)
     for number, rule in enumerate(config.regenerate, 1):
@@ -108,6 +114,10 @@ def _weighty_settings(config: Config) -> dict[str, str]:
     for probe in config.gate.probes:
         settings[f"probes.{probe.name}.run"] = probe.run
         settings[f"probes.{probe.name}.evidence"] = probe.evidence or ""
+        settings[f"probes.{probe.name}.gating"] = "" if probe.is_gating else "false"
+        settings[f"probes.{probe.name}.env"] = " ".join(map("=".join, probe.env))
+        tolerances = (f"{each.metric} {each}" for each in probe.tolerances)
+        settings[f"probes.{probe.name}.metrics"] = ", ".join(tolerances)
     return {name: value for name, value in settings.items() if value}
 
 

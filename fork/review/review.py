@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from fork.check.check import Checked, check
 from fork.core.bases import BaseOptions, open_fork
+from fork.core.downgrade import is_downgrade
 from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree
 from fork.core.upgrade import Upgrade
@@ -18,6 +19,7 @@ from fork.model.findings import Finding, Rule
 from fork.model.lock import Base
 from fork.model.paths import Places
 from fork.model.wording import short
+from fork.model.workflows import Powers
 from fork.patches.check import series_of
 from fork.review.declarations import (
     EntryChange,
@@ -36,6 +38,7 @@ from fork.review.view_effects import ViewEffect, view_effect
 from fork.review.waivers import PreflightErrors, preflight_errors
 from fork.sync.plan import Plan, Stage, SyncOptions, plan_sync
 from fork.sync.preflight import Preflight, run_preflight
+from fork.sync.watched import workflows_let_in
 
 
 class Effects(NamedTuple):
@@ -50,6 +53,8 @@ class Effects(NamedTuple):
     plan: Plan | None  # if the base moves
     gate: GateState | None
     preflight: PreflightErrors
+    let_in: dict[str, Powers]  # upstream's workflows that the ledger deleted before
+    is_downgrade: bool
 
 
 class Review(NamedTuple):
@@ -101,8 +106,16 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
         plan,
         verify(after, None) if after.config.gate.probes else None,
         preflight_errors(after, start, preflight.demoted),
+        workflows_let_in(before, after) if before else {},
+        is_downgrade=bool(before and plan and _goes_back(before, after)),
     )
     return Review(start, head, inputs, effects, [*findings, *placeholder_rationales(after)])
+
+
+def _goes_back(before: Fork, after: Fork) -> bool:
+    with suppress(ForkError):  # the summary says that history is missing
+        return is_downgrade(after.upstream, before.base, after.base)
+    return False
 
 
 def _promises(fork: Fork) -> tuple[object, ...]:

@@ -20,7 +20,8 @@ def view_effect(before: Fork, after: Fork) -> ViewEffect | None:
     """Both configs on the new base, so that none of upstream's own changes shows."""
 
     def proved_by(fork: Fork) -> Tree:
-        is_held = fork.config.holds_upstream
+        # Where neither holds upstream, the view is still what gets built.
+        is_held = fork.config.holds_upstream or before.config.layout == after.config.layout
         return fork.upstream.view(after.base) if is_held else Tree.empty(fork.repo)
 
     changes = proved_by(before).changes_to(proved_by(after))

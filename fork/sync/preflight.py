@@ -65,6 +65,8 @@ def run_preflight(
         raise BadInput(Rule.BAD_USAGE, f"{excerpt(rule)} cannot be waived", hint)
     findings, waived, settings = list[Finding](), list[Waived](), list["AuditedKey"]()
     checks, demoted = _checks(upgrade, with_host, settings), list[Finding]()
+    if is_advisory:  # the check has proved the view, and by the new config
+        checks.pop("view", None)
     for check in checks.values():
         try:
             found = check()

@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+from fork.core.fork import Fork
 from fork.core.upgrade import Upgrade
-from fork.model.ledger import EDIT, KEEP
+from fork.git.diffs import renames
+from fork.model.ledger import DEL, EDIT, OWN
 from fork.model.paths import Item
 from fork.model.patterns import matches_any
 from fork.model.workflows import Powers, describe_triggers, powers_of
@@ -13,6 +15,7 @@ class WatchedFile(NamedTuple):
     path: str
     triggers: list[str]
     is_deleted: bool  # by the ledger
+    powers: Powers | None  # of a workflow
 
 
 class ChangedWorkflow(NamedTuple):
@@ -28,6 +31,7 @@ def new_watched_files(upgrade: Upgrade) -> list[WatchedFile]:
             path,
             describe_triggers(read(item.oid)) if _is_workflow(path, item) else [],
             upgrade.source.ledger.deletes(path),
+            powers_of(read(item.oid)) if _is_workflow(path, item) else None,
         )
         for path, item in upgrade.arrivals.items()
         if matches_any(upgrade.config.watch, path)
@@ -38,8 +42,13 @@ def watched_to_drop(upgrade: Upgrade) -> list[str]:
     """The new ones, unless the ledger has decided on them."""
     if upgrade.config.is_external:
         return []
-    watched = (path for path in upgrade.arrivals if matches_any(upgrade.config.watch, path))
-    rulings = {path: upgrade.source.ledger.ruling(path, shipped=True) for path in watched}
+    old, changes = upgrade.old, upgrade.upstream_changes
+    watched = {p: x for p, x in upgrade.arrivals.items() if matches_any(upgrade.config.watch, p)}
+    changed = {*old.edited, *old.patched_paths} & changes.keys()
+    gone = {path: was for path in changed if (was := changes[path].old) and not changes[path].new}
+    # The fork's changes follow a renamed file, so that is no new one.
+    fresh = watched.keys() - renames(old.repo, gone, watched).values()
+    rulings = {path: upgrade.source.ledger.ruling(path, shipped=True) for path in sorted(fresh)}
     return [
         path
         for path, entry in rulings.items()
@@ -48,14 +57,27 @@ def watched_to_drop(upgrade: Upgrade) -> list[str]:
 
 
 def changed_workflows(upgrade: Upgrade) -> list[ChangedWorkflow]:
-    """Of those whose content the fork takes from upstream."""
+    """Of those that upstream changed, as far as the fork takes that change."""
     read, found = upgrade.old.repo.objects.read, []
     for path, (old, new) in upgrade.upstream_changes.items() if upgrade.config.watch else ():
         if old and new and _is_workflow(path, new) and matches_any(upgrade.config.watch, path):
-            before, after = (powers_of(read(x.oid) if x.is_file else b"") for x in (old, new))
-            if before != after and upgrade.source.kind_of(path) in (None, KEEP, EDIT):
+            kind = upgrade.source.kind_of(path)
+            if kind == OWN:
+                old, new = upgrade.old.owned.get(path), upgrade.source.owned.get(path, new)
+            before, after = (powers_of(read(x.oid) if x and x.is_file else b"") for x in (old, new))
+            if before != after and kind != DEL:
                 found.append(ChangedWorkflow(path, before, after))
     return found
+
+
+def workflows_let_in(before: Fork, after: Fork) -> dict[str, Powers]:
+    watched = after.view.matching(after.config.watch)
+    return {
+        path: powers_of(after.repo.objects.read(item.oid))
+        for path, item in watched.items()
+        if _is_workflow(path, item) and before.ledger.deletes(path)
+        if not after.ledger.deletes(path)
+    }
 
 
 def _is_workflow(path: str, item: Item) -> bool:

@@ -212,3 +212,10 @@ def test_init_updates_the_workflows_that_nobody_edited(repo, origin):
     assert (repo.read(SYNC), repo.read(CHECK)) == (current, edited)
     assert result.found("warning") == [("workflow-edited", CHECK)]
     assert repo.ask("init", "--github", "--tool-source", SOURCE + "4").json["written"] == [SYNC]
+
+
+def test_no_credentials_get_into_a_workflow(repo):
+    repo.fork(
+        "init", "--github", "--tool-source", "fork-lockstep @ git+https://secret@h.invalid/r@a"
+    )
+    assert '"fork-lockstep @ git+https://h.invalid/r@a"' in repo.read(CHECK)

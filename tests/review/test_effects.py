@@ -5,7 +5,7 @@ import re
 import shlex
 
 import pytest
-from harness import CONFIG, LEDGER, Page, exported, numbered, series
+from harness import CONFIG, LEDGER, LOCK, Link, Page, Program, edited, exported, numbered, series
 from markdown_it import MarkdownIt
 
 APP, WORKFLOW = "src/app.py", ".github/workflows/stale.yml"
@@ -201,3 +201,82 @@ def test_changed_powers_of_a_workflow_are_called_out(world, text, said):
     world.release({WORKFLOW: text})
     assert len(repo.ask("sync", "v2.0.0").json["changed_workflows"]) == bool(said)
     assert not said or said in markdown(repo)
+
+
+def test_what_a_conflicting_patch_loses_in_another_file_is_shown(world):
+    app, lib = {APP: numbered("app", l10="ours")}, {"src/lib.py": numbered("lib", l3="guard()")}
+    repo = world.fork(series(one=world.diff(app | lib)))
+    commit = world.release({APP: numbered("app", l10="theirs")})
+    files = {APP: numbered("app", l10="theirs"), LOCK: f"tag: v2.0.0\ncommit: {commit}\n"}
+    repo.commit(files | series(one=world.diff(app)))
+    assert "-guard()" in markdown(repo)
+
+
+@pytest.mark.parametrize(
+    ("files", "shown"),
+    [
+        ({"a.md": numbered("long", 150), APP: numbered("app", l5="ours")}, "+ours"),
+        ({APP: numbered("app", l5="# \0\nours")}, "+ours"),
+        ({APP: Program(numbered("app", l5="ours"))}, "new mode 100755"),
+        ({"link": Link("/etc")}, "new file mode 120000"),
+        ({APP: numbered("app", l5="x" * 450 + "; ours()")}, "ours()"),
+    ],
+)
+def test_no_part_of_a_small_effect_is_left_out(world, files, shown):
+    repo = world.fork()
+    repo.commit(series(one=world.diff(files)))
+    assert shown in markdown(repo)
+    assert shown in repo.fork("review", "HEAD^").out
+
+
+def test_hidden_queries_still_differ(world):
+    old, new = (world.diff({APP: numbered("app", l5=f"https://a.org/?v={n}")}) for n in (101, 606))
+    repo = world.fork(series(one=old))
+    repo.commit(series(one=new))
+    lines = re.findall(r"[+-](https\S+)", markdown(repo))
+    assert (len(set(lines)), "v=" in "".join(lines)) == (2, False)
+
+
+@pytest.mark.parametrize("key", ["gating: false", "env: {SKIP: 1}"])
+def test_weakening_a_probe_comes_first(world, key):
+    repo = world.fork(config="probes: {a: {run: x}}\n")
+    repo.commit({CONFIG: repo.read(CONFIG).replace("run: x", f"run: x, {key}")})
+    [change] = repo.ask("review", "HEAD^").json["foundations"]
+    assert change["subject"] == f"probes.a.{key.partition(':')[0]}"
+
+
+def test_a_downgrade_and_an_unreadable_base_get_no_tick(repo):
+    repo.fork("sync", "v2.0.0")
+    repo.fork("sync", "v1.0.0", "--allow-downgrade")
+    assert markdown(repo).startswith("## \u26a0\ufe0f The base goes back")
+    repo.commit({"fork/pins.yaml": "["})
+    repo.commit({"fork/pins.yaml": None})
+    assert markdown(repo).startswith("## \u26a0\ufe0f There is no readable fork")
+
+
+def test_following_a_moved_folder_is_no_error(world):
+    repo = world.downstream({}, "--take", "src/:v/", "--base", "v1.0.0")
+    moved = {"src/app.py": None, "src/lib.py": None, "pkg/app.py": numbered("app")}
+    world.release(moved)
+    repo.commit({CONFIG: repo.read(CONFIG).replace("src/: v/", "src/: v/\n    pkg/: v/")})
+    repo.fork("sync", "v2.0.0")
+    assert markdown(repo, "HEAD~2").startswith("## \u2705")
+
+
+def test_powers_are_shown_however_a_workflow_gets_them(world):
+    repo = world.fork({WORKFLOW: "on: issues\n"}, f"own {WORKFLOW} permanent ours\n")
+    mighty = "on: pull_request_target\nenv: {A: '${{ toJSON( secrets ) }}'}\n"
+    world.release({WORKFLOW: mighty, ".gitea/workflows/new.yml": mighty + "name: new\n"})
+    repo.fork("sync", "v2.0.0", "--theirs", "all", "--drop-watched")
+    assert all(x in markdown(repo) for x in ("secrets: now `any`", "secrets: `any`"))
+    repo.fork("ledger", "restore", ".gitea/workflows/new.yml")
+    repo.commit()
+    assert "triggers: `pull_request_target`" in markdown(repo)
+
+
+def test_an_edited_workflow_that_upstream_renames_is_not_dropped(world):
+    text = world.upstream.read(WORKFLOW)
+    repo = edited(world, {WORKFLOW: text + "# ours\n"})
+    world.release({WORKFLOW: None, ".github/workflows/new.yml": text})
+    repo.fork("sync", "v2.0.0", "--drop-watched")
+    assert repo.read(".github/workflows/new.yml").endswith("# ours\n")

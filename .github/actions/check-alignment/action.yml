@@ -27,7 +27,8 @@ runs:
         python3 -I -m venv "$RUNNER_TEMP/fork"
         "$tool/pip" install --quiet "$GITHUB_ACTION_PATH/../../.."
         fetch() {
-          git -c 'credential.helper=!f() { echo username=x-access-token; echo "password=$READ_TOKEN"; }; f' \
+          git -c credential.helper= \
+            -c 'credential.helper=!f() { echo username=x-access-token; echo "password=$READ_TOKEN"; }; f' \
             fetch --quiet --no-tags origin "$@"
         }
         base=${BASE_SHA:-$QUEUE_SHA}

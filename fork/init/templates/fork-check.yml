@@ -42,7 +42,8 @@ jobs:
           FORK_UPSTREAM_CREDENTIALS: ${{ secrets.FORK_UPSTREAM_CREDENTIALS }}
         run: |
           fetch() {
-            git -c 'credential.helper=!f() { echo username=x-access-token; echo "password=$READ_TOKEN"; }; f' \
+            git -c credential.helper= \
+              -c 'credential.helper=!f() { echo username=x-access-token; echo "password=$READ_TOKEN"; }; f' \
               fetch --quiet --no-tags origin "$@"
           }
           base=${BASE_SHA:-$QUEUE_SHA}

@@ -62,7 +62,8 @@ jobs:
           READ_TOKEN: ${{ github.token }}
         run: |
           fetch() {
-            git -c 'credential.helper=!f() { echo username=x-access-token; echo "password=$READ_TOKEN"; }; f' \
+            git -c credential.helper= \
+              -c 'credential.helper=!f() { echo username=x-access-token; echo "password=$READ_TOKEN"; }; f' \
               fetch --quiet --no-tags origin "$@"
           }
           # As patterns, so that git does not fail where there are none.
@@ -102,6 +103,6 @@ jobs:
           failed=0
           while read -r branch; do
             fork propose "$branch" --base "$BASE" --api "$GITHUB_API_URL" --format github \
-              ${TAG:+--even-if-closed} < /dev/null || failed=1
+              ${TAG:+--insist} < /dev/null || failed=1
           done < "$RUNNER_TEMP/branches"
           exit "$failed"
