@@ -14,17 +14,24 @@ from fork.model.diff import FileDiff, Hunk
 from fork.model.patch import Patch
 from fork.model.paths import Changes, Edits, Item
 from fork.patches.applying import try_patch
+from fork.patches.blocks import Blocks, spliced
+
+MAX_UNWRITTEN_BYTES = 16 << 20
+RECENT_FILES = 6  # a step of a series reads the few versions around it, again and again
 
 
 class Applier:
     def __init__(self, repo: Repository) -> None:
         self.repo = repo
         self._unwritten: dict[str, bytes] = {}
+        self._unwritten_bytes = 0
+        self._recent: dict[str, bytes] = {}
 
     def flush(self) -> None:
         """Git can use an item from here only after this."""
         write_blobs(self.repo, list(self._unwritten.values()))
         self._unwritten.clear()
+        self._unwritten_bytes = 0
 
     def apply(self, state: EditedTree, patch: Patch) -> Edits | None:
         if (edits := self._apply_if_unambiguous(state, patch)) is not None:
@@ -46,12 +53,12 @@ class Applier:
         for file in patch.files:
             path = file.paths[0]
             item = edits.get(path) or state.get(path)
-            if not (_is_plain(file) and item and item.is_file) or patch.lacks_context:
+            if not (is_plain(file) and item and item.is_file) or patch.lacks_context:
                 return None
             content = _replace_unique(self.read(item), file.hunks)
             if content is None:
                 return None
-            edits[path] = Item(item.mode, self._put(content))
+            edits[path] = Item(item.mode, self.put(content))
         return edits
 
     def bodies(self, steps: Sequence[Changes], strip: int = 1) -> list[bytes]:
@@ -80,13 +87,13 @@ class Applier:
         """False only where git is sure to refuse: some hunk's text is nowhere in its file."""
         if len(patch.rounds) > 1 or len(patch.paths) != len(patch.files):
             return True
-        for file in filter(_is_plain, patch.files):
+        for file in filter(is_plain, patch.files):
             item = state.get(file.paths[0])
             if item is None:
                 return not file.hunks[0].old_start
-            content = self.read(item) if item.is_file else None
+            blocks = Blocks(self.read(item)) if item.is_file else None
             images = (hunk.after if reverse else hunk.before for hunk in file.hunks)
-            if content is not None and not all(image in content for image in images):
+            if blocks and any(next(blocks.places(image), None) is None for image in images):
                 return False
         return True
 
@@ -95,29 +102,42 @@ class Applier:
         return any(b"\0" in self.read(item) for item in items)
 
     def read(self, item: Item) -> bytes:
-        content = self._unwritten.get(item.oid)
-        return self.repo.objects.read(item.oid) if content is None else content
+        content = self._recent.get(item.oid) or self._unwritten.get(item.oid)
+        return self._remember(item.oid, content or self.repo.objects.read(item.oid))
 
-    def _put(self, content: bytes) -> str:
+    def put(self, content: bytes) -> str:
+        """It must not be empty."""
         oid = blob_id(self.repo, content)
         if self.repo.is_partial or not self.repo.objects.info(oid):  # asking there would fetch
             self._unwritten[oid] = content
+            self._unwritten_bytes += len(content)
+        if self._unwritten_bytes > MAX_UNWRITTEN_BYTES:
+            self.flush()
+        self._remember(oid, content)
         return oid
 
+    def _remember(self, oid: str, content: bytes) -> bytes:
+        self._recent.pop(oid, None)
+        self._recent[oid] = content
+        if len(self._recent) > RECENT_FILES:
+            del self._recent[next(iter(self._recent))]
+        return content
 
-def _is_plain(file: FileDiff) -> bool:
+
+def is_plain(file: FileDiff) -> bool:
     return file.old == file.new and bool(file.hunks) and file.headers.keys() <= {"index"}
 
 
 def _replace_unique(content: bytes, hunks: list[Hunk]) -> bytes | None:
+    """Git lets no hunk match lines that an earlier one has written, so each is sought in this."""
+    blocks, splices = Blocks(content), []
     for hunk in hunks:
-        before, padded = hunk.before, b"\n" + content
-        at = padded.find(b"\n" + before)
-        if not before or at == -1 or padded.find(b"\n" + before, at + 1) != -1:
+        before = hunk.before
+        if (at := blocks.only_place(before)) is None:
             return None
         # Git holds a hunk to the start or the end of the file where its context says so.
         must_end = hunk.lines[-1][:1] != b" " or not before.endswith(b"\n")
         if (hunk.old_start <= 1 and at) or (must_end and at + len(before) != len(content)):
             return None
-        content = content[:at] + hunk.after + content[at + len(before) :]
-    return content or None  # an emptied file may mean a deleted one
+        splices.append((at, len(before), hunk.after))
+    return spliced(content, splices) or None  # an emptied file may mean a deleted one

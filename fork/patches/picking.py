@@ -1,11 +1,12 @@
 """Cherry-picks a change onto another tree. Git merges whole trees, unless that cannot matter."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from fork.git.merging import Merge, Stages, merge_trees
 from fork.git.trees import EditedTree
 from fork.model.paths import ATTRIBUTES, Changes, Edits, Item, parents, sides
 from fork.patches.applier import Applier
+from fork.patches.chains import SHORTEST_CHAIN, Link, guessed_merges
 
 
 class Picker:
@@ -13,7 +14,9 @@ class Picker:
         self._applier = applier
         self._merged: dict[tuple[str, Stages], Item | None] = {}  # None: it conflicts
 
-    def prepare(self, series: Iterable[Changes], onto: EditedTree) -> None:
+    def prepare(
+        self, series: Iterable[Changes], chains: Mapping[str, Sequence[Link]], onto: EditedTree
+    ) -> None:
         """Merges the first change to each file ahead of time, all with one git process."""
         first: Changes = {}
         for changes in series:
@@ -22,6 +25,21 @@ class Picker:
         if not any(path.endswith(ATTRIBUTES) for path in first):
             contested = _changed_on_both_sides(first, onto)
             self._merge_files({p: s for p, s in contested.items() if _are_files(s)}, onto)
+            self._prepare_chains(chains, onto)
+
+    def _prepare_chains(self, chains: Mapping[str, Sequence[Link]], onto: EditedTree) -> None:
+        guesses, wholes = {}, {}
+        for path, chain in chains.items():
+            start, ours = chain[0].change.old, onto.get(path)
+            if len(chain) < SHORTEST_CHAIN or ours == start or not (ours and ours.is_file):
+                continue
+            if found := guessed_merges(self._applier, chain, ours):
+                guesses[path] = found
+                wholes[path] = Stages(start, ours, next(reversed(found)).theirs)
+        self._merge_files(wholes, onto)
+        for path, found in guesses.items():
+            if self._merged[path, wholes[path]] == next(reversed(found.values())):
+                self._merged = {(path, x): item for x, item in found.items()} | self._merged
 
     def pick(self, base: EditedTree, changes: Changes, onto: EditedTree) -> Merge:
         """`changes` lead from `base` to their side."""

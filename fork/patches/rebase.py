@@ -15,6 +15,7 @@ from fork.model.patch import Patch
 from fork.model.paths import Change, Changes, Edits, Item, sides
 from fork.patches.applier import Applier
 from fork.patches.applying import changes_between
+from fork.patches.chains import chains_in
 from fork.patches.picking import Picker
 from fork.patches.repeats import paths_with_repeats
 
@@ -78,7 +79,7 @@ class Rebase:
             for patch, pair in zip(patches, pairwise(self.old_states), strict=True)
         ]
         self._picker = Picker(self.applier)
-        self._picker.prepare(self._changes, EditedTree(new, {}))
+        self._picker.prepare(self._changes, chains_in(patches, self._changes), EditedTree(new, {}))
 
     def run(
         self, unwanted: Mapping[str, str], met: Mapping[str, MetCriterion], settle: Settler | None

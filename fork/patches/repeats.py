@@ -9,6 +9,7 @@ from fork.model.diff import FileDiff
 from fork.model.patch import Patch
 from fork.model.paths import Edits, Item
 from fork.patches.applier import Applier
+from fork.patches.blocks import Blocks
 
 # A shorter block is telling only in a file that did not have it at all.
 TELLING_LINES = 3
@@ -19,8 +20,8 @@ def paths_with_repeats(
 ) -> list[str]:
     """`edits` are the patch's on `onto`, and `before` is the tree that it was made for."""
 
-    def text(item: Item | None) -> bytes:
-        return b"\n" + applier.read(item) if item and item.is_file else b""
+    def text(item: Item | None) -> Blocks:
+        return Blocks(applier.read(item) if item and item.is_file else b"")
 
     found, renamed = set(), edits.keys() - set(patch.paths)
     for file in patch.files:
@@ -29,9 +30,12 @@ def paths_with_repeats(
             upstream = onto.get(path) or onto.get(file.paths[0])
             if upstream == old:
                 continue
-            texts = text(old), text(upstream), text(edits[path])
-            for block in _added_blocks(file):
-                was, now, merged = (each.count(b"\n" + block) for each in texts)
+            theirs = text(upstream)
+            if not (blocks := [block for block in _added_blocks(file) if theirs.count(block)]):
+                continue
+            texts = text(old), theirs, text(edits[path])
+            for block in blocks:
+                was, now, merged = (each.count(block) for each in texts)
                 if was < now < merged and (not was or block.count(b"\n") >= TELLING_LINES):
                     found.add(path)
     return sorted(found)

@@ -18,6 +18,7 @@ from fork.model.patch import Patch
 from fork.model.paths import Changes
 from fork.patches.applier import Applier
 from fork.patches.applying import changes_between
+from fork.patches.blocks import Blocks
 from fork.patches.check import series_of
 from fork.patches.rebase import Rebase, states_along
 
@@ -120,9 +121,9 @@ def _has_new_look_alike(applier: Applier, patch: Patch, then: EditedTree, now: E
     for file in patch.files:
         was, has = (state.get(file.old) if file.old else None for state in (then, now))
         if was and has and was != has and was.is_file and has.is_file:
-            texts = [b"\n" + applier.read(item) for item in (was, has)]
+            texts = [Blocks(applier.read(item)) for item in (was, has)]
             for hunk in (each for each in file.hunks if each.before):
-                earlier, later = (text.count(b"\n" + hunk.before) for text in texts)
+                earlier, later = (text.count(hunk.before) for text in texts)
                 if later > max(earlier, 1):
                     return True
     return False

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from conftest import EXAMPLES
-from harness import Link, Program, World, series
+from harness import Link, Program, World, exported, series
 
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
@@ -14,6 +14,7 @@ from fork.model.patch import Patch
 from fork.model.paths import Places
 from fork.patches.applier import Applier
 from fork.patches.applying import try_patch
+from fork.patches.blocks import SEARCHES_WORTH_AN_INDEX, Blocks
 
 FIRST = random.randrange(1 << 30) if EXAMPLES else 0
 NAMES = ["a", "b", "c d", "lib/e", "lib/f", "pkg/e", "pkg/sub/g", "é"]
@@ -177,3 +178,47 @@ def test_applying_in_memory_gives_what_git_apply_gives(tmp_path, number):
             assert (ours is None) == (gits is None)
             assert state.plus(ours or {}) == state.plus(gits or {})
     repo.close()
+
+
+@pytest.mark.parametrize("number", range(EXAMPLES or 25))
+def test_a_long_chain_on_one_file_gives_what_git_gives(tmp_path, number, record_property):
+    print("seed", FIRST + number)
+    rng = random.Random(FIRST + number)
+    text = "".join(rng.choice([f"line {n}\n"] * 5 + ["}\n", "\n"]) for n in range(300))
+    world = World(tmp_path, {"file": text})
+    upstream, ours, patches = world.upstream, text, []
+    while len(patches) < 10:
+        if (after := edited(rng, ours)) != ours:
+            patches.append(world.diff({"file": after}))
+            upstream.commit({"file": (ours := after)})
+    top = upstream.head
+    upstream.git("reset", "-q", "--hard", "v1.0.0")
+    repo = world.fork(series(**{f"p{n}": patch for n, patch in enumerate(patches)}))
+    world.release({"file": edited(rng, edited(rng, edited(rng, text)))})
+
+    def result_of(*command):
+        done = subprocess.run(["git", *command], cwd=upstream.path, capture_output=True)
+        tree = None if done.returncode else upstream.git("rev-parse", "HEAD:")
+        upstream.git("cherry-pick", "--quit", check=False)
+        upstream.git("reset", "-q", "--hard", "v2.0.0")
+        return tree
+
+    picked = result_of("cherry-pick", "--keep-redundant-commits", f"v1.0.0..{top}")
+    merged = result_of("merge", "--no-edit", top)
+    is_clean = repo.ask("sync", "v2.0.0", code=None).code == 0
+    record_property("outcome", (is_clean, bool(picked), picked == merged))
+    if is_clean:  # where the picks conflict, a patch may also be absorbed as a later one amends it
+        assert exported(repo) in (picked, merged) or not (picked or merged)
+    else:
+        assert picked is None
+
+
+@pytest.mark.parametrize("number", range(EXAMPLES or 30))
+def test_the_index_of_lines_finds_what_a_scan_finds(number):
+    rng = random.Random(FIRST + number)
+    content = "".join(rng.choices(["a\n", "b\n", "ab\n", "\n", "a\r\n", "a"], k=40)).encode()
+    blocks = Blocks(content)
+    for _ in range(SEARCHES_WORTH_AN_INDEX + 100):
+        block = content[(start := rng.randrange(len(content))) : start + rng.randint(1, 8)]
+        starts = [0, *(found.end() for found in re.finditer(b"\n", content))]
+        assert list(blocks.places(block)) == [at for at in starts if content.startswith(block, at)]
