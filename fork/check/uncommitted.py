@@ -9,7 +9,7 @@ from fork.core.bases import BaseOptions
 from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree, working_tree
 from fork.core.workfiles import WorkFiles
-from fork.git.index import Index
+from fork.git.index import Index, trusting_index
 from fork.git.trees import Tree
 from fork.model.errors import ForkError
 from fork.model.findings import Finding, Rule, errors_in
@@ -17,6 +17,7 @@ from fork.model.series import PATCH_SUFFIXES
 
 # About 35,000 files. Past that, looking at each of them would take longer than the proof.
 MAX_SCANNED_INDEX = 4 << 20
+MAX_REREAD_INDEX = 64 << 10  # about 500 files
 
 _MENDED_BY_DECLARING = (
     Rule.UNTRACKED_PIN,
@@ -50,8 +51,11 @@ def has_uncommitted_edits(fork: ForkTree) -> bool:
     with suppress(ForkError, OSError):  # this is a courtesy, and must not fail the check
         if has_uncommitted_declarations(fork):
             return True
-        if repo.index_file.stat().st_size <= MAX_SCANNED_INDEX:
+        if (size := repo.index_file.stat().st_size) <= MAX_REREAD_INDEX:
             return Index(repo).has_edits()
+        if size <= MAX_SCANNED_INDEX:
+            with trusting_index(repo) as index:
+                return index.has_edits()
     return False
 
 

@@ -1,7 +1,9 @@
 """An index and its work tree: the user's own, a copy of it, or a temporary one."""
 
+import os
 import shutil
 import tempfile
+import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +15,8 @@ from fork.git.trees import Tree
 from fork.model.errors import Refused
 from fork.model.findings import Rule
 from fork.model.paths import Item, decode, quote
+
+MAX_WORKERS = 8  # that write files
 
 # A split temporary index would expire the real shared index. The rest spares work.
 _TEMPORARY = (
@@ -100,6 +104,8 @@ class Index:
         self, old: str, new: str, flags: tuple[str, ...] = (), *, dry_run: bool = False
     ) -> GitResult:
         options = ("-m", "-u", "--no-recurse-submodules", *["-n"] * dry_run)
+        if "checkout.workers" not in self.repo.settings:
+            flags += configuring(f"checkout.workers={min(os.cpu_count() or 1, MAX_WORKERS)}")
         return self.git.attempt(*flags, "read-tree", *options, old, new)
 
     def apply(self, diffs: Sequence[bytes], *flags: str) -> str | None:
@@ -126,6 +132,19 @@ def copied_index(repo: Repository) -> Iterator[Index]:
     with _scratch_index(repo) as index:
         with suppress(FileNotFoundError):  # with its time, by which git spots racy edits
             shutil.copy2(repo.index_file, index.git.env["GIT_INDEX_FILE"])
+        yield index
+
+
+@contextmanager
+def trusting_index(repo: Repository) -> Iterator[Index]:
+    """A copy in which git trusts each file's size and time.
+
+    Git reads every file that was written in the same second as the index, which after a checkout
+    is most of them. The price is to miss an edit of that very second that keeps the file's size.
+    """
+    with copied_index(repo) as index:
+        later = time.time() + 2
+        os.utime(index.git.env["GIT_INDEX_FILE"], (later, later))
         yield index
 
 

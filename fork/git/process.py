@@ -1,7 +1,9 @@
 """Starts git, through GitPython's command layer, in an environment where it cannot be misled."""
 
+import importlib.util
 import os
 import subprocess
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
@@ -10,6 +12,21 @@ from fork.model.errors import BadInput, CannotTell
 from fork.model.findings import Rule
 from fork.model.paths import decode, encode
 
+
+def _load_the_command_layer_alone() -> None:
+    """`import git` also loads GitPython's object layer: a sixth of a check, and never used here."""
+    spec = None if "git" in sys.modules else importlib.util.find_spec("git")
+    if spec is None:
+        return
+    sys.modules["git"] = importlib.util.module_from_spec(spec)
+    try:
+        importlib.import_module("git.cmd").Git.refresh()
+    except Exception:  # the whole import then works, or says what is wrong
+        for name in [name for name in sys.modules if name.partition(".")[0] == "git"]:
+            del sys.modules[name]
+
+
+_load_the_command_layer_alone()
 try:
     from git.cmd import Git
 except ImportError as error:  # GitPython runs `git version` as it loads

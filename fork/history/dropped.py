@@ -5,12 +5,18 @@ from typing import NamedTuple
 from fork.core.bases import resolve
 from fork.core.newer import known_newer_than
 from fork.core.upstream import Upstream
-from fork.git.log import Logged, logged
+from fork.git.log import Logged, commits, logged
 from fork.git.network import Unreachable
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.history import messages
-from fork.history.changed_lines import CONTEXT_LINES, ChangedLines, changed_lines, presence
+from fork.history.changed_lines import (
+    CONTEXT_LINES,
+    ChangedLines,
+    Presence,
+    changed_lines,
+    presence,
+)
 from fork.history.contains import contains
 from fork.history.kinds import Kind, kind_of_commit
 from fork.model.criteria import Verdict
@@ -38,39 +44,48 @@ class Dropped(NamedTuple):
 
 def find_dropped(repo: Repository, old: Base, new: Base, *, is_downgrade: bool) -> list[Dropped]:
     """Those that lead come first, then other code. Within each group the newest is first."""
-    # Git sets aside those with an equal patch-id, which are most, and does it fastest.
-    flags = ("--cherry-pick", "--right-only", "--no-merges")
-    listed = list(logged(repo, [], *flags, f"{new.commit}...{old.commit}"))
-    listed += [] if is_downgrade else _undone_again(repo, old, new, {x.oid for x in listed})
-    read = [] if is_downgrade else listed[:MAX_READ]
-    changes = changed_lines(repo, [(x.oid, *x.parents) for x in read], context=CONTEXT_LINES)
+    own = list(logged(repo, [old.commit, f"^{new.commit}"], "--no-merges"))
+    steps = {} if is_downgrade else {x.oid: (x.oid, *x.parents) for x in own[:MAX_READ]}
+    changes = changed_lines(repo, list(steps.values()), context=CONTEXT_LINES)
+    tree = Tree.of(repo, new.commit)
+    stand = {oid: presence(x.essence, Tree.of(repo, oid), tree) for oid, x in changes.items()}
+    listed = _without_equivalents(repo, own, stand, old, new)
+    read = [each for each in listed if each.oid in steps]
     kinds = {x.oid: kind_of_commit(x.message, changes.get(x.oid, ChangedLines([]))) for x in read}
     judged = sorted(kinds, key=lambda oid: kinds[oid] != "code")[:MAX_JUDGED]
     answers = dict(zip(judged, contains(repo, new.commit, judged), strict=True))
     found = []
     for oid, _, _, message in listed:
         verdict, evidence, _ = answers.get(oid, (None, "", False))
-        if verdict == "unknown" and oid in changes:
-            stands = presence(changes[oid].essence, Tree.of(repo, oid), Tree.of(repo, new.commit))
-            if stands.undone == stands.hunks:
-                verdict, evidence = "unmet", "the code that it changes stands as it was before"
+        if verdict == "unknown" and oid in stand and stand[oid].undone == stand[oid].hunks:
+            verdict, evidence = "unmet", "the code that it changes stands as it was before"
         if verdict != "met":
             found.append(Dropped(oid, messages.subject(message), kinds.get(oid), verdict, evidence))
     return sorted(found, key=lambda each: (not each.leads, each.kind != "code"))
 
 
-def _undone_again(repo: Repository, old: Base, new: Base, listed: set[str]) -> list[Logged]:
-    """Of those that git set aside, the ones that the new tag may have taken and then reverted."""
-    own = logged(repo, [old.commit, f"^{new.commit}"], "--no-merges")
-    equal = [each for each in own if each.oid not in listed][:MAX_READ]
-    changes = changed_lines(repo, [(x.oid, *x.parents) for x in equal], context=CONTEXT_LINES)
-    tree = Tree.of(repo, new.commit)
-    return [
-        each
-        for each in equal
-        if each.oid in changes
-        and presence(changes[each.oid].essence, Tree.of(repo, each.oid), tree).undone
-    ]
+def _without_equivalents(
+    repo: Repository, own: list[Logged], stand: dict[str, Presence], old: Base, new: Base
+) -> list[Logged]:
+    """The cheap tests come first. None counts where the old code is back, as after a revert."""
+    undone = {oid for oid, each in stand.items() if each.undone}
+    left = [x for x in own if not (x.oid in stand and stand[x.oid].is_intact)]
+    origins = {x.oid: _origins(x) for x in left if x.oid in stand and x.oid not in undone}
+    if any(origins.values()):
+        later = logged(repo, [new.commit, f"^{old.commit}"])
+        theirs = {name for each in later for name in (each.oid, messages.subject(each.message))}
+        left = [each for each in left if theirs.isdisjoint(origins.get(each.oid, ()))]
+    if all(each.oid in undone for each in left):
+        return left
+    flags = ("--cherry-pick", "--right-only", "--no-merges")
+    unequal = {*commits(repo, *flags, f"{new.commit}...{old.commit}"), *undone}
+    return [each for each in left if each.oid in unequal]
+
+
+def _origins(backport: Logged) -> list[str]:
+    """The ids in its trailers, and its subject if that has a pull request's number."""
+    named = [messages.subject(backport.message)] if messages.own_number(backport.message) else []
+    return [*messages.picked_from(backport.message), *named]
 
 
 def with_later_releases(upstream: Upstream, new: Base, dropped: list[Dropped]) -> list[Dropped]:
@@ -79,9 +94,9 @@ def with_later_releases(upstream: Upstream, new: Base, dropped: list[Dropped]) -
     return [each._replace(later_release=homes.get(each.oid)) for each in dropped]
 
 
-def _later_homes(upstream: Upstream, new: Base, commits: list[str]) -> dict[str, str]:
+def _later_homes(upstream: Upstream, new: Base, fixes: list[str]) -> dict[str, str]:
     homes: dict[str, str] = {}
-    if not commits or upstream.branch:
+    if not fixes or upstream.branch:
         return homes
     try:
         later = known_newer_than(upstream, new)[:MAX_LATER_RELEASES]
@@ -102,5 +117,5 @@ def _later_homes(upstream: Upstream, new: Base, commits: list[str]) -> dict[str,
             search(releases[:middle], met)
             search(releases[middle + 1 :], [oid for oid in wanted if oid not in met])
 
-    search(bases, commits)
+    search(bases, fixes)
     return homes

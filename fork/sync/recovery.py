@@ -61,7 +61,7 @@ def _settle(
     message = "is neither the old nor the new version, so it may hold work done since"
     guards.refuse([Rule.WORK_SINCE.error(message, hint, path) for path in sorted(edited)])
     try:
-        _remove(repo, present)
+        _remove(repo, present, changes)
         switch.check_out(repo, source, target, changes, flags)
         # Where the index had moved already, read-tree left the files out.
         entries = index.entries().items()
@@ -114,11 +114,13 @@ def _was_written(repo: Repository, path: str, mode: int, item: Item) -> bool:
     return any(form == content or (is_cut and form.startswith(content)) for form in forms)
 
 
-def _remove(repo: Repository, present: dict[str, int]) -> None:
+def _remove(repo: Repository, present: dict[str, int], changes: Changes) -> None:
     top = repo.work_tree()
     for path in present:
         (top / path).unlink()
-    for folder in sorted({up for path in present for up in parents(path)}, reverse=True):
+    # Also the folders that git had made for files that it never got to write.
+    for folder in sorted({up for path in changes for up in parents(path)}, reverse=True):
+        is_behind_a_link = any(os.path.islink(top / up) for up in parents(folder))
         with suppress(OSError):  # it still holds something
-            if not os.path.samefile(top / folder, "."):
+            if not (is_behind_a_link or os.path.samefile(top / folder, ".")):
                 (top / folder).rmdir()

@@ -88,7 +88,10 @@ def test_a_kill_before_and_after_every_step(world, repo, tmp_path, way):
     assert markers >= 5
 
 
-def test_a_kill_in_the_middle_of_the_checkout(world, repo):
+@pytest.mark.parametrize("workers", ["1", "2"])
+def test_a_kill_in_the_middle_of_the_checkout(world, repo, workers):
+    repo.git("config", "checkout.workers", workers)
+    repo.git("config", "checkout.thresholdForParallelism", "0")
     assert interrupt(repo).code == -signal.SIGKILL
     repo.git("gc", "-q", "--prune=now", check=False)
     for command in ("status", "check"):
