@@ -11,7 +11,7 @@ from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.derived import is_lock_file
 from fork.model.diff import FileDiff, parse_diff, split_bytes
-from fork.model.paths import encode
+from fork.model.paths import Item, encode
 
 Line = tuple[str, bytes]  # a path, and a line's text
 Texts = Counter[tuple[bool, bytes]]  # whether a line is added, and its text less the indent
@@ -220,7 +220,7 @@ def presence(change: ChangedLines, after: Tree, tree: Tree) -> Presence:
     verdicts: list[tuple[bool, bool]] = []
     for file in change.files:
         path = file.paths[0]
-        then, now = after.get(path), tree.get(path)
+        then, now = _left_by(file) or after.get(path), tree.get(path)
         if then == now:
             verdicts += [(True, False)] * max(len(file.hunks), 1)
             continue
@@ -237,6 +237,12 @@ def presence(change: ChangedLines, after: Tree, tree: Tree) -> Presence:
             keeps_mode = "new mode" not in file.headers or then.mode == now.mode
             verdicts.append((has_post and not has_pre and keeps_mode, has_pre and not has_post))
     return Presence(len(verdicts), *(sum(pair[n] for pair in verdicts) for n in (0, 1)))
+
+
+def _left_by(file: FileDiff) -> Item | None:
+    """Where the diff says so, which spares reading the commit's trees."""
+    found = re.fullmatch(r"[0-9a-f]{40,}\.\.([0-9a-f]{40,}) (\d{6})", file.headers.get("index", ""))
+    return Item(found[2], found[1]) if found and file.old == file.new else None
 
 
 def changed_lines(

@@ -123,7 +123,7 @@ def parse_ledger(content: bytes, places: Places) -> Ledger:
         raise BadInput.of(problems)
     ledger = Ledger(entries, places.take)
     if len(alike := ledger.index.most_alike()) > MAX_ALIKE_PATTERNS:
-        message = f"over {MAX_ALIKE_PATTERNS} patterns start and end with the same literal text"
+        message = "too many patterns start and end with the same literal text"
         raise BadInput(Rule.OVER_LIMIT, message, "Merge them.", places.ledger, alike[-1].line)
     return ledger
 

@@ -82,6 +82,7 @@ def attempt(
         objections = destination.objections() if destination else []
     findings += plan.findings
     tree = plan.result.tree if plan.result else None
+    changes = plan.result.changes if plan.result and isinstance(destination, Checkout) else {}
     if tree and isinstance(destination, Branch) and destination.holds(tree):
         return UpToDate(fork.base, new, findings, options.branch, destination.tip)
     findings += objections
@@ -99,7 +100,7 @@ def attempt(
     result = Attempted(plan, findings, branch, is_checkout, is_checkout and bool(objections))
     if options.dry_run:
         if tree and isinstance(destination, Checkout) and not errors_in(findings):
-            findings += destination.rehearse(tree, fork.tree.changes_to(tree))
+            findings += destination.rehearse(tree, changes)
         return result._replace(merge_leaks=merge_leaks(plan.upgrade))
     if tree is None or destination is None or errors_in(findings):
         return result
@@ -110,7 +111,6 @@ def attempt(
     commit = repo.write_commit(tree.oid, [head, *[new.commit] * is_merge(plan)], message)
     if before_landing:
         before_landing(plan, destination.branch, commit)
-    changes = fork.tree.changes_to(tree) if is_checkout else {}
     destination.land(commit, changes, f"fork sync {new.name}", large.flags)
     findings += work_in_submodules(repo, changes)
     return result._replace(commit=commit, submodules=moved_submodules(changes), lfs=large.server)

@@ -33,7 +33,7 @@ from fork.model.errors import Refused
 from fork.model.findings import Finding, Rule, errors_in
 from fork.model.ledger import Entry
 from fork.model.lock import format_lock
-from fork.model.paths import GITLINK, Edits, Item
+from fork.model.paths import GITLINK, Changes, Edits, Item
 from fork.model.patterns import Pattern
 from fork.patches.rebase import RebasedPatch
 from fork.patches.sync import rebase_series
@@ -116,6 +116,7 @@ class PlannedEdits(NamedTuple):
 class Built(NamedTuple):
     tree: Tree
     counts: Counts
+    changes: Changes  # to it, from the fork's tree
 
 
 class Plan(NamedTuple):
@@ -271,6 +272,7 @@ def _build(upgrade: Upgrade) -> Step[Built]:
         tree = tree_of(old.repo, source.owned)
     else:
         tree = edit_tree(source.view, source.edits(with_series=upgrade.config.patches_applied))
+    changes = Background(lambda: old.tree.changes_to(tree))
     fork = Fork(ForkTree.of(tree, old.places), upgrade.new, old.upstream)
     proof = prove(fork)
     # The checker would not miss a fork-owned file: the ledger permits it, but does not require it.
@@ -289,4 +291,4 @@ def _build(upgrade: Upgrade) -> Step[Built]:
     findings += trespasses(old, tree)
     errors = [each for each in errors_in(proof.findings) if each.rule not in OF_THE_VIEW]
     findings += errors + list(dict.fromkeys(warnings))
-    return Step(upgrade, Built(tree, proof.counts), findings)
+    return Step(upgrade, Built(tree, proof.counts, changes.result()), findings)
