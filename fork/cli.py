@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from fork.commands import options
+from fork.commands import common, options
 
 # In the order of the help.
 VERBS = (
@@ -16,7 +16,7 @@ VERBS = (
 )
 
 
-class LazyGroup(click.Group):
+class LazyGroup(common.SuggestingGroup):
     """Imports only the verb that runs."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:

@@ -121,14 +121,24 @@ def _pins(fork: Fork, judge: Judge) -> Iterator[Group]:
 
 def _with_files(repo: Repository, groups: list[Group]) -> list[Group]:
     changed = [{p: c for p, c in group.changes.items() if c.old != c.new} for group in groups]
-    sizes = line_counts(repo, *changed)
     diffs = unified_diffs(repo, *(dict(list(each.items())[:MAX_DIFFS_A_GROUP]) for each in changed))
+    # Git is asked again only where no plain diff shows the size.
+    sizes = [
+        {p: LineCount.of_hunks(text) for p, text in diff.items() if not _changes_type(changes[p])}
+        for changes, diff in zip(changed, diffs, strict=True)
+    ]
+    rest = ({p: x[p] for p in x if p not in size} for x, size in zip(changed, sizes, strict=True))
+    sizes = [x | y for x, y in zip(sizes, line_counts(repo, *rest), strict=True)]
     return [
         group._replace(
             files=[FileView(p, c.verb, size[p], diff.get(p, "")) for p, c in changes.items()]
         )
         for group, changes, size, diff in zip(groups, changed, sizes, diffs, strict=True)
     ]
+
+
+def _changes_type(change: Change) -> bool:
+    return bool(change.old and change.new and not change.is_edit)
 
 
 def _sizes(fork: Fork, base: Base, tree: Tree) -> dict[str, LineCount]:

@@ -1,6 +1,22 @@
+import re
+
 from harness import HOSTILE, Page, numbered, series
 
 APP = "src/app.py"
+
+
+def test_entries_share_a_card_and_what_is_due_or_large_leads(world):
+    files = {f"small{n}": "x\n" for n in range(40)} | {"big": numbered("big", 99), "old": "x\n"}
+    ledger = "".join(f"add small{n} permanent branding\n" for n in range(40))
+    repo = world.fork(files, ledger + "add big permanent engine\nadd old until:release:1 shim\n")
+    html = repo.fork("report", "--format", "html").out
+    cards = re.findall(r'(?s)class="card" id="([\w-]+)".*?<b>(.*?)</b>', html)
+    assert [title for _, title in cards] == ["shim", "engine", "the overlay", "branding"]
+    assert html.index("shim") < html.index("engine") < html.index("branding")
+    assert set(re.findall(r'href="#(add-\d+)"', html)) == {anchor for anchor, _ in cards}
+    sizes = {x["path"]: x["added"] for g in repo.ask("report").json["groups"] for x in g["files"]}
+    listed = repo.git("diff", "--numstat", "HEAD^").splitlines()
+    assert sizes == {path: int(added) for added, _, path in map(str.split, listed)}
 
 
 def test_the_report_is_one_inert_page(world):

@@ -12,6 +12,7 @@ import click
 from fork.model.errors import BadInput, CannotTell, ForkError
 from fork.model.findings import Rule
 from fork.model.paths import Places
+from fork.model.wording import nearest
 from fork.output.report import Report
 
 if TYPE_CHECKING:
@@ -26,7 +27,22 @@ if TYPE_CHECKING:
 INTERRUPTED = 130
 
 
-class ListingGroup(click.Group):
+class SuggestingGroup(click.Group):
+    """It answers a mistyped command with the nearest ones."""
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        typed, names = args[0], self.list_commands(ctx)
+        if typed not in names and not (ctx.resilient_parsing or typed.startswith("-")):
+            close = nearest(typed.lower(), names, most=2)
+            close = close or [name for name in names if name in typed.lower()]
+            guess = f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
+            ctx.fail(f"No such command {typed!r}.{guess}")
+        return super().resolve_command(ctx, args)
+
+
+class ListingGroup(SuggestingGroup):
     """A group whose name alone means its `list`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

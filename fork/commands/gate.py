@@ -24,7 +24,7 @@ _rev_option = click.option(
 )
 
 
-@click.group("gate")
+@click.group("gate", cls=common.SuggestingGroup)
 def command() -> None:
     """Run the fork's probes before a release, and keep the evidence."""
 

@@ -16,6 +16,7 @@ from fork.init.edits import edit_entries
 from fork.init.existing import ExistingFork, InitOptions
 from fork.init.files import SPARE_CHARTER, new_files
 from fork.init.finding_base import nearer_than_tag
+from fork.init.release_suggestions import suggest_for_releases
 from fork.init.splitting import patches_for
 from fork.init.suggestions import suggest_for_edits, suggest_for_patches, suggest_shape
 from fork.model.errors import BadInput, Refused
@@ -55,12 +56,14 @@ def adopt(repo: Repository, places: Places, options: InitOptions, progress: Prog
     files = new_files(found, patches, edits)
     brought = dict(found.view.walk()) if found.is_empty and places.lock in files else {}
     committed = edit_tree(found.tree, {**brought, **store_files(repo, {}, found.present | files)})
-    proof = prove(Fork(ForkTree.of(committed, places), found.base, found.upstream))
+    fork = Fork(ForkTree.of(committed, places), found.base, found.upstream)
+    proof = prove(fork)
     findings = [*map(Finding.as_warning, errors_in(proof.findings)), *_remarks(found, files)]
     findings += _between_tags(found)
     findings += suggest_for_patches(found, buckets) if patches else []
     findings += suggest_for_edits(found) if edits else []
     findings += suggest_shape(found) if files else []
+    findings += suggest_for_releases(fork, proof.findings) if places.lock in files else []
     if ignored := Index(repo).ignored(files):
         message = "is ignored by git, so a plain `git add` skips it"
         hint = "Add the files with `git add -f`. Once tracked, they behave like any other."

@@ -249,6 +249,10 @@ class LineCount(NamedTuple):
     added: int = 0
     removed: int = 0
 
+    @staticmethod
+    def of_hunks(text: str) -> "LineCount":
+        return LineCount(text.count("\n+"), text.count("\n-"))
+
     @classmethod
     def total(cls, counts: Iterable["LineCount"]) -> "LineCount":
         return cls(*map(sum, zip(*counts, strict=True)))

@@ -165,6 +165,9 @@ class Rule(StrEnum):
     SUGGEST_PATCH_FOLDER = auto()
     SUGGEST_OWN = auto()
     SUGGEST_REGENERATE = auto()
+    SUGGEST_VERSIONS = auto()
+    SUGGEST_CARRY = auto()
+    SUGGEST_PINS = auto()
     TOOL_SOURCE = auto()
     WORKFLOW_EDITED = auto()
     # Bad input
@@ -233,7 +236,7 @@ class Finding(NamedTuple):
     detail: str = ""  # several lines of evidence: a hunk, a log
     undecided: bool = False  # an error for want of evidence, not against it
     upstream: str = ""  # its label, in a report on several
-    names: tuple[str, ...] = ()  # by which --waive picks it out, the most exact first
+    names: tuple[str, ...] = ()  # what it is about, as --waive may name it; the most exact first
 
     def named(self, *names: str) -> "Finding":
         return self._replace(names=names)

@@ -1,9 +1,9 @@
-"""Reports as lines for a terminal or a log. Lines are never wrapped."""
+"""Reports as lines for a terminal or a log. Only a terminal gets them wrapped."""
 
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TextIO
+from typing import Literal, TextIO
 
 from fork.model.findings import SEVERITIES, Finding, Status, errors_in
 from fork.model.wording import printable, redact
@@ -17,21 +17,40 @@ Span = tuple[str, str]  # text, and its rich style
 Line = Sequence[Span]
 
 _SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
+_SUBJECT = "cyan"
+_PREFORMATTED = ("    | ", "dim not bold")  # it opens a line of a diff or a log, which stays whole
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def write_text(report: Report, stream: TextIO) -> None:
     lines = [[(_inert(text), style) for text, style in line] for line in _lines(report)]
-    if stream.isatty() and not os.environ.get("NO_COLOR"):
-        from rich.console import Console
-        from rich.text import Text
-
-        console = Console(file=stream, highlight=False, soft_wrap=True)
-        for line in lines:
-            console.print(Text.assemble(*line))
+    if stream.isatty():
+        _write_to_terminal(lines, stream)
     else:
         stream.writelines("".join(text for text, _ in line).rstrip() + "\n" for line in lines)
     stream.flush()
+
+
+def _write_to_terminal(lines: list[list[Span]], stream: TextIO) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    from fork.output.wrapping import wrapped
+
+    colours: Literal["auto"] | None = None if os.environ.get("NO_COLOR") else "auto"
+    console = Console(file=stream, highlight=False, soft_wrap=True, color_system=colours)
+    for line in lines:
+        text = Text.assemble(*line)
+        text.rstrip()
+        if text.cell_len <= console.width or line[0] == _PREFORMATTED:
+            console.print(text)
+            continue
+        # Without the padding that aligns a column.
+        text = Text.assemble(
+            *((x.rstrip() if style == _SUBJECT else x, style) for x, style in line)
+        )
+        for opening, start, end, closing in wrapped(text.plain, console.width):
+            console.print(Text.assemble(opening, text[start:end], closing))
 
 
 def _inert(text: str) -> str:
@@ -80,7 +99,7 @@ def _section(section: Section) -> Iterator[Line]:
         # No line starts with foreign text: a CI runner would read "::" there as a command.
         yield [
             ("  - ", "dim"),
-            (printable(row.subject).ljust(width), "cyan"),
+            (printable(row.subject).ljust(width), _SUBJECT),
             (f"  {row.text}", ""),
         ]
         for note in row.notes:
@@ -115,6 +134,6 @@ def _findings(findings: Sequence[Finding], most: int = MAX_FINDINGS_OF_A_RULE) -
 def _detail(detail: str, *, is_whole: bool = False) -> Iterator[Line]:
     lines = detail.split("\n") if detail else []
     for line in lines if is_whole else [each[:500] for each in lines[:MAX_DETAIL_LINES]]:
-        yield [("    | ", "dim"), (line.expandtabs(4), _DIFF_STYLES.get(line[:1], ""))]
+        yield [_PREFORMATTED, (line.expandtabs(4), _DIFF_STYLES.get(line[:1], ""))]
     if len(lines) > MAX_DETAIL_LINES and not is_whole:
         yield [(f"    | ... and {len(lines) - MAX_DETAIL_LINES:,} more lines", "dim")]

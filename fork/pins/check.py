@@ -149,7 +149,7 @@ def _untracked(fork: Fork, pins: list[Pin]) -> Iterator[Finding]:
                     hint,
                     path,
                     number,
-                )
+                ).named(spec)
 
 
 def _how_to_track(fork: Fork, spec: str, path: str, *, is_known: bool) -> str:

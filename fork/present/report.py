@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
+from fork.model.diff import LineCount
 from fork.model.wording import count, describe_age
 from fork.output.markdown import GITHUB_LIMIT, code, fenced, folded, prose, render_markdown
 from fork.output.report import Report, Row
 from fork.present.check import present_check
 from fork.present.schema import describe_lifetime, fields
-from fork.report import Divergence, Group, Sample
+from fork.report import Divergence, FileView, Group, Sample
 
 TITLES = {
     "undeclared": "Undeclared",
@@ -34,6 +35,43 @@ def by_kind(divergence: Divergence) -> dict[str, list[Group]]:
     """What reaches deepest into upstream's code comes first."""
     groups = {kind: [group for group in divergence.groups if group.kind == kind] for kind in TITLES}
     return {kind: found for kind, found in groups.items() if found}
+
+
+class Card(NamedTuple):
+    """A patch, a pin, or the entries of one class that share their rationale and lifetime."""
+
+    groups: list[Group]
+    files: list[FileView]
+    lines: LineCount
+
+    @property
+    def first(self) -> Group:
+        return self.groups[0]
+
+    @property
+    def is_due(self) -> bool:
+        return bool(self.first.assessment and self.first.assessment.is_due)
+
+
+def cards_by_kind(divergence: Divergence) -> dict[str, list[Card]]:
+    """Within a kind, what is due and then the largest. Patches stay in the order of the series."""
+    cards = {}
+    for kind, groups in by_kind(divergence).items():
+        alike: dict[object, list[Group]] = {}
+        for number, group in enumerate(groups):
+            until = group.assessment and group.assessment.until
+            key = number if kind in ("patch", "pin") else (group.rationale, until)
+            alike.setdefault(key, []).append(group)
+        cards[kind] = list(map(_card, alike.values()))
+        if kind != "patch":
+            cards[kind].sort(key=lambda card: (not card.is_due, -sum(card.lines)))
+    return cards
+
+
+def _card(groups: list[Group]) -> Card:
+    files = sorted((x for group in groups for x in group.files), key=lambda x: -sum(x.lines))
+    oldest_first = sorted(groups, key=lambda group: -(group.age_days or 0))
+    return Card(oldest_first, files, LineCount.total(file.lines for file in files))
 
 
 def lifetime_words(group: Group) -> LifetimeWords:
@@ -109,12 +147,13 @@ def _markdown(divergence: Divergence, diff_lines: int) -> str:
             *fenced(_bars(divergence.history), "text"),
             "",
         ]
-    for kind, groups in by_kind(divergence).items():
+    for kind, cards in cards_by_kind(divergence).items():
         lines += [f"## {TITLES[kind]}", ""]
-        for group in groups:
+        for card in cards:
+            group, others = card.first._replace(files=card.files), len(card.groups) - 1
             texts = (group.rationale, _facts(group), lifetime_words(group).evidence)
             lines += [
-                f"### {code(group.name)}",
+                f"### {code(group.name)}" + f" and {others:,} more" * bool(others),
                 "",
                 *(f"{prose(text)}\n" for text in texts if text),
             ]

@@ -7,8 +7,11 @@ from fork.model.urls import without_credentials
 from fork.model.wording import count, printable, redact, short
 from fork.output.text import by_severity, place_of
 from fork.present.check import present_check
-from fork.present.report import TITLES, by_kind, label_of, lifetime_words
+from fork.present.report import TITLES, Card, cards_by_kind, label_of, lifetime_words
 from fork.report import Divergence
+
+MAX_LARGEST = 8
+MAX_FILES = 300  # of one card
 
 
 def as_html(divergences: list[Divergence]) -> str:
@@ -23,10 +26,29 @@ def as_html(divergences: list[Divergence]) -> str:
     helpers = (count, short, label_of, lifetime_words, place_of, without_credentials, by_severity)
     pages.filters |= {helper.__name__: helper for helper in helpers}
     pages.filters["total"] = LineCount.total
+    parts = [
+        (each.checked.fork, present_check(each.checked), each.history, _with_anchors(each))
+        for each in divergences
+    ]
     return pages.get_template("report.html").render(
-        parts=[
-            (each.checked.fork, present_check(each.checked), each.history, by_kind(each))
-            for each in divergences
-        ],
-        titles=TITLES,
+        parts=parts, titles=TITLES, largest=_largest, index=_index, most_files=MAX_FILES
     )
+
+
+def _with_anchors(divergence: Divergence) -> dict[str, dict[str, Card]]:
+    name = divergence.checked.fork.places.name
+    return {
+        kind: {f"{name}-{kind}-{n}".lstrip("-"): card for n, card in enumerate(cards, 1)}
+        for kind, cards in cards_by_kind(divergence).items()
+    }
+
+
+def _largest(cards: dict[str, Card]) -> list[tuple[str, Card]]:
+    ordered = sorted(cards.items(), key=lambda pair: -sum(pair[1].lines))
+    return [pair for pair in ordered[:MAX_LARGEST] if sum(pair[1].lines)]
+
+
+def _index(cards: dict[str, Card]) -> list[tuple[str, str]]:
+    """Each path, with the first card that has it."""
+    anchors = {x.path: key for key, card in reversed(cards.items()) for x in card.files[:MAX_FILES]}
+    return sorted(anchors.items())

@@ -1,8 +1,4 @@
-import json
-
 from fork.model.findings import Finding, status_of
-from fork.model.patterns import Pattern
-from fork.model.release_config import Site
 from fork.model.wording import count
 from fork.output.report import Report, Row
 from fork.present.schema import Json, fields
@@ -16,13 +12,11 @@ def present_versions(values: list[ValueInUse], findings: list[Finding]) -> Repor
     for name, value, sites, loose in values:
         rows = [Row(f"{site.path}:{site.line}", site.found) for site in sites]
         report.add_section(f"Sites of {name} ({value})", rows, None)
-        rows = [Row(f"{site.file}:{site.line}", notes=[_as_yaml(site)]) for site in loose]
+        rows = [Row(f"{each.path}:{each.line}", notes=[each.site]) for each in loose]
         title = f"Unguarded mentions of {value}, with the line for versions.{name}.sites"
         report.add_section(title, rows, 40)
         seen = [fields(site, "path line found") for site in sites]
-        mentions = [
-            {"path": site.file, "line": site.line, "site": _as_yaml(site)} for site in loose
-        ]
+        mentions = [fields(each, "path line site") for each in loose]
         records.append({"name": name, "value": value, "sites": seen, "unguarded": mentions})
     report.data["versions"] = records
     return report
@@ -34,7 +28,3 @@ def present_set_value(name: str, value: str, files: list[str], findings: list[Fi
     report.add_section("Edited", list(map(Row, files)))
     report.next_steps.append("look at `git diff` and `fork versions`, then commit")
     return report
-
-
-def _as_yaml(site: Site) -> str:
-    return f"- {{file: {json.dumps(str(Pattern(site.file)))}, match: {json.dumps(site.match)}}}"

@@ -1,5 +1,6 @@
 """Finds where the fork's files name a value, whether or not a site guards it."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,8 +10,8 @@ from fork.core.source import Source
 from fork.core.upgrade import Upgrade
 from fork.model.config import Config
 from fork.model.findings import Finding, Rule
-from fork.model.patterns import matches_any
-from fork.model.release_config import RELEASE, NamedValue, Site
+from fork.model.patterns import Pattern, matches_any
+from fork.model.release_config import MAX_PLACEHOLDERS, RELEASE, NamedValue, Site
 from fork.model.text import TextFile
 from fork.versions.check import SiteValue, site_values
 from fork.versions.placeholders import VERSION_END, Values, is_in_older_folder, placeholders
@@ -35,11 +36,17 @@ class VersionMention(NamedTuple):
         return rule.warning(message, hint, self.file.path, self.line, detail=shown)
 
 
+class Unguarded(NamedTuple):
+    path: str
+    line: int
+    site: str  # the line of YAML that would guard it
+
+
 class ValueInUse(NamedTuple):
     name: str
     value: str
     sites: list[SiteValue]
-    unguarded: list[Site]  # the site that would guard each, with the mention's line
+    unguarded: list[Unguarded]
 
 
 def values_in_use(fork: Fork) -> Iterator[ValueInUse]:
@@ -50,7 +57,7 @@ def values_in_use(fork: Fork) -> Iterator[ValueInUse]:
         if not (value := named.value or release["version"]):
             continue
         unguarded = [
-            _site_for(named, release, each)
+            Unguarded(each.file.path, each.line, _as_yaml(_site_for(named, release, each), release))
             for each in _mentions(named, value, fork.config, release, fork.source({}))
             if not any(start <= each.start < end for start, end in guarded_spans(fork, each.file))
             and (named.name == RELEASE or each.file.path != fork.places.config)
@@ -99,20 +106,45 @@ def _mentions(
         )
         and not is_in_older_folder(config, release, path)
     }
-    opening = r"(?<![0-9])(?<![0-9]\.)" if text[:1].isdigit() else r"(?<![A-Za-z0-9])"
     for path, content in read_texts(source.view, files).items():
         file = TextFile(content, path)
-        matches = re.finditer(opening + re.escape(text) + VERSION_END, file.text)
+        matches = re.finditer(_opening_of(text) + re.escape(text) + VERSION_END, file.text)
         by_line = {file.line_at(found.start()): found for found in matches}
         yield from (VersionMention(file, *found.span()) for found in by_line.values())
 
 
 def _site_for(named: NamedValue, release: Values, mention: VersionMention) -> Site:
+    """No release may stay in its path or its match, or the site would fit this one alone."""
     text, start, placeholder, tag = mention.file.text, mention.start, "value", release["tag"]
     if named.name == RELEASE:
         is_tag = tag != release["version"] and text[: mention.end].endswith(tag)
         start, placeholder = (mention.end - len(tag), "tag") if is_tag else (start, "version")
     lead = text[mention.file.line_splice(mention.line).start : start]
-    context = re.search(r"(?:\S+\s+)?\S*\Z", lead[-80:])
-    match = f"{context[0] if context else ''}{{{placeholder}}}".lstrip()
+    found = re.search(r"(?:\S+\s+)?\S*\Z", lead[-80:])
+    context = found[0] if found else ""
+    if named.name == RELEASE:
+        parts = re.split(r"(?<=\{tag\})|(?<=\{version\})", with_placeholders(context, release))
+        context = "".join(parts[-MAX_PLACEHOLDERS:])
+    else:
+        context = context.replace(named.value, "{value}")
+        context = context.rpartition(release["version"])[2] if release["version"] else context
+    match = f"{context}{{{placeholder}}}".lstrip()
     return Site(mention.file.path, match, mention.line)
+
+
+def with_placeholders(text: str, release: Values) -> str:
+    """With `{tag}` and `{version}` wherever it names the release."""
+    for name in sorted(filter(release.get, release), key=lambda x: (-len(release[x]), x)):
+        value = release[name]
+        text = re.sub(_opening_of(value) + re.escape(value) + VERSION_END, f"{{{name}}}", text)
+    return text
+
+
+def _as_yaml(site: Site, release: Values) -> str:
+    folder, slash, name = str(Pattern(site.file)).rpartition("/")
+    file = with_placeholders(folder, release) + slash + name
+    return f"- {{file: {json.dumps(file)}, match: {json.dumps(site.match)}}}"
+
+
+def _opening_of(text: str) -> str:
+    return r"(?<![0-9])(?<![0-9]\.)" if text[:1].isdigit() else r"(?<![A-Za-z0-9])"

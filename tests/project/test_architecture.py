@@ -64,7 +64,7 @@ def test_each_library_has_its_one_door():
     assert importers("jinja2") == {"present/report_html"}
     assert importers("requests") == {"core/http"}
     assert importers("tree_sitter") == {"pins/files/shell_tokens"}
-    assert importers("rich") == {"output/text"}
+    assert importers("rich") == {"output/text", "output/wrapping"}
     assert {module.split("/")[0] for module in importers("click")} == {"cli", "commands"}
 
 
