@@ -22,6 +22,12 @@ class LazyGroup(common.SuggestingGroup):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(VERBS)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Click would cut each summary short on a narrow terminal."""
+        commands = filter(None, (self.get_command(ctx, name) for name in VERBS))
+        with formatter.section("Commands"):
+            formatter.write_dl([(str(x.name), x.get_short_help_str(200)) for x in commands])
+
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in VERBS:
             return None

@@ -98,7 +98,7 @@ def _require_tag_name(name: str) -> None:
 
 
 def _nearest_tags(upstream: Upstream, name: str, tags: list[str]) -> str:
-    guesses = nearest(name, tags, most=3, cutoff=0.5) or [
+    guesses = nearest(name, [*tags, "latest"], most=3, cutoff=0.5) or [
         each.tag for each in upstream.releases.family(name, tags).releases[-3:]
     ]
     return f"The nearest are: {', '.join(guesses)}." if guesses else ""

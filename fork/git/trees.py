@@ -152,15 +152,6 @@ class Tree:
                 raise BadInput(Rule.OVER_LIMIT, message, "Check that the tag is the right one.")
         return changes
 
-    def may_hold(self, words: Iterable[str], folders: Iterable[str]) -> list[str]:
-        """The files in these folders that hold one of the words, and perhaps others."""
-        flags = ("-z", "-l", "-F", "-a", "--no-textconv", "--no-color", "--full-name")
-        patterns, folders = [f"-e{word}" for word in words], list(folders)
-        outcome = self.repo.git.attempt("grep", *flags, *patterns, self.oid, "--", *folders)
-        if outcome.code > 1 or outcome.stderr:  # git passes over a file that it cannot read
-            return [path for path, _ in self._list(*folders)]
-        return [name.partition(":")[2] for name in decode(outcome.stdout).split("\0")[:-1]]
-
     def fetch_blobs(self) -> None:
         """In a partial clone, with one request rather than one for each."""
         empty = Tree.empty(self.repo).oid
@@ -179,8 +170,8 @@ class Tree:
             memo.write_text(f"{total} paths")
         return total
 
-    def _list(self, *pathspecs: str) -> Iterator[tuple[str, Item]]:
-        args = ("ls-tree", "-r", "-z", "--full-tree", self.oid, "--", *pathspecs)
+    def _list(self) -> Iterator[tuple[str, Item]]:
+        args = ("ls-tree", "-r", "-z", "--full-tree", self.oid)
         for record in self.repo.git.stream_records(*args):
             header, _, path = record.partition("\t")
             mode, _, oid = header.split(" ")

@@ -88,7 +88,8 @@ def _require_a_shared_file(upstream: Upstream, distances: Distances, best: Base,
     changes = theirs.changes_to(distances.ours).values()
     if sum(change.old is not None for change in changes) == theirs.count():
         hint = (
-            "Check the URL, or name the base with --base. If the branch holds only the fork's "
-            "files, add --overlay."
+            "Check the URL, or name the base with --base. If upstream is in a folder here, add "
+            "--take FROM:TO; if it is a submodule, --submodule PATH; if it is not here at all, "
+            "--external or --overlay."
         )
         raise BadInput(Rule.UNKNOWN_TAG, f"no {what} shares a file with this fork", hint)

@@ -1,17 +1,24 @@
 """What in the fork's own files follows upstream's releases, and could be kept in step by a sync."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 
 from fork.core.fork import Fork
+from fork.model.derived import is_lock_file
 from fork.model.findings import Finding, Rule
 from fork.model.paths import parents
+from fork.model.pins import normalised
 from fork.model.release_config import RELEASE
+from fork.model.urls import identity_of
 from fork.model.wording import count
-from fork.versions.mentions import values_in_use, with_placeholders
+from fork.versions.mentions import Unguarded, values_in_use, with_placeholders
 from fork.versions.placeholders import placeholders
 
 MAX_SHOWN = 8
+
+_HISTORY = re.compile(r"(?i)(?:^|/)(?:change(?:log|s)|news|history|release-?notes)(?:[./]|$)")
+_MANIFEST = re.compile(r"(?:^|/)(?:go\.mod|package\.json|Cargo\.toml|requirements[^/]*\.txt)$")
 
 
 def suggest_for_releases(fork: Fork, checked: Sequence[Finding]) -> Iterator[Finding]:
@@ -30,12 +37,7 @@ def _version_strings(fork: Fork) -> Iterator[Finding]:
     if fork.config.branch or any(each.name == RELEASE for each in fork.config.release.values):
         return
     release = next((each for each in values_in_use(fork) if each.name == RELEASE), None)
-    # A patch or a rationale that names the release tells its history, and must not follow it.
-    mentions = [
-        each
-        for each in (release.unguarded if release else ())
-        if not (fork.places.is_declaration(each.path) or each.path.startswith(fork.places.patches))
-    ]
+    mentions = [x for x in (release.unguarded if release else ()) if _may_follow(fork, x)]
     if release and mentions:
         mentions.sort(key=lambda each: each.path.endswith((".md", ".rst")))
         sites = [f"      {site}" for site in dict.fromkeys(each.site for each in mentions)]
@@ -46,6 +48,17 @@ def _version_strings(fork: Fork) -> Iterator[Finding]:
         )
         detail = f"versions:\n  release:\n    sites:\n{_some(sites)}"
         yield Rule.SUGGEST_VERSIONS.note(message, hint)._replace(detail=detail)
+
+
+def _may_follow(fork: Fork, mention: Unguarded) -> bool:
+    """People paste what is suggested, so a number that is equal by chance must stay out."""
+    path, places = mention.path, fork.places
+    is_history = _HISTORY.search(path) or path.startswith(f"{places.patches}/")
+    if is_history or is_lock_file(path) or places.is_declaration(path) or not mention.is_precise:
+        return False
+    name = identity_of(fork.upstream.url).rpartition("/")[2]
+    is_among_others = fork.is_outside(path) or _MANIFEST.search(path)
+    return not is_among_others or normalised(name) in normalised(mention.text)
 
 
 def _carried_folders(fork: Fork) -> Iterator[Finding]:

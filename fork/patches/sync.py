@@ -78,12 +78,12 @@ def _findings(
     if rebased.fate == "dropped":
         return
     if rebased.conflict:
-        hint = "A sync takes conflicts one at a time, each in a worktree beside your checkout."
+        hint = "A sync takes conflicts one at a time, each in a worktree of its own."
         detail = rebased.conflict.explanation
         yield Rule.PATCH_CONFLICT.error(rebased.reason, hint, patch.path, detail=detail)
     elif patch.name in met:
         message = f"was kept, since it still changes the new tag; yet {met[patch.name].evidence}"
-        hint = f"The witnesses disagree. If it was fixed in another way or place: {dropping}"
+        hint = f"If upstream fixed it in another way or place: {dropping}"
         yield Rule.WITNESSES_DISAGREE.warning(message, hint, patch.path)
     for path in rebased.repeats:
         message = f"adds lines to {path} that upstream has just added elsewhere in that file"

@@ -221,6 +221,7 @@ def _add_patches(report: Report, changes: list[PatchChange]) -> None:
         text = _PATCH_VERBS.get(verb, verb)
         notes = _verdict(assessment)
         notes += [f"its lifetime was: {describe_lifetime(earlier)}"] if earlier else []
+        notes += ["compared with the automatic merge, which conflicts"] * ("\n-<<<<<<< " in effect)
         notes += [f"in {_some(paths, MAX_FILE_ROWS)}"] if len(paths) > 1 else []
         rows.append(Row(patch.name, f"{text}: {patch.title}", notes, effect))
         records.append(

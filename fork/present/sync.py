@@ -40,12 +40,17 @@ def _landed(report: Report, result: Attempted) -> None:
     commit = short(result.commit or "")
     report.headline = f"Synced {result.branch} to {upgrade.new} in commit {commit}"
     if not result.is_checkout:
-        report.headline = f"Put the sync to {upgrade.new} on the branch {result.branch}: {commit}"
+        report.headline = (
+            f"The branch {result.branch} has the sync to {upgrade.new}, in commit {commit}"
+        )
     is_go = any(
         x.way in ("requirements", "union") and not upgrade.config.is_regenerated(x.path)
         for x in result.plan.edits.settled_files
     )
-    report.next_steps += ["run `go mod tidy`, and commit what it changes"] if is_go else []
+    if is_go:
+        is_vendored = result.plan.result and result.plan.result.tree.get("vendor/modules.txt")
+        command = "go mod tidy && go mod vendor" if is_vendored else "go mod tidy"
+        report.next_steps.append(f"run `{command}`, and commit what it changes")
     if result.lfs:
         url, scope = shell_word(result.lfs.url), "--all " * is_merge(result.plan)
         fetch = f"git -c lfs.url={url} lfs fetch {scope}{url} {upgrade.new.commit}"

@@ -4,6 +4,8 @@ from fork.output.report import Report, Row
 from fork.present.schema import Json, fields
 from fork.versions.mentions import ValueInUse
 
+_TOO_BROAD = "add words to this match, since it also finds other versions there"
+
 
 def present_versions(values: list[ValueInUse], findings: list[Finding]) -> Report:
     guarded = count(sum(len(each.sites) for each in values), "guarded site")
@@ -12,7 +14,9 @@ def present_versions(values: list[ValueInUse], findings: list[Finding]) -> Repor
     for name, value, sites, loose in values:
         rows = [Row(f"{site.path}:{site.line}", site.found) for site in sites]
         report.add_section(f"Sites of {name} ({value})", rows, None)
-        rows = [Row(f"{each.path}:{each.line}", notes=[each.site]) for each in loose]
+        rows = [
+            Row(f"{x.path}:{x.line}", "" if x.is_precise else _TOO_BROAD, [x.site]) for x in loose
+        ]
         title = f"Unguarded mentions of {value}, with the line for versions.{name}.sites"
         report.add_section(title, rows, 40)
         seen = [fields(site, "path line found") for site in sites]

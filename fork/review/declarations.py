@@ -88,13 +88,15 @@ def retired_early(changes: list[PinChange], places: Places) -> Iterator[Finding]
 def file_changes(before: Fork | None, after: Fork) -> list[FileChange]:
     was = before.owned if before else {}
     changes: Changes = {}
+    # A sync rewrites version strings and pins anywhere, and nothing else may ride along with it.
+    is_sync = before is not None and before.base != after.base
     # Replacements of upstream's files first, where a long list is cut.
     for path in sorted(was | after.owned, key=lambda path: (path not in after.shipped, path)):
         is_patch = path.startswith(after.places.patches + "/") and path.endswith(PATCH_SUFFIXES)
         is_edited = path in after.edited or (
             path not in after.owned and before and path in before.edited
         )
-        is_outside = after.is_outside(path) and not after.places.holds(path)
+        is_outside = after.is_outside(path) and not (is_sync or after.places.holds(path))
         if is_patch or is_edited or is_outside or was.get(path) == after.owned.get(path):
             continue
         # A file that the fork begins or ceases to own is compared with upstream's.

@@ -51,10 +51,8 @@ def regenerate(
     with workspace.checked_out() as (folder, env):
         ran = run_command(rule.run, folder, upgrade.new.env | env, rule.timeout, log)
         if ran.code != 0:
-            message, hint = (
-                f"`{rule.run}` {ran.describe()}",
-                f"Mend the command, and sync again. {logged}",
-            )
+            remedy = "Mend the cause" if ran.did_start else "Install the program that it needs"
+            message, hint = f"`{rule.run}` {ran.describe()}", f"{remedy}, and sync again. {logged}"
             failure = Rule.REGENERATE_FAILED.error(
                 message, hint, old.places.config, rule.line, ran.tail()
             )

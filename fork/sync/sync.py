@@ -17,6 +17,7 @@ from fork.sync import guards, waiting
 from fork.sync.attempt import Attempted, Session, UpToDate, attempt
 from fork.sync.plan import Plan, SyncOptions
 
+_PARKED = "The sync waits on a conflict; the branch, the index and your files are as they were"
 _FAULTS_OF_A_RESOLUTION = (Rule.PATCH_OVERLAPS_LEDGER, Rule.RESOLUTION_UNDECLARED)
 
 
@@ -70,7 +71,7 @@ def sync(session: Session, options: SyncOptions) -> SyncResult:
         if isinstance(result, Attempted) and not (options.dry_run or result.commit):
             _park(result, resolutions)
             if status_of(result.findings) is Status.NO:
-                refusal = PlanRefused.of(result.findings, guards.NOTHING_CHANGED)
+                refusal = PlanRefused.of(result.findings, _headline(result.findings))
                 refusal.plan = result.plan
                 raise refusal
             raise _refusal(result.findings)
@@ -144,7 +145,12 @@ def _park(result: Attempted, resolutions: Resolutions) -> bool:
 
 def _refusal(findings: list[Finding]) -> ForkError:
     error = Refused if status_of(findings) is Status.NO else CannotTell
-    return error.of(findings, guards.NOTHING_CHANGED)
+    return error.of(findings, _headline(findings))
+
+
+def _headline(findings: list[Finding]) -> str:
+    is_parked = any(each.rule is Rule.SYNC_WAITING and each.is_error for each in findings)
+    return _PARKED if is_parked else guards.NOTHING_CHANGED
 
 
 @contextmanager

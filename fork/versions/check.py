@@ -12,6 +12,8 @@ from fork.model.wording import excerpt, shell_word
 from fork.versions.placeholders import fill_pattern, placeholders
 from fork.versions.sites import files_of, occurrences, values_of
 
+MOST_VALUES_OF_A_SITE = 3
+
 
 class SiteValue(NamedTuple):
     named: NamedValue
@@ -32,7 +34,12 @@ def check_versions(fork: Fork) -> list[Finding]:
                 findings.append(
                     Rule.VERSION_SITE_EMPTY.error(message, hint, fork.places.config, site.line)
                 )
-            findings += [_disagreement(fork, each) for each in seen if each.found != each.expected]
+            wrong = [_disagreement(fork, each) for each in seen if each.found != each.expected]
+            if len({each.found for each in seen}) > MOST_VALUES_OF_A_SITE:
+                hint = f"The site at {fork.places.config}:{site.line} finds many different values, "
+                hint += "so it may be too broad. Add words to its match."
+                wrong = [each._replace(hint=hint) for each in wrong]
+            findings += wrong
     return findings
 
 

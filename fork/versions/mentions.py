@@ -15,9 +15,12 @@ from fork.model.release_config import MAX_PLACEHOLDERS, RELEASE, NamedValue, Sit
 from fork.model.text import TextFile
 from fork.versions.check import SiteValue, site_values
 from fork.versions.placeholders import VERSION_END, Values, is_in_older_folder, placeholders
-from fork.versions.sites import guarded_spans
+from fork.versions.sites import guarded_spans, occurrences, values_of
 
-_HINT = "Update it, guard it with a site (`fork versions` shows how), or list it under `ignore`."
+_HINT = (
+    "Update it, guard it with a site (`fork versions` shows how), or list its file in the config, "
+    "as in `versions: {{{}: {{ignore: [PATH]}}}}`."
+)
 
 
 class VersionMention(NamedTuple):
@@ -40,6 +43,8 @@ class Unguarded(NamedTuple):
     path: str
     line: int
     site: str  # the line of YAML that would guard it
+    text: str  # of the line
+    is_precise: bool  # in this file, that site finds no other value
 
 
 class ValueInUse(NamedTuple):
@@ -57,7 +62,7 @@ def values_in_use(fork: Fork) -> Iterator[ValueInUse]:
         if not (value := named.value or release["version"]):
             continue
         unguarded = [
-            Unguarded(each.file.path, each.line, _as_yaml(_site_for(named, release, each), release))
+            _unguarded(named, release, each)
             for each in _mentions(named, value, fork.config, release, fork.source({}))
             if not any(start <= each.start < end for start, end in guarded_spans(fork, each.file))
             and (named.name == RELEASE or each.file.path != fork.places.config)
@@ -70,7 +75,7 @@ def old_mentions(upgrade: Upgrade) -> list[Finding]:
     config = upgrade.config
     old, new = placeholders(config, upgrade.old.base)["version"], placeholders(config, upgrade.new)
     return [
-        each.finding(Rule.OLD_RELEASE_MENTION, _HINT)
+        each.finding(Rule.OLD_RELEASE_MENTION, _HINT.format(RELEASE))
         for named in config.release.values
         if named.name == RELEASE and old and old != new["version"]
         for each in _mentions(named, old, config, new, upgrade.source)
@@ -85,7 +90,7 @@ def left_mentions(
         _mentions(old, old.value, config, release, source) if old.value not in ("", value) else ()
     )
     return [
-        each.finding(Rule.OLD_VALUE_MENTION, _HINT)
+        each.finding(Rule.OLD_VALUE_MENTION, _HINT.format(old.name))
         for each in found
         if value not in each.file.text[max(each.end - len(value), 0) : each.start + len(value)]
         or old.value not in value
@@ -111,6 +116,14 @@ def _mentions(
         matches = re.finditer(_opening_of(text) + re.escape(text) + VERSION_END, file.text)
         by_line = {file.line_at(found.start()): found for found in matches}
         yield from (VersionMention(file, *found.span()) for found in by_line.values())
+
+
+def _unguarded(named: NamedValue, release: Values, mention: VersionMention) -> Unguarded:
+    site, values, file = _site_for(named, release, mention), values_of(named, release), mention.file
+    is_precise = all(x.text == values[x.placeholder] for x in occurrences(site, values, file.text))
+    start, end, _ = file.line_splice(mention.line)
+    line = file.text[start:end]
+    return Unguarded(file.path, mention.line, _as_yaml(site, release), line, is_precise)
 
 
 def _site_for(named: NamedValue, release: Values, mention: VersionMention) -> Site:

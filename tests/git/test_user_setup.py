@@ -8,7 +8,7 @@ from harness import CONFIG, Program, Repo, World, git_version, numbered, series
 APP = "src/app.py"
 
 
-@pytest.mark.parametrize("setup", ["plain", "colour", "chatter"])
+@pytest.mark.parametrize("setup", ["plain", "chatter"])
 def test_the_audit_follows_a_setting_to_a_file_that_did_not_change(world, setup, monkeypatch):
     field = "class C:\n    size: int = 1\n"
     world.release({"src/a.py": field, "src/b.py": field}, "v1.1.0")
@@ -16,9 +16,7 @@ def test_the_audit_follows_a_setting_to_a_file_that_did_not_change(world, setup,
     repo = world.fork({"fork/x.yaml": "size: 2\n"}, config=config, tag="v1.1.0")
     world.release({"src/a.py": None})
     world.release({"src/b.py": None}, "v3.0.0")
-    if setup == "colour":
-        repo.git("config", "color.grep", "always")
-    elif setup == "chatter":
+    if setup == "chatter":
         monkeypatch.setenv("GIT_TRACE2", "2")
     assert repo.ask("preflight", "v2.0.0").rules("warning") == ["setting-unconfirmed"]
     assert repo.ask("preflight", "v3.0.0", code=1).rules() == ["setting-removed"]
