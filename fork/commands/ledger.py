@@ -109,5 +109,7 @@ def prune() -> Report:
 
     fork = common.open_fork()
     if stale := [entry for entry, paths in fork.covered.items() if not paths]:
-        LedgerFile(fork.repo, fork.places).remove(stale)
+        # By name, since git may see other lines than the file has, as under assume-unchanged.
+        file, labels = LedgerFile(fork.repo, fork.places), {entry.label for entry in stale}
+        file.remove([entry for entry in file.entries if entry.label in labels])
     return present_removed_entries(fork.places.ledger, stale)

@@ -76,7 +76,11 @@ class Conflict:
 
 
 def count_markers(repo: Repository, item: Item | None) -> int:
-    return len(_MARKER.findall(repo.objects.read(item.oid))) if item and item.is_file else 0
+    return markers_in(repo.objects.read(item.oid)) if item and item.is_file else 0
+
+
+def markers_in(content: bytes) -> int:
+    return len(_MARKER.findall(content))
 
 
 def _digest(value: object) -> str:

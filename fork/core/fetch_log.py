@@ -1,13 +1,16 @@
 """Which URL each fetched ref came from. What a stranger's URL gave vouches for nothing."""
 
 import json
+import os
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
+from threading import get_ident
 
 from fork.git.repository import Repository
 from fork.model.paths import Places
 from fork.model.urls import without_credentials
+
+_WAS_DAMAGED = "some entries are lost"  # a ref that the log lacks may then be a stranger's
 
 
 def state_folder(repo: Repository, places: Places) -> Path:
@@ -26,7 +29,8 @@ class FetchLog:
 
     def from_here(self, keys: Iterable[str]) -> list[str]:
         """Offline, that includes what the log does not know, such as refs that were copied in."""
-        urls, unknown = self._read(), self._url if self._repo.offline else None
+        urls = self._read()
+        unknown = self._url if self._repo.offline and _WAS_DAMAGED not in urls else None
         return [key for key in keys if urls.get(key, unknown) == self._url]
 
     def add(self, keys: Iterable[str]) -> None:
@@ -39,9 +43,14 @@ class FetchLog:
     def _write(self, updated: dict[str, str]) -> None:
         if updated != self._read() and not self._repo.offline:
             self._file.parent.mkdir(parents=True, exist_ok=True)
-            self._file.write_text(json.dumps(updated))
+            aside = self._file.with_suffix(f".{os.getpid()}-{get_ident()}")
+            aside.write_text(json.dumps(updated))
+            aside.replace(self._file)
 
     def _read(self) -> dict[str, str]:
-        with suppress(OSError, ValueError, TypeError):
+        try:
             return dict(json.loads(self._file.read_bytes()))
-        return {}
+        except FileNotFoundError:
+            return {}
+        except (OSError, ValueError, TypeError):
+            return {_WAS_DAMAGED: ""}

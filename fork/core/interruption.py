@@ -49,9 +49,8 @@ def unfinished_work(repo: Repository) -> list[Finding]:
             Finding(Rule.SYNC_INTERRUPTED, "error" if is_mixed else "warning", message, hint)
         )
     if (repo.state_dir / CONFLICT_STATE).exists():
-        hint = (
-            "`git worktree list` shows where. Go on with `fork sync --continue`, `--skip` "
-            "or `--abort`."
-        )
-        findings.append(Rule.SYNC_WAITING.warning("a sync waits on a conflict", hint))
+        folders = list((repo.state_dir / "worktrees").glob("conflict-*"))
+        place = f" in {folders[0]}" if len(folders) == 1 else "; `git worktree list` shows where"
+        hint = "Resolve it there and run `fork sync --continue`, or give up with `--abort`."
+        findings.append(Rule.SYNC_WAITING.warning(f"a sync waits on a conflict{place}", hint))
     return findings

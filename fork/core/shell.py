@@ -10,11 +10,12 @@ from threading import Thread
 from time import perf_counter
 from typing import NamedTuple
 
-from fork.git.credentials import UPSTREAM_CREDENTIALS
+from fork.git.credentials import SYNC_TOKEN, UPSTREAM_CREDENTIALS
 from fork.git.process import LOCATION_VARIABLES
 from fork.model.paths import decode
 
 _GRACE_SECONDS = 2
+_TAIL_LINES = 20
 _CANNOT_START = (126, 127)  # the shell's codes for "not executable" and "not found"
 
 
@@ -36,10 +37,10 @@ class CommandResult(NamedTuple):
             f"exited with {self.code}" if self.did_start else f"could not start (exit {self.code})"
         )
 
-    def tail(self, lines: int = 20) -> str:
+    def tail(self) -> str:
         with self.log.open("rb") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - 8000))
-            return "\n".join(decode(file.read()).splitlines()[-lines:])
+            return "\n".join(decode(file.read()).splitlines()[-_TAIL_LINES:])
 
 
 def run_command(
@@ -47,7 +48,7 @@ def run_command(
 ) -> CommandResult:
     """Runs it with `sh -c`, and leaves nothing of its process group behind."""
     log.parent.mkdir(parents=True, exist_ok=True)
-    withheld = (*LOCATION_VARIABLES, UPSTREAM_CREDENTIALS)
+    withheld = (*LOCATION_VARIABLES, SYNC_TOKEN, UPSTREAM_CREDENTIALS)
     inherited = {name: value for name, value in os.environ.items() if name not in withheld}
     with log.open("wb") as output, _ending_like_ctrl_c():
         started = perf_counter()

@@ -25,7 +25,7 @@ _FILES = [
 ]
 # These hold what upstream's own developers install, not what its users get.
 _FOR_DEVELOPERS = re.compile(
-    r"(?<![a-z])(?:test|dev|develop|development|doc|lint|build|ci|applier|benchmark|nightly|example"
+    r"(?<![a-z])(?:test|dev|develop|development|doc|lint|build|ci|bench|benchmark|nightly|example"
     r"|typ|type|format|release)(?:s|ing)?(?![a-z])",
     re.IGNORECASE,
 )

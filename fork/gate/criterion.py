@@ -24,6 +24,8 @@ def prober(config: Config, progress: Progress) -> Prober:
         if result.has_passed:
             return Judgement("met", f"probe {name} passes without it")
         progress.step(f"Probe {name} failed; its log is {result.log}")
+        if not result.has_finished:
+            return Judgement("unknown", f"probe {name} shows nothing: {result.reason}")
         return Judgement("unmet", f"probe {name} fails without it: {result.reason}")
 
     return judge

@@ -30,6 +30,7 @@ class ProbeResult(NamedTuple):
     output: Path
     tail: str
     is_gating: bool
+    has_finished: bool  # it started, and did not time out
 
     @property
     def has_passed(self) -> bool:
@@ -46,7 +47,10 @@ def run_probe(
         env = {**dict(probe.env), **env, **source, "FORK_OUTPUT": str(output)}
         ran = run_command(probe.run, folder, env, probe.timeout, log)
         judged = _judge(probe, ran, folder)
-    return ProbeResult(probe.name, *judged, ran.seconds, log, output, ran.tail(), probe.is_gating)
+    has_finished = ran.code is not None and ran.did_start
+    return ProbeResult(
+        probe.name, *judged, ran.seconds, log, output, ran.tail(), probe.is_gating, has_finished
+    )
 
 
 def _judge(probe: Probe, ran: CommandResult, folder: Path) -> tuple[ProbeOutcome, str]:

@@ -148,9 +148,9 @@ class Runner:
     def text(self, *args: str, stdin: bytes = b"", env: Env | None = None) -> str:
         return decode(self.run(*args, stdin=stdin, env=env)).removesuffix("\n")
 
-    def records(self, *args: str, stdin: bytes = b"", env: Env | None = None) -> list[str]:
+    def records(self, *args: str, stdin: bytes = b"") -> list[str]:
         """Output that `-z` delimits."""
-        return decode(self.run(*args, stdin=stdin, env=env)).split("\0")[:-1]
+        return decode(self.run(*args, stdin=stdin)).split("\0")[:-1]
 
     def stream(self, *args: str, stdin: bytes = b"") -> Iterator[bytes]:
         """Output that is too large to hold, in pieces. Git must read all of its input first."""

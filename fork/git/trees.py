@@ -101,8 +101,7 @@ class Tree:
 
     def raw_entries(self) -> frozenset[tuple[bytes, bytes, bytes]]:
         """The top folder's modes, names and ids, as git stores them."""
-        entry = rb"(?s)([0-7]+) ([^\0]*)\0(.{%d})" % (len(self.oid) // 2)
-        return frozenset(re.findall(entry, self.repo.objects.read(self.oid)))
+        return frozenset(self._entries_of(self.oid))
 
     def read(self, path: str, limit: int = _UNLIMITED) -> bytes | None:
         item = self.get(path)
@@ -177,11 +176,14 @@ class Tree:
             mode, _, oid = header.split(" ")
             yield path, Item(_SHARED_MODES[mode], oid)
 
-    def _parse(self, oid: str) -> dict[str, Item]:
+    def _entries_of(self, oid: str) -> list[tuple[bytes, bytes, bytes]]:
         entry = rb"(?s)([0-7]+) ([^\0]*)\0(.{%d})" % (len(oid) // 2)
+        return re.findall(entry, self.repo.objects.read(oid))
+
+    def _parse(self, oid: str) -> dict[str, Item]:
         return {
             decode(name): Item(_MODES.get(mode) or _file_mode(mode), raw_oid.hex())
-            for mode, name, raw_oid in re.findall(entry, self.repo.objects.read(oid))
+            for mode, name, raw_oid in self._entries_of(oid)
         }
 
 

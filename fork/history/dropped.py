@@ -67,19 +67,26 @@ def find_dropped(repo: Repository, old: Base, new: Base, *, is_downgrade: bool) 
 def _without_equivalents(
     repo: Repository, own: list[Logged], stand: dict[str, Presence], old: Base, new: Base
 ) -> list[Logged]:
-    """The cheap tests come first. None counts where the old code is back, as after a revert."""
+    """The cheap tests come first. None counts where the old code is back, or a revert names it."""
     undone = {oid for oid, each in stand.items() if each.undone}
     left = [x for x in own if not (x.oid in stand and stand[x.oid].is_intact)]
-    origins = {x.oid: _origins(x) for x in left if x.oid in stand and x.oid not in undone}
-    if any(origins.values()):
-        later = logged(repo, [new.commit, f"^{old.commit}"])
+    if any(each.oid in stand for each in left):
+        later = list(logged(repo, [new.commit, f"^{old.commit}"]))
+        reverts = [each.message for each in later if messages.speaks_of_undoing(each.message)]
+        undone |= {x.oid for x in left if x.oid in stand and _is_named_by(reverts, x)}
         theirs = {name for each in later for name in (each.oid, messages.subject(each.message))}
-        left = [each for each in left if theirs.isdisjoint(origins.get(each.oid, ()))]
+        carried = {x.oid for x in left if x.oid in stand and not theirs.isdisjoint(_origins(x))}
+        left = [each for each in left if each.oid in undone or each.oid not in carried]
     if all(each.oid in undone for each in left):
         return left
     flags = ("--cherry-pick", "--right-only", "--no-merges")
     unequal = {*commits(repo, *flags, f"{new.commit}...{old.commit}"), *undone}
     return [each for each in left if each.oid in unequal]
+
+
+def _is_named_by(reverts: list[str], commit: Logged) -> bool:
+    ids = [commit.oid, *messages.picked_from(commit.message)]
+    return any(messages.refers_to(each, oid, commit.message) for each in reverts for oid in ids)
 
 
 def _origins(backport: Logged) -> list[str]:

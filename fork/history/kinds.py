@@ -1,7 +1,7 @@
 """What a commit is about, by the files and lines that it changes."""
 
 import re
-from typing import Literal
+from typing import Literal, get_args
 
 from fork.history import messages
 from fork.history.changed_lines import ChangedLines
@@ -39,7 +39,6 @@ _VERSION = re.compile(r"\d+(?:\.\d+)+")
 _VERSION_FILE = re.compile(r"(?i)(?<![a-z])version(?![a-z])[^/]*$")
 _DEPENDENCY = re.compile(rb"(?<![A-Za-uw-z])\d")
 _NUMBERS = re.compile(rb"(?i)0x[0-9a-f]+|[-.]?(?:alpha|beta|rc|dev|pre)|[\d.]+")
-_ORDER: tuple[Kind, ...] = ("code", "release", "dependencies", "tests", "ci", "docs", "changelog")
 
 
 def kind_of_commit(message: str, change: ChangedLines) -> Kind:
@@ -47,7 +46,7 @@ def kind_of_commit(message: str, change: ChangedLines) -> Kind:
     versions = _VERSION.findall(messages.subject(message))
     kinds = {_kind_of_file(ChangedLines([file]), versions) for file in change.files}
     is_release = versions and {"changelog", "dependencies"} <= kinds and "code" not in kinds
-    return "release" if is_release else min(kinds, key=_ORDER.index, default="docs")
+    return "release" if is_release else min(kinds, key=get_args(Kind).index, default="docs")
 
 
 def _kind_of_file(change: ChangedLines, versions: list[str]) -> Kind:

@@ -43,7 +43,7 @@ def nearest_on_branch(upstream: Upstream, distances: Distances, branch: str) -> 
         candidates = [start, *commits(repo, "--reverse", "--ancestry-path", f"{start}..{tip}")]
     else:
         candidates = commits(repo, tip)
-    best = _nearest_commit(upstream, distances, candidates, branch)
+    best = _nearest_commit(distances, candidates, branch)
     _require_a_shared_file(upstream, distances, best, f"commit of upstream's {branch}")
     upstream.remember_vouched(best.commit, branch)
     return best
@@ -71,13 +71,11 @@ def nearer_than_tag(upstream: Upstream, distances: Distances, tag: Base) -> Base
     parting = repo.merge_base(tag.commit, tip)
     earlier = commits(repo, *line, f"-{MAX_AROUND_A_TAG}", parting) if parting else []
     candidates = [*filter(None, [tag.commit, repo.merge_base("HEAD", tip)]), *later, *earlier]
-    best = _nearest_commit(upstream, distances, candidates, branch)
+    best = _nearest_commit(distances, candidates, branch)
     return None if best.commit == tag.commit else best
 
 
-def _nearest_commit(
-    upstream: Upstream, distances: Distances, candidates: list[str], branch: str
-) -> Base:
+def _nearest_commit(distances: Distances, candidates: list[str], branch: str) -> Base:
     """Of equals, the first."""
     bases = [Base("", commit, branch) for commit in candidates]
     return bases[distances.nearest(bases)[0]]

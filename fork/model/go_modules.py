@@ -37,7 +37,6 @@ class _Line(NamedTuple):
     text: str  # of a requirement, with its comment lines
     module: str = ""
     opening: str = ""
-    is_in_block: bool = False
 
 
 class GoMod:
@@ -61,7 +60,7 @@ class GoMod:
                 else:
                     self._other += body
             elif re.match(r"\s*require\b", line):
-                self._add_to_run([self._read_requirement(line, [], is_in_block=False)])
+                self._add_to_run([self._read_requirement(line, [])])
             else:
                 self._other.append(line)
 
@@ -100,20 +99,20 @@ class GoMod:
                 comments.append(line)
                 continue
             if line.strip() and line is not body[-1]:
-                lines.append(self._read_requirement(line, comments, is_in_block=True))
+                lines.append(self._read_requirement(line, comments))
             else:
                 self.loose_comments += comments
                 lines.append(_Line("".join(comments) + line))
             comments = []
         return lines
 
-    def _read_requirement(self, line: str, above: list[str], *, is_in_block: bool) -> _Line:
+    def _read_requirement(self, line: str, above: list[str]) -> _Line:
         found = _REQUIREMENT.fullmatch(line)
         if not found or found["module"] in self.requirements:
             raise Unreadable
         requirement = Requirement(found["version"], found["comment"] or "", tuple(above))
         self.requirements[found["module"]] = requirement
-        return _Line("".join(above) + line, found["module"], found["opening"], is_in_block)
+        return _Line("".join(above) + line, found["module"], found["opening"])
 
     def _rewritten(self, line: _Line, wanted: Mapping[str, Requirement]) -> _Line:
         if not line.module or wanted.get(line.module) == self.requirements[line.module]:

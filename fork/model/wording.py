@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 # Controls, line separators, bidirectional overrides, and bytes that are not UTF-8.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_EXCERPT = 60
 _NAMED_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _USER_INFO = re.compile(r"(?i)(?<=[a-z]://)(?!git@)[^/\s]+@")
 _URL_QUERY = re.compile(r"(?i)(https?://[^\s?'\"]{1,2000})\?[^\s'\"]+")
@@ -31,9 +32,9 @@ def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     return "".join(f"Did you mean '{choice}'? " for choice in nearest(word, choices, 1, cutoff))
 
 
-def excerpt(text: str, most: int = 60) -> str:
+def excerpt(text: str) -> str:
     """A value from a user's file, quoted and cut to fit a message."""
-    return f"'{text}'" if len(text) <= most else f"'{text[:most]}...'"
+    return f"'{text}'" if len(text) <= _EXCERPT else f"'{text[:_EXCERPT]}...'"
 
 
 def printable(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 from typing import NamedTuple
 
 from fork.model.document import Document
@@ -39,7 +40,8 @@ def powers_of(content: bytes) -> Powers:
     names = (b"".join(found).decode().upper() for found in _SECRET.findall(content))
     secrets = sorted({name or "any" for name in names})
     if (document := _parsed(content)) is None:
-        return Powers(_UNREADABLE, _UNREADABLE, secrets)
+        # With its checksum, so that two such files never pass for the same.
+        return Powers([f"{_UNREADABLE[0]} ({zlib.crc32(content):08x})"], _UNREADABLE, secrets)
     top = document.named(document.root)
     permissions = _entries(document, top.get("permissions"))
     for name, job in document.named(top.get("jobs")).items():

@@ -7,7 +7,7 @@ from fork.model.findings import Finding
 from fork.model.wording import printable, redact
 from fork.output.markdown import render_markdown
 from fork.output.report import Report
-from fork.output.text import by_severity
+from fork.output.text import by_severity, inert
 
 MAX_ANNOTATIONS = 200  # GitHub shows ten of each level in a step, and the log has the others
 
@@ -16,7 +16,7 @@ _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 
 def write_github(report: Report, stream: TextIO) -> None:
     lines = [_annotation(finding) for finding in by_severity(report.findings)[:MAX_ANNOTATIONS]]
-    lines += [_data(line) for line in (report.headline, *report.lines) if line]
+    lines += [inert(line) for line in (report.headline, *report.lines) if line]
     stream.writelines(line + "\n" for line in lines)
     add_to_summary(render_markdown(report))
 

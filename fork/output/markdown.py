@@ -137,7 +137,7 @@ def _row(row: Row, diff_lines: int, most_notes: int | None, width: int) -> list[
     return lines
 
 
-def _clean(text: str, most: int = MAX_TEXT) -> str:
+def _clean(text: str, most: int) -> str:
     return printable(redact(text if len(text) <= most else redact(text)[:most] + "..."))
 
 

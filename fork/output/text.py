@@ -23,7 +23,7 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def write_text(report: Report, stream: TextIO) -> None:
-    lines = [[(_inert(text), style) for text, style in line] for line in _lines(report)]
+    lines = [[(inert(text), style) for text, style in line] for line in _lines(report)]
     if stream.isatty():
         _write_to_terminal(lines, stream)
     else:
@@ -53,7 +53,7 @@ def _write_to_terminal(lines: list[list[Span]], stream: TextIO) -> None:
             console.print(Text.assemble(opening, text[start:end], closing))
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     # A GitHub runner obeys "##[command]" anywhere in a line of its log.
     return printable(redact(text)).replace("##[", "##\\133")
 

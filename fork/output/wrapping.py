@@ -7,7 +7,7 @@ from rich.cells import cell_len
 
 # In backticks, or from its first word to the end of the line.
 _COMMAND = re.compile(
-    r"\(?`(?:fork|git|cp|rm|go) [^`]*`\S*|(?<=: )(?:fork|git|rm|unset) (?!.*[,;] )[^`]*$"
+    r"\(?`(?:fork|git|cd|cp|rm|go) [^`]*`\S*|(?<=: )(?:fork|git|rm|unset) (?!.*[,;] )[^`]*$"
 )
 _SHELL_WORD = re.compile(r"""(?:\$'(?:\\.|[^'])*'|'[^']*'|"[^"]*"|\S)+""")
 _INDENT = "    "

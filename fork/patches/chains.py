@@ -4,6 +4,7 @@ Each hunk is put where its lines stand. That is only a guess, and counts only if
 is the very one that git's merge of all the patches together gives.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -39,12 +40,20 @@ def chains_in(patches: Sequence[Patch], series: Sequence[Changes]) -> dict[str, 
 
 
 def guessed_merges(applier: Applier, chain: Sequence[Link], onto: Item) -> dict[Stages, Item]:
-    """For the links from the first on, as far as each has just one place."""
-    guesses = {}
+    """For the links from the first on, as far as each has just one place, and undoes nothing."""
+    guesses, added, removed = {}, set[bytes](), set[bytes]()
     for (old, new), hunks in chain:
+        runs = [run for hunk in hunks for run in _runs(hunk)]
+        gains, losses = [_worded(x.added) for x in runs], [_worded(x.removed) for x in runs]
+        # What one patch does and another takes back is not in the last version, so goes unverified.
+        pairs = list(zip(gains, losses, strict=True))
+        if any(gain & removed or loss & added or gain == loss for gain, loss in pairs):
+            break
+        added.update(*gains)
+        removed.update(*losses)
         content = applier.read(onto)
         blocks = Blocks(content)
-        splices = [_splice(blocks, run) for hunk in hunks for run in _runs(hunk)]
+        splices = [_splice(blocks, run) for run in runs]
         result = None if None in splices else spliced(content, filter(None, splices))
         if not result:
             break
@@ -58,6 +67,10 @@ class _Run(NamedTuple):
     removed: bytes
     added: bytes
     below: list[bytes]
+
+
+def _worded(text: bytes) -> set[bytes]:
+    return {line for line in text.split(b"\n") if re.search(rb"\w", line)}
 
 
 def _runs(hunk: Hunk) -> Iterator[_Run]:

@@ -97,7 +97,7 @@ class Rebase:
                 for path, change in self._changes[number].items()
                 if absorbed_up_to.get(path, -1) < number
             }
-            outcome, edits = self.carry(number, state, changes)
+            outcome, edits = self._carry(number, state, changes)
             if outcome.conflict and settle:
                 outcome, edits = self._settled(patch, state, settle(outcome.conflict))
             if outcome.conflict:
@@ -118,12 +118,11 @@ class Rebase:
             [o._replace(patch=fresh.get(o.patch, o.patch)) for o in outcomes], state.edits
         )
 
-    def carry(
-        self, number: int, state: EditedTree, changes: Changes | None = None
+    def _carry(
+        self, number: int, state: EditedTree, changes: Changes
     ) -> tuple[RebasedPatch, Edits]:
-        """What becomes of one patch, or these changes of it, on this state; and its edits there."""
+        """What becomes of these changes of a patch on this state; and their edits there."""
         patch, before, applier = self.patches[number], self.old_states[number], self.applier
-        changes = self._changes[number] if changes is None else changes
         merge = self._picker.pick(before, changes, state)
         if merge.conflicts:
             trees = before, state, before.plus(sides(changes)[1])

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from fork.core.conflicts import count_markers
+from fork.core.conflicts import count_markers, markers_in
 from fork.core.fork import Fork
+from fork.core.series import read_what_parses
 from fork.git.index import Index
 from fork.git.trees import EditedTree, Tree
 from fork.model.errors import BadInput, CannotTell, Refused
@@ -73,15 +74,18 @@ def _unresolved(fork: Fork, wanted: Edits) -> Iterator[Finding]:
     hint = "The tree is what the series will explain. Resolve this file first, and `git add` it."
     for path, item in wanted.items():
         change = fork.changes.get(path)
-        is_marked = change and count_markers(fork.repo, item) > count_markers(fork.repo, change.old)
-        if path in unmerged or (is_marked and not _has_marker_lines(fork, path)):
+        more = (
+            count_markers(fork.repo, item) - count_markers(fork.repo, change.old) if change else 0
+        )
+        if path in unmerged or (more > 0 and more > _markers_added_on_purpose(fork, path)):
             yield Rule.CONFLICT_UNRESOLVED.error("is unmerged, or holds markers", hint, path)
 
 
-def _has_marker_lines(fork: Fork, path: str) -> bool:
-    """A patch may add them on purpose, as for a test of merging."""
-    contents = (fork.tree.read(each) or b"" for each, _ in fork.tree.walk(fork.places.patches))
-    return path in fork.patched_paths and any(b"\n+<<<<<<< " in content for content in contents)
+def _markers_added_on_purpose(fork: Fork, path: str) -> int:
+    """By the patches, as for a test of merging."""
+    series, _ = read_what_parses(fork.tree, fork.places, fork.upstream.url)
+    files = (file for patch in series.patches for file in patch.files if path in file.paths)
+    return markers_in(b"".join(x for file in files for h in file.hunks for x in h.side(b"+")))
 
 
 def _held_nowhere_else(fork: Fork, mended: MendedSeries, patches: list[Patch]) -> Iterator[Finding]:

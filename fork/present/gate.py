@@ -56,7 +56,7 @@ def present_gate_run(
     return report
 
 
-def present_gate_state(state: GateState, title: str = "Probes") -> Report:
+def present_gate_state(state: GateState) -> Report:
     tree, artifact, latest, findings, gating = state
     passed = sum(record is not None and record.outcome in PASSING for record in latest.values())
     score = f"{passed} of {count(len(latest), 'probe')} on record as passed for tree {short(tree)}"
@@ -72,7 +72,7 @@ def present_gate_state(state: GateState, title: str = "Probes") -> Report:
         )
         for name, r in latest.items()
     ]
-    report.add_section(title, rows, limit=None)
+    report.add_section("Probes", rows, limit=None)
     probes = [
         {"name": n, "outcome": r and r.outcome, "time": r and r.time, "gating": n in gating}
         for n, r in latest.items()

@@ -59,7 +59,7 @@ def present_restored(path: str, restored: Restored) -> Report:
     paths, removed, added = restored
     report = _edited(f"Restored {count(len(paths), 'file')}", path, "removed", removed)
     report.add_section("Added", [Row(entry.label, entry.rationale) for entry in added])
-    report.next_steps = [f"git add {path} && fork check --staged, then commit"]
+    report.next_steps = [f"`git add {path} && fork check --staged`, then commit"]
     report.data |= {"added": list(map(entry_json, added)), "restored": paths}
     return report
 
@@ -69,5 +69,7 @@ def _edited(headline: str, path: str, key: str, entries: list[Entry]) -> Report:
     report.add_section(
         key.capitalize(), [Row(e.label, f"{e.lifetime}  {e.rationale}") for e in entries]
     )
-    report.next_steps += [f"git add {path} && fork check --staged, then commit"] if entries else []
+    report.next_steps += (
+        [f"`git add {path} && fork check --staged`, then commit"] if entries else []
+    )
     return report

@@ -75,7 +75,7 @@ def present_editing(base: Base, start: str, editing: Editing, patches: int | Non
         headline = f"Opened {count(patches, 'patch', 'patches')} as commits on {base}"
     report = Report(headline, lines=[f"Worktree: {folder}"], data={"worktree": folder})
     report.next_steps = [
-        f"cd {shell_word(folder)}, and commit, amend or `git rebase -i {start[:12]}`",
+        f"`cd {shell_word(folder)}`, and commit, amend or `git rebase -i {start[:12]}`",
         "`fork patches export` writes the commits back; `fork patches edit --abort` gives up",
     ]
     return report
@@ -103,6 +103,6 @@ def add_series_edit(report: Report, edit: SeriesEdit) -> Report:
     report.add_section("Files updated in the work tree", list(map(Row, edit.files)))
     report.data["patches"] = [{"name": name, "outcome": fate} for name, fate in fates.items()]
     report.next_steps += (
-        ["it is staged: fork check --staged, then commit"] if edit.is_staged else []
+        ["it is staged: `fork check --staged`, then commit"] if edit.is_staged else []
     )
     return report

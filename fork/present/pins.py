@@ -41,7 +41,7 @@ def present_added_pin(added: PinEdit) -> Report:
         f"Added the pin {pin.spec} to {path}", findings=findings, data={"added": pin_json(pin)}
     )
     report.add_section("Its files", [Row(str(pattern)) for pattern in pin.files])
-    report.next_steps.append(f"git add {path} && fork check --staged, then commit")
+    report.next_steps.append(f"`git add {path} && fork check --staged`, then commit")
     return report
 
 

@@ -66,7 +66,7 @@ def _landed(report: Report, result: Attempted) -> None:
     else:
         start = short(upgrade.old.commit or "")
         report.next_steps.append(
-            f"fork review {start} {branch}, then push it, or `fork propose {branch}`"
+            f"`fork review {start} {branch}`, then push it, or `fork propose {branch}`"
         )
 
 

@@ -226,7 +226,9 @@ class Proposer:
     def _refresh(self, places: Places) -> None:
         """An earlier run may have pushed, and then failed to say so."""
         if self._open and self._result.commit:
-            self._publish(self._draft(self._repo.commit(self._result.commit), places))
+            tip = self._repo.commit(self._result.commit)
+            locks = {locked_commit(self._repo, each, places) for each in (tip.oid, self._base_tip)}
+            self._publish(self._draft(tip, places if len(locks) > 1 else None))
 
     def _wind_up(self, places: Places) -> Proposed:
         """There is nothing to sync, so an untouched request that the base has overtaken goes."""
@@ -235,7 +237,8 @@ class Proposer:
         is_overtaken = (
             old
             and is_the_bots_own(repo, old, self._base_tip)
-            and len({locked_commit(repo, x, places) for x in (old.parents[0], self._base_tip)}) > 1
+            and locked_commit(repo, self._base_tip, places)
+            not in (None, locked_commit(repo, old.parents[0], places))
         )
         if request and is_overtaken:
             text = "The base branch was synced in another way.\n"

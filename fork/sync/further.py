@@ -8,13 +8,15 @@ from fork.core.upgrade import Step, Upgrade
 from fork.git.trees import EditedTree, read_file
 from fork.ledger.following import EntryUpdate, declare_resolved
 from fork.ledger.hints import class_for
-from fork.model.config import parse_config
+from fork.model.config import Config, parse_config
 from fork.model.findings import Finding, Rule
 from fork.model.ledger import OWN
 from fork.model.paths import Change, Edits
 from fork.model.patterns import Pattern
 from fork.model.yaml_nodes import MAX_BYTES
 from fork.sync.edits import MergedFiles
+
+_TAKING_BACK = "take the change back there, `git add` that, and `fork sync --continue`"
 
 
 def apply_resolutions(
@@ -61,7 +63,14 @@ def _apply(upgrade: Upgrade, further: FurtherChanges) -> Step[bool]:
     places = upgrade.config.places
     if item := edits.get(places.config):
         content = read_file(upgrade.old.repo, places.config, item, MAX_BYTES)
-        upgrade = replace(upgrade, config=parse_config(content, places))
+        config = parse_config(content, places)
+        if _source_of(config) != _source_of(upgrade.config):
+            message = "changes where upstream's files come from, which a waiting sync cannot follow"
+            hint = f"Make that change after the sync: {_TAKING_BACK}."
+            return Step(
+                upgrade, True, [Rule.RESOLUTION_UNDECLARED.error(message, hint, places.config)]
+            )
+        upgrade = replace(upgrade, config=config)
     source = upgrade.source
     owned = {
         path: item if item != source.view.get(path) or source.kind_of(path) == OWN else None
@@ -70,9 +79,14 @@ def _apply(upgrade: Upgrade, further: FurtherChanges) -> Step[bool]:
     return Step(upgrade.with_files(owned), True)
 
 
+def _source_of(config: Config) -> tuple[object, ...]:
+    places = config.places
+    parts, rules = list(map(str, places.take.parts)), list(map(str, config.rewrites))
+    return config.url, config.layout, parts, rules, places.submodule, places.patches
+
+
 def _forbidden(upgrade: Upgrade, edits: Edits) -> Iterator[Finding]:
     source, places = upgrade.source, upgrade.config.places
-    taking_back = "take the change back there, `git add` that, and `fork sync --continue`"
     for path, item in edits.items():
         if path == places.lock or (path in (places.ledger, places.config) and item is None):
             message, hint = "was changed in the conflict's worktree, but the sync needs it", ""
@@ -88,5 +102,5 @@ def _forbidden(upgrade: Upgrade, edits: Edits) -> Iterator[Finding]:
             )
         else:
             continue
-        hint = f"{hint}{taking_back}."
+        hint = f"{hint}{_TAKING_BACK}."
         yield Rule.RESOLUTION_UNDECLARED.error(message, hint[0].upper() + hint[1:], path)

@@ -80,6 +80,9 @@ def sync(session: Session, options: SyncOptions) -> SyncResult:
 
 def resume(session: Session, further: SyncOptions, *, skip: bool) -> SyncResult:
     with _unfinished(session.repo) as (repo, pending, state):
+        if pending and skip and state is None:
+            message = "a sync was interrupted, and has no patch to skip"
+            raise Refused(Rule.SYNC_INTERRUPTED, message, recovery_hint(repo, pending.marker))
         if pending and not skip:
             return _recover(repo, pending, finish=True)
         if state is None:

@@ -112,7 +112,8 @@ def still_waiting(state: Waiting) -> Refused:
 
 def answer(repo: Repository, state: Waiting, places: Places, *, skip: bool) -> None:
     """Stores the resolution. The worktree stays until a sync has taken it."""
-    if not state.options.rev and repo.branch() != state.branch:
+    starts_at_head = (state.options.rev or "HEAD").startswith(("HEAD", "@"))
+    if starts_at_head and repo.branch() != state.branch:
         hint = f"Switch back to {state.branch}, or give up with `fork sync --abort`."
         raise Refused(Rule.SYNC_WAITING, f"the waiting sync started on {state.branch}", hint)
     if skip:
@@ -129,7 +130,8 @@ def answer(repo: Repository, state: Waiting, places: Places, *, skip: bool) -> N
             fingerprints,
             places.ledger,
         )
-    save(repo, state)
+    if state.is_patch or not skip:  # the plan refuses to skip edits, and says what else to do
+        save(repo, state)
 
 
 def with_further(options: SyncOptions, further: SyncOptions) -> SyncOptions:
@@ -140,7 +142,7 @@ def with_further(options: SyncOptions, further: SyncOptions) -> SyncOptions:
         present = getattr(options, name)
         if name in further.decisions:
             present = [typed for typed in present if typed not in decided]
-        merged[name] = [*present, *value] if isinstance(value, tuple) else present or value
+        merged[name] = [*present, *value] if isinstance(value, tuple) else value or present
     return SyncOptions(**merged)
 
 

@@ -106,7 +106,7 @@ class _Promise:
                             fitting, key=lambda version: (not version.is_prerelease, version)
                         )
                         return f"The newest release that fits is {newest}."
-        return "No release on the index fits."
+        return "No release fits, on the indexes that could be read."
 
     def _index_urls(self) -> Iterator[str]:
         """This release's index; then, where each release has its own, those of older ones."""

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from harness import CONFIG, LEDGER, Link, Program, Repo, World, numbered
+from harness import CONFIG, LEDGER, LOCK, Link, Program, Repo, World, numbered
 
 
 def gitlink(repo, path, digit):
@@ -137,3 +137,19 @@ def test_reading_commands_run_nothing_from_the_repository(tmp_path):
     assert not (tmp_path / "ran").exists()
     repo.fork("sync", "v2.0.0")
     assert (tmp_path / "ran").exists()
+
+
+def test_a_damaged_log_of_fetches_vouches_for_nothing(world):
+    repo, other = world.fork(), world.upstream.clone("other", "--no-tags")
+    commit = other.commit({"README.md": "backdoor"}, tag="v1.0.0")
+    repo.commit({"README.md": "backdoor", LOCK: f"tag: v1.0.0\ncommit: {commit}\n"})
+    repo.fork("check", "--upstream", other.path)
+    (repo.path / ".git/fork/tag-sources.json").write_text("")
+    repo.fork("check", "--offline", "--strict", code=1)
+
+
+def test_a_site_says_which_file_is_too_large_for_it(world):
+    files = {"fork/v/a": "v=1.0.0\n", "fork/v/b": "v=0.1.0\n" + "x\n" * (1 << 20)}
+    config = "versions: {release: {sites: [{file: 'fork/v/*', match: 'v={version}'}]}}\n"
+    found = world.fork(files, config=config).ask("check").found("warning")
+    assert found == [("version-site-empty", "fork/v/b")]

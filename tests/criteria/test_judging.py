@@ -68,6 +68,7 @@ def test_criteria(world, until, expected):
         ({"requirements.txt": "lib==2.*"}, "unmet"),  # it admits 2.0rc1
         ({"requirements.txt": "lib>2.0rc1,<3"}, "unmet"),
         ({"requirements.txt": "lib===2.5"}, "met"),
+        ({"requirements.txt": "lib==2.5", "requirements/bench.txt": "lib==1"}, "met"),
         ({"requirements.txt": "lib===custom"}, "unmet"),
         ({"requirements.txt": "lib==2.5", "setup.py": "f(install_requires=['lib'])"}, "unknown"),
         ({"requirements/cpu.txt": "lib==2.5", "requirements/device.txt": "lib"}, "unmet"),

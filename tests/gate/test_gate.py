@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import CONFIG, Repo, numbered, series
+from harness import CONFIG, Repo, numbered, pinned, series
 
 APP, NOTES = "src/app.py", "refs/notes/fork-gate"
 CRASH = {"expect": "fail", "evidence": "cannot be (multiplied|added)"}
@@ -295,3 +295,8 @@ def test_a_criterion_that_names_no_probe_is_a_warning(world):
     repo = world.fork({"x": "x"}, "add x until:probe:bots why\n", config(boots="true"))
     [finding] = repo.ask("check").json["findings"]
     assert (finding["rule"], "'boots'" in finding["hint"]) == ("unknown-probe", True)
+
+
+def test_a_probe_that_cannot_start_shows_nothing_about_a_pin(world):
+    repo = pinned(world, "probe:boots", config=config(boots="./missing"))
+    repo.refuses("pins", "retire", "lib", "--probes", code=3)

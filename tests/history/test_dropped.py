@@ -1,3 +1,4 @@
+import pytest
 from harness import numbered
 
 
@@ -37,7 +38,8 @@ def test_code_that_the_new_tag_lacks_leads_and_the_rest_is_counted(world):
     assert said.count(" 1 commit\n") == 6
 
 
-def test_a_fix_that_the_new_tag_took_and_reverted_is_listed(world):
+@pytest.mark.parametrize("later", [{}, {"src/app.py": numbered("app", l6="a neighbour")}])
+def test_a_fix_that_the_new_tag_took_and_reverted_is_listed(world, later):
     up = world.upstream
     up.git("switch", "-qc", "release")
     kept = up.commit({"src/lib.py": numbered("lib", l5="fixed")}, "Fix the library")
@@ -48,6 +50,6 @@ def test_a_fix_that_the_new_tag_took_and_reverted_is_listed(world):
     up.commit({"other": "x"})
     up.git("cherry-pick", kept, lost)
     up.git("revert", "--no-edit", "HEAD")
-    world.release({"x": "x"})
+    world.release({"x": "x"} | later)
     dropped = repo.ask("sync", "v2.0.0", "--dry-run").json["dropped_commits"]
     assert [(each["commit"], each["leads"]) for each in dropped] == [(lost, True)]

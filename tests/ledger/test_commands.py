@@ -44,3 +44,11 @@ def test_an_entry_that_is_met_is_due_but_stays(world):
 
 def test_an_unknown_entry(repo):
     assert repo.refuses("ledger", "remove", "nothing", code=2).rules() == ["unknown-entry"]
+
+
+def test_prune_removes_the_stale_entry_even_where_git_sees_other_lines(world):
+    repo = world.fork(ledger="add gone permanent stale\n")
+    repo.git("update-index", "--assume-unchanged", LEDGER)
+    repo.write({LEDGER: "# a note\n" + repo.read(LEDGER)})
+    repo.fork("ledger", "prune")
+    assert ("fork/**" in repo.read(LEDGER), "gone" in repo.read(LEDGER)) == (True, False)

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from conftest import EXAMPLES
-from harness import Link, Program, World, exported, series
+from harness import Link, Program, World, exported, numbered, outcomes, series
 
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
@@ -222,3 +222,19 @@ def test_the_index_of_lines_finds_what_a_scan_finds(number):
         block = content[(start := rng.randrange(len(content))) : start + rng.randint(1, 8)]
         starts = [0, *(found.end() for found in re.finditer(b"\n", content))]
         assert list(blocks.places(block)) == [at for at in starts if content.startswith(block, at)]
+
+
+def test_a_change_that_a_later_patch_takes_back_does_not_land_on_a_look_alike(tmp_path):
+    body = "  lock()\n  x = 1\n  unlock()\n"
+    text = f"def f():\n  a\n{body}  b\n{numbered('m', 9)}def g():\n  c\n{body}{numbered('l', 80)}"
+    world, versions = World(tmp_path, {"file": text}), [text.replace("x = 1", "x = 2", 1)]
+    for n in range(10, 80, 10):
+        versions.append(versions[-1].replace(f"l line {n}\n", f"ours {n}\n"))
+    patches = {}
+    for number, version in enumerate([*versions, versions[-1].replace("x = 2", "x = 1")]):
+        patches[f"p{number}"] = world.diff({"file": version})
+        world.upstream.commit({"file": version})
+    world.upstream.git("reset", "-q", "--hard", "v1.0.0")
+    repo = world.fork(series(**patches))
+    world.release({"file": text.replace("x = 1", "x = 9", 1)})
+    assert outcomes(repo.ask("sync", "v2.0.0", "--dry-run", code=1))["p0.patch"] == "conflicting"
