@@ -9,7 +9,17 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from generated_forks import NEW, OLD, build, commit, git, one_file, with_files, with_pins
+from generated_forks import (
+    NEW,
+    OLD,
+    build,
+    commit,
+    git,
+    one_file,
+    with_edits,
+    with_files,
+    with_pins,
+)
 from racing import TOOLS, Contender, race
 
 FLOOR = "import floor"
@@ -85,12 +95,16 @@ def patches(folder: Path, runs: int) -> None:
 
 
 def edits(folder: Path, runs: int) -> None:
-    fork = build(folder, 6000, edits=125)
+    fork = with_edits(build(folder, 6000), NEW, 125)
+    _against_merge("6,000 files, of which 125 are edited", fork, NEW, runs)
+
+
+def _against_merge(title: str, fork: Path, tag: str, runs: int) -> None:
     contenders = [
-        Contender("git merge", fork, f"git merge -q --no-edit refs/fork/tags/{NEW}"),
-        Contender("sync", fork, SYNC, "git merge"),
+        Contender("git merge", fork, f"git merge -q --no-edit refs/fork/tags/{tag}", codes=(0, 1)),
+        Contender("sync", fork, f"fork sync {shlex.quote(tag)}", "git merge"),
     ]
-    race("125 edited files of 6,000, all of which upstream changes too", contenders, runs)
+    race(title, contenders, runs)
 
 
 def tenfold(folder: Path, runs: int) -> None:
@@ -155,6 +169,9 @@ def real_fork(folder: Path, path: Path, tag: str, runs: int) -> None:
     git(folder / "fork", "checkout", "-q", "-B", "main")
     first_check(path.name, folder / "fork", runs)
     sync_and_check(f"{path.name}, to {tag}", folder / "fork", tag, runs)
+    _against_merge(
+        f"{path.name} with 125 edited files", with_edits(folder / "fork", tag, 125), tag, runs
+    )
 
 
 def _new_folder(parent: Path) -> Path:

@@ -1,5 +1,6 @@
 """Builds an upstream with two releases, and a fork on the first, of any size."""
 
+import os
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
@@ -86,7 +87,7 @@ def _adopted(fork: Path, upstream: Path, files: Files, ledger: list[str]) -> Pat
     return fork
 
 
-def build(folder: Path, size: int, *, entries: int = 0, patches: int = 0, edits: int = 0) -> Path:
+def build(folder: Path, size: int, *, entries: int = 0, patches: int = 0) -> Path:
     """With `entries`, each covers ten fork-owned files. Every other patch needs a refresh."""
     upstream, fork = folder / "upstream.git", folder / "fork"
     git(folder, "init", "-q", "--bare", "-b", "main", upstream.name)
@@ -109,8 +110,6 @@ def build(folder: Path, size: int, *, entries: int = 0, patches: int = 0, edits:
     files |= {f"fork/notes/{n}.md": f"Note {n}\n" for n in range(100)}
     files |= {f"ours/part{n // 10}/file{n}.py": f"ours = {n}\n" for n in range(10 * entries)}
     files |= series([patch(path_of(n), source_of(n).splitlines(), [20]) for n in changed[:patches]])
-    files |= {path_of(n): source_of(n, {30: "ours = 1"}) for n in changed[1 : edits + 1]}
-    ledger += [f"edit {path_of(n)}" for n in changed[1 : edits + 1]]
     return _adopted(fork, upstream, files, ledger)
 
 
@@ -125,6 +124,29 @@ def with_pins(fork: Path, pins: int) -> Path:
     rest = f"reason: benchmark, until: 'release:{NEW}', files: {list(files)}"
     listing = "".join(f"pin{n}: {{spec: {spec}, {rest}}}\n" for n, spec in enumerate(specs))
     return with_files(fork, files | {"fork/pins.yaml": listing})
+
+
+def with_edits(fork: Path, tag: str, number: int) -> Path:
+    """Each is a line at the end of a Python file that upstream changes further up."""
+    new, files = f"refs/fork/tags/{tag}", {}
+    patched = "".join(each.read_text() for each in fork.glob("fork/patches/*.patch"))
+    for path in git(
+        fork, "diff", "--name-only", "--diff-filter=M", "HEAD", new, "--", "*.py"
+    ).split():
+        ours = (fork / path).read_text()
+        is_apart = git(fork, "show", f"{new}:{path}").endswith(ours.rstrip()[-100:])
+        if (
+            is_apart
+            and ours.isascii()
+            and path not in patched
+            and not os.access(fork / path, os.X_OK)
+        ):
+            files[path] = f"{ours}ours = 1\n"
+        if len(files) == number:
+            break
+    entries = "".join(f"edit {path} permanent benchmark\n" for path in files)
+    ledger = (fork / "fork/alignment.ledger").read_text() + entries
+    return with_files(fork, files | {"fork/alignment.ledger": ledger})
 
 
 def with_files(fork: Path, files: Files) -> Path:

@@ -74,7 +74,9 @@ def is_older(repo: Repository, one: Commit, other: Commit) -> bool:
         return ours.version < theirs.version
     first, second = (trailer(x.message, "Upstream-Commit") or "" for x in (one, other))
     # A sync has its base's whole history, so a commit that is not here does not come before it.
-    return first != second and (not repo.has_locally(second) or repo.is_ancestor(first, second))
+    return second not in ("", first) and (
+        not repo.has_locally(second) or repo.is_ancestor(first, second)
+    )
 
 
 def _dropped_on_request(repo: Repository, sync: Commit) -> set[Pattern]:

@@ -93,10 +93,9 @@ def test_what_start_up_imports(repo):
         trace = repo.spawn("-X", "importtime", FORK, *args, program=sys.executable).err
         return {line.rpartition("|")[2].strip() for line in trace.splitlines()}
 
-    assert loaded("--help").isdisjoint({"git", "yaml", "rich"})
-    assert loaded("check") & {"git", "rich", "packaging", "jinja2", "requests", "tree_sitter"} == {
-        "git"
-    }
+    assert loaded("--help").isdisjoint({"git", "git.util", "yaml", "rich"})
+    heavy = {"git.util", "git.repo", "rich", "packaging", "jinja2", "requests", "tree_sitter"}
+    assert loaded("check") & heavy == {"git.util"}
     assert "jinja2" not in loaded("report")
 
 
