@@ -15,9 +15,9 @@ from fork.model.yaml_nodes import Node, parse_nodes
 class Document:
     """Readers take None for an absent key, and return a harmless value after a problem."""
 
-    def __init__(self, content: bytes, path: str, rule: Rule) -> None:
+    def __init__(self, content: bytes, path: str, rule: Rule, *, quickly: bool = False) -> None:
         self.file, self.rule = TextFile(content, path), rule
-        self.root, self._problems = parse_nodes(self.file, rule)
+        self.root, self._problems = parse_nodes(self.file, rule, quickly=quickly)
 
     def problem(self, node: Node, message: str, hint: str) -> None:
         self._problems.append(self.rule.error(message, hint, self.file.path, node.line))

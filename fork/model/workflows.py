@@ -61,7 +61,9 @@ def _entries(document: Document, node: Node | None) -> list[str]:
 
 
 def _parsed(content: bytes) -> Document | None:
+    if len(content) > MAX_BYTES:
+        return None
     try:
-        return Document(content, "", Rule.BAD_CONFIG) if len(content) <= MAX_BYTES else None
+        return Document(content, "", Rule.BAD_CONFIG, quickly=True)
     except BadInput:
         return None

@@ -35,14 +35,16 @@ class Node(NamedTuple):
         return self.value
 
 
-def parse_nodes(file: TextFile, rule: Rule) -> tuple[Node, list[Finding]]:
-    """The root, and a finding for each duplicate key. Raises when the text is not YAML."""
+def parse_nodes(file: TextFile, rule: Rule, *, quickly: bool = False) -> tuple[Node, list[Finding]]:
+    """The root, and a finding for each duplicate key. Raises when the text is not YAML.
+
+    `quickly` uses libyaml where it is installed, whose errors are worded less well."""
     lines = split_lines(re.sub("[\xa0\u202f\u2028\u2029\x85]", " ", file.text))
     if markers := [n for n, line in enumerate(lines, 1) if CONFLICT_MARKER.match(line.rstrip())]:
         message, hint = "a merge conflict marker is left here", "Resolve the conflict."
         raise BadInput.of(rule.error(message, hint, file.path, n) for n in markers)
     try:
-        return _Builder(file.path, rule, lines, str).build()
+        return _Builder(file.path, rule, lines, str, quickly).build()
     except BadInput:
         if "\t" not in file.text:
             raise
@@ -72,13 +74,21 @@ def _parse_with_tabs(path: str, rule: Rule, lines: list[str]) -> tuple[Node, lis
 
 
 class _Builder:
-    def __init__(self, path: str, rule: Rule, lines: list[str], tidy: Callable[[str], str]) -> None:
+    def __init__(
+        self,
+        path: str,
+        rule: Rule,
+        lines: list[str],
+        tidy: Callable[[str], str],
+        quickly: bool = False,
+    ) -> None:
         self.path, self.rule = path, rule
         tidied = [tidy(line) for line in lines]
         self.text = "".join(tidied)
         self.starts = [0, *accumulate(map(len, lines))]
         self.growth = [len(new) - len(old) for old, new in zip(lines, tidied, strict=True)] + [0]
-        self.events = yaml.parse(self.text, yaml.SafeLoader)
+        is_native = quickly and yaml.__with_libyaml__
+        self.events = yaml.parse(self.text, yaml.CSafeLoader if is_native else yaml.SafeLoader)
         self.anchors: dict[str, tuple[Node, int]] = {}
         self.size = 0
         self.duplicates: list[Finding] = []
