@@ -120,7 +120,8 @@ def tenfold(folder: Path, runs: int) -> None:
         lambda at, size: one_file(at, size, conflict=True),
         "--dry-run",
     )
-    both("Hunks in one patch", 1000, lambda at, size: one_file(at, 1, size))
+    both("Hunks in one patch", 1000, lambda at, size: one_file(at, 1, size, every=size))
+    both("The same, with a change beside every other", 1000, lambda at, size: one_file(at, 1, size))
     both("Pins that retire", 20, lambda at, size: with_pins(one_file(at, 0), size))
     both("Patches on one file", 100, one_file)
 

@@ -59,13 +59,15 @@ def series(patches: list[str]) -> Files:
     return files | {"fork/patches/series": names} if patches else {}
 
 
-def one_file(folder: Path, patches: int, hunks: int = 1, *, conflict: bool = False) -> Path:
+def one_file(
+    folder: Path, patches: int, hunks: int = 1, *, conflict: bool = False, every: int = 2
+) -> Path:
     """All patches change one file, of ten lines for each hunk, and upstream changes it too."""
     upstream, fork = folder / "upstream.git", folder / "fork"
     lines = [f"line_{n} = {n}" for n in range(10 * patches * hunks + 10)]
     places = range(10, len(lines), 10)
-    # Upstream changes each patched line, or else a line in the context of every other hunk.
-    changed = set(places) if conflict else {at - 2 for at in places[::2]}
+    # Upstream changes each patched line, or else a line in the context of `every` hunk.
+    changed = set(places) if conflict else {at - 2 for at in places[::every]}
     theirs = [f"theirs = {n}" if n in changed else line for n, line in enumerate(lines)]
     git(folder, "init", "-q", "--bare", "-b", "main", upstream.name)
     commit(upstream, f"refs/tags/{OLD}", None, [("big.py", "\n".join(lines) + "\n")])

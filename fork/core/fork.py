@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from fork.core.fork_tree import ForkTree
-from fork.core.series import read_what_parses
+from fork.core.series import Series, read_what_parses
 from fork.core.source import Source, shipped_under
 from fork.core.upstream import Upstream
 from fork.git.trees import Tree, read_file
 from fork.model import alignment
+from fork.model.findings import Finding
 from fork.model.ledger import EDIT, Entry
 from fork.model.lock import Base
 from fork.model.paths import Change, Changes, Edits, Item
@@ -48,9 +49,14 @@ class Fork(ForkTree):
         return edited
 
     @cached_property
+    def parsed_series(self) -> tuple[Series, list[Finding]]:
+        """The patches that can be read, and what is wrong with the others."""
+        return read_what_parses(self.tree, self.places, self.upstream.url)
+
+    @cached_property
     def patched_paths(self) -> set[str]:
         """By the patches that can be read. The check reports the others."""
-        series, _ = read_what_parses(self.tree, self.places, self.upstream.url)
+        series, _ = self.parsed_series
         return {path for patch in series.patches for path in patch.paths}
 
     @cached_property

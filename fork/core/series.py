@@ -109,7 +109,10 @@ class Series(NamedTuple):
 
 
 def read_series(tree: Tree, places: Places, upstream_url: str) -> Series:
-    series, problems = read_what_parses(tree, places, upstream_url)
+    return without_problems(*read_what_parses(tree, places, upstream_url))
+
+
+def without_problems(series: Series, problems: list[Finding]) -> Series:
     if problems:
         raise BadInput.of(problems + series.findings)
     return series

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -173,8 +173,7 @@ class _Builder:
             message = f"nests deeper than {MAX_DEPTH} levels, or holds over {MAX_NODES:,} values"
             raise BadInput(Rule.OVER_LIMIT, message, "Simplify it.", self.path, line)
 
-    def _place(self, mark: object) -> tuple[int, int]:
-        assert isinstance(mark, yaml.Mark)
+    def _place(self, mark: Any) -> tuple[int, int]:
         index = min(mark.line, len(self.growth) - 1)
         return index + 1, self.starts[index] + max(mark.column - self.growth[index], 0)
 

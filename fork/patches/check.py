@@ -4,7 +4,7 @@ from bisect import bisect_left
 from typing import NamedTuple
 
 from fork.core.fork import Fork
-from fork.core.series import Series, read_series
+from fork.core.series import Series, without_problems
 from fork.core.source import Source
 from fork.criteria.slips import slips_in
 from fork.git.diffs import unified_diffs
@@ -31,7 +31,7 @@ class SeriesProof(NamedTuple):
 
 
 def series_of(fork: Fork) -> Series:
-    return on_the_view(fork, read_series(fork.tree, fork.places, fork.upstream.url))
+    return on_the_view(fork, without_problems(*fork.parsed_series))
 
 
 def on_the_view(fork: Fork, series: Series) -> Series:

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from fork.core.fork import Fork
-from fork.core.series import read_what_parses
 from fork.criteria.judge import Judge
 from fork.model.criteria import Assessment
 from fork.model.findings import Finding
@@ -19,7 +18,7 @@ class ListedSeries(NamedTuple):
 
 
 def list_patches(fork: Fork, at: Base) -> ListedSeries:
-    series, problems = read_what_parses(fork.tree, fork.places, fork.upstream.url)
+    series, problems = fork.parsed_series
     judge = Judge(fork.upstream, at)
     judge.prepare(series.criteria.values())
     judged = {patch: judge.judge(series.criteria[patch.name]) for patch in series.patches}

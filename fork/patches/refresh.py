@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from fork.core.conflicts import count_markers, markers_in
 from fork.core.fork import Fork
-from fork.core.series import read_what_parses
 from fork.git.index import Index
 from fork.git.trees import EditedTree, Tree
 from fork.model.errors import BadInput, CannotTell, Refused
@@ -83,7 +82,7 @@ def _unresolved(fork: Fork, wanted: Edits) -> Iterator[Finding]:
 
 def _markers_added_on_purpose(fork: Fork, path: str) -> int:
     """By the patches, as for a test of merging."""
-    series, _ = read_what_parses(fork.tree, fork.places, fork.upstream.url)
+    series, _ = fork.parsed_series
     files = (file for patch in series.patches for file in patch.files if path in file.paths)
     return markers_in(b"".join(x for file in files for h in file.hunks for x in h.side(b"+")))
 
