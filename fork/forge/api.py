@@ -54,7 +54,7 @@ class Api:
                 url = f"{self.root}{path}?{urlsplit(url).query}"
         raise ForgeFailed(f"the forge's list of {path} does not end")
 
-    def _send(self, method: str, url: str, body: dict[str, str] | None) -> Response:
+    def _send(self, method: str, url: str, body: Any) -> Response:
         waited, call = 0.0, f"{method} {urlsplit(url).path}"
         for attempt in range(MAX_ATTEMPTS):
             try:
