@@ -368,3 +368,13 @@ def test_a_private_upstream(world, serve, monkeypatch):
         monkeypatch.setenv("FORK_UPSTREAM_CREDENTIALS", given)
         assert TOKEN not in repo.fork("sync", "v2.0.0", code=code).text
     repo.fork("gate", "run")
+
+
+def test_a_squashed_sync_of_a_branch_is_not_replaced_by_an_older_one(team):
+    team.person_commits(
+        "main", {CONFIG: team.origin.git("show", f"main:{CONFIG}") + "\n  branch: main\n"}
+    )
+    stale = team.synced("--squash")
+    team.world.upstream.commit({"x": "later"})
+    team.bot("--squash")
+    assert stale.ask("propose", BRANCH).json["pushed"] is False

@@ -300,3 +300,8 @@ def test_a_criterion_that_names_no_probe_is_a_warning(world):
 def test_a_probe_that_cannot_start_shows_nothing_about_a_pin(world):
     repo = pinned(world, "probe:boots", config=config(boots="./missing"))
     repo.refuses("pins", "retire", "lib", "--probes", code=3)
+
+
+def test_a_probe_does_not_get_the_bots_token(world, monkeypatch):
+    monkeypatch.setenv("FORK_SYNC_TOKEN", "secret")
+    world.fork(config=config(p='test -z "$FORK_SYNC_TOKEN"')).fork("gate", "run")

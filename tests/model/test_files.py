@@ -4,13 +4,16 @@ import contextlib
 
 import pytest
 from conftest import EXAMPLES
+from harness import ROOT
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from oracle import matches
 
 from fork.model.config import parse_config
 from fork.model.criteria import FOR_GOOD, parse_criteria
+from fork.model.document import Document
 from fork.model.errors import BadInput, InvalidText
+from fork.model.findings import Rule
 from fork.model.ledger import Entry, parse_ledger
 from fork.model.ledger_edit import with_entries, without_lines
 from fork.model.lock import Base, format_lock, parse_lock
@@ -221,3 +224,14 @@ def test_an_edit_preserves_every_other_byte(saved, name):
     edited = with_entries(content, [entry], PLACES)
     assert entries(edited)[1] == entry._replace(line=3)
     assert without_lines(edited, [3], PLACES) == content
+
+
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "fork/init/templates").glob("*.yml")), ids=lambda x: x.name
+)
+def test_libyaml_reads_a_workflow_as_the_python_parser_does(path):
+    quick, slow = (
+        Document(path.read_bytes(), "", Rule.BAD_CONFIG, quickly=x) for x in (True, False)
+    )
+    assert quick.root.plain() == slow.root.plain()
+    assert "jobs" in slow.root.plain()

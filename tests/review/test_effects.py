@@ -280,3 +280,10 @@ def test_an_edited_workflow_that_upstream_renames_is_not_dropped(world):
     world.release({WORKFLOW: None, ".github/workflows/new.yml": text})
     repo.fork("sync", "v2.0.0", "--drop-watched")
     assert repo.read(".github/workflows/new.yml").endswith("# ours\n")
+
+
+def test_a_workflow_that_cannot_be_read_never_passes_for_unchanged(world):
+    world.release({WORKFLOW: "on: [push\n"}, "v1.1.0")
+    repo = world.fork(tag="v1.1.0")
+    world.release({WORKFLOW: "on: [pull_request_target\n"})
+    assert [x["path"] for x in repo.ask("sync", "v2.0.0").json["changed_workflows"]] == [WORKFLOW]

@@ -195,3 +195,8 @@ def test_an_interrupted_undo(repo):
     smudge_with(repo, "cat")
     repo.fork("sync", "--abort")
     assert repo.state() == before
+
+
+def test_skip_after_an_interruption_says_how_to_go_on(repo):
+    interrupt(repo, "INT")
+    assert repo.refuses("sync", "--skip").rules() == ["sync-interrupted"]
