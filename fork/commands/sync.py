@@ -68,7 +68,6 @@ def command(resume: bool, skip: bool, abort: bool, **given: Any) -> Report:
     from fork.core.fork_tree import ForkTree
     from fork.present.plan import summarise
     from fork.present.sync import present_sync
-    from fork.propose.outcomes import forget_outcome
     from fork.sync import sync
     from fork.sync.attempt import Session
     from fork.sync.plan import SyncOptions
@@ -82,25 +81,25 @@ def command(resume: bool, skip: bool, abort: bool, **given: Any) -> Report:
     if resume or skip:
         result = sync.resume(session, chosen, skip=skip)
         if result.branch:
+            from fork.propose.outcomes import forget_outcome
+
             forget_outcome(repo, result.branch)
         return present_sync(result, dry_run=False)
     is_for_a_branch = chosen.branch and not chosen.dry_run
     result = (_sync_for_a_proposal if is_for_a_branch else sync.sync)(session, chosen)
     report = present_sync(result, dry_run=chosen.dry_run)
+    if chosen.rev:
+        return report
     with suppress(ForkError):
         fork = ForkTree.at(repo, places)
         # In place, edits to tracked files refuse the sync.
-        if not chosen.rev and (chosen.branch or has_uncommitted_declarations(fork)):
+        if chosen.branch or has_uncommitted_declarations(fork):
             return common.noting_edits(report, fork)
     return report
 
 
 def _sync_for_a_proposal(session: "Session", chosen: "SyncOptions") -> "SyncResult":
     """Where it makes no commit, it leaves word of why for `fork propose`."""
-    from fork.core.upstream import TAGS
-    from fork.output.markdown import render_markdown
-    from fork.present.refusal import present_refusal
-    from fork.propose.description import digest
     from fork.propose.outcomes import Outcome, forget_outcome, save_outcome
     from fork.sync import sync
 
@@ -111,6 +110,11 @@ def _sync_for_a_proposal(session: "Session", chosen: "SyncOptions") -> "SyncResu
     try:
         result = sync.sync(session, chosen)
     except Refused as error:
+        from fork.core.upstream import TAGS
+        from fork.output.markdown import render_markdown
+        from fork.present.refusal import present_refusal
+        from fork.propose.description import digest
+
         plan = error.plan if isinstance(error, sync.PlanRefused) else None
         base = None if chosen.rev else repo.branch()
         report = common.with_addressed_hints(present_refusal(error, plan, chosen, base))

@@ -89,7 +89,8 @@ class Proposer:
         result, places = self._result, upstream_of(new)
         if self._base_has(new):
             return self._wind_up(places)
-        topic = self._topic(new, places if synced_name(new.message) else None)
+        synced = places if synced_name(new.message) else None
+        topic = self._topic(new, synced)
         if not insist and (declined := self._declined(topic, subject(new.message))):
             self._refresh(places)
             result.request, result.fate = declined, "declined"
@@ -97,7 +98,7 @@ class Proposer:
             return result
         tip, remark = self._tip_to_be(new, insist=insist)
         # Before the push, so that a fork which cannot be reviewed leaves the remote as it was.
-        draft = self._draft(tip, places if synced_name(new.message) else None, remark)
+        draft = self._draft(tip, synced, remark)
         if tip.oid != result.commit:
             self._remote.push(tip.oid, result.branch, result.commit)
             result.commit, result.is_pushed = tip.oid, True

@@ -62,10 +62,12 @@ def changed_workflows(upgrade: Upgrade) -> list[ChangedWorkflow]:
     for path, (old, new) in upgrade.upstream_changes.items() if upgrade.config.watch else ():
         if old and new and _is_workflow(path, new) and matches_any(upgrade.config.watch, path):
             kind = upgrade.source.kind_of(path)
+            if kind == DEL:
+                continue
             if kind == OWN:
                 old, new = upgrade.old.owned.get(path), upgrade.source.owned.get(path, new)
             before, after = (powers_of(read(x.oid) if x and x.is_file else b"") for x in (old, new))
-            if before != after and kind != DEL:
+            if before != after:
                 found.append(ChangedWorkflow(path, before, after))
     return found
 
