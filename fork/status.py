@@ -18,7 +18,8 @@ from fork.model.findings import Finding, Rule
 from fork.model.lock import Base
 from fork.model.paths import Places
 from fork.patches.check import series_of
-from fork.sync.plan import Stage, SyncOptions, plan_sync
+from fork.sync.options import SyncOptions
+from fork.sync.plan import Stage, plan_sync
 
 
 class Due(NamedTuple):

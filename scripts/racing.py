@@ -1,5 +1,6 @@
 """Times whole commands in turns, and prints medians, ratios and peak memory."""
 
+import random
 import resource
 import shlex
 import subprocess
@@ -79,7 +80,8 @@ def _restore(fork: Path, start: str, *, is_index_stale: bool) -> None:
         git(fork, "checkout", "-q", "-f", "-B", "main", start)
     if has_moved or is_index_stale:
         # Git reads a file again while it is as new as the index. Whoever came next would pay.
-        time.sleep(1)
+        # So a command's time also depends on when in a second it starts, which must not repeat.
+        time.sleep(1 + random.random())
         git(fork, "update-index", "--refresh", "--force-write-index")
 
 

@@ -105,10 +105,14 @@ def case_collisions(before: Tree, tree: Tree, new_paths: Iterable[str]) -> list[
             folder, _, name = path.rpartition("/")
             path = "" if folder in names_in else folder
             names_in.setdefault(folder, set()).add(name)
+    present = tree.names_in(names_in) or {
+        folder: tree.names(folder) if before.has_folder(folder) else [*names]
+        for folder, names in names_in.items()
+    }
     findings = []
     for folder, names in sorted(names_in.items()):
         first_spelt: dict[str, str] = {}
-        for name in sorted(tree.names(folder) if before.has_folder(folder) else names):
+        for name in sorted(present[folder]):
             twin = first_spelt.setdefault(name.casefold(), name)
             if twin != name and (name in names or twin in names):
                 prefix = folder + "/" if folder else ""

@@ -1,6 +1,7 @@
 """What all verbs share: the repository, the one error handler, and the exit."""
 
 import functools
+import importlib
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -62,6 +63,17 @@ def open_repository() -> "Repository":
     repo = Repository(setting("directory"), offline=bool(setting("offline")))
     click.get_current_context().call_on_close(repo.close)
     return repo
+
+
+def import_meanwhile(*modules: str) -> None:
+    """Loads what the command needs later, in the time that it spends waiting for git.
+
+    Call it once the libraries are loaded: two threads can deadlock in a package's import cycle.
+    """
+    from fork.git.background import Background
+
+    loading = Background(lambda: [*map(importlib.import_module, modules)])
+    click.get_current_context().call_on_close(loading.wait)
 
 
 def from_start(path: str) -> str:

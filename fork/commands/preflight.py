@@ -17,7 +17,8 @@ def command(tag: str, waive: tuple[str, ...], host: bool, keep_pins: tuple[str, 
     """Hold a release against the fork's pins, settings and wheels."""
     from fork.core.upgrade import Upgrade
     from fork.present.preflight import present_preflight
-    from fork.sync.plan import Stage, SyncOptions, plan_sync
+    from fork.sync.options import SyncOptions
+    from fork.sync.plan import Stage, plan_sync
     from fork.sync.preflight import is_read_by_preflight
 
     fork = common.open_fork("HEAD")

@@ -12,7 +12,8 @@ from fork.output.report import Report
 if TYPE_CHECKING:
     from fork.git.repository import Repository
     from fork.sync.attempt import Session
-    from fork.sync.plan import SyncOptions
+    from fork.sync.options import SyncOptions
+    from fork.sync.plan import Plan
     from fork.sync.sync import SyncResult
 
 MAX_ISSUE_BYTES = 50_000  # it leaves room for what people add
@@ -64,73 +65,64 @@ def command(resume: bool, skip: bool, abort: bool, **given: Any) -> Report:
     if given["rev"] and not (given["branch"] or given["dry_run"]):
         raise click.UsageError("--rev needs --branch or --dry-run.")
 
-    from fork.check.uncommitted import has_uncommitted_declarations
-    from fork.core.fork_tree import ForkTree
-    from fork.present.plan import summarise
-    from fork.present.sync import present_sync
     from fork.sync import sync
     from fork.sync.attempt import Session
-    from fork.sync.plan import SyncOptions
+    from fork.sync.options import SyncOptions
 
+    common.import_meanwhile("fork.sync.committing", "fork.present.sync", "fork.output.text")
     chosen = SyncOptions(**given)
     repo = common.open_repository()
     places = common.places(repo, chosen.rev or "HEAD") if chosen.tag else _of_the_waiting_sync(repo)
-    session = Session(repo, places, common.progress(), summarise)
+    session = Session(repo, places, common.progress(), _summarise)
+    result: SyncResult
     if abort:
-        return present_sync(sync.abort(repo), dry_run=False)
-    if resume or skip:
+        result = sync.abort(repo)
+    elif resume or skip:
         result = sync.resume(session, chosen, skip=skip)
         if result.branch:
             from fork.propose.outcomes import forget_outcome
 
             forget_outcome(repo, result.branch)
-        return present_sync(result, dry_run=False)
-    is_for_a_branch = chosen.branch and not chosen.dry_run
-    result = (_sync_for_a_proposal if is_for_a_branch else sync.sync)(session, chosen)
+    elif chosen.branch and not chosen.dry_run:
+        from fork.propose.syncing import sync_for_a_proposal
+
+        result = sync_for_a_proposal(session, chosen, _describe_refusal)
+    else:
+        result = sync.sync(session, chosen)
+    return _report(session, chosen, result)
+
+
+def _summarise(plan: "Plan") -> list[list[str]]:
+    from fork.present.plan import summarise
+
+    return summarise(plan)
+
+
+def _describe_refusal(
+    error: Refused, plan: "Plan | None", chosen: "SyncOptions", base: str | None
+) -> tuple[str, str]:
+    from fork.output.markdown import render_markdown
+    from fork.present.refusal import present_refusal
+
+    report = common.with_addressed_hints(present_refusal(error, plan, chosen, base))
+    return report.headline, render_markdown(report, MAX_ISSUE_BYTES)
+
+
+def _report(session: "Session", chosen: "SyncOptions", result: "SyncResult") -> Report:
+    from fork.core.fork_tree import ForkTree
+    from fork.present.sync import present_sync
+
     report = present_sync(result, dry_run=chosen.dry_run)
-    if chosen.rev:
+    if chosen.rev or not chosen.tag:
         return report
+    from fork.check.uncommitted import has_uncommitted_declarations
+
     with suppress(ForkError):
-        fork = ForkTree.at(repo, places)
+        fork = ForkTree.at(session.repo, session.places)
         # In place, edits to tracked files refuse the sync.
         if chosen.branch or has_uncommitted_declarations(fork):
             return common.noting_edits(report, fork)
     return report
-
-
-def _sync_for_a_proposal(session: "Session", chosen: "SyncOptions") -> "SyncResult":
-    """Where it makes no commit, it leaves word of why for `fork propose`."""
-    from fork.propose.outcomes import Outcome, forget_outcome, save_outcome
-    from fork.sync import sync
-
-    repo, branch = session.repo, chosen.branch or ""
-    tip = repo.ref(f"refs/heads/{branch.removeprefix('refs/heads/')}")
-    outcome = Outcome(repo.resolve(chosen.rev or "HEAD"), session.places.name, tip)
-    forget_outcome(repo, branch)
-    try:
-        result = sync.sync(session, chosen)
-    except Refused as error:
-        from fork.core.upstream import TAGS
-        from fork.output.markdown import render_markdown
-        from fork.present.refusal import present_refusal
-        from fork.propose.description import digest
-
-        plan = error.plan if isinstance(error, sync.PlanRefused) else None
-        base = None if chosen.rev else repo.branch()
-        report = common.with_addressed_hints(present_refusal(error, plan, chosen, base))
-        target = plan.upgrade.new.commit if plan else ""
-        rules = sorted({each.rule for each in report.findings if each.is_error})
-        title = f"{report.headline} ({branch})"
-        # Without a plan, the tags that the sync fetched show whether a release is new.
-        releases = [target] if plan else sorted(repo.refs(session.places.refs + TAGS))
-        cause, body = digest(*releases, *rules), render_markdown(report, MAX_ISSUE_BYTES)
-        save_outcome(
-            repo, branch, outcome._replace(target=target, cause=cause, title=title, body=body)
-        )
-        raise
-    if result.commit is None:
-        save_outcome(repo, branch, outcome)
-    return result
 
 
 def _of_the_waiting_sync(repo: "Repository") -> Places:

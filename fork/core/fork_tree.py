@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TypeVar
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar
 
 from fork.core.workfiles import WorkFiles
 from fork.git.index import copied_index
@@ -45,7 +45,7 @@ class ForkTree:
         def load(path: str, parse: Callable[[bytes, Places], T], limit: int) -> T | None:
             try:
                 content = tree.read(path, limit)
-                return None if content is None else parse(content, places)
+                return None if content is None else _parsed(parse, content, places)
             except BadInput as error:
                 problems.extend(error.findings)
                 return None
@@ -85,6 +85,12 @@ class ForkTree:
         if self.config.url is None:
             raise missing_file(Rule.MISSING_CONFIG, self.repo, self.places.config, self.commit)
         return self.config.url
+
+
+@lru_cache(maxsize=4)
+def _parsed(parse: Callable[[bytes, Places], Any], content: bytes, places: Places) -> Any:
+    """A sync reads the same ledger and config in the old tree and in the new one."""
+    return parse(content, places)
 
 
 def config_in(tree: Tree, places: Places) -> Config:

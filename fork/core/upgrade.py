@@ -1,7 +1,6 @@
 """A fork on its way to a new base: what each step of a sync takes, and gives to the next."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeVar
 
 from fork.core.conflicts import Conflict
@@ -23,13 +22,12 @@ T = TypeVar("T")
 Prober = Callable[[str, Source, Base], Judgement]
 
 
-@dataclass(frozen=True)
-class Upgrade:
+class Upgrade(NamedTuple):
     old: Fork
     new: Base
     config: Config
     source: Source  # on the new base, with the edits so far
-    _changes: Background[tuple[Changes, dict[str, Item]]]  # read beside the first steps
+    comparison: Background[tuple[Changes, dict[str, Item]]]  # read beside the first steps
 
     @classmethod
     def of(cls, old: Fork, new: Base, made: Fork | None = None) -> "Upgrade":
@@ -42,13 +40,13 @@ class Upgrade:
     @property
     def upstream_changes(self) -> Changes:
         """From the old view to the new."""
-        changes, _ = self._changes.result()
+        changes, _ = self.comparison.result()
         return changes
 
     @property
     def arrivals(self) -> dict[str, Item]:
         """The files that are new in the new view."""
-        _, arrivals = self._changes.result()
+        _, arrivals = self.comparison.result()
         return arrivals
 
     def read(self, path: str) -> bytes | None:
@@ -64,10 +62,10 @@ class Upgrade:
         if item := edits.get(places.ledger):
             ledger = parse_ledger(read_file(self.old.repo, places.ledger, item), places)
             source = source._replace(ledger=ledger, shipped=shipped_under(ledger, source.view))
-        return replace(self, source=source)
+        return self._replace(source=source)
 
     def with_series(self, patched: Edits) -> "Upgrade":
-        return replace(self, source=self.source._replace(patched=patched))
+        return self._replace(source=self.source._replace(patched=patched))
 
 
 def _compare(old: Tree, new: Tree) -> tuple[Changes, dict[str, Item]]:

@@ -184,7 +184,8 @@ class Upstream:
             update_refs(self.repo, *(f"delete {ref}" for ref in self.repo.refs(at)))
             self._log.add([_PULLS_KEY])
         if not self.repo.offline and (fresh := sorted(set(patterns) - self._pulls_asked)):
-            self.fetch_refs([f"+{each}:{at}{each.removeprefix('refs/')}" for each in fresh])
+            refspecs = [f"+{each}:{at}{each.removeprefix('refs/')}" for each in fresh]
+            network.fetch(self.repo, self.url, refspecs, progress=self.progress)
             self._pulls_asked.update(fresh)
         return {f"refs/{name.removeprefix(at)}": oid for name, oid in self.repo.refs(at).items()}
 

@@ -1,8 +1,10 @@
 """Writes blobs and trees, in temporary indexes that never touch the user's own."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
+from fork.git.background import Background
 from fork.git.filters import ready_for_checkout
 from fork.git.index import as_files, hash_files, temporary_index
 from fork.git.process import lines
@@ -17,6 +19,23 @@ def edit_tree(tree: Tree, edits: Mapping[str, Item | None]) -> Tree:
     with temporary_index(tree.repo, tree) as index:
         index.update(edits)
         return index.write_tree()
+
+
+class TreeToEdit:
+    """`edit_tree`, once, for edits that are not known yet. Git reads the tree meanwhile."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._cleanup = ExitStack()
+        tree.repo.closing.append(self._cleanup.close)  # the edits may never come
+        self._index = self._cleanup.enter_context(temporary_index(tree.repo))
+        self._reading = Background(lambda: self._index.git.run("read-tree", tree.oid))
+        self._cleanup.callback(self._reading.wait)
+
+    def edited(self, edits: Edits) -> Tree:
+        with self._cleanup:
+            self._reading.result()
+            self._index.update(edits)
+            return self._index.write_tree()
 
 
 def tree_of(repo: Repository, files: Mapping[str, Item | None]) -> Tree:

@@ -118,7 +118,8 @@ def commit_diffs(
 ) -> dict[str, bytes]:
     """For each (commit, parent) that changes one of the paths; with no paths, anything."""
     wanted = lines(map(" ".join, steps))
-    output = repo.git.run("diff-tree", *_OF_COMMITS, *flags, "--", *sorted(paths), stdin=wanted)
+    args = ("diff-tree", *_OF_COMMITS, *flags, "--", *sorted(paths))
+    output = repo.without_index.run(*args, stdin=wanted)
     parts = re.split(rb"(?m)^([0-9a-f]{40}|[0-9a-f]{64})\n", output)
     return dict(zip(map(decode, parts[1::2]), parts[2::2], strict=True))
 

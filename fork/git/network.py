@@ -88,7 +88,8 @@ def fetch(
     flags = [f"--depth={depth}"] if depth else []
     # --refmap wants a refspec among the arguments.
     _converse(repo, url, [*_FETCH, *flags, "--", url, refspecs[0]], progress, lines(refspecs), git)
-    repo.objects.close()  # it holds the old list of shallow commits
+    if depth or repo.is_shallow:
+        repo.objects.close()  # it holds the old list of shallow commits
 
 
 def push(repo: Repository, url: str, commit: str, ref: str, old: str | None, git: Runner) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from fork.git.background import Background
 from fork.git.credentials import upstream_logins, with_logins
@@ -22,7 +23,7 @@ from fork.git.process import (
 )
 from fork.model.errors import BadInput
 from fork.model.findings import Rule
-from fork.model.paths import decode, encode
+from fork.model.paths import Item, decode, encode
 from fork.model.tag_names import is_ref_name
 from fork.model.wording import excerpt
 
@@ -34,6 +35,10 @@ class Commit(NamedTuple):
     tree: str
     parents: tuple[str, ...]
     message: str
+
+
+class Listing(dict[str, Item]):
+    """The names in one folder. Unlike a plain dict, it can be held weakly."""
 
 
 class Repository:
@@ -65,6 +70,8 @@ class Repository:
         self.git = with_logins(Runner(self.folder, env | place), upstream_logins())
         self._shared_env = env
         self.objects = ObjectReader(self.git)
+        # By id, while any tree holds them: the trees of a sync share most of their folders.
+        self.listings = WeakValueDictionary[str, Listing]()
         self._settings = Background(self._read_settings)
         self.closing: list[Callable[[], None]] = []
 
@@ -77,6 +84,11 @@ class Repository:
     def git_in(self, folder: Path) -> Runner:
         """Git for another worktree of this repository."""
         return Runner(str(folder), self._shared_env)
+
+    @cached_property
+    def without_index(self) -> Runner:
+        """For `diff-tree`, which would load the whole index though it compares only trees."""
+        return self.git.within(env={"GIT_INDEX_FILE": str(self.git_dir / "no-such-index")})
 
     @property
     def state_dir(self) -> Path:

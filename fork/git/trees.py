@@ -6,8 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from fork.git.objects import MissingObject
-from fork.git.process import nul
-from fork.git.repository import Repository
+from fork.git.repository import Listing, Repository
 from fork.model.errors import BadInput
 from fork.model.findings import Rule
 from fork.model.paths import (
@@ -23,6 +22,7 @@ from fork.model.paths import (
     Item,
     Places,
     decode,
+    is_inside_tree,
     parents,
 )
 from fork.model.patterns import Pattern, PatternIndex
@@ -33,7 +33,8 @@ RAW_DIFF = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submod
 _MODES = {b"40000": FOLDER, b"040000": FOLDER, b"120000": SYMLINK, b"160000": GITLINK}
 _SHARED_MODES = {mode: mode for mode in (FILE, EXECUTABLE, SYMLINK, GITLINK)}
 _UNLIMITED = 1 << 30
-_WORTH_A_PROCESS = range(50, 1000)  # no more, since git reads each path's parents anew
+_WORTH_A_PROCESS = range(50, 1000)  # no more, since git holds each name against each path
+_MAX_ARGUMENT_BYTES = 100_000
 
 
 class Tree:
@@ -81,12 +82,24 @@ class Tree:
         return {path: item for path in paths if (item := self.get(path))}
 
     def blobs_at(self, paths: Collection[str]) -> list[str]:
-        """For paths in hundreds of folders, git reads the trees quicker than `items_at`."""
-        if len(paths) not in _WORTH_A_PROCESS:
+        if not _is_worth_a_process(paths):
             return [item.oid for item in self.items_at(paths).values() if item.mode != GITLINK]
-        names = nul(f"{self.oid}:{path}" for path in paths)
-        found = self.repo.git.text("cat-file", "--batch-check", "-z", stdin=names)
-        return re.findall(r"(?m)^([0-9a-f]+) blob ", found)
+        records = self.repo.git.records("ls-tree", "-z", "--full-tree", self.oid, "--", *paths)
+        found = (record.partition("\t")[0].split(" ") for record in records)
+        return [oid for _, kind, oid in found if kind == "blob"]
+
+    def names_in(self, folders: Collection[str]) -> dict[str, list[str]] | None:
+        """With one git process. None where asking for each folder's `names` is quicker."""
+        if not _is_worth_a_process(folders):
+            return None
+        asked = [f"{folder}/" if folder else "." for folder in folders]
+        flags = ("-z", "-t", "--name-only", "--full-tree")
+        names: dict[str, list[str]] = {folder: [] for folder in folders}
+        for path in self.repo.git.records("ls-tree", *flags, self.oid, "--", *asked):
+            folder, _, name = path.rpartition("/")
+            if folder in names:
+                names[folder].append(name)
+        return names
 
     def names(self, folder: str) -> list[str]:
         """Quicker than `listing`, which also makes an item of each."""
@@ -140,7 +153,8 @@ class Tree:
         changes: Changes = {}
         if self.oid == other.oid:
             return changes
-        records = self.repo.git.stream_records("diff-tree", *RAW_DIFF, self.oid, other.oid)
+        git = self.repo.without_index
+        records = git.stream_records("diff-tree", *RAW_DIFF, self.oid, other.oid)
         for header, path in zip(records, records, strict=True):
             if path in changes:
                 hint = "Find the damage with `git fsck`."
@@ -181,10 +195,12 @@ class Tree:
         return re.findall(entry, self.repo.objects.read(oid))
 
     def _parse(self, oid: str) -> dict[str, Item]:
-        return {
-            decode(name): Item(_MODES.get(mode) or _file_mode(mode), raw_oid.hex())
-            for mode, name, raw_oid in self._entries_of(oid)
-        }
+        if (listing := self.repo.listings.get(oid)) is None:
+            listing = self.repo.listings[oid] = Listing(
+                (decode(name), Item(_MODES.get(mode) or _file_mode(mode), raw_oid.hex()))
+                for mode, name, raw_oid in self._entries_of(oid)
+            )
+        return listing
 
 
 class EditedTree(NamedTuple):
@@ -254,6 +270,15 @@ def parse_raw_change(header: str) -> Change:
     """From the part of a `--raw` diff record that comes before the path."""
     old_mode, new_mode, old_oid, new_oid, _ = header[1:].split(" ")
     return Change(_item(old_mode, old_oid), _item(new_mode, new_oid))
+
+
+def _is_worth_a_process(paths: Collection[str]) -> bool:
+    """In hundreds of folders, git reads the trees quicker than we do."""
+    return (
+        len(paths) in _WORTH_A_PROCESS
+        and sum(map(len, paths)) <= _MAX_ARGUMENT_BYTES
+        and all(is_inside_tree(path) for path in paths if path)  # git would refuse such a name
+    )
 
 
 def _file_mode(mode: bytes) -> str:

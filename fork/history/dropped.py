@@ -1,9 +1,8 @@
 """The commits of the old tag that the new one has no equivalent of."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from fork.core.bases import resolve
-from fork.core.newer import known_newer_than
 from fork.core.upstream import Upstream
 from fork.git.log import Logged, commits, logged
 from fork.git.network import Unreachable
@@ -17,10 +16,11 @@ from fork.history.changed_lines import (
     changed_lines,
     presence,
 )
-from fork.history.contains import contains
-from fork.history.kinds import Kind, kind_of_commit
 from fork.model.criteria import Verdict
 from fork.model.lock import Base
+
+if TYPE_CHECKING:
+    from fork.history.kinds import Kind
 
 MAX_READ = 1000
 MAX_JUDGED = 200
@@ -31,7 +31,7 @@ MAX_LATER_RELEASES = 12
 class Dropped(NamedTuple):
     oid: str
     subject: str
-    kind: Kind | None  # None: there were too many to look into
+    kind: "Kind | None"  # None: there were too many to look into
     verdict: Verdict | None  # likewise
     evidence: str = ""
     later_release: str | None = None  # the first that has its change again
@@ -50,6 +50,11 @@ def find_dropped(repo: Repository, old: Base, new: Base, *, is_downgrade: bool) 
     tree = Tree.of(repo, new.commit)
     stand = {oid: presence(x.essence, Tree.of(repo, oid), tree) for oid, x in changes.items()}
     listed = _without_equivalents(repo, own, stand, old, new)
+    if not listed:
+        return []
+    from fork.history.contains import contains
+    from fork.history.kinds import kind_of_commit
+
     read = [each for each in listed if each.oid in steps]
     kinds = {x.oid: kind_of_commit(x.message, changes.get(x.oid, ChangedLines([]))) for x in read}
     judged = sorted(kinds, key=lambda oid: kinds[oid] != "code")[:MAX_JUDGED]
@@ -105,6 +110,9 @@ def _later_homes(upstream: Upstream, new: Base, fixes: list[str]) -> dict[str, s
     homes: dict[str, str] = {}
     if not fixes or upstream.branch:
         return homes
+    from fork.core.newer import known_newer_than
+    from fork.history.contains import contains
+
     try:
         later = known_newer_than(upstream, new)[:MAX_LATER_RELEASES]
         upstream.fetch(later, history=True)

@@ -81,6 +81,8 @@ class Ledger:
 
 
 def ruling_among(matching: list[Entry], *, shipped: bool) -> Entry | None:
+    if len(matching) < 2:  # as for nearly every path
+        return matching[0] if matching and (shipped or matching[0].kind in (ADD, OWN)) else None
     for entry in matching:
         if entry.kind == ADD:
             return entry

@@ -22,8 +22,6 @@ def rebase_series(
     upgrade: Upgrade, judge: Judge, resolutions: Resolutions, prober: Prober | None
 ) -> Step[list[RebasedPatch]]:
     old, series = upgrade.old, series_of(upgrade.old)
-    if not series.patches:
-        return Step(upgrade, [])
     merging = Background(lambda: Rebase(series.patches, old.view, upgrade.source.view))
     try:
         judge.prepare(series.criteria.values())

@@ -1,10 +1,10 @@
 """The parts of a sync's plan, which `sync`, `preflight` and `review` show."""
 
 from collections import Counter
+from typing import TYPE_CHECKING
 
 from fork.core.settling import SettledFile
 from fork.git.diffs import labelled_diffs
-from fork.history.dropped import Dropped
 from fork.ledger.following import EntryUpdate
 from fork.model.pins import normalised
 from fork.model.wording import count, shell_path, short
@@ -22,8 +22,11 @@ from fork.present.schema import (
     verdict_json,
 )
 from fork.sync.plan import Plan
-from fork.sync.regenerate import Regenerated
 from fork.versions.placeholders import placeholders
+
+if TYPE_CHECKING:
+    from fork.history.dropped import Dropped
+    from fork.sync.regenerate import Regenerated
 
 MAX_ROWS_IN_MESSAGE = 100
 
@@ -158,8 +161,8 @@ def describe_powers(before: Powers | None, after: Powers) -> list[str]:
     return notes
 
 
-def _add_dropped(report: Report, dropped: list[Dropped], old: str, new: str) -> None:
-    def row(each: Dropped) -> Row:
+def _add_dropped(report: Report, dropped: list["Dropped"], old: str, new: str) -> None:
+    def row(each: "Dropped") -> Row:
         later = f"; back in {each.later_release}" if each.later_release else ""
         return Row(short(each.oid), f"{each.subject} ({each.verdict}{later})")
 
@@ -287,7 +290,7 @@ def _add_patches(report: Report, plan: Plan) -> None:
     report.data["patches"] = records
 
 
-def _regenerated_row(each: Regenerated) -> Row:
+def _regenerated_row(each: "Regenerated") -> Row:
     if each.files is None:
         return Row(each.command, "would run; a dry run runs no command")
     return Row(each.command, f"changed {count(each.files, 'file')}")

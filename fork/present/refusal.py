@@ -1,13 +1,12 @@
 """A refused sync, for a person who was not there."""
 
-from dataclasses import replace
-
 from fork.model.errors import ForkError
 from fork.model.findings import Rule
 from fork.model.wording import shell_word
 from fork.output.report import Report
 from fork.present.plan import present_plan
-from fork.sync.plan import Plan, SyncOptions
+from fork.sync.options import SyncOptions
+from fork.sync.plan import Plan
 
 _FLAGS = ("squash", "allow_downgrade", "accept_moved_tag", "drop_watched", "probes", "host")
 
@@ -17,7 +16,7 @@ def present_refusal(
 ) -> Report:
     report = Report()
     if plan:  # none of it has happened
-        report = present_plan(plan._replace(options=replace(options, dry_run=True)))
+        report = present_plan(plan._replace(options=options._replace(dry_run=True)))
     name = plan.upgrade.new.name if plan else options.tag
     report.headline, report.status = f"The sync to {name} is refused", error.status
     # The worktree of a conflict is on the machine where this ran.

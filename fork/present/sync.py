@@ -4,7 +4,8 @@ from fork.output.report import Report, Row
 from fork.present.plan import present_plan
 from fork.present.schema import base_json, fields
 from fork.present.undo import add_submodules
-from fork.sync.attempt import Attempted, UpToDate, is_merge
+from fork.sync.committing import is_merge
+from fork.sync.results import Attempted, UpToDate
 from fork.sync.sync import Settled, SyncResult
 
 

@@ -1,11 +1,14 @@
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from fork.model.wording import shell_path, short
 from fork.output.report import Report, Row
-from fork.sync.undo import Undone
+
+if TYPE_CHECKING:
+    from fork.sync.undo import Undone
 
 
-def present_undo(undone: Undone) -> Report:
+def present_undo(undone: "Undone") -> Report:
     name, branch, sync, commit, submodules, findings, command = undone
     report = Report(
         f"Took back the sync to {name}: {branch} is at {short(commit)} again", findings=findings

@@ -1,6 +1,5 @@
 """What a pull request does to the edited files: their size, and what no merge accounts for."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from fork.core.fork import Fork
@@ -41,7 +40,7 @@ def edit_effects(before: Fork | None, after: Fork) -> EditEffects | None:
     if before and is_sync:
         # No stored resolution counts here: a person's work is what the reviewer must see.
         upgrade = Upgrade.of(before, after.base)
-        upgrade = replace(upgrade, source=upgrade.source._replace(view=after.view))
+        upgrade = upgrade._replace(source=upgrade.source._replace(view=after.view))
         settlement, landed, _ = merge_automatically(upgrade, own_paths)
         expected, paths = (
             EditedTree(after.view, settlement.merge.edits),

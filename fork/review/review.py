@@ -36,7 +36,8 @@ from fork.review.patch_effects import PatchChange, patch_changes
 from fork.review.proof_inputs import ProofInputs, proof_input_changes
 from fork.review.view_effects import ViewEffect, view_effect
 from fork.review.waivers import PreflightErrors, preflight_errors
-from fork.sync.plan import Plan, Stage, SyncOptions, plan_sync
+from fork.sync.options import SyncOptions
+from fork.sync.plan import Plan, Stage, plan_sync
 from fork.sync.preflight import Preflight, run_preflight
 from fork.sync.watched import workflows_let_in
 

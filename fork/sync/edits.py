@@ -17,8 +17,6 @@ from fork.model.findings import Finding, Rule
 from fork.model.ledger import EDIT, Entry
 from fork.model.paths import Change, Item
 from fork.model.patterns import Pattern
-from fork.patches.applier import Applier
-from fork.patches.picking import Picker
 
 
 class MergedFiles(NamedTuple):
@@ -42,6 +40,9 @@ class AutomaticMerge(NamedTuple):
 
 def merge_automatically(upgrade: Upgrade, own_paths: Sequence[str] = ()) -> AutomaticMerge:
     """The old base is the merge base, so that no hunk of its release branch comes along."""
+    from fork.patches.applier import Applier
+    from fork.patches.picking import Picker
+
     old = upgrade.old
     base, ours = EditedTree(old.view, {}), EditedTree(upgrade.source.view, {})
     changes = {path: Change(old.shipped[path], item) for path, item in old.edited.items()}

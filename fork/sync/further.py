@@ -1,7 +1,6 @@
 """Takes into a sync what people changed in a conflict's worktree, beside the conflicting files."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from fork.core.settling import FurtherChanges, Resolutions, Settlement, edits_for
 from fork.core.upgrade import Step, Upgrade
@@ -70,7 +69,7 @@ def _apply(upgrade: Upgrade, further: FurtherChanges) -> Step[bool]:
             return Step(
                 upgrade, True, [Rule.RESOLUTION_UNDECLARED.error(message, hint, places.config)]
             )
-        upgrade = replace(upgrade, config=config)
+        upgrade = upgrade._replace(config=config)
     source = upgrade.source
     owned = {
         path: item if item != source.view.get(path) or source.kind_of(path) == OWN else None

@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from fork.git.index import Index, files_unlike
 from fork.git.repository import Repository
@@ -125,12 +126,15 @@ def obstacles(repo: Repository, changes: Changes, *, either_side: bool = False) 
     With `either_side`, a path of the new tree counts as known too, as after an interruption.
     """
     top = encode(str(repo.work_tree())) + b"/"
-    modes: dict[str, int | None] = {}
 
+    @cache
     def mode_of(path: str) -> int | None:
-        if path not in modes:
-            modes[path] = lstat_mode(top + encode(path))
-        return modes[path]
+        return lstat_mode(top + encode(path))
+
+    @cache
+    def first_non_folder(folder: str) -> str | None:
+        """On the way down to this folder, which ends in a slash unless it is the top."""
+        return next((up for up in parents(folder) if not stat.S_ISDIR(mode_of(up) or 0)), None)
 
     def is_known(path: str) -> bool:
         old = changes[path].old if path in changes else None
@@ -148,7 +152,7 @@ def obstacles(repo: Repository, changes: Changes, *, either_side: bool = False) 
     leaving = {path.casefold(): path for path, change in changes.items() if change.new is None}
     blocking: set[str] = set()
     for path, (old, new) in changes.items():
-        above = next((up for up in parents(path) if not stat.S_ISDIR(mode_of(up) or 0)), None)
+        above = first_non_folder(path[: path.rfind("/") + 1])
         if above is not None:
             if mode_of(above) is not None and not is_known(above):
                 blocking.add(above)

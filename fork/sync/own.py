@@ -1,7 +1,6 @@
 """`own` files that upstream changed: a frozen copy must not hide that, so a person decides."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 from fork.core.upgrade import Step, Upgrade
 from fork.git.diffs import unified_diffs
@@ -11,11 +10,10 @@ from fork.model.findings import Finding, Rule
 from fork.model.ledger import OWN
 from fork.model.paths import Changes
 from fork.model.wording import shell_path
+from fork.sync.options import Decision
 
 ALL = "all"
 MAX_DIFFS = 50
-
-Decision = Literal["ours", "theirs", "merge"]
 
 
 def decide_own_files(

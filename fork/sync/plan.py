@@ -1,9 +1,8 @@
 """The one plan of a sync, which `sync`, `preflight`, `review` and `status` all read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from enum import Flag, auto
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from fork.check import mismatches
 from fork.check.places import trespasses
@@ -16,7 +15,7 @@ from fork.core.settling import Resolutions, SettledFile, Settlement
 from fork.core.upgrade import Prober, Step, Upgrade
 from fork.criteria.judge import Judge
 from fork.git.background import Background
-from fork.git.building import edit_tree, tree_of
+from fork.git.building import TreeToEdit, tree_of
 from fork.git.trees import Tree
 from fork.ledger.following import EntryUpdate, absorb_adds, remove_ended_edits
 from fork.ledger.sync import (
@@ -35,49 +34,23 @@ from fork.model.ledger import Entry
 from fork.model.lock import format_lock
 from fork.model.paths import GITLINK, Changes, Edits, Item
 from fork.model.patterns import Pattern
-from fork.patches.rebase import RebasedPatch
-from fork.patches.sync import rebase_series
-from fork.pins.sync import JudgedPin, follow_renamed_files, retire_due_pins
+from fork.patches.check import series_of
 from fork.sync.edits import MergedFiles, merge_forks_files
 from fork.sync.further import apply_resolutions
-from fork.sync.own import Decision, decide_own_files
+from fork.sync.options import Decision, SyncOptions
+from fork.sync.own import decide_own_files
 from fork.sync.preflight import OF_THE_VIEW, Preflight, run_preflight, waiving
-from fork.sync.regenerate import Regenerated, regenerate
 from fork.sync.reuse import notes_on_reuse
 from fork.sync.upstream_changes import UpstreamChanges, read_history, upstream_changes
 from fork.sync.watched import watched_to_drop
 from fork.versions.carry import Carried, carry_folders
-from fork.versions.mentions import old_mentions
-from fork.versions.rewrite import rewrite_versions
+
+if TYPE_CHECKING:
+    from fork.patches.rebase import RebasedPatch
+    from fork.pins.sync import JudgedPin
+    from fork.sync.regenerate import Regenerated
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class SyncOptions:
-    """What a maintainer decided on the command line. A sync that waits stores them as JSON."""
-
-    tag: str = ""
-    dry_run: bool = False
-    rev: str | None = None
-    branch: str | None = None
-    squash: bool = False
-    allow_downgrade: bool = False
-    accept_moved_tag: bool = False
-    probes: bool = False
-    host: bool = False
-    no_reuse: bool = False
-    drop_watched: bool = False
-    drop: Sequence[str] = ()
-    keep_pins: Sequence[str] = ()
-    waive: Sequence[str] = ()
-    ours: Sequence[str] = ()
-    theirs: Sequence[str] = ()
-    merge: Sequence[str] = ()
-
-    @property
-    def decisions(self) -> dict[Decision, Sequence[str]]:
-        return {"ours": self.ours, "theirs": self.theirs, "merge": self.merge}
 
 
 class Stage(Flag):
@@ -97,8 +70,8 @@ class PlannedEdits(NamedTuple):
     decisions: Mapping[str, Decision] = {}
     carried: Sequence[Carried] = ()
     rewritten: Sequence[str] = ()
-    patches: Sequence[RebasedPatch] = ()
-    pins: Sequence[JudgedPin] = ()
+    patches: Sequence["RebasedPatch"] = ()
+    pins: Sequence["JudgedPin"] = ()
     due_entries: Mapping[Entry, Assessment] = {}
     merged: MergedFiles = MergedFiles()
     entries: Sequence[EntryUpdate] = ()
@@ -126,7 +99,7 @@ class Plan(NamedTuple):
     conflict: Conflict | None
     edits: PlannedEdits
     preflight: Preflight
-    regenerated: Sequence[Regenerated]
+    regenerated: Sequence["Regenerated"]
     upstream: UpstreamChanges | None
     stale_entries: Sequence[Entry]
     result: Built | None  # None: refused before it was built
@@ -169,19 +142,28 @@ def plan_sync(
         decisions = take(decide_own_files(upgrade, options.decisions))
         to_merge = [path for path, way in decisions.items() if way == "merge"]
         merged = take(merge_forks_files(upgrade, to_merge, resolutions))
-        take(follow_renamed_files(upgrade, merged.renamed))
+        if merged.renamed:
+            from fork.pins.sync import follow_renamed_files
+
+            take(follow_renamed_files(upgrade, merged.renamed))
         take(_move_lock(upgrade))
-        return PlannedEdits(
-            deleted,
-            decisions,
-            carried=take(carry_folders(upgrade)),
-            rewritten=take(rewrite_versions(upgrade)),
-            patches=take(rebase_series(upgrade, judge, resolutions, probing())),
-            pins=take(retire_due_pins(upgrade, judge, options.keep_pins, probing())),
-            due_entries=due_entries(upgrade, judge),
-            merged=merged,
-            entries=[*absorbed, *merged.entries],
-        )
+        edits = PlannedEdits(deleted, decisions, take(carry_folders(upgrade)), merged=merged)
+        if upgrade.config.release.values:
+            from fork.versions.rewrite import rewrite_versions
+
+            edits = edits._replace(rewritten=take(rewrite_versions(upgrade)))
+        if series_of(old).patches:
+            from fork.patches.sync import rebase_series
+
+            patches = take(rebase_series(upgrade, judge, resolutions, probing()))
+            edits = edits._replace(patches=patches)
+        if options.keep_pins or upgrade.config.places.pins in upgrade.source.owned:
+            from fork.pins.sync import retire_due_pins
+
+            pins = take(retire_due_pins(upgrade, judge, options.keep_pins, probing()))
+            edits = edits._replace(pins=pins)
+        entries = [*absorbed, *merged.entries]
+        return edits._replace(due_entries=due_entries(upgrade, judge), entries=entries)
 
     def edit_files_as_resolved() -> PlannedEdits:
         """A worktree shows the files after all steps, so what was changed there comes last."""
@@ -200,6 +182,8 @@ def plan_sync(
 
     history = Background(lambda: read_history(old, new)) if Stage.COMPARE in stages else None
     aligned = Background(lambda: require_alignment(old) if Stage.BUILD in stages else None)
+    is_built_on_the_view = Stage.BUILD in stages and upgrade.config.holds_upstream
+    view = TreeToEdit(upgrade.source.view) if is_built_on_the_view else None
     try:
         edits = edit_files_as_resolved() if Stage.EDIT in stages else PlannedEdits()
     finally:
@@ -216,15 +200,21 @@ def plan_sync(
     if Stage.BUILD in stages:
         for number, rule in enumerate(upgrade.config.regenerate, 1):
             if options.dry_run or not errors_in(findings):
+                from fork.sync.regenerate import regenerate
+
                 step = regenerate(upgrade, rule, number, None if options.dry_run else progress)
                 found, waived = waiving(step.findings, options.waive)
                 preflight = preflight._replace(waived=[*preflight.waived, *waived])
                 regenerated.append(take(step._replace(findings=found)))
         if not conflict:  # its resolution may need the entries
             edits = edits._replace(entries=[*edits.entries, *take(remove_ended_edits(upgrade))])
-        result = None if errors_in(findings) else take(_build(upgrade))
+        result = None if errors_in(findings) else take(_build(upgrade, view))
     if history:
-        findings[:0] = [*returning_files(upgrade), *old_mentions(upgrade)]
+        if upgrade.config.release.values:
+            from fork.versions.mentions import old_mentions
+
+            findings[:0] = old_mentions(upgrade)
+        findings[:0] = returning_files(upgrade)
         changes = upstream_changes(upgrade, history.result())
     findings += notes_on_reuse(edits.settlements)
     stale = entries_gone_stale(upgrade)
@@ -265,13 +255,13 @@ def _without_room(upgrade: Upgrade) -> list[Finding]:
     return [*findings, *folder_clashes(upgrade)]
 
 
-def _build(upgrade: Upgrade) -> Step[Built]:
+def _build(upgrade: Upgrade, view: TreeToEdit | None) -> Step[Built]:
     """The new tree, and any way in which it is not what was meant."""
     old, source, findings = upgrade.old, upgrade.source, []
-    if not upgrade.config.holds_upstream:
+    if view is None:
         tree = tree_of(old.repo, source.owned)
     else:
-        tree = edit_tree(source.view, source.edits(with_series=upgrade.config.patches_applied))
+        tree = view.edited(source.edits(with_series=upgrade.config.patches_applied))
     changes = Background(lambda: old.tree.changes_to(tree))
     fork = Fork(ForkTree.of(tree, old.places), upgrade.new, old.upstream)
     proof = prove(fork)
@@ -287,7 +277,8 @@ def _build(upgrade: Upgrade) -> Step[Built]:
         hint = "A hunk fits in two places. Give it more context, commit, and sync again."
         findings.append(Rule.PATCH_DOES_NOT_APPLY.error(message, hint))
     warnings = [f for f in proof.findings if f.rule in (Rule.CASE_COLLISION, Rule.OWN_NOT_UPSTREAM)]
-    warnings += mismatches.case_collisions(old.tree, tree, upgrade.arrivals)
+    arrived = [path for path, change in changes.result().items() if change.old is None]
+    warnings += mismatches.case_collisions(old.tree, tree, arrived)
     findings += trespasses(old, tree)
     errors = [each for each in errors_in(proof.findings) if each.rule not in OF_THE_VIEW]
     findings += errors + list(dict.fromkeys(warnings))

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from fork.core.bases import LATEST
 from fork.core.interruption import PENDING, recovery_hint, synced_name, trailer
@@ -14,8 +13,12 @@ from fork.model.errors import CannotTell, ForkError, Refused
 from fork.model.findings import Finding, Rule, Status, status_of
 from fork.model.tag_names import is_commit_id
 from fork.sync import guards, waiting
-from fork.sync.attempt import Attempted, Session, UpToDate, attempt
-from fork.sync.plan import Plan, SyncOptions
+from fork.sync.attempt import Session, attempt
+from fork.sync.options import SyncOptions
+from fork.sync.results import Attempted, UpToDate
+
+if TYPE_CHECKING:
+    from fork.sync.plan import Plan
 
 _PARKED = "The sync waits on a conflict; the branch, the index and your files are as they were"
 _FAULTS_OF_A_RESOLUTION = (Rule.PATCH_OVERLAPS_LEDGER, Rule.RESOLUTION_UNDECLARED)
@@ -37,7 +40,7 @@ class Pending(NamedTuple):
 
 
 class PlanRefused(Refused):
-    plan: Plan
+    plan: "Plan"
 
 
 SyncResult = Attempted | UpToDate | Settled
@@ -70,11 +73,7 @@ def sync(session: Session, options: SyncOptions) -> SyncResult:
         result.findings.extend(kept)
         if isinstance(result, Attempted) and not (options.dry_run or result.commit):
             _park(result, resolutions)
-            if status_of(result.findings) is Status.NO:
-                refusal = PlanRefused.of(result.findings, _headline(result.findings))
-                refusal.plan = result.plan
-                raise refusal
-            raise _refusal(result.findings)
+            raise _refusal(result)
         return result
 
 
@@ -112,7 +111,7 @@ def _go_on(session: Session, state: waiting.Waiting, further: SyncOptions) -> Sy
     )
     resolutions = Resolutions(repo, state.resolutions, may_reuse=not options.no_reuse)
 
-    def note_landing(plan: Plan, branch: str, commit: str) -> None:
+    def note_landing(plan: "Plan", branch: str, commit: str) -> None:
         state.landing_branch, state.landing = branch, commit
         state.unused = resolutions.unused(plan.edits.settled_files)
         waiting.save(repo, state)
@@ -126,9 +125,10 @@ def _go_on(session: Session, state: waiting.Waiting, further: SyncOptions) -> Sy
     # The worktree must stay where its resolution is to be corrected.
     is_faulty = any(finding.rule in _FAULTS_OF_A_RESOLUTION for finding in result.findings)
     if not is_faulty and _park(result, resolutions):
-        raise _refusal(result.findings + waiting.close(repo, state, unused))
+        result.findings.extend(waiting.close(repo, state, unused))
+        raise _refusal(result)
     # The plan has accepted the flags. Those that may be why it was refused must not wedge it.
-    state.options = replace(options, drop=stored.drop, branch=stored.branch, rev=stored.rev)
+    state.options = options._replace(drop=stored.drop, branch=stored.branch, rev=stored.rev)
     waiting.save(repo, state)
     if not is_faulty:
         hint = "Mend that, in a commit or in the worktree, and run `fork sync --continue`."
@@ -136,7 +136,7 @@ def _go_on(session: Session, state: waiting.Waiting, further: SyncOptions) -> Sy
     if further.drop or further.branch or further.rev:
         message = "--drop, --branch and --rev are not stored from a refused --continue"
         result.findings.append(Rule.SYNC_WAITING.note(message, "Give them again."))
-    raise _refusal(result.findings)
+    raise _refusal(result)
 
 
 def _park(result: Attempted, resolutions: Resolutions) -> bool:
@@ -146,14 +146,15 @@ def _park(result: Attempted, resolutions: Resolutions) -> bool:
     return conflict is not None
 
 
-def _refusal(findings: list[Finding]) -> ForkError:
-    error = Refused if status_of(findings) is Status.NO else CannotTell
-    return error.of(findings, _headline(findings))
-
-
-def _headline(findings: list[Finding]) -> str:
+def _refusal(result: Attempted) -> ForkError:
+    findings = result.findings
     is_parked = any(each.rule is Rule.SYNC_WAITING and each.is_error for each in findings)
-    return _PARKED if is_parked else guards.NOTHING_CHANGED
+    headline = _PARKED if is_parked else guards.NOTHING_CHANGED
+    if status_of(findings) is not Status.NO:
+        return CannotTell.of(findings, headline)
+    refusal = PlanRefused.of(findings, headline)
+    refusal.plan = result.plan
+    return refusal
 
 
 @contextmanager

@@ -1,14 +1,16 @@
 """What upstream did between two bases."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from fork.core.fork import Fork
 from fork.core.upgrade import Upgrade
 from fork.git.log import behind_and_ahead
 from fork.git.merging import merge_commits
-from fork.history.dropped import Dropped, find_dropped, with_later_releases
 from fork.model.lock import Base
 from fork.sync.watched import ChangedWorkflow, WatchedFile, changed_workflows, new_watched_files
+
+if TYPE_CHECKING:
+    from fork.history.dropped import Dropped
 
 
 class History(NamedTuple):
@@ -16,7 +18,7 @@ class History(NamedTuple):
 
     commits: int | None = None
     is_ancestor: bool | None = None
-    dropped: list[Dropped] | None = None
+    dropped: "list[Dropped] | None" = None
 
 
 class UpstreamChanges(NamedTuple):
@@ -32,12 +34,17 @@ def read_history(fork: Fork, new: Base) -> History:
     if not (repo.has_whole_history(old.commit) and repo.has_whole_history(new.commit)):
         return History()
     behind, ahead = behind_and_ahead(repo, old.commit, new.commit)
-    dropped = find_dropped(repo, old, new, is_downgrade=ahead == 0) if behind else []
-    return History(ahead, behind == 0, dropped)
+    if not behind:
+        return History(ahead, True, [])
+    from fork.history.dropped import find_dropped
+
+    return History(ahead, False, find_dropped(repo, old, new, is_downgrade=ahead == 0))
 
 
 def upstream_changes(upgrade: Upgrade, history: History) -> UpstreamChanges:
     if history.dropped:
+        from fork.history.dropped import with_later_releases
+
         dropped = with_later_releases(upgrade.old.upstream, upgrade.new, history.dropped)
         history = history._replace(dropped=dropped)
     watched, workflows = new_watched_files(upgrade), changed_workflows(upgrade)

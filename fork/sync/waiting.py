@@ -4,7 +4,7 @@ import dataclasses
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fork.core.conflicts import Conflict
 from fork.core.interruption import CONFLICT_STATE
@@ -17,8 +17,10 @@ from fork.git.trees import Tree
 from fork.model.errors import BadInput, Refused
 from fork.model.findings import Finding, Rule
 from fork.model.paths import Places
-from fork.sync.conflict_worktree import hand_over, take_resolution
-from fork.sync.plan import Plan, SyncOptions
+from fork.sync.options import SyncOptions
+
+if TYPE_CHECKING:
+    from fork.sync.plan import Plan
 
 KEPT = "refs/fork/kept/"  # resolutions that no sync took
 
@@ -72,15 +74,17 @@ def load(repo: Repository) -> Waiting | None:
 
 def save(repo: Repository, state: Waiting) -> None:
     aside = repo.state_dir / f"{CONFLICT_STATE}.new"
-    aside.write_text(json.dumps(dataclasses.asdict(state)))
+    aside.write_text(json.dumps(vars(state) | {"options": state.options._asdict()}))
     aside.replace(repo.state_dir / CONFLICT_STATE)
 
 
-def park(plan: Plan, conflict: Conflict, resolutions: Resolutions) -> Finding:
+def park(plan: "Plan", conflict: Conflict, resolutions: Resolutions) -> Finding:
+    from fork.sync.conflict_worktree import hand_over
+
     repo, new = plan.upgrade.old.repo, plan.upgrade.new
     folder, ours, preimage = hand_over(plan.upgrade, conflict)
     state = Waiting(
-        dataclasses.replace(plan.options, tag=new.tag or new.commit),
+        plan.options._replace(tag=new.tag or new.commit),
         repo.folder,
         repo.branch(),
         resolutions.commits,
@@ -112,6 +116,8 @@ def still_waiting(state: Waiting) -> Refused:
 
 def answer(repo: Repository, state: Waiting, places: Places, *, skip: bool) -> None:
     """Stores the resolution. The worktree stays until a sync has taken it."""
+    from fork.sync.conflict_worktree import take_resolution
+
     starts_at_head = (state.options.rev or "HEAD").startswith(("HEAD", "@"))
     if starts_at_head and repo.branch() != state.branch:
         hint = f"Switch back to {state.branch}, or give up with `fork sync --abort`."
@@ -138,7 +144,7 @@ def with_further(options: SyncOptions, further: SyncOptions) -> SyncOptions:
     """A later decision on an `own` file replaces an earlier one."""
     decided = {typed for words in further.decisions.values() for typed in words}
     merged: dict[str, Any] = {}
-    for name, value in vars(further).items():
+    for name, value in further._asdict().items():
         present = getattr(options, name)
         if name in further.decisions:
             present = [typed for typed in present if typed not in decided]
