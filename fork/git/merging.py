@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fork.git.building import write_blobs
+from fork.git.index import as_files
 from fork.git.process import SCRATCH_IDENTITY, GitFailed, Runner, configuring
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
@@ -155,6 +156,19 @@ def merge_texts(repo: Repository, base: bytes, ours: bytes, theirs: bytes) -> tu
     result = merge.edits["file"]
     assert result, "no side deletes the file"
     return repo.objects.read(result.oid), not merge.conflicts
+
+
+def merge_by_myers(ours: EditedTree, path: str, base: bytes, own: bytes, theirs: bytes) -> bytes:
+    """One file by `git merge-file`. Empty if it conflicts, or is not to be merged by lines.
+
+    The time of ort's histogram diff grows with the square of the changes. Not so with Myers.
+    """
+    with _scratch_git(ours.tree.repo) as git, as_files([own, base, theirs]) as files:
+        _copy_attributes(git, ours, [path])
+        if git.records("check-attr", "-z", "merge", "--", path)[-1] != "set":
+            return b""
+        outcome = git.attempt("merge-file", "--stdout", "--quiet", *map(str, files))
+    return b"" if outcome.code else outcome.stdout
 
 
 def merge_commits(repo: Repository, ours: str, theirs: str) -> Merge | None:

@@ -1,4 +1,4 @@
-"""Many patches to one file, carried over with one merge rather than one each.
+"""Many patches or hunks to one file, carried over with one quick merge.
 
 Each hunk is put where its lines stand. That is only a guess, and counts only if the last version
 is the very one that git's merge of all the patches together gives.
@@ -17,6 +17,7 @@ from fork.patches.applier import Applier, is_plain
 from fork.patches.blocks import Blocks, spliced
 
 SHORTEST_CHAIN = 8  # with fewer patches, a merge for each costs little
+MANY_HUNKS = 2000  # ort takes a fifth of a second over these, and five over 10,000
 
 
 class Link(NamedTuple):
@@ -37,6 +38,10 @@ def chains_in(patches: Sequence[Patch], series: Sequence[Changes]) -> dict[str, 
             elif path not in ended:
                 chains.setdefault(path, []).append(Link(change, plain[path]))
     return chains
+
+
+def has_many_hunks(chain: Sequence[Link]) -> bool:
+    return sum(len(link.hunks) for link in chain) >= MANY_HUNKS
 
 
 def guessed_merges(applier: Applier, chain: Sequence[Link], onto: Item) -> dict[Stages, Item]:
@@ -83,8 +88,12 @@ def _runs(hunk: Hunk) -> Iterator[_Run]:
 
 def _splice(blocks: Blocks, run: _Run) -> tuple[int, int, bytes] | None:
     """With as much context as stands there. Git merges nothing that touches another change."""
-    for context in (3, 2, 1) if run.above and run.below else ():
+    for context in (3, 2, 1) if run.above or run.below else ():
         above, below = b"".join(run.above[-context:]), b"".join(run.below[:context])
-        if (at := blocks.only_place(above + run.removed + below)) is not None:
-            return at + len(above), len(run.removed), run.added
+        if (at := blocks.only_place(above + run.removed + below)) is None:
+            continue
+        start = at + len(above)
+        # Without context on one side, it stood at that end of the file.
+        if (above or not start) and (below or start + len(run.removed) == len(blocks.content)):
+            return start, len(run.removed), run.added
     return None

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from fork.git.merging import Merge, Stages, merge_trees
+from fork.git.merging import Merge, Stages, merge_by_myers, merge_trees
 from fork.git.trees import EditedTree
 from fork.model.paths import ATTRIBUTES, Changes, Edits, Item, parents, sides
 from fork.patches.applier import Applier
-from fork.patches.chains import SHORTEST_CHAIN, Link, guessed_merges
+from fork.patches.chains import SHORTEST_CHAIN, Link, guessed_merges, has_many_hunks
 
 
 class Picker:
@@ -23,7 +23,8 @@ class Picker:
             for path, change in changes.items():
                 first.setdefault(path, change)
         if not any(path.endswith(ATTRIBUTES) for path in first):
-            contested = _changed_on_both_sides(first, onto)
+            small = {p: x for p, x in first.items() if not has_many_hunks(chains.get(p, ()))}
+            contested = _changed_on_both_sides(small, onto)
             self._merge_files({p: s for p, s in contested.items() if _are_files(s)}, onto)
             self._prepare_chains(chains, onto)
 
@@ -31,15 +32,22 @@ class Picker:
         guesses, wholes = {}, {}
         for path, chain in chains.items():
             start, ours = chain[0].change.old, onto.get(path)
-            if len(chain) < SHORTEST_CHAIN or ours == start or not (ours and ours.is_file):
+            is_worth_it = len(chain) >= SHORTEST_CHAIN or has_many_hunks(chain)
+            if not is_worth_it or ours == start or not (ours and ours.is_file):
                 continue
             if found := guessed_merges(self._applier, chain, ours):
-                guesses[path] = found
-                wholes[path] = Stages(start, ours, next(reversed(found)).theirs)
+                last, result = next(reversed(found.items()))
+                guesses[path], wholes[path] = found, Stages(start, ours, last.theirs)
+                if has_many_hunks(chain) and self._myers_gives(result, path, wholes[path], onto):
+                    self._merged[path, wholes[path]] = result
         self._merge_files(wholes, onto)
         for path, found in guesses.items():
             if self._merged[path, wholes[path]] == next(reversed(found.values())):
                 self._merged = {(path, x): item for x, item in found.items()} | self._merged
+
+    def _myers_gives(self, result: Item, path: str, stages: Stages, onto: EditedTree) -> bool:
+        base, ours, theirs = (self._applier.read(item) for item in stages if item)
+        return merge_by_myers(onto, path, base, ours, theirs) == self._applier.read(result)
 
     def pick(self, base: EditedTree, changes: Changes, onto: EditedTree) -> Merge:
         """`changes` lead from `base` to their side."""

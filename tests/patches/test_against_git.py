@@ -15,6 +15,7 @@ from fork.model.paths import Places
 from fork.patches.applier import Applier
 from fork.patches.applying import try_patch
 from fork.patches.blocks import SEARCHES_WORTH_AN_INDEX, Blocks
+from fork.patches.chains import MANY_HUNKS
 
 FIRST = random.randrange(1 << 30) if EXAMPLES else 0
 NAMES = ["a", "b", "c d", "lib/e", "lib/f", "pkg/e", "pkg/sub/g", "é"]
@@ -238,3 +239,50 @@ def test_a_change_that_a_later_patch_takes_back_does_not_land_on_a_look_alike(tm
     repo = world.fork(series(**patches))
     world.release({"file": text.replace("x = 1", "x = 9", 1)})
     assert outcomes(repo.ask("sync", "v2.0.0", "--dry-run", code=1))["p0.patch"] == "conflicting"
+
+
+@pytest.mark.parametrize("number", range(EXAMPLES or 25))
+def test_a_patch_of_many_hunks_gives_what_a_cherry_pick_gives(
+    tmp_path, number, monkeypatch, record_property
+):
+    print("seed", FIRST + number)
+    monkeypatch.setattr("fork.patches.chains.MANY_HUNKS", 1)
+    rng = random.Random(FIRST + number)
+    size = rng.choice([12, 40, 150])
+    text = "".join(rng.choice([f"line {n}\n"] * 4 + ["}\n", "\n"]) for n in range(size))
+    world, ours = World(tmp_path, {"file": text}), text
+    while ours == text:
+        for _ in range(size // 12):
+            ours = edited(rng, ours)
+    repo = world.fork(series(p=world.diff({"file": ours})))
+    upstream = world.upstream
+    change = upstream.commit({"file": ours})
+    upstream.git("reset", "-q", "--hard", "v1.0.0")
+    world.release({"file": edited(rng, edited(rng, text))})
+
+    picking = ["git", "cherry-pick", "--keep-redundant-commits", change]
+    is_picked = not subprocess.run(picking, cwd=upstream.path, capture_output=True).returncode
+    is_clean = repo.ask("sync", "v2.0.0", code=None).code == 0
+    record_property("outcome", (is_clean, is_picked))
+    if is_picked:
+        assert exported(repo) == upstream.git("rev-parse", "HEAD:")
+    elif is_clean:  # the two diffs may line up repeated lines differently
+        upstream.git("cherry-pick", "--abort")
+        upstream.git(*picking[1:], "--strategy=recursive", "-Xdiff-algorithm=myers")
+        assert exported(repo) == upstream.git("rev-parse", "HEAD:")
+
+
+@pytest.mark.parametrize("attributes", ["", "file -merge\n"])
+def test_many_hunks_need_no_ort_unless_the_file_is_not_merged_by_lines(tmp_path, attributes):
+    lines = [f"line {n}\n" for n in range(10 * MANY_HUNKS + 1)]
+    ours = [f"ours {n}\n" if n % 10 == 0 else line for n, line in enumerate(lines)]
+    world = World(tmp_path, {"file": "".join(lines), ".gitattributes": attributes})
+    repo = world.fork(series(p=world.diff({"file": "".join(ours)})))
+    lines[12] = ours[12] = "theirs\n"
+    world.release({"file": "".join(lines)})
+    result = repo.spawn("sync", "v2.0.0", env={"GIT_TRACE": str(tmp_path / "trace")})
+    assert ("git merge-tree" in (tmp_path / "trace").read_text()) == bool(attributes)
+    if attributes:
+        assert "patch-conflict" in result.err
+    else:
+        assert repo.git("show", f"{exported(repo)}:file") + "\n" == "".join(ours)
