@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from fork.git.merge_base import is_ancestor
 from fork.git.process import Runner, lines
 from fork.git.repository import Repository
 
@@ -16,8 +17,7 @@ class Ancestry:
         return dict(zip(words[1::2], map(int, words[::2]), strict=True))
 
     def reaches(self, tip: str, commit: str) -> bool:
-        asked = ("merge-base", "--is-ancestor", commit, tip)
-        return self._git.attempt(*asked).code == 0
+        return is_ancestor(self._git, commit, tip)
 
     def any_reaches(self, tips: Collection[str], commit: str) -> bool:
         return bool(self.times([commit])) and not self._list(

@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 
 from fork.git.background import Background
 from fork.git.credentials import upstream_logins, with_logins
+from fork.git.merge_base import ask_merge_base, is_ancestor
 from fork.git.objects import MissingObject, ObjectReader
 from fork.git.process import (
     LOCATION_VARIABLES,
@@ -181,11 +182,11 @@ class Repository:
         return target.removeprefix("refs/heads/") or name
 
     def is_ancestor(self, ancestor: str, descendant: str) -> bool:
-        return self.git.attempt("merge-base", "--is-ancestor", ancestor, descendant).code == 0
+        return is_ancestor(self.git, ancestor, descendant)
 
     def merge_base(self, *commits: str) -> str | None:
         """None when they share no history here."""
-        return decode(self.git.attempt("merge-base", "--octopus", *commits).stdout).strip() or None
+        return ask_merge_base(self.git, "--octopus", *commits) or None
 
     @cached_property
     def is_partial(self) -> bool:

@@ -1,4 +1,10 @@
+from contextlib import closing
+
+import pytest
 from harness import LEDGER
+
+from fork.git.process import GitFailed
+from fork.git.repository import Repository
 
 
 def test_a_tree_that_holds_a_path_twice(repo):
@@ -35,3 +41,15 @@ def test_a_git_command_that_fails(repo):
     result = repo.refuses("sync", "v2.0.0", code=3)
     assert result.rules() == ["git-failed"]
     assert "gpg failed to sign" in result.err
+
+
+@pytest.mark.parametrize("question", ["is_ancestor", "merge_base"])
+def test_a_hole_in_history_is_no_answer(repo, question):
+    first, lost, _, last = (repo.commit(message=f"Step {n}") for n in range(4))
+    with closing(Repository(str(repo.path))) as opened:
+        ask = getattr(opened, question)
+        assert ask(first, last)
+        assert not ask("1" * 40, last)
+        (repo.path / ".git/objects" / lost[:2] / lost[2:]).unlink()
+        with pytest.raises(GitFailed):
+            ask(first, last)
