@@ -127,7 +127,7 @@ class ExistingFork:
             given.take and given.take.places,
         )
         present = (config.layout, places.submodule, places.patches, places.take.places)
-        if any(a not in (None, MERGE, OVERLAY, b) for a, b in zip(asked, present, strict=True)):
+        if any(a not in (None, MERGE, b) for a, b in zip(asked, present, strict=True)):
             hint = "Leave out the flags for the layout, or change it there."
             raise Refused(Rule.ALREADY_ADOPTED, "has another layout already", hint, places.config)
         return config

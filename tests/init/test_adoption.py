@@ -118,3 +118,5 @@ def test_a_second_init_changes_neither_url_nor_tag(world, repo):
     mirror = world.upstream.clone("mirror").path
     assert repo.refuses("init", "--upstream", mirror).found() == [("already-adopted", CONFIG)]
     assert repo.refuses("init", "--tag", "v2.0.0").found() == [("already-adopted", LOCK)]
+    as_overlay = repo.refuses("init", "--overlay", "--base", "v1.0.0")
+    assert as_overlay.found() == [("already-adopted", CONFIG)]
