@@ -8,6 +8,7 @@ from fork.check.proof import prove
 from fork.core.bases import BaseOptions
 from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree, working_tree
+from fork.core.upstream import Upstream
 from fork.core.workfiles import WorkFiles
 from fork.git.index import Index, trusting_index
 from fork.git.trees import Tree
@@ -115,7 +116,10 @@ def _findings_in(tree: Tree, fork: Fork, how: BaseOptions) -> list[Finding] | No
         working = ForkTree.of(tree, fork.places)
         if working.lock != fork.lock or (working.config.url != fork.config.url and how.url is None):
             return None
-        return prove(Fork(working, fork.base, fork.upstream)).findings
+        upstream, config = fork.upstream, fork.places.config
+        if tree.get(config) != fork.tree.get(config):  # `take` and `rewrite` decide the view
+            upstream = Upstream(fork.repo, upstream.url, working.config)
+        return prove(Fork(working, fork.base, upstream)).findings
     except ForkError as error:
         return error.findings
 

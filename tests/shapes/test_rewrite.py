@@ -41,6 +41,12 @@ def test_a_rule_is_proved_and_reaches_later_files(upstream):
     assert repo.ask("check", code=1).found() == [("modified-upstream", "a.go")]
 
 
+def test_an_uncommitted_rule_is_seen_to_mend_the_tree(upstream):
+    repo = renamed(upstream, config="")
+    repo.write({CONFIG: repo.read(CONFIG) + RULE})
+    assert "they mend the errors in the tree" in repo.fork("check", code=1).text
+
+
 def test_rules_run_in_order(upstream):
     config = RULE.replace(
         "}]", r"""}, {files: a.go, regex: '^(?P<word>\w+) "our', replace: '\g<word>\t\\"\1'}]"""
