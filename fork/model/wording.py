@@ -5,6 +5,8 @@ import shlex
 import zlib
 from collections.abc import Iterable
 
+GITHUB_LIMIT = 65_536  # of a description or a comment
+
 # Controls, line separators, bidirectional overrides, and bytes that are not UTF-8.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _EXCERPT = 60

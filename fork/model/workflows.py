@@ -3,6 +3,7 @@
 import json
 import re
 import zlib
+from functools import lru_cache
 from typing import NamedTuple
 
 from fork.model.document import Document
@@ -60,6 +61,7 @@ def _entries(document: Document, node: Node | None) -> list[str]:
     ] or ["none"]
 
 
+@lru_cache(maxsize=1)  # a new workflow is asked for its triggers, and then for its powers
 def _parsed(content: bytes) -> Document | None:
     if len(content) > MAX_BYTES:
         return None

@@ -9,11 +9,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fork.model.findings import Finding, Status
-from fork.model.wording import printable, redact
+from fork.model.wording import GITHUB_LIMIT, printable, redact
 from fork.output.report import Report, Row, Section
 from fork.output.text import by_severity, place_of
 
-GITHUB_LIMIT = 65_536
 MAX_TEXT = 400
 MAX_URGENT_TEXT = 4000
 ROWS_UNFOLDED = 10

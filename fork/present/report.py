@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from fork.model.diff import LineCount
-from fork.model.wording import count, describe_age
-from fork.output.markdown import GITHUB_LIMIT, code, fenced, folded, prose, render_markdown
+from fork.model.wording import GITHUB_LIMIT, count, describe_age
+from fork.output.markdown import code, fenced, folded, prose, render_markdown
 from fork.output.report import Report, Row
 from fork.present.check import present_check
 from fork.present.schema import describe_lifetime, fields

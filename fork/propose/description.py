@@ -5,8 +5,8 @@ import re
 from typing import NamedTuple
 
 from fork.model.paths import encode
+from fork.model.wording import GITHUB_LIMIT
 
-MAX_BODY = 65_536  # GitHub's limit
 SMALLEST_PART = 1000
 
 _PART = re.compile(
@@ -38,7 +38,7 @@ def mark_in(body: str) -> Mark | None:
 
 def room_in(body: str) -> int:
     """For the tool's text, in bytes."""
-    return max(MAX_BODY - 1000 - len(encode("".join(_around(body)))), SMALLEST_PART)
+    return max(GITHUB_LIMIT - 1000 - len(encode("".join(_around(body)))), SMALLEST_PART)
 
 
 def with_part(body: str, mark: Mark, text: str) -> str:

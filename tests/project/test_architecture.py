@@ -1,4 +1,5 @@
 import ast
+import re
 import shutil
 import sys
 
@@ -97,6 +98,19 @@ def test_what_start_up_imports(repo):
     heavy = {"git.util", "git.repo", "rich", "packaging", "jinja2", "requests", "tree_sitter"}
     assert loaded("check") & heavy == {"git.util"}
     assert "jinja2" not in loaded("report")
+
+
+def test_a_plain_sync_imports_no_step_that_it_does_not_take(repo):
+    trace = repo.spawn("-v", FORK, "sync", "v2.0.0", program=sys.executable).err
+    loaded = set(re.findall(r"import 'fork\.([\w.]+)'", trace))
+    steps = {
+        "patches.rebase",
+        "pins.sync",
+        "history.dropped",
+        "sync.regenerate",
+        "versions.rewrite",
+    }
+    assert loaded & {"sync.plan", *steps} == {"sync.plan"}
 
 
 def test_the_number_of_git_processes_does_not_follow_the_divergence(world, tmp_path):
