@@ -67,11 +67,15 @@ class Conflict:
             key = _digest([tuple(item or ()) for item in stages]) if stages else self.key
             found[path] = Preimage(key, handed_over.get(path), has_lines=False)
         texts = {path: merge.unmerged[path] for path in found if merge.is_over_content(path)}
+        marked, contents = {}, []
         for path, item in merge_files(repo, texts, long_markers=True).edits.items():
             content = _LABEL.sub(rb"\1 ", repo.objects.read(item.oid)) if item else b""
             if item and (regions := _REGION.findall(content)):
-                plain = Item(item.mode, write_blobs(repo, [content])[0])
-                found[path] = Preimage(_digest(regions), plain, has_lines=True)
+                marked[path] = item.mode, _digest(regions)
+                contents.append(content)
+        for path, oid in zip(marked, write_blobs(repo, contents), strict=True):
+            mode, fingerprint = marked[path]
+            found[path] = Preimage(fingerprint, Item(mode, oid), has_lines=True)
         return found
 
 

@@ -104,9 +104,7 @@ class Index:
         self, old: str, new: str, flags: tuple[str, ...] = (), *, dry_run: bool = False
     ) -> GitResult:
         options = ("-m", "-u", "--no-recurse-submodules", *["-n"] * dry_run)
-        if "checkout.workers" not in self.repo.settings:
-            flags += configuring(f"checkout.workers={min(os.cpu_count() or 1, MAX_WORKERS)}")
-        return self.git.attempt(*flags, "read-tree", *options, old, new)
+        return self.git.attempt(*flags, *in_parallel(self.repo), "read-tree", *options, old, new)
 
     def apply(self, diffs: Sequence[bytes], *flags: str) -> str | None:
         """Returns git's complaint, if it has one. No setting may loosen the match."""
@@ -115,6 +113,13 @@ class Index:
             outcome = self.git.attempt(*exact, *flags, *map(str, files))
         complaint = outcome.stderr.strip().replace(f"{files[0].parent}/", "patch ")
         return complaint if outcome.code else None
+
+
+def in_parallel(repo: Repository) -> tuple[str, ...]:
+    """Flags for a checkout, unless the user has chosen a number of workers."""
+    if "checkout.workers" in repo.settings:
+        return ()
+    return configuring(f"checkout.workers={min(os.cpu_count() or 1, MAX_WORKERS)}")
 
 
 @contextmanager

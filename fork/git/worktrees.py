@@ -4,13 +4,14 @@ import filecmp
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from fork.git.building import edit_tree
 from fork.git.filters import POINTERS_ONLY, ready_for_checkout
-from fork.git.index import Index
+from fork.git.index import Index, in_parallel
 from fork.git.merging import Merge, scratch_commit
 from fork.git.process import Runner, configuring, lines, nul
 from fork.git.repository import Repository
@@ -28,7 +29,7 @@ _REBASING = ("rebase-merge", "rebase-apply", "sequencer")
 
 
 def add(repo: Repository, purpose: str, commit: str, folder: Path | None = None) -> Path:
-    git = repo.git.configured(_PLAIN + repo.no_hooks)
+    git = repo.git.configured(_PLAIN + repo.no_hooks + in_parallel(repo))
     try:
         git = git.configured(ready_for_checkout(Tree.of(repo, commit)))
     except ForkError:  # people can edit and resolve without the large files
@@ -47,12 +48,32 @@ def repair(repo: Repository, folder: Path) -> None:
 def show_conflict(ours: Tree, folder: Path, merge: Merge) -> None:
     """Leaves a worktree that is on `ours` as a cherry-pick with this outcome would."""
     git = _git_in(ours.repo, folder)
-    git.run("read-tree", "--reset", "-u", edit_tree(ours, merge.edits).oid, env=POINTERS_ONLY)
+    with known_untouched(ours.repo, folder):
+        git.run("read-tree", "--reset", "-u", edit_tree(ours, merge.edits).oid, env=POINTERS_ONLY)
     records = []
     for path, stages in merge.unmerged.items():
         records.append(f"0 {'0' * len(ours.oid)}\t{path}")
         records += [f"{i.mode} {i.oid} {n}\t{path}" for n, i in enumerate(stages, 1) if i]
-    git.run("update-index", "-z", "--index-info", stdin=nul(records))
+    with known_untouched(ours.repo, folder):
+        git.run("update-index", "-z", "--index-info", stdin=nul(records))
+
+
+@contextmanager
+def known_untouched(repo: Repository, folder: Path) -> Iterator[None]:
+    """For a worktree that nobody has been told of yet, so that git may trust its files' times.
+
+    Otherwise each command reads every file again that was written in the index's own second.
+    """
+    git_dir = _git_dir_of(repo, folder)
+    assert git_dir, "it has just been added"
+    index, later = git_dir / "index", int(time.time()) + 2
+    written = index.stat()
+    os.utime(index, (later, later))
+    try:
+        yield
+    finally:
+        if index.stat().st_mtime == later:  # git has not written it anew
+            os.utime(index, ns=(written.st_atime_ns, written.st_mtime_ns))
 
 
 def unstaged_paths(repo: Repository, folder: Path) -> list[str]:

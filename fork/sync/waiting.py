@@ -83,6 +83,8 @@ def park(plan: "Plan", conflict: Conflict, resolutions: Resolutions) -> Finding:
 
     repo, new = plan.upgrade.old.repo, plan.upgrade.new
     folder, ours, preimage = hand_over(plan.upgrade, conflict)
+    with worktrees.known_untouched(repo, folder):
+        untouched = worktrees.files_as_tree(repo, folder)
     state = Waiting(
         plan.options._replace(tag=new.tag or new.commit),
         repo.folder,
@@ -93,7 +95,7 @@ def park(plan: "Plan", conflict: Conflict, resolutions: Resolutions) -> Finding:
         conflict.paths,
         str(folder),
         ours,
-        worktrees.files_as_tree(repo, folder),
+        untouched,
         upstream=plan.upgrade.config.places.name,
         is_patch=conflict.is_patch,
         preimage=preimage,

@@ -1,6 +1,8 @@
 """A worktree is removed only on proof that it holds nothing of the user's."""
 
+import os
 import shutil
+import time
 
 import pytest
 from harness import Repo, numbered, series, waiting_in
@@ -178,3 +180,14 @@ def test_untouched_conflicts_of_other_kinds(world, release):
     world.release(release)
     there = conflict(repo)
     assert_kept(repo.ask("sync", "--abort"), there, False)
+
+
+def test_an_edit_in_the_second_of_the_hand_over_is_seen(patched):
+    there = conflict(patched)
+    before = (there.path / LIB).stat()
+    index = there.path / there.git("rev-parse", "--git-path", "index")
+    assert index.stat().st_mtime <= time.time()
+    os.utime(index, ns=(before.st_atime_ns, before.st_mtime_ns))
+    (there.path / LIB).write_text(there.read(LIB).upper())
+    os.utime(there.path / LIB, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert_kept(patched.ask("sync", "--abort"), there, True)
