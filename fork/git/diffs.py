@@ -113,25 +113,37 @@ def line_edits(repo: Repository, pairs: Sequence[Change]) -> list[list[LineEdit]
     ]
 
 
+def lines_up_one_way(repo: Repository, change: Change) -> bool:
+    """Whether the diffs of `git merge-file` and of ort, Myers and histogram, are the same."""
+    flags = ("-p", "-U1", "--text", "--no-indent-heuristic", "--inter-hunk-context=0")
+    myers, histogram = (
+        diff_each(repo, [{"file": change}], *flags, f"--diff-algorithm={name}")
+        for name in ("myers", "histogram")
+    )
+    return myers == histogram
+
+
 def commit_diffs(
     repo: Repository, steps: Sequence[tuple[str, ...]], paths: Collection[str], *flags: str
 ) -> dict[str, bytes]:
     """For each (commit, parent) that changes one of the paths; with no paths, anything."""
     wanted = lines(map(" ".join, steps))
     args = ("diff-tree", *_OF_COMMITS, *flags, "--", *sorted(paths))
-    output = repo.without_index.run(*args, stdin=wanted)
+    with _without_attributes(repo) as git:
+        output = git.run(*args, stdin=wanted)
     parts = re.split(rb"(?m)^([0-9a-f]{40}|[0-9a-f]{64})\n", output)
     return dict(zip(map(decode, parts[1::2]), parts[2::2], strict=True))
 
 
 def patch_ids(repo: Repository, steps: Sequence[tuple[str, ...]]) -> list[str]:
-    diffs = repo.git.run("diff-tree", *_OF_COMMITS, stdin=lines(map(" ".join, steps)))
+    with _without_attributes(repo) as git:
+        diffs = git.run("diff-tree", *_OF_COMMITS, stdin=lines(map(" ".join, steps)))
     return repo.git.text("patch-id", "--stable", stdin=diffs).split()[::2]
 
 
 @contextmanager
 def _without_attributes(repo: Repository) -> Iterator[Runner]:
-    """Git that sees no `.gitattributes`, whose `-diff` would hide a change from a reviewer."""
+    """Git that sees no `.gitattributes`, whose `-diff` would hide a change, or alter a verdict."""
     with tempfile.TemporaryDirectory(prefix="fork-") as empty:
         place = {"GIT_DIR": str(repo.git_dir), "GIT_WORK_TREE": empty}
         git = repo.git.within(empty, place | {"GIT_INDEX_FILE": f"{empty}/index"})

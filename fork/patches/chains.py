@@ -44,6 +44,11 @@ def has_many_hunks(chain: Sequence[Link]) -> bool:
     return sum(len(link.hunks) for link in chain) >= MANY_HUNKS
 
 
+def adds_only_new_lines(chain: Sequence[Link], base: bytes) -> bool:
+    added = (line[1:] for _, hunks in chain for x in hunks for line in x.lines if line[:1] == b"+")
+    return _worded(b"".join(added)).isdisjoint(base.split(b"\n"))
+
+
 def guessed_merges(applier: Applier, chain: Sequence[Link], onto: Item) -> dict[Stages, Item]:
     """For the links from the first on, as far as each has just one place, and undoes nothing."""
     guesses, added, removed = {}, set[bytes](), set[bytes]()

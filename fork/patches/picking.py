@@ -2,11 +2,18 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from fork.git.diffs import lines_up_one_way
 from fork.git.merging import Merge, Stages, merge_by_myers, merge_trees
 from fork.git.trees import EditedTree
-from fork.model.paths import ATTRIBUTES, Changes, Edits, Item, parents, sides
+from fork.model.paths import ATTRIBUTES, Change, Changes, Edits, Item, parents, sides
 from fork.patches.applier import Applier
-from fork.patches.chains import SHORTEST_CHAIN, Link, guessed_merges, has_many_hunks
+from fork.patches.chains import (
+    SHORTEST_CHAIN,
+    Link,
+    adds_only_new_lines,
+    guessed_merges,
+    has_many_hunks,
+)
 
 
 class Picker:
@@ -38,16 +45,29 @@ class Picker:
             if found := guessed_merges(self._applier, chain, ours):
                 last, result = next(reversed(found.items()))
                 guesses[path], wholes[path] = found, Stages(start, ours, last.theirs)
-                if has_many_hunks(chain) and self._myers_gives(result, path, wholes[path], onto):
+                if has_many_hunks(chain) and self._myers_gives(
+                    result, path, chain, wholes[path], onto
+                ):
                     self._merged[path, wholes[path]] = result
         self._merge_files(wholes, onto)
         for path, found in guesses.items():
             if self._merged[path, wholes[path]] == next(reversed(found.values())):
                 self._merged = {(path, x): item for x, item in found.items()} | self._merged
 
-    def _myers_gives(self, result: Item, path: str, stages: Stages, onto: EditedTree) -> bool:
+    def _myers_gives(
+        self, result: Item, path: str, chain: Sequence[Link], stages: Stages, onto: EditedTree
+    ) -> bool:
+        """Where code has moved, Myers and a hunk's context may both pick a look-alike.
+
+        So the patches may move or copy no line, and upstream's side must line up as for ort.
+        """
         base, ours, theirs = (self._applier.read(item) for item in stages if item)
-        return merge_by_myers(onto, path, base, ours, theirs) == self._applier.read(result)
+        if not adds_only_new_lines(chain, base):
+            return False
+        if merge_by_myers(onto, path, base, ours, theirs) != self._applier.read(result):
+            return False
+        self._applier.flush()
+        return lines_up_one_way(onto.tree.repo, Change(stages.base, stages.ours))
 
     def pick(self, base: EditedTree, changes: Changes, onto: EditedTree) -> Merge:
         """`changes` lead from `base` to their side."""

@@ -435,3 +435,15 @@ def test_a_number_proves_nothing_while_the_forge_cannot_be_asked(world, up):
     repo = pinned(world, "pr:41")
     for flags, verdict in ([], "met"), (["--offline"], "unknown"):
         assert repo.ask("pins", "--at", "v2.0.0", *flags).json["pins"][0]["verdict"] == verdict
+
+
+def test_the_checkouts_attributes_change_no_verdict(up):
+    on_a_release_branch(up)
+    up.commit({APP: numbered("app", l30="only here")})
+    up.commit(
+        FIX | {APP: numbered("app", l5="guard the width", l20="check the width", l30="only here")}
+    )
+    plain = answer(up)
+    up.write({".gitattributes": "* -diff\n"})
+    assert plain.startswith("met")
+    assert answer(up) == plain

@@ -241,35 +241,55 @@ def test_a_change_that_a_later_patch_takes_back_does_not_land_on_a_look_alike(tm
     assert outcomes(repo.ask("sync", "v2.0.0", "--dry-run", code=1))["p0.patch"] == "conflicting"
 
 
-@pytest.mark.parametrize("number", range(EXAMPLES or 25))
-def test_a_patch_of_many_hunks_gives_what_a_cherry_pick_gives(
-    tmp_path, number, monkeypatch, record_property
-):
-    print("seed", FIRST + number)
+def functions(**bodies):
+    return "".join(
+        f"{name}() {{\n" + "".join(f"\t{x}();\n" for x in body.split()) + "}\n\n"
+        for name, body in bodies.items()
+    )
+
+
+def assert_many_hunks_merge_as_git_does(tmp_path, monkeypatch, base, ours, theirs):
     monkeypatch.setattr("fork.patches.chains.MANY_HUNKS", 1)
-    rng = random.Random(FIRST + number)
-    size = rng.choice([12, 40, 150])
-    text = "".join(rng.choice([f"line {n}\n"] * 4 + ["}\n", "\n"]) for n in range(size))
-    world, ours = World(tmp_path, {"file": text}), text
-    while ours == text:
-        for _ in range(size // 12):
-            ours = edited(rng, ours)
-    repo = world.fork(series(p=world.diff({"file": ours})))
-    upstream = world.upstream
+    world = World(tmp_path, {"file": base})
+    repo, upstream = world.fork(series(p=world.diff({"file": ours}))), world.upstream
     change = upstream.commit({"file": ours})
     upstream.git("reset", "-q", "--hard", "v1.0.0")
-    world.release({"file": edited(rng, edited(rng, text))})
-
+    world.release({"file": theirs})
     picking = ["git", "cherry-pick", "--keep-redundant-commits", change]
-    is_picked = not subprocess.run(picking, cwd=upstream.path, capture_output=True).returncode
-    is_clean = repo.ask("sync", "v2.0.0", code=None).code == 0
-    record_property("outcome", (is_clean, is_picked))
-    if is_picked:
+    code = subprocess.run(picking, cwd=upstream.path, capture_output=True).returncode
+    repo.fork("sync", "v2.0.0", code=code)
+    if code == 0:
         assert exported(repo) == upstream.git("rev-parse", "HEAD:")
-    elif is_clean:  # the two diffs may line up repeated lines differently
-        upstream.git("cherry-pick", "--abort")
-        upstream.git(*picking[1:], "--strategy=recursive", "-Xdiff-algorithm=myers")
-        assert exported(repo) == upstream.git("rev-parse", "HEAD:")
+
+
+@pytest.mark.parametrize("number", range(EXAMPLES or 20))
+def test_a_patch_of_many_hunks_gives_what_a_cherry_pick_gives(tmp_path, number, monkeypatch):
+    print("seed", FIRST + number)
+    rng = random.Random(FIRST + number)
+    words = ["lock", "check", "work", "unlock", "log", "a", "b", "c"]
+    base = {f"f{n}": rng.sample(words, rng.randint(2, 6)) for n in range(rng.randint(3, 9))}
+
+    def version(new_word, edits, order):
+        bodies = {name: list(base[name]) for name in order}
+        for body in rng.sample(list(bodies.values()), edits):
+            at = rng.randrange(len(body))
+            body[at : at + rng.randint(0, 1)] = [new_word] * rng.randint(0, 1)
+        return functions(**{name: " ".join(body) for name, body in bodies.items()})
+
+    order, ours = list(base), ""
+    moved, word = rng.sample(order, len(order)), rng.choice(["ours", "ours", "log"])
+    while ours in ("", version("", 0, order)):
+        ours = version(word, rng.randint(1, 3), moved if number % 3 == 1 else order)
+    sides = version("", 0, order), ours, version("theirs", 2, moved if number % 3 == 2 else order)
+    assert_many_hunks_merge_as_git_does(tmp_path, monkeypatch, *sides)
+
+
+def test_one_of_many_hunks_does_not_follow_a_look_alike(tmp_path, monkeypatch):
+    get, put, last = "check unlock log", "lock check work unlock", "lock work unlock"
+    base = functions(get=get, put=f"{put} log", last=last)
+    ours = functions(get=get, put=f"{put} OURS log", last=last)
+    theirs = functions(put=put, get=get, last="lock unlock")
+    assert_many_hunks_merge_as_git_does(tmp_path, monkeypatch, base, ours, theirs)
 
 
 @pytest.mark.parametrize("attributes", ["", "file -merge\n"])
