@@ -2,12 +2,10 @@
 
 import importlib.util
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cache
 from typing import Any, NamedTuple
 
 from fork.model.errors import BadInput, CannotTell
@@ -22,15 +20,10 @@ def _load_the_command_layer_alone() -> None:
         return
     sys.modules["git"] = importlib.util.module_from_spec(spec)
     try:
-        importlib.import_module("git.cmd")
+        importlib.import_module("git.cmd").Git.refresh()
     except Exception:  # the whole import then works, or says what is wrong
         for name in [name for name in sys.modules if name.partition(".")[0] == "git"]:
             del sys.modules[name]
-
-
-def _not_found() -> BadInput:
-    hint = "Install git 2.39 or later, and put it on PATH."
-    return BadInput(Rule.GIT_MISSING, "git was not found", hint)
 
 
 _load_the_command_layer_alone()
@@ -39,7 +32,9 @@ try:
 except ImportError as error:  # GitPython runs `git version` as it loads
     if error.name:
         raise
-    raise _not_found() from None
+    raise BadInput(
+        Rule.GIT_MISSING, "git was not found", "Install git 2.39 or later, and put it on PATH."
+    ) from None
 
 Env = Mapping[str, str]
 
@@ -118,8 +113,7 @@ class Runner:
         env = {**self.env, **(env or {})}
         # GitPython can add to the environment, but not take from it.
         unwanted = [f"-u{x}" for x in LOCATION_VARIABLES if x in os.environ and x not in env]
-        name = os.environ.get("GIT_PYTHON_GIT_EXECUTABLE") or "git"
-        git = [*(["env", *unwanted] if unwanted else []), _find(name, os.environ.get("PATH"))]
+        git = [*(["env", *unwanted] if unwanted else []), Git.GIT_PYTHON_GIT_EXECUTABLE]
         execute: Any = self._git.execute  # its overloads leave out most of its arguments
         handle = execute(
             [*git, *configuring(*_SETTINGS), *self._flags, *args],
@@ -180,14 +174,6 @@ class Runner:
             whole, separator, rest = (rest + piece).rpartition(end.encode())
             if separator:
                 yield from decode(whole).split(end)
-
-
-@cache
-def _find(program: str, path: str | None) -> str:
-    """Once, rather than at the start of each process."""
-    if found := shutil.which(program, path=path):
-        return os.path.abspath(found)
-    raise _not_found()
 
 
 def configuring(*settings: str) -> tuple[str, ...]:

@@ -86,11 +86,6 @@ class Repository:
         """Git for another worktree of this repository."""
         return Runner(str(folder), self._shared_env)
 
-    @cached_property
-    def without_index(self) -> Runner:
-        """For `diff-tree`, which would load the whole index though it compares only trees."""
-        return self.git.within(env={"GIT_INDEX_FILE": str(self.git_dir / "no-such-index")})
-
     @property
     def state_dir(self) -> Path:
         """Where the tool keeps what is neither an object nor a ref."""

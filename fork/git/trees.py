@@ -153,7 +153,8 @@ class Tree:
         changes: Changes = {}
         if self.oid == other.oid:
             return changes
-        git = self.repo.without_index
+        # Git would load the whole index, though it has no use for it here.
+        git = self.repo.git.within(env={"GIT_INDEX_FILE": f"{self.repo.git_dir}/no-such-index"})
         records = git.stream_records("diff-tree", *RAW_DIFF, self.oid, other.oid)
         for header, path in zip(records, records, strict=True):
             if path in changes:

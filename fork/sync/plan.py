@@ -182,12 +182,17 @@ def plan_sync(
 
     history = Background(lambda: read_history(old, new)) if Stage.COMPARE in stages else None
     aligned = Background(lambda: require_alignment(old) if Stage.BUILD in stages else None)
-    is_built_on_the_view = Stage.BUILD in stages and upgrade.config.holds_upstream
-    view = TreeToEdit(upgrade.source.view) if is_built_on_the_view else None
+    # Not while a command of the fork's runs, which may clear the temporary folder.
+    is_read_early = Stage.BUILD in stages and not (options.probes or upgrade.config.regenerate)
+    view = TreeToEdit(start.source.view) if is_read_early and old.config.holds_upstream else None
     try:
         edits = edit_files_as_resolved() if Stage.EDIT in stages else PlannedEdits()
-    finally:
+    except Exception:
         aligned.result()  # its refusal outranks whatever the steps make of such a fork
+        raise
+    finally:
+        aligned.wait()
+    aligned.result()
     if Stage.PREFLIGHT in stages:
         is_made = Stage.EDIT not in stages
         preflight = run_preflight(
@@ -258,10 +263,11 @@ def _without_room(upgrade: Upgrade) -> list[Finding]:
 def _build(upgrade: Upgrade, view: TreeToEdit | None) -> Step[Built]:
     """The new tree, and any way in which it is not what was meant."""
     old, source, findings = upgrade.old, upgrade.source, []
-    if view is None:
-        tree = tree_of(old.repo, source.owned)
+    if upgrade.config.holds_upstream:
+        edits = source.edits(with_series=upgrade.config.patches_applied)
+        tree = (view or TreeToEdit(source.view)).edited(edits)
     else:
-        tree = view.edited(source.edits(with_series=upgrade.config.patches_applied))
+        tree = tree_of(old.repo, source.owned)
     changes = Background(lambda: old.tree.changes_to(tree))
     fork = Fork(ForkTree.of(tree, old.places), upgrade.new, old.upstream)
     proof = prove(fork)
@@ -277,8 +283,9 @@ def _build(upgrade: Upgrade, view: TreeToEdit | None) -> Step[Built]:
         hint = "A hunk fits in two places. Give it more context, commit, and sync again."
         findings.append(Rule.PATCH_DOES_NOT_APPLY.error(message, hint))
     warnings = [f for f in proof.findings if f.rule in (Rule.CASE_COLLISION, Rule.OWN_NOT_UPSTREAM)]
-    arrived = [path for path, change in changes.result().items() if change.old is None]
-    warnings += mismatches.case_collisions(old.tree, tree, arrived)
+    arrived = [path for path in upgrade.arrivals if not source.ledger.deletes(path)]
+    before, after = (old.tree, tree) if upgrade.config.holds_upstream else (old.view, source.view)
+    warnings += mismatches.case_collisions(before, after, arrived)
     findings += trespasses(old, tree)
     errors = [each for each in errors_in(proof.findings) if each.rule not in OF_THE_VIEW]
     findings += errors + list(dict.fromkeys(warnings))

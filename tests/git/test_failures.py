@@ -1,7 +1,8 @@
+import os
 from contextlib import closing
 
 import pytest
-from harness import LEDGER
+from harness import LEDGER, Program, Repo
 
 from fork.git.process import GitFailed
 from fork.git.repository import Repository
@@ -53,3 +54,11 @@ def test_a_hole_in_history_is_no_answer(repo, question):
         (repo.path / ".git/objects" / lost[:2] / lost[2:]).unlink()
         with pytest.raises(GitFailed):
             ask(first, last)
+
+
+def test_a_git_on_the_path_that_does_not_run(repo, tmp_path):
+    broken = Repo(tmp_path / "bin")
+    broken.write({"git": Program("#!/nonexistent\n")})
+    assert repo.spawn("check", env={"PATH": f"{broken.path}:{os.environ['PATH']}"}).code == 0
+    result = repo.spawn("check", "--format", "json", env={"PATH": str(broken.path)})
+    assert (result.code, result.rules()) == (2, ["git-missing"])
