@@ -107,6 +107,19 @@ def _against_merge(title: str, fork: Path, tag: str, runs: int) -> None:
     race(title, contenders, runs)
 
 
+def _until_the_stop(title: str, fork: Path, tag: str, runs: int) -> None:
+    """A sync hands a conflict over in a new worktree, so a checkout is part of its work."""
+    merge, tree = f"git merge -q --no-edit refs/fork/tags/{tag}", fork.with_name("worktree")
+    giving_up = f"fork sync --abort; git worktree remove --force {tree}; true"
+    in_a_worktree = f"git worktree add -q --detach {tree} && cd {tree} && {merge}"
+    contenders = [
+        Contender("git merge", fork, merge, codes=(1,)),
+        Contender("the same in a worktree", fork, in_a_worktree, "git merge", giving_up, (1,)),
+        Contender("sync", fork, f"fork sync {shlex.quote(tag)}", "git merge", giving_up, (1,)),
+    ]
+    race(title, contenders, runs)
+
+
 def tenfold(folder: Path, runs: int) -> None:
     def both(title: str, small: int, make: Callable[[Path, int], Path], flags: str = "") -> None:
         forks = {f"{size:,}": make(_new_folder(folder), size) for size in (small, 10 * small)}
@@ -169,6 +182,10 @@ def real_fork(folder: Path, path: Path, tag: str, runs: int) -> None:
     git(folder, "clone", "-q", str(path), "fork")
     git(folder / "fork", "checkout", "-q", "-B", "main")
     first_check(path.name, folder / "fork", runs)
+    dry_run = ["fork", "sync", tag, "--dry-run"]
+    if subprocess.run(dry_run, cwd=folder / "fork", capture_output=True).returncode == 1:
+        _until_the_stop(f"{path.name}, to {tag}, which conflicts", folder / "fork", tag, runs)
+        return
     sync_and_check(f"{path.name}, to {tag}", folder / "fork", tag, runs)
     _against_merge(
         f"{path.name} with 125 edited files", with_edits(folder / "fork", tag, 125), tag, runs
