@@ -144,3 +144,12 @@ def test_a_lock_file_that_ends_as_upstreams_is_called_out(world):
 def test_a_fix_to_a_vendored_file_that_conflicts_waits(world):
     repo = deriving(world, "edit", "vendor/x.go", {"l3": "ours"}, {"l3": "new"}, "true")
     assert "edit-conflict" in repo.refuses("sync", "v2.0.0").rules()
+
+
+def test_a_command_may_clear_the_temporary_folder_around_it(world, tmp_path):
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    clearing = f'for x in {scratch}/*; do case "$PWD/" in "$x"/*) ;; *) rm -r "$x";; esac; done'
+    repo = regenerating(world, f"{clearing}; echo $FORK_TAG >> lock")
+    assert repo.spawn("sync", "v2.0.0", env={"TMPDIR": str(scratch)}).code == 0
+    assert repo.read("lock") == "new\nv2.0.0\n"
