@@ -3,12 +3,11 @@
 import os
 import re
 import tempfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from fork.git.building import trees_of
-from fork.git.process import Runner, configuring, lines
+from fork.git.process import configuring, lines
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.diff import LineCount
@@ -39,8 +38,8 @@ def diff_each(
     if not any(groups):
         return [b""] * len(groups)
     trees = trees_of(repo, [side for changes in groups for side in sides(changes)])
-    with nullcontext(repo.git) if with_attributes else _without_attributes(repo) as git:
-        return _diff_pairs(git, list(zip(trees[::2], trees[1::2], strict=True)), *flags)
+    pairs = list(zip(trees[::2], trees[1::2], strict=True))
+    return _diff_pairs(repo, pairs, *flags, with_attributes=with_attributes)
 
 
 def unified_diffs(repo: Repository, *groups: Changes) -> list[dict[str, str]]:
@@ -88,8 +87,7 @@ def line_counts(repo: Repository, *groups: Changes) -> list[dict[str, LineCount]
 
 
 def tree_line_counts(old: Tree, new: Tree) -> dict[str, LineCount]:
-    with _without_attributes(old.repo) as git:
-        return _counts(_diff_pairs(git, [(old, new)], "-z", "--numstat", "--no-renames")[0])
+    return _counts(_diff_pairs(old.repo, [(old, new)], "-z", "--numstat", "--no-renames")[0])
 
 
 class LineEdit(NamedTuple):
@@ -129,33 +127,43 @@ def commit_diffs(
     """For each (commit, parent) that changes one of the paths; with no paths, anything."""
     wanted = lines(map(" ".join, steps))
     args = ("diff-tree", *_OF_COMMITS, *flags, "--", *sorted(paths))
-    with _without_attributes(repo) as git:
-        output = git.run(*args, stdin=wanted)
+    output = _without_attributes(repo, args, wanted)
     parts = re.split(rb"(?m)^([0-9a-f]{40}|[0-9a-f]{64})\n", output)
     return dict(zip(map(decode, parts[1::2]), parts[2::2], strict=True))
 
 
 def patch_ids(repo: Repository, steps: Sequence[tuple[str, ...]]) -> list[str]:
-    with _without_attributes(repo) as git:
-        diffs = git.run("diff-tree", *_OF_COMMITS, stdin=lines(map(" ".join, steps)))
+    diffs = _without_attributes(repo, ("diff-tree", *_OF_COMMITS), lines(map(" ".join, steps)))
     return repo.git.text("patch-id", "--stable", stdin=diffs).split()[::2]
 
 
-@contextmanager
-def _without_attributes(repo: Repository) -> Iterator[Runner]:
+def _without_attributes(repo: Repository, args: Sequence[str], stdin: bytes) -> bytes:
     """Git that sees no `.gitattributes`, whose `-diff` would hide a change, or alter a verdict."""
     with tempfile.TemporaryDirectory(prefix="fork-") as empty:
         place = {"GIT_DIR": str(repo.git_dir), "GIT_WORK_TREE": empty}
         git = repo.git.within(empty, place | {"GIT_INDEX_FILE": f"{empty}/index"})
-        yield git.configured(configuring("attr.tree=", f"core.attributesFile={os.devnull}"))
+        git = git.configured(configuring("attr.tree=", f"core.attributesFile={os.devnull}"))
+        if repo.is_partial:
+            outcome = git.without_network().attempt(*args, stdin=stdin)
+            if outcome.code == 0:
+                return outcome.stdout
+            repo.git.run(*args, stdin=stdin)  # it fetches, from where a relative URL counts
+        return git.run(*args, stdin=stdin)
 
 
-def _diff_pairs(git: Runner, pairs: list[tuple[Tree, Tree]], *flags: str) -> list[bytes]:
+def _diff_pairs(
+    repo: Repository, pairs: list[tuple[Tree, Tree]], *flags: str, with_attributes: bool = False
+) -> list[bytes]:
     names = lines(f"{old.oid} {new.oid}" for old, new in pairs)
     args = ("-c", "diff.suppressBlankEmpty=false", "diff-tree", "--stdin", *_PLAIN, *flags)
+    output = (
+        repo.git.run(*args, stdin=names)
+        if with_attributes
+        else _without_attributes(repo, args, names)
+    )
     # Git echoes each pair above its diff.
     echo = rb"(?<![^\n\0])[0-9a-f]{40,64} [0-9a-f]{40,64}\n"
-    return re.split(echo, git.run(*args, stdin=names))[1:]
+    return re.split(echo, output)[1:]
 
 
 def _counts(output: bytes) -> dict[str, LineCount]:

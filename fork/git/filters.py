@@ -1,4 +1,4 @@
-"""Tells cheaply whether a checkout involves Git LFS."""
+"""Prepares a checkout, and tells cheaply whether it involves Git LFS."""
 
 from collections.abc import Collection
 
@@ -39,6 +39,8 @@ def as_checked_out(repo: Repository, path: str, item: Item) -> bytes:
 
 def ready_for_checkout(tree: Tree, paths: Collection[str] | None = None) -> tuple[str, ...]:
     """Fetches what writing these paths, or all, needs. Returns the flags to write them under."""
+    if paths is None and tree.repo.is_partial:
+        tree.fetch_blobs()  # from another folder, git could not follow a relative URL
     if not uses_lfs(tree, paths):
         return ()
     from fork.git.lfs import LargeFiles

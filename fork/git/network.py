@@ -26,6 +26,7 @@ ProgressLine = Callable[[str], None]
 _PROGRESS_LINE = re.compile(
     r"(remote: )?[A-Z][a-z]+ (objects|LFS objects|deltas|connectivity):|remote: Total "
 )
+_LACKS_OBJECTS = re.compile("from promisor remote|did not send all necessary objects")
 _FETCH = (
     *("fetch", "--progress", "--no-tags", "--no-prune", "--no-write-fetch-head", "--refmap="),
     *("--no-recurse-submodules", "--no-auto-gc", "--no-write-commit-graph", "--stdin"),
@@ -87,7 +88,15 @@ def fetch(
     """Fetches exactly these refspecs: no tags follow, and FETCH_HEAD stays as it was."""
     flags = [f"--depth={depth}"] if depth else []
     # --refmap wants a refspec among the arguments.
-    _converse(repo, url, [*_FETCH, *flags, "--", url, refspecs[0]], progress, lines(refspecs), git)
+    args = [*_FETCH, *flags, "--", url, refspecs[0]]
+    try:
+        _converse(repo, url, args, progress, lines(refspecs), git)
+    except FetchRefused as error:
+        if not (repo.is_partial and _LACKS_OBJECTS.search(error.findings[0].detail)):
+            raise
+        # The server left out objects that this clone was only promised. So claim to have none.
+        claiming_nothing = (git or repo.git).configured(("-c", "fetch.negotiationAlgorithm=noop"))
+        _converse(repo, url, args, progress, lines(refspecs), claiming_nothing)
     if depth or repo.is_shallow:
         repo.objects.close()  # it holds the old list of shallow commits
 
