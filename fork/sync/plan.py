@@ -213,6 +213,7 @@ def plan_sync(
                 regenerated.append(take(step._replace(findings=found)))
         if not conflict:  # its resolution may need the entries
             edits = edits._replace(entries=[*edits.entries, *take(remove_ended_edits(upgrade))])
+        view = None if regenerated else view  # a resolution may have added the rule
         result = None if errors_in(findings) else take(_build(upgrade, view))
     if history:
         if upgrade.config.release.values:

@@ -3,7 +3,7 @@ import sys
 import zipfile
 
 import pytest
-from harness import numbered
+from harness import CONFIG, numbered, waiting_in
 
 
 def regenerating(world, command, timeout=120):
@@ -146,10 +146,19 @@ def test_a_fix_to_a_vendored_file_that_conflicts_waits(world):
     assert "edit-conflict" in repo.refuses("sync", "v2.0.0").rules()
 
 
-def test_a_command_may_clear_the_temporary_folder_around_it(world, tmp_path):
+@pytest.mark.parametrize("is_added_at_a_stop", [False, True])
+def test_a_command_may_clear_the_temporary_folder_around_it(world, tmp_path, is_added_at_a_stop):
     scratch = tmp_path / "scratch"
     scratch.mkdir()
     clearing = f'for x in {scratch}/*; do case "$PWD/" in "$x"/*) ;; *) rm -r "$x";; esac; done'
-    repo = regenerating(world, f"{clearing}; echo $FORK_TAG >> lock")
-    assert repo.spawn("sync", "v2.0.0", env={"TMPDIR": str(scratch)}).code == 0
-    assert repo.read("lock") == "new\nv2.0.0\n"
+    command = json.dumps(f"{clearing}; echo $FORK_TAG > fork/made")
+    rule = f"regenerate: [{{paths: [fork/made], run: {command}}}]\n"
+    ours = {"README.md": "ours\n", "fork/made": "old\n"}
+    repo = world.fork(ours, "edit README.md permanent ours\n", "" if is_added_at_a_stop else rule)
+    world.release({"README.md": "theirs\n"})
+    repo.fork("sync", "v2.0.0", code=1)
+    there = waiting_in(repo)
+    there.write({"README.md": "both\n", CONFIG: there.read(CONFIG) + rule * is_added_at_a_stop})
+    there.git("add", "--all")
+    assert repo.spawn("sync", "--continue", env={"TMPDIR": str(scratch)}).code == 0
+    assert repo.read("fork/made") == "v2.0.0\n"
