@@ -80,6 +80,12 @@ class Places:
         return path.removeprefix(self.patches + "/")
 
 
+def is_lock(path: str) -> bool:
+    """Of any upstream."""
+    name = path.removeprefix(f"{UPSTREAMS}/").partition("/")[0]
+    return path in (Places().lock, Places(name).lock)
+
+
 class Item(NamedTuple):
     """What a tree holds at a path."""
 

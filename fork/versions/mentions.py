@@ -10,6 +10,7 @@ from fork.core.source import Source
 from fork.core.upgrade import Upgrade
 from fork.model.config import Config
 from fork.model.findings import Finding, Rule
+from fork.model.paths import is_lock
 from fork.model.patterns import Pattern, matches_any
 from fork.model.release_config import MAX_PLACEHOLDERS, RELEASE, NamedValue, Site
 from fork.model.text import TextFile
@@ -100,15 +101,12 @@ def left_mentions(
 def _mentions(
     named: NamedValue, text: str, config: Config, release: Values, source: Source
 ) -> Iterator[VersionMention]:
-    places = config.places
     edited = source.edited  # mostly upstream's text, which may name any release
     files = {
         path: item
         for path, item in source.owned.items()
         if path not in edited
-        and not (
-            path == places.lock or matches_any(named.ignore, path) or config.is_regenerated(path)
-        )
+        and not (is_lock(path) or matches_any(named.ignore, path) or config.is_regenerated(path))
         and not is_in_older_folder(config, release, path)
     }
     for path, content in read_texts(source.view, files).items():

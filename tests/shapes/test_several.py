@@ -159,3 +159,12 @@ def test_two_upstreams_share_a_patch_folder(repo, world, other):
     assert [each["patches"] for each in counts.values()] == [1, 1]
     repo.commit({"vendor/b/src/lib.py": "b has one too\n"})
     assert repo.refuses("-u", "a", "sync", "v2.0.0", code=2).rules() == ["patch-ambiguous"]
+
+
+def test_anothers_lock_is_no_mention_of_the_old_release(repo):
+    repo.commit({"VERSION": "a 1.0.0\n", "NOTES": "since 1.0.0\n"})
+    site = "versions: {release: {sites: [{file: VERSION, match: 'a {version}'}]}}\n"
+    repo.append(f"{A}/config.yaml", site)
+    assert B not in repo.fork("-u", "a", "versions").text
+    found = repo.ask("-u", "a", "sync", "v2.0.0").found("warning")
+    assert found == [("old-release-mention", "NOTES")]
