@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fork.git.building import edit_tree
 from fork.git.filters import POINTERS_ONLY, ready_for_checkout
-from fork.git.index import Index, in_parallel
+from fork.git.index import Index, in_parallel, trust_file_times
 from fork.git.merging import Merge, scratch_commit
 from fork.git.process import Runner, configuring, lines, nul
 from fork.git.repository import Repository
@@ -142,6 +142,7 @@ def files_as_tree(repo: Repository, folder: Path) -> str:
         links = [f"{facts[:-2]}\t{path}" for facts, path in unmerged if facts.startswith(GITLINK)]
         git.run("update-index", "-z", "--index-info", stdin=nul(links))
         git.run("add", "--all")
+        trust_file_times(git)  # the files are read; git would only prepare this copy for more
         return git.text("write-tree")
 
 
