@@ -25,7 +25,7 @@ class TreeToEdit:
     """`edit_tree`, once, for edits that are not known yet. Git reads the tree meanwhile."""
 
     def __init__(self, tree: Tree) -> None:
-        self._cleanup = ExitStack()
+        self._tree, self._cleanup = tree, ExitStack()
         tree.repo.closing.append(self._cleanup.close)  # the edits may never come
         self._index = self._cleanup.enter_context(temporary_index(tree.repo))
         self._reading = Background(lambda: self._index.git.run("read-tree", tree.oid))
@@ -33,6 +33,10 @@ class TreeToEdit:
 
     def edited(self, edits: Edits) -> Tree:
         with self._cleanup:
+            self._reading.wait()
+            # A probe or a `regenerate` command may have cleared the temporary folder since.
+            if not Path(self._index.git.env["GIT_INDEX_FILE"]).exists():
+                return edit_tree(self._tree, edits)
             self._reading.result()
             self._index.update(edits)
             return self._index.write_tree()

@@ -182,9 +182,8 @@ def plan_sync(
 
     history = Background(lambda: read_history(old, new)) if Stage.COMPARE in stages else None
     aligned = Background(lambda: require_alignment(old) if Stage.BUILD in stages else None)
-    # Not while a command of the fork's runs, which may clear the temporary folder.
-    is_read_early = Stage.BUILD in stages and not (options.probes or upgrade.config.regenerate)
-    view = TreeToEdit(start.source.view) if is_read_early and old.config.holds_upstream else None
+    is_read_early = Stage.BUILD in stages and old.config.holds_upstream
+    view = TreeToEdit(start.source.view) if is_read_early else None
     try:
         edits = edit_files_as_resolved() if Stage.EDIT in stages else PlannedEdits()
     except Exception:
@@ -213,7 +212,6 @@ def plan_sync(
                 regenerated.append(take(step._replace(findings=found)))
         if not conflict:  # its resolution may need the entries
             edits = edits._replace(entries=[*edits.entries, *take(remove_ended_edits(upgrade))])
-        view = None if regenerated else view  # a resolution may have added the rule
         result = None if errors_in(findings) else take(_build(upgrade, view))
     if history:
         if upgrade.config.release.values:
