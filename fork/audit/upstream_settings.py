@@ -42,8 +42,7 @@ class UpstreamSettings:
     def paths_by_name(self) -> dict[str, list[str]]:
         """The files that may define each name, by a look at their text."""
         paths: dict[str, list[str]] = {}
-        if self.tree.repo.is_partial:
-            self.tree.fetch_blobs()
+        self.tree.fetch_blobs()
         for path, item in self.files.items():
             if item.oid not in self._sources.names:
                 self._sources.names[item.oid] = set(_possible_names(self.source(path)))

@@ -39,7 +39,7 @@ def as_checked_out(repo: Repository, path: str, item: Item) -> bytes:
 
 def ready_for_checkout(tree: Tree, paths: Collection[str] | None = None) -> tuple[str, ...]:
     """Fetches what writing these paths, or all, needs. Returns the flags to write them under."""
-    if paths is None and tree.repo.is_partial:
+    if paths is None:
         tree.fetch_blobs()  # from another folder, git could not follow a relative URL
     if not uses_lfs(tree, paths):
         return ()

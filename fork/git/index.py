@@ -148,14 +148,14 @@ def trusting_index(repo: Repository) -> Iterator[Index]:
     is most of them. The price is to miss an edit of that very second that keeps the file's size.
     """
     with copied_index(repo) as index:
-        trust_file_times(index.git)
+        trust_file_times(index.git.env["GIT_INDEX_FILE"])
         yield index
 
 
-def trust_file_times(git: Runner) -> None:
-    """Dates a temporary index ahead, until git next writes it."""
+def trust_file_times(index_file: str | Path) -> None:
+    """Dates an index ahead, until git next writes it."""
     later = time.time() + 2
-    os.utime(git.env["GIT_INDEX_FILE"], (later, later))
+    os.utime(index_file, (later, later))
 
 
 @contextmanager

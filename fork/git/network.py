@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from fork.git.process import Runner, lines
+from fork.git.process import Runner, configuring, lines
 from fork.git.repository import Repository
 from fork.model.errors import BadInput, CannotTell
 from fork.model.findings import Rule
@@ -95,8 +95,8 @@ def fetch(
         if not (repo.is_partial and _LACKS_OBJECTS.search(error.findings[0].detail)):
             raise
         # The server left out objects that this clone was only promised. So claim to have none.
-        claiming_nothing = (git or repo.git).configured(("-c", "fetch.negotiationAlgorithm=noop"))
-        _converse(repo, url, args, progress, lines(refspecs), claiming_nothing)
+        git = (git or repo.git).configured(configuring("fetch.negotiationAlgorithm=noop"))
+        _converse(repo, url, args, progress, lines(refspecs), git)
     if depth or repo.is_shallow:
         repo.objects.close()  # it holds the old list of shallow commits
 

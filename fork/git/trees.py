@@ -168,6 +168,8 @@ class Tree:
 
     def fetch_blobs(self) -> None:
         """In a partial clone, with one request rather than one for each."""
+        if not self.repo.is_partial:
+            return
         empty = Tree.empty(self.repo).oid
         self.repo.git.attempt("diff-tree", "-r", "--shortstat", "--no-textconv", empty, self.oid)
 

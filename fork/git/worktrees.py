@@ -4,7 +4,6 @@ import filecmp
 import os
 import shutil
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -66,13 +65,14 @@ def known_untouched(repo: Repository, folder: Path) -> Iterator[None]:
     """
     git_dir = _git_dir_of(repo, folder)
     assert git_dir, "it has just been added"
-    index, later = git_dir / "index", int(time.time()) + 2
+    index = git_dir / "index"
     written = index.stat()
-    os.utime(index, (later, later))
+    trust_file_times(index)
+    later = index.stat().st_mtime_ns
     try:
         yield
     finally:
-        if index.stat().st_mtime == later:  # git has not written it anew
+        if index.stat().st_mtime_ns == later:  # git has not written it anew
             os.utime(index, ns=(written.st_atime_ns, written.st_mtime_ns))
 
 
@@ -142,7 +142,8 @@ def files_as_tree(repo: Repository, folder: Path) -> str:
         links = [f"{facts[:-2]}\t{path}" for facts, path in unmerged if facts.startswith(GITLINK)]
         git.run("update-index", "-z", "--index-info", stdin=nul(links))
         git.run("add", "--all")
-        trust_file_times(git)  # the files are read; git would only prepare this copy for more
+        # The files are read. Git would read them again only to prepare this copy for more.
+        trust_file_times(git.env["GIT_INDEX_FILE"])
         return git.text("write-tree")
 
 
