@@ -27,9 +27,20 @@ RECIPE = "hand recipe"
 SYNC = f"fork sync {NEW}"
 # Every file is then newer than the index, as those of a fresh checkout are.
 MAKE_RACY = "touch -t 200001010000 .git/index"
+# The old tag of each is on a release branch, with up to a thousand commits that the new one lacks.
+RELEASE_BRANCHES = (
+    ("containerd", "v1.7.34", "v2.0.11"),
+    ("containerd", "v1.6.36", "v1.7.0"),
+    ("rails", "v8.0.5", "v8.1.3"),
+    ("rails", "v7.0.8", "v7.1.0"),
+    ("redis", "7.0.15", "7.2.0"),
+    ("redis", "6.2.14", "7.0.0"),
+    ("etcd", "v3.5.21", "v3.6.0"),
+    ("flask", "2.2.5", "2.3.0"),
+)
 
 
-def sync_and_check(title: str, fork: Path, tag: str, runs: int) -> None:
+def against_the_recipe(title: str, fork: Path, tag: str, runs: int) -> None:
     subprocess.run(["fork", "sync", tag, "--dry-run"], cwd=fork, check=True, capture_output=True)
     old = (fork / "fork/upstream.lock").read_text().split("commit:")[1].split()[0]
     new = f"refs/fork/tags/{tag}"
@@ -52,6 +63,10 @@ def sync_and_check(title: str, fork: Path, tag: str, runs: int) -> None:
         Contender("sync --branch", fork, f"fork sync {shlex.quote(tag)} --branch bench", RECIPE),
     ]
     race(f"{title}: sync", contenders, runs)
+
+
+def sync_and_check(title: str, fork: Path, tag: str, runs: int) -> None:
+    against_the_recipe(title, fork, tag, runs)
     contenders = [
         Contender(FLOOR, fork, f"{sys.executable} -I -c 'import git, click, yaml'"),
         Contender("check", fork, "check-alignment", FLOOR),
@@ -192,6 +207,24 @@ def real_fork(folder: Path, path: Path, tag: str, runs: int) -> None:
     )
 
 
+def release_branches(clones: Path, runs: int) -> None:
+    """A fork that only adds `fork/`, on each old tag."""
+    for name, old, new in RELEASE_BRANCHES:
+        if not (upstream := clones / name).exists():
+            print(f"\n{name}, {old} to {new}: there is no clone at {upstream}")
+            continue
+        with tempfile.TemporaryDirectory() as scratch:
+            fork = Path(scratch, "fork")
+            git(fork.parent, "clone", "-q", "--shared", "--no-checkout", str(upstream), "fork")
+            git(fork, "checkout", "-q", "-B", "main", f"refs/tags/{old}")
+            files = {
+                "fork/alignment.ledger": "add fork/** permanent ours\n",
+                "fork/config.yaml": f"upstream:\n  url: {upstream}\n",
+                "fork/upstream.lock": f"tag: {old}\ncommit: {git(fork, 'rev-parse', 'HEAD')}\n",
+            }
+            against_the_recipe(f"{name}, {old} to {new}", with_files(fork, files), new, runs)
+
+
 def _new_folder(parent: Path) -> Path:
     return Path(tempfile.mkdtemp(dir=parent))
 
@@ -212,6 +245,13 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
     parser.add_argument(
         "--clone", nargs=2, metavar=("PATH", "TAG"), help="time a copy of this adopted fork"
+    )
+    parser.add_argument(
+        "--upstreams",
+        type=Path,
+        metavar="DIR",
+        help="time syncs from release branches; DIR has clones named "
+        + ", ".join(dict.fromkeys(name for name, _, _ in RELEASE_BRANCHES)),
     )
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
@@ -234,7 +274,9 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             path, tag = Path(options.clone[0]).resolve(), options.clone[1]
             real_fork(Path(scratch), path, tag, options.runs)
-    for name in options.names or ([] if options.clone else BENCHMARKS):
+    if options.upstreams:
+        release_branches(options.upstreams.resolve(), options.runs)
+    for name in options.names or ([] if options.clone or options.upstreams else BENCHMARKS):
         with tempfile.TemporaryDirectory() as scratch:
             BENCHMARKS[name](Path(scratch), options.runs)
 

@@ -1,6 +1,6 @@
 """Writes blobs and trees, in temporary indexes that never touch the user's own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -77,6 +77,17 @@ def store_blobs(repo: Repository, contents: Sequence[bytes]) -> list[str]:
     present = set(known.split("\n"))
     write_blobs(repo, [x for x, oid in zip(contents, oids, strict=True) if oid not in present])
     return oids
+
+
+def sizes_of(repo: Repository, files: Collection[Item]) -> dict[Item, int]:
+    """Of those that git has. A partial clone fetches the others first, with one request."""
+    if files and repo.is_partial:
+        tree_of(repo, {item.oid: item for item in files}).fetch_blobs()
+    asked = lines(item.oid for item in files)
+    git = repo.git.without_network()
+    sizes = git.text("cat-file", "--batch-check=%(objectsize)", "--buffer", stdin=asked)
+    pairs = zip(files, sizes.split("\n"), strict=False)
+    return {item: int(size) for item, size in pairs if size.isdigit()}
 
 
 def store_files(

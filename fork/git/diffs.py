@@ -42,6 +42,16 @@ def diff_each(
     return _diff_pairs(repo, pairs, *flags, with_attributes=with_attributes)
 
 
+def file_diffs(repo: Repository, changes: Sequence[Change]) -> dict[Change, bytes]:
+    """For pairs of regular files, with two lines of context. Each diff has a number for a name."""
+    numbered = {f"{number:07}": change for number, change in enumerate(changes)}
+    [output] = diff_each(repo, [numbered], "-p", "-U2", "--no-renames", "--inter-hunk-context=0")
+    start = b"\ndiff --git a/"
+    return {
+        numbered[decode(x[:7])]: start[1:] + x + b"\n" for x in (b"\n" + output).split(start)[1:]
+    }
+
+
 def unified_diffs(repo: Repository, *groups: Changes) -> list[dict[str, str]]:
     """Each path's hunks, or git's header where there are none, as for a mode or a binary."""
     found = _unified_diffs(repo, groups)
@@ -132,9 +142,12 @@ def commit_diffs(
     return dict(zip(map(decode, parts[1::2]), parts[2::2], strict=True))
 
 
-def patch_ids(repo: Repository, steps: Sequence[tuple[str, ...]]) -> list[str]:
-    diffs = _without_attributes(repo, ("diff-tree", *_OF_COMMITS), lines(map(" ".join, steps)))
-    return repo.git.text("patch-id", "--stable", stdin=diffs).split()[::2]
+def patch_ids(repo: Repository, steps: Sequence[tuple[str, ...]]) -> dict[str, str]:
+    """By commit. A large file counts by its ids, as a binary one does."""
+    args = (*configuring("core.bigFileThreshold=2m"), "diff-tree", *_OF_COMMITS)
+    diffs = _without_attributes(repo, args, lines(map(" ".join, steps)))
+    words = repo.git.text("patch-id", "--stable", stdin=diffs).split()
+    return dict(zip(words[1::2], words[::2], strict=True))
 
 
 def _without_attributes(repo: Repository, args: Sequence[str], stdin: bytes) -> bytes:

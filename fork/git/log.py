@@ -19,6 +19,7 @@ class Logged(NamedTuple):
     time: int
     parents: list[str]
     message: str
+    authored: str = ""  # the author's time, which a cherry-pick keeps
 
 
 def commits(repo: Repository, *args: str) -> list[str]:
@@ -28,11 +29,11 @@ def commits(repo: Repository, *args: str) -> list[str]:
 
 def logged(repo: Repository, revisions: Iterable[str], *flags: str) -> Iterator[Logged]:
     """Read as they are needed, so that a search can stop early."""
-    args = ("rev-list", *flags, "--no-commit-header", "--format=%H %ct %P%n%B%x00", "--stdin")
+    args = ("rev-list", *flags, "--no-commit-header", "--format=%H %ct %at %P%n%B%x00", "--stdin")
     for record in repo.git.stream_records(*args, stdin=lines(revisions)):
         facts, _, message = record.lstrip("\n").partition("\n")
-        oid, seconds, *parents = facts.split(" ")
-        yield Logged(oid, int(seconds or 0), [*filter(None, parents)], message)
+        oid, seconds, authored, *parents = facts.split(" ")
+        yield Logged(oid, int(seconds or 0), [*filter(None, parents)], message, authored)
 
 
 def behind_and_ahead(repo: Repository, old: str, new: str) -> tuple[int, int]:
@@ -70,6 +71,21 @@ def changes_by_commit(repo: Repository, oids: list[str], paths: Changes) -> dict
         elif (path := next(records)) in paths:
             found.setdefault(oid, {})[path] = parse_raw_change(record)
     return found
+
+
+def files_of_commits(repo: Repository, oids: Collection[str], most: int) -> dict[str, Changes]:
+    """What each commit changes. Those that change more than `most` files are left out."""
+    flags = ("--stdin", "--root", "--always", *RAW_DIFF)
+    records = repo.git.stream_records("diff-tree", *flags, stdin=lines(oids))
+    found: dict[str, Changes] = {}
+    for record in records:
+        if not record.startswith(":"):
+            changes = found[record] = {}
+            continue
+        path = next(records)
+        if len(changes) <= most:
+            changes[path] = parse_raw_change(record)
+    return {oid: changes for oid, changes in found.items() if len(changes) <= most}
 
 
 def line_ages(tree: Tree, commit: str | None, path: str) -> dict[int, int]:

@@ -1,136 +1,191 @@
-"""The commits of the old tag that the new one has no equivalent of."""
+"""The commits of the old tag that the new one has no equivalent of.
 
-from typing import TYPE_CHECKING, NamedTuple
+Every limit here is a count or a size, so the list is the same on any machine.
+"""
 
-from fork.core.bases import resolve
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
 from fork.core.upstream import Upstream
-from fork.git.log import Logged, commits, logged
+from fork.git.building import sizes_of
+from fork.git.diffs import file_diffs, patch_ids
+from fork.git.log import Logged, files_of_commits, logged
 from fork.git.network import Unreachable
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.history import messages
-from fork.history.changed_lines import (
-    CONTEXT_LINES,
-    ChangedLines,
-    Presence,
-    changed_lines,
-    presence,
-)
+from fork.history.kinds import Kind, kind_of_commit, kind_of_path
+from fork.history.unfixed import MAX_FILE_BYTES, FileChange, moved_files, standing_in
 from fork.model.criteria import Verdict
+from fork.model.diff import FileDiff, parse_diff, split_bytes
 from fork.model.lock import Base
+from fork.model.paths import Change, Changes
 
-if TYPE_CHECKING:
-    from fork.history.kinds import Kind
-
-MAX_READ = 1000
-MAX_JUDGED = 200
-MAX_TRACED = 20
+MAX_COMMITS = 2000  # of the old tag alone
+MAX_RECHECKED = 30
+MAX_MESSAGES = 50_000  # of the new tag alone
+MAX_FILES = 1000  # of one commit
+MAX_PATCH_IDS, MAX_PATCH_FILES = 100, 20
+MAX_DIFFS = 6000
+MAX_DIFFED_BYTES = 256 << 20
+MAX_DIFF_BYTES = 64 << 10  # of one commit, in one file
+MAX_PARSED_BYTES = 8 << 20
+MAX_SHOWN = 10
 MAX_LATER_RELEASES = 12
 
 
 class Dropped(NamedTuple):
     oid: str
     subject: str
-    kind: "Kind | None"  # None: there were too many to look into
-    verdict: Verdict | None  # likewise
+    kind: Kind | None = None
+    verdict: Verdict | None = None  # None: it was not looked into, and the evidence says why
     evidence: str = ""
+    leads: bool = False  # it changes code, and the new tag has that code as it was before
+    files: Sequence[FileChange] = ()
     later_release: str | None = None  # the first that has its change again
-
-    @property
-    def leads(self) -> bool:
-        """Whether it changes code, and that change is shown to be absent."""
-        return (self.kind, self.verdict) == ("code", "unmet")
 
 
 def find_dropped(repo: Repository, old: Base, new: Base, *, is_downgrade: bool) -> list[Dropped]:
-    """Those that lead come first, then other code. Within each group the newest is first."""
+    """Those that lead come first, the most pressing at the top. Then other code, newest first."""
     own = list(logged(repo, [old.commit, f"^{new.commit}"], "--no-merges"))
-    steps = {} if is_downgrade else {x.oid: (x.oid, *x.parents) for x in own[:MAX_READ]}
-    changes = changed_lines(repo, list(steps.values()), context=CONTEXT_LINES)
-    tree = Tree.of(repo, new.commit)
-    stand = {oid: presence(x.essence, Tree.of(repo, oid), tree) for oid, x in changes.items()}
-    listed = _without_equivalents(repo, own, stand, old, new)
-    if not listed:
-        return []
-    from fork.history.contains import contains
-    from fork.history.kinds import kind_of_commit
+    if is_downgrade:
+        return [_not_looked_into(each, "the sync goes back past it") for each in own]
+    later = list(islice(logged(repo, [new.commit, f"^{old.commit}"]), MAX_MESSAGES))
+    reverted = _reverted_by(later)
+    later = [each for each in later if not _names(each) & reverted]
+    taken = {name for each in later for name in _names(each)}
+    named = {each.oid for each in own if _names(each) & taken and not _names(each) & reverted}
+    unnamed = [each for each in own if each.oid not in named]
+    # A commit that the new tag took may have been undone since, without a word.
+    rechecked = [each for each in own if each.oid in named][:MAX_RECHECKED]
+    old_tree, new_tree = Tree.of(repo, old.commit), Tree.of(repo, new.commit)
+    read = _read_commits(old_tree, new_tree, [*unnamed[:MAX_COMMITS], *rechecked])
+    judged = standing_in(new_tree, old_tree, {oid: files for oid, (_, files) in read.items()})
+    doubtful = {
+        oid for oid, (kind, _) in read.items() if kind == "code" and judged[oid].verdict != "met"
+    }
+    named |= _with_same_patch_id(repo, [each for each in unnamed if each.oid in doubtful], later)
 
-    read = [each for each in listed if each.oid in steps]
-    kinds = {x.oid: kind_of_commit(x.message, changes.get(x.oid, ChangedLines([]))) for x in read}
-    judged = sorted(kinds, key=lambda oid: kinds[oid] != "code")[:MAX_JUDGED]
-    answers = dict(zip(judged, contains(repo, new.commit, judged), strict=True))
     found = []
-    for oid, _, _, message in listed:
-        verdict, evidence, _ = answers.get(oid, (None, "", False))
-        if verdict == "unknown" and oid in stand and stand[oid].undone == stand[oid].hunks:
-            verdict, evidence = "unmet", "the code that it changes stands as it was before"
-        if verdict != "met":
-            found.append(Dropped(oid, messages.subject(message), kinds.get(oid), verdict, evidence))
-    return sorted(found, key=lambda each: (not each.leads, each.kind != "code"))
+    for commit in own:
+        oid, standing = commit.oid, judged.get(commit.oid)
+        if oid in named and not (standing and standing.unfixed == 1):
+            continue
+        if standing is None:
+            found.append(_not_looked_into(commit, "there are too many commits, or files in it"))
+        elif standing.verdict != "met":
+            (kind, files), (verdict, evidence, unfixed) = read[oid], standing
+            subject, leads = messages.subject(commit.message), kind == "code" and unfixed > 0
+            found.append(Dropped(oid, subject, kind, verdict, evidence, leads, files))
+    leading = {each.oid for each in found if each.leads}
+    urgency = {x.oid: messages.urgency(x.message) for x in own if x.oid in leading}
+    return sorted(found, key=lambda each: (-urgency.get(each.oid, -1), each.kind != "code"))
 
 
-def _without_equivalents(
-    repo: Repository, own: list[Logged], stand: dict[str, Presence], old: Base, new: Base
-) -> list[Logged]:
-    """The cheap tests come first. None counts where the old code is back, or a revert names it."""
-    undone = {oid for oid, each in stand.items() if each.undone}
-    left = [x for x in own if not (x.oid in stand and stand[x.oid].is_intact)]
-    if any(each.oid in stand for each in left):
-        later = list(logged(repo, [new.commit, f"^{old.commit}"]))
-        reverts = [each.message for each in later if messages.speaks_of_undoing(each.message)]
-        undone |= {x.oid for x in left if x.oid in stand and _is_named_by(reverts, x)}
-        theirs = {name for each in later for name in (each.oid, messages.subject(each.message))}
-        carried = {x.oid for x in left if x.oid in stand and not theirs.isdisjoint(_origins(x))}
-        left = [each for each in left if each.oid in undone or each.oid not in carried]
-    if all(each.oid in undone for each in left):
-        return left
-    flags = ("--cherry-pick", "--right-only", "--no-merges")
-    unequal = {*commits(repo, *flags, f"{new.commit}...{old.commit}"), *undone}
-    return [each for each in left if each.oid in unequal]
+def _read_commits(
+    old: Tree, new: Tree, commits: list[Logged]
+) -> dict[str, tuple[Kind, list[FileChange]]]:
+    """Each one's kind, and its changes to the files of that kind."""
+    changed = files_of_commits(old.repo, [each.oid for each in commits], MAX_FILES)
+    diffs = _read_diffs(old.repo, [x for files in changed.values() for x in _telling(files)])
+    kinds = {
+        oid: kind_of_commit(message, [_diff_of(diffs, *each) for each in changed[oid].items()])
+        for oid, _, _, message, _ in commits
+        if oid in changed
+    }
+    code = (x.paths[0] for kind, files in kinds.values() for x in files if kind == "code")
+    moved = moved_files(old, new, code)
+    added = {path for files in changed.values() for path, x in files.items() if not x.old}
+
+    def located(oid: str, diff: FileDiff) -> FileChange:
+        path = diff.paths[0]
+        return FileChange(changed[oid][path], diff, moved.get(path, path), path in added)
+
+    return {oid: (kind, [located(oid, x) for x in files]) for oid, (kind, files) in kinds.items()}
 
 
-def _is_named_by(reverts: list[str], commit: Logged) -> bool:
-    ids = [commit.oid, *messages.picked_from(commit.message)]
-    return any(messages.refers_to(each, oid, commit.message) for each in reverts for oid in ids)
+def _not_looked_into(commit: Logged, why: str) -> Dropped:
+    return Dropped(commit.oid, messages.subject(commit.message), evidence=why)
 
 
-def _origins(backport: Logged) -> list[str]:
-    """The ids in its trailers, and its subject if that has a pull request's number."""
-    named = [messages.subject(backport.message)] if messages.own_number(backport.message) else []
-    return [*messages.picked_from(backport.message), *named]
+def _reverted_by(commits: list[Logged]) -> set[str]:
+    undoing = (each.message for each in commits if messages.speaks_of_undoing(each.message))
+    return {x if " " in x else x[:7] for each in undoing for x in messages.reverted(each)}
 
 
-def with_later_releases(upstream: Upstream, new: Base, dropped: list[Dropped]) -> list[Dropped]:
-    fixes = [each.oid for each in dropped if each.leads]
-    homes = _later_homes(upstream, new, fixes[:MAX_TRACED])
-    return [each._replace(later_release=homes.get(each.oid)) for each in dropped]
+def _with_same_patch_id(repo: Repository, own: list[Logged], later: list[Logged]) -> set[str]:
+    """Diffing all of the later commits would cost more than all else, so a date picks them."""
+    dates = {each.authored for each in own} & {each.authored for each in later}
+    ours, theirs = (
+        [x.oid for x in side if x.authored in dates and len(x.parents) == 1][:MAX_PATCH_IDS]
+        for side in (own, later)
+    )
+    if not (ours and theirs):
+        return set()
+    ids = patch_ids(
+        repo, [(oid,) for oid in files_of_commits(repo, ours + theirs, MAX_PATCH_FILES)]
+    )
+    taken = {ids[oid] for oid in theirs if oid in ids}
+    return {oid for oid in ours if ids.get(oid) in taken}
 
 
-def _later_homes(upstream: Upstream, new: Base, fixes: list[str]) -> dict[str, str]:
-    homes: dict[str, str] = {}
+def _names(commit: Logged) -> set[str]:
+    ids = {oid[:7] for oid in (commit.oid, *messages.picked_from(commit.message))}
+    title = messages.title(commit.message)
+    return ids | {title} if len(title) >= messages.MIN_TITLE else ids
+
+
+def _telling(files: Changes) -> list[Change]:
+    """Those whose lines are worth reading. Vendored and lock files never are."""
+    code = [change for path, change in files.items() if kind_of_path(path) is None]
+    return code or [x for path, x in files.items() if kind_of_path(path) != "dependencies"]
+
+
+def _read_diffs(repo: Repository, wanted: list[Change]) -> dict[Change, FileDiff]:
+    """In the order given, until a limit is reached."""
+    changes = dict.fromkeys(wanted)
+    regular = [x for x in changes if all(item.is_file for item in x if item)][:MAX_DIFFS]
+    sizes = sizes_of(repo, {item for change in regular for item in change if item})
+    chosen, room = [], MAX_DIFFED_BYTES
+    for change in regular:
+        size = max(sizes.get(item, MAX_FILE_BYTES) for item in change if item)
+        if size < min(MAX_FILE_BYTES, room):
+            chosen.append(change)
+            room -= size
+    diffs, room = {}, MAX_PARSED_BYTES
+    for change, text in file_diffs(repo, chosen).items():
+        if len(text) < min(MAX_DIFF_BYTES, room):
+            diffs[change] = parse_diff(split_bytes(text))[0]
+            room -= len(text)
+    return diffs
+
+
+def _diff_of(diffs: dict[Change, FileDiff], path: str, change: Change) -> FileDiff:
+    hunks = diffs[change].hunks if change in diffs else []
+    return FileDiff(change.old and path, change.new and path, {}, hunks, 0, 0)
+
+
+def with_later_releases(
+    upstream: Upstream, old: Base, new: Base, dropped: list[Dropped]
+) -> list[Dropped]:
+    """For the commits that are shown."""
+    fixes = {each.oid: each.files for each in dropped[:MAX_SHOWN] if each.leads}
     if not fixes or upstream.branch:
-        return homes
-    from fork.core.newer import known_newer_than
-    from fork.history.contains import contains
-
+        return dropped
     try:
-        later = known_newer_than(upstream, new)[:MAX_LATER_RELEASES]
+        family = upstream.releases.family(new.last_release, upstream.advertised)
+        later = [
+            x.tag
+            for x in family.releases
+            if family.model and family.rank(x) > family.rank(family.model)
+        ][:MAX_LATER_RELEASES]
         upstream.fetch(later, history=True)
     except Unreachable:  # the list stands without this
-        return homes
-    bases = [resolve(upstream, tag).base for tag in later if upstream.fetched(tag)]
-
-    def search(releases: list[Base], wanted: list[str]) -> None:
-        """By halves, since a release that has a fix is followed by others that have it."""
-        if releases and wanted:
-            middle = len(releases) // 2
-            answers = contains(upstream.repo, releases[middle].commit, wanted)
-            met = [
-                oid for oid, answer in zip(wanted, answers, strict=True) if answer.verdict == "met"
-            ]
-            homes.update(dict.fromkeys(met, releases[middle].name))
-            search(releases[:middle], met)
-            search(releases[middle + 1 :], [oid for oid in wanted if oid not in met])
-
-    search(bases, fixes)
-    return homes
+        return dropped
+    first: dict[str, str] = {}
+    for tag, commit in ((tag, commit) for tag in later if (commit := upstream.fetched(tag))):
+        open_fixes = {oid: files for oid, files in fixes.items() if oid not in first}
+        found = standing_in(Tree.of(upstream.repo, commit), upstream.tree(old), open_fixes)
+        first |= {oid: tag for oid, standing in found.items() if standing.verdict == "met"}
+    return [each._replace(later_release=first.get(each.oid)) for each in dropped]

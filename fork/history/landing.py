@@ -124,6 +124,6 @@ def _same_content(walk: Walk, oid: str, other: str, change: ChangedLines) -> str
     repo = walk.repo
     ids = patch_ids(repo, [(c, *walk.commits[c].parents[:1]) for c in (oid, other)])
     stands = presence(change, Tree.of(repo, oid), Tree.of(repo, other))
-    if len(ids) == 2 and ids[0] == ids[1] and not stands.undone:
+    if oid in ids and ids[oid] == ids.get(other) and not stands.undone:
         return "it has the same patch-id"
     return "it makes the same edits in the same places" if stands.is_intact else None

@@ -19,6 +19,8 @@ _UNDOING = re.compile(
 )
 _REVERTED = re.compile(r"reverts commit ([0-9a-f]{7,64})")
 _IN_PART = re.compile(r"(?i)\b(?:part|parts|partial|partially|partly|some|half|except)\b")
+_SECURITY = re.compile(r"(?i)\b(?:CVE-\d|GHSA-|security\b|vulnerab)")
+_FAULT = re.compile(r"(?i)fix|bug|crash|panic|leak|\brace\b|deadlock|corrupt|overflow|regress")
 _DECORATION = re.compile(
     r"\[[^\]]{0,60}\]|\([#!]\d+\)|^\W*(?:re-?land|re-?apply|backport|cherry-pick)\b", re.I
 )
@@ -63,6 +65,11 @@ def title(message: str) -> str:
     return _words(_DECORATION.sub(" ", subject(body.lstrip() if is_titled_below else first)))
 
 
+def urgency(message: str) -> int:
+    """2 if it speaks of security, 1 if its subject names a fault, and otherwise 0."""
+    return 2 if _SECURITY.search(message) else int(bool(_FAULT.search(subject(message))))
+
+
 def speaks_of_undoing(message: str) -> bool:
     # The plain test first: this one runs on every message of a long history.
     lowered = message.lower()
@@ -78,6 +85,12 @@ def reverts_wholly(message: str, oid: str, other_message: str) -> bool:
     return (is_by_id or is_by_title) and not _IN_PART.search(
         message.replace(subject(other_message), "")
     )
+
+
+def reverted(message: str) -> list[str]:
+    """The ids and the title of what it says that it reverts."""
+    titles = [_UNDOING.sub("", title(message), 1).strip()] if is_titled_a_revert(message) else []
+    return [*_REVERTED.findall(message), *titles]
 
 
 def is_titled_a_revert(message: str) -> bool:

@@ -51,7 +51,7 @@ class Walk:
         have chosen. Other merges repeat what their parents did.
         """
         reached, steps = {start}, []
-        for oid, _, parents, _ in self.commits.values():
+        for oid, _, parents, *_ in self.commits.values():
             if not reached.isdisjoint(parents) and oid in self.in_revision:
                 reached.add(oid)
                 if len(parents) == 1 or not reached.issuperset(parents):

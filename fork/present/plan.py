@@ -132,7 +132,8 @@ def add_upstream_changes(report: Report, plan: Plan, *, is_review: bool = False)
     for heading, listed in (title, rows), ("Upstream changed when or how these run", changed):
         if listed:
             report.sections.append(Section(heading, listed, None if is_review else 40, is_review))
-    _add_dropped(report, history.dropped or [], old.name, new.name)
+    if history.dropped:
+        _add_dropped(report, history.dropped, old.name, new.name)
     return {
         "old": base_json(old),
         "new": base_json(new),
@@ -162,20 +163,27 @@ def describe_powers(before: Powers | None, after: Powers) -> list[str]:
 
 
 def _add_dropped(report: Report, dropped: list["Dropped"], old: str, new: str) -> None:
-    def row(each: "Dropped") -> Row:
-        later = f"; back in {each.later_release}" if each.later_release else ""
-        return Row(short(each.oid), f"{each.subject} ({each.verdict}{later})")
+    from fork.history.dropped import MAX_SHOWN
 
-    code = [each for each in dropped if each.kind == "code" and each.verdict]
-    report.add_section(f"Commits of {old} that {new} lacks", [row(x) for x in code if x.leads], 40)
-    doubtful = [row(each) for each in code if not each.leads]
-    report.add_section(f"Commits of {old} that {new} may have in another form", doubtful, 5)
-    folded = Counter(x.kind for x in dropped if x not in code)
-    rows = [
-        Row("not looked into" if kind in (None, "code") else str(kind), count(number, "commit"))
-        for kind, number in folded.most_common()
-    ]
+    shown = [each for each in dropped if each.kind == "code" and each.verdict][:MAX_SHOWN]
+    rows = []
+    for each in (each for each in shown if each.leads):
+        later = f"; back in {each.later_release}" if each.later_release else ""
+        rows.append(Row(short(each.oid), f"{each.subject} ({each.verdict}{later})"))
+    report.add_section(f"Commits of {old} that {new} lacks", rows)
+    rows = [Row(short(each.oid), each.subject) for each in shown if not each.leads]
+    report.add_section(f"Commits of {old} that {new} may have in another form", rows)
+    folded = Counter(map(_group, dropped)) - Counter(map(_group, shown))
+    rows = [Row(group, count(number, "commit")) for group, number in folded.items()]
     report.add_section(f"Other commits of {old} alone (`--format json` lists them)", rows)
+
+
+def _group(dropped: "Dropped") -> str:
+    if dropped.kind not in (None, "code"):
+        return str(dropped.kind)
+    if dropped.verdict is None:
+        return "not looked into"
+    return "code that it lacks" if dropped.leads else "code that it may have"
 
 
 def add_carried(report: Report, plan: Plan) -> None:

@@ -45,7 +45,8 @@ def upstream_changes(upgrade: Upgrade, history: History) -> UpstreamChanges:
     if history.dropped:
         from fork.history.dropped import with_later_releases
 
-        dropped = with_later_releases(upgrade.old.upstream, upgrade.new, history.dropped)
+        old = upgrade.old
+        dropped = with_later_releases(old.upstream, old.base, upgrade.new, history.dropped)
         history = history._replace(dropped=dropped)
     watched, workflows = new_watched_files(upgrade), changed_workflows(upgrade)
     return UpstreamChanges(len(upgrade.upstream_changes), history, watched, workflows)

@@ -1,0 +1,194 @@
+"""Whether another tag's tree has what commits of the old tag did. It reads no history."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from fork.git.building import sizes_of
+from fork.git.diffs import renames
+from fork.git.trees import Tree
+from fork.history.kinds import kind_of_path
+from fork.model.criteria import Verdict
+from fork.model.diff import FileDiff, Hunk
+from fork.model.paths import Change, Item
+
+MAX_FILE_BYTES = 2 << 20
+MAX_RENAME_PAIRS = 1_000_000
+
+# What became of one edit. `moot`: the old tag does not have it either. `lost`: its file is gone.
+State = Literal["fixed", "unfixed", "changed", "moot", "lost", "unread"]
+
+_BLANKS = b" \t\r\n"
+# Lines that say nothing of a fix: closers, comments and imports, without their white space.
+_SAYS_NOTHING = re.compile(
+    rb"\W*(?:end|else|fi|done|esac|try|#endif)?\W*\Z"
+    rb"|#(?!if|else|elif|define|\[)|//|/\*|\*(?![\w>.\[\]*()-]*[-+|&]?=)|--"
+    rb"|import|from[\w.]+import|use\w+::|require[\"'(]|\w*\"[\w./-]+\"\Z"
+)
+
+
+class FileChange(NamedTuple):
+    """What one commit did to one file."""
+
+    change: Change
+    diff: FileDiff  # without hunks, if it is binary or was not read
+    new_path: str  # in the other tag
+    is_new: bool  # whether the old tag's own commits added the file
+
+
+class Outcome(NamedTuple):
+    state: State
+    own_lines: int = 0  # that the edit added, and that the old tag has nowhere else in the file
+    arrived: int = 0  # those of them that the other tag has too
+
+
+class Standing(NamedTuple):
+    verdict: Verdict | None  # None: too large to look into
+    evidence: str
+    unfixed: float = 0  # the share of its hunks whose code is as it was before
+
+
+class _Text:
+    """A file's lines without white space, which formatters and moves into a block change."""
+
+    def __init__(self, content: bytes) -> None:
+        self._lines = list(filter(None, content.translate(None, b" \t\r").split(b"\n")))
+        self.counts = Counter(self._lines)
+
+    @cached_property
+    def _joined(self) -> bytes:
+        return b"\n%s\n" % b"\n".join(self._lines)
+
+    def runs(self, lines: list[bytes]) -> int:
+        """How often these lines stand in a row."""
+        is_possible = lines and all(line in self.counts for line in lines)
+        return self._joined.count(b"\n%s\n" % b"\n".join(lines)) if is_possible else 0
+
+
+class _Sides(NamedTuple):
+    """A hunk, in the form of a `_Text`."""
+
+    before: list[bytes]
+    after: list[bytes]
+    removed: list[bytes]
+    added: list[bytes]
+
+    @classmethod
+    def of(cls, hunk: Hunk) -> "_Sides":
+        rows = [(x[:1], text) for x in hunk.lines if (text := x[1:].translate(None, _BLANKS))]
+        return cls(
+            [text for sign, text in rows if sign != b"+"],
+            [text for sign, text in rows if sign != b"-"],
+            [text for sign, text in rows if sign == b"-" and not _SAYS_NOTHING.match(text)],
+            [text for sign, text in rows if sign == b"+" and not _SAYS_NOTHING.match(text)],
+        )
+
+
+def standing_in(
+    new: Tree, old: Tree, commits: Mapping[str, Sequence[FileChange]]
+) -> dict[str, Standing]:
+    by_path = defaultdict[tuple[str, str], list[tuple[str, FileChange]]](list)
+    for oid, files in commits.items():
+        for file in files:
+            by_path[file.diff.paths[0], file.new_path].append((oid, file))
+    pairs = {(was, path): (old.get(was), new.get(path)) for was, path in by_path}
+    differing = {x for pair in pairs.values() if pair[0] != pair[1] for x in pair if x}
+    sizes = sizes_of(old.repo, [item for item in differing if item.is_file])
+
+    outcomes: dict[str, list[tuple[str, Outcome]]] = {oid: [] for oid in commits}
+    for (was, path), users in by_path.items():
+        (then, now), texts = pairs[was, path], None
+        is_small = all(x and sizes.get(x, MAX_FILE_BYTES) < MAX_FILE_BYTES for x in (then, now))
+        if then and now and is_small and any(file.diff.hunks for _, file in users):
+            texts = _Text(old.repo.objects.read(then.oid)), _Text(old.repo.objects.read(now.oid))
+        for oid, file in users:
+            outcomes[oid] += [(path, each) for each in _outcomes(file, then, now, texts)]
+    return {oid: _standing(found) for oid, found in outcomes.items()}
+
+
+def moved_files(old: Tree, new: Tree, paths: Iterable[str]) -> dict[str, str]:
+    gone = old.items_at(path for path in set(paths) if not new.get(path))
+    between = old.changes_to(new) if gone else {}
+    arrivals = {path: now for path, (then, now) in between.items() if now and not then}
+    kinds = set(map(kind_of_path, gone))
+    # A file keeps its kind and its suffix. Among very many, it must keep its name too.
+    for separator in "./":
+        ends = {_end_of(path, separator) for path in gone}
+        candidates = {
+            path: item
+            for path, item in arrivals.items()
+            if _end_of(path, separator) in ends and kind_of_path(path) in kinds
+        }
+        if len(gone) * len(candidates) <= MAX_RENAME_PAIRS:
+            found = renames(old.repo, gone, candidates)
+            return {was: to for was, to in found.items() if kind_of_path(was) == kind_of_path(to)}
+    return {}
+
+
+def _end_of(path: str, separator: str) -> str:
+    return path.rpartition("/")[2].rpartition(separator)[2]
+
+
+def _outcomes(
+    file: FileChange, then: Item | None, now: Item | None, texts: tuple[_Text, _Text] | None
+) -> list[Outcome]:
+    """`then` is the file in the old tag, and `now` in the other."""
+    before, after = file.change
+    if then == now:
+        return [Outcome("moot")]
+    if now == after:
+        return [Outcome("fixed")]
+    if not (then and now):
+        is_lost = then and not file.is_new
+        return [Outcome("unfixed" if now == before else "lost" if is_lost else "changed")]
+    hunks = file.diff.hunks
+    found = list(_hunk_outcomes(hunks, *texts)) if texts else []
+    if found:
+        return found
+    return [Outcome("unfixed" if now == before else "changed" if texts and hunks else "unread")]
+
+
+def _hunk_outcomes(hunks: list[Hunk], old: _Text, new: _Text) -> Iterator[Outcome]:
+    sides = list(map(_Sides.of, hunks))
+    gained = Counter(line for each in sides for line in each.added)
+    gained.subtract(line for each in sides for line in each.removed)
+    for before, after, removed, added in sides:
+        if not (removed or added) or before == after:
+            continue
+        # A line that only moved, or that the file has elsewhere too, shows nothing by itself.
+        own = {x for x in added if 0 < old.counts[x] <= gained[x]}
+        gone = {x for x in removed if x not in old.counts}
+        arrived, back = (len(lines & new.counts.keys()) for lines in (own, gone))
+        has_after = new.runs(after) >= max(old.runs(after), 1)
+        has_before = new.runs(before) > old.runs(before)
+
+        state: State = "changed"
+        if has_after and not has_before:
+            state = "fixed"
+        elif 2 * arrived > len(own):
+            state = "changed" if 2 * back > len(gone) else "fixed"
+        elif not has_after and (has_before or (gone and back == len(gone))):
+            state = "unfixed"
+        elif not (own or gone) and old.runs(before) and not old.runs(after):
+            state = "moot"
+        yield Outcome(state, len(own), arrived)
+
+
+def _standing(found: list[tuple[str, Outcome]]) -> Standing:
+    states = Counter(each.state for _, each in found if each.state != "moot")
+    own, arrived = sum(x.own_lines for _, x in found), sum(x.arrived for _, x in found)
+    if states["fixed"] == states.total():
+        return Standing("met", "its lines are there")
+    if states["unread"] == states.total():
+        return Standing(None, "its files are too large, or binary")
+    if states["fixed"] or 4 * arrived > own:
+        return Standing("unknown", "some of its lines are there")
+    if (share := states["unfixed"] / states.total()) >= 0.5:
+        path = next(path for path, each in found if each.state == "unfixed")
+        return Standing("unmet", f"{path} is as it was before the commit", share)
+    if states["lost"]:
+        path = next(path for path, each in found if each.state == "lost")
+        return Standing("unknown", f"{path} is gone, or has changed too much to be found")
+    return Standing("unmet", "neither its lines nor the code that it changed are there")
