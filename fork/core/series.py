@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fork.core.spelling import SharedFolder, as_spelled
+from fork.core.spelling import PatchFolder, as_spelled
 from fork.core.workfiles import FileEdits
 from fork.git.trees import Tree
 from fork.model import patch as patch_format
@@ -133,11 +133,10 @@ def read_what_parses(tree: Tree, places: Places, upstream_url: str) -> tuple[Ser
         tree.read(places.upstream_map, MAX_BYTES) or b"", places
     )
     problems += map_problems
-    if problems and listing and _MARKER.search(listing):
-        problems = [each._replace(hint=_CONFLICT_HINT) for each in problems]
+    problems = _with_conflict_hint(problems, listing or b"")
 
     series = Series(tree, places, [], {}, [], [])
-    shared = SharedFolder(tree, places)
+    written: dict[str, Patch] = {}
     for name, strip, number in lines:
         if name not in present:
             guess = did_you_mean(name, candidates[:500])
@@ -147,18 +146,25 @@ def read_what_parses(tree: Tree, places: Places, upstream_url: str) -> tuple[Ser
         content = b""
         try:
             content = tree.read(f"{places.patches}/{name}", patch_format.MAX_BYTES) or b""
-            patch = as_spelled(Patch(name, content, places, strip))
-            series.listed.append(name)
-            if shared.is_for_other_code(patch):
-                continue
-            series.criteria[name] = patch.criteria(upstream_url, mapped.get(name, ()))
-            series.patches.append(patch)
-            series.findings.extend(patch.warnings)
+            written[name] = Patch(name, content, places, strip)
         except BadInput as error:
-            is_marked = _MARKER.search(content)
-            problems += [
-                f._replace(hint=_CONFLICT_HINT) if is_marked else f for f in error.findings
-            ]
+            problems += _with_conflict_hint(error.findings, content)
+    series.listed.extend(written)
+    folder = PatchFolder(tree, places, {name: patch.paths for name, patch in written.items()})
+    for name, patch in written.items():
+        if doubt := folder.doubt_about(name):
+            problems.append(doubt)
+        elif not folder.is_upstreams(name):
+            series.findings.extend(folder.astray(patch, written.values()))
+        else:
+            try:
+                patch = as_spelled(patch)
+                series.criteria[name] = patch.criteria(upstream_url, mapped.get(name, ()))
+            except BadInput as error:
+                problems += _with_conflict_hint(error.findings, patch.content)
+            else:
+                series.patches.append(patch)
+                series.findings.extend(patch.warnings)
     for name in sorted(set(candidates) - {line.name for line in lines}):
         message, hint = (
             "is not in the series, so it is not applied",
@@ -168,3 +174,8 @@ def read_what_parses(tree: Tree, places: Places, upstream_url: str) -> tuple[Ser
             Rule.PATCH_UNLISTED.warning(message, hint, f"{places.patches}/{name}")
         )
     return series, problems
+
+
+def _with_conflict_hint(problems: list[Finding], content: bytes) -> list[Finding]:
+    is_marked = problems and _MARKER.search(content)
+    return [each._replace(hint=_CONFLICT_HINT) if is_marked else each for each in problems]

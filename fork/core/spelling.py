@@ -1,15 +1,15 @@
-"""A patch may name its files as upstream does, or as this repository does.
+"""How a patch names its files, as upstream does or as this repository does, and whose it is.
 
-The config alone decides which, so that no other file or patch can change what a patch means."""
+The configs and the series alone decide, so that no other file can change what a patch means."""
 
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
 
 from fork.git.trees import Tree, upstreams_in
 from fork.model import yaml_nodes
 from fork.model.config import parse_config
 from fork.model.errors import BadInput
-from fork.model.findings import Rule
+from fork.model.findings import Finding, Rule
 from fork.model.patch import Patch
 from fork.model.paths import Places
 from fork.model.take import Take, Taken, is_within
@@ -22,62 +22,102 @@ def as_spelled(patch: Patch) -> Patch:
         other = Take([Taken(places.submodule, "")])
         is_other = all(map(other.here, patch.paths))
     else:
-        other, parts = places.take, places.take.parts
-        here = _fit(patch, [part.place for part in parts])
-        is_other = _fit(patch, [part.source for part in parts]) > here
+        other = places.take
+        is_other = _fit_as_upstreams(patch.paths, places) > _fit_in_place(patch.paths, places)
     return Patch(patch.name, patch.content, places, patch.strip, other) if is_other else patch
 
 
-def _fit(patch: Patch, folders: list[str]) -> tuple[int, int]:
-    """How many of its paths lie in these, and how much of the paths that explains."""
-    fits = [[len(x) for x in folders if is_within(path, x)] for path in patch.paths]
+def _fit_in_place(paths: Collection[str], places: Places) -> tuple[int, int]:
+    return _fit(
+        paths, [places.submodule] if places.submodule else [x.place for x in places.take.parts]
+    )
+
+
+def _fit_as_upstreams(paths: Collection[str], places: Places) -> tuple[int, int]:
+    return _fit(paths, [x.source for x in places.take.parts if places.reads_upstreams_paths])
+
+
+def _fit(paths: Collection[str], folders: list[str]) -> tuple[int, int]:
+    """How many of the paths lie in these, and how much of the paths that explains."""
+    fits = [[len(x) for x in folders if is_within(path, x)] for path in paths]
     return sum(map(bool, fits)), sum(max(each, default=0) for each in fits)
 
 
-class SharedFolder:
-    """A folder that may hold patches to other code too: another upstream's, or the repository's."""
+class PatchFolder:
+    """It may hold patches to other code too: another upstream's, or the repository's own."""
 
-    def __init__(self, tree: Tree, places: Places) -> None:
-        self._tree, self._places = tree, places
+    def __init__(self, tree: Tree, places: Places, series: Mapping[str, Collection[str]]) -> None:
+        """`series` has each patch's paths, as it writes them."""
+        self._tree, self._places, self._series = tree, places, series
+        sharers = list(_others_in_the_folder(tree, places)) if series else []
+        is_shared = sharers or places.may_share_patches
+        self._owners = {
+            name: _possible_owners(paths, [places, *sharers]) if is_shared else [places]
+            for name, paths in series.items()
+        }
+        self._names_its_place = places.may_share_patches and any(
+            _names_the_place(paths, places) for paths in series.values()
+        )
 
-    def is_for_other_code(self, patch: Patch) -> bool:
-        """Only on proof. `patch` is as spelled. Raises BadInput where it could be either."""
-        take = self._places.take
-        if not self._places.may_share_patches or (
-            patch.spelling is None and any(map(take.holds, patch.paths))
+    def is_upstreams(self, name: str) -> bool:
+        return self._places in self._owners[name]
+
+    def doubt_about(self, name: str) -> Finding | None:
+        if not self.is_upstreams(name):
+            return None
+        places, paths = self._places, self._series[name]
+        if rival := next((each for each in self._owners[name] if each is not places), None):
+            return ambiguous(places, name, min(paths), f"upstream {rival.label}")
+        # Any path fits a `take` of upstream's root, so there the series' style is the only sign.
+        if self._names_its_place and not (
+            _names_the_place(paths, places) or _fit_as_upstreams(paths, places)[1]
         ):
-            return False
-        plain = Patch(patch.name, patch.content, self._places, patch.strip)
-        others = (Patch(patch.name, patch.content, x, patch.strip) for x in self._other_upstreams)
-        readings = [each for each in map(as_spelled, others) if _is_in_place(each)]
-        outside = [path for path in plain.paths if not take.holds(path)]
-        if not (self._tree.items_at(outside) or any(map(self._has_files_of, readings))):
-            return False
-        if (
-            patch.spelling
-            and self._has_files_of(patch)
-            and not any(x.spelling is None for x in readings)
-        ):
-            message = "names files that both upstream and other code in this repository have"
-            hint = f"Spell its paths as the repository does, as in {patch.paths[0]}, or move it."
-            raise BadInput(Rule.PATCH_AMBIGUOUS, message, hint, patch.path)
-        return True
+            return ambiguous(places, name, min(paths), "this repository")
+        return None
 
-    def _has_files_of(self, patch: Patch) -> bool:
-        """One that only creates files could be meant for any place."""
-        changed = [file.old for file in patch.files if file.old]
-        return not changed or bool(self._tree.items_at(changed))
-
-    @cached_property
-    def _other_upstreams(self) -> list[Places]:
-        found = []
-        for places in upstreams_in(self._tree):
-            with suppress(BadInput):  # its own check reports it
-                content = self._tree.read(places.config, yaml_nodes.MAX_BYTES) or b""
-                found.append(parse_config(content, places).places)
-        mine = self._places
-        return [x for x in found if x.patches == mine.patches and x.name != mine.name]
+    def astray(self, patch: Patch, series: Iterable[Patch]) -> list[Finding]:
+        """A patch that is nobody's, as with a wrong -pN, must not leave the build in silence."""
+        changed = [file.old for file in patch.files if file.old and file.old == file.new]
+        if self._owners[patch.name] or not changed or self._tree.items_at(changed):
+            return []
+        made_or_removed = (x.paths for each in series for x in each.files if x.old != x.new)
+        if any(changed[0] in paths for paths in made_or_removed):
+            return []
+        message = (
+            f"touches {changed[0]}, which is neither in upstream's place nor in the repository"
+        )
+        hint = "Correct the path or the patch's -pN, or move the patch to another folder."
+        return [Rule.PATCH_OVERLAPS_LEDGER.error(message, hint, patch.path)]
 
 
-def _is_in_place(patch: Patch) -> bool:
-    return any(map(patch.places.take.holds, patch.paths))
+def ambiguous(places: Places, name: str, path: str, rival: str) -> Finding:
+    here = f"{places.submodule}/{path}" if places.submodule else places.take.here(path)
+    hint = (
+        f"If it is upstream's, name its files as this repository does: {here}. If not, move it to "
+        f"another folder, or put `patch_paths: repository` in {places.config}."
+    )
+    message = f"names {path}, which could be meant for this upstream or for {rival}"
+    return Rule.PATCH_AMBIGUOUS.error(message, hint, f"{places.patches}/{name}")
+
+
+def _names_the_place(paths: Collection[str], places: Places) -> bool:
+    fit = _fit_in_place(paths, places)
+    return fit[1] > 0 and (bool(places.submodule) or fit >= _fit_as_upstreams(paths, places))
+
+
+def _possible_owners(paths: Collection[str], upstreams: list[Places]) -> list[Places]:
+    """An upstream's place in the paths settles it."""
+    return [each for each in upstreams if _names_the_place(paths, each)] or [
+        each
+        for each in upstreams
+        if _fit_in_place(paths, each)[0] or _fit_as_upstreams(paths, each)[0]
+    ]
+
+
+def _others_in_the_folder(tree: Tree, places: Places) -> Iterator[Places]:
+    for other in upstreams_in(tree):
+        with suppress(BadInput):  # its own check reports it
+            if other.name != places.name:
+                content = tree.read(other.config, yaml_nodes.MAX_BYTES) or b""
+                if (found := parse_config(content, other).places).patches == places.patches:
+                    yield found

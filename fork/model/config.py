@@ -27,6 +27,7 @@ _OPTIONS = (
     "layout",
     "patches",
     "patch_folder",
+    "patch_paths",
     "watch",
     "regenerate",
     "pins",
@@ -108,11 +109,13 @@ def parse_config(content: bytes, places: Places) -> Config:
     if layout == MERGE and "submodule" in upstream:
         message = "a submodule is the base only where upstream's files are not in the branch"
         document.problem(upstream["submodule"], message, "Add 'layout: external'.")
+    patch_paths = document.choice(top.get("patch_paths"), ("either", "repository"), "either")
     places = Places(
         places.name,
         read_folder(document, top.get("patch_folder")),
         read_take(document, upstream.get("take")),
         read_folder(document, upstream.get("submodule")),
+        reads_upstreams_paths=patch_paths == "either",
     )
     watch = () if layout == EXTERNAL else DEFAULT_WATCH  # upstream's workflows never come here
     pins = document.fields(top.get("pins"), optional=("ignore",))

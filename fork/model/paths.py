@@ -35,7 +35,10 @@ class Places:
         patch_folder: str | None = None,
         take: Take | None = None,
         submodule: str | None = None,
+        *,
+        reads_upstreams_paths: bool = True,  # in a patch, beside the repository's own
     ) -> None:
+        self.reads_upstreams_paths = reads_upstreams_paths
         folder = f"{UPSTREAMS}/{name}" if name else TOOL_FOLDER
         self.name, self.folder, self.take, self.submodule = name, folder, take or Take(), submodule
         self.ledger = f"{folder}/alignment.ledger"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fork.core.fork import Fork
 from fork.core.series import Series, read_series
+from fork.core.spelling import PatchFolder
 from fork.core.workfiles import FileEdits
 from fork.git.building import edit_tree, store_files
 from fork.git.index import Index
@@ -63,16 +64,26 @@ def read_mended(fork: Fork) -> MendedSeries:
         if missing or disputed:
             edits[places.series] = in_order(listing, names + disputed, places)
             lines += map(SeriesLine, disputed)
-    claims = {}
+    claims, written = {}, {}
     for name, strip, _ in lines:
         path = f"{places.patches}/{name}"
         content = tree.read(path, patch_format.MAX_BYTES)
         if content is not None and (_CONFLICT.search(content) or not _parses(fork, content, strip)):
-            edits[path] = _stand_in(fork, content, strip)
-            claims[name] = _of_changed_files(fork, _claims(content, strip))
+            edits[path], written[name] = _stand_in(fork, content, strip), _claims(content, strip)
+    # Another's damaged patch is left for them to mend. Its paths say whose it is.
+    folder, others = PatchFolder(tree, places, {n: x for n, x in written.items() if x}), set()
+    for name, sections in written.items():
+        if sections and (doubt := folder.doubt_about(name)):
+            raise BadInput.of([doubt])
+        if sections and not folder.is_upstreams(name):
+            others.add(name)
+        else:
+            claims[name] = _of_changed_files(fork, sections)
     mended = edit_tree(tree, store_files(fork.repo, tree.items_at(edits), edits) if edits else {})
-    series = on_the_view(fork, read_series(mended, places, fork.upstream.url))
-    return MendedSeries(series, edits, claims, missing)
+    series = read_series(mended, places, fork.upstream.url)
+    series = series._replace(patches=[each for each in series.patches if each.name not in others])
+    edits = {path: text for path, text in edits.items() if places.patch_name(path) not in others}
+    return MendedSeries(on_the_view(fork, series), edits, claims, missing)
 
 
 def _both_sides(content: bytes) -> bytes:

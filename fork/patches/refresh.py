@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from fork.core.conflicts import count_markers, markers_in
 from fork.core.fork import Fork
+from fork.core.spelling import ambiguous
 from fork.git.index import Index
 from fork.git.trees import EditedTree, Tree
 from fork.model.errors import BadInput, CannotTell, Refused
@@ -37,7 +38,7 @@ def refresh(fork: Fork, name: str | None, reason: str | None, until: str | None)
         name = writer.typed_name(name) if name else writer.free_name(title)
         patches.append(writer.new_patch(name, header, states[-1], top))
     require_result(fork, patches, wanted)
-    if unsaved := list(_held_nowhere_else(fork, mended, patches)):
+    if unsaved := [*_held_nowhere_else(fork, mended, patches), *_perhaps_not_ours(writer, patches)]:
         raise Refused.of(unsaved)
     source = fork.source({}).with_files(dict.fromkeys(top.edits))
     saved = writer.save("", patches, {}, also=mended.edits, source=source)
@@ -106,3 +107,17 @@ def _held_nowhere_else(fork: Fork, mended: MendedSeries, patches: list[Patch]) -
             message = "has unstaged edits, and would be rewritten from the tree"
             hint = "Make those edits in the tree too, and `git add` the patch."
             yield Rule.UNCOMMITTED_CHANGES.error(message, hint, patch.path)
+
+
+def _perhaps_not_ours(writer: SeriesWriter, patches: list[Patch]) -> Iterator[Finding]:
+    """Under upstream's paths, a patch that fits neither side may be for other code."""
+    places, kept = writer.fork.places, {patch.name for patch in patches}
+    for patch in writer.patches if places.may_share_patches else ():
+        is_gone = patch.spelling and patch.name not in kept
+        if is_gone and writer.applier.apply(EditedTree(writer.fork.view, {}), patch) is None:
+            path = places.take.upstream(patch.paths[0]) or patch.paths[0]
+            doubt = ambiguous(places, patch.name, path, "this repository")
+            dropping = (
+                f"If its change is meant to be gone: fork patches drop {shell_word(patch.name)}"
+            )
+            yield doubt._replace(hint=f"{doubt.hint} {dropping}")

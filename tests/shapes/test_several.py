@@ -148,19 +148,6 @@ def test_a_pull_request_cannot_choose_either_url(repo, other):
     assert result.rules("warning") == ["lock-unverified"]
 
 
-def test_two_upstreams_share_a_patch_folder(repo, world, other):
-    for folder in (A, B):
-        repo.append(f"{folder}/config.yaml", "patch_folder: patches\n")
-    patches = {"a": world.diff({"src/lib.py": "ours\n"})}
-    other.upstream.git("reset", "-q", "--hard", "v1.0.0")
-    patches["b"] = other.diff({"b.py": "ours\n"})
-    repo.commit({f"patches/{name}.patch": b"Until: pr:1\n" + x for name, x in patches.items()})
-    counts = by_name(repo.ask("check", "--strict"), "counts")
-    assert [each["patches"] for each in counts.values()] == [1, 1]
-    repo.commit({"vendor/b/src/lib.py": "b has one too\n"})
-    assert repo.refuses("-u", "a", "sync", "v2.0.0", code=2).rules() == ["patch-ambiguous"]
-
-
 def test_anothers_lock_is_no_mention_of_the_old_release(repo):
     repo.commit({"VERSION": "a 1.0.0\n", "NOTES": "since 1.0.0\n"})
     site = "versions: {release: {sites: [{file: VERSION, match: 'a {version}'}]}}\n"

@@ -217,7 +217,7 @@ def test_pins_versions_and_probes_may_lie_outside(world):
     [
         ("src/typo.py", {}, "patch-does-not-apply"),
         ("typo.py", {}, "patch-overlaps-ledger"),
-        ("src/app.py", {"src/app.py": "ours\n"}, "patch-ambiguous"),
+        ("src/ours.py", {"src/ours.py": numbered("app")}, "patch-does-not-apply"),
     ],
 )
 def test_no_patch_is_left_alone_on_a_guess(repo, path, own, rule):
