@@ -237,6 +237,19 @@ def reporting(*formats: str) -> Callable[[Callable[..., Report]], Callable[..., 
     return decorate
 
 
+def writing(work: Callable[..., Report]) -> Callable[..., Report]:
+    """For a verb that changes files or refs: no other such runs between its reads and writes."""
+
+    @functools.wraps(work)
+    def run(**arguments: object) -> Report:
+        from fork.core.locking import locked
+
+        with locked(open_repository()):
+            return work(**arguments)
+
+    return run
+
+
 def _run_and_print(work: Callable[[], Report], output_format: str) -> int:
     try:
         report = with_addressed_hints(work())

@@ -36,6 +36,7 @@ from fork.output.report import Report
 @click.option("--no-input", is_flag=True, help="Never ask a question.")
 @options.offline
 @common.reporting()
+@common.writing
 def command(
     upstream: str | None,
     base: str | None,

@@ -32,6 +32,7 @@ def list_(rev: str | None) -> Report:
 @criteria.option("When that ends. Without it: permanent.")
 @options.offline
 @common.reporting()
+@common.writing
 def add(
     kind: str, path: str, words: tuple[str, ...], reason: str | None, until: str | None
 ) -> Report:
@@ -56,6 +57,7 @@ def add(
 @criteria.option("When that ends. Without it: permanent.")
 @options.offline
 @common.reporting()
+@common.writing
 def declare(paths: tuple[str, ...], reason: str, until: str | None) -> Report:
     """Declare every undeclared add, delete and edit, or those under these PATHs.
 
@@ -75,6 +77,7 @@ def declare(paths: tuple[str, ...], reason: str, until: str | None) -> Report:
 @command.command("remove")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @common.reporting()
+@common.writing
 def remove(paths: tuple[str, ...]) -> Report:
     """Remove the entries that are written with these paths."""
     from fork.ledger.edit import LedgerFile
@@ -90,6 +93,7 @@ def remove(paths: tuple[str, ...]) -> Report:
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @options.offline
 @common.reporting()
+@common.writing
 def restore(paths: tuple[str, ...]) -> Report:
     """Let in upstream's files that the ledger deletes, and stage them."""
     from fork.ledger.restore import restore
@@ -102,6 +106,7 @@ def restore(paths: tuple[str, ...]) -> Report:
 @command.command("prune")
 @options.offline
 @common.reporting()
+@common.writing
 def prune() -> Report:
     """Remove the entries that match nothing."""
     from fork.ledger.edit import LedgerFile

@@ -34,6 +34,7 @@ def list_(at: str | None, rev: str | None) -> Report:
 @_until_option
 @options.offline
 @common.reporting()
+@common.writing
 def add(source: str, name: str | None, until: str | None) -> Report:
     """Backport a commit, upstream's or the fork's own, or take in a patch file."""
     from fork.patches.add import add_commit, add_file
@@ -57,6 +58,7 @@ def add(source: str, name: str | None, until: str | None) -> Report:
 @_until_option
 @options.offline
 @common.reporting()
+@common.writing
 def capture(name: str, paths: tuple[str, ...], reason: str | None, until: str | None) -> Report:
     """Record edits to upstream's files in a new or existing patch.
 
@@ -81,6 +83,7 @@ def capture(name: str, paths: tuple[str, ...], reason: str | None, until: str | 
 @_until_option
 @options.offline
 @common.reporting()
+@common.writing
 def refresh(name: str | None, reason: str | None, until: str | None) -> Report:
     """Rewrite the series so that it explains the tree.
 
@@ -100,6 +103,7 @@ def refresh(name: str | None, reason: str | None, until: str | None) -> Report:
 @options.probes
 @options.offline
 @common.reporting()
+@common.writing
 def drop(name: str, paths: tuple[str, ...], probes: bool) -> Report:
     """Remove a patch, or just its changes to some paths."""
     if paths and probes:
@@ -123,6 +127,7 @@ def drop(name: str, paths: tuple[str, ...], probes: bool) -> Report:
 @click.option("--abort", is_flag=True, help="Close the worktree; write nothing back.")
 @options.offline
 @common.reporting()
+@common.writing
 def edit(folder: str | None, abort: bool) -> Report:
     """Open a worktree with one commit a patch."""
     from fork.patches.edit import abort_editing, edit
@@ -139,6 +144,7 @@ def edit(folder: str | None, abort: bool) -> Report:
 @command.command("export")
 @options.offline
 @common.reporting()
+@common.writing
 def export() -> Report:
     """Write the commits of `fork patches edit` back as the series."""
     from fork.patches.edit import write_back

@@ -41,6 +41,7 @@ def list_(at: str | None, rev: str | None) -> Report:
 @click.option("--name", metavar="NAME", help="The pin's name. Default: the package's.")
 @options.offline
 @common.reporting()
+@common.writing
 def add(
     spec: str,
     reason: str,
@@ -64,6 +65,7 @@ def add(
 @click.argument("spec")
 @options.offline
 @common.reporting()
+@common.writing
 def set_(name: str, spec: str) -> Report:
     """Move a pin to another SPEC, in all of its files and in pins.yaml."""
     from fork.pins.edit import set_pin
@@ -76,6 +78,7 @@ def set_(name: str, spec: str) -> Report:
 @click.argument("name", shell_complete=completion.complete_pins)
 @options.offline
 @common.reporting()
+@common.writing
 def remove(name: str) -> Report:
     """Stop tracking a pin. Its files stay as they are."""
     from fork.pins.edit import remove_pin
@@ -90,6 +93,7 @@ def remove(name: str) -> Report:
 @options.probes
 @options.offline
 @common.reporting()
+@common.writing
 def retire(name: str, unmet: bool, probes: bool) -> Report:
     """Take a pin that is met out of its files and out of pins.yaml."""
     from fork.gate.criterion import prober

@@ -19,6 +19,7 @@ from fork.output.report import Report
     help="Even if a person closed it, or the request has a newer release or a --drop.",
 )
 @common.reporting("text", "json", "github")
+@common.writing
 def command(branch: str, base: str | None, remote: str, api: str | None, insist: bool) -> Report:
     """Push BRANCH, and open or update its pull request on GitHub, Gitea or Forgejo.
 

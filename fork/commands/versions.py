@@ -28,6 +28,7 @@ def list_(rev: str | None) -> Report:
 @click.argument("value")
 @options.offline
 @common.reporting()
+@common.writing
 def set_(name: str, value: str) -> Report:
     """Change a named value in the config and at all of its sites."""
     from fork.present.versions import present_set_value

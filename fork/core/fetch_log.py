@@ -1,11 +1,10 @@
 """Which URL each fetched ref came from. What a stranger's URL gave vouches for nothing."""
 
 import json
-import os
 from collections.abc import Iterable
 from pathlib import Path
-from threading import get_ident
 
+from fork.core.workfiles import store_state
 from fork.git.repository import Repository
 from fork.model.paths import Places
 from fork.model.urls import without_credentials
@@ -42,10 +41,7 @@ class FetchLog:
 
     def _write(self, updated: dict[str, str]) -> None:
         if updated != self._read() and not self._repo.offline:
-            self._file.parent.mkdir(parents=True, exist_ok=True)
-            aside = self._file.with_suffix(f".{os.getpid()}-{get_ident()}")
-            aside.write_text(json.dumps(updated))
-            aside.replace(self._file)
+            store_state(self._file, updated)
 
     def _read(self) -> dict[str, str]:
         try:

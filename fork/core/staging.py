@@ -2,8 +2,11 @@
 
 import os
 from contextlib import suppress
+from itertools import filterfalse
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from fork.git.index import Index, files_unlike, staged_tree
+from fork.git.index import Index, copied_index, files_unlike, staged_tree
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.errors import Refused
@@ -18,21 +21,38 @@ def replace_files(repo: Repository, changes: Changes, places: Places) -> None:
     hint = "Stage, stash or move it, and run this again."
     if differing := _differing(repo, changes, places):
         raise Refused.of(Rule.UNCOMMITTED_CHANGES.error(message, hint, path) for path in differing)
-    _, new = sides(changes)
-    index = Index(repo)
-    index.update(new)
-    # Patches reach the disk before the files whose edits they now hold are reset.
+    # Git converts a file by the attributes in the work tree, so new ones must be there first.
+    first = {p: x for p, x in changes.items() if p == places.patch_attributes and x.new}
+    for batch in filter(None, [first, {p: x for p, x in changes.items() if p not in first}]):
+        _replace(repo, batch, places)
+
+
+def _replace(repo: Repository, changes: Changes, places: Places) -> None:
+    top, (_, new) = repo.work_tree(), sides(changes)
     written = [path for path, item in new.items() if item]
-    ours = [path for path in written if places.holds(path)]
-    # A git process reads a folder's attributes once, so new ones must be there before it starts.
-    index.check_out([path for path in ours if path.endswith("/.gitattributes")])
-    index.check_out(ours)
-    for path, (old, item) in changes.items():
-        if item is None and old and old.mode != GITLINK:
-            (repo.work_tree() / path).unlink(missing_ok=True)
-            with suppress(OSError):
-                os.removedirs((repo.work_tree() / path).parent)
-    index.check_out([path for path in written if not places.holds(path)])
+    # All that needs room on the disk comes first. Then each file is replaced in one step.
+    with TemporaryDirectory(prefix=".fork-", dir=top) as aside:
+        with copied_index(repo) as index:
+            index.update(new)
+            index.copy_out(written, aside)
+        Index(repo).update(new)
+
+        def move_in(path: str) -> None:
+            (top / path).parent.mkdir(parents=True, exist_ok=True)
+            if not (top / path).is_dir() or (top / path).is_symlink():  # a submodule's stays
+                Path(aside, path).replace(top / path)
+
+        # Patches reach the disk before the files whose edits they now hold are reset.
+        for path in filter(places.holds, written):
+            move_in(path)
+        for path, (old, item) in changes.items():
+            if item is None and old and old.mode != GITLINK:
+                (top / path).unlink(missing_ok=True)
+                with suppress(OSError):
+                    os.removedirs((top / path).parent)
+        for path in filterfalse(places.holds, written):
+            move_in(path)
+    Index(repo).refresh()
 
 
 def _differing(repo: Repository, changes: Changes, places: Places) -> list[str]:

@@ -1,9 +1,11 @@
 """Reads and writes files in the user's work tree, and never through a symlink."""
 
+import json
 import os
 import stat
 from collections.abc import Mapping
 from pathlib import Path
+from threading import get_ident
 
 from fork.git.repository import Repository
 from fork.model.errors import BadInput
@@ -17,6 +19,28 @@ def require_within(path: str, content: bytes, limit: int) -> None:
     if len(content) > limit:
         message = f"would grow past the limit of {limit >> 10:,} KiB"
         raise BadInput(Rule.OVER_LIMIT, message, "Make it, or what you add, smaller.", path)
+
+
+def replace_whole(files: Mapping[Path, bytes]) -> None:
+    """Writes every new version aside first, so that a full disk leaves all files whole."""
+    unique = f".fork-{os.getpid()}-{get_ident()}"
+    aside = {place: place.with_name(f"{unique}-{number}") for number, place in enumerate(files)}
+    try:
+        for place, temporary in aside.items():
+            temporary.parent.mkdir(parents=True, exist_ok=True)
+            with temporary.open("xb") as file:
+                file.write(files[place])
+            if place.exists():
+                temporary.chmod(stat.S_IMODE(place.stat().st_mode))
+        for place, temporary in aside.items():
+            temporary.replace(place)
+    finally:
+        for temporary in filter(os.path.lexists, aside.values()):
+            temporary.unlink()
+
+
+def store_state(file: Path, state: object) -> None:
+    replace_whole({file: json.dumps(state).encode()})
 
 
 class WorkFiles:
@@ -39,28 +63,10 @@ class WorkFiles:
         return (self.top / path).read_bytes()
 
     def write(self, edits: Mapping[str, bytes | None]) -> None:
-        """Writes every new version aside first, so that a full disk leaves all files whole."""
-        places = {path: self._place(path) for path in edits}
-        aside = {
-            path: places[path].with_name(f".fork-{os.getpid()}-{number}")
-            for number, path in enumerate(edits)
-            if edits[path] is not None
-        }
-        try:
-            for path, temporary in aside.items():
-                temporary.parent.mkdir(parents=True, exist_ok=True)
-                with temporary.open("xb") as file:
-                    file.write(edits[path] or b"")
-                if places[path].exists():
-                    temporary.chmod(stat.S_IMODE(places[path].stat().st_mode))
-            for path, temporary in aside.items():
-                temporary.replace(places[path])
-        finally:
-            for temporary in aside.values():
-                if os.path.lexists(temporary):
-                    temporary.unlink()
-        for path in edits.keys() - aside.keys():
-            places[path].unlink(missing_ok=True)
+        places = {self._place(path): content for path, content in edits.items()}
+        replace_whole({place: content for place, content in places.items() if content is not None})
+        for place in (place for place, content in places.items() if content is None):
+            place.unlink(missing_ok=True)
 
     def _place(self, path: str) -> Path:
         if not is_inside_tree(path):

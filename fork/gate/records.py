@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from fork.core.fork_tree import ForkTree
+from fork.core.locking import locked
 from fork.gate.probing import PASSING, ProbeResult
 from fork.git.refs import append_note, read_note
 from fork.model.findings import Finding, Rule, errors_in
@@ -16,6 +17,7 @@ FETCH_RECORDS = (
     f"git fetch origin {NOTES} && git notes --ref={NOTES} merge -s cat_sort_uniq FETCH_HEAD"
 )
 FORMAT = 1
+_PATIENCE = 3600.0  # a probe's result is too dear to give up
 
 
 class Record(NamedTuple):
@@ -34,7 +36,8 @@ def write_records(fork: ForkTree, results: Sequence[ProbeResult], artifact: str 
     ]
     upstream = {"upstream": fork.places.name} if fork.places.name else {}
     lines = "".join(json.dumps(record._asdict() | upstream) + "\n" for record in records)
-    append_note(fork.repo, NOTES, fork.tree.oid, lines)
+    with locked(fork.repo, _PATIENCE):  # of two appends at once, git keeps one
+        append_note(fork.repo, NOTES, fork.tree.oid, lines)
 
 
 def read_records(fork: ForkTree) -> list[Record]:

@@ -64,9 +64,13 @@ class Index:
         # Without --missing-ok a blobless clone would download every blob.
         return Tree(self.repo, self.git.text("write-tree", "--missing-ok"))
 
+    def refresh(self) -> bool:
+        """Whether every file is as the index has it."""
+        return not self.git.attempt("update-index", "--ignore-submodules", "--refresh").code
+
     def unstaged(self, *flags: str) -> list[str]:
         """Refreshes the index first, so that a new mtime alone is no edit."""
-        if not self.git.attempt("update-index", "--ignore-submodules", "--refresh").code:
+        if self.refresh():
             return []
         return self.git.records(
             "diff-files", "-z", "--name-only", "--ignore-submodules=all", *flags
@@ -99,6 +103,11 @@ class Index:
     def check_out(self, paths: Collection[str], flags: tuple[str, ...] = ()) -> None:
         if paths:
             self.git.run(*flags, "checkout-index", "-u", "-f", "-z", "--stdin", stdin=nul(paths))
+
+    def copy_out(self, paths: Collection[str], folder: str) -> None:
+        """Writes the files into a folder, as a checkout would convert them."""
+        if paths:
+            self.git.run("checkout-index", f"--prefix={folder}/", "-z", "--stdin", stdin=nul(paths))
 
     def switch(
         self, old: str, new: str, flags: tuple[str, ...] = (), *, dry_run: bool = False

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fork.core.fork import Fork
+from fork.core.workfiles import store_state
 from fork.git import log, worktrees
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
@@ -52,8 +53,7 @@ def edit(fork: Fork, folder: Path | None) -> tuple[Editing, int | None]:
     tip = commit_series(stack)
     worktree = worktrees.add(repo, "patches", tip, folder).resolve()
     editing = Editing(str(repo.work_tree()), str(worktree), tip, fork.places.name)
-    repo.state_dir.mkdir(exist_ok=True)
-    (repo.state_dir / _STATE).write_text(json.dumps(editing._asdict()))
+    store_state(repo.state_dir / _STATE, editing._asdict())
     return editing, len(stack.patches)
 
 

@@ -8,6 +8,7 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
+from fork.core.workfiles import store_state
 from fork.git.repository import Repository
 from fork.model.paths import encode
 
@@ -23,9 +24,7 @@ class Outcome(NamedTuple):
 
 
 def save_outcome(repo: Repository, branch: str, outcome: Outcome) -> None:
-    file = _file(repo, branch)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(json.dumps(outcome._asdict()))
+    store_state(_file(repo, branch), outcome._asdict())
 
 
 def forget_outcome(repo: Repository, branch: str) -> None:

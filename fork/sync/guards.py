@@ -1,12 +1,12 @@
 """Refuses the states in which moving the work tree could lose something."""
 
-import fcntl
 import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
+from fork.core.locking import locked
 from fork.git.index import Index, files_unlike
 from fork.git.repository import Repository
 from fork.model.errors import Refused
@@ -30,22 +30,13 @@ _OPERATIONS = {
 
 @contextmanager
 def exclusive(repo: Repository) -> Iterator[None]:
-    """One sync at a time, or a second would take the first one's marker for a leftover.
-
-    The kernel drops this lock with the process, so it is never stale.
-    """
+    """One sync at a time, or a second would take the first one's marker for a leftover."""
     # A bare repository has no index to mistake, and may be reachable only through GIT_DIR.
     if repo.top and repo.inherited.keys() & {"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"}:
         names = " ".join(sorted(repo.inherited.keys() - {"GIT_PREFIX"}))
         hint = f"Run it outside the hook, or first: unset {names}"
         raise Refused(Rule.INSIDE_HOOK, f"the environment sets {names}, as inside a git hook", hint)
-    repo.state_dir.mkdir(exist_ok=True)
-    with open(repo.state_dir / "running", "a") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            message = "another sync is running in this repository"
-            raise Refused(Rule.SYNC_RUNNING, message, "Wait for it to end.") from None
+    with locked(repo):
         yield
 
 
