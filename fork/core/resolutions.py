@@ -1,7 +1,8 @@
 """`refs/fork/resolved`: how people resolved conflicts, in a form that can be pushed and fetched.
 
 A resolution is two commits that hold only the files that it touched: as they were handed over, and
-as they were left. The second one's message gives each conflicting path's fingerprint.
+as they were left. The second one's message gives the fingerprint of each conflicting path, also of
+those that were still unfinished. One with `Fork-Forgotten` lines only withdraws earlier ones.
 """
 
 import re
@@ -21,7 +22,8 @@ from fork.model.wording import printable
 RESOLVED = "refs/fork/resolved"
 FETCHED = "refs/fork/resolved-by/"  # colleagues' copies that have diverged from this clone's
 
-_CONFLICT = re.compile(rf"(?m)^Fork-Conflict: ([0-9a-f]{{64}}) ({QUOTED.pattern})$")
+_CONFLICT, _UNFINISHED, _FORGOTTEN = "Fork-Conflict", "Fork-Unfinished", "Fork-Forgotten"
+_TRAILER = re.compile(rf"(?m)^([\w-]+): ([0-9a-f]{{64}}) ({QUOTED.pattern})$")
 
 
 class Resolution(NamedTuple):
@@ -29,6 +31,8 @@ class Resolution(NamedTuple):
     fingerprints: Mapping[str, str]  # by conflicting path
     before: Tree
     after: Tree
+    unfinished: Mapping[str, str]  # the other conflicts of its stop, which it is one half with
+    forgotten: Mapping[str, str]
 
     def further_changes(self) -> Changes:
         """To files that did not conflict."""
@@ -42,29 +46,46 @@ class Resolution(NamedTuple):
 
 def stored_resolutions(repo: Repository) -> list[Resolution]:
     """Newest first."""
-    tips = _tips(repo)
-    found = logged(repo, tips, "--date-order", "--grep=^Fork-Conflict: ") if tips else ()
+    tips, patterns = _tips(repo), (f"--grep=^{key}: " for key in (_CONFLICT, _FORGOTTEN))
+    found = logged(repo, tips, "--date-order", *patterns) if tips else ()
     return [resolution for each in found if (resolution := _read(repo, each))]
 
 
 def store_resolution(
-    repo: Repository, name: str, fingerprints: Mapping[str, str], before: Edits, after: Edits
+    repo: Repository,
+    name: str,
+    fingerprints: Mapping[str, str],
+    unfinished: Mapping[str, str],
+    before: Edits,
+    after: Edits,
 ) -> str:
     """Returns its commit."""
     start, end = trees_of(repo, [before, after])
     for newest in stored_resolutions(repo)[:1]:
-        if (newest.fingerprints, newest.before.oid, newest.after.oid) == (
-            fingerprints,
-            start.oid,
-            end.oid,
-        ):
+        stored = newest.fingerprints, newest.unfinished, newest.before.oid, newest.after.oid
+        if stored == (fingerprints, unfinished, start.oid, end.oid):
             return newest.commit
+    lines = [*_trailers(_CONFLICT, fingerprints), *_trailers(_UNFINISHED, unfinished)]
+    return _append(start, end, [f"Resolve {printable(name)}", "", *lines])
+
+
+def forget_resolutions(repo: Repository, name: str, fingerprints: Mapping[str, str]) -> None:
+    """For conflicts that a person has now answered in another way."""
+    if any(x.fingerprints.items() & fingerprints.items() for x in stored_resolutions(repo)):
+        lines = [f"Skip {printable(name)}", "", *_trailers(_FORGOTTEN, fingerprints)]
+        _append(Tree.empty(repo), Tree.empty(repo), lines)
+
+
+def _trailers(key: str, fingerprints: Mapping[str, str]) -> list[str]:
+    return [f"{key}: {fingerprint} {quote(path)}" for path, fingerprint in fingerprints.items()]
+
+
+def _append(before: Tree, after: Tree, message: list[str]) -> str:
+    repo = before.repo
     join_fetched(repo)
     tip, identity = repo.ref(RESOLVED), user_or_nobody(repo)
-    lines = [f"Fork-Conflict: {key} {quote(path)}" for path, key in fingerprints.items()]
-    parent = scratch_commit(start, [tip] if tip else [], "The files as handed over", identity)
-    message = "\n".join([f"Resolve {printable(name)}", "", *lines])
-    commit = scratch_commit(end, [parent], message, identity)
+    parent = scratch_commit(before, [tip] if tip else [], "The files as handed over", identity)
+    commit = scratch_commit(after, [parent], "\n".join(message), identity)
     _move(repo, commit, tip)
     return commit
 
@@ -94,8 +115,11 @@ def _tips(repo: Repository) -> list[str]:
 def _read(repo: Repository, commit: Logged) -> Resolution | None:
     with suppress(ValueError):  # a path that is not quoted as git would, or no one parent
         [parent] = commit.parents
-        fingerprints = {unquote(path): key for key, path in _CONFLICT.findall(commit.message)}
-        return Resolution(
-            commit.oid, fingerprints, Tree.of(repo, parent), Tree.of(repo, commit.oid)
+        found = _TRAILER.findall(commit.message)
+        resolved, unfinished, forgotten = (
+            {unquote(path): fingerprint for key, fingerprint, path in found if key == wanted}
+            for wanted in (_CONFLICT, _UNFINISHED, _FORGOTTEN)
         )
+        trees = Tree.of(repo, parent), Tree.of(repo, commit.oid)
+        return Resolution(commit.oid, resolved, *trees, unfinished, forgotten)
     return None

@@ -10,8 +10,7 @@ from fork.core.conflicts import Conflict, count_markers
 from fork.core.resolutions import Resolution, stored_resolutions
 from fork.git.merging import Merge, Stages, merge_files
 from fork.git.repository import Repository
-from fork.git.trees import EditedTree, Tree
-from fork.model.diff import has_words
+from fork.git.trees import EditedTree
 from fork.model.paths import Changes, Edits, Item, sides
 
 Way = Literal["by-hand", "reused", "requirements", "union", "upstreams"]
@@ -71,16 +70,17 @@ class Resolutions:
         doubtful: Edits = {}
         prefilled: dict[str, Resolution] = {}
         files, further = list(so_far.files), list[FurtherChanges]()
-        for resolution in self._candidates:
-            waiting = set(conflict.paths) - results.keys() - doubtful.keys()
-            replayed = dict(_replay(resolution, conflict, waiting))
-            changes = resolution.further_changes() if replayed else {}
-            # Code may have moved from a conflicting file to another, so that goes whole or not.
-            is_whole = replayed.keys() == resolution.fingerprints.keys()
-            is_split = (
-                replayed and not is_whole and (changes or _may_move_code(resolution, replayed))
+        for resolution, standing in self._candidates:
+            waiting = standing.intersection(conflict.paths) - results.keys() - doubtful.keys()
+            if not (replayed := dict(_replay(resolution, conflict, waiting))):
+                continue
+            changes = resolution.further_changes()
+            # Code may have moved between its files, so it is reused whole, or is only a draft.
+            is_whole = replayed.keys() == resolution.fingerprints.keys() and all(
+                path in conflict.preimages and conflict.preimages[path].fingerprint == fingerprint
+                for path, fingerprint in resolution.unfinished.items()
             )
-            if is_split or (changes and resolution.commit in self.unfit):
+            if not is_whole or (changes and resolution.commit in self.unfit):
                 doubtful |= replayed
                 prefilled |= dict.fromkeys(replayed, resolution)
                 continue
@@ -103,11 +103,14 @@ class Resolutions:
         return [c for c in self.commits.values() if c and taken[c] < sizes.get(c, 1)]
 
     @cached_property
-    def _candidates(self) -> list[Resolution]:
-        stored = [
-            each for each in stored_resolutions(self.repo) if self.may_reuse or self.is_own(each)
-        ]
-        return sorted(stored, key=lambda each: not self.is_own(each))
+    def _candidates(self) -> list[tuple[Resolution, set[str]]]:
+        """Each with the paths for which no later answer to the same conflict has replaced it."""
+        stored = [x for x in stored_resolutions(self.repo) if self.may_reuse or self.is_own(x)]
+        found, answered = [], set[tuple[str, str]]()
+        for each in sorted(stored, key=lambda each: not self.is_own(each)):
+            found.append((each, {path for path, _ in each.fingerprints.items() - answered}))
+            answered.update(each.fingerprints.items(), each.forgotten.items())
+        return found
 
 
 def edits_for(changes: Changes, onto: EditedTree) -> Edits | None:
@@ -120,25 +123,6 @@ def edits_for(changes: Changes, onto: EditedTree) -> Edits | None:
     }
     merge = merge_files(onto.tree.repo, moved_on)
     return None if merge.conflicts else edits | merge.edits
-
-
-def _may_move_code(resolution: Resolution, replayed: Edits) -> bool:
-    """Whether lines that leave these files may have gone to the resolution's other files."""
-
-    def lines(tree: Tree, path: str) -> set[bytes]:
-        item = tree.get(path)
-        content = tree.repo.objects.read(item.oid) if item and item.is_file else b""
-        return {line.strip() for line in content.split(b"\n") if has_words(line)}
-
-    before, after = resolution.before, resolution.after
-    others = resolution.fingerprints.keys() - replayed.keys()
-    arrived = {line for path in others for line in lines(after, path) - lines(before, path)}
-    for path in replayed if arrived else ():
-        was, now = lines(before, path), lines(after, path)
-        # Where a file only loses lines, they may also have been reworded on the way.
-        if (was - now) & arrived or now < was:
-            return True
-    return False
 
 
 def _replay(

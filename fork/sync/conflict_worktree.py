@@ -67,7 +67,7 @@ def take_resolution(
     before |= {path: preimage.get(path) for path in whole}
     after |= {path: staged.get(path) for path in whole}
     if not problems:
-        return store_resolution(repo, name, done, before, after), staged.oid
+        return store_resolution(repo, name, done, {}, before, after), staged.oid
 
     hint = (
         f"In {shell_word(str(folder))}, finish the file and `git add` it, or remove it. If `git "
@@ -76,7 +76,8 @@ def take_resolution(
     findings = [Rule.CONFLICT_UNRESOLVED.error(text, hint, path) for path, text in problems.items()]
     # Unstaged work in another file may belong to those that are done, and would be missed.
     if done and problems.keys() <= fingerprints.keys():
-        store_resolution(repo, name, done, before, after)
+        unfinished = {path: fingerprints[path] for path in problems}
+        store_resolution(repo, name, done, unfinished, before, after)
         message = (
             f"the resolution of {count(len(done), 'file')} is stored, and nothing of the others"
         )

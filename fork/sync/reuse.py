@@ -19,8 +19,10 @@ def notes_on_reuse(settlements: Sequence[Settlement]) -> Iterator[Finding]:
             message = f"was resolved as {resolution.author} did before{also if others else ''}"
             yield Rule.RESOLUTION_REUSED.note(message, hint, first)
         for path, resolution in settlement.prefilled.items():
-            message = "holds an earlier resolution, whose changes to other files do not fit here"
-            seeing = f"`git show {short(resolution.commit)}` shows them"
+            message = "holds a draft from an earlier resolution, of which only part fits here"
+            seeing = f"`git show {short(resolution.commit)}` shows all of it"
             yield Rule.RESOLUTION_REUSED.warning(
-                message, f"{seeing}. Make those that are needed, and `git add` the file.", path
+                message,
+                f"{seeing}. See that no moved code is lost or doubled, and `git add` the file.",
+                path,
             )

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from fork.core.conflicts import Conflict
 from fork.core.interruption import CONFLICT_STATE
-from fork.core.resolutions import RESOLVED
+from fork.core.resolutions import RESOLVED, forget_resolutions
 from fork.core.settling import Resolutions
+from fork.core.workfiles import store_state
 from fork.git import worktrees
 from fork.git.refs import update_refs
 from fork.git.repository import Repository
@@ -73,9 +74,7 @@ def load(repo: Repository) -> Waiting | None:
 
 
 def save(repo: Repository, state: Waiting) -> None:
-    aside = repo.state_dir / f"{CONFLICT_STATE}.new"
-    aside.write_text(json.dumps(vars(state) | {"options": state.options._asdict()}))
-    aside.replace(repo.state_dir / CONFLICT_STATE)
+    store_state(repo.state_dir / CONFLICT_STATE, vars(state) | {"options": state.options._asdict()})
 
 
 def park(plan: "Plan", conflict: Conflict, resolutions: Resolutions) -> Finding:
@@ -126,6 +125,8 @@ def answer(repo: Repository, state: Waiting, places: Places, *, skip: bool) -> N
         raise Refused(Rule.SYNC_WAITING, f"the waiting sync started on {state.branch}", hint)
     if skip:
         state.resolutions[state.key], state.taken = None, ""
+        if state.is_patch:
+            forget_resolutions(repo, state.name, state.fingerprints)
     else:
         # Earlier versions of the tool stored neither, and knew a conflict by its key alone.
         preimage = Tree(repo, state.preimage or state.untouched)

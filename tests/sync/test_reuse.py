@@ -57,7 +57,12 @@ def test_on_a_branch_that_differs_elsewhere(repo):
 def test_another_conflict_in_the_same_file_is_new(repo, lines):
     resolve_and_undo(repo, BOTH)
     repo.commit({APP: numbered("app", **lines)})
-    assert conflicts(repo.refuses("sync", "v2.0.0")) == [APP]
+    result = repo.refuses("sync", "v2.0.0")
+    assert (conflicts(result), result.found("warning")) == (
+        [APP, LIB],
+        [("resolution-reused", LIB)],
+    )
+    assert "<<<<<<<" in waiting_in(repo).read(APP)
     assert waiting_in(repo).read(LIB) == BOTH[LIB]
 
 
@@ -143,3 +148,39 @@ def test_nothing_is_handed_over_beside_unstaged_work(repo):
     waiting_in(repo).git("add", APP)
     assert repo.refuses("sync", "--continue").rules("note") == []
     assert repo.git("for-each-ref", RESOLVED) == ""
+
+
+def test_code_that_moved_into_the_file_that_recurs_is_not_doubled(repo):
+    resolve_and_undo(repo, {APP: BOTH[APP] + "moved\n", LIB: numbered("lib", l10="theirs")})
+    repo.commit({LIB: numbered("lib", l25="moved")})
+    assert conflicts(repo.refuses("sync", "v2.0.0")) == [APP]
+
+
+def test_a_stored_half_is_only_a_draft_where_its_other_half_does_not_recur(repo):
+    there = waiting_in(repo)
+    there.write({APP: numbered("app", l10="theirs")})  # our line is on its way to the library
+    there.git("add", APP)
+    repo.fork("sync", "--continue", code=1)
+    repo.fork("sync", "--abort")
+    repo.commit({LIB: numbered("lib")})
+    assert conflicts(repo.ask("sync", "v2.0.0", "--dry-run", code=1)) == [APP]
+
+
+def test_a_replaced_resolution_stays_gone_where_its_successor_does_not_fit(repo):
+    resolve_and_undo(repo, BOTH | {APP: numbered("app", l10="a mistake")})
+    repo.fork("sync", "v2.0.0", "--no-reuse", code=1)
+    resolve_and_undo(repo, BOTH | {APP: numbered("app", l10="both", l20="adapted")})
+    repo.commit({APP: numbered("app", l10="ours", l20="changed since")})
+    assert conflicts(repo.refuses("sync", "v2.0.0")) == [APP, LIB]
+    assert "a mistake" not in waiting_in(repo).read(APP)
+
+
+def test_a_skip_replaces_a_patchs_resolution(world):
+    repo = patched(world)
+    world.release({APP: numbered("app", l10="theirs")})
+    repo.fork("sync", "v2.0.0", code=1)
+    resolve_and_undo(repo, {APP: "a mistake\n"})
+    repo.fork("sync", "v2.0.0", "--no-reuse", code=1)
+    repo.fork("sync", "--skip")
+    repo.fork("undo")
+    assert "patch-conflict" in repo.refuses("sync", "v2.0.0").rules()
