@@ -1,17 +1,21 @@
 """`fork export`: the tag with the series and the edits, as a folder or as a branch of commits."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from fork.build import workspace_for
 from fork.core.fork import Fork
+from fork.core.progress import Progress
 from fork.core.source import Source
-from fork.core.workspace import Workspace
-from fork.git.building import check_out
+from fork.git.building import check_out, tree_of
 from fork.git.merging import scratch_commit
 from fork.git.refs import update_refs
+from fork.git.trees import Tree
 from fork.model.errors import BadInput, Refused
 from fork.model.findings import Rule
-from fork.model.paths import parents
+from fork.model.paths import Item, parents
+from fork.model.take import is_within
 from fork.model.wording import shell_word
 from fork.patches.check import patched_source
 from fork.patches.commits import commit_series
@@ -25,27 +29,70 @@ class Exported(NamedTuple):
     commit: str | None
 
 
-def export(fork: Fork, folder: Path | None, branch: str | None, *, with_fork: bool) -> Exported:
+def export(
+    forks: Sequence[Fork],
+    folder: Path | None,
+    branch: str | None,
+    progress: Progress,
+    *,
+    with_fork: bool,
+) -> Exported:
+    """Several upstreams stand side by side, each in its place."""
     if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         hint = "Name a new or an empty one."
         raise Refused(Rule.FOLDER_NOT_EMPTY, "is not an empty folder", hint, str(folder))
-    source, stack, tip = patched_source(fork), Stack(fork), None
-    changed = Source(fork.view, patched={**source.patched, **fork.edited}).tree()
-    if with_fork and fork.config.is_external and not fork.places.submodule:
+    first, repo = forks[0], forks[0].repo
+    if with_fork and not first.config.has_a_place:
         message = "the repository's files are not laid over upstream's in an external layout"
         raise BadInput(Rule.BAD_USAGE, message, "Leave out --with-fork-files.")
-    tree = Workspace.of(source, fork.places).tree if with_fork else changed
+    sources, stacks = list(map(patched_source, forks)), list(map(Stack, forks))
+    changed = _side_by_side(
+        [
+            (fork, Source(fork.view, patched={**source.patched, **fork.edited}).tree())
+            for fork, source in zip(forks, sources, strict=True)
+        ]
+    )
+    tree = workspace_for(sources[0], first.places, progress).tree if with_fork else changed
+    edited, tip = sum(len(each.edited) for each in forks), None
     if branch:
-        tip = commit_series(stack, full_credit=True)
-        tip = scratch_commit(changed, [tip], "Make the fork's edits") if fork.edited else tip
+        tip = _commit_patches(stacks)
+        tip = scratch_commit(changed, [tip], "Make the fork's edits") if edited else tip
         tip = scratch_commit(tree, [tip], "Add the fork's files") if with_fork else tip
-        ref = _free_ref(fork, branch, tip)
+        ref = _free_ref(first, branch, tip)
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
         check_out(tree, folder)
-    if branch and fork.repo.ref(ref) != tip:
-        update_refs(fork.repo, f"create {ref} {tip}", reason="fork export")
-    return Exported(len(stack.patches), len(fork.edited), tree.oid, tip)
+    if branch and repo.ref(ref) != tip:
+        update_refs(repo, f"create {ref} {tip}", reason="fork export")
+    return Exported(sum(len(each.patches) for each in stacks), edited, tree.oid, tip)
+
+
+def _side_by_side(trees: Sequence[tuple[Fork, Tree]]) -> Tree:
+    """The root upstream comes first, and hands the others' places over."""
+    if len(trees) == 1:
+        return trees[0][1]
+    files: dict[str, Item] = {}
+    for fork, tree in trees:
+        places = [fork.places.submodule] if fork.places.submodule else fork.places.take.places
+        files = {p: x for p, x in files.items() if not any(is_within(p, y) for y in places)}
+        files |= {_prefix(fork) + path: item for path, item in tree.walk()}
+    return tree_of(trees[0][1].repo, files)
+
+
+def _prefix(fork: Fork) -> str:
+    return f"{fork.places.submodule}/" if fork.places.submodule else ""
+
+
+def _commit_patches(stacks: Sequence[Stack]) -> str:
+    if len(stacks) == 1:
+        return commit_series(stacks[0], full_credit=True)
+    forks = [each.fork for each in stacks]
+    bases = ", ".join(f"{each.places.label} {each.base.label}" for each in forks)
+    views = _side_by_side([(each, each.view) for each in forks])
+    tip = scratch_commit(views, [], f"The upstreams, as this fork holds them: {bases}")
+    for stack in stacks:
+        tip = commit_series(stack, full_credit=True, onto=tip, prefix=_prefix(stack.fork))
+    return tip
 
 
 def _free_ref(fork: Fork, branch: str, tip: str) -> str:

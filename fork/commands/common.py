@@ -152,19 +152,27 @@ def default_upstream(name: str) -> None:
     click.get_current_context().meta.setdefault("fork.upstream_name", Places(name).label)
 
 
-def for_each_upstream(
-    repo: "Repository", present: list[Places], work: Callable[[Places], Report]
-) -> Report:
-    """All that are present, unless -u names one. An error in one does not hide the others."""
+def _chosen(repo: "Repository", present: list[Places]) -> list[Places]:
     from fork.core import upstreams
 
     present = present or upstreams.in_checkout(repo)
     chosen = upstreams.chosen(present, setting("upstream_name"))
+    if len(chosen) == 1 < len(present):
+        address_hints_to(chosen[0])
+    return chosen
+
+
+def for_each_upstream(
+    repo: "Repository",
+    present: list[Places],
+    work: Callable[[Places], Report],
+    combine: Callable[[dict[str, Report]], Report] | None = None,
+) -> Report:
+    """All that are present, unless -u names one. An error in one does not hide the others."""
+    chosen = _chosen(repo, present)
     if len(chosen) == 1:
-        if len(present) > 1:
-            address_hints_to(chosen[0])
         return work(chosen[0])
-    from fork.present.several import combined
+    from fork.present.several import combined_alignment
 
     reports = {}
     for each in chosen:
@@ -172,7 +180,7 @@ def for_each_upstream(
             reports[each.label] = work(each)
         except ForkError as error:
             reports[each.label] = _as_report(error)
-    return combined(reports)
+    return (combine or combined_alignment)(reports)
 
 
 def _as_report(error: ForkError) -> Report:
@@ -184,6 +192,15 @@ def open_tree(rev: str, repo: "Repository | None" = None) -> "ForkTree":
 
     repo = repo or open_repository()
     return ForkTree.at(repo, places(repo, rev), rev)
+
+
+def open_trees(rev: str) -> "list[ForkTree]":
+    """One for each upstream, unless -u names one."""
+    from fork.core import upstreams
+    from fork.core.fork_tree import ForkTree
+
+    repo = open_repository()
+    return [ForkTree.at(repo, x, rev) for x in _chosen(repo, upstreams.in_commits(repo, rev))]
 
 
 def open_fork(rev: str | None = None, untracked: "Sequence[Pattern]" = ()) -> "Fork":

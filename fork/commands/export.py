@@ -1,3 +1,5 @@
+from functools import partial
+
 import click
 
 from fork.commands import common, options
@@ -12,19 +14,30 @@ from fork.output.report import Report
 @options.offline
 @common.reporting()
 def command(folder: str | None, ref: str | None, with_fork_files: bool, rev: str) -> Report:
-    """Write the tag with the series and the edits applied, for a build."""
+    """Write the tag with the series and the edits applied, for a build.
+
+    Without -u it writes every upstream that has a place in the repository.
+    """
     if not (folder or ref):
         raise click.UsageError("Give a DIR, or --ref NAME.")
 
+    from fork.core.bases import open_fork
+    from fork.core.fork import Fork
     from fork.export import export
     from fork.present.export import present_export
 
-    fork, place = common.open_fork(rev), common.typed_path(folder)
-    exported = export(fork, place, ref, with_fork=with_fork_files)
+    trees, place = common.open_trees(rev), common.typed_path(folder)
+    placed = [each for each in trees if each.config.has_a_place]
+    if len(trees) > 1 and not placed:
+        common.places(trees[0].repo, rev)  # which asks for -u
+    forks = [open_fork(each, common.base_options()) for each in placed or trees]
+    exported = export(forks, place, ref, common.progress(), with_fork=with_fork_files)
 
-    def is_exported(path: str) -> bool:
+    def is_exported(fork: Fork, path: str) -> bool:
         is_upstreams = fork.view.get(path) is not None and fork.concerns(path)
         return is_upstreams or (fork.places.is_declaration(path) and path != fork.places.pins)
 
-    report = present_export(fork.base, place, ref, exported)
-    return common.noting_edits(report, fork, None if with_fork_files else is_exported)
+    report = present_export(forks, place, ref, exported)
+    for fork in forks:
+        common.noting_edits(report, fork, None if with_fork_files else partial(is_exported, fork))
+    return report

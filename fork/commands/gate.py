@@ -1,7 +1,14 @@
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
 import click
 
 from fork.commands import common, options
+from fork.model.paths import Places
 from fork.output.report import Report
+
+if TYPE_CHECKING:
+    from fork.core.fork_tree import ForkTree
 
 
 def _not_empty(ctx: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
@@ -41,9 +48,11 @@ def run(names: tuple[str, ...], artifact: str | None, output: str | None, rev: s
     from fork.gate.run import run_gate
     from fork.present.gate import present_gate_run
 
-    fork = common.open_tree(rev)
-    outcome = run_gate(fork, names, artifact, common.typed_path(output), common.progress())
-    return present_gate_run(fork, artifact, *outcome)
+    def run_one(fork: "ForkTree", own: list[str]) -> Report:
+        outcome = run_gate(fork, own, artifact, common.typed_path(output), common.progress())
+        return present_gate_run(fork, artifact, *outcome)
+
+    return _for_each_gate(rev, names, run_one)
 
 
 @command.command("verify")
@@ -55,8 +64,10 @@ def verify(artifact: str | None, rev: str) -> Report:
     from fork.gate.records import verify
     from fork.present.gate import present_gate_state
 
-    fork = common.open_tree(rev)
-    return common.noting_edits(present_gate_state(verify(fork, artifact)), fork, lambda _: True)
+    def verify_one(fork: "ForkTree", _: list[str]) -> Report:
+        return common.noting_edits(present_gate_state(verify(fork, artifact)), fork, lambda _: True)
+
+    return _for_each_gate(rev, (), verify_one)
 
 
 @command.command("compare")
@@ -75,10 +86,36 @@ def verify(artifact: str | None, rev: str) -> Report:
 @common.reporting("text", "json", "markdown")
 def compare(old: str, new: str, names: tuple[str, ...], runs: int, output: str | None) -> Report:
     """Run the probes on two revisions, and compare output and time."""
+    from fork.core.fork_tree import ForkTree
     from fork.gate.compare import compare
     from fork.present.gate import present_comparison
 
-    before = common.open_tree(old)
-    after, folder = common.open_tree(new, before.repo), common.typed_path(output)
-    compared = compare(before, after, names, runs, folder, common.progress())
-    return common.noting_edits(present_comparison(before, after, compared), after, lambda _: True)
+    def compare_one(after: "ForkTree", own: list[str]) -> Report:
+        before = ForkTree.at(after.repo, Places(after.places.name), old)
+        compared = compare(before, after, own, runs, common.typed_path(output), common.progress())
+        report = present_comparison(before, after, compared)
+        return common.noting_edits(report, after, lambda _: True)
+
+    return _for_each_gate(new, names, compare_one)
+
+
+def _for_each_gate(
+    rev: str, names: Sequence[str], work: Callable[["ForkTree", list[str]], Report]
+) -> Report:
+    """The upstreams that have probes, or these probes, each with its share of the names."""
+    from fork.gate.probing import chosen_probes
+    from fork.present.gate import present_several_gates
+
+    forks = common.open_trees(rev)
+    known = {x.places.name: [probe.name for probe in x.config.gate.probes] for x in forks}
+    if unknown := [name for name in names if not any(name in each for each in known.values())]:
+        chosen_probes(max(forks, key=lambda x: len(known[x.places.name])).config, unknown)
+    own = {key: [name for name in names if name in each] for key, each in known.items()}
+    chosen = {x.places.name: x for x in forks if (own if names else known)[x.places.name]}
+    chosen = chosen or {forks[0].places.name: forks[0]}  # which says that it has no probes
+    return common.for_each_upstream(
+        forks[0].repo,
+        [each.places for each in chosen.values()],
+        lambda places: work(chosen[places.name], own[places.name]),
+        present_several_gates,
+    )

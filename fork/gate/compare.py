@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+from fork.build import workspace_of
 from fork.core.fork_tree import ForkTree
 from fork.core.progress import Progress
 from fork.core.shell import run_command
@@ -14,7 +15,7 @@ from fork.gate.metrics import METRICS, Metric, compare_metrics
 from fork.gate.outputs import diff_lines, differing_files, files_in
 from fork.gate.probing import ProbeResult, chosen_probes, results_folder, run_probe
 from fork.gate.records import no_probes
-from fork.gate.run import failure, workspace_of
+from fork.gate.run import failure
 from fork.model.config import Config
 from fork.model.errors import Refused
 from fork.model.findings import Finding, Rule

@@ -1,9 +1,9 @@
 """`probe:<name>` as an exit criterion."""
 
+from fork.build import workspace_for
 from fork.core.progress import Progress
 from fork.core.source import Source
 from fork.core.upgrade import Prober
-from fork.core.workspace import Workspace
 from fork.gate.probing import results_folder, run_probe
 from fork.model.config import Config
 from fork.model.criteria import Judgement
@@ -19,7 +19,7 @@ def prober(config: Config, progress: Progress) -> Prober:
             # Its expected failure shows that the bug is still there, which is no reason to retire.
             return Judgement("unknown", f"probe {name} expects a failure, so it cannot show a fix")
         progress.step(f"Running probe {name} without the divergence")
-        workspace = Workspace.of(source, config.places)
+        workspace = workspace_for(source, config.places, progress)
         result = run_probe(probe, workspace, base.env, results_folder(source.view.repo))
         if result.has_passed:
             return Judgement("met", f"probe {name} passes without it")

@@ -3,41 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from fork.check.places import submodule_mismatches
+from fork.build import workspace_of
 from fork.check.uncommitted import has_uncommitted_edits
-from fork.core.bases import BaseOptions, open_fork
 from fork.core.fork_tree import ForkTree
 from fork.core.progress import Progress
-from fork.core.series import read_series
-from fork.core.source import Source
-from fork.core.workspace import Workspace
 from fork.gate.probing import ProbeResult, chosen_probes, results_folder, run_probe
 from fork.gate.records import no_probes, write_records
-from fork.git.trees import EditedTree
-from fork.model.errors import Refused
-from fork.model.findings import Finding, Rule, errors_in
-from fork.patches.applying import DoesNotApply, apply_patches
-from fork.patches.check import patched_source
-
-
-def workspace_of(fork: ForkTree, progress: Progress) -> Workspace:
-    """What a build of this commit would see. Upstream is asked only where that takes its files."""
-    if fork.config.patches_applied:
-        return Workspace.holding(fork.tree, fork.places)
-    if not fork.config.holds_upstream or fork.config.rewrites:
-        opened = open_fork(fork, BaseOptions(progress=progress.transient))
-        if errors := submodule_mismatches(opened):
-            raise Refused.of(errors)
-        return Workspace.of(patched_source(opened), fork.places)
-    series = read_series(fork.tree, fork.places, fork.config.url or "")
-    if errors := errors_in(series.findings):
-        raise Refused.of(errors)
-    try:
-        patched = apply_patches(EditedTree(fork.tree, {}), series.patches)
-    except DoesNotApply as failure:
-        message, hint = "the series does not apply", "`fork check` names the patch."
-        raise Refused(Rule.PATCH_DOES_NOT_APPLY, message, hint, detail=str(failure)) from None
-    return Workspace.holding(Source(fork.tree, patched=patched).tree(), fork.places)
+from fork.model.findings import Finding, Rule
 
 
 def run_gate(

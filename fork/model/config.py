@@ -71,6 +71,11 @@ class Config(NamedTuple):
         return self.layout == MERGE
 
     @property
+    def has_a_place(self) -> bool:
+        """Whether a build of the repository has upstream's files in it."""
+        return not self.is_external or bool(self.places.submodule)
+
+    @property
     def shares_history(self) -> bool:
         """Whether a sync brings upstream's commits into the branch."""
         return self.holds_upstream and self.places.take.is_whole

@@ -1,3 +1,6 @@
+from collections.abc import Mapping
+from typing import cast
+
 from fork.core.fork_tree import ForkTree
 from fork.gate.compare import Compared, Comparison
 from fork.gate.metrics import Metric
@@ -7,6 +10,9 @@ from fork.model.findings import Finding, Status, errors_in, status_of
 from fork.model.wording import count, short
 from fork.output.report import Report, Row, TestCase
 from fork.present.schema import Json, fields
+from fork.present.several import combined
+
+_SHARED_KEYS = ("tree", "artifact", "old", "new")
 
 
 def present_gate_run(
@@ -145,3 +151,20 @@ def _describe_metric(metric: Metric) -> str:
 def _metric_json(metric: Metric) -> Json:
     verdict: Json = {"tolerance": str(metric.tolerance), "within": metric.is_within}
     return fields(metric, "name old new") | verdict
+
+
+def present_several_gates(reports: Mapping[str, Report]) -> Report:
+    failed = sum(each.status is not Status.OK for each in reports.values())
+    headline = f"The probes of all {len(reports)} upstreams pass"
+    headline = (
+        f"The probes of {failed} of {len(reports)} upstreams do not pass" if failed else headline
+    )
+    whole = combined(reports, headline, {"passed": False})
+    probes = [
+        probe | {"upstream": label}
+        for label, each in reports.items()
+        for probe in cast(list[Json], each.data.get("probes", []))
+    ]
+    shared = {k: v for x in reports.values() for k, v in x.data.items() if k in _SHARED_KEYS}
+    whole.data |= shared | {"passed": not failed, "probes": probes}
+    return whole

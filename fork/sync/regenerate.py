@@ -41,11 +41,11 @@ def regenerate(
             ready_for_checkout(edit_tree(view, upgrade.source.edits()))
         return Step(upgrade, Regenerated(rule.run, None))
 
+    from fork.build import workspace_for
     from fork.core.shell import run_command
-    from fork.core.workspace import Workspace
 
     progress.step(f"Running {rule.run}")
-    workspace = Workspace.of(upgrade.source, upgrade.config.places)
+    workspace = workspace_for(upgrade.source, upgrade.config.places, progress)
     source, log = workspace.tree, old.repo.state_dir / "logs" / f"regenerate-{number}.log"
     logged = f"The whole log is in {log}."
     with workspace.checked_out() as (folder, env):

@@ -55,7 +55,7 @@ def test_commands_that_run_at_once_lose_nothing(world):
 @pytest.mark.parametrize("large", [PATCH, LIB])
 def test_a_full_disk_leaves_every_file_as_it_was(world, large):
     """Only the file in the work tree is large, since the filter that writes it makes it so."""
-    repo = patched(world)
+    repo = patched(world, b"Until: pr:1\n\n")
     repo.fork("check")
     repo.git("config", "filter.pad.smudge", "cat; head -c 300000 /dev/zero")
     (repo.path / ".git/info/attributes").write_text(f"{large} filter=pad\n")

@@ -19,6 +19,7 @@ LAYERS = [
     "patches",
     "pins",
     "check",
+    "build",
     "gate",
     "init",
     "declare",

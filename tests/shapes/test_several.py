@@ -155,3 +155,58 @@ def test_anothers_lock_is_no_mention_of_the_old_release(repo):
     assert B not in repo.fork("-u", "a", "versions").text
     found = repo.ask("-u", "a", "sync", "v2.0.0").found("warning")
     assert found == [("old-release-mention", "NOTES")]
+
+
+def with_patches(repo, world, other):
+    for each in (world, other):
+        each.upstream.git("reset", "-q", "--hard", "v1.0.0")
+    patches = {A: world.diff({"src/lib.py": "ours\n"}), B: other.diff({"b.py": "ours\n"})}
+    repo.commit({f"{x}/patches/one.patch": b"Until: pr:1\n" + y for x, y in patches.items()})
+
+
+@pytest.mark.parametrize("flags", [(), ("--with-fork-files",), ("-u", "a", "--with-fork-files")])
+def test_an_export_has_every_upstreams_patches(repo, world, other, flags):
+    with_patches(repo, world, other)
+    chosen, rest = (flags[:2], flags[2:]) if "-u" in flags else ((), flags)
+    repo.fork(*chosen, "export", out := world.folder / "out", "--ref", "built", *rest)
+    for path in ("vendor/a/lib.py", "vendor/b/b.py"):
+        assert (out / path).read_text() == repo.git("show", f"built:{path}") + "\n" == "ours\n"
+    assert (out / "README.md").exists() == bool(flags)
+    assert repo.git("log", "--format=%B", "built").count("Fork-Patch:") == (1 if chosen else 2)
+
+
+def test_the_gate_and_regenerate_see_every_upstreams_patches(repo, world, other):
+    with_patches(repo, world, other)
+    sees_both = "grep -q ours vendor/a/lib.py && grep -q ours vendor/b/b.py"
+    rule = f"regenerate: [{{paths: [seen], run: '{sees_both} && echo yes > seen'}}]\n"
+    repo.append(f"{A}/config.yaml", f"probes: {{builds: {{run: '{sees_both}'}}}}\n{rule}")
+    for command in (["run"], ["verify"], ["compare", "HEAD"]):
+        repo.fork("gate", *command)
+    repo.append(f"{B}/config.yaml", "probes: {boots: {run: 'false'}}\n")
+    for command in ("run", "verify"):
+        result = repo.ask("gate", command, code=1)
+        assert (result.json["passed"], by_name(result, "passed")) == (
+            False,
+            {"a": True, "b": False},
+        )
+        assert [x["upstream"] for x in result.json["probes"]] == ["a", "b"]
+    repo.fork("gate", "run", "builds")
+    assert repo.ask("gate", "run", "typo", code=2).rules() == ["unknown-probe"]
+    repo.fork("-u", "a", "sync", "v2.0.0")
+    assert (repo.read("seen"), repo.read("vendor/b/b.py")) == ("yes\n", numbered("b"))
+
+
+def test_a_submodule_is_exported_in_its_place(world, other):
+    repo = world.fork(ledger="add lib permanent b\n")
+    commit = other.upstream.head
+    config = f"upstream: {{url: {other.upstream.path}, submodule: lib}}\nlayout: external\n"
+    patch = b"Until: pr:1\n" + other.diff({"b.py": "ours\n"})
+    own = {"config.yaml": config, "alignment.ledger": "", "patches/one.patch": patch}
+    own["upstream.lock"] = f"tag: v1.0.0\ncommit: {commit}\n"
+    repo.commit({f"{B}/{name}": content for name, content in own.items()})
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{commit},lib")
+    repo.commit_index()
+    for number, flags in enumerate([(), ("--with-fork-files",)]):
+        repo.fork("export", "--ref", f"built{number}", *flags)
+        assert repo.git("show", f"built{number}:lib/b.py") == "ours"
+        assert "src/app.py" in repo.tree(f"built{number}")
