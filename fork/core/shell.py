@@ -1,6 +1,7 @@
 """Runs a command from the fork's config. Only a verb that a user starts for that may call this."""
 
 import os
+import shutil
 import signal
 import subprocess
 from collections.abc import Iterator, Mapping
@@ -17,12 +18,20 @@ from fork.model.paths import decode
 _GRACE_SECONDS = 2
 _TAIL_LINES = 20
 _CANNOT_START = (126, 127)  # the shell's codes for "not executable" and "not found"
+_BROKEN_PIPE = 128 + signal.SIGPIPE
+_BASH = ("bash", "--noprofile", "--norc", "-e", "-E", "-o", "pipefail", "-c")
+# A pipe has the code of its last part that fails, which would hide that an earlier one is missing.
+_PRELUDE = (
+    'trap \'case "$- ${PIPESTATUS[*]} " in *e*" 127 "*) exit 127;; *e*" 126 "*) exit 126;; '
+    "esac' ERR; "
+)
 
 
 class CommandResult(NamedTuple):
     code: int | None  # None after a timeout
     seconds: float
     log: Path
+    has_shell: bool = True
 
     @property
     def did_start(self) -> bool:
@@ -31,6 +40,10 @@ class CommandResult(NamedTuple):
     def describe(self) -> str:
         if self.code is None:
             return f"timed out after {self.seconds:.0f} s"
+        if not self.has_shell:
+            return "could not start, since bash is not on the PATH"
+        if self.code == _BROKEN_PIPE:
+            return f"exited with {self.code}, as when `head` or `grep -q` closes a pipe early"
         if self.code < 0:
             return f"was ended by signal {-self.code}"
         return (
@@ -46,15 +59,18 @@ class CommandResult(NamedTuple):
 def run_command(
     command: str, folder: Path, env: Mapping[str, str], timeout: float, log: Path
 ) -> CommandResult:
-    """Runs it with `sh -c`, and leaves nothing of its process group behind."""
+    """Runs it with bash, and leaves nothing of its process group behind."""
     log.parent.mkdir(parents=True, exist_ok=True)
+    if not (bash := shutil.which("bash")):
+        log.write_text("Install bash. Not every sh can tell that a part of a pipe has failed.\n")
+        return CommandResult(127, 0, log, has_shell=False)
     withheld = (*LOCATION_VARIABLES, SYNC_TOKEN, UPSTREAM_CREDENTIALS)
     inherited = {name: value for name, value in os.environ.items() if name not in withheld}
     with log.open("wb") as output, _ending_like_ctrl_c():
         started = perf_counter()
         process = subprocess.Popen(
-            command,
-            shell=True,
+            [*_BASH, _PRELUDE + command],
+            executable=os.path.abspath(bash),
             cwd=folder,
             env={**inherited, **env, "PWD": str(folder)},
             stdin=subprocess.DEVNULL,

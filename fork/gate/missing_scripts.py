@@ -17,11 +17,15 @@ _SHELL = r"(?:\S*/)?(?:(?:ba|da|z)?sh|\S+\.(?:sh|bash))"
 _NOT_STARTED = re.compile(
     rf"(?m)^(?:{_SHELL}: (?:line )?\d+: (?:cannot open (\S+): No such|(\S*/\S+|\S+\.sh): not found)"
     rf"|{_SHELL}: (?:line \d+: )?(\S+): No such file"
+    r"|bash: (?:line \d+: )?(\S+): command not found"
     r"|\S*python[\d.]*: (?:can't open file '([^']+)'|No module named (\S+))"
     r"|(?:timeout|env|nice|nohup): (?:failed to run command )?\W(\S+)\W: No such file"
     r"|FileNotFoundError: .*'(\S+\.(?:sh|bash|py))'$)"
 )
-_NO_SUCH_COMMAND = re.compile(rf"(?m)^{_SHELL}: (?:line )?\d+: \S+: (?:command )?not found\r?$")
+# At a syntax error, bash quotes the command, which may well hold the evidence.
+_SHELLS_COMPLAINT = re.compile(
+    rf"(?m)^(?:{_SHELL}: (?:line )?\d+: \S+: (?:command )?not found\r?|bash: -c: line \d+: .*)$"
+)
 
 
 def missing_script(command: str, folder: Path, log: str) -> str | None:
@@ -41,7 +45,7 @@ def missing_script(command: str, folder: Path, log: str) -> str | None:
 
 
 def without_failures_to_start(log: str) -> str:
-    return _NO_SUCH_COMMAND.sub("", log)
+    return _SHELLS_COMPLAINT.sub("", log)
 
 
 def _exists(path: Path) -> bool:

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import sys
 import time
 from pathlib import Path
@@ -36,6 +37,27 @@ def has_ended(pid):
     [
         ({"run": "true"}, "pass"),
         ({"run": "false"}, "fail"),
+        *(
+            ({"run": run}, "fail")
+            for run in ("false | tee log", "false; true", "false\ntrue", "(false; true) | cat")
+        ),
+        *(
+            ({"run": run}, "pass")
+            for run in ("gone || true", "set +e; gone | cat; true", "# why\ntrue | cat # and")
+        ),
+        ({"run": "[[ $PATH == /nowhere ]]", "env": {"PATH": "/nowhere"}}, "pass"),
+        ({"run": "(echo cannot be added; false) | tee log", **CRASH}, "fail-as-expected"),
+        *(
+            ({"run": run, **CRASH}, "mismatch")
+            for run in (
+                "echo cannot be added; gone | cat",
+                "echo cannot be added; gone 2>&1 | grep -q ok",
+                "echo cannot be added; (./README.md 2>&1 | grep ok) | grep ok",
+                "gone | grep ok || { echo cannot be added; exit 1; }",
+                "echo cannot be added; x=$(gone | grep ok)",
+                "echo cannot be added; fi",
+            )
+        ),
         ({"run": "echo cannot be added >&2; false", **CRASH}, "fail-as-expected"),
         ({"run": "echo cannot be added", **CRASH}, "mismatch"),
         ({"run": "false", **CRASH}, "mismatch"),
@@ -235,8 +257,18 @@ def test_an_unknown_probe(world):
     assert repo.refuses("gate", "run", "boot", code=2).found() == [("unknown-probe", CONFIG)]
 
 
+@pytest.mark.parametrize("probe", [{"run": "true"}, {"run": "false", **CRASH, "evidence": "bash"}])
+def test_without_bash_nothing_passes(world, tmp_path, probe):
+    repo = world.fork(config=config(p=probe))
+    (tmp_path / "bin").mkdir()
+    for program in ("git", "sh"):
+        (tmp_path / "bin" / program).symlink_to(shutil.which(program))
+    result = repo.spawn("gate", "run", env={"PATH": str(tmp_path / "bin")})
+    assert (result.code, "bash is not on the PATH" in result.out) == (1, True)
+
+
 def test_a_stack_command_that_fails(world):
-    repo = world.fork(config=config(p="true") + "stack: test ! -e fork/broken\n")
+    repo = world.fork(config=config(p="true") + "stack: test ! -e fork/broken | sort\n")
     repo.commit({"fork/broken": ""})
     result = repo.ask("gate", "compare", "HEAD^", "--runs", "1", code=1)
     assert result.found() == [("stack-failed", CONFIG)]

@@ -162,3 +162,19 @@ def test_a_command_may_clear_the_temporary_folder_around_it(world, tmp_path, is_
     there.git("add", "--all")
     assert repo.spawn("sync", "--continue", env={"TMPDIR": str(scratch)}).code == 0
     assert repo.read("fork/made") == "v2.0.0\n"
+
+
+@pytest.mark.parametrize(
+    ("run", "words"),
+    [
+        ("no-such-tool | sort > fork/made", "could not start"),
+        ("no-such-tool | grep x > fork/made", "could not start"),
+        ("false > fork/made; true", "exited with 1"),
+    ],
+)
+def test_any_failing_part_fails_the_command(world, run, words):
+    config = f"regenerate: [{{paths: [fork/made], run: '{run}'}}]\n"
+    repo = world.fork({"fork/made": "good\n"}, config=config)
+    world.release({"x": "x"})
+    [finding] = repo.refuses("sync", "v2.0.0").json["findings"]
+    assert (finding["rule"], words in finding["message"]) == ("regenerate-failed", True)
