@@ -10,6 +10,7 @@ from fork.model.criteria import MANUAL, Criterion, Lifetime
 from fork.model.diff import DiffError, FileDiff, in_rounds, parse_diff, renamed_by, split_bytes
 from fork.model.errors import BadInput
 from fork.model.findings import Finding, Rule
+from fork.model.mime import decoded
 from fork.model.patch_criteria import criteria_in, without_criteria
 from fork.model.paths import Places, decode, encode, is_inside_tree
 from fork.model.take import Take
@@ -21,7 +22,7 @@ MAX_BYTES = 64 << 20
 
 class Patch:
     """Its `files` and `paths` are the view's. If its text spells them otherwise, `spelling` leads
-    from there to the view."""
+    from there to the view. Its `content` is the file's; all else is of the decoded mail."""
 
     def __init__(
         self,
@@ -34,8 +35,9 @@ class Patch:
         self.name, self.content, self.places, self.strip = name, content, places, strip
         self.spelling = spelling
         self.path = f"{places.patches}/{name}"
-        self._exact_lines = split_bytes(content)
-        text = content.removeprefix(b"\xef\xbb\xbf")
+        plain = decoded(content, is_stored=True)
+        self._exact_lines = split_bytes(plain)
+        text = plain.removeprefix(b"\xef\xbb\xbf")
         self._lines = split_bytes(text if text.endswith(b"\n") or not text else text + b"\n")
         try:
             self.files: list[FileDiff] = parse_diff(self._lines, strip)

@@ -10,6 +10,7 @@ from fork.git.trees import EditedTree
 from fork.history.locating import fetch_commit
 from fork.model.errors import BadInput, CannotTell, Refused
 from fork.model.findings import Rule
+from fork.model.mime import decoded
 from fork.model.patch import MAX_BYTES, Patch
 from fork.model.wording import excerpt, short
 from fork.patches.applying import DoesNotApply, changes_between, try_patch
@@ -31,7 +32,7 @@ def add_file(
         message = f"is larger than the limit of {MAX_BYTES >> 10:,} KiB"
         raise BadInput(Rule.OVER_LIMIT, message, "Split it.", str(file))
     try:
-        patch = as_spelled(Patch(name, file.read_bytes(), fork.places))
+        patch = as_spelled(Patch(name, decoded(file.read_bytes(), is_stored=False), fork.places))
         patch.criteria(fork.upstream.url)
     except BadInput as error:
         raise BadInput.of(each._replace(path=str(file)) for each in error.findings) from None

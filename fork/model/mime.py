@@ -1,0 +1,168 @@
+"""Turns mails into plain text, as `git am` reads them: transfer encodings, parts and charsets."""
+
+import re
+from base64 import b64decode
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from fork.model.diff import DiffError, FileDiff, parse_diff, split_bytes
+from fork.model.mail import FOLD, SEPARATOR
+
+if TYPE_CHECKING:
+    from email.message import Message
+
+_MAX_DEPTH = 5  # of parts within parts, as for git
+_FIELD = rb"[!-9;-~]+:.*\n(?:[ \t]+\S.*\n)*"
+_HEAD = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:>?From .*\n)?((?:%s)*)" % _FIELD)
+_PARTS_HEAD = re.compile(rb"((?:%s)*)(?:\r?\n)?" % _FIELD)
+_CONTENT_FIELD = re.compile(rb"(?mi)^Content-(?:Type|Transfer-Encoding):.*\n(?:[ \t].*\n)*")
+_NOT_PLAIN = re.compile(rb'(?i)quoted-printable|base64|boundary=|flowed|charset=(?!"?u(?:tf|s)-)')
+_PLAIN = b"Content-Type: text/plain; charset=UTF-8\nContent-Transfer-Encoding: 8bit\n"
+_DIFF_START = re.compile(rb"(?m)^(?:diff -|Index: |--- \S.*\n\+\+\+ )")
+_ESCAPE = re.compile(rb"=(?:([0-9A-Fa-f]{2})|\r?\n|\Z)")
+# `patches add --until` once put its line into a mail without encoding it.
+_PLAIN_UNTIL = re.compile(rb"(?m)^Until: .*[<>=~!]=(?!3D|\r?$).*")
+_NO_ENCODERS = re.compile(rb"[\x80-\xff]|=(?![0-9A-F]{2}|3d|\r?\n)")
+# Code such as `port=80` or `retries=20` looks like an escape too. These do not look like code.
+_AN_ENCODERS = re.compile(
+    rb"(?m)=(?:3[Dd]|09|0[ACD]|[89A-F][0-9A-F]=[89A-F]|[A-F][0-9](?![0-9A-F])|[A-F]{2}[a-z])"
+    rb"|(?:^[+-]|[^\w<>!+*/%|&-]|=20)=20|^.{68,75}=\r?$|=\r?\n(?![ +\\@\r\n-]|diff |\Z)"
+)
+
+
+def decoded(content: bytes, *, is_stored: bool, depth: int = 0) -> bytes:
+    """Each mail with a plain body, and a header that says so. All else stays as it is.
+
+    A file that `is_stored` in a series may have a plain diff below a header that says otherwise:
+    earlier releases rewrote the one, and kept the other."""
+    texts, start = [], 0
+    while start < len(content):
+        head = _HEAD.match(content, start)
+        assert head, "it may be empty"
+        labels = b"".join(_CONTENT_FIELD.findall(head[1]))
+        fields = _parsed(labels) if _NOT_PLAIN.search(labels) else None
+        # An attachment may start with a separator of its own.
+        closing = fields and _boundary(fields, rb"--").search(content, head.end())
+        after = SEPARATOR.search(content, closing.end() if closing else max(head.end(), start + 1))
+        end = after.start() if after else len(content)
+        if fields is None:
+            texts.append(content[start:end])
+        else:
+            top, body = content[start : head.end()], content[head.end() : end]
+            if head[1].endswith(b"\r\n"):  # the whole file was saved so
+                top, body = top.replace(b"\r\n", b"\n"), body.replace(b"\r\n", b"\n")
+            text = b"\n".join(_texts(fields, body.removeprefix(b"\n"), is_stored, depth))
+            if depth < _MAX_DEPTH and (attached := SEPARATOR.search(text)):
+                rest = decoded(text[attached.start() :], is_stored=is_stored, depth=depth + 1)
+                text = text[: attached.start()] + rest
+            texts.append(_CONTENT_FIELD.sub(b"", top) + _PLAIN + b"\n" + text)
+        start = end
+    return b"".join(texts)
+
+
+def _parsed(head: bytes) -> "Message":
+    from email.parser import BytesHeaderParser
+
+    return BytesHeaderParser().parsebytes(head)
+
+
+def _boundary(fields: "Message", ending: bytes) -> re.Pattern[bytes]:
+    name = re.escape((fields.get_boundary() or "").encode("utf-8", "replace"))
+    return re.compile(rb"(?m)^--%s%s[ \t\r]*$\n?" % (name, ending) if name else rb"(?!)")
+
+
+def _texts(fields: "Message", body: bytes, is_stored: bool, depth: int) -> Iterator[bytes]:
+    """Those of the parts that are for reading, or hold a diff."""
+    inside, *epilogue = _boundary(fields, rb"--").split(body, maxsplit=1)
+    preamble, *parts = _boundary(fields, b"").split(inside)
+    is_folded = is_stored and b"\n" + FOLD in body  # its parts are of several mails
+    if not parts or is_folded or depth >= _MAX_DEPTH:
+        text = _in_utf8(_unwrapped(fields, body, is_stored), fields.get_content_charset())
+        kind = fields.get_content_subtype()
+        is_words = b"\0" not in text and not kind.endswith(("signature", "html"))
+        is_copy = kind == "html" and not fields.get_filename()  # of the plain part
+        if not depth or is_words or (_DIFF_START.search(text) and not is_copy):
+            yield text if text.endswith(b"\n") else text + b"\n"
+        return
+    yield from filter(_DIFF_START.search, [preamble])
+    for part in parts:
+        head = _PARTS_HEAD.match(part)
+        assert head, "it may be empty"
+        yield from _texts(_parsed(head[1]), part[head.end() :], is_stored, depth + 1)
+    yield from filter(bytes.strip, epilogue)
+
+
+def _unwrapped(fields: "Message", body: bytes, is_stored: bool) -> bytes:
+    encoding = str(fields.get("Content-Transfer-Encoding", "")).lower()
+    is_quoted = "quoted-printable" in encoding
+    if "base64" in encoding and not _DIFF_START.search(body):
+        body = _from_base64(body)
+
+    def unwrap(text: bytes) -> bytes:
+        if is_quoted:
+            text = _ESCAPE.sub(lambda found: bytes.fromhex((found[1] or b"").decode()), text)
+        if str(fields.get_param("format")).lower() == "flowed":
+            text = _unflowed(text, str(fields.get_param("delsp")).lower() == "yes")
+        return text
+
+    if not is_stored:
+        return unwrap(body)
+    if is_quoted:
+        body = _PLAIN_UNTIL.sub(lambda found: found[0].replace(b"=", b"=3D"), body)
+    whole, lines = unwrap(body), split_bytes(body)
+    files = _files(lines)
+    is_plain = b"\n" + FOLD in body or not _files(split_bytes(whole))
+    if not files or not (is_plain or (is_quoted and not _look_quoted(lines, files))):
+        return whole
+    pieces, at = [], 0
+    for file in files:
+        pieces.append(unwrap(b"".join(lines[at : file.first_line])))
+        pieces += lines[file.first_line : file.end_line]
+        at = file.end_line
+    return b"".join(pieces) + unwrap(b"".join(lines[at:]))
+
+
+def _files(lines: list[bytes]) -> list[FileDiff]:
+    try:
+        return parse_diff(lines, strip=0)
+    except DiffError:
+        return []
+
+
+def _look_quoted(lines: list[bytes], files: list[FileDiff]) -> bool:
+    texts = [b"".join(lines[file.first_line : file.end_line]) for file in files]
+    # A soft break in a diff's last line leaves the rest of that line below it.
+    rests = [b"".join(lines[file.end_line : file.end_line + 1])[:5] for file in files]
+    return not any(map(_NO_ENCODERS.search, texts)) and any(
+        (found := _AN_ENCODERS.search(text + rest)) and found.start() < len(text)
+        for text, rest in zip(texts, rests, strict=True)
+    )
+
+
+def _from_base64(body: bytes) -> bytes:
+    """Padding may end any line, and a list may have put its plain footer below."""
+    code = re.match(rb"(?:[A-Za-z0-9+/=]*[ \t\r]*(?:\n|\Z))*+", body)
+    assert code, "it may be empty"
+    runs = re.findall(rb"[^=]+", re.sub(rb"\s", b"", code[0]))
+    text = b"".join(b64decode(run[: len(run) - (len(run) % 4 == 1)] + b"==") for run in runs)
+    return text + b"\n" + body[code.end() :] if code.end() < len(body) else text
+
+
+def _unflowed(text: bytes, drops_space: bool) -> bytes:
+    """RFC 3676: a line that ends in a space goes on in the next, and a leading space is padding."""
+    lines = []
+    for line in split_bytes(text):
+        line = line.removeprefix(b" ")
+        bare = line.removesuffix(b"\n").removesuffix(b"\r")
+        goes_on = bare.endswith(b" ") and bare != b"-- "
+        lines.append(bare[: len(bare) - drops_space] if goes_on else line)
+    return b"".join(lines)
+
+
+def _in_utf8(text: bytes, charset: str | None) -> bytes:
+    """The words only. A diff's bytes are those of its files."""
+    end = found.start() if (found := _DIFF_START.search(text)) else len(text)
+    with suppress(LookupError, ValueError):
+        return text[:end].decode(charset or "utf-8").encode() + text[end:]
+    return text
