@@ -28,6 +28,9 @@ class Requirement(NamedTuple):
     comment: str = ""
     above: tuple[str, ...] = ()  # its comment lines, within a block
 
+    def __str__(self) -> str:
+        return " ".join(filter(None, [self.version, self.comment, *map(str.strip, self.above)]))
+
     @property
     def is_indirect(self) -> bool:
         return self.comment.partition(";")[0] == _INDIRECT

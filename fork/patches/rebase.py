@@ -5,12 +5,14 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from fork.core.conflicts import Conflict
+from fork.core.go_merging import with_broken_holds
 from fork.core.settling import Settlement
 from fork.git.merging import Merge
 from fork.git.trees import EditedTree, Tree
 from fork.history.changed_lines import ChangedLines
 from fork.model.errors import Refused
 from fork.model.findings import Rule
+from fork.model.go_modules import GO_MOD
 from fork.model.patch import Patch
 from fork.model.paths import Change, Changes, Edits, Item, sides
 from fork.patches.applier import Applier
@@ -124,6 +126,9 @@ class Rebase:
         """What becomes of these changes of a patch on this state; and their edits there."""
         patch, before, applier = self.patches[number], self.old_states[number], self.applier
         merge = self._picker.pick(before, changes, state)
+        if self.new.oid != before.tree.oid and any(path.endswith(GO_MOD) for path in changes):
+            applier.flush()
+            merge = with_broken_holds(merge, changes, state)
         if merge.conflicts:
             trees = before, state, before.plus(sides(changes)[1])
             conflict = Conflict.of(patch.name, trees, changes, merge, is_patch=True)

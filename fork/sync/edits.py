@@ -40,6 +40,7 @@ class AutomaticMerge(NamedTuple):
 
 def merge_automatically(upgrade: Upgrade, own_paths: Sequence[str] = ()) -> AutomaticMerge:
     """The old base is the merge base, so that no hunk of its release branch comes along."""
+    from fork.core.go_merging import with_broken_holds
     from fork.patches.applier import Applier
     from fork.patches.picking import Picker
 
@@ -47,13 +48,16 @@ def merge_automatically(upgrade: Upgrade, own_paths: Sequence[str] = ()) -> Auto
     base, ours = EditedTree(old.view, {}), EditedTree(upgrade.source.view, {})
     changes = {path: Change(old.shipped[path], item) for path, item in old.edited.items()}
     merge = Picker(Applier(old.repo)).pick(base, changes, ours) if changes else Merge({})
+    merge = with_broken_holds(merge, changes, ours)
     paths = {*changes, *merge.edits, *merge.conflicting_paths}
     theirs = base.plus(
         {**old.edited, **{path: upgrade.source.owned.get(path) for path in own_paths}}
     )
     name = "the fork's edits" if merge.conflicts else "the fork's own files"
     if own_paths:
-        merge = merge.joined(merge_trees(base, ours, theirs, only=own_paths))
+        own = {path: Change(base.get(path), theirs.get(path)) for path in own_paths}
+        merged = merge_trees(base, ours, theirs, only=own_paths)
+        merge = merge.joined(with_broken_holds(merged, own, ours))
     if not merge.conflicts:
         return AutomaticMerge(Settlement(merge), paths, [])
     conflict = Conflict.of(
@@ -132,13 +136,13 @@ def _displaced(upgrade: Upgrade, paths: set[str]) -> Iterator[Finding]:
 
 def _conflicts(settlement: Settlement, own_paths: Sequence[str]) -> Iterator[Finding]:
     for path in settlement.conflict.paths if settlement.conflict else ():
+        notices = [each for each in settlement.merge.conflicts if path in each.paths]
+        detail = "\n".join(x.message for x in notices if x.kind != "CONFLICT (contents)")
         if path in own_paths:
             message = "does not merge cleanly with upstream's change"
             hint = "Resolve it, or sync again with --ours or --theirs."
-            yield Rule.OWN_CONFLICT.error(message, hint, path)
+            yield Rule.OWN_CONFLICT.error(message, hint, path, detail=detail)
             continue
-        notices = [each for each in settlement.merge.conflicts if path in each.paths]
-        detail = "\n".join(x.message for x in notices if x.kind != "CONFLICT (contents)")
         hint = "A sync stops once for all of these, in a worktree that holds the whole fork."
         message = "the fork's edits do not merge with upstream's"
         yield Rule.EDIT_CONFLICT.error(message, hint, path, detail=detail)

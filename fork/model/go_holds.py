@@ -1,0 +1,142 @@
+"""What in a `go.mod` ties a module to a version: a versioned `replace`, an `exclude`, a comment."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from fork.model.go_modules import Unreadable, version_order
+from fork.model.paths import decode, encode
+
+_WORD = re.compile(r'=>|[()]|(?:(?!=>)[^\s()"`])+')
+_INDIRECT = re.compile(r"^\s*indirect\s*(?:;|$)")
+_PATH = re.compile(r"[\w.~/+-]*\w")
+
+
+class BrokenHold(NamedTuple):
+    module: str
+    upstream: str  # each side's version; the fork may have none
+    fork: str
+    reason: str
+
+
+class _Directives:
+    """Of any file, also one that is in no form to be merged by rule."""
+
+    def __init__(self, content: bytes) -> None:
+        self.versions: dict[str, str] = {}
+        # By module. Each gives its version, which a `replace` may lack, and its text.
+        self.replaces = defaultdict[str, set[tuple[str, str]]](set)
+        self.excludes = defaultdict[str, set[tuple[str, str]]](set)
+        self.comments = defaultdict[str, set[str]](set)
+        block, above, loose = list[str](), list[str](), list[str]()
+        heading, members = list[str](), list[str]()  # of the open block
+        for line in decode(content).split("\n"):
+            code, _, comment = line.partition("//")
+            words = _WORD.findall(code)
+            above += filter(None, [_INDIRECT.sub("", comment).strip()])
+            if not words and (comment or block):
+                continue
+            if len(words) < 2 or words[-1] == "(":
+                if block == ["require"] and len(members) == 1:
+                    self.comments[members[0]].update(heading)
+                block, heading, members = _block_after(words, block), above, []
+                loose += above if block in ([], ["require"]) else []
+            else:
+                members.append(words[0])
+                self._add([*block, *words], above)
+            above = []
+        for comment in loose:
+            for module in _PATH.findall(comment):
+                if all(version for version, _ in self.replaces[module]):
+                    self.comments[module].add(comment)
+
+    def _add(self, words: list[str], comments: list[str]) -> None:
+        verb, module, version, *_ = *words, ""
+        if verb == "require":
+            self.versions[module] = version
+            self.comments[module].update(comments)
+        elif verb == "replace":
+            self.replaces[module].add(("" if version == "=>" else version, " ".join(words)))
+        elif verb == "exclude":
+            self.excludes[module].add((version, " ".join(words)))
+
+
+def broken_holds(*contents: bytes) -> list[BrokenHold]:
+    """From the base's file, upstream's and the fork's. Only what one side alone has is a hold."""
+    base, upstream, fork = map(_Directives, contents)
+    found = []
+    for module, theirs in sorted(upstream.versions.items()):
+        was, ours = base.versions.get(module, ""), fork.versions.get(module, "")
+        if theirs == ours:
+            continue
+        if theirs != was and (ours == was or not _is_lower(theirs, ours)):
+            holds = [*_forks_holds(module, ours, theirs, fork, base, upstream)]
+            move = f"from {ours or 'none'} to upstream's {theirs}, past the fork's"
+        elif ours:
+            holds = [*_directives(module, {theirs}, ours, upstream, base, fork)]
+            move = f"from {theirs} to the fork's {ours}, past upstream's"
+        else:
+            continue
+        if holds:
+            reason = f"{module} would go {move} {', '.join(f'`{x}`' for x in sorted(holds))}"
+            found.append(BrokenHold(module, theirs, ours, reason))
+    return found
+
+
+def _forks_holds(
+    module: str, old: str, new: str, fork: _Directives, *others: _Directives
+) -> Iterator[str]:
+    named = (version for version, _ in fork.replaces[module] | fork.excludes[module] if version)
+    passed = {each for each in named if _is_lower(old, each) and _is_lower(each, new)}
+    yield from _directives(module, {old, *passed}, new, fork, *others)
+    excludes = fork.excludes[module].difference(*(each.excludes[module] for each in others))
+    yield from (text for version, text in excludes if version in passed)
+    comments = fork.comments[module].difference(*(each.comments[module] for each in others))
+    yield from (f"// {comment}" for comment in comments)
+
+
+def _directives(
+    module: str, left: set[str], new: str, side: _Directives, *others: _Directives
+) -> Iterator[str]:
+    """The side's own that replace a version that is `left`, or exclude the new one."""
+    replaces = side.replaces[module].difference(*(each.replaces[module] for each in others))
+    if not any(version == new for version, _ in side.replaces[module]):
+        yield from (text for version, text in replaces if version and version in left)
+    excludes = side.excludes[module].difference(*(each.excludes[module] for each in others))
+    yield from (text for version, text in excludes if version == new)
+
+
+def _is_lower(version: str, other: str) -> bool:
+    """No version at all is the lowest."""
+    with suppress(Unreadable):
+        return not version or version_order(version) < version_order(other)
+    return False
+
+
+def with_markers(merged: bytes, holds: list[BrokenHold]) -> bytes:
+    """With each held requirement as a conflict, unless it is within one already."""
+    held = {hold.module: hold for hold in holds}
+    lines, is_marked, block = [], False, list[str]()
+    for line in re.findall(r".*\n|.+", decode(merged)):
+        is_marked = line.startswith("<<<<<<<") or (is_marked and not line.startswith(">>>>>>>"))
+        words = _WORD.findall(line.partition("//")[0])
+        block = _block_after(words, block)
+        verb, module, version = [*block, *words, "", "", ""][:3]
+        if verb == "require" and module in held and version and not is_marked:
+            start, _, rest = line.removesuffix("\n").partition(module)
+            theirs, ours = (
+                f"{start}{module}{rest.replace(version, each, 1)}\n" if each else ""
+                for each in (held[module].upstream, held[module].fork)
+            )
+            line = f"<<<<<<< upstream\n{theirs}=======\n{ours}>>>>>>> fork\n"
+        lines.append(line)
+    return encode("".join(lines))
+
+
+def _block_after(words: list[str], block: list[str]) -> list[str]:
+    """The verb of the block that is open after this line, if one is."""
+    if words[-1:] == ["("]:
+        return words[:1]
+    return [] if words == [")"] else block
