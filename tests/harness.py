@@ -1,9 +1,11 @@
 """Real git repositories to test on, and the command line to test."""
 
+import io
 import json
 import os
 import subprocess
 import sys
+import zipfile
 from dataclasses import dataclass
 from html.parser import HTMLParser
 from pathlib import Path
@@ -274,6 +276,18 @@ def pinned(world, until, spec="transformers==5.14.1", line="RUN pip install a {}
         f"until: '{until}'\n"
     )
     return world.fork({PINS: pins, DOCKERFILE: line.format(spec)}, **options)
+
+
+def wheel_bytes(filename, python="", payload=b""):
+    """A wheel of that name, with this `Requires-Python`."""
+    name, version, *_ = filename.split("-")
+    fields = f"Name: {name}\nVersion: {version}\n" + f"Requires-Python: {python}\n" * bool(python)
+    folder = f"{name}-{version}.dist-info"
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr(f"{folder}/METADATA", f"Metadata-Version: 2.1\n{fields}\n")
+        archive.writestr(f"{folder}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        archive.writestr(f"{name}/data", payload)
+    return content.getvalue()
 
 
 def outcomes(result):

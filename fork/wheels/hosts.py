@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from fork.model.ranges import environment
 from fork.model.release_config import Target
 
 _LEGACY_GLIBC = {"manylinux1": 5, "manylinux2010": 12, "manylinux2014": 17}
+_LATEST_PATCH = 99  # a target that names no patch release means the latest
 
 
 class Host(NamedTuple):
@@ -22,7 +24,7 @@ class Host(NamedTuple):
     abi: str
     arch: str
     libc: str  # such as "glibc 2.35"
-    accepted: frozenset[tags.Tag]
+    accepted: Mapping[tags.Tag, int]  # the lower, the more pip prefers it
     markers: Mapping[str, str]
 
     def admits(self, requires_python: str) -> bool:
@@ -30,13 +32,7 @@ class Host(NamedTuple):
             wanted = SpecifierSet(requires_python)
         except InvalidSpecifier:  # pip ignores it too
             return True
-        # Without a patch release, a target means a current one.
-        versions = (
-            [self.python]
-            if self.python.count(".") > 1
-            else [f"{self.python}.0", f"{self.python}.99"]
-        )
-        return any(wanted.contains(version, prereleases=True) for version in versions)
+        return wanted.contains(_in_full(self.python))
 
     def objections(self, wheel_tags: Iterable[tags.Tag], requires_python: str) -> list[str]:
         """For the wheel's tag that comes closest. None of them means that it installs."""
@@ -72,14 +68,17 @@ def host_of(target: Target) -> Host:
     abi = interpreter + ("t" if target.python.endswith("t") else "m" if version < (3, 8) else "")
     major, minor = map(int, target.libc_version.split(".")[:2])
     family = "manylinux" if target.libc == "glibc" else "musllinux"
-    names = [f"{family}_{major}_{older}" for older in range(minor, -1, -1)] + ["linux"]
-    if target.libc == "glibc":
-        names += [name for name, needed in _LEGACY_GLIBC.items() if needed <= minor]
-    platforms = [f"{name}_{target.arch}" for name in names]
-    accepted = {
+    names = []
+    for older in range(minor, -1, -1):
+        names.append(f"{family}_{major}_{older}")
+        if target.libc == "glibc":
+            names += [name for name, needed in _LEGACY_GLIBC.items() if needed == older]
+    platforms = [f"{name}_{target.arch}" for name in [*names, "linux"]]
+    accepted = [
         *tags.cpython_tags(version, [abi], platforms),
         *tags.compatible_tags(version, interpreter, platforms),
-    }
+    ]
+    cpython = {"implementation_name": "cpython", "platform_python_implementation": "CPython"}
     libc = f"{target.libc} {target.libc_version}"
     return Host(
         target.name,
@@ -87,8 +86,8 @@ def host_of(target: Target) -> Host:
         abi,
         target.arch,
         libc,
-        frozenset(accepted),
-        environment(python, target.arch),
+        _ranked(accepted),
+        environment(_in_full(python), target.arch) | cpython,
     )
 
 
@@ -100,13 +99,21 @@ def this_host() -> Host:
         libc = os.confstr("CS_GNU_LIBC_VERSION") or libc
     return Host(
         "this machine",
-        platform.python_version(),
+        ".".join(map(str, sys.version_info[:3])),
         accepted[0].abi,
         platform.machine(),
         libc,
-        frozenset(accepted),
+        _ranked(accepted),
         {},
     )
+
+
+def _in_full(python: str) -> str:
+    return python if python.count(".") > 1 else f"{python}.{_LATEST_PATCH}"
+
+
+def _ranked(accepted: list[tags.Tag]) -> dict[tags.Tag, int]:
+    return {tag: rank for rank, tag in enumerate(dict.fromkeys(accepted))}
 
 
 def _glibc_needed(tag: tags.Tag) -> int:

@@ -1,10 +1,11 @@
 """Reads a project's files from a package index: PEP 503 HTML or PEP 691 JSON, remote or on disk."""
 
 import json
+from contextlib import suppress
 from html.parser import HTMLParser
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, urljoin, urlsplit
 
 from packaging.utils import canonicalize_name
 
@@ -19,9 +20,14 @@ _ACCEPT = (
 
 
 class IndexFile(NamedTuple):
-    name: str
+    url: str
     requires_python: str = ""
     is_yanked: bool = False
+    has_metadata: bool = False  # as a file of its own, by PEP 658
+
+    @property
+    def name(self) -> str:
+        return unquote(urlsplit(self.url).path.rpartition("/")[2])
 
 
 class IndexUnreachable(Exception):
@@ -59,7 +65,7 @@ def _from_the_web(index: str, project: str) -> list[IndexFile]:
 def _files_of(page: Answer) -> list[IndexFile]:
     if page.status != _OK:
         raise IndexUnreachable(f"HTTP {page.status}")
-    return _parse(page.body)
+    return _parse(page.body, page.url)
 
 
 def _from_disk(root: Path, project: str) -> list[IndexFile]:
@@ -68,35 +74,45 @@ def _from_disk(root: Path, project: str) -> list[IndexFile]:
     place = root / project if (root / project).is_dir() else root
     for page in (place, place / "index.html", place / "index.json"):
         if page.is_file() and page.stat().st_size <= MAX_BYTES:
-            return _parse(page.read_bytes())
-    return [IndexFile(file.name) for file in place.iterdir()]
+            return _parse(page.read_bytes(), page.absolute().as_uri())
+    return [IndexFile(file.absolute().as_uri()) for file in sorted(place.iterdir())]
 
 
-def _parse(page: bytes) -> list[IndexFile]:
+def _parse(page: bytes, url: str) -> list[IndexFile]:
     text = page.decode("utf-8-sig", "replace")
     if text.lstrip().startswith("{"):
         return [
             IndexFile(
-                unquote(str(file["filename"])),
+                urljoin(url, str(file.get("url") or file["filename"])),
                 str(file.get("requires-python") or ""),
-                file.get("yanked", False) not in (False, None),
+                bool(file.get("yanked")),
+                bool(file.get("core-metadata") or file.get("dist-info-metadata")),
             )
             for file in json.loads(text).get("files") or ()
         ]
-    links = _Links()
+    links = _Links(url)
     links.feed(text)
     return links.files
 
 
 class _Links(HTMLParser):
-    def __init__(self) -> None:
+    def __init__(self, url: str) -> None:
         super().__init__()
+        self._url = url
         self.files: list[IndexFile] = []
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         found = dict(attrs)
-        if tag == "a" and (href := found.get("href")):
-            name = unquote(href.partition("#")[0].partition("?")[0].rpartition("/")[2])
-            self.files.append(
-                IndexFile(name, found.get("data-requires-python") or "", "data-yanked" in found)
-            )
+        if tag == "base":
+            self._url = urljoin(self._url, found.get("href") or "")
+        elif tag == "a" and (href := found.get("href")):
+            metadata = found.get("data-core-metadata") or found.get("data-dist-info-metadata")
+            with suppress(ValueError):  # no URL
+                self.files.append(
+                    IndexFile(
+                        urljoin(self._url, href),
+                        found.get("data-requires-python") or "",
+                        "data-yanked" in found,
+                        bool(metadata),
+                    )
+                )

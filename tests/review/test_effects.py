@@ -5,7 +5,19 @@ import re
 import shlex
 
 import pytest
-from harness import CONFIG, LEDGER, LOCK, Link, Page, Program, edited, exported, numbered, series
+from harness import (
+    CONFIG,
+    LEDGER,
+    LOCK,
+    Link,
+    Page,
+    Program,
+    edited,
+    exported,
+    numbered,
+    series,
+    wheel_bytes,
+)
 from markdown_it import MarkdownIt
 
 APP, WORKFLOW = "src/app.py", ".github/workflows/stale.yml"
@@ -85,7 +97,7 @@ def test_each_line_that_the_build_gains_or_loses_is_shown(world):
 def with_wheels(world, tmp_path, files=None, more=""):
     (tmp_path / "wheels").mkdir()
     for name in ("lib-1.0.0-py3-none-any", "lib-2.0.0-cp312-cp312-manylinux_2_39_x86_64"):
-        (tmp_path / f"wheels/{name}.whl").touch()
+        (tmp_path / f"wheels/{name}.whl").write_bytes(wheel_bytes(name))
     config = 'targets: {box: {python: "3.12", arch: x86_64, glibc: "2.35"}}\n'
     config += (
         f"wheels: [{{requirement: 'lib=={{version}}', index: '{tmp_path.as_uri()}/wheels'}}]\n"

@@ -5,9 +5,10 @@ import os
 import sys
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
-from harness import CONFIG
+from harness import CONFIG, wheel_bytes
 
 GOOD = "my_lib-2.0.0-cp312-cp312-manylinux_2_28_x86_64.whl"
 OLD = "my_lib-1.0.0-py3-none-any.whl"
@@ -21,10 +22,15 @@ def promising(world, index, libc='glibc: "2.35"'):
     )
 
 
+def wheel_at(request):
+    name = unquote(request.path.rpartition("/")[2])
+    return wheel_bytes(name) if name.endswith(".whl") else b""
+
+
 def on_disk(folder, *names):
     folder.mkdir(parents=True)
     for name in names:
-        (folder / name).touch()
+        (folder / name).write_bytes(wheel_bytes(name))
     return folder.as_uri()
 
 
@@ -87,10 +93,10 @@ def test_this_host(world):
             0,
             "passed",
         ),
-        (200, f'<a href="{GOOD}" data-yanked>x</a>', 1, "is yanked"),
+        (200, f'<a href="{GOOD}" data-yanked>x</a>', 0, "is yanked"),
         (200, f'<a href="{GOOD}" data-requires-python="&gt;=3.13">x</a>', 1, "needs Python >=3.13"),
         (200, json.dumps({"files": [{"filename": GOOD, "yanked": False}]}), 0, "passed"),
-        (200, json.dumps({"files": [{"filename": GOOD, "yanked": "broken"}]}), 1, "is yanked"),
+        (200, json.dumps({"files": [{"filename": GOOD, "yanked": "broken"}]}), 0, "is yanked"),
         (200, "{broken", 3, "cannot read"),
         (404, "", 1, "lists none"),
         (503, "", 3, "HTTP 503"),
@@ -102,7 +108,7 @@ def test_an_index_on_loopback(world, serve, status, page, code, words):
             self.send_response(302 if self.path == "/simple/my-lib/" else status)
             self.send_header("Location", "/moved/")
             self.end_headers()
-            self.wfile.write(page.encode() if self.path == "/moved/" else b"")
+            self.wfile.write(page.encode() if self.path == "/moved/" else wheel_at(self))
 
     repo = promising(world, f"http://user:secret@{serve(Handler)}/simple")
     planned = words if code else "would succeed"
@@ -133,7 +139,7 @@ def index(serve, answer):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            status, headers, body = answer(self)
+            status, headers, body = (200, {}, wheel_at(self)) if wheel_at(self) else answer(self)
             self.send_response(status)
             for header in {"Content-Length": len(body), **headers}.items():
                 self.send_header(*header)
@@ -160,6 +166,27 @@ def test_credentials_follow_a_redirect_on_their_host_only(world, serve, user):
     )
     promising(world, f"http://{user}{index(serve, answer)}/simple").fork("preflight", "v2.0.0")
     assert seen == [None]
+
+
+@pytest.mark.parametrize(("status", "code"), [(200, 0), (404, 1), (403, 3)])
+def test_a_wheel_gets_the_credentials_of_its_index_on_that_host_only(world, serve, status, code):
+    seen = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            seen.append(self.headers["Authorization"])
+            is_home = self.headers["Host"] == home
+            self.send_response(200 if is_home else status)
+            self.end_headers()
+            page = f'<a href="/{new}">x</a><a href="http://{other}/{GOOD}">x</a>'.encode()
+            self.wfile.write(
+                wheel_bytes(new, ">=4") if new in self.path else wheel_at(self) or page
+            )
+
+    home, other, new = serve(Handler), serve(Handler), GOOD.replace("2.0.0", "2.0.0+a")
+    repo = promising(world, f"http://user:secret@{home}/simple")
+    assert "secret" not in repo.fork("preflight", "v2.0.0", code=code).text
+    assert (seen[:2], set(seen[2:])) == ([SECRET, SECRET], {None})
 
 
 def test_a_compressed_page_after_a_503(world, serve):
