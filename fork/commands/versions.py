@@ -26,12 +26,17 @@ def list_(rev: str | None) -> Report:
 @command.command("set")
 @click.argument("name")
 @click.argument("value")
+@options.waive
 @options.offline
 @common.reporting()
 @common.writing
-def set_(name: str, value: str) -> Report:
+def set_(name: str, value: str, waive: tuple[str, ...]) -> Report:
     """Change a named value in the config and at all of its sites."""
+    from fork.model.findings import Rule
     from fork.present.versions import present_set_value
+    from fork.sync.preflight import require_waivable, waiving
     from fork.versions.rewrite import set_value
 
-    return present_set_value(name, value, *set_value(common.open_fork(), name, value))
+    require_waivable(waive, [Rule.VERSION_HASH_STALE])
+    done = set_value(common.open_fork(), name, value, lambda found: waiving(found, waive)[0])
+    return present_set_value(name, value, *done)

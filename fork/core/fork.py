@@ -1,6 +1,7 @@
 """A tree of the fork, compared with its base."""
 
 import dataclasses
+import re
 from collections.abc import Mapping
 from functools import cached_property
 
@@ -15,7 +16,7 @@ from fork.model.ledger import EDIT, Entry
 from fork.model.lock import Base
 from fork.model.paths import Change, Changes, Edits, Item
 
-MAX_SCANNED_BYTES = 2 << 20
+_UTF_16 = re.compile(rb"\xff\xfe|\xfe\xff|\0?(?:[\t-~]\0){16}")
 
 
 class Fork(ForkTree):
@@ -100,17 +101,13 @@ class Fork(ForkTree):
 
 
 def read_texts(tree: Tree, files: Mapping[str, Item]) -> dict[str, bytes]:
-    """The contents to search in: regular files that are neither huge nor binary."""
-    contents = {}
-    for path, item in sorted(files.items()):
-        info = tree.repo.objects.info(item.oid) if item.is_file else None
-        if item.is_file and (info is None or info.size <= MAX_SCANNED_BYTES):
-            content = read_file(tree.repo, path, item)
-            if is_searchable(content):
-                contents[path] = content
-    return contents
+    """The contents to search in: regular files that are not binary."""
+    return {
+        path: content
+        for path, item in sorted(files.items())
+        if item.is_file and is_searchable(content := read_file(tree.repo, path, item))
+    }
 
 
 def is_searchable(content: bytes) -> bool:
-    is_text = b"\0" not in content[:8000] or content.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return is_text and len(content) <= MAX_SCANNED_BYTES
+    return b"\0" not in content[:8000] or _UTF_16.match(content) is not None

@@ -1,6 +1,6 @@
 """The view: a tree of upstream's after `take` and `rewrite`. It is a function of just those."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from time import monotonic
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from fork.model.config import Config
 from fork.model.errors import BadInput, Refused
 from fork.model.findings import Finding, Rule
 from fork.model.paths import Item
-from fork.model.patterns import Pattern, matches_any
+from fork.model.patterns import Pattern
 from fork.model.rewrite import OverLimit, Rewrite
 from fork.model.take import Taken
 
@@ -25,6 +25,7 @@ class View(NamedTuple):
     tree: Tree
     missing: Sequence[Taken] = ()  # whose place nothing of upstream's fills
     unused: Sequence[Rewrite] = ()
+    origins: Mapping[str, str] = {}  # upstream's path of each file that a rule changed
 
     def findings(self, config: Config, base_name: str) -> list[Finding]:
         path = config.places.config
@@ -42,17 +43,18 @@ class View(NamedTuple):
 
 
 def make_view(upstream: Tree, config: Config) -> View:
-    tree, missing = (upstream, []) if config.places.take.is_whole else _taken(upstream, config)
+    is_whole = config.places.take.is_whole
+    tree, missing, origins = (upstream, [], {}) if is_whole else _taken(upstream, config)
     if not config.rewrites:
         return View(tree, missing)
     edits, unused = _rewrite_files(tree, config)
-    return View(edit_tree(tree, edits), missing, unused)
+    return View(edit_tree(tree, edits), missing, unused, {p: origins.get(p, p) for p in edits})
 
 
-def _taken(upstream: Tree, config: Config) -> tuple[Tree, list[Taken]]:
+def _taken(upstream: Tree, config: Config) -> tuple[Tree, list[Taken], dict[str, str]]:
     files: dict[str, Item] = {}
     parts, filled = config.places.take.parts, set[str]()
-    filled_by: dict[str, str] = {}
+    filled_by, origins = dict[str, str](), dict[str, str]()
     for part in parts:
         item = upstream.get(part.source) if part.source and not part.is_folder else None
         for path, each in [(part.source, item)] if item else upstream.walk(part.source):
@@ -61,7 +63,7 @@ def _taken(upstream: Tree, config: Config) -> tuple[Tree, list[Taken]]:
             # Of two lines for one place, as for a folder that has moved, the later one wins.
             if filled_by.setdefault(place, part.place) != part.place and files[place] != each:
                 raise _clash(config, f"two of upstream's files would be {place}", part.line)
-            files[place] = each
+            files[place], origins[place] = each, path
             filled.add(part.place)
         if item and not part.place:
             raise _clash(config, f"{part.source} is a file, and needs a name here", part.line)
@@ -69,7 +71,7 @@ def _taken(upstream: Tree, config: Config) -> tuple[Tree, list[Taken]]:
     if tree.count() != len(files):  # git drops what it cannot hold
         lost = min(path for path in files if tree.get(path) is None)
         raise _clash(config, f"git cannot hold {lost}, as where a file meets a folder", None)
-    return tree, [part for part in parts if part.place not in filled]
+    return tree, [part for part in parts if part.place not in filled], origins
 
 
 def _clash(config: Config, message: str, line: int | None) -> Refused:
@@ -106,7 +108,7 @@ def rewritten(
 ) -> tuple[bytes, list[Rewrite]]:
     """Also returns the rules that matched."""
     most, matching = 4 * len(text) + MAX_GROWTH, []
-    for rule in (rule for rule in config.rewrites if matches_any(rule.files, path)):
+    for rule in (rule for rule in config.rewrites if rule.covers(path)):
         try:
             text, matches = rule.applied(text, most, deadline)
         except OverLimit as excess:

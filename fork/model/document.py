@@ -99,7 +99,7 @@ class Document:
         written = self.file.text[node.start : node.end].rstrip()
         bare = re.sub(r"\A(?:[&!]\S*\s+)*", "", written)
         start, end = node.start + len(written) - len(bare), node.start + len(written)
-        if bare.startswith("'"):
+        if bare.startswith("'") and value.isprintable():
             return Splice(start, end, "'" + value.replace("'", "''") + "'")
         return Splice(start, end, scalar(value, quoted=bare.startswith('"')))
 
@@ -119,4 +119,9 @@ class Document:
 def scalar(value: str, *, quoted: bool = False) -> str:
     """A value as YAML that reads back the same, in a block or in a flow."""
     is_plain = re.fullmatch(r"[\w./][\w./+=@:-]*(?<!:)", value, re.ASCII) and value != "null"
-    return value if is_plain and not quoted else json.dumps(value, ensure_ascii=False)
+    if is_plain and not quoted:
+        return value
+    return "".join(
+        each if each.isprintable() else each.encode("unicode_escape").decode()
+        for each in json.dumps(value, ensure_ascii=False)
+    )

@@ -35,6 +35,7 @@ class Rule(StrEnum):
     MALFORMED_TREE = auto()
     TAKE_MISSING = auto()
     REWRITE_UNUSED = auto()
+    REWRITE_GENERATED = auto()
     SUBMODULE_MISMATCH = auto()
     PLACES_OVERLAP = auto()
     # Upstream
@@ -123,6 +124,7 @@ class Rule(StrEnum):
     # Versions and preflight
     VERSION_MISMATCH = auto()
     VERSION_SITE_EMPTY = auto()
+    VERSION_HASH_STALE = auto()
     OLD_RELEASE_MENTION = auto()
     OLD_VALUE_MENTION = auto()
     CARRY_MISSING = auto()

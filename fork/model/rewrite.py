@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from fork.model.errors import InvalidText
 from fork.model.paths import encode
-from fork.model.patterns import Pattern
+from fork.model.patterns import Pattern, matches_any
 
 MAX_RULES = 200
 
@@ -26,10 +26,15 @@ class Rewrite(NamedTuple):
     replace: str
     is_regex: bool
     line: int
+    exceptions: tuple[Pattern, ...] = ()
 
     def __str__(self) -> str:
         files = ", ".join(map(str, self.files))
+        files += f" except {', '.join(map(str, self.exceptions))}" if self.exceptions else ""
         return f"{'regex ' * self.is_regex}{self.find} -> {self.replace} in {files}"
+
+    def covers(self, path: str) -> bool:
+        return matches_any(self.files, path) and not matches_any(self.exceptions, path)
 
     def validate(self) -> None:
         if self.is_regex:

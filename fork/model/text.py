@@ -42,7 +42,8 @@ class TextFile:
             message = f"looks like {self._encoding.upper()}, but is damaged"
             raise BadInput(Rule.BAD_ENCODING, message, "Save it as UTF-8.", path, 1) from None
         # One character for one, so that offsets into `text` hold for the exact form too.
-        self.text = self._exact if content.isascii() else self._exact.translate(_AS_WINDOWS_1252)
+        is_legacy = not content.isascii() and re.search("[\udc80-\udcff]", self._exact)
+        self.text = self._exact.translate(_AS_WINDOWS_1252) if is_legacy else self._exact
         first_break = re.search(r"\r\n|\r|\n", self.text)
         self.newline = first_break[0] if first_break else "\n"
 

@@ -62,10 +62,13 @@ def read_rewrites(document: Document, node: Node | None) -> tuple[Rewrite, ...]:
 
 
 def _read_rewrite(document: Document, node: Node) -> Rewrite:
-    fields = document.fields(node, required=("files", "replace"), optional=("find", "regex"))
+    fields = document.fields(
+        node, required=("files", "replace"), optional=("find", "regex", "except")
+    )
     find = document.text(fields.get("regex") or fields.get("find"))
     files, replace = document.patterns(fields.get("files")), document.text(fields.get("replace"))
-    rule = Rewrite(files, find, replace, "regex" in fields, node.line)
+    exceptions = document.patterns(fields.get("except"))
+    rule = Rewrite(files, find, replace, "regex" in fields, node.line, exceptions)
     if not find or ("find" in fields and "regex" in fields):
         hint = "Give the text under 'find', or a pattern under 'regex'."
         document.problem(node, "a rule takes one of 'find' and 'regex', and not an empty one", hint)

@@ -1,8 +1,9 @@
 """YAML as nodes that know their place, with every scalar as typed and limits on size."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable
-from itertools import accumulate
+from itertools import accumulate, count
 from typing import Any, NamedTuple
 
 import yaml
@@ -17,6 +18,11 @@ MAX_DEPTH = 32
 MAX_NODES = 50_000  # counted with aliases expanded
 
 _TAB_WIDTHS = (2, 4, 8)
+_BREAKS = "\x85\u2028\u2029"  # which end a line in YAML 1.1, but in no editor
+_PASTED = f"\xa0\u202f{_BREAKS}"  # spaces, except inside a quoted or block scalar
+_BLANKS = f" \t{_PASTED}"
+_PASTED_SPACE = re.compile(f"[{_PASTED}]")
+_ANCHOR_AND_TAG = re.compile(r"(?:(?:[&!]\S*|#[^\r\n]*)\s+)*")
 
 
 class Node(NamedTuple):
@@ -38,17 +44,22 @@ class Node(NamedTuple):
 def parse_nodes(file: TextFile, rule: Rule, *, quickly: bool = False) -> tuple[Node, list[Finding]]:
     """The root, and a finding for each duplicate key. Raises when the text is not YAML.
 
-    `quickly` uses libyaml where it is installed, whose errors are worded less well."""
-    lines = split_lines(re.sub("[\xa0\u202f\u2028\u2029\x85]", " ", file.text))
+    `quickly` uses libyaml where it is installed, whose errors are worded less well. It reads
+    a pasted space as a plain one even inside quotes."""
+    lines = file.lines()
     if markers := [n for n, line in enumerate(lines, 1) if CONFLICT_MARKER.match(line.rstrip())]:
         message, hint = "a merge conflict marker is left here", "Resolve the conflict."
         raise BadInput.of(rule.error(message, hint, file.path, n) for n in markers)
     try:
-        return _Builder(file.path, rule, lines, str, quickly).build()
+        return _Builder(file.path, rule, lines, _spaced, quickly).build()
     except BadInput:
         if "\t" not in file.text:
             raise
     return _parse_with_tabs(file.path, rule, lines)
+
+
+def _spaced(text: str) -> str:
+    return _PASTED_SPACE.sub(" ", text)
 
 
 def _parse_with_tabs(path: str, rule: Rule, lines: list[str]) -> tuple[Node, list[Finding]]:
@@ -57,6 +68,7 @@ def _parse_with_tabs(path: str, rule: Rule, lines: list[str]) -> tuple[Node, lis
     for width in _TAB_WIDTHS:
 
         def untab(line: str, width: int = width) -> str:
+            line = _spaced(line)
             body = line.lstrip(" \t")
             return line[: len(line) - len(body)].expandtabs(width) + body.replace("\t", " ")
 
@@ -73,6 +85,12 @@ def _parse_with_tabs(path: str, rule: Rule, lines: list[str]) -> tuple[Node, lis
     return readings[0]
 
 
+def _indent_of(text: str) -> int:
+    """Of its first line that is not blank."""
+    line = next(line for line in split_lines(text) if line.strip(" \t\r\n"))
+    return len(line) - len(line.lstrip(" "))
+
+
 class _Builder:
     def __init__(
         self,
@@ -82,12 +100,14 @@ class _Builder:
         tidy: Callable[[str], str],
         quickly: bool = False,
     ) -> None:
-        self.path, self.rule = path, rule
+        self.path, self.rule, self.tidy = path, rule, tidy
         tidied = [tidy(line) for line in lines]
-        self.text = "".join(tidied)
+        self.text, self.written = "".join(tidied), "".join(lines)
         self.starts = [0, *accumulate(map(len, lines))]
+        self.tidied_starts = [0, *accumulate(map(len, tidied))]
         self.growth = [len(new) - len(old) for old, new in zip(lines, tidied, strict=True)] + [0]
         is_native = quickly and yaml.__with_libyaml__
+        self.is_tidied = not quickly and self.text != self.written
         self.events = yaml.parse(self.text, yaml.CSafeLoader if is_native else yaml.SafeLoader)
         self.anchors: dict[str, tuple[Node, int]] = {}
         self.size = 0
@@ -131,11 +151,42 @@ class _Builder:
             is_null = not event.style and event.value in ("", "~", "null")
             end = self._place(event.end_mark)[1]
             node = Node(None if is_null else event.value, line, start, end)
+            if event.style and self.is_tidied:
+                node = node._replace(value=self._as_written(event.value, node))
         else:
             node = self._collection(event, Node(None, line, start), depth)
         if event.anchor:
             self.anchors[event.anchor] = node, self.size - size_before
         return node
+
+    def _as_written(self, tidied: str, node: Node) -> str:
+        """Reads a quoted or block scalar again, with no more than its indent tidied."""
+        written = _ANCHOR_AND_TAG.sub("", self.written[node.start : node.end], count=1)
+        first, *rest = split_lines(written)
+        if first.startswith(("'", '"')):
+            rest = [" " + line.lstrip(_BLANKS) for line in rest]
+        elif tidied.strip(" \t\n"):
+            indent = _indent_of("".join(map(self.tidy, rest))) - _indent_of(tidied)
+            first = re.sub("[0-9]", "", first.split()[0]) + "1\n"
+            rest = [" " + self._without_indent(line, indent) for line in rest]
+        else:
+            return tidied
+        # Characters that the value does not hold stand in for those that the parser would fold.
+        unused = (chr(n) for n in count(0xF0000) if chr(n) not in tidied)
+        masks = "".join(next(unused) for _ in _BREAKS)
+        text = "".join([first, *rest]).translate(str.maketrans(_BREAKS, masks))
+        try:
+            value: str = yaml.load(text, yaml.BaseLoader)
+        except yaml.YAMLError:
+            raise self._error("holds an invalid escape", "Use single quotes.", node.line) from None
+        return value.translate(str.maketrans(masks, _BREAKS))
+
+    def _without_indent(self, line: str, indent: int) -> str:
+        body = line.lstrip(_BLANKS)
+        lead = line.removesuffix(body)
+        cut = bisect_left(range(len(lead)), indent, key=lambda n: len(self.tidy(lead[:n])))
+        is_pasted = _PASTED_SPACE.search(lead, 0, cut)  # and then so is any deeper indent
+        return (_spaced(lead) if is_pasted else lead)[cut:] + body
 
     def _collection(self, opening: yaml.Event, place: Node, depth: int) -> Node:
         assert isinstance(opening, yaml.CollectionStartEvent)
@@ -175,7 +226,8 @@ class _Builder:
 
     def _place(self, mark: Any) -> tuple[int, int]:
         index = min(mark.line, len(self.growth) - 1)
-        return index + 1, self.starts[index] + max(mark.column - self.growth[index], 0)
+        column = mark.index - self.tidied_starts[index]  # `mark.column` leaves out U+FEFF
+        return index + 1, self.starts[index] + max(column - self.growth[index], 0)
 
     def _error(self, message: str, hint: str, line: int) -> BadInput:
         return BadInput(self.rule, message, hint, self.path, line)

@@ -210,6 +210,15 @@ def plan_sync(
                 found, waived = waiving(step.findings, options.waive)
                 preflight = preflight._replace(waived=[*preflight.waived, *waived])
                 regenerated.append(take(step._replace(findings=found)))
+        if regenerated and upgrade.config.release.values and not options.dry_run:
+            from fork.versions.stale import stale_hashes
+
+            kept = (
+                [] if errors_in(findings) else stale_hashes(upgrade, upgrade.config.is_regenerated)
+            )
+            found, waived = waiving(kept, options.waive)
+            preflight = preflight._replace(waived=[*preflight.waived, *waived])
+            findings += found
         if not conflict:  # its resolution may need the entries
             edits = edits._replace(entries=[*edits.entries, *take(remove_ended_edits(upgrade))])
         result = None if errors_in(findings) else take(_build(upgrade, view))

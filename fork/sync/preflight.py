@@ -19,8 +19,10 @@ if TYPE_CHECKING:
 
 # The preflight reports these, so that a maintainer can sync first and then remove the rule.
 OF_THE_VIEW = (Rule.TAKE_MISSING, Rule.REWRITE_UNUSED)
+_BY_PATH = (Rule.REWRITE_GENERATED, Rule.VERSION_HASH_STALE)
 WAIVABLE = (
     *OF_THE_VIEW,
+    *_BY_PATH,
     Rule.PIN_CONFLICT,
     Rule.SETTING_REMOVED,
     Rule.SETTING_VALUE_REMOVED,
@@ -60,13 +62,9 @@ def run_preflight(
     is_advisory: bool,
 ) -> Preflight:
     """For a sync that is made already it is advisory, and nothing that it finds is an error."""
-    for rule in (each for each in waive if each.partition(":")[0] not in WAIVABLE):
-        hint = f"Only these can be waived: {', '.join(WAIVABLE)}."
-        raise BadInput(Rule.BAD_USAGE, f"{excerpt(rule)} cannot be waived", hint)
+    require_waivable(waive)
     findings, waived, settings = list[Finding](), list[Waived](), list["AuditedKey"]()
-    checks, demoted = _checks(upgrade, with_host, settings), list[Finding]()
-    if is_advisory:  # the check has proved the view, and by the new config
-        checks.pop("view", None)
+    checks, demoted = _checks(upgrade, with_host, settings, is_advisory), list[Finding]()
     for check in checks.values():
         try:
             found = check()
@@ -84,9 +82,16 @@ def run_preflight(
     )
 
 
+def require_waivable(waive: Sequence[str], rules: Sequence[Rule] = WAIVABLE) -> None:
+    for rule in (each for each in waive if each.partition(":")[0] not in rules):
+        hint = f"Only these can be waived: {', '.join(rules)}."
+        raise BadInput(Rule.BAD_USAGE, f"{excerpt(rule)} cannot be waived", hint)
+
+
 def is_read_by_preflight(fork: Fork, path: str) -> bool:
-    audited = (file for audit in fork.config.release.audits for file in audit.files)
-    patterns = [Pattern.parse(PLACEHOLDER.sub("*", file)) for file in audited]
+    files = [file for audit in fork.config.release.audits for file in audit.files]
+    files += [site.file for named in fork.config.release.values for site in named.sites]
+    patterns = [Pattern.parse(PLACEHOLDER.sub("*", file)) for file in files]
     patterns += [pattern for pin in fork.pins for pattern in pin.files]
     return fork.places.is_declaration(path) or matches_any(patterns, path)
 
@@ -108,10 +113,13 @@ def waiving(found: Sequence[Finding], waive: Sequence[str]) -> tuple[list[Findin
 
 
 def waiver_for(finding: Finding, waive: Sequence[str]) -> str | None:
-    names = {normalised(name).strip("-") for name in finding.names}
+    def plain(name: str) -> str:
+        return name.removeprefix("./") if finding.rule in _BY_PATH else normalised(name).strip("-")
+
+    names = set(map(plain, finding.names))
     for waiver in waive:
         rule, colon, name = waiver.partition(":")
-        if rule == finding.rule and (not colon or normalised(name).strip("-") in names):
+        if rule == finding.rule and (not colon or plain(name) in names):
             return waiver
     return None
 
@@ -127,13 +135,24 @@ def _before_carrying(finding: Finding, carried: Sequence[Carried]) -> Finding:
 
 
 def _checks(
-    upgrade: Upgrade, with_host: bool, settings: list["AuditedKey"]
+    upgrade: Upgrade, with_host: bool, settings: list["AuditedKey"], is_made: bool
 ) -> dict[str, Callable[[], list[Finding]]]:
     """Cheap ones first: the last needs the network. Each is imported only if configured."""
     checks: dict[str, Callable[[], list[Finding]]] = {}
-    if not upgrade.config.has_plain_view:
+    if not (upgrade.config.has_plain_view or is_made):  # then the check has proved the view
         view = upgrade.old.upstream.view_at(upgrade.new.commit)
         checks["view"] = lambda: view.findings(upgrade.old.config, upgrade.new.name)
+    if upgrade.config.rewrites:
+        from fork.sync.generated import newly_rewritten
+
+        checks["generated"] = lambda: newly_rewritten(upgrade)
+    if any(named.sites for named in upgrade.config.release.values):
+        from fork.versions.stale import stale_hashes
+
+        # A command may yet renew those in the files that it regenerates.
+        checks["hashes"] = lambda: stale_hashes(
+            upgrade, lambda path: is_made or not upgrade.config.is_regenerated(path)
+        )
     if upgrade.config.places.pins in upgrade.source.owned:
         from fork.pins.coherence import pin_conflicts
 

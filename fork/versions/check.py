@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fork.core.fork import MAX_SCANNED_BYTES, Fork, read_texts
+from fork.core.fork import Fork, read_texts
 from fork.model.errors import BadInput
 from fork.model.findings import Finding, Rule
 from fork.model.release_config import RELEASE, NamedValue, Site
@@ -39,16 +39,8 @@ def check_versions(fork: Fork) -> list[Finding]:
                 hint = f"The site at {fork.places.config}:{site.line} finds many different values, "
                 hint += "so it may be too broad. Add words to its match."
                 wrong = [each._replace(hint=hint) for each in wrong]
-            findings += [*wrong, *_too_large(fork, site)]
+            findings += wrong
     return findings
-
-
-def _too_large(fork: Fork, site: Site) -> Iterator[Finding]:
-    for path in files_of(site, fork.config, placeholders(fork.config, fork.base), fork.owned):
-        info = fork.repo.objects.info(fork.owned[path].oid) if fork.owned[path].is_file else None
-        if info and info.size > MAX_SCANNED_BYTES:
-            message = f"is too large to search, so the site {excerpt(site.match)} does not reach it"
-            yield Rule.VERSION_SITE_EMPTY.warning(message, "Narrow the site's `file`.", path)
 
 
 def site_values(fork: Fork, named: NamedValue, site: Site) -> Iterator[SiteValue]:

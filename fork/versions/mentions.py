@@ -1,14 +1,15 @@
 """Finds where the fork's files name a value, whether or not a site guards it."""
 
-import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 from fork.core.fork import Fork, read_texts
 from fork.core.source import Source
 from fork.core.upgrade import Upgrade
 from fork.model.config import Config
+from fork.model.document import scalar
 from fork.model.findings import Finding, Rule
 from fork.model.paths import is_lock
 from fork.model.patterns import Pattern, matches_any
@@ -59,13 +60,15 @@ def values_in_use(fork: Fork) -> Iterator[ValueInUse]:
     release, named_values = placeholders(fork.config, fork.base), list(fork.config.release.values)
     if all(named.name != RELEASE for named in named_values):
         named_values.insert(0, NamedValue(RELEASE, "", (), ()))
+    guarded = cache(partial(guarded_spans, fork))
     for named in named_values:
         if not (value := named.value or release["version"]):
             continue
+        is_precise = cache(partial(_is_precise, values_of(named, release)))
         unguarded = [
-            _unguarded(named, release, each)
+            _unguarded(_site_for(named, release, each), release, each.file, is_precise)
             for each in _mentions(named, value, fork.config, release, fork.source({}))
-            if not any(start <= each.start < end for start, end in guarded_spans(fork, each.file))
+            if not any(start <= each.start < end for start, end in guarded(each.file))
             and (named.name == RELEASE or each.file.path != fork.places.config)
         ]
         seen = [each for site in named.sites for each in site_values(fork, named, site)]
@@ -111,17 +114,24 @@ def _mentions(
     }
     for path, content in read_texts(source.view, files).items():
         file = TextFile(content, path)
+        if text not in file.text:  # many times faster than the regex
+            continue
         matches = re.finditer(_opening_of(text) + re.escape(text) + VERSION_END, file.text)
         by_line = {file.line_at(found.start()): found for found in matches}
         yield from (VersionMention(file, *found.span()) for found in by_line.values())
 
 
-def _unguarded(named: NamedValue, release: Values, mention: VersionMention) -> Unguarded:
-    site, values, file = _site_for(named, release, mention), values_of(named, release), mention.file
-    is_precise = all(x.text == values[x.placeholder] for x in occurrences(site, values, file.text))
-    start, end, _ = file.line_splice(mention.line)
-    line = file.text[start:end]
-    return Unguarded(file.path, mention.line, _as_yaml(site, release), line, is_precise)
+def _unguarded(
+    site: Site, release: Values, file: TextFile, is_precise: Callable[[str, TextFile], bool]
+) -> Unguarded:
+    start, end, _ = file.line_splice(site.line)
+    line, written = file.text[start:end], _as_yaml(site, release)
+    return Unguarded(file.path, site.line, written, line, is_precise(site.match, file))
+
+
+def _is_precise(values: Values, match: str, file: TextFile) -> bool:
+    found = occurrences(Site(file.path, match, 0), values, file.text)
+    return all(each.text == values[each.placeholder] for each in found)
 
 
 def _site_for(named: NamedValue, release: Values, mention: VersionMention) -> Site:
@@ -154,7 +164,7 @@ def with_placeholders(text: str, release: Values) -> str:
 def _as_yaml(site: Site, release: Values) -> str:
     folder, slash, name = str(Pattern(site.file)).rpartition("/")
     file = with_placeholders(folder, release) + slash + name
-    return f"- {{file: {json.dumps(file)}, match: {json.dumps(site.match)}}}"
+    return f"- {{file: {scalar(file, quoted=True)}, match: {scalar(site.match, quoted=True)}}}"
 
 
 def _opening_of(text: str) -> str:

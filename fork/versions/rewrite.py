@@ -9,17 +9,18 @@ from fork.core.workfiles import WorkFiles
 from fork.git.building import edit_tree, store_files
 from fork.model.config import Config
 from fork.model.document import Document
-from fork.model.errors import BadInput
-from fork.model.findings import Finding, Rule
+from fork.model.errors import BadInput, Refused
+from fork.model.findings import Finding, Rule, errors_in
 from fork.model.paths import Item
 from fork.model.pins import parse_pins
 from fork.model.release_config import RELEASE, NamedValue
 from fork.model.text import Splice, TextFile
-from fork.model.wording import did_you_mean, excerpt
+from fork.model.wording import did_you_mean, excerpt, printable
 from fork.versions.check import check_versions
 from fork.versions.mentions import left_mentions
 from fork.versions.placeholders import Values, placeholders
 from fork.versions.sites import files_of, occurrences, values_of
+from fork.versions.stale import hashes_left_by_set
 
 
 def rewrite_versions(upgrade: Upgrade) -> Step[list[str]]:
@@ -33,8 +34,10 @@ def rewrite_versions(upgrade: Upgrade) -> Step[list[str]]:
     return Step(upgrade.with_contents(edits), list(edits))
 
 
-def set_value(fork: Fork, name: str, value: str) -> tuple[list[str], list[Finding]]:
-    """Returns the files that it edited, and the mentions of the old value that it left."""
+def set_value(
+    fork: Fork, name: str, value: str, waiving: Callable[[list[Finding]], list[Finding]]
+) -> tuple[list[str], list[Finding]]:
+    """Returns the files that it edited, and the hashes and mentions that it left."""
     config, places, work = fork.config, fork.places, WorkFiles(fork.repo)
     by_name = {named.name: named for named in config.release.values}
     release = placeholders(config, fork.base)
@@ -44,7 +47,7 @@ def set_value(fork: Fork, name: str, value: str) -> tuple[list[str], list[Findin
     if name == RELEASE and value not in release.values():
         message = f"the release follows the base, {fork.base.name}"
         raise BadInput(Rule.BAD_USAGE, message, "Move it with `fork sync TAG`.")
-    if not value.isprintable() or not value or value != value.strip():
+    if printable(value) != value or not value or value != value.strip():
         raise BadInput(
             Rule.BAD_USAGE, f"{excerpt(value)} cannot be a value", "Give text on one line."
         )
@@ -70,9 +73,11 @@ def set_value(fork: Fork, name: str, value: str) -> tuple[list[str], list[Findin
             message = f"versions.{other.name} shares this value through an anchor"
             hint = "Write each value out, and set them one by one."
             raise BadInput(Rule.BAD_CONFIG, message, hint, places.config)
-    work.write(edits)
     source = fork.source({}).with_files(stored)
-    return list(edits), left_mentions(named, value, config, release, source)
+    if errors_in(hashes := waiving(hashes_left_by_set(fork, changed.config, source))):
+        raise Refused.of(hashes)
+    work.write(edits)
+    return list(edits), hashes + left_mentions(named, value, config, release, source)
 
 
 def _rewritten(

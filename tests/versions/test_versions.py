@@ -111,3 +111,18 @@ def test_set_keeps_anchors(world, config):
 def test_set_does_not_move_another_value_through_an_anchor(world):
     repo = world.fork(config="versions: {a: {value: &v x1}, b: {value: *v}}\n")
     assert repo.refuses("versions", "set", "a", "x2", code=2).rules() == ["bad-config"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_site_reaches_a_file_of_any_size(world, encoding):
+    def big(tag):
+        return (f"{'x' * 999}\n" * 2200 + f"BASE={tag}\n").encode(encoding)
+
+    config = 'versions: {release: {sites: [{file: "fork/*.txt", match: "BASE={tag}"}]}}'
+    repo = world.fork({"fork/big.txt": big("v0.9.0"), "fork/a.txt": "BASE=v1.0.0"}, config=config)
+    assert repo.ask("check", code=1).found() == [("version-mismatch", "fork/big.txt")]
+    repo.fork("versions", "set", "release", "v1.0.0")
+    repo.commit()
+    world.release({"x": "x"})
+    repo.fork("sync", "v2.0.0")
+    assert (repo.path / "fork/big.txt").read_bytes() == big("v2.0.0")
