@@ -4,20 +4,16 @@ import re
 from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from fork.model.diff import DiffError, FileDiff, parse_diff, split_bytes
 from fork.model.mail import FOLD, SEPARATOR
-
-if TYPE_CHECKING:
-    from email.message import Message
 
 _MAX_DEPTH = 5  # of parts within parts, as for git
 _FIELD = rb"[!-9;-~]+:.*\n(?:[ \t]+\S.*\n)*"
 _HEAD = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:>?From .*\n)?((?:%s)*)" % _FIELD)
 _PARTS_HEAD = re.compile(rb"((?:%s)*)(?:\r?\n)?" % _FIELD)
-_CONTENT_FIELD = re.compile(rb"(?mi)^Content-(?:Type|Transfer-Encoding):.*\n(?:[ \t].*\n)*")
-_NOT_PLAIN = re.compile(rb'(?i)quoted-printable|base64|boundary=|flowed|charset=(?!"?u(?:tf|s)-)')
+_CONTENT_FIELD = re.compile(rb"(?mi)^Content-(Type|Transfer-Encoding):(.*\n(?:[ \t].*\n)*)")
 _PLAIN = b"Content-Type: text/plain; charset=UTF-8\nContent-Transfer-Encoding: 8bit\n"
 _DIFF_START = re.compile(rb"(?m)^(?:diff -|Index: |--- \S.*\n\+\+\+ )")
 _ESCAPE = re.compile(rb"=(?:([0-9A-Fa-f]{2})|\r?\n|\Z)")
@@ -31,6 +27,41 @@ _AN_ENCODERS = re.compile(
 )
 
 
+class _Labels(NamedTuple):
+    """What a header says of its body. It is read as loosely as git reads it."""
+
+    encoding: bytes
+    kind: bytes  # the whole of Content-Type
+    is_file: bool
+
+    @classmethod
+    def of(cls, head: bytes) -> "_Labels":
+        fields = {name.lower(): value for name, value in _CONTENT_FIELD.findall(head)}
+        is_file = bool(re.search(rb"(?i)name\*?\d*\*?=", head))
+        return cls(fields.get(b"transfer-encoding", b"").lower(), fields.get(b"type", b""), is_file)
+
+    def parameter(self, name: bytes) -> bytes:
+        found = re.search(rb'(?i)\b%s=(?:"([^"\n]*)|([^;\s]*))' % name, self.kind)
+        return found[1] or found[2] or b"" if found else b""
+
+    @property
+    def charset(self) -> str:
+        return self.parameter(b"charset").decode("latin-1").lower() or "utf-8"
+
+    @property
+    def boundary(self) -> bytes:
+        return self.parameter(b"boundary")
+
+    @property
+    def is_flowed(self) -> bool:
+        return self.parameter(b"format").lower() == b"flowed"
+
+    @property
+    def is_plain(self) -> bool:
+        is_encoded = re.search(rb"quoted-printable|base64", self.encoding) or self.is_flowed
+        return not (is_encoded or self.boundary) and self.charset in ("utf-8", "us-ascii")
+
+
 def decoded(content: bytes, *, is_stored: bool, depth: int = 0) -> bytes:
     """Each mail with a plain body, and a header that says so. All else stays as it is.
 
@@ -40,19 +71,17 @@ def decoded(content: bytes, *, is_stored: bool, depth: int = 0) -> bytes:
     while start < len(content):
         head = _HEAD.match(content, start)
         assert head, "it may be empty"
-        labels = b"".join(_CONTENT_FIELD.findall(head[1]))
-        fields = _parsed(labels) if _NOT_PLAIN.search(labels) else None
-        # An attachment may start with a separator of its own.
-        closing = fields and _boundary(fields, rb"--").search(content, head.end())
-        after = SEPARATOR.search(content, closing.end() if closing else max(head.end(), start + 1))
-        end = after.start() if after else len(content)
-        if fields is None:
+        labels, last = _Labels.of(head[1]), max(head.end(), start + 1)
+        if labels.boundary:  # an attachment may start with a separator of its own
+            last = max(last, content.find(b"\n--%s--" % labels.boundary, last))
+        end = after.start() if (after := SEPARATOR.search(content, last)) else len(content)
+        if labels.is_plain:
             texts.append(content[start:end])
         else:
             top, body = content[start : head.end()], content[head.end() : end]
             if head[1].endswith(b"\r\n"):  # the whole file was saved so
                 top, body = top.replace(b"\r\n", b"\n"), body.replace(b"\r\n", b"\n")
-            text = b"\n".join(_texts(fields, body.removeprefix(b"\n"), is_stored, depth))
+            text = b"\n".join(_texts(labels, body.removeprefix(b"\n"), is_stored, depth))
             if depth < _MAX_DEPTH and (attached := SEPARATOR.search(text)):
                 rest = decoded(text[attached.start() :], is_stored=is_stored, depth=depth + 1)
                 text = text[: attached.start()] + rest
@@ -61,49 +90,37 @@ def decoded(content: bytes, *, is_stored: bool, depth: int = 0) -> bytes:
     return b"".join(texts)
 
 
-def _parsed(head: bytes) -> "Message":
-    from email.parser import BytesHeaderParser
-
-    return BytesHeaderParser().parsebytes(head)
-
-
-def _boundary(fields: "Message", ending: bytes) -> re.Pattern[bytes]:
-    name = re.escape((fields.get_boundary() or "").encode("utf-8", "replace"))
-    return re.compile(rb"(?m)^--%s%s[ \t\r]*$\n?" % (name, ending) if name else rb"(?!)")
-
-
-def _texts(fields: "Message", body: bytes, is_stored: bool, depth: int) -> Iterator[bytes]:
+def _texts(labels: _Labels, body: bytes, is_stored: bool, depth: int) -> Iterator[bytes]:
     """Those of the parts that are for reading, or hold a diff."""
-    inside, *epilogue = _boundary(fields, rb"--").split(body, maxsplit=1)
-    preamble, *parts = _boundary(fields, b"").split(inside)
     is_folded = is_stored and b"\n" + FOLD in body  # its parts are of several mails
-    if not parts or is_folded or depth >= _MAX_DEPTH:
-        text = _in_utf8(_unwrapped(fields, body, is_stored), fields.get_content_charset())
-        kind = fields.get_content_subtype()
-        is_words = b"\0" not in text and not kind.endswith(("signature", "html"))
-        is_copy = kind == "html" and not fields.get_filename()  # of the plain part
+    if not labels.boundary or is_folded or depth >= _MAX_DEPTH:
+        text = _in_utf8(_unwrapped(labels, body, is_stored), labels.charset)
+        kind = labels.kind.partition(b";")[0].strip().lower()
+        is_words = b"\0" not in text and not kind.endswith((b"signature", b"html"))
+        is_copy = kind == b"text/html" and not labels.is_file  # of the plain part
         if not depth or is_words or (_DIFF_START.search(text) and not is_copy):
             yield text if text.endswith(b"\n") else text + b"\n"
         return
+    line = rb"(?m)^--%s(--)?[ \t\r]*$\n?" % re.escape(labels.boundary)
+    preamble, *pieces = re.split(line, body)
     yield from filter(_DIFF_START.search, [preamble])
-    for part in parts:
-        head = _PARTS_HEAD.match(part)
-        assert head, "it may be empty"
-        yield from _texts(_parsed(head[1]), part[head.end() :], is_stored, depth + 1)
-    yield from filter(bytes.strip, epilogue)
+    for is_closed, part in zip(pieces[::2], pieces[1::2], strict=True):
+        if is_closed:
+            yield from filter(bytes.strip, [part])
+        elif head := _PARTS_HEAD.match(part):
+            yield from _texts(_Labels.of(head[1]), part[head.end() :], is_stored, depth + 1)
 
 
-def _unwrapped(fields: "Message", body: bytes, is_stored: bool) -> bytes:
-    encoding = str(fields.get("Content-Transfer-Encoding", "")).lower()
-    is_quoted = "quoted-printable" in encoding
-    if "base64" in encoding and not _DIFF_START.search(body):
+def _unwrapped(labels: _Labels, body: bytes, is_stored: bool) -> bytes:
+    is_quoted = b"quoted-printable" in labels.encoding
+    if b"base64" in labels.encoding and not _DIFF_START.search(body):
         body = _from_base64(body)
 
     def unwrap(text: bytes) -> bytes:
         if is_quoted:
             text = _ESCAPE.sub(lambda found: bytes.fromhex((found[1] or b"").decode()), text)
-        if str(fields.get_param("format")).lower() == "flowed":
-            text = _unflowed(text, str(fields.get_param("delsp")).lower() == "yes")
+        if labels.is_flowed:
+            text = _unflowed(text, labels.parameter(b"delsp").lower() == b"yes")
         return text
 
     if not is_stored:
@@ -160,9 +177,9 @@ def _unflowed(text: bytes, drops_space: bool) -> bytes:
     return b"".join(lines)
 
 
-def _in_utf8(text: bytes, charset: str | None) -> bytes:
+def _in_utf8(text: bytes, charset: str) -> bytes:
     """The words only. A diff's bytes are those of its files."""
     end = found.start() if (found := _DIFF_START.search(text)) else len(text)
     with suppress(LookupError, ValueError):
-        return text[:end].decode(charset or "utf-8").encode() + text[end:]
+        return text[:end].decode(charset).encode() + text[end:]
     return text

@@ -30,8 +30,10 @@ class BrokenWheel(Exception):
     """Says how."""
 
 
-def read_metadata(file: IndexFile, index: str, *, offline: bool) -> Metadata | None:
-    """None if it takes all of a large wheel, for which the index gives `Requires-Python`."""
+def read_metadata(
+    file: IndexFile, index: str, *, offline: bool, is_needed: bool
+) -> Metadata | None:
+    """None if it would take all of a large wheel, unless it `is_needed`."""
     parts = urlsplit(file.url)
     try:
         if parts.scheme == urlsplit(index).scheme == "file":
@@ -39,7 +41,7 @@ def read_metadata(file: IndexFile, index: str, *, offline: bool) -> Metadata | N
                 return _from_wheel(wheel)
         if offline:
             raise NoAnswer("--offline forbids it")
-        return _from_the_web(file, with_credentials(file.url, index))
+        return _from_the_web(file, with_credentials(file.url, index), is_needed)
     except FileNotFoundError:
         raise BrokenWheel("is listed, but missing") from None
     except (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
@@ -48,7 +50,7 @@ def read_metadata(file: IndexFile, index: str, *, offline: bool) -> Metadata | N
         raise IndexUnreachable(f"{file.name}: {error}") from None
 
 
-def _from_the_web(file: IndexFile, url: str) -> Metadata | None:
+def _from_the_web(file: IndexFile, url: str, is_needed: bool) -> Metadata | None:
     if file.has_metadata:
         parts = urlsplit(url)
         answer = download(parts._replace(path=f"{parts.path}.metadata").geturl())
@@ -59,19 +61,19 @@ def _from_the_web(file: IndexFile, url: str) -> Metadata | None:
         if response.status_code in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
             raise FileNotFoundError
         if response.status_code == HTTPStatus.OK:
-            return _from_all_of(response, file)
+            return _from_all_of(response, is_needed)
         size = re.fullmatch(r"bytes 0-0/(\d{1,15})", response.headers.get("Content-Range", ""))
     if size:
         return _from_wheel(io.BufferedReader(_Remote(url, int(size[1])), PIECE))
     with request(url, _AS_STORED) as response:
         if response.status_code != HTTPStatus.OK:
             raise NoAnswer(f"HTTP {response.status_code}")
-        return _from_all_of(response, file)
+        return _from_all_of(response, is_needed)
 
 
-def _from_all_of(response: Response, file: IndexFile) -> Metadata | None:
+def _from_all_of(response: Response, is_needed: bool) -> Metadata | None:
     size = response.headers.get("Content-Length", "")
-    if file.requires_python and size.isdecimal() and int(size) > LARGE_WHEEL:
+    if not is_needed and size.isdecimal() and int(size) > LARGE_WHEEL:
         return None
     with TemporaryFile() as wheel:
         wheel.writelines(response.iter_content(PIECE))

@@ -1,7 +1,6 @@
 """A project's wheels on one index, and the one that pip would take for a host."""
 
 from contextlib import suppress
-from functools import cache, partial
 from typing import NamedTuple
 
 from packaging.specifiers import SpecifierSet
@@ -40,7 +39,7 @@ class Choice(NamedTuple):
 class Offer:
     def __init__(self, index: str, project: str, *, offline: bool) -> None:
         self._index, self._project, self._wheels = index, project, list[Candidate]()
-        self._metadata = cache(partial(read_metadata, index=index, offline=offline))
+        self._offline, self._read = offline, dict[IndexFile, Metadata]()
         for file in project_files(index, project, offline=offline):
             with suppress(ValueError):  # a source archive, or a link to something else
                 name, version, build, tags = parse_wheel_filename(file.name)
@@ -72,18 +71,20 @@ class Offer:
             alike = [each for each in usable if each.version.is_prerelease == is_early]
             versions = sorted({each.version for each in alike})[-MAX_READ_FOR_A_HINT:]
             recent = [each for each in alike if each.version in versions]
-            if wheel := self._first_that_installs(recent, host).wheel:
+            if wheel := self._first_that_installs(recent, host, is_hint=True).wheel:
                 return wheel.version
         return None
 
-    def _first_that_installs(self, wheels: list[Candidate], host: Host) -> Choice:
+    def _first_that_installs(
+        self, wheels: list[Candidate], host: Host, *, is_hint: bool = False
+    ) -> Choice:
         """Pip goes back from version to version, and not to another wheel of one."""
         why, tried = "", set[Version]()
         for wheel in sorted(wheels, key=lambda each: each.preference(host), reverse=True):
             if wheel.version in tried:
                 continue
             try:
-                metadata = self._metadata(wheel.file)
+                metadata = self._metadata(wheel.file, not (is_hint or wheel.file.requires_python))
             except BrokenWheel as error:
                 return Choice(None, f"{wheel.file.name} {error}")
             if metadata and not self._is_as_named(wheel, metadata):
@@ -95,6 +96,13 @@ class Offer:
                 return Choice(wheel)
             why = why or f"{wheel.file.name} {objections[0]}"
         return Choice(None, why)
+
+    def _metadata(self, file: IndexFile, is_needed: bool) -> Metadata | None:
+        if file not in self._read and (
+            found := read_metadata(file, self._index, offline=self._offline, is_needed=is_needed)
+        ):
+            self._read[file] = found
+        return self._read.get(file)
 
     def _is_as_named(self, wheel: Candidate, metadata: Metadata) -> bool:
         with suppress(InvalidVersion):
