@@ -29,7 +29,7 @@ class _Directives:
         # By module. Each gives its version, which a `replace` may lack, and its text.
         self.replaces = defaultdict[str, set[tuple[str, str]]](set)
         self.excludes = defaultdict[str, set[tuple[str, str]]](set)
-        self.comments = defaultdict[str, set[str]](set)
+        self.comments = defaultdict[str, list[str]](list)
         block, above, loose = list[str](), list[str](), list[str]()
         heading, members = list[str](), list[str]()  # of the open block
         for line in decode(content).split("\n"):
@@ -40,7 +40,7 @@ class _Directives:
                 continue
             if len(words) < 2 or words[-1] == "(":
                 if block == ["require"] and len(members) == 1:
-                    self.comments[members[0]].update(heading)
+                    self.comments[members[0]] += heading
                 block, heading, members = _block_after(words, block), above, []
                 loose += above if block in ([], ["require"]) else []
             else:
@@ -50,13 +50,13 @@ class _Directives:
         for comment in loose:
             for module in _PATH.findall(comment):
                 if all(version for version, _ in self.replaces[module]):
-                    self.comments[module].add(comment)
+                    self.comments[module].append(comment)
 
     def _add(self, words: list[str], comments: list[str]) -> None:
         verb, module, version, *_ = *words, ""
         if verb == "require":
             self.versions[module] = version
-            self.comments[module].update(comments)
+            self.comments[module] += comments
         elif verb == "replace":
             self.replaces[module].add(("" if version == "=>" else version, " ".join(words)))
         elif verb == "exclude":
@@ -93,8 +93,9 @@ def _forks_holds(
     yield from _directives(module, {old, *passed}, new, fork, *others)
     excludes = fork.excludes[module].difference(*(each.excludes[module] for each in others))
     yield from (text for version, text in excludes if version in passed)
-    comments = fork.comments[module].difference(*(each.comments[module] for each in others))
-    yield from (f"// {comment}" for comment in comments)
+    known = {comment for each in others for comment in each.comments[module]}
+    if comments := [comment for comment in fork.comments[module] if comment not in known]:
+        yield f"// {' '.join(comments)}"
 
 
 def _directives(
