@@ -3,20 +3,17 @@
 Such a file may hold a text behind its length, or beside its checksum, and a rule mends neither."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from fork.core.upgrade import Upgrade
 from fork.core.view import make_view
-from fork.git.index import temporary_index
-from fork.git.process import nul
+from fork.git.attributes import with_attribute
 from fork.git.trees import Tree
 from fork.model.document import scalar
 from fork.model.findings import Finding, Rule
 from fork.model.ledger import DEL, OWN
-from fork.model.paths import ATTRIBUTES, parents
 from fork.model.patterns import Pattern
 
-_ATTRIBUTE = "linguist-generated"
 # What comes before the code. Further down, a generator's own source has the marker too.
 _HEADER = re.compile(
     rb"""(?sx)(?:\xef\xbb\xbf)?(?:
@@ -27,7 +24,7 @@ _HEADER = re.compile(
 _MARKER = re.compile(
     rb"""(?mx) @generated\b | <auto-?generated | \bmade\ by\ GNU\ Bison
     | ^[^\w\n]*+(?:[A-Z]+:\ )?(?:
-        (?:Generated|GENERATED)\b
+        GENERATED\b | Generated\ (?:by|from|with|using|via|automatically|code|file|protocol)\b
         | (?i:code\ generated\b | (?:auto|automatically|machine)[-\ ]?generated\b)
         | (?i:this\ (?:\w+\ ){1,2}(?:is|was|has\ been)\ (?:an?\ )?(?:\w+[-\ ]|auto)?generated\b)
         | (?i:this\ is\ an?\ (?:\w+[-\ ]|auto)?generated\b)
@@ -72,19 +69,5 @@ def _finding(path: str, config: str) -> Finding:
 
 def _generated(tree: Tree, origins: Mapping[str, str]) -> set[str]:
     """Of these paths of the view, by their files in upstream's tree."""
-    marked = _with_attribute(tree, origins.values())
+    marked = with_attribute(tree, origins.values(), "linguist-generated")
     return {p for p, x in origins.items() if x in marked or is_marked(tree.read(x) or b"")}
-
-
-def _with_attribute(tree: Tree, paths: Collection[str]) -> set[str]:
-    folders = {"", *(f"{folder}/" for path in paths for folder in parents(path))}
-    found = tree.items_at(folder + ATTRIBUTES for folder in folders)
-    files = {path: item for path, item in found.items() if item.is_file}
-    if not paths or not any(_ATTRIBUTE.encode() in (tree.read(path) or b"") for path in files):
-        return set()
-    with temporary_index(tree.repo) as index:
-        index.update(files)
-        said = index.git.records(
-            "check-attr", "--cached", "-z", "--stdin", _ATTRIBUTE, stdin=nul(paths)
-        )
-    return {p for p, value in zip(said[::3], said[2::3], strict=True) if value in ("set", "true")}

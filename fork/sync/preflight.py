@@ -1,6 +1,6 @@
 """The checks that hold a release against what the fork promises, before anything changes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from fork.core.fork import Fork
@@ -60,11 +60,13 @@ def run_preflight(
     carried: Sequence[Carried],
     *,
     is_advisory: bool,
+    only: Collection[str] | None = None,
 ) -> Preflight:
     """For a sync that is made already it is advisory, and nothing that it finds is an error."""
     require_waivable(waive)
     findings, waived, settings = list[Finding](), list[Waived](), list["AuditedKey"]()
     checks, demoted = _checks(upgrade, with_host, settings, is_advisory), list[Finding]()
+    checks = {name: check for name, check in checks.items() if only is None or name in only}
     for check in checks.values():
         try:
             found = check()

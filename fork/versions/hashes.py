@@ -6,11 +6,11 @@ chain), and groups them into records by their indent."""
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
-MAX_STATEMENTS = 60  # that are read on each side of a version
+MAX_STATEMENTS = 60  # that are read on each side of a version; as many hashes within one
 MAX_WIDTH = 500  # of the text that is read on each side of a hash
 
 _HASH = re.compile(
@@ -25,14 +25,14 @@ _END = re.compile(r"(?<![\\\r])(?:\r\n|\r|\n)|&&|\|\||;(?=\s*\\?\s*\n)|\},|[ \t]
 _LEAD = re.compile(r"[ \t]*(-[ \t]+)?")
 _WORD = re.compile(r"""[^\s"',]+""")
 _KEY = r"""["']?([A-Za-z_][\w.\[\]-]*)["']?(?:\s*[:?]?=(?!=)\s*|:\s+|:(?=")|\s+|\()"""
-_FIELD = re.compile(
-    rf"""[\s-]*(?:(?:ARG|ENV|export|readonly|local|const|let|var|%\w+|\{{%\ set)\s+|set\()?
-    (?!(?:FROM|RUN|ADD|COPY|echo|curl|wget)\b){_KEY}[\[(]?["']?[^\s"']*\Z""",
-    re.VERBOSE,
+_KEYED = re.compile(
+    rf"""(?x)[\s-]*(?:(?:ARG|ENV|export|readonly|local|const|let|var|%\w+|\{{%\ set)\s+|set\()?
+    (?!(?:FROM|RUN|ADD|COPY|echo|curl|wget)\b){_KEY}"""
 )
+_FIELD = re.compile(_KEYED.pattern + r"""[\[(]?["']?[^\s"']*\Z""")
 _USE = re.compile(r"(?:\$\(?|\{[ \t]*(?:\w*\.)*)([A-Za-z_]\w*+)(?!:\s|\s*=)")
 _VERSIONED = re.compile(
-    r"""(?ix) \w(?:==|[-_:@/])v?\d+\.\d | \w==\d | [-/]v\d+\b[./]?$
+    r"""(?ix) \w(?:[-_@/]|(?<!:\d\d):)v?\d+\.\d | \w==\d | [-/]v\d+\b[./]?$
     | (?<![a-z])(?:version|tag)["']?[ \t]*[:?]?[:=][ \t]*["']?v?\d"""
 )
 _DOWNLOAD = re.compile(r"://|\b(?:curl|wget|clone|download)\b")
@@ -72,6 +72,9 @@ class Hashes:
         self.text = text
         self._ours = re.compile(rf"(?<![0-9.])(?:{'|'.join(map(re.escape, ours))})(?!\.?[0-9])")
         self._of_variable = dict[str, list[Hash]]()
+        # Neighbouring versions ask the same questions.
+        self._is_other, self._parent = cache(self._names_another), cache(self._find_parent)
+        self._attached_to, self._name_at = cache(self._subject_of), cache(self._name_in_key)
 
     def bound_to(self, start: int, end: int) -> list[Hash]:
         found = self._near(start, end) + self._through(self._key_before(start)) if self._all else []
@@ -90,7 +93,10 @@ class Hashes:
 
     def _near(self, start: int, end: int) -> list[Hash]:
         number = self._number_at(start)
-        found = [each for each in self._hashes_in(number) if self._is_beside(each, start, end)]
+        here = self._hashes_in(number)
+        at = bisect_left(here, (start,))
+        here = here[max(at - MAX_STATEMENTS, 0) : at + MAX_STATEMENTS]
+        found = [each for each in here if self._is_beside(each, start, end)]
         if not found and self._text_of(number).lstrip().startswith(("#", "//")):
             return list(self._under_comment(number))
         return found or [*self._verifying(number), *self._in_record(number, start)]
@@ -136,17 +142,21 @@ class Hashes:
             if parent is not None and "url" in self._text_of(parent).lower():
                 number, key = parent, "url"
         record = self._record(number) if key else record
-        for other in record:
+        rivals = [other for other in record if self._is_other(self._text_of(other))]
+        for other in sorted({*record} - {*rivals}):
             for found in self._hashes_in(other):
-                if not self._attached_to(found) and self._is_claimed(found, number, key, record):
+                is_loose = found.start <= found.written_at < found.end and not self._attached_to(
+                    found
+                )
+                if is_loose and self._is_claimed(found, number, key, record, rivals):
                     yield found
 
-    def _is_claimed(self, found: Hash, number: int, key: str, record: list[int]) -> bool:
+    def _is_claimed(
+        self, found: Hash, number: int, key: str, record: list[int], rivals: list[int]
+    ) -> bool:
         """For a hash elsewhere in the record: by its keys, and else by the nearest version."""
         other = self._number_at(found.start)
         label = self.text[self._statements[other].start : found.written_at][-MAX_WIDTH:]
-        if not found.start <= found.written_at < found.end or self._is_other(self._text_of(other)):
-            return False
         outer, level = "", other
         while (parent := self._parent(level)) is not None and parent in record:
             outer, level = f"{outer} {self._text_of(parent)}", parent
@@ -156,20 +166,20 @@ class Hashes:
         if self._ours.search(label):
             return True
         name, own = _name(labels), _name(_words(key))
-        rivals = [n for n in record if self._is_other(self._text_of(n))]
         if name:
-            named = (_name(_words(self._text_of(n).partition("=")[0])) for n in rivals)
             is_ours = name <= _words(self._text_of(number)) or (own and own <= name)
             # A bare VERSION= speaks for its neighbours, unless their use shows whose they are.
             is_bare = not own and level == other and "=" in self._text_of(number)
             is_ours = is_ours or (is_bare and self._key_before(found.written_at) not in self._uses)
-            return bool(is_ours) and not any(own < each <= name for each in named)
+            return bool(is_ours) and not any(own < self._name_at(n) <= name for n in rivals)
         first, last = sorted((number, other))
         between = self._statements[first + 1 : last + 1]
-        is_loose = not between[0].indent and "=" not in self._text_of(number)
-        if is_loose and any(each.follows_blank for each in between):
+        is_prose = not between[0].indent and "=" not in self._text_of(number)
+        if is_prose and any(each.follows_blank for each in between):
             return False
         depth = self._statements[other].indent
+        # Beside a bare `version`, a `python_version` is just another field.
+        rivals = [n for n in rivals if own or not self._name_at(n)]
         rivals = [n for n in rivals if self._statements[n].indent == depth]
         # A hash is that of the version above it, if there is one.
         return not any(n < last and (n > first or other < number) for n in rivals) and not (
@@ -201,18 +211,18 @@ class Hashes:
         indent = self._statements[number].indent
         return list(takewhile(lambda n: self._statements[n].indent > indent, below))
 
-    def _parent(self, number: int) -> int | None:
+    def _find_parent(self, number: int) -> int | None:
         above, indent = range(number - 1, -1, -1)[:MAX_STATEMENTS], self._statements[number].indent
         return next((n for n in above if self._statements[n].indent < indent), None)
 
-    def _is_other(self, text: str) -> bool:
+    def _names_another(self, text: str) -> bool:
         """Whether it names something else by its version."""
         return bool(_VERSIONED.search(text)) and any(
             _VERSIONED.search(part) and not self._ours.search(part)
             for part in re.split(r"""(?<![:=\s])\s+(?![:=?\s])|,""", text)
         )
 
-    def _attached_to(self, found: Hash) -> str:
+    def _subject_of(self, found: Hash) -> str:
         """The image or URL that the hash is a part of."""
         word = re.split(r"""[\s"',]""", self.text[max(found.start - MAX_WIDTH, 0) : found.start])[
             -1
@@ -224,6 +234,10 @@ class Hashes:
         start = self._statements[self._number_at(offset)].start
         field = offset - start < MAX_WIDTH and _FIELD.match(self.text[start:offset])
         return field[1] if field else ""
+
+    def _name_in_key(self, number: int) -> set[str]:
+        field = _KEYED.match(self._text_of(number))
+        return _name(_words(field[1])) if field else set()
 
     def _text_of(self, number: int) -> str:
         start, end, *_ = self._statements[number]

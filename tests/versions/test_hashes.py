@@ -59,6 +59,8 @@ TEXTS = [
     "images:\n- name: app\n  newTag: v1.0.0\n  digest: sha256:<H>",
     "version: 1.0.0\nurl: https://x/a.tgz\nchecksums:\n  linux-amd64: <H>\n  darwin-arm64: <H>",
     "version: 1.0.0\nimage:\n  digest: sha256:<X>\n  tag: 7.2",
+    "version: 1.0.0\npython_version: 3.12\nsha256: <H>",
+    'version = "1.0.0"\nsdist = { hash = "sha256:<H>", upload-time = "2024-07-26T18:15:03.762Z" }',
     "a: {tag: v1.0.0}\nb: {digest: 'sha256:<X>'}",
     '[{"tag":"3.1","sha256":"<X>"},{"tag":"v1.0.0","sha256":"<H>"},{"sha256":"<X>"}]',
     '{\n "a": {\n  "version": "1.0.0",\n  "resolved": "https://x/a-1.0.0.tgz",\n'
