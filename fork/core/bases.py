@@ -40,8 +40,13 @@ class BaseOptions(NamedTuple):
 def resolve(upstream: Upstream, name: str, *, ask: bool = False) -> Resolved:
     """By what was fetched from this URL before; or, with `ask` or without that, by upstream."""
     if name == LATEST:  # with no base to go by
-        releases = upstream.releases.family("", upstream.advertised).releases
-        name = upstream.branch or (releases[-1].tag if releases else name)
+        from fork.core.newer import last_of
+        from fork.core.tag_history import family_of
+
+        if upstream.branch:
+            name = upstream.branch
+        elif (family := family_of(upstream, "")).releases:
+            name = last_of(upstream, family)
     if name == upstream.branch:
         from fork.core.commit_bases import tip_as_base
 

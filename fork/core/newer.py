@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from fork.core.misnamed import by_history
 from fork.core.tag_history import begun_after, family_of, last_release_in
 from fork.core.upstream import Upstream
 from fork.model.errors import BadInput, CannotTell, Refused
@@ -9,6 +10,7 @@ from fork.model.findings import Rule
 from fork.model.lock import Base
 from fork.model.releases import Family, is_leap, pattern_for, possible_successors
 from fork.model.tag_names import TagName, read_tag
+from fork.model.wording import shell_word
 
 _DAY = 86_400
 
@@ -33,22 +35,30 @@ def newer_than(upstream: Upstream, base: Base) -> list[str]:
     if upstream.branch:
         return behind(upstream, base).newer
     family = family_of(upstream, base.last_release)
-    if family.model:
-        newer = _after_model(upstream, base, family, family.model)
-        newer = newer if base.tag else _beyond_commit(upstream, base, family, newer)
-    else:
-        newer = _later_in_history(upstream, base, family.releases)
+    newer = _newer(upstream, base, family)
     if not newer and not upstream.repo.offline:
         _require_certainty(upstream, base, family)
-    return [name.tag for name in newer]
+    return _held_against_history(upstream, base, family, newer)
 
 
 def known_newer_than(upstream: Upstream, base: Base) -> list[str]:
-    """For a look ahead, which claims nothing by finding nothing."""
-    try:
-        return newer_than(upstream, base)
-    except Unordered:
-        return []
+    """For a look ahead, which claims nothing by finding nothing, and fetches nothing to be sure."""
+    if upstream.branch:
+        try:
+            return behind(upstream, base).newer
+        except Unordered:
+            return []
+    family = family_of(upstream, base.last_release)
+    family = by_history(upstream, family, _suspects(family), may_fetch=False)
+    return [name.tag for name in _newer(upstream, base, family)]
+
+
+def last_of(upstream: Upstream, family: Family) -> str:
+    """`latest` with no base to go by. Higher numbers may be a scheme that upstream has left."""
+    start = family.eras()[0][-1]
+    base, family = Base(start.tag, upstream.advertised[start.tag]), family._replace(model=start)
+    newer = _held_against_history(upstream, base, family, _newer(upstream, base, family))
+    return newer[-1] if newer else start.tag
 
 
 def latest_release(upstream: Upstream, old: Base) -> str:
@@ -104,6 +114,45 @@ def rewritten(upstream: Upstream, base: Base) -> Refused:
     )
     hint = "Find out which. To follow a rewrite: fork sync latest --accept-rewrite"
     return Refused(Rule.BRANCH_REWRITTEN, message, hint, upstream.places.lock)
+
+
+def _newer(upstream: Upstream, base: Base, family: Family) -> list[TagName]:
+    if not family.model:
+        return _later_in_history(upstream, base, family)
+    newer = _after_model(upstream, base, family, family.model)
+    return newer if base.tag else _beyond_commit(upstream, base, family, newer)
+
+
+def _held_against_history(
+    upstream: Upstream, base: Base, family: Family, newer: list[TagName]
+) -> list[str]:
+    """The names' answer stands only if no lower release followed its highest."""
+    highest = newer[-1] if newer else family.model
+    suspects = [
+        name for name in _suspects(family) if not base.tag or name in (*newer, family.model)
+    ]
+    placed = by_history(upstream, family, [*suspects, *filter(None, [highest])])
+    if not placed.misplaced:
+        return [name.tag for name in newer]
+    tags = [name.tag for name in _newer(upstream, base, placed)]
+    if highest and highest.tag in placed.misplaced and (newer or base.tag):
+        order = [name.tag for name in placed.releases]
+        follower = next(t for t in order[order.index(highest.tag) :] if t not in placed.misplaced)
+        message = (
+            f"cannot tell which release is the latest: {highest.tag} has the highest name, but "
+            f"upstream's history puts it before {follower}"
+        )
+        hint = (
+            f"Name the one that you want, such as `fork sync {shell_word((tags or order)[-1])}`. "
+            "Or say which tags are releases with upstream.tags."
+        )
+        raise Unordered(Rule.TAGS_UNORDERED, message, hint, upstream.places.config)
+    return tags
+
+
+def _suspects(family: Family) -> list[TagName]:
+    model = family.model
+    return [n for n in family.out_of_step() if not model or family.rank(n) >= family.rank(model)]
 
 
 def _beyond_commit(
@@ -165,14 +214,13 @@ def _in_step(upstream: Upstream, base: Base, era: list[TagName]) -> list[TagName
     return [name for name in later if ancestry.reaches(upstream.advertised[name.tag], base.commit)]
 
 
-def _later_in_history(upstream: Upstream, base: Base, names: list[TagName]) -> list[TagName]:
-    """For a base whose name gives no place among them. `names` are in order."""
-    commits = {name: upstream.advertised[name.tag] for name in names}
-    if not names:
+def _later_in_history(upstream: Upstream, base: Base, family: Family) -> list[TagName]:
+    """For a base whose name gives no place among the releases."""
+    if not (names := family.releases):
         return []
-    past = upstream.ancestry(base).ancestors_among(set(commits.values()), base.commit)
-    reached = max((n for n, name in enumerate(names) if commits[name] in past), default=-1)
-    return begun_after(upstream, base, names[reached + 1 :])
+    last = last_release_in(upstream, base, family)
+    start = names.index(last) + (upstream.advertised[last.tag] != base.commit) if last else 0
+    return begun_after(upstream, base, names[start:])
 
 
 def _require_certainty(upstream: Upstream, base: Base, family: Family) -> None:

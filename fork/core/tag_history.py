@@ -1,5 +1,6 @@
 """What upstream's history says of its tags, where their names do not tell."""
 
+from fork.core.misnamed import successors
 from fork.core.upstream import Upstream
 from fork.model.lock import Base
 from fork.model.releases import Family, is_leap
@@ -16,16 +17,21 @@ def family_of(upstream: Upstream, tag: str) -> Family:
 
     if (pair := family.suffix_pair) and is_before_plain(pair):
         family = upstream.releases.family(tag, upstream.advertised, is_prerelease=True)
+    if (pair := family.build_pair) and is_before_plain(pair):
+        family = family.without_builds()
     if pair := family.letter_pair:
         return family._replace(letters_follow=not is_before_plain(pair))
     return family
 
 
 def last_release_in(upstream: Upstream, base: Base, family: Family) -> TagName | None:
-    """The highest that is the base's commit, or an ancestor of it."""
+    """The highest that is the base's commit or an ancestor of it, unless a lower one followed."""
     commits = {name: upstream.advertised[name.tag] for name in family.releases}
-    past = upstream.ancestry(base).ancestors_among(set(commits.values()), base.commit)
+    ancestry = upstream.ancestry(base)
+    past = ancestry.ancestors_among(set(commits.values()), base.commit)
     held = [name for name, commit in commits.items() if commit in past or commit == base.commit]
+    while held and (later := successors(upstream, family, held[-1], held, ancestry)):
+        held = later
     return held[-1] if held else None
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from fork.core import upstreams
 from fork.core.fork_tree import config_in, lock_in
+from fork.core.newer import last_of
 from fork.core.tag_bases import ask_for_tag
 from fork.core.tag_history import family_of
 from fork.core.upstream import Upstream
@@ -76,12 +77,8 @@ class Dependency:
         if last.prefix and rivals and not model:
             message = f"it releases several things, such as {last.tag} and {rivals[0]}"
             raise CannotTell(Rule.UNKNOWN_TAG, f"{message}; name one's tag with release:TAG@URL")
-        # A leap in the first number may be a change from dates to versions, or the reverse.
-        tags = [era[-1].tag for era in family.eras()]
-        if len(tags) > 1:
-            times = self.upstream.ancestry(tags=tags).times([self.tags[tag] for tag in tags])
-            tags.sort(key=lambda tag: times.get(self.tags[tag], 0))
-        return Base(tags[-1], self.tags[tags[-1]])
+        tag = last_of(self.upstream, family)
+        return Base(tag, self.tags[tag])
 
     def fetch(self, base: Base) -> None:
         if self.upstream.fetched(base.tag) != base.commit:

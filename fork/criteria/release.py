@@ -1,7 +1,11 @@
 """`release:VERSION`: whether the base is that release, or a later one."""
 
+from contextlib import suppress
+
+from fork.core.misnamed import by_history
 from fork.core.tag_history import family_of, is_renumbered
 from fork.core.upstream import Upstream
+from fork.git.network import Unreachable
 from fork.model.criteria import Judgement
 from fork.model.lock import Base
 from fork.model.releases import Family, is_leap
@@ -29,12 +33,16 @@ def judge_release(upstream: Upstream, base: Base, value: str) -> Judgement:
         return _on_a_commit(upstream, base._replace(tag=""), wanted)
     if is_leap(wanted, ours) and is_renumbered(upstream, base, wanted):
         return Judgement("unmet", f"{base.name} is before {value}: upstream renumbered")
+    if not is_same_version and _is_misnamed(upstream, ours, wanted):
+        return Judgement("unmet", f"{base.name} is before {value} in upstream's history")
     return Judgement("met", f"{base.name} is {value} or later")
 
 
 def _on_a_commit(upstream: Upstream, base: Base, wanted: TagName) -> Judgement:
     """Only history can tell."""
     family = family_of(upstream, wanted.tag if wanted.prefix else base.last_release)
+    suspects = [name for name in family.out_of_step() if _is_at_least(family, name, wanted)]
+    family = by_history(upstream, family, suspects)
     enough = {
         upstream.advertised[name.tag]: name.tag
         for name in reversed(family.releases)
@@ -51,6 +59,15 @@ def _on_a_commit(upstream: Upstream, base: Base, wanted: TagName) -> Judgement:
     if upstream.ancestry(base, tags=[first]).reaches(commit, base.commit):
         return Judgement("unmet", f"{base.name} is before {first}")
     return Judgement("unknown", f"{first} is on another line of history than {base.name}")
+
+
+def _is_misnamed(upstream: Upstream, ours: TagName, wanted: TagName) -> bool:
+    """Whether a release that is no higher than the wanted one came after ours."""
+    with suppress(Unreachable):  # then the names are all that is known, as with --offline
+        family = upstream.releases.family(ours.tag, upstream.advertised)
+        family = by_history(upstream, family, [ours], may_fetch=ours in family.out_of_step())
+        return bool(family.misplaced and family.model and family.model.version <= wanted.version)
+    return False
 
 
 def _marks_releases(family: Family, name: TagName) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from fork.git.merge_base import is_ancestor
+from fork.git.merge_base import ask_merge_base, is_ancestor
 from fork.git.process import Runner, lines
 from fork.git.repository import Repository
 
@@ -30,6 +30,31 @@ class Ancestry:
         if len(here) <= 3:
             return {commit for commit in here if self.reaches(tip, commit)}
         return here.intersection(self._git.stream_records("rev-list", tip, end="\n"))
+
+    def descendants_among(self, commits: Collection[str], start: str) -> set[str]:
+        """Not the start itself."""
+        here = self.times({*commits, start}).keys()
+        if start not in here:
+            return set()
+        if len(others := here - {start}) <= 3:
+            return {commit for commit in others if self.reaches(commit, start)}
+        return others.intersection(self._list([*others, f"^{start}"], "--ancestry-path"))
+
+    def is_cut_since(self, tips: Collection[str], start: str) -> bool:
+        """Whether the past of these ends at a commit that is no older than the start."""
+        since = f"--max-age={self.times([start]).get(start, 0)}"
+        return bool(self._list([*tips, f"^{start}"], since, "--max-parents=0", "-1"))
+
+    def latest_among(self, commits: Collection[str]) -> set[str]:
+        """Those that are no ancestor of another."""
+        here = self.times(commits).keys()
+        return set(self._list([*here, *(f"^{commit}^@" for commit in here)])) & here
+
+    def last_shared(self, tip: str, others: Collection[str]) -> str | None:
+        """The latest commit of the tip's past that any of the others has too."""
+        here = self.times(others)
+        found = ask_merge_base(self._git, "--all", tip, *here) if here else None
+        return found.split()[0] if found else None
 
     def commits_since(self, tip: str, since: str) -> int:
         return int(self._list([tip, f"^{since}"], "--count")[0])

@@ -9,14 +9,19 @@ from fork.core.commit_bases import confirm_commit
 from fork.core.progress import Progress
 from fork.core.submodules import submodule_urls, submodules_of
 from fork.core.tag_bases import lock_mismatch
-from fork.core.tag_history import family_of, last_release_in
 from fork.core.upstream import Upstream
 from fork.core.workfiles import WorkFiles
 from fork.git.building import edit_tree
 from fork.git.index import Index
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.init.finding_base import base_of_submodule, nearest_on_branch, nearest_tag
+from fork.init.finding_base import (
+    base_of_submodule,
+    between_tags,
+    nearest_on_branch,
+    nearest_tag,
+    with_last_tag,
+)
 from fork.init.finding_series import FoundSeries, series_in
 from fork.init.nearest import Distances, files_in_place
 from fork.model import ledger as ledger_format
@@ -59,7 +64,8 @@ class ExistingFork:
         self.places = self.config.places
         self.ledger = parse_ledger(self.present.get(places.ledger, b""), self.places)
         self.upstream = Upstream(repo, self._url(), self.config, progress.transient)
-        self.distances, self.is_base_found = Distances(self.tree, self.upstream), False
+        self.distances = Distances(self.tree, self.upstream)
+        self.between: tuple[Base, Base] | None = None  # the nearest tag, and a nearer commit
         take = self.places.take
         # Upstream's files are yet to come, and `init` brings them.
         self.is_empty = not take.holds("") and not files_in_place(self.tree, take)
@@ -182,14 +188,14 @@ class ExistingFork:
                 base = base_of_submodule(upstream, gitlink.oid)
             else:
                 base = resolve(upstream, name or LATEST).base
-            if base.tag or upstream.branch:
-                return base
-            last = last_release_in(upstream, base, family_of(upstream, ""))
-            return base._replace(last_tag=last.tag) if last else base
-        self.is_base_found = True
+            return base if base.tag or upstream.branch else with_last_tag(upstream, base)
         if upstream.branch:
             return nearest_on_branch(upstream, self.distances, upstream.branch)
-        return nearest_tag(upstream, self.distances)
+        tag = nearest_tag(upstream, self.distances)
+        base, nearer = between_tags(upstream, self.distances, tag)
+        if nearer or base != tag:
+            self.between = tag, nearer or base
+        return base
 
     def _changes(self) -> Changes:
         if self.config.is_external or self.is_empty:

@@ -15,7 +15,6 @@ from fork.init import github
 from fork.init.edits import edit_entries
 from fork.init.existing import ExistingFork, InitOptions
 from fork.init.files import SPARE_CHARTER, new_files
-from fork.init.finding_base import nearer_than_tag
 from fork.init.release_suggestions import suggest_for_releases
 from fork.init.splitting import patches_for
 from fork.init.suggestions import suggest_for_edits, suggest_for_patches, suggest_shape
@@ -84,19 +83,26 @@ def adopt(repo: Repository, places: Places, options: InitOptions, progress: Prog
 
 
 def _between_tags(found: ExistingFork) -> Iterator[Finding]:
-    is_exact = not (found.modified or found.deleted or found.added)
-    if is_exact or not (found.is_base_found and found.base.tag):
+    if not found.between:
         return
-    if nearer := nearer_than_tag(found.upstream, found.distances, found.base):
-        there, here = (found.distances.to(b) for b in (nearer, found.base))
+    tag, nearer = found.between
+    there, here = (found.distances.to(base) for base in (nearer, tag))
+    facts = (
+        f"it differs from upstream's {nearer} in {count(there, 'path')}, and from {tag.name} "
+        f"in {here:,}"
+    )
+    again = "remove what was written, and run again as"
+    follow = f"`fork init --follow {shell_word(nearer.branch or 'BRANCH')}`"
+    if found.base == nearer:
+        message = f"the fork stands between tags, so its base is a commit: {facts}"
+        hint = f"`fork sync latest` returns to tags. To follow the branch, {again} {follow}."
+    else:
         message = (
-            f"the fork stands between tags: it differs from upstream's {nearer} in "
-            f"{count(there, 'path')}, and from {found.base.name} in {here:,}, so some of "
-            "upstream's work was recorded as the fork's"
+            f"the fork may stand between tags: {facts}, so some of upstream's work was recorded "
+            "as the fork's"
         )
-        command = f"fork init --follow {shell_word(nearer.branch)}"
-        hint = f"To follow that branch, remove what was written, and run again as `{command}`."
-        yield Rule.BETWEEN_TAGS.warning(message, hint)
+        hint = f"Unless those are backports, {again} `fork init --base {nearer.name}`, or {follow}."
+    yield Rule.BETWEEN_TAGS.warning(message, hint)
 
 
 def _remarks(found: ExistingFork, files: dict[str, bytes]) -> Iterator[Finding]:

@@ -14,6 +14,7 @@ from fork.model.paths import FOLDER, Item
 from fork.model.take import Take
 
 MAX_TIES = 32
+CLEAR_LEAD = 5  # files; a backport or two can make a later release look nearer by fewer
 
 Parts = tuple[Item | None, ...]  # what a tree has for each line of `take`
 
@@ -36,21 +37,65 @@ class Distances:
     def to(self, base: Base) -> int:
         return len(self._upstream.view(base).changes_to(self.ours))
 
-    def nearest(self, bases: Sequence[Base]) -> list[int]:
-        """The places in `bases` of those that differ in the fewest paths, and then lines."""
-        found = self._nearest(bases)
-        # A fork that deletes much is "near" to an early release that has few files at all.
-        if self._counts_deletes and 2 * self._unshared(bases[found[0]]) > self.ours.count():
-            self._counts_deletes = False
+    def nearest(self, bases: Sequence[Base], ancestors: Sequence[Base] = ()) -> list[Base]:
+        """Those that explain the fork's files best. `ancestors` are the last that HEAD merged."""
+        found = self._by_content(bases)
+        if not ancestors or any(base in ancestors for base in found):
+            return found
+        merged = self._by_kept_files(ancestors)[0]
+        if self._outweighs(found[0], merged):  # as after a sync that was squashed
+            return found
+        return [base for base in bases if self._taken(base) == self._taken(merged)]
+
+    def parts_differing(self, base: Base) -> set[str]:
+        """Paths, among which a folder that the fork lacks is one."""
+        edited, deleted = self._differing(base)
+        return edited.union(map(self._missing_part, deleted))
+
+    def _differing(self, base: Base) -> tuple[set[str], set[str]]:
+        """The fork's files that the base does not explain, and the base's that the fork lacks."""
+        changes = self._upstream.view(base).changes_to(self.ours)
+        deleted = {path for path, change in changes.items() if change.new is None}
+        return changes.keys() - deleted, deleted
+
+    def _outweighs(self, other: Base, ancestor: Base) -> bool:
+        """Deleted files can speak for the ancestor, but not for an earlier release."""
+        (edited, deleted), (before, deleted_before) = map(self._differing, (other, ancestor))
+        if len(edited) != len(before):
+            is_nearer = bool(deleted_before) or len(edited) + len(deleted) < len(before)
+            return len(edited) < len(before) and is_nearer
+        if self._upstream.local_ancestry.reaches(ancestor.commit, other.commit):
+            return False
+        return not deleted or self._lines(other, deleted) < self._lines(ancestor, deleted_before)
+
+    def _by_kept_files(self, bases: Sequence[Base]) -> list[Base]:
+        return self._nearest(self._nearest(bases, counts_deletes=False), counts_deletes=True)
+
+    def _by_content(self, bases: Sequence[Base]) -> list[Base]:
+        """A fork that deletes much is "near" to an early release, which had less to delete."""
+        by_all = self._nearest(bases, counts_deletes=True)
+        edited, deleted = self._differing(by_all[0])
+        if not edited:
+            return by_all
+        by_kept = self._by_kept_files(bases)
+        fewer, more_deleted = self._differing(by_kept[0])
+        lead = len(edited) - len(fewer)
+        gone = {self._missing_part(path) for path in deleted}  # whatever these hold is unwanted
+        unexplained = sum(self._missing_part(path) not in gone for path in more_deleted)
+        is_clear = lead >= CLEAR_LEAD or lead > unexplained or not unexplained
+        return by_kept if is_clear or 2 * len(edited) > self.ours.count() else by_all
+
+    def _missing_part(self, path: str) -> str:
+        """The highest folder above a deleted file that the fork lacks, or else the file."""
+        while (folder := path.rpartition("/")[0]) and not self.ours.listing(folder):
+            path = folder
+        return path
+
+    def _nearest(self, bases: Sequence[Base], *, counts_deletes: bool) -> list[Base]:
+        """Those that differ in the fewest paths, and then lines."""
+        if counts_deletes != self._counts_deletes:
+            self._counts_deletes = counts_deletes
             self._known.clear()
-            return self._nearest(bases)
-        return found
-
-    def _unshared(self, base: Base) -> int:
-        changes = self._upstream.view(base).changes_to(self.ours).values()
-        return sum(change.new is not None for change in changes)
-
-    def _nearest(self, bases: Sequence[Base]) -> list[int]:
         best, found = math.inf, list[int]()
         taken = [self._taken(base) for base in bases]
         # A near one early on lets the others be given up soon.
@@ -61,9 +106,12 @@ class Distances:
             found += [place] * (distance == best)
         tied = {taken[place]: bases[place] for place in sorted(found)}
         if 1 < len(tied) <= MAX_TIES:
-            lines = {parts: self._lines(base) for parts, base in tied.items()}
+            lines = {
+                parts: self._lines(base, set() if counts_deletes else self._differing(base)[1])
+                for parts, base in tied.items()
+            }
             found = [place for place in found if lines[taken[place]] == min(lines.values())]
-        return sorted(found)
+        return [bases[place] for place in sorted(found)]
 
     def _taken(self, base: Base) -> Parts:
         tree = self._upstream.tree(base)
@@ -83,8 +131,9 @@ class Distances:
                 distance += mine != other
         return distance
 
-    def _lines(self, base: Base) -> int:
-        total = LineCount.total(tree_line_counts(self._upstream.view(base), self.ours).values())
+    def _lines(self, base: Base, ignored: set[str]) -> int:
+        counts = tree_line_counts(self._upstream.view(base), self.ours)
+        total = LineCount.total([count for path, count in counts.items() if path not in ignored])
         return total.added + total.removed
 
     def between(self, ours: str, theirs: str, limit: float) -> int:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise, zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
 from fork.model.patterns import Pattern, matches_any
@@ -22,9 +23,11 @@ class Family(NamedTuple):
     others: list[TagName]  # that hold a number, and match `upstream.tags`
     letters_follow: bool  # whether 3.5a comes after 3.5
     dashes_follow: bool  # whether 7.1.1-36 comes after 7.1.1
+    misplaced: frozenset[str] = frozenset()  # tags that `moved` has given another's version
 
     def rank(self, name: TagName) -> tuple["Version", int, str, tuple[int, ...]]:
-        return name.version, -self._is_early(name), name.letter.rjust(2), name.serial
+        earliness = self._is_early(name) + (name.tag in self.misplaced)
+        return name.version, -earliness, name.letter.rjust(2), name.serial
 
     @property
     def releases(self) -> list[TagName]:
@@ -36,7 +39,9 @@ class Family(NamedTuple):
             if not name.version.is_prerelease
             and (self.letters_follow or has_letter or not name.letter)
         ]
-        return sorted(found, key=lambda name: (self.rank(name), name.tag))
+        return sorted(
+            found, key=lambda name: (self.rank(name), len(name.version.release), name.tag)
+        )
 
     @property
     def letter_pair(self) -> tuple[str, str] | None:
@@ -57,6 +62,42 @@ class Family(NamedTuple):
         last = max(twins, key=self.rank, default=None)
         return (plain[last.version], last.tag) if last else None
 
+    @property
+    def build_pair(self) -> tuple[str, str] | None:
+        """Such as 2.0 and 2.0+7, or 2.0-ga and 2.0: the model's form, and a build's, perhaps."""
+        if not self.model or self.model.suffix:
+            return None
+        builds = self._other_forms()
+        like = {name.version: name.tag for name in self.members if name.tag not in builds}
+        twins = [name for name in self.members if name.tag in builds and name.version in like]
+        last = max(twins, key=self.rank, default=None)
+        return (like[last.version], last.tag) if last else None
+
+    def without_builds(self) -> "Family":
+        builds = self._other_forms()
+        return self._replace(members=[name for name in self.members if name.tag not in builds])
+
+    def moved(self, places: dict[str, TagName]) -> "Family":
+        """With each of these tags just before that release, whatever its own name says."""
+
+        def placed(name: TagName) -> TagName:
+            if place := places.get(name.tag):
+                return name._replace(version=place.version, letter="", serial=place.serial)
+            return name
+
+        return self._replace(
+            model=self.model and placed(self.model),
+            members=[*map(placed, self.members)],
+            misplaced=self.misplaced.union(places),
+        )
+
+    def out_of_step(self) -> list[TagName]:
+        """Releases whose numbers do not continue those below, as 1.7.8 does not 1.6.4."""
+        names = [name for name in self.releases if name.is_usual_version]
+        found = [name for below, name in pairwise(names) if not _continues(below, name)]
+        is_the_scheme = len(found) > max(2, len(names) // 4)  # as with builds' numbers
+        return [] if is_the_scheme else found
+
     def eras(self) -> list[list[TagName]]:
         """The releases, split where the first number leaps, as when dates give way to versions."""
         eras: list[list[TagName]] = []
@@ -65,6 +106,10 @@ class Family(NamedTuple):
                 eras.append([])
             eras[-1].append(name)
         return eras
+
+    def _other_forms(self) -> set[str]:
+        needs_word = bool(self.model and self.model.says_final)
+        return {n.tag for n in self.members if n.suffix or (needs_word and not n.says_final)}
 
     def _is_early(self, name: TagName) -> bool:
         if name.letter:
@@ -100,13 +145,17 @@ class Releases(NamedTuple):
         """
         names = [name for each in self.matching(tags) if (name := read_tag(each))]
         model = read_tag(tag) if self.matching([tag]) else None
-        if model and is_prerelease:
+        unreleased = _development_marks(names)
+        names = [name.as_prerelease() if name.tag in unreleased else name for name in names]
+        if model and (is_prerelease or tag in unreleased):
             model = model.as_prerelease()
         if model and _is_stray(model, names):
             model = None
         guide = model or _usual(names)
         prefixes, is_dated = self.prefixes(guide), bool(guide and guide.is_dashed_date)
         kin = [n for n in names if n.prefix in prefixes and n.is_dashed_date == is_dated]
+        if guide and guide.says_final and not guide.suffix:
+            names, kin = _beside_a_final_word(names, kin)
         finals = [name for name in kin if not name.version.is_prerelease]
         suffixes = Counter(name.suffix for name in finals)
         dashes_follow = suffixes[_DASHED] > suffixes[()]
@@ -115,8 +164,10 @@ class Releases(NamedTuple):
         if self.patterns or _DASHED in wanted or len(versions) < 2:
             wanted.add(())  # a suffix that one version has is no scheme
         members = [name for name in kin if name.suffix in wanted]
+        if guide and guide.suffix == _DASHED and dashes_follow and not guide.says_final:
+            members = [name for name in members if name.suffix or not name.says_final]
         if guide and not _bare_numbers_count(guide, members):
-            members = [name for name in members if name.is_dotted]
+            members = [name for name in members if name.is_dotted or name.says_final]
         known = {name.tag for name in members}
         others = [name for name in names if name.tag not in known]
         letters_follow = any(n.letter > "c" or (n.letter and not n.is_dotted) for n in members)
@@ -172,6 +223,39 @@ def _before_version(pattern: Pattern) -> str:
     return re.sub(r"[vV]?[0-9._]*$", "", pattern.prefix)
 
 
+def _continues(below: TagName, name: TagName) -> bool:
+    """Upstreams skip a few minor versions, and withdraw a .0."""
+    pairs = [*zip_longest(below.version.release, name.version.release, fillvalue=0)]
+    for place, (old, new) in enumerate(pairs):
+        if old != new:
+            is_near = new - old <= (6 if place < 2 else 3)
+            return is_near and all(number <= 1 for _, number in pairs[place + 1 :])
+    return True
+
+
+def _development_marks(names: list[TagName]) -> set[str]:
+    """Such as 2.40.9000, unless numbers that high are usual."""
+    ends = {name.tag: max(name.version.release[2:], default=0) for name in names}
+    marks = {tag for tag, end in ends.items() if 9000 <= end < 9100 or end == 9999}
+    return marks if all(end < 1000 or tag in marks for tag, end in ends.items()) else set()
+
+
+def _beside_a_final_word(
+    names: list[TagName], kin: list[TagName]
+) -> tuple[list[TagName], list[TagName]]:
+    """Both, for a model such as 21.0.1-ga, less the tags that the word sets it apart from."""
+    finals = [name for name in kin if not name.version.is_prerelease]
+    said = sorted({name.version for name in finals if name.says_final})
+    unsaid = [name for name in finals if not name.says_final]
+    builds = {name for name in unsaid if name.suffix == _DASHED}
+    plain = {name for name in unsaid if not name.suffix}
+    # Upstream may have dropped the word, but not if it used it again afterwards.
+    takes_turns = len(said) > 1 and any(said[-2] < name.version < said[-1] for name in plain)
+    apart = builds | (plain if takes_turns else set())
+    known = builds if any(name.version in said for name in builds) else set()  # no new naming
+    return [n for n in names if n not in known], [n for n in kin if n not in apart]
+
+
 def _is_stray(model: TagName, names: list[TagName]) -> bool:
     """A lone date or build number, where releases are versions."""
     is_odd = model.is_dashed_date or not model.is_dotted
@@ -185,11 +269,14 @@ def _is_stray(model: TagName, names: list[TagName]) -> bool:
 
 def _usual(names: list[TagName]) -> TagName | None:
     finals = [name for name in names if name.is_final] or names
+    said = {(name.prefix, name.version) for name in finals if name.says_final}
+    built = {n.prefix for n in finals if n.suffix == _DASHED and (n.prefix, n.version) in said}
+    finals = [name for name in finals if name.says_final or name.prefix not in built]
     sizes = Counter((name.prefix, name.suffix) for name in finals)
 
-    def likelihood(name: TagName) -> tuple[bool, int, bool]:
+    def likelihood(name: TagName) -> tuple[bool, int, bool, bool]:
         is_plain = name.is_usual_version and not (name.prefix or name.suffix)
-        return is_plain, sizes[name.prefix, name.suffix], name.is_dotted
+        return is_plain, sizes[name.prefix, name.suffix], name.is_dotted, not name.says_final
 
     return max(finals, key=likelihood, default=None)
 

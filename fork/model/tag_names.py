@@ -52,6 +52,7 @@ class TagName(NamedTuple):
     letter: str  # of 3.5a, which some upstreams release before 3.5, and others after
     suffix: tuple[str, ...]  # its words, with NUMBER for each number
     serial: tuple[int, ...]  # those numbers
+    says_final: bool  # as 21.0.1-ga and 4.1.9.Final do
 
     @property
     def major(self) -> int:
@@ -74,6 +75,11 @@ class TagName(NamedTuple):
     def is_final(self) -> bool:
         words = re.findall("[a-z]+", self.tag[: self.start].lower())
         return not self.version.is_prerelease and not (words and words[0] in _SEGMENTS)
+
+    def abbreviates(self, other: "TagName") -> bool:
+        """As a floating v1.5 does v1.5.0, and later v1.5.1."""
+        ours, theirs = self.version.release, other.version.release
+        return self.prefix == other.prefix and ours != theirs and ours == theirs[: len(ours)]
 
     def as_prerelease(self) -> "TagName":
         return self._replace(
@@ -121,6 +127,7 @@ def read_tag(tag: str) -> TagName | None:
     text = re.sub("[_-]", ".", numbers[0])
     text += "".join(segments.get(slot, "") for slot in ("pre", "post", "dev"))
     prefix = prefix_key(tag[: numbers.start()])
+    says_final = any(word in _FINAL_WORDS for word, _, _ in pieces)
     return TagName(
-        tag, *numbers.span(), prefix, Version(text), letter, tuple(suffix), tuple(serial)
+        tag, *numbers.span(), prefix, Version(text), letter, (*suffix,), (*serial,), says_final
     )
