@@ -40,13 +40,9 @@ class BaseOptions(NamedTuple):
 def resolve(upstream: Upstream, name: str, *, ask: bool = False) -> Resolved:
     """By what was fetched from this URL before; or, with `ask` or without that, by upstream."""
     if name == LATEST:  # with no base to go by
-        from fork.core.newer import last_of
-        from fork.core.tag_history import family_of
+        from fork.core.newer import latest_of_all
 
-        if upstream.branch:
-            name = upstream.branch
-        elif (family := family_of(upstream, "")).releases:
-            name = last_of(upstream, family)
+        name = upstream.branch or latest_of_all(upstream) or name
     if name == upstream.branch:
         from fork.core.commit_bases import tip_as_base
 

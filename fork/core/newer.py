@@ -61,6 +61,15 @@ def last_of(upstream: Upstream, family: Family) -> str:
     return newer[-1] if newer else start.tag
 
 
+def latest_of_all(upstream: Upstream) -> str | None:
+    if not (family := family_of(upstream, "")).releases:
+        return None
+    tag = last_of(upstream, family)
+    if not upstream.repo.offline:
+        _require_certainty(upstream, Base(tag, upstream.advertised[tag]), family_of(upstream, tag))
+    return tag
+
+
 def latest_release(upstream: Upstream, old: Base) -> str:
     if not upstream.releases.family(old.last_release, upstream.advertised).releases:
         message = "upstream has no tag that reads as a final release, so none is the latest"
@@ -131,7 +140,12 @@ def _held_against_history(
     suspects = [
         name for name in _suspects(family) if not base.tag or name in (*newer, family.model)
     ]
-    placed = by_history(upstream, family, [*suspects, *filter(None, [highest])])
+    # The daily `status` of a fork that is up to date should need no fetch.
+    is_routine = (
+        not newer and upstream.repo.is_shallow and highest and family.is_next_in_line(highest)
+    )
+    suspects += [highest] if highest else []
+    placed = by_history(upstream, family, suspects, may_fetch=not is_routine)
     if not placed.misplaced:
         return [name.tag for name in newer]
     tags = [name.tag for name in _newer(upstream, base, placed)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from fork.git.merge_base import ask_merge_base, is_ancestor
+from fork.git.merge_base import is_ancestor
 from fork.git.process import Runner, lines
 from fork.git.repository import Repository
 
@@ -49,12 +49,6 @@ class Ancestry:
         """Those that are no ancestor of another."""
         here = self.times(commits).keys()
         return set(self._list([*here, *(f"^{commit}^@" for commit in here)])) & here
-
-    def last_shared(self, tip: str, others: Collection[str]) -> str | None:
-        """The latest commit of the tip's past that any of the others has too."""
-        here = self.times(others)
-        found = ask_merge_base(self._git, "--all", tip, *here) if here else None
-        return found.split()[0] if found else None
 
     def commits_since(self, tip: str, since: str) -> int:
         return int(self._list([tip, f"^{since}"], "--count")[0])

@@ -193,8 +193,7 @@ class ExistingFork:
             return nearest_on_branch(upstream, self.distances, upstream.branch)
         tag = nearest_tag(upstream, self.distances)
         base, nearer = between_tags(upstream, self.distances, tag)
-        if nearer or base != tag:
-            self.between = tag, nearer or base
+        self.between = (tag, nearer) if nearer else None
         return base
 
     def _changes(self) -> Changes:

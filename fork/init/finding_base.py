@@ -3,7 +3,6 @@
 from fork.core.bases import resolve
 from fork.core.tag_history import family_of, last_release_in
 from fork.core.upstream import Upstream
-from fork.core.vouching import find_base
 from fork.git.log import commits
 from fork.init.nearest import Distances
 from fork.model.errors import BadInput
@@ -57,38 +56,39 @@ def with_last_tag(upstream: Upstream, base: Base) -> Base:
 
 
 def between_tags(upstream: Upstream, distances: Distances, tag: Base) -> tuple[Base, Base | None]:
-    """The base, which may be an untagged commit; and a nearer one that backports may explain."""
-    if not distances.to(tag):
-        return tag, None
-    nearer = _nearer_than_tag(upstream, distances, tag)
-    if shared := upstream.local_ancestry.last_shared("HEAD", upstream.fetched_tips()):
-        merged = Base("", shared)
-        is_tagged = shared in upstream.advertised.values()
-        is_base = not is_tagged and tag not in distances.nearest([tag, merged], [merged])
-        commit = shared if is_base else None
-    else:  # a copy, which must hold all that upstream did up to that commit
-        parts = distances.parts_differing
-        commit = nearer.commit if nearer and parts(nearer) < parts(tag) else None
-    if commit:
-        return with_last_tag(upstream, find_base(upstream, commit)), None
-    return tag, nearer
-
-
-def _nearer_than_tag(upstream: Upstream, distances: Distances, tag: Base) -> Base | None:
-    """A commit of the default branch that explains more of the fork's tree than the tag does."""
+    """The base, and any commit of the default branch that is nearer than the tag."""
     repo, branch = upstream.repo, upstream.default_branch
-    if branch not in upstream.branches:
-        return None
+    if not distances.to(tag) or branch not in upstream.branches:
+        return tag, None
     upstream.fetch_branches([branch])
     upstream.fetch_history(tag)
-    tip, line = upstream.tip(branch), ("--first-parent", "--topo-order")
+    shared = repo.merge_base("HEAD", upstream.tip(branch))
+    merged = tag.commit if repo.is_ancestor(tag.commit, "HEAD") else None
+    parts = distances.parts_differing
+
+    def adopted(commit: str) -> tuple[Base, Base]:
+        upstream.remember_vouched(commit, branch)
+        base = with_last_tag(upstream, Base("", commit, branch))
+        return base, base
+
+    is_untagged = shared not in upstream.advertised.values()
+    if shared and is_untagged and not (merged and repo.is_ancestor(shared, merged)):
+        best = _nearest_commit(distances, [tag.commit, shared], branch, shared)
+        if best.commit == shared and parts(best) != parts(tag):
+            return adopted(shared)
+    best = _nearest_commit(distances, _around(upstream, tag, branch), branch, merged)
+    if parts(best) == parts(tag):
+        return tag, None
+    # Backports can make a commit look nearer. A copy of it has all that came before it, too.
+    return adopted(best.commit) if not shared and parts(best) < parts(tag) else (tag, best)
+
+
+def _around(upstream: Upstream, tag: Base, branch: str) -> list[str]:
+    repo, tip, line = upstream.repo, upstream.tip(branch), ("--first-parent", "--topo-order")
     later = commits(repo, *line, "--reverse", f"{tag.commit}..{tip}")[:MAX_AROUND_A_TAG]
     parting = repo.merge_base(tag.commit, tip)
     earlier = commits(repo, *line, f"-{MAX_AROUND_A_TAG}", parting) if parting else []
-    candidates = [*filter(None, [tag.commit, repo.merge_base("HEAD", tip)]), *later, *earlier]
-    merged = tag.commit if repo.is_ancestor(tag.commit, "HEAD") else None
-    best = _nearest_commit(distances, candidates, branch, merged)
-    return None if distances.parts_differing(best) == distances.parts_differing(tag) else best
+    return [tag.commit, *later, *earlier]
 
 
 def _nearest_commit(

@@ -92,7 +92,7 @@ def _between_tags(found: ExistingFork) -> Iterator[Finding]:
         f"in {here:,}"
     )
     again = "remove what was written, and run again as"
-    follow = f"`fork init --follow {shell_word(nearer.branch or 'BRANCH')}`"
+    follow = f"`fork init --follow {shell_word(nearer.branch)}`"
     if found.base == nearer:
         message = f"the fork stands between tags, so its base is a commit: {facts}"
         hint = f"`fork sync latest` returns to tags. To follow the branch, {again} {follow}."

@@ -43,6 +43,9 @@ class Distances:
         if not ancestors or any(base in ancestors for base in found):
             return found
         merged = self._by_kept_files(ancestors)[0]
+        commits = {base.commit for base in found}
+        earlier = self._upstream.local_ancestry.ancestors_among(commits, merged.commit)
+        found = [base for base in found if base.commit not in earlier] or found
         if self._outweighs(found[0], merged):  # as after a sync that was squashed
             return found
         return [base for base in bases if self._taken(base) == self._taken(merged)]

@@ -98,6 +98,12 @@ class Family(NamedTuple):
         is_the_scheme = len(found) > max(2, len(names) // 4)  # as with builds' numbers
         return [] if is_the_scheme else found
 
+    def is_next_in_line(self, name: TagName) -> bool:
+        """As 1.6.4 is after a 1.6.3 that is itself in step."""
+        *line, last = name.version.release
+        below = [each for each in self.releases if each.version.release == (*line, last - 1)]
+        return len(line) > 1 and bool(below) and below[0] not in self.out_of_step()
+
     def eras(self) -> list[list[TagName]]:
         """The releases, split where the first number leaps, as when dates give way to versions."""
         eras: list[list[TagName]] = []
@@ -273,12 +279,22 @@ def _usual(names: list[TagName]) -> TagName | None:
     built = {n.prefix for n in finals if n.suffix == _DASHED and (n.prefix, n.version) in said}
     finals = [name for name in finals if name.says_final or name.prefix not in built]
     sizes = Counter((name.prefix, name.suffix) for name in finals)
+    if not finals:
+        return None
+    [(commonest, largest)] = sizes.most_common(1)
+    newest = max(name.version for name in finals if (name.prefix, name.suffix) == commonest)
+    plain = max((name.version for name in finals if _is_plain(name)), default=newest)
 
     def likelihood(name: TagName) -> tuple[bool, int, bool, bool]:
-        is_plain = name.is_usual_version and not (name.prefix or name.suffix)
-        return is_plain, sizes[name.prefix, name.suffix], name.is_dotted, not name.says_final
+        size = sizes[name.prefix, name.suffix]
+        is_outgrown = 20 * size < largest and plain < newest  # upstream has taken a prefix since
+        return _is_plain(name) and not is_outgrown, size, name.is_dotted, not name.says_final
 
-    return max(finals, key=likelihood, default=None)
+    return max(finals, key=likelihood)
+
+
+def _is_plain(name: TagName) -> bool:
+    return name.is_usual_version and not (name.prefix or name.suffix)
 
 
 def _bare_numbers_count(guide: TagName, members: list[TagName]) -> bool:

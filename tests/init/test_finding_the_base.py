@@ -112,3 +112,67 @@ def test_distances_are_gits(tmp_path):
             )
             assert distances.between(ours.oid, theirs.oid, math.inf) == exact
     opened.close()
+
+
+def files(folder, total, content):
+    return {f"{folder}{n}.go": f"{content} {n}\n" for n in range(total)}
+
+
+def adopted_on(world, repo):
+    return repo.ask("init", "--upstream", world.upstream.path, "--edits", "ledger").json["base"]
+
+
+@pytest.mark.parametrize("unwanted", ["vendor/", "src/test_"])
+@pytest.mark.parametrize(
+    ("history", "changed"),
+    [("merged", 0), ("merged", 1), ("merged", 6), ("copied", 6), ("squashed", 6)],
+)
+def test_deleted_files_do_not_speak_for_an_earlier_release(world, unwanted, history, changed):
+    world.release(files("src/", 40, "one") | files(unwanted, 3, "one"), "v1.1.0")
+    world.release(files("src/", changed, "two") | files(unwanted, 20, "two"), "v1.2.0")
+    repo = world.upstream.clone("fork", "--no-tags")
+    world.release(files("src/", 9, "three"), "v1.3.0")
+    if history == "copied":
+        repo.git("checkout", "-q", "--orphan", "fresh")
+    elif history == "squashed":
+        repo.git("reset", "-q", "--soft", "HEAD~")
+    repo.commit(dict.fromkeys(files(unwanted, 20, "")))
+    assert adopted_on(world, repo)["tag"] == "v1.2.0"
+
+
+@pytest.mark.parametrize(
+    "change", [{"old": None}, {"new": "new"}, {"src/app.py": numbered("app", l1="x")}]
+)
+def test_a_small_release_that_was_squashed_in(world, change):
+    world.release({"old": "old"}, "v1.1.0")
+    repo = copy_of(world, world.release(change, "v1.2.0"), squashed=False)
+    repo.git("reset", "-q", "--soft", "HEAD~2")
+    repo.commit()
+    assert adopted_on(world, repo)["tag"] == "v1.2.0"
+
+
+def test_backports_do_not_move_the_base(world):
+    repo, fix = world.upstream.clone("fork", "--no-tags"), files("src/", 6, "fixed")
+    world.release(fix | files("feature/", 9, "new"))
+    repo.commit(fix)
+    assert adopted_on(world, repo)["tag"] == "v1.0.0"
+
+
+@pytest.mark.parametrize(
+    "tags", ["v1.5.0 v1.5 v1 stable", "v2.0.0 v2.0 v2", "1.5.0 v1.5", "v1.0.1 v1.7.8"]
+)
+def test_the_fullest_name_wins(world, tags):
+    commit = world.upstream.commit({"a": "a"})
+    for tag in tags.split():
+        world.upstream.git("tag", tag)
+    assert adopted_on(world, copy_of(world, commit, squashed=False))["tag"] == tags.split()[0]
+
+
+@pytest.mark.parametrize("squashed", [False, True])
+def test_a_fork_between_tags_stands_on_its_commit(world, commits, squashed):
+    repo = copy_of(world, commits[1], squashed=squashed)
+    assert adopted_on(world, repo)["commit"] == commits[1]
+    assert "last_tag: v1.0.0" in repo.read(LOCK)
+    repo.commit()
+    world.upstream.git("tag", "v1.1.0")
+    assert repo.ask("sync", "latest").json["new"]["tag"] == "v1.1.0"
