@@ -101,7 +101,8 @@ class Family(NamedTuple):
     def is_next_in_line(self, name: TagName) -> bool:
         """As 1.6.4 is after a 1.6.3 that is itself in step."""
         *line, last = name.version.release
-        below = [each for each in self.releases if each.version.release == (*line, last - 1)]
+        wanted = {(*line, last - 1), *[(*line,)] * (last == 1)}  # 8.1.3.1 follows 8.1.3
+        below = [each for each in self.releases if each.version.release in wanted]
         return len(line) > 1 and bool(below) and below[0] not in self.out_of_step()
 
     def eras(self) -> list[list[TagName]]:
