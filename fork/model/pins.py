@@ -11,8 +11,10 @@ from fork.model.errors import BadInput, InvalidText
 from fork.model.findings import Rule
 from fork.model.paths import Places
 from fork.model.patterns import Pattern
-from fork.model.text import Splice
+from fork.model.text import Splice, split_lines
 from fork.model.yaml_nodes import Node
+
+_BLANKS = " \t\r\n"  # other spaces are part of a quoted value
 
 
 class Pin(NamedTuple):
@@ -44,17 +46,17 @@ def parse_pins(content: bytes | None, places: Places) -> list[Pin]:
         )
         pin = Pin(
             name,
-            document.text(fields.get("spec")).strip(),
-            " ".join(document.text(fields.get("reason")).split()),
+            document.text(fields.get("spec")).strip(_BLANKS),
+            re.sub(r" *\n\s*", " ", document.text(fields.get("reason")).strip(_BLANKS)),
             document.patterns(fields.get("files")),
             _criteria(document, fields.get("until")),
             (node.key or node).line,
-            document.text(fields.get("then")).strip(),
+            document.text(fields.get("then")).strip(_BLANKS),
         )
         for key, value in (("spec", pin.spec), ("reason", pin.reason)):
             if key in fields and isinstance(fields[key].value, str) and not value:
                 document.problem(fields[key], f"'{key}' is empty", "Give it a value.")
-        if "then" in fields and len(pin.then.splitlines()) != 1:
+        if "then" in fields and len(split_lines(pin.then)) != 1:
             hint = "Without 'then', the spec is deleted when the pin retires."
             document.problem(fields["then"].key or node, "'then' takes one line of text", hint)
         if (first := pins.setdefault(normalised(name), pin)) is not pin:

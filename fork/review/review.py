@@ -91,9 +91,12 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
         plan = plan_sync(upgrade, SyncOptions(dry_run=True), Stage.PREFLIGHT | Stage.COMPARE)
         findings += plan.findings
         preflight = plan.preflight
-    elif before and _promises(before) != _promises(after):
+    elif before:
+        only = ("generated", "hashes") if _promises(before) == _promises(after) else None
         upgrade = Upgrade.of(before, after.base, made=after)
-        preflight = run_preflight(upgrade, (), with_host=False, carried=(), is_advisory=True)
+        preflight = run_preflight(
+            upgrade, (), with_host=False, carried=(), is_advisory=True, only=only
+        )
         findings += preflight.findings
     effects = Effects(
         checked,

@@ -12,6 +12,7 @@ from fork.model.errors import BadInput
 from fork.model.findings import Rule
 from fork.model.ledger import parse_ledger
 from fork.model.paths import Places
+from fork.model.pins import parse_pins
 
 ODD = "\t\xa0\u202f\u2007\u3000\u200b\u2060\ufeff\xad\u201c\u2019\x85\u2028\u2029"
 
@@ -79,3 +80,11 @@ def test_any_text_is_read_or_refused(pieces):
 def test_a_quoted_path_in_the_ledger():
     [entry] = parse_ledger(f'add\xa0"{ODD}"\xa0permanent why'.encode(), Places()).entries
     assert entry.pattern.prefix == ODD
+
+
+def test_a_pin():
+    [pin] = parse_pins(
+        "a: {spec: 'a==1\xa0', then: 'b\u2028c', reason: '10\xa0km', until: pr:1}".encode(),
+        Places(),
+    )
+    assert (pin.spec, pin.then, pin.reason) == ("a==1\xa0", "b\u2028c", "10\xa0km")
