@@ -62,6 +62,7 @@ class Rule(StrEnum):
     INSIDE_HOOK = auto()
     NO_WORK_TREE = auto()
     SYNC_DOWNGRADE = auto()
+    DOWNGRADE_LOSES_WORK = auto()
     BRANCH_EXISTS = auto()
     BRANCH_CHECKED_OUT = auto()
     DELETED_PATH_RENAMED = auto()

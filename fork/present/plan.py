@@ -256,6 +256,7 @@ def _add_merges(report: Report, plan: Plan) -> None:
     }
     report.data["settled"] = [
         {"path": x.path, "how": x.way, "resolution": x.resolution and x.resolution.commit}
+        | {"choices": list(x.choices)}
         for x in settled
     ]
     report.data["entry_updates"] = [

@@ -90,6 +90,7 @@ def _weighty_settings(config: Config) -> dict[str, str]:
         "upstream.take": "" if take.is_whole else ", ".join(map(str, take.parts)),
         "upstream.submodule": config.places.submodule or "",
         "patch_folder": "" if is_usual_folder else config.places.patches,
+        "patch_paths": "" if config.places.reads_upstreams_paths else "repository",
         "patches": "applied" if config.patches_applied else "",
         "stack": config.gate.stack,
         "watch": ""

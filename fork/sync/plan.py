@@ -125,6 +125,12 @@ def plan_sync(
         findings.extend(step.findings)
         return step.result
 
+    def unless_waived(found: Sequence[Finding]) -> list[Finding]:
+        nonlocal preflight
+        standing, waived = waiving(found, options.waive)
+        preflight = preflight._replace(waived=[*preflight.waived, *waived])
+        return standing
+
     def probing() -> Prober | None:
         if not options.probes or options.dry_run or errors_in(findings):
             return None
@@ -207,18 +213,16 @@ def plan_sync(
                 from fork.sync.regenerate import regenerate
 
                 step = regenerate(upgrade, rule, number, None if options.dry_run else progress)
-                found, waived = waiving(step.findings, options.waive)
-                preflight = preflight._replace(waived=[*preflight.waived, *waived])
-                regenerated.append(take(step._replace(findings=found)))
-        if regenerated and upgrade.config.release.values and not options.dry_run:
+                regenerated.append(take(step._replace(findings=unless_waived(step.findings))))
+        has_run = regenerated and not (options.dry_run or errors_in(findings))
+        if has_run and upgrade.config.release.values:
             from fork.versions.stale import stale_hashes
 
-            kept = (
-                [] if errors_in(findings) else stale_hashes(upgrade, upgrade.config.is_regenerated)
-            )
-            found, waived = waiving(kept, options.waive)
-            preflight = preflight._replace(waived=[*preflight.waived, *waived])
-            findings += found
+            findings += unless_waived(stale_hashes(upgrade, upgrade.config.is_regenerated))
+        if options.allow_downgrade and not conflict:
+            from fork.sync.going_back import work_left_behind
+
+            findings += unless_waived(work_left_behind(upgrade))
         if not conflict:  # its resolution may need the entries
             edits = edits._replace(entries=[*edits.entries, *take(remove_ended_edits(upgrade))])
         result = None if errors_in(findings) else take(_build(upgrade, view))

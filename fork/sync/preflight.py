@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # The preflight reports these, so that a maintainer can sync first and then remove the rule.
 OF_THE_VIEW = (Rule.TAKE_MISSING, Rule.REWRITE_UNUSED)
-_BY_PATH = (Rule.REWRITE_GENERATED, Rule.VERSION_HASH_STALE)
+_BY_PATH = (Rule.REWRITE_GENERATED, Rule.VERSION_HASH_STALE, Rule.DOWNGRADE_LOSES_WORK)
 WAIVABLE = (
     *OF_THE_VIEW,
     *_BY_PATH,
