@@ -5,11 +5,13 @@ from contextlib import suppress
 
 from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree
+from fork.git.attributes import with_attribute
+from fork.git.filters import uses_lfs
 from fork.git.trees import Tree, upstreams_in
 from fork.model.errors import BadInput
 from fork.model.findings import Finding, Rule
 from fork.model.ledger import ADD, EDIT, OWN
-from fork.model.paths import GITLINK
+from fork.model.paths import ATTRIBUTES, GITLINK, quote
 from fork.model.patterns import Pattern
 from fork.model.take import is_within
 from fork.model.wording import shell_word, short
@@ -21,6 +23,7 @@ def check_places(fork: Fork) -> list[Finding]:
         *view.findings(fork.config, fork.base.name),
         *submodule_mismatches(fork),
         *_overlaps(fork),
+        *_bare_pointers(fork),
     ]
 
 
@@ -41,6 +44,21 @@ def submodule_mismatches(fork: Fork) -> list[Finding]:
             continue
         findings.append(Rule.SUBMODULE_MISMATCH.error(message, hint, path))
     return findings
+
+
+def _bare_pointers(fork: Fork) -> Iterator[Finding]:
+    """`take` may leave behind the attributes that make a pointer a Git LFS file."""
+    take, upstream = fork.places.take, fork.upstream.tree(fork.base)
+    if take.is_whole or not uses_lfs(upstream, [part.source for part in take.parts]):
+        return
+    origins = {take.upstream(p) or p: p for p, item in fork.view.walk() if fork.tree.get(p) == item}
+    large = {origins[path] for path in with_attribute(upstream, origins, "filter", ["lfs"])}
+    for path in sorted(large - with_attribute(fork.tree, large, "filter", ["lfs"])):
+        if (fork.view.read(path) or b"").startswith(b"version https://git-lfs"):
+            line = f"{quote(path) if ' ' in path else path} filter=lfs diff=lfs merge=lfs -text"
+            hint = f"Add the line `{line}` to {ATTRIBUTES}, or leave it out with a `del` entry."
+            message = "is in Git LFS upstream, and would be only a pointer here"
+            yield Rule.LFS_MISSING.error(message, hint, path)
 
 
 def trespasses(fork: Fork, tree: Tree) -> Iterator[Finding]:

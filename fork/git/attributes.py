@@ -8,8 +8,9 @@ from fork.git.trees import Tree
 from fork.model.paths import ATTRIBUTES, parents
 
 
-def with_attribute(tree: Tree, paths: Collection[str], attribute: str) -> set[str]:
-    """The paths for which it is set, or `true`."""
+def with_attribute(
+    tree: Tree, paths: Collection[str], attribute: str, values: Collection[str] = ("set", "true")
+) -> set[str]:
     folders = {"", *(f"{folder}/" for path in paths for folder in parents(path))}
     found = tree.items_at(folder + ATTRIBUTES for folder in folders)
     files = {path: item for path, item in found.items() if item.is_file}
@@ -20,4 +21,4 @@ def with_attribute(tree: Tree, paths: Collection[str], attribute: str) -> set[st
         said = index.git.records(
             "check-attr", "--cached", "-z", "--stdin", attribute, stdin=nul(paths)
         )
-    return {p for p, value in zip(said[::3], said[2::3], strict=True) if value in ("set", "true")}
+    return {p for p, value in zip(said[::3], said[2::3], strict=True) if value in values}

@@ -10,8 +10,10 @@ from fork.git.trees import Tree
 from fork.history import messages
 from fork.history.changed_lines import ChangedLines, Line, presence
 from fork.history.line_history import MOSTLY, LineHistory
+from fork.history.unfixed import FileChange, moved_files, standing_in
 from fork.history.walk import Walk
 from fork.model.criteria import Judgement
+from fork.model.paths import Change
 from fork.model.wording import short
 
 
@@ -61,6 +63,8 @@ def survival(walk: Walk, oid: str, change: ChangedLines, question: Question) -> 
             f"{_label(walk, min(unconfirmed))} says that it reverts it, but the lines do "
             "not show that",
         )
+    if path := _back_under_another_name(change, after, now):
+        return Judgement("unknown", f"its file is gone, and {path} has the code as it was before")
     if walk.cuts & walk.in_revision - walk.ancestors(oid):
         return Judgement("unknown", "later history is cut off here; run: git fetch --unshallow")
     if later.restorer:
@@ -68,6 +72,18 @@ def survival(walk: Walk, oid: str, change: ChangedLines, question: Question) -> 
             "met", f"it was reverted{by}, and restored by {_label(walk, later.restorer)}"
         )
     return Judgement("met", "no later commit undid it")
+
+
+def _back_under_another_name(change: ChangedLines, after: Tree, now: Tree) -> str | None:
+    """No history leads there from a file that was deleted, so the trees must show it."""
+    files = [file for file in change.files if file.hunks and file.old == file.new]
+    moved = moved_files(after, now, (file.paths[0] for file in files))
+    for file in files:
+        if path := moved.get(file.paths[0]):
+            found = FileChange(Change(None, after.get(file.paths[0])), file, path, is_new=False)
+            if standing_in(now, after, {path: [found]})[path].unfixed == 1:
+                return path
+    return None
 
 
 def _accusers(

@@ -37,7 +37,9 @@ def refuse_lost_changes(lines: list[bytes], gaps: Sequence[range], path: str) ->
 def ignored_changes(
     lines: list[bytes], gaps: Sequence[range], strip: int, path: str
 ) -> list[Finding]:
-    """A warning for each file that git or GNU patch would change from the prose."""
+    """For each file that git or GNU patch would change from the prose.
+
+    An indented diff is how a message quotes one, and `git am` reads it so: that only warns."""
     found: dict[str, tuple[int, str]] = {}
     for gap in gaps:
         for at, form, name in _changes(lines, gap, strip):
@@ -46,8 +48,9 @@ def ignored_changes(
         "If it is meant as a change, make the patch again with `git diff`. If it is prose, start "
         "its lines with '> '."
     )
+    rule = Rule.PATCH_TEXT_IGNORED
     return [
-        Rule.PATCH_TEXT_IGNORED.warning(
+        (rule.warning if lines[at].startswith((b" ", b"\t")) else rule.error)(
             f"{form} here is not applied, though other tools would change {excerpt(name)} by it",
             hint,
             path,

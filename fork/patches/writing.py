@@ -13,7 +13,7 @@ from fork.git.building import edit_tree, store_files
 from fork.git.trees import EditedTree
 from fork.model.criteria import parse_criteria
 from fork.model.errors import BadInput, Refused, from_the_command_line
-from fork.model.findings import Finding, Rule
+from fork.model.findings import Finding, Rule, errors_in
 from fork.model.patch import Patch, respelled
 from fork.model.paths import Change, Changes, is_inside_tree
 from fork.model.series import PATCH_SUFFIXES
@@ -111,6 +111,8 @@ class SeriesWriter:
                 findings.append(
                     Rule.PATCH_NO_CRITERION.warning("has no exit criterion", hint, patch.path)
                 )
+        if errors := errors_in(findings):
+            raise Refused.of(errors)
         changes = {path: Change(present.get(path), item) for path, item in edits.items()}
         replace_files(fork.repo, changes | tree_changes, fork.places)
         by_name = {p.name: changes.get(p.path) for p in (*self.patches, *patches)}

@@ -55,11 +55,12 @@ def _syncs_taken_back(upgrade: Upgrade) -> Iterator[tuple[Fork, Fork]]:
         after.upstream.fetch_history(after.base)
         if not is_downgrade(after.upstream, after.base, upgrade.new):
             return
-        if parents and commit in repo.shallow_commits():
+        is_here = parents and repo.has_locally(parents[0])
+        if not parents or (is_here and not Tree.of(repo, parents[0]).get(old.places.lock)):
+            return  # it was adopted here
+        if commit in repo.shallow_commits():
             message, hint = "the fork's history is cut off", "Run `git fetch --unshallow`."
             raise CannotTell(Rule.MISSING_OBJECT, message, hint)
-        if not (parents and Tree.of(repo, parents[0]).get(old.places.lock)):
-            return  # it was adopted here
         yield fork_at(parents[0]), after
 
 

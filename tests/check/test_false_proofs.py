@@ -148,8 +148,8 @@ def test_a_damaged_log_of_fetches_vouches_for_nothing(world):
     repo.fork("check", "--offline", "--strict", code=1)
 
 
-def test_a_site_says_which_file_is_too_large_for_it(world):
+def test_a_site_reaches_a_large_file(world):
     files = {"fork/v/a": "v=1.0.0\n", "fork/v/b": "v=0.1.0\n" + "x\n" * (1 << 20)}
     config = "versions: {release: {sites: [{file: 'fork/v/*', match: 'v={version}'}]}}\n"
-    found = world.fork(files, config=config).ask("check").found("warning")
-    assert found == [("version-site-empty", "fork/v/b")]
+    found = world.fork(files, config=config).ask("check", code=1).found()
+    assert found == [("version-mismatch", "fork/v/b")]

@@ -447,3 +447,12 @@ def test_the_checkouts_attributes_change_no_verdict(up):
     up.write({".gitattributes": "* -diff\n"})
     assert plain.startswith("met")
     assert answer(up) == plain
+
+
+@pytest.mark.parametrize(("line", "verdict"), [("app line 5", "unknown"), ("fixed", "met")])
+def test_a_file_that_is_deleted_and_returns_under_another_name(world, line, verdict):
+    up = world.upstream
+    fix = up.commit({"src/app.py": numbered("app", l5="fixed")})
+    up.commit({"src/app.py": None})
+    up.commit({"core/main.py": numbered("app", l5=line)})
+    assert up.ask("contains", "HEAD", fix, code=None).json["results"][0]["verdict"] == verdict

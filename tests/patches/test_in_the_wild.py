@@ -208,13 +208,17 @@ def test_damaged_fields_do_not_stop_an_export(world, header):
         " diff --git a/Makefile b/Makefile\n old mode 100644\n new mode 100755\n",
     ],
 )
-def test_text_that_gnu_patch_would_apply_gets_a_warning(world, text):
+def test_text_that_gnu_patch_would_apply_is_an_error_unless_it_is_quoted(world, text):
     world.release({"Makefile": MAKEFILE})
     content = f"Until: pr:1\n\n{text}\n".encode() + world.diff({"new": "x\n"})
     repo = world.fork(series(p=content), tag="v2.0.0")
-    [finding] = repo.ask("check").json["findings"]
+    is_quoted = text.startswith(" ")
+    [finding] = repo.ask("check", code=0 if is_quoted else 1).json["findings"]
     assert (finding["rule"], "Makefile" in finding["message"]) == ("patch-text-ignored", True)
-    assert exported(repo) != by_gnu_patch(world, content, "-F0", "-p1")
+    if is_quoted:
+        assert exported(repo) != by_gnu_patch(world, content, "-F0", "-p1")
+    else:
+        assert repo.refuses("export", "--ref", "out").rules() == ["patch-text-ignored"]
 
 
 def test_an_old_rename_gets_a_warning_and_prose_gets_none():

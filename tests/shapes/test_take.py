@@ -245,3 +245,13 @@ def test_init_on_an_empty_place_under_vendor(world):
     patch = HEADER + world.diff({"src/app.py": OURS})
     repo = world.downstream({"patches/one.patch": patch}, "--take", "src/:vendor/x/")
     assert repo.ask("check", "--strict").json["counts"]["patches"] == 1
+
+
+def test_a_file_of_git_lfs_does_not_arrive_as_a_bare_pointer(repo, world):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 9\n"
+    world.release({".gitattributes": "*.bin filter=lfs\n", "src/model.bin": pointer}, "v3.0.0")
+    result = repo.refuses("sync", "v3.0.0")
+    assert result.found() == [("lfs-missing", "lib/x/model.bin")]
+    repo.commit({".gitattributes": result.json["findings"][0]["hint"].split("`")[1] + "\n"})
+    repo.fork("sync", "v3.0.0")
+    repo.fork("check")
