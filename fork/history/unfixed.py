@@ -58,13 +58,21 @@ class _Text:
         self.counts = Counter(self._lines)
 
     @cached_property
-    def _joined(self) -> bytes:
-        return b"\n%s\n" % b"\n".join(self._lines)
+    def _whole(self) -> bytes:
+        return _joined(self._lines)
 
-    def runs(self, lines: list[bytes]) -> int:
-        """How often these lines stand in a row."""
+    def runs(self, lines: list[bytes], unless_in: list[bytes]) -> int:
+        """How often these lines stand in a row. At a file's end, one side has the other."""
+        is_part = _joined(lines) in _joined(unless_in)
+        return self._count(lines) - (self._count(unless_in) if is_part else 0)
+
+    def _count(self, lines: list[bytes]) -> int:
         is_possible = lines and all(line in self.counts for line in lines)
-        return self._joined.count(b"\n%s\n" % b"\n".join(lines)) if is_possible else 0
+        return self._whole.count(_joined(lines)) if is_possible else 0
+
+
+def _joined(lines: list[bytes]) -> bytes:
+    return b"\n%s\n" % b"\n".join(lines)
 
 
 class _Sides(NamedTuple):
@@ -161,8 +169,9 @@ def _hunk_outcomes(hunks: list[Hunk], old: _Text, new: _Text) -> Iterator[Outcom
         own = {x for x in added if 0 < old.counts[x] <= gained[x]}
         gone = {x for x in removed if x not in old.counts}
         arrived, back = (len(lines & new.counts.keys()) for lines in (own, gone))
-        has_after = new.runs(after) >= max(old.runs(after), 1)
-        has_before = new.runs(before) > old.runs(before)
+        had_after, had_before = old.runs(after, before), old.runs(before, after)
+        has_after = new.runs(after, before) >= max(had_after, 1)
+        has_before = new.runs(before, after) > had_before
 
         state: State = "changed"
         if has_after and not has_before:
@@ -171,7 +180,7 @@ def _hunk_outcomes(hunks: list[Hunk], old: _Text, new: _Text) -> Iterator[Outcom
             state = "changed" if 2 * back > len(gone) else "fixed"
         elif not has_after and (has_before or (gone and back == len(gone))):
             state = "unfixed"
-        elif not (own or gone) and old.runs(before) and not old.runs(after):
+        elif not (own or gone) and had_before and not had_after:
             state = "moot"
         yield Outcome(state, len(own), arrived)
 

@@ -1,6 +1,7 @@
 """What a downgrade would lose: the patches, edits and pins that the syncs since then retired."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
 
 from fork.core.bases import BaseOptions, open_fork
@@ -9,7 +10,9 @@ from fork.core.fork import Fork
 from fork.core.fork_tree import ForkTree
 from fork.core.upgrade import Upgrade
 from fork.criteria.judge import Judge
+from fork.git import network
 from fork.git.log import commits
+from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
 from fork.model.errors import CannotTell, ForkError
 from fork.model.findings import Finding, Rule
@@ -50,18 +53,29 @@ def _syncs_taken_back(upgrade: Upgrade) -> Iterator[tuple[Fork, Fork]]:
         return open_fork(files, BaseOptions(old.upstream.url if is_elsewhere else None))
 
     assert old.commit
+    _fetch_own_history(repo, old.commit)
     for commit in commits(repo, "--first-parent", old.commit, "--", old.places.lock):
         after, parents = fork_at(commit), repo.commit(commit).parents
         after.upstream.fetch_history(after.base)
         if not is_downgrade(after.upstream, after.base, upgrade.new):
             return
-        is_here = parents and repo.has_locally(parents[0])
-        if not parents or (is_here and not Tree.of(repo, parents[0]).get(old.places.lock)):
-            return  # it was adopted here
-        if commit in repo.shallow_commits():
+        if parents and commit in repo.shallow_commits():
             message, hint = "the fork's history is cut off", "Run `git fetch --unshallow`."
             raise CannotTell(Rule.MISSING_OBJECT, message, hint)
+        if not (parents and Tree.of(repo, parents[0]).get(old.places.lock)):
+            return  # it was adopted here
         yield fork_at(parents[0]), after
+
+
+def _fetch_own_history(repo: Repository, commit: str) -> None:
+    cuts = (
+        repo.shallow_commits().intersection(commits(repo, "--max-parents=0", commit))
+        if repo.is_shallow
+        else ()
+    )
+    if cuts and (url := repo.settings.get("remote.origin.url")) and not repo.offline:
+        with suppress(ForkError):  # it matters only if the walk gets that far
+            network.fetch(repo, url, sorted(cuts), depth=network.WHOLE_HISTORY)
 
 
 def _lost_changes(upgrade: Upgrade, before: Fork, after: Fork) -> Iterator[Finding]:

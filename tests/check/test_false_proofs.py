@@ -149,7 +149,7 @@ def test_a_damaged_log_of_fetches_vouches_for_nothing(world):
 
 
 def test_a_site_reaches_a_large_file(world):
-    files = {"fork/v/a": "v=1.0.0\n", "fork/v/b": "v=0.1.0\n" + "x\n" * (1 << 20)}
-    config = "versions: {release: {sites: [{file: 'fork/v/*', match: 'v={version}'}]}}\n"
+    files = {"fork/v/a": "base=1.0.0\n", "fork/v/b": "base=0.1.0\n" + "x\n" * (1 << 20)}
+    config = "versions: {release: {sites: [{file: 'fork/v/*', match: 'base={version}'}]}}\n"
     found = world.fork(files, config=config).ask("check", code=1).found()
     assert found == [("version-mismatch", "fork/v/b")]

@@ -55,7 +55,7 @@ def test_against_the_series(world, tmp_path, layout, ours, added):
     repo = (
         overlay(world, files, ledger) if layout == "overlay" else world.fork(files, ledger, PROBE)
     )
-    by_gate = ("patch-does-not-apply", None) if layout == "merge" else None
+    by_gate = ("patch-does-not-apply", "fork/patches") if layout == "merge" else None
     assert_refused(repo, ours, tmp_path / "out", by_gate)
 
 

@@ -164,3 +164,20 @@ def test_a_partial_clone_gives_the_same_list(world, kind):
     world.release({APP: numbered("app", l20="later work")})
     partial = repo.clone("partial", f"--filter={kind}")
     assert dropped_by(partial) == dropped_by(repo) != []
+
+
+@pytest.mark.parametrize(
+    "ours",
+    [
+        numbered("app") + "a guard\n",
+        "a guard\n" + numbered("app"),
+        numbered("app", l30=None),
+        numbered("app", l1=None),
+    ],
+    ids=["append", "prepend", "cut the end", "cut the start"],
+)
+@pytest.mark.parametrize("has_it", [True, False])
+def test_a_change_at_either_end_of_a_file(world, ours, has_it):
+    repo, fix = on_a_release_branch(world, ("Fix it", {APP: ours}))
+    world.release({APP: (ours if has_it else numbered("app")).replace("line 15", "later work")})
+    assert dropped_by(repo) == ([] if has_it else [(fix, "unmet", True)])

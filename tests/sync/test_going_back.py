@@ -69,10 +69,14 @@ def test_what_is_carried_or_was_given_up_by_hand_stops_nothing(world):
     assert repo.read(APP) == FIXED
 
 
-def test_a_shallow_clone_cannot_tell(world):
+def test_a_shallow_clone_fetches_the_forks_history_or_cannot_tell(world):
     repo = patched(world)
     world.release({APP: FIXED})
     repo.fork("sync", "v2.0.0", "--squash")
-    result = repo.clone("ci", "--depth=1").refuses(*BACK, code=3)
+    clone = repo.clone("ci", "--depth=1")
+    clone.git("remote", "rename", "origin", "elsewhere")
+    result = clone.refuses(*BACK, code=3)
     assert result.rules() == [RULE]
     assert "--unshallow" in result.json["findings"][0]["hint"]
+    clone.git("remote", "rename", "elsewhere", "origin")
+    assert clone.refuses(*BACK).found() == [(RULE, "fork/patches/one.patch")]
