@@ -30,7 +30,7 @@ def list_(at: str | None, rev: str | None) -> Report:
 @click.argument("spec")
 @click.option("--reason", metavar="TEXT", required=True, help="What breaks without the pin.")
 @criteria.option("When it ends.", required=True, multiple=True)
-@click.option("--then", metavar="TEXT", help="What takes the spec's place then. Default: nothing.")
+@click.option("--then", metavar="TEXT", help="What takes the spec's place then. Default: its name.")
 @click.option(
     "--file",
     "files",
@@ -95,7 +95,7 @@ def remove(name: str) -> Report:
 @common.reporting()
 @common.writing
 def retire(name: str, unmet: bool, probes: bool) -> Report:
-    """Take a pin that is met out of its files and out of pins.yaml."""
+    """Let go of a pin that is met, in its files and in pins.yaml."""
     from fork.gate.criterion import prober
     from fork.pins.edit import retire_pin
     from fork.present.pins import present_retired_pin

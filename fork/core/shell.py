@@ -1,4 +1,4 @@
-"""Runs a command from the fork's config. Only a verb that a user starts for that may call this."""
+"""Runs a command from the fork's config. Only a verb that a user starts for that may do so."""
 
 import os
 import shutil
@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from fork.git.credentials import SYNC_TOKEN, UPSTREAM_CREDENTIALS
 from fork.git.process import LOCATION_VARIABLES
-from fork.model.paths import decode
+from fork.model.paths import decode, encode
 
 _GRACE_SECONDS = 2
 _TAIL_LINES = 20
@@ -54,6 +54,14 @@ class CommandResult(NamedTuple):
         with self.log.open("rb") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - 8000))
             return "\n".join(decode(file.read()).splitlines()[-_TAIL_LINES:])
+
+
+def is_shell_code(code: str) -> bool:
+    """Whether bash parses it. Nothing of it runs."""
+    if not (bash := shutil.which("bash")):
+        return False
+    done = subprocess.run([bash, "-n"], input=encode(code), env={}, capture_output=True)
+    return not (done.returncode or done.stderr)  # a here-document that never ends only warns
 
 
 def run_command(

@@ -14,7 +14,7 @@ from fork.git.trees import Tree
 from fork.model.errors import BadInput
 from fork.model.patterns import Pattern
 from fork.model.ranges import parse_requirement
-from fork.model.requirement_lines import requirement_lines
+from fork.model.requirement_lines import FOR_DEVELOPERS, requirement_lines
 from fork.model.text import TextFile
 
 MAX_BYTES = 4 << 20
@@ -23,12 +23,6 @@ _FILES = [
     Pattern.parse(p)
     for p in ("*requirements*.txt", "requirements*.in", "requirements/**.txt", "requirements/**.in")
 ]
-# These hold what upstream's own developers install, not what its users get.
-_FOR_DEVELOPERS = re.compile(
-    r"(?<![a-z])(?:test|dev|develop|development|doc|lint|build|ci|bench|benchmark|nightly|example"
-    r"|typ|type|format|release)(?:s|ing)?(?![a-z])",
-    re.IGNORECASE,
-)
 _STRING = re.compile(r"""["']([\w.-]+(?:\[[^\]"']*\])?\s*[<>=!~@][^"'\n]*)["']""")
 _LISTED = re.compile(r"(?i)install_requires\s*\+?=\s*[\[(]((?:[^\[\]]|\[[^\]]*\])*)")
 _INCLUDE = re.compile(r"(?:-r|-c|--requirement|--constraint)[ =]*(\S+)")
@@ -37,6 +31,7 @@ _INCLUDE = re.compile(r"(?:-r|-c|--requirement|--constraint)[ =]*(\S+)")
 class UpstreamRequirement(NamedTuple):
     requirement: Requirement
     place: str
+    only_constrains: bool = False  # it came by `-c`, so it installs nothing
 
     def __str__(self) -> str:
         return f"{self.requirement} ({self.place})"
@@ -57,7 +52,7 @@ class UpstreamRequirements:
         # By place: text that may require something, in a form that is not read here.
         script = self._text("setup.py")
         self.opaque = [("setup.py", x) for x in _STRING.findall(script) + _LISTED.findall(script)]
-        files = sorted(path for path in tree.matching(_FILES) if not _FOR_DEVELOPERS.search(path))
+        files = sorted(path for path in tree.matching(_FILES) if not FOR_DEVELOPERS.search(path))
         # A file that another includes still counts alone, since it may be installed alone.
         profiles = [Profile(list(self._from_file(path, set()))) for path in files]
         self.profiles = [*profiles, *self._from_pyproject(), *self._from_setup_cfg()]
@@ -78,9 +73,10 @@ class UpstreamRequirements:
         for whole in requirement_lines(self._text(path)):
             line = re.split(r"\s--[a-z]", whole.text)[0].strip()
             if include := _INCLUDE.match(line):
-                yield from self._from_file(
-                    posixpath.normpath(posixpath.join(posixpath.dirname(path), include[1])), seen
-                )
+                included = posixpath.normpath(posixpath.join(posixpath.dirname(path), include[1]))
+                constrains = line.startswith(("-c", "--constraint"))
+                for each in self._from_file(included, seen):
+                    yield each._replace(only_constrains=each.only_constrains or constrains)
             elif declared := _declared([line], path):
                 yield from declared
             elif not line.startswith("--"):
@@ -133,7 +129,7 @@ def _extras(extras: dict[str, Any], path: str) -> list[Profile]:
     return [
         Profile(_declared(lines, f"{path}, extra '{name}'"), is_extra=True)
         for name, lines in extras.items()
-        if not _FOR_DEVELOPERS.fullmatch(name)
+        if not FOR_DEVELOPERS.fullmatch(name)
     ]
 
 

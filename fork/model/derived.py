@@ -5,6 +5,7 @@ import re
 # They hold no decision that their manifest lacks, so upstream's is a sound start.
 _LOCK_FILE = re.compile(
     r"(?:^|/)(?:vendor/modules\.txt|go(?:\.work)?\.sum|npm-shrinkwrap\.json|Package\.resolved"
+    r"|pylock(?:\.[^/.]+)?\.toml"
     r"|(?:[^/]*[.-])?lock(?:file|b)?(?:\.(?:json|yaml|yml|toml|hcl|txt))?)\Z",
     re.DOTALL,
 )

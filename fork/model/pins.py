@@ -57,7 +57,7 @@ def parse_pins(content: bytes | None, places: Places) -> list[Pin]:
             if key in fields and isinstance(fields[key].value, str) and not value:
                 document.problem(fields[key], f"'{key}' is empty", "Give it a value.")
         if "then" in fields and len(split_lines(pin.then)) != 1:
-            hint = "Without 'then', the spec is deleted when the pin retires."
+            hint = "Without 'then', the pin is loosened or removed when it retires."
             document.problem(fields["then"].key or node, "'then' takes one line of text", hint)
         if (first := pins.setdefault(normalised(name), pin)) is not pin:
             document.problem(

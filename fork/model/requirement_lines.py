@@ -4,6 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+# Files and extras so named hold what a project's own developers install, not what its users get.
+FOR_DEVELOPERS = re.compile(
+    r"(?<![a-z])(?:test|dev|develop|development|doc|lint|build|ci|bench|benchmark|nightly|example"
+    r"|typ|type|format|release)(?:s|ing)?(?![a-z])",
+    re.IGNORECASE,
+)
 _COMMENT = re.compile(r"(?:^|\s)#.*", re.DOTALL)
 
 

@@ -1,7 +1,7 @@
 """`fork pins add`, `set`, `remove` and `retire`."""
 
 from collections.abc import Sequence
-from functools import partial
+from itertools import filterfalse
 from typing import NamedTuple
 
 from fork.core.fork import Fork
@@ -17,17 +17,20 @@ from fork.model.pins import Pin, normalised, with_changed_pins, with_pin, withou
 from fork.model.text import TextFile
 from fork.model.wording import excerpt
 from fork.model.yaml_nodes import MAX_BYTES
-from fork.patches.check import patched_source
-from fork.pins.check import missing_specs, upstreams_texts, with_their_files
+from fork.patches.check import check_series, patched_source
+from fork.pins.check import missing_specs, with_their_files
+from fork.pins.facts import Surroundings
+from fork.pins.files.editing import Ending
 from fork.pins.leftovers import leftovers
 from fork.pins.mentions import mentions_of, package_of
-from fork.pins.retiring import Held, PinFiles, edits_to_retire, find_pin, retirement
+from fork.pins.retiring import Held, PinFiles, find_pin, retirement, retirement_of
 
 
 class PinEdit(NamedTuple):
     pin: Pin
     files: list[str]  # that were written
     findings: list[Finding]
+    endings: Sequence[Ending] = ()  # of a pin that is added: those that it would have today
 
 
 def add_pin(
@@ -63,31 +66,25 @@ def add_pin(
         hint = "Write it in a fork-owned or `edit` file, and list that under the pin's `files`."
         findings.append(Rule.PIN_MISSING.warning(f"no file holds {pin.spec}", hint, path))
     work.write({path: content})
-    if not findings:  # now is the time to hear that it could not retire
-        for refusal in retirement([pin], fork.source({}), places, work.read).refusals:
-            message = refusal.message.replace(" stays: ", " will stay when it is due: ", 1)
-            findings.append(refusal.as_warning()._replace(message=message))
-    return PinEdit(pin, [path], findings)
+    if findings:
+        return PinEdit(pin, [path], findings)
+    expected = retirement([pin], _around(fork), work.read)
+    for refusal in expected.refusals:  # now is the time to hear that it could not retire
+        message = refusal.message.replace(" stays: ", " will stay when it is due: ", 1)
+        findings.append(refusal.as_warning()._replace(message=message))
+    return PinEdit(pin, [path], findings, expected.endings)
 
 
 def set_pin(fork: Fork, name: str, spec: str) -> PinEdit:
-    from fork.pins.files.editing import with_spec
-
-    old, work = find_pin(fork.pins, name), WorkFiles(fork.repo)
-    files, new = (
-        PinFiles(fork.source({}), fork.places, work.read),
-        old._replace(spec=_one_line(spec, "a spec")),
-    )
+    old, files = find_pin(fork.pins, name), PinFiles(_around(fork), WorkFiles(fork.repo).read)
+    new = old._replace(spec=_one_line(spec, "a spec"))
     if package_of(old.spec) and not package_of(new.spec):
         hint = f"Give the whole spec, in the form of {old.spec}."
         raise BadInput(Rule.BAD_USAGE, f"{excerpt(spec)} is no name with a version", hint)
-    edits, theirs = FileEdits(), upstreams_texts(files.source)
+    edits = FileEdits()
     try:
-        for path in files.holding([old]):
-            moving = partial(
-                with_spec, path=path, pin=old, spec=new.spec, upstreams=theirs.get(path)
-            )
-            edits[path] = content = files.edited(path, [old], moving)
+        for path in filterfalse(files.is_locked, files.holding([old])):
+            edits[path] = content = files.moved(path, old, new.spec)
             if not mentions_of(new, TextFile(content, path)):
                 raise Held(old, f"this file would not hold {new.spec}", path, None, "")
     except Held as held:
@@ -108,7 +105,7 @@ def retire_pin(
     fork: Fork, name: str, prober: Prober | None, *, unmet: bool
 ) -> tuple[PinEdit, Assessment]:
     pin = find_pin(fork.pins, name)
-    edits = edits_to_retire(pin, fork.source({}), fork.places, WorkFiles(fork.repo).read)
+    edits, endings, *_ = retirement_of(pin, _around(fork), WorkFiles(fork.repo).read)
 
     def probe(probe_name: str) -> Judgement:
         assert prober
@@ -121,13 +118,17 @@ def retire_pin(
         hint += "If you know better, add --unmet."
         message = f"{pin.spec} stays: {pin.until} is {assessment.label} at {fork.base.name}"
         require_due(assessment, message, hint, fork.places.pins, pin.line)
-    return _write(fork, pin, edits, [pin]), assessment
+    return _write(fork, pin, edits, [pin])._replace(endings=endings), assessment
+
+
+def _around(fork: Fork) -> Surroundings:
+    source = fork.source(check_series(fork).patched)
+    return Surroundings(source, fork.config, fork.upstream.tree(fork.base))
 
 
 def _write(fork: Fork, pin: Pin, edits: FileEdits, ended: list[Pin]) -> PinEdit:
     source = fork.source({}).with_files(store_files(fork.repo, fork.owned, edits))
-    # Only a sync runs `regenerate`.
-    findings = leftovers(ended, edits, source, fork.config._replace(regenerate=()))
+    findings = list(leftovers(ended, edits, source, fork.config, regenerates=False))
     WorkFiles(fork.repo).write(edits)
     return PinEdit(pin, list(edits), findings)
 

@@ -80,9 +80,9 @@ def package_of(spec: str) -> str | None:
 def spelled_for(path: str, spec: str) -> str:
     """NAME@VERSION and the like, as this kind of file has it."""
     name = path.rpartition("/")[2]
-    if name == "go.mod":
+    if name in ("go.mod", "go.work"):
         return spec.removeprefix("replace ").replace("@", " ")
-    if name == "package.json" and (override := _OVERRIDE.fullmatch(spec)):
+    if name in ("package.json", "pnpm-workspace.yaml") and (override := _OVERRIDE.fullmatch(spec)):
         return f'"{override[1]}": "{override[2]}"'
     return spec
 
@@ -100,6 +100,8 @@ def mentions_of(pin: Pin, file: TextFile, *, in_comments: bool = False) -> list[
     forms = "|".join(map(_as_pattern, dict.fromkeys([pin.spec, spelled_for(file.path, pin.spec)])))
     if file.path.endswith("package.json"):  # Yarn's way to say "at any depth"
         forms = re.sub(r'(?<![^|])"', r'"(?:\\*\\*/)?', forms)
+    if file.path.endswith("pnpm-workspace.yaml"):
+        forms = forms.replace('"', "[\"']?")
     literal = re.compile(rf"(?<![\w-])(?:{forms})(?!\w|[.+-]\w)")
     found = literal.finditer(text if in_comments else without_comments(text))
     return [SpecMention(*each.span()) for each in found]

@@ -4,25 +4,29 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from fork.core.source import Source
 from fork.core.workfiles import FileEdits
 from fork.model.errors import BadInput, Refused
 from fork.model.findings import Finding, Rule
 from fork.model.ledger import EDIT
-from fork.model.paths import Places
 from fork.model.pins import Pin, normalised, parse_pins, without_pins
 from fork.model.text import TextFile
 from fork.model.wording import did_you_mean, excerpt, shell_word
-from fork.pins.check import files_of, upstreams_texts, with_their_files
-from fork.pins.mentions import (
-    mentions_of,
-)
+from fork.pins.check import files_of, with_their_files
+from fork.pins.facts import Surroundings
+from fork.pins.files import editing
+from fork.pins.files.editing import Ending
+from fork.pins.files.plain import UnsafeEdit
+from fork.pins.leftovers import is_locked
+from fork.pins.mentions import mentions_of
 
 Reader = Callable[[str], bytes | None]
+
+_LOCKED = "a lock file is never edited"
 
 
 class Retirement(NamedTuple):
     edits: FileEdits
+    endings: list[Ending]
     retired: list[Pin]
     refusals: list[Finding]  # one for each other pin
 
@@ -39,79 +43,105 @@ class Held(Exception):
         return Rule.PIN_NOT_REMOVED.error(message, f"{self._advice} {by_hand}", *self._place)
 
 
+class _TakesAnother(Held):
+    """By which of several pins is not known."""
+
+
 class PinFiles:
     """The files that hold pins, as they are before any edit."""
 
-    def __init__(self, source: Source, places: Places, read: Reader) -> None:
-        self.source, self.places, self.read = source, places, cache(read)
-        self.listing = read(places.pins) or b""
-        self.pins = parse_pins(self.listing, places)
+    def __init__(self, around: Surroundings, read: Reader) -> None:
+        self.around, self.places, self.read = around, around.config.places, cache(read)
+        self.listing = read(self.places.pins) or b""
+        self.pins = parse_pins(self.listing, self.places)
+        self.is_locked = cache(lambda path: is_locked(TextFile(self.read(path) or b"", path)))
 
     def holding(self, pins: Sequence[Pin]) -> dict[str, list[Pin]]:
         """By path. An `edit` file that has become upstream's again holds none of the fork's."""
-        held, source = dict[str, list[Pin]](), self.source
+        held, source = dict[str, list[Pin]](), self.around.source
         for pin, located in zip(pins, with_their_files(pins, source, self.places), strict=True):
-            for path in files_of(located, source.owned):
+            paths = files_of(located, source.owned)
+            for path in paths:
                 if path in source.owned and self.read(path) is not None:
                     held.setdefault(path, []).append(pin)
                 elif not (path in source.shipped and source.kind_of(path) == EDIT):
                     reason = "this file is missing, or is not the fork's own"
                     advice = f"Correct the pin's files in {self.places.pins}."
                     raise Held(pin, reason, path, None, advice)
+            sources = {x for path in paths if path in held for x in self._sources_of(path, pin)}
+            for path in sorted(sources - set(paths)):
+                held.setdefault(path, []).append(pin)
         return held
 
-    def edited(self, path: str, pins: list[Pin], edit: Callable[[bytes], bytes]) -> bytes:
-        """The file after an edit for these pins, which must leave the others alone."""
-        from fork.pins.files.plain import UnsafeEdit
+    def _sources_of(self, lock: str, pin: Pin) -> list[str]:
+        """The fork's files with the pin that a lock file names, or differs from only in suffix."""
+        if not self.is_locked(lock):
+            return []
+        text = TextFile(self.read(lock) or b"", lock).text
+        return [
+            path
+            for path, file in self.around.own_texts.items()
+            if path.endswith((".in", ".txt", ".toml")) and not is_locked(file)
+            if path.rpartition("/")[2] in text or path.rpartition(".")[0] == lock.rpartition(".")[0]
+            if mentions_of(pin, file)
+        ]
 
-        content = self.read(path) or b""
+    def moved(self, path: str, pin: Pin, spec: str) -> bytes:
+        upstreams, content = self.around.upstreams_texts.get(path), self.read(path) or b""
         try:
-            result = edit(content)
+            result = editing.with_spec(content, path, pin, spec, upstreams)
+        except UnsafeEdit as unsafe:
+            raise Held(pin, str(unsafe), path, unsafe.line, unsafe.advice) from None
+        self._require_the_others(path, [pin], result)
+        return result
+
+    def retired(self, path: str, pins: list[Pin]) -> tuple[bytes, list[Ending]]:
+        content = self.read(path) or b""
+        if self.is_locked(path):
+            return content, [Ending(pin.name, path, "left", _LOCKED) for pin in pins]
+        try:
+            result, endings = editing.without_pins(
+                content, path, pins, self.around.facts_about(path)
+            )
         except UnsafeEdit as unsafe:
             pin = next(each for each in pins if each.name == unsafe.span.pin.name)
-            advice = unsafe.advice or _ways_to_settle(pin, path)
+            advice = (
+                unsafe.advice
+                or "Move the block's markers, so that it holds whole lines of its own."
+            )
             raise Held(pin, str(unsafe), path, unsafe.line, advice) from None
-        before, after, names = (
-            TextFile(content, path),
-            TextFile(result, path),
-            {x.name for x in pins},
-        )
+        self._require_the_others(path, pins, result)
+        return result, endings
+
+    def _require_the_others(self, path: str, pins: list[Pin], result: bytes) -> None:
+        before, after = TextFile(self.read(path) or b"", path), TextFile(result, path)
+        names = {pin.name for pin in pins}
         for other in (other for other in self.pins if other.name not in names):
             found = mentions_of(other, before)
             if len(mentions_of(other, after)) < len(found):
-                reason, line = (
-                    f"the edit would take {other.spec} along",
-                    before.line_at(found[0].start),
-                )
+                reason = f"the edit would take {other.spec} along"
+                line = before.line_at(found[0].start)
                 raise _TakesAnother(pins[-1], reason, path, line, "Give each pin text of its own.")
-        return result
 
 
-class _TakesAnother(Held):
-    """By which of several pins is not known."""
-
-
-def retirement(pins: Sequence[Pin], source: Source, places: Places, read: Reader) -> Retirement:
-    files, refusals, going = PinFiles(source, places, read), list[Finding](), list(pins)
-    theirs = upstreams_texts(source) if going else {}
+def retirement(pins: Sequence[Pin], around: Surroundings, read: Reader) -> Retirement:
+    files, refusals, going = PinFiles(around, read), list[Finding](), list(pins)
     while going:
         try:
-            return Retirement(_edits(files, going, theirs), going, refusals)
+            return Retirement(*_edits(files, going), going, refusals)
         except Held as raised:
-            held = _first_to_fail(files, going, theirs, raised)
+            held = _first_to_fail(files, going, raised)
         going.remove(held.pin)
-        by_hand = (
-            f"Or edit the file by hand, and run `fork pins remove {shell_word(held.pin.name)}`."
-        )
-        refusals.append(held.finding(by_hand))
-    return Retirement({}, [], refusals)
+        command = f"fork pins remove {shell_word(held.pin.name)}"
+        refusals.append(held.finding(f"Or edit the file by hand, and run `{command}`."))
+    return Retirement({}, [], [], refusals)
 
 
-def edits_to_retire(pin: Pin, source: Source, places: Places, read: Reader) -> FileEdits:
-    edits, _, refusals = retirement([pin], source, places, read)
-    if refusals:
-        raise Refused.of(refusals)
-    return edits
+def retirement_of(pin: Pin, around: Surroundings, read: Reader) -> Retirement:
+    done = retirement([pin], around, read)
+    if done.refusals:
+        raise Refused.of(done.refusals)
+    return done
 
 
 def find_pin(pins: list[Pin], name: str) -> Pin:
@@ -122,40 +152,23 @@ def find_pin(pins: list[Pin], name: str) -> Pin:
     raise BadInput(Rule.UNKNOWN_PIN, f"there is no pin {excerpt(name)}", hint)
 
 
-def _edits(files: PinFiles, pins: list[Pin], theirs: dict[str, TextFile]) -> FileEdits:
-    edits: FileEdits = {
-        path: _without(files, path, held, theirs.get(path))
-        for path, held in files.holding(pins).items()
-    }
-    listing = files.places.pins
+def _edits(files: PinFiles, pins: list[Pin]) -> tuple[FileEdits, list[Ending]]:
+    edits, endings, listing = FileEdits(), list[Ending](), files.places.pins
+    for path, held in files.holding(pins).items():
+        edits[path], more = files.retired(path, held)
+        endings += more
     try:
         edits[listing] = without_pins(files.listing, {pin.name for pin in pins}, files.places)
     except BadInput as error:
         pin = pins[-1]
         raise _TakesAnother(pin, str(error), listing, pin.line, error.findings[0].hint) from None
-    return {path: content for path, content in edits.items() if content != files.read(path)}
+    return {path: text for path, text in edits.items() if text != files.read(path)}, endings
 
 
-def _first_to_fail(
-    files: PinFiles, pins: list[Pin], theirs: dict[str, TextFile], held: Held
-) -> Held:
+def _first_to_fail(files: PinFiles, pins: list[Pin], held: Held) -> Held:
     for pin in pins if isinstance(held, _TakesAnother) else ():
         try:
-            _edits(files, [pin], theirs)
+            _edits(files, [pin])
         except Held as alone:
             return alone
     return held
-
-
-def _without(files: PinFiles, path: str, pins: list[Pin], upstreams: TextFile | None) -> bytes:
-    from fork.pins.files.editing import without_pins
-
-    return files.edited(path, pins, lambda content: without_pins(content, path, pins, upstreams))
-
-
-def _ways_to_settle(pin: Pin, path: str) -> str:
-    then = "give the pin a `then:` with the text that is to take the spec's place."
-    if path.endswith(".json"):
-        return then.capitalize()
-    begin, end = (f"`# fork-pin: {pin.name} {word}`" for word in ("begin", "end"))
-    return f"Put all that should go, and no more, between the lines {begin} and {end}; or {then}"

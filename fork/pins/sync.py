@@ -1,5 +1,6 @@
 """The pins' part in a sync: those that are due retire."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -12,14 +13,17 @@ from fork.model.errors import Refused
 from fork.model.findings import Finding
 from fork.model.patterns import Pattern
 from fork.model.pins import Pin, parse_pins, with_changed_pins
+from fork.pins.facts import Surroundings
+from fork.pins.files.editing import Ending
 from fork.pins.leftovers import leftovers
-from fork.pins.retiring import edits_to_retire, find_pin, retirement
+from fork.pins.retiring import find_pin, retirement, retirement_of
 
 
 class JudgedPin(NamedTuple):
     pin: Pin
     assessment: Assessment
     is_retired: bool
+    endings: Sequence[Ending] = ()
 
 
 def pins_of(upgrade: Upgrade) -> list[Pin]:
@@ -43,24 +47,29 @@ def follow_renamed_files(upgrade: Upgrade, renamed: Mapping[str, str]) -> Step[N
 def retire_due_pins(
     upgrade: Upgrade, judge: Judge, keep: Sequence[str], prober: Prober | None
 ) -> Step[list[JudgedPin]]:
-    pins, places, findings = pins_of(upgrade), upgrade.config.places, list[Finding]()
+    pins, findings = pins_of(upgrade), list[Finding]()
     held_back = [find_pin(pins, name) for name in keep]
     judge.prepare(pin.until for pin in pins)
     assessments = {pin: judge.judge(pin.until) for pin in pins}
-    retired, edits = list[Pin](), FileEdits()
+    retired, edits, endings = list[Pin](), FileEdits(), defaultdict[str, list[Ending]](list)
+
+    def around() -> Surroundings:
+        return Surroundings(upgrade.source, upgrade.config, upgrade.old.upstream.tree(upgrade.new))
 
     def retire(due: list[Pin]) -> None:
         nonlocal upgrade
         if due:
-            done = retirement(due, upgrade.source, places, upgrade.read)
+            done = retirement(due, around(), upgrade.read)
             upgrade = upgrade.with_contents(done.edits)
             edits.update(done.edits)
             retired.extend(done.retired)
+            for ending in done.endings:
+                endings[ending.pin].append(ending)
             findings.extend(map(Finding.as_warning, done.refusals))
 
     def probe(pin: Pin, name: str) -> Judgement:
         assert prober
-        without = upgrade.with_contents(edits_to_retire(pin, upgrade.source, places, upgrade.read))
+        without = upgrade.with_contents(retirement_of(pin, around(), upgrade.read).edits)
         return prober(name, without.source, upgrade.new)
 
     free = [pin for pin in pins if pin not in held_back]
@@ -72,6 +81,7 @@ def retire_due_pins(
             retire([pin] if assessments[pin].is_due else [])
         except Refused as unsafe_edit:
             findings.append(unsafe_edit.findings[0].as_warning())
-    findings += leftovers(retired, edits, upgrade.source, upgrade.config)
+    findings += leftovers(retired, edits, upgrade.source, upgrade.config, regenerates=True)
     names = {pin.name for pin in retired}
-    return Step(upgrade, [JudgedPin(x, assessments[x], x.name in names) for x in pins], findings)
+    judged = [JudgedPin(x, assessments[x], x.name in names, endings[x.name]) for x in pins]
+    return Step(upgrade, judged, findings)

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from fork.core.fork import Fork
 from fork.model.criteria import Assessment
 from fork.model.findings import Finding, status_of
@@ -5,12 +7,14 @@ from fork.model.lock import Base
 from fork.model.wording import count, describe_age, shell_word
 from fork.output.report import Report, Row
 from fork.pins.edit import PinEdit
+from fork.pins.files.editing import Ending
 from fork.pins.listing import ListedPin
 from fork.pins.verify import Installed
 from fork.present.schema import (
     base_json,
     describe_assessment,
     describe_retirement,
+    endings_json,
     fields,
     pin_json,
     verdict_json,
@@ -36,11 +40,16 @@ def present_pins(fork: Fork, at: Base, pins: list[ListedPin], findings: list[Fin
 
 
 def present_added_pin(added: PinEdit) -> Report:
-    pin, [path], findings = added
+    pin, [path], findings, endings = added
     report = Report(
-        f"Added the pin {pin.spec} to {path}", findings=findings, data={"added": pin_json(pin)}
+        f"Added the pin {pin.spec} to {path}",
+        findings=findings,
+        data={"added": pin_json(pin) | endings_json(endings)},
     )
-    report.add_section("Its files", [Row(str(pattern)) for pattern in pin.files])
+    if endings:
+        report.add_section("Its files, and what retiring it would do at this base", _rows(endings))
+    else:
+        report.add_section("Its files", [Row(str(pattern)) for pattern in pin.files])
     report.next_steps.append(f"`git add {path} && fork check --staged`, then commit")
     return report
 
@@ -57,16 +66,24 @@ def present_removed_pin(removed: PinEdit) -> Report:
 def present_retired_pin(base: Base, retired: PinEdit, assessment: Assessment) -> Report:
     pin = retired.pin
     report = _edited(f"Retired the pin {describe_retirement(pin)}", retired, "retired")
-    report.data["retired"] = pin_json(pin) | verdict_json(assessment)
+    report.data["retired"] = (
+        pin_json(pin) | verdict_json(assessment) | endings_json(retired.endings)
+    )
     report.lines.append(f"{pin.until} is {assessment.label} at {base.name}: {assessment.evidence}")
     return report
 
 
 def _edited(headline: str, edit: PinEdit, key: str) -> Report:
     report = Report(headline, findings=edit.findings, data={key: pin_json(edit.pin)})
-    report.add_section("Edited", list(map(Row, edit.files)))
+    explained = {each.path for each in edit.endings}
+    others = [Row(path) for path in edit.files if path not in explained]
+    report.add_section("Edited", [*_rows(edit.endings), *others])
     report.next_steps += ["look at `git diff`, then commit"] if edit.files else []
     return report
+
+
+def _rows(endings: Sequence[Ending]) -> list[Row]:
+    return [Row(each.path, f"{each.how}: {each.reason}") for each in endings]
 
 
 def present_installed(python: str, pins: list[Installed], findings: list[Finding]) -> Report:

@@ -16,6 +16,7 @@ from fork.present.schema import (
     base_json,
     describe_assessment,
     describe_retirement,
+    endings_json,
     entry_json,
     fields,
     pin_json,
@@ -202,12 +203,14 @@ def add_carried(report: Report, plan: Plan) -> None:
 def add_pins(report: Report, plan: Plan) -> None:
     retired, kept, records = list[Row](), list[Row](), []
     held_back = set(map(normalised, plan.options.keep_pins))
-    for pin, assessment, is_retired in plan.edits.pins:
+    for pin, assessment, is_retired, endings in plan.edits.pins:
         text = describe_assessment(assessment)
         text += "; held back by --keep-pin" if normalised(pin.name) in held_back else ""
         subject = describe_retirement(pin) if is_retired else pin.spec
-        (retired if is_retired else kept).append(Row(subject, text, [assessment.evidence]))
-        records.append(pin_json(pin) | verdict_json(assessment) | {"retired": is_retired})
+        notes = [assessment.evidence, *(f"{x.how} in {x.path}: {x.reason}" for x in endings)]
+        (retired if is_retired else kept).append(Row(subject, text, notes))
+        record = pin_json(pin) | verdict_json(assessment) | {"retired": is_retired}
+        records.append(record | endings_json(endings))
     title = _title(plan, "Pins retired", "Pins that would retire")
     report.add_section(title, retired, limit=None)
     title = _title(plan, "Pins kept", "Pins that would stay")

@@ -1,9 +1,15 @@
 """The JSON of schema 1 for the values that several verbs show. Keys may only be added."""
 
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
 from fork.model.criteria import Assessment, Judgement, Lifetime
 from fork.model.ledger import Entry
 from fork.model.lock import Base
 from fork.model.pins import Pin
+
+if TYPE_CHECKING:
+    from fork.pins.files.editing import Ending
 
 Json = dict[str, object]
 
@@ -36,6 +42,10 @@ def describe_lifetime(until: Lifetime) -> str:
 def describe_assessment(assessment: Assessment) -> str:
     until = assessment.until
     return describe_lifetime(until) + (f": {assessment.label}" if until.is_temporary else "")
+
+
+def endings_json(endings: Iterable["Ending"]) -> Json:
+    return {"endings": [fields(each, "path how reason") for each in endings]}
 
 
 def describe_retirement(pin: Pin) -> str:

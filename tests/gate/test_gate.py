@@ -201,12 +201,13 @@ def test_compare(world, tmp_path):
 
 @pytest.fixture
 def divergent(world):
-    pins = "lib: {spec: lib==1, reason: r, files: [fork/c.txt], until: 'release:2,probe:boots'}\n"
+    until = "'release:2,probe:boots'"
+    pins = f"lib: {{spec: lib==1, reason: r, files: [fork/constraints.txt], until: {until}}}\n"
     patch = b"Until: probe:boots\n" + world.diff({APP: numbered("app", l3="ours")})
     log = world.folder / "seen"
-    run = f"echo $(grep -c ours {APP}) $(grep -c lib fork/c.txt) >> {log}; test -e fixed"
+    run = f"echo $(grep -c ours {APP}) $(grep -c lib fork/constraints.txt) >> {log}; test -e fixed"
     repo = world.fork(
-        series(one=patch) | {"fork/pins.yaml": pins, "fork/c.txt": "lib==1\n"},
+        series(one=patch) | {"fork/pins.yaml": pins, "fork/constraints.txt": "lib==1\n"},
         config=config(boots=run),
     )
     repo.seen = lambda: Repo(world.folder).read("seen").splitlines()
@@ -220,9 +221,10 @@ def test_a_sync_probes_without_each_divergence(world, divergent, files, seen):
     world.release(files)
     divergent.fork("sync", "v2.0.0", "--probes")
     assert divergent.seen() == seen
-    assert [divergent.has("fork/patches/one.patch"), "lib" in divergent.read("fork/c.txt")] == [
-        "other" in files
-    ] * 2
+    assert [
+        divergent.has("fork/patches/one.patch"),
+        "lib" in divergent.read("fork/constraints.txt"),
+    ] == ["other" in files] * 2
 
 
 @pytest.mark.parametrize(("files", "code"), [({"fixed": ""}, 0), ({"other": ""}, 1)])

@@ -6,4 +6,4 @@ def test_a_pin_is_found_in_a_file_of_any_size(world):
     pins = "torch: {spec: torch==2.1, reason: why, until: release:2.0.0}\n"
     repo = world.fork({PINS: pins, "fork/requirements.txt": f"{filler}torch==2.1\nb\n"})
     repo.fork("pins", "retire", "torch", "--unmet")
-    assert repo.read("fork/requirements.txt").removeprefix(filler) == "b\n"
+    assert repo.read("fork/requirements.txt").removeprefix(filler) == "torch\nb\n"

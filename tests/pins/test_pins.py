@@ -9,7 +9,7 @@ FIX = {"src/app.py": numbered("app", l5="boot the model")}
 
 def test_a_pin_retires_with_the_release_that_has_its_fix(world):
     world.release({"x": "x"}, "v1.1.0")
-    fix = world.release(FIX)
+    fix = world.release(FIX | {"requirements.txt": "Transformers>=5\n"})
     repo = pinned(world, f"commit:{fix[:10]}")
     [listed] = repo.ask("pins").json["pins"]
     assert (listed["verdict"], listed["first_release"], listed["age_days"]) == (
@@ -23,6 +23,7 @@ def test_a_pin_retires_with_the_release_that_has_its_fix(world):
     assert "5.14.1" in repo.read(DOCKERFILE)
     repo.fork("sync", "v2.0.0")
     assert (repo.read(DOCKERFILE), repo.read(PINS)) == ("RUN pip install a\n", "# ours\n")
+    assert "requirements.txt requires it anyway" in repo.git("log", "-1")
     assert f"landed as {fix[:7]}" in repo.git("log", "-1")
 
 
@@ -33,12 +34,12 @@ def test_keep_pin_and_retiring_by_hand(world):
     repo.fork("sync", "v2.0.0", "--keep-pin", "lib")
     assert "5.14.1" in repo.read(DOCKERFILE)
     repo.fork("pins", "retire", "LIB")
-    assert repo.read(DOCKERFILE) == "RUN pip install a\n"
+    assert repo.read(DOCKERFILE) == "RUN pip install a transformers\n"
 
 
 def test_an_unsafe_edit_leaves_file_and_pin(world):
     repo = pinned(world, "release:2.0")
-    repo.commit({DOCKERFILE: "FROM x\nRUN echo transformers==5.14.1 > c\n"})
+    repo.commit({DOCKERFILE: "FROM x\nRUN pip install transformers==5.14.1$LOCAL\n"})
     world.release(FIX)
     [finding] = repo.ask("sync", "v2.0.0").json["findings"]
     assert (finding["rule"], finding["path"], finding["line"]) == ("pin-not-removed", DOCKERFILE, 2)
@@ -98,7 +99,7 @@ def test_a_manual_part_does_not_settle_the_others(world):
 def test_a_pin_that_names_no_files_leaves_those_that_hold_it(world):
     repo = world.fork({PINS: "lib: {spec: lib==1, reason: r, until: x}", "fork/c.txt": "lib==1\n"})
     repo.fork("pins", "retire", "lib")
-    assert repo.read("fork/c.txt") == ""
+    assert repo.read("fork/c.txt") == "lib\n"
 
 
 def test_verify_names_a_pin_that_is_not_installed(world):
@@ -130,15 +131,15 @@ def test_then_takes_the_place_of_any_text_and_other_mentions_are_listed(world):
 
 
 def test_one_pin_that_stays_holds_no_other_back(world):
-    repo = world.fork({"fork/c.txt": "a==1\nb==1\nc==1\n", DOCKERFILE: "ARG B=b==1\n"})
+    repo = world.fork({"fork/c.txt": "a==1\nb==1\nc==1\n", DOCKERFILE: "ARG B=b==1$X\n"})
     warned = [add(repo, f"{name}==1").rules("warning") for name in "abc"]
     assert warned == [[], ["pin-not-removed"], []]
     repo.commit()
     world.release(FIX)
     result = repo.ask("sync", "v2.0.0")
     assert [pin["retired"] for pin in result.json["pins"]] == [True, False, True]
-    assert repo.read("fork/c.txt") == "b==1\n"
-    assert "fork-pin: b begin" in result.out
+    assert repo.read("fork/c.txt") == "a\nb==1\nc\n"
+    assert "`then:`" in result.out
 
 
 def test_a_block_does_not_take_another_pin_along(world):
@@ -160,11 +161,14 @@ OVERRIDDEN = '{\n  "name": "x",\n  "overrides": {"a": "1.0"}\n}\n'
     [
         ("package.json", '{\n  "name": "x"\n}\n', OVERRIDDEN, "a@1.0"),
         ("go.mod", "module m\n", "module m\n\nreplace a => b v1.0.0\n", "a => b v1.0.0"),
-        ("requirements.txt", "b\n", "b\na==1\n", "a==1"),
+        ("constraints.txt", "b<2\n", "b<2\na==1\n", "a==1"),
+        ("requirements.txt", "a>=0.5\nb\n", "a>=0.5\nb\na==1\n", "a==1"),
+        ("go.mod", "require x.org/a v1.0.0\n", "require x.org/a v1.2.0\n", "x.org/a@v1.2.0"),
+        ("package.json", DEPENDING.replace("1.0", "^1") + "}", DEPENDING + "}", "a@1.0"),
         ("requirements.txt", "a>=0.5\nb\n", "a==1\nb\n", "a==1"),
         ("requirements.txt", "a\nb\n", "a==1\nb\n", "a==1"),
         ("requirements.txt", "a (>=0,<2); os_name<'x'\n", "a==1\n", "a==1"),
-        ("requirements.txt", "# a is optional\n", "# a is optional\na==1\n", "a==1"),
+        ("constraints.txt", "# a is optional\n", "# a is optional\na==1\n", "a==1"),
         ("Dockerfile", "RUN pip install a\n", "RUN pip install a==1\n", "a==1"),
         ("go.mod", "require a v1.0.0\n", "require a v1.0.0\n\nreplace a => a v1.0.0\n", "a@v1.0.0"),
         (
@@ -188,18 +192,18 @@ def test_a_pin_in_an_edit_file_gives_way_to_upstreams_text(world, path, theirs, 
     assert entries(repo) == []
 
 
-@pytest.mark.parametrize(
-    "ours",
-    ["# fork-pin: a begin\nRUN pip install a==1\n# fork-pin: a end\n", "RUN pip install b a==1\n"],
-)
-def test_a_pin_stays_where_upstreams_line_cannot_be_brought_back(world, ours):
-    world.release({"Dockerfile": "RUN pip install a\n"}, "v1.1.0")
-    repo = edited(world, {"Dockerfile": ours}, tag="v1.1.0")
+def test_where_upstreams_line_cannot_be_brought_back(world):
+    world.release({"Dockerfile": "RUN pip install a\n", "requirements.txt": "a\n"}, "v1.1.0")
+    block = "# fork-pin: a begin\nRUN pip install a==1\n# fork-pin: a end\n"
+    repo = edited(world, {"Dockerfile": block}, tag="v1.1.0")
     add(repo, "a==1")
     assert repo.refuses("pins", "retire", "a", "--unmet").rules() == ["pin-not-removed"]
+    repo.write({"Dockerfile": "RUN pip install b a==1\n"})
+    repo.fork("pins", "retire", "a", "--unmet")
+    assert repo.read("Dockerfile") == "RUN pip install b a\n"
 
 
-@pytest.mark.parametrize(("until", "left"), [("release:2", ""), ("release:3", "a==1\n")])
+@pytest.mark.parametrize(("until", "left"), [("release:2", "a\n"), ("release:3", "a==1\n")])
 def test_a_pin_follows_its_renamed_edit_file(world, until, left):
     theirs = numbered("#")
     world.release({"old.txt": theirs}, "v1.1.0")

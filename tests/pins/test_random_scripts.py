@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fork.model.pins import Pin
-from fork.pins.files.editing import without_pins
+from fork.pins.files.editing import Facts, without_pins
 from fork.pins.files.plain import UnsafeEdit
 
 PINS = [Pin(name, f"{name}==1.0", "why", (), ()) for name in ("foo", "bar")]
@@ -19,7 +19,7 @@ pip() { echo pip "$@" >&3; }; uv() { echo uv "$@" >&3; }; conda() { echo conda "
 step() { echo step "$@" >&3; }
 """
 INSTALLERS = {
-    "pip install": ["--use-pep517", "-i URL", "-qU", "-r pkg.txt", "--odd VALUE", "$FLAGS URL"],
+    "pip install": ["--no-cache-dir", "-i URL", "-qU", "-r pkg.txt", "--odd VALUE", "$FLAGS URL"],
     "uv pip install": ["--python X", "--no-build-isolation-package X", "-n", "$NONE"],
     "A=1 conda install": ["-y", "-c forge", "-n base", "2>&1"],
 }
@@ -118,13 +118,14 @@ def installs_nothing(words):
 
 def attempt(text, is_docker, pins):
     try:
-        return without_pins(text.encode(), "Dockerfile" if is_docker else "x.sh", pins).decode()
+        path, facts = "Dockerfile" if is_docker else "x.sh", Facts(brought_by=lambda _: "r.txt")
+        return without_pins(text.encode(), path, pins, facts)[0].decode()
     except UnsafeEdit:
         return None
 
 
 def first_that_retires(seed, is_docker, pins, prepare=lambda rng, text: text):
-    """Most are refused, rightly. This fails if nearly all are."""
+    """Many blocks are refused, rightly. This fails if nearly all are."""
     rng = random.Random(seed)
     for _ in range(400):
         before = prepare(rng, Writer(rng, is_docker).file())
@@ -138,8 +139,15 @@ def first_that_retires(seed, is_docker, pins, prepare=lambda rng, text: text):
 def test_the_same_runs_less_the_pin(seed, is_docker, pins):
     before, after = first_that_retires(seed, is_docker, pins)
     specs = {pin.spec for pin in pins}
-    less = ([word for word in words if word not in specs] for words in record(before, is_docker))
-    assert record(after, is_docker) == [x for x in less if not installs_nothing(x)], (before, after)
+    names = {pin.name for pin in pins}
+
+    def less(ran):
+        rest = ([word for word in words if word not in specs | names] for words in ran)
+        return [words for words in rest if not installs_nothing(words)]
+
+    ran = record(after, is_docker)
+    assert less(ran) == less(record(before, is_docker)), (before, after)
+    assert not any(installs_nothing(words) and names.isdisjoint(words) for words in ran), after
     assert not any(spec in after for spec in specs)
 
 

@@ -1,4 +1,3 @@
-import optparse
 import random
 import re
 
@@ -6,33 +5,37 @@ import pytest
 
 from fork.model.pins import Pin
 from fork.model.requirement_lines import requirement_lines
-from fork.pins.files.editing import without_pins
-from fork.pins.files.installers import PIP
+from fork.pins.files.editing import Facts, without_pins
 from fork.pins.files.plain import UnsafeEdit
 from fork.pins.mentions import package_of
 
 SPEC = "my-lib==1.4.0"
 BEGIN, END = "# fork-pin: my_lib begin\n", "# fork-pin: my_lib end\n"
-HASHED = "other==2 \\\n    --hash=sha256:11\n"
 STEP = "steps:\n  - name: x\n    run: "
+PROJECT = "[project]\ndependencies = "
+BROUGHT = Facts(brought_by=lambda _: "requirements.txt")
 
 
-def edit(path, text, spec=SPEC, then=""):
+def filled(text, spec=SPEC):
     """In the text, PIN stands for the spec, and «» for a block's marker lines."""
-    text = text.replace("PIN", spec).replace("«", BEGIN).replace("»", END)
+    return text.replace("PIN", spec).replace("«", BEGIN).replace("»", END)
+
+
+def edit(path, text, spec=SPEC, then="", facts=BROUGHT):
     pin = Pin("my-lib", spec, "why", (), (), then=then)
-    return without_pins(text.encode(), path, [pin]).decode()
+    return without_pins(filled(text, spec).encode(), path, [pin], facts)[0].decode()
 
 
-SOUND = {
+def cases(table):
+    return [(path, *(x if isinstance(x, tuple) else [x])) for path in table for x in table[path]]
+
+
+# Where upstream's requirements bring the package along.
+REMOVED = {
     "c.txt": [
         ("a==1\r\nMy_Lib[x] == 1.4  # why\r\nmy-lib-extra==1.4.0", "a==1\r\nmy-lib-extra==1.4.0"),
-        ("my.lib==1.4.0 \\\n    --hash=sha256:00\n# a note\n", "# a note\n"),
         ("my-lib==1.4.0+rocm\nPIN; os_name=='nt'\n", "my-lib==1.4.0+rocm\n"),
-        ("PIN \\\n --hash=sha256:00 \\\n# of b\nb==1\n", "# of b\nb==1\n"),
-        ("PIN \\\n --hash=sha256:00 \\\n\nb==1\n", "\nb==1\n"),
-        (f"PIN \\\n --hash=sha256:00\n    # via -r c.in\n{HASHED}", HASHED),
-        ("a==1\nPIN\n    # via\n    #   a\n    #   b\nb==1\n", "a==1\nb==1\n"),
+        ("PIN \\\n ; os_name=='nt' \\\n# of b\nb==1\n", "# of b\nb==1\n"),
         ("a==1\n# 1.5 of\n# My_Lib is broken\nPIN\nb==1\n", "a==1\nb==1\n"),
         ("a==1\n\n# 1.5 cannot boot\nPIN\n\nb==1\n", "a==1\n\n\nb==1\n"),
         ("# The runtime\nPIN\nb==1\n", "# The runtime\nb==1\n"),
@@ -40,156 +43,222 @@ SOUND = {
         ("# my-lib and baz\nPIN\nbaz\n", "# my-lib and baz\nbaz\n"),
         ("a<2\n\n# a is held at 1.9\nPIN\n", "a<2\n\n# a is held at 1.9\n"),
         ("# Copyright us\n# my-lib is broken\nPIN\n", "# Copyright us\n"),
+    ],
+    "pyproject.toml": [
+        (PROJECT + '[\n  "a",\n  # my-lib 1.5\n  "PIN",  # why\n]\n', PROJECT + '[\n  "a",\n]\n'),
+        (PROJECT + "['PIN', 'a', 'PIN']\n", PROJECT + "['a']\n"),
+        (PROJECT + "[\n  \"PIN; os_name=='nt'\"  # why\n]\n", PROJECT + "[\n]\n"),
+    ],
+    "Dockerfile": [
+        ("FROM x\n# my-lib 1.5 is broken\nRUN pip install -U PIN\nCMD y\n", "FROM x\nCMD y\n"),
+        ("RUN --mount=type=cache uv pip install \\\n  --system 'PIN'\nCMD y\n", "CMD y\n"),
+        ('RUN pip install a "PIN" && b\n', "RUN pip install a && b\n"),
+        ("RUN pip install \\\n  PIN \\\n  a\n", "RUN pip install \\\n  a\n"),
+        ("RUN pip install \\\r\n  a \\\r\n  PIN\r\nCMD y", "RUN pip install \\\r\n  a\r\nCMD y"),
+        ("RUN pip install \\\n# of all\n  PIN \\\n  a\n", "RUN pip install \\\n# of all\n  a\n"),
+        ("RUN pip install a \\\n# my-lib is broken\n  PIN\nCMD y\n", "RUN pip install a\nCMD y\n"),
+        ("RUN pip install PIN \\\n\n  a\n", "RUN pip install \\\n\n  a\n"),
+        ("RUN <<EOF\npip install a PIN\nEOF\n", "RUN <<EOF\npip install a\nEOF\n"),
+    ],
+    "x.sh": [
+        ("python3 -m pip install PIN -r r.txt\n", "python3 -m pip install -r r.txt\n"),
+        ("grep -q 'x #gpu' f && pip install a PIN\n", "grep -q 'x #gpu' f && pip install a\n"),
+        ("if x; then pip install PIN .; fi\n", "if x; then pip install .; fi\n"),
+    ],
+    "ci.yml": [
+        (STEP + "pip install a PIN\n", STEP + "pip install a\n"),
+        (
+            STEP + "|\n      pip install PIN \\\n       a\n",
+            STEP + "|\n      pip install \\\n       a\n",
+        ),
+        ("dependencies:\n- pip:\n  - a\n  - PIN  # why\n", "dependencies:\n- pip:\n  - a\n"),
+    ],
+    "Makefile": [("a:\n\t@pip install PIN b\n", "a:\n\t@pip install b\n")],
+}
+
+# Even where upstream's requirements name it.
+LOOSENED = {
+    "c.txt": ["--extra-index-url URL\nPIN", "PIN --config-settings a=b"],
+    "requirements-docs.txt": ["PIN"],
+    "pyproject.toml": [
+        '[build-system]\nrequires = ["PIN"]',
+        '[project.optional-dependencies]\ngpu = ["PIN"]',
+        '[dependency-groups]\nlint = ["PIN"]',
+        'pin = "PIN"',
+        'cmd = ["uv", "run", "--with", "PIN", "pytest"]',
+    ],
+    "Dockerfile": [
+        "ARG LIB=PIN",
+        "RUN pip install PIN\nRUN my-lib build",
+        "RUN pip install a PIN\nRUN python -c 'import my_lib'",
+        "RUN pip install PIN\nRUN pip install --no-build-isolation .",
+        "FROM a\nRUN pip install PIN\nFROM b",
+        "ENV PIP_TARGET=/tools\nRUN pip install a PIN",
+        "RUN pip install --target /tools a PIN",
+        "RUN pip install a PIN \\\n# where\n  --prefix /tools",
+        "RUN pip install --index-url URL PIN",
+        "RUN /tools/bin/pip install a PIN",
+        "RUN uv pip install --python /tools a PIN",
+        "RUN pip install -c c.txt PIN && b",
+        "RUN pip install a $FLAGS PIN",
+        "RUN pip install PIN 2>&1",
+        "RUN pip install a PIN >log --user",
+        "RUN pip install a \\\n# of b\n  PIN",
+        'RUN ["pip", "install", "a", "PIN"]',
+        "RUN echo PIN > constraints.txt",
+        "RUN pip install a --no-binary PIN",
+        "RUN a || pip install PIN",
+        "RUN pip install PIN | tee log",
+        "RUN conda install -y a forge::PIN",
+        "RUN <<EOF\npip install PIN\nEOF",
+        "# escape=`\nRUN pip install PIN `\n  --target x",
+    ],
+    "x.sh": [
+        "pip install PIN",
+        "if pip install PIN; then a; fi",
+        'ssh host "\npip install a PIN\n"',
+        ". /tools/bin/activate\npip install a PIN",
+        "P=(\n PIN\n)",
+    ],
+    "ci.yml": [
+        STEP + "pip install PIN",
+        STEP + ">\n      pip install a PIN\n      --target x",
+        STEP + "pip install ${{ a }} b PIN",
+        "dependencies:\n- a\n- PIN",
+        "dependencies:\n- pip:\n  - PIN",
+    ],
+    "Makefile": ["a:\n\tpip install PIN\nb:\n\tc"],
+    "setup.py": ["r = ['a', 'PIN']"],
+    "tox.ini": ["[a]\ndeps =\n  PIN"],
+}
+
+BLOCKS = {
+    "c.txt": [
         ("a\n«PIN\nb\n»c\n", "a\nc\n"),
         ("# fork-pin: other (for my_lib) begin\n", "# fork-pin: other (for my_lib) begin\n"),
     ],
     "pyproject.toml": [
-        ('deps = [\n  "a",\n  # my-lib 1.5\n  "PIN",  # why\n]\n', 'deps = [\n  "a",\n]\n'),
-        ("d = ['PIN', 'a']\ne = ['a', 'PIN']\nf = ['PIN']\n", "d = ['a']\ne = ['a']\nf = []\n"),
-        ('[dependency-groups]\nrun = [{a = 1}, "PIN"]\n', "[dependency-groups]\nrun = [{a = 1}]\n"),
         ('d = [\n "a",\n« "PIN",\n» "b",\n]\n', 'd = [\n "a",\n "b",\n]\n'),
         ('a = 1\n«[tool.uv]\noverride = ["PIN"]\n»[b]\n', "a = 1\n[b]\n"),
     ],
     "Dockerfile": [
-        ("FROM x\n# my-lib 1.5 is broken\nRUN pip install -U PIN\nCMD y\n", "FROM x\nCMD y\n"),
-        ("RUN --mount=type=cache uv pip install \\\n  -i URL 'PIN'\nCMD y\n", "CMD y\n"),
-        ("RUN pip install --use-pep517 -i URL PIN\n", ""),
-        ("RUN uv pip install --python X --no-build-isolation-package Y PIN\n", ""),
-        ('RUN pip install a "PIN" && b\n', "RUN pip install a && b\n"),
-        ("RUN pip install \\\n  PIN \\\n  a\n", "RUN pip install \\\n  a\n"),
-        ("RUN pip install \\\r\n  a \\\r\n  PIN\r\nCMD y", "RUN pip install \\\r\n  a\r\nCMD y"),
-        ("RUN pip install a \\\n# of b\n  PIN\nCMD y\n", "RUN pip install a\n# of b\nCMD y\n"),
-        ("RUN pip install PIN \\\n\n  a\n", "RUN pip install \\\n\n  a\n"),
-        ("RUN pip install -r r.txt PIN >log\n", "RUN pip install -r r.txt >log\n"),
-        ("RUN pip install PIN a $MORE\n", "RUN pip install a $MORE\n"),
-        ("RUN uv pip install PIN -n a\n", "RUN uv pip install -n a\n"),
-        ("RUN pip install PIN && rm -rf /c\n", "RUN rm -rf /c\n"),
-        ("RUN pip install PIN && \\\n    b\n", "RUN b\n"),
-        ("RUN a && pip install PIN && b\n", "RUN a && b\n"),
-        ("RUN a && \\\n  pip install PIN && \\\n  b\n", "RUN a && \\\n  b\n"),
-        ("RUN a \\\n  && pip install PIN \\\n  && b\n", "RUN a \\\n  && b\n"),
-        ("RUN a \\\n  && pip install PIN\nCMD y\n", "RUN a\nCMD y\n"),
-        ("RUN a && \\\n  pip install PIN\nCMD y\n", "RUN a\nCMD y\n"),
-        ("RUN pip install PIN \\\n# of b\n  && b\n", "RUN \\\n# of b\n  b\n"),
-        ("RUN if x; then a; pip install PIN; fi\n", "RUN if x; then a; fi\n"),
-        ("RUN conda install -y -c forge PIN a\n", "RUN conda install -y -c forge a\n"),
-        ("RUN micromamba install -yn base forge::PIN && b\n", "RUN b\n"),
-        ("RUN <<EOF\na\npip install PIN\nb\nEOF\n", "RUN <<EOF\na\nb\nEOF\n"),
         ("RUN a && \\\n«  b PIN && \\\n»  c\n", "RUN a && \\\n  c\n"),
-        ("RUN a && \\\n«  b PIN \\\n»  && c\n", "RUN a && \\\n  c\n"),
+        ("RUN a \\\n«  && b PIN \\\n»  && c\n", "RUN a \\\n  && c\n"),
+        ("RUN a && \\\n«  b PIN \\\n»  && c\n", "RUN a \\\n  && c\n"),
         ("RUN a \\\n«  && b PIN\n»COPY a b\n", "RUN a\nCOPY a b\n"),
         ("RUN a && \\\n«  b PIN\n»COPY a b\n", "RUN a\nCOPY a b\n"),
-        ("RUN apt-get install \\\n«  PIN \\\n»  a\n", "RUN apt-get install \\\n  a\n"),
+        ("RUN apt-get install -y \\\n«  PIN \\\n»  a\n", "RUN apt-get install -y \\\n  a\n"),
         ("FROM x\n«ENV A=PIN\nRUN b\n»CMD y\n", "FROM x\nCMD y\n"),
         ("COPY <<EOF /r.txt\na\n«PIN\n»EOF\n", "COPY <<EOF /r.txt\na\nEOF\n"),
+        ("RUN << EOF\na\n«b PIN\n»EOF\n", "RUN << EOF\na\nEOF\n"),
+        ("RUN <<-'E'\r\na\r\n«b PIN\r\n»\tE\r\n", "RUN <<-'E'\r\na\r\n\tE\r\n"),
     ],
     "x.sh": [
-        ("pip install PIN -Ur r.txt\n", "pip install -Ur r.txt\n"),
-        ("set -e\npython3 -m pip install PIN\nrun\n", "set -e\nrun\n"),
-        ("pip install PIN # why \\\necho more\n", "echo more\n"),
-        ("grep -q 'x #gpu' f && pip install a PIN\n", "grep -q 'x #gpu' f && pip install a\n"),
-        ("echo é; pip install PIN; b\n", "echo é; b\n"),
         ("P=(\n a\n« PIN\n»)\n", "P=(\n a\n)\n"),
         ("«if x; then\n  b PIN\nfi\n»c\n", "c\n"),
+        ("if x; then\r\n  a\r\n«  b PIN\r\n»fi\r\n", "if x; then\r\n  a\r\nfi\r\n"),
     ],
     "ci.yml": [
-        (STEP + "pip install ${{ a }}/b PIN\n", STEP + "pip install ${{ a }}/b\n"),
-        (STEP + "|\n      pip install PIN\n      b\n", STEP + "|\n      b\n"),
         (STEP + "|\n      a\n      «      b PIN\n      »", STEP + "|\n      a\n"),
         (STEP + "a\n«  - run: b PIN\n»", STEP + "a\n"),
-        ("script:\n  - pip install PIN\n  - b\n", "script:\n  - b\n"),
-        ('script:\n  - "pip install PIN"\n  - b\n', "script:\n  - b\n"),
-        ("script:\n  - pip install PIN && b\n", "script:\n  - b\n"),
-        ("dependencies:\n  - a\n  - PIN  # why\n", "dependencies:\n  - a\n"),
     ],
-    "Makefile": [
-        ("a:\n\t@$(PIP) install PIN b\n", "a:\n\t@$(PIP) install b\n"),
-        ("a:\n\t@pip install PIN\n\tb\n", "a:\n\tb\n"),
-    ],
+    "Makefile": [("a:\n\tb\n«\tc PIN\n»", "a:\n\tb\n")],
     "setup.py": [("r = [\n 'a',\n« 'PIN',\n»]\n", "r = [\n 'a',\n]\n")],
 }
 
-UNSOUND = {
-    "c.txt": [
-        "# fork-pin: my-lib begin",
-        "-e PIN",
-        f"PIN \\\n --hash=sha256:00\n{HASHED}",
-        f"PIN \\\n --hash=sha256:00\n    # via\n    #   -r c.in\n    #   other\n{HASHED}",
-        f"«PIN \\\n --hash=sha256:00\n    # via other\n»{HASHED}",
-    ],
+STAYS = {
+    "c.txt": ["# fork-pin: my-lib begin"],
     "pyproject.toml": [
-        'pin = "PIN"',
-        'x = ["pip", "install", "PIN"]',
-        'cmd = ["uv", "run", "--with", "PIN", "pytest"]',
-        'x = ["uvx", "PIN"]',
-        'install-deps = ["pip", "install", "PIN"]',
         'x = [\n "uv", "--with",\n« "PIN",\n» "pytest"]',
         'd = [\n "a",\n« "PIN"]\n»',
         'a = 1\n«[tool]\nb = "PIN"\n»c = 2',
         'a = """\n«PIN\n»"""',
+        '[build-system]\nrequires = [\n«  "PIN",\n»]',
     ],
     "Dockerfile": [
-        "ARG LIB=PIN",
-        "RUN pip install $EXTRA PIN",
-        "RUN pip install $FLAGS URL PIN",
-        "RUN pip install PIN ${CUDA:+--extra-index-url https://x/y}",
-        "RUN pip install PIN $(cat ci/flags)",
         "RUN uv run --with \\\n«  PIN \\\n» pytest",
         "«FROM PIN\n»RUN a",
-        "RUN pip install PIN 2>&1 >log",
-        'RUN ["pip", "install", "a", "PIN"]',
-        "RUN echo PIN > constraints.txt",
-        "RUN pip install a PIN --unheard-of b",
-        "RUN pip install a --no-binary PIN",
-        "RUN pip install PIN || b",
-        "RUN a || pip install PIN",
-        "RUN pip install PIN | tee log",
-        "RUN retry pip install PIN",
-        "RUN if x; then pip install PIN; fi",
         "RUN if x; then \\\n«  b PIN; \\\n» fi",
         "RUN pip install \\\n«  PIN \\\n» -U",
         "RUN pip install a -i \\\n«  PIN \\\n» b",
-        "RUN <<EOF\npip install PIN\nEOF",
+        "RUN a && \\\n«  pip install PIN \\\n» b",
+        "RUN a \\\n«  && pip install PIN \\\n» b",
+        "RUN a || \\\n«  b PIN\n»CMD c",
         "RUN <<EOF\nif x; then\n«b PIN\n»fi\nEOF",
+        "RUN << EOF\nif x; then\n«b PIN\n»fi\nEOF",
         "RUN python <<EOF\nif x:\n«  f('PIN')\n»EOF",
         "RUN cat <<EOF\na\n«PIN\nEOF\n»RUN b",
+        "RUN pip install PIN${SUFFIX}",
+        "RUN pip install PIN \\\n  --hash=sha256:00",
     ],
     "x.sh": [
-        "if grep -q 'x #gpu' f; then\n  pip install PIN\nfi",
-        "if pip install PIN; then a; fi",
-        "f() {\n pip install PIN\n}",
-        "x &&\npip install PIN\ny",
-        "f() { false; a; }\nf && pip install PIN",
-        "{ false; a; } && pip install PIN",
-        "[ -f x ] && y\npip install PIN",
-        "a\npip install PIN\necho $?",
-        'ssh host "\npip install PIN"',
         "if x; then\n«b PIN\n»fi",
         "if x; then\n«b PIN\nfi\n»",
-        "pip install a PIN\nif",
-        "P=(\n« PIN\n»)",
+        "x &&\n«b PIN\n»y",
+        'ssh host "\n«pip install PIN\n»"',
     ],
     "ci.yml": [
-        STEP + "pip install PIN",
-        "script:\n- pip install PIN",
-        "args:\n- -c\n- pip install PIN",
         "- name: a\n«  run: b PIN\n»",
         "env:\n«  A: PIN\n»b: c",
         "- a: 1\n«- b: PIN\n»  c: 2",
+        STEP + "|\n      «      b PIN\n      »",
+        STEP + "|\n      if x; then\n      «      b PIN\n      »      fi",
     ],
-    "Makefile": ["a:\n\tpip install PIN\nb:\n\tc"],
-    "setup.py": ["r = ['a', 'PIN']", "if x:\n«    f('PIN')\n»"],
+    "setup.py": ["if x:\n«    f('PIN')\n»"],
 }
 
 
-@pytest.mark.parametrize(
-    ("path", "before", "after"), [(path, *case) for path in SOUND for case in SOUND[path]]
-)
-def test_only_the_pin_goes(path, before, after):
+@pytest.mark.parametrize(("path", "before", "after"), cases(REMOVED))
+def test_a_pin_goes_only_if_upstream_brings_the_package(path, before, after):
     assert edit(path, before) == after
+    assert edit(path, before, facts=Facts()) == filled(before, "my-lib").replace(" == 1.4", "")
 
 
-@pytest.mark.parametrize(("path", "text"), [(path, x) for path in UNSOUND for x in UNSOUND[path]])
+@pytest.mark.parametrize(("path", "text"), cases(LOOSENED))
+def test_a_pin_that_the_build_may_need_is_loosened(path, text):
+    assert edit(path, text + "\n") == filled(text, "my-lib") + "\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "spec", "text", "loose"),
+    [
+        ("x.sh", "a[b,c]>=1,<2; os_name=='nt'", 'pip install "PIN"', "a[b,c]; os_name=='nt'"),
+        ("x.sh", "curl=7.88.1-10+deb12u5", "apt-get install -y PIN", "curl"),
+        ("env.yml", "forge::numpy=1.26", "dependencies:\n  - PIN", "forge::numpy"),
+        ("env.yml", "numpy==1.26=py312_0", "dependencies:\n  - PIN", "numpy"),
+        ("Dockerfile", "@s/a@1.0.0", "RUN npm install -g PIN", "@s/a"),
+        ("Makefile", "x.org/a/cmd@v1.2.0", "a:\n\tgo install PIN", "x.org/a/cmd@latest"),
+        ("Dockerfile", "python:3.12@sha256:00", "FROM PIN", "python:3.12"),
+        ("package.json", '"a": "1.0.0"', '{"dependencies": {PIN}}', '"a": "*"'),
+        ("Cargo.toml", 'a = "=1.0.0"', "[dependencies]\nPIN", 'a = "1.0.0"'),
+        ("go.mod", "x.org/a v1.2.0", "require PIN", "x.org/a v1.2.0"),
+    ],
+)
+def test_what_is_left_of_a_spec(path, spec, text, loose):
+    assert edit(path, text, spec, facts=Facts()) == filled(text, loose)
+
+
+@pytest.mark.parametrize(
+    ("path", "spec", "text"),
+    [
+        ("Dockerfile", "python:3.12.4", "FROM PIN"),
+        ("ci.yml", "a/b@abc123", "- uses: PIN"),
+        ("Dockerfile", "GO_VERSION=1.22.1", "ARG PIN"),
+        ("c.txt", "a @ git+https://x/a@abc", "PIN"),
+    ],
+)
+def test_a_spec_that_needs_its_version_asks_for_then(path, spec, text):
+    with pytest.raises(UnsafeEdit) as caught:
+        edit(path, text, spec, facts=Facts())
+    assert "`then:`" in caught.value.advice
+
+
+@pytest.mark.parametrize(("path", "before", "after"), cases(BLOCKS))
+def test_a_block_goes(path, before, after):
+    assert edit(path, before, facts=Facts()) == after
+
+
+@pytest.mark.parametrize(("path", "text"), cases(STAYS))
 def test_what_cannot_be_shown_sound_is_left(path, text):
     with pytest.raises(UnsafeEdit) as caught:
         edit(path, f"# first\n{text}\n")
@@ -199,7 +268,7 @@ def test_what_cannot_be_shown_sound_is_left(path, text):
 
 def test_a_refusal_names_the_line_as_it_was_before_any_edit():
     with pytest.raises(UnsafeEdit) as caught:
-        edit("Dockerfile", "«RUN a\n»RUN b\nARG A=PIN\n")
+        edit("Dockerfile", "«RUN a\n»RUN b\nARG A=PIN$B\n")
     assert caught.value.line == 5
 
 
@@ -216,6 +285,25 @@ PATCH = 'a = { git = "https://x/a", rev = "abc" }'
         ("package.json", '"a": "1.0"', PACKAGE % '"b": "2",\n    PIN', PACKAGE % '"b": "2"'),
         ("package.json", "a@1.0", '{"b": 1, "overrides": {"c": {"a": "1.0"}}}', '{"b": 1}'),
         ("package.json", "@s/a@1", '{"resolutions": {"@s/a": "1"}, "b": 1}', '{"b": 1}'),
+        (
+            "pnpm-workspace.yaml",
+            "a@1.0",
+            "overrides:\n  a: 1.0\n  b: '2'\n",
+            "overrides:\n  b: '2'\n",
+        ),
+        ("pnpm-workspace.yaml", "@s/a@1", "overrides:\n  '@s/a': \"1\"\nb: c\n", "b: c\n"),
+        (
+            "pyproject.toml",
+            SPEC,
+            "[tool.uv]\noverride-dependencies = ['PIN']",
+            "[tool.uv]\noverride-dependencies = []",
+        ),
+        (
+            "uv.toml",
+            SPEC,
+            "constraint-dependencies = ['a', 'PIN']",
+            "constraint-dependencies = ['a']",
+        ),
         ("go.mod", "x.org/a => x.org/b v1.1.0", GO_MOD + "replace PIN\n", GO_MOD[:-1]),
         ("go.mod", "x.org/a@v1.2.0", GO_MOD + "replace x.org/a => x.org/a v1.2.0", GO_MOD[:-1]),
         (
@@ -236,16 +324,15 @@ PATCH = 'a = { git = "https://x/a", rev = "abc" }'
     ],
 )
 def test_an_override_goes(path, spec, before, after):
-    assert edit(path, before, spec) == after
+    assert edit(path, before, spec, facts=Facts()) == after
 
 
 @pytest.mark.parametrize(
     ("path", "spec", "text"),
     [
-        ("package.json", "a@1.0", PACKAGE % '"b": "2"'),
         ("package.json", "1.0", PACKAGE % '"a": "1.0", "b": "1.0"'),
         ("package.json", "a@1.0", '{"overrides": {"a": "2", "a": "1.0", "b": "1"}}'),
-        ("go.mod", "x.org/a v1.2.0", GO_MOD),
+        ("go.mod", "a => ./a", "require a v0.0.0\n//«replace PIN\n//»"),
         ("go.mod", "a => ./a", "require a v0.0.0\nreplace PIN\n"),
         ("go.mod", "a => ./a", "require a v0.0.0-00010101000000-000000000000\nreplace PIN\n"),
         ("Cargo.toml", PATCH, "[dependencies]\nPIN\n"),
@@ -264,6 +351,10 @@ def test_what_is_no_plain_override_stays(path, spec, text):
         ("Dockerfile", "curl=7.1", "curl", "RUN apt-get install PIN", "RUN apt-get install curl"),
         ("x.sh", SPEC, "my-lib>=2", "pip install PIN", "pip install 'my-lib>=2'"),
         ("x.sh", SPEC, "my-lib>=2", 'pip install "PIN"', 'pip install "my-lib>=2"'),
+        ("x.sh", SPEC, "a>=2", "A=PIN b", "A='a>=2' b"),
+        ("x.sh", SPEC, "a #b", "pip install PIN", "pip install 'a #b'"),
+        ("Dockerfile", SPEC, "a<2", "CMD pip install PIN && b", "CMD pip install 'a<2' && b"),
+        ("Dockerfile", SPEC, "a >= 2", "ENV A=PIN", "ENV A='a >= 2'"),
         ("x.sh", SPEC, "a b", "if x; then pip install PIN; fi", "if x; then pip install a b; fi"),
         ("c.txt", SPEC, "my-lib>=2", "my_lib[x]==1.4\n", "my-lib[x]>=2\n"),
         ("setup.cfg", SPEC, "my-lib>=2", "[a]\nb =\n\tPIN\n", "[a]\nb =\n\tmy-lib>=2\n"),
@@ -286,18 +377,14 @@ def test_then_takes_the_specs_place(path, spec, then, before, after):
     ("path", "then", "text"),
     [
         ("Dockerfile", "a", "FROM PIN@sha256:00"),
-        ("x.sh", "a>=2", "A=PIN b"),
         ("x.sh", "a>=2", 'bash -c "pip install PIN"'),
         ("x.sh", "a>=2", 'bash -c "pip install b\n PIN"'),
         ("x.sh", 'a; b<"3"', 'pip install "PIN"'),
         ("x.sh", "a", "conda install PIN=py312_0"),
         ("x.sh", "a", "pip install PIN${SUFFIX}"),
-        ("Dockerfile", "a<2", "CMD pip install PIN && b"),
-        ("Dockerfile", "a >= 2", "ENV A=PIN"),
         ("ci.yml", "a>=2", "BEFORE: pip install PIN"),
         ("pyproject.toml", "a>=2", "before = 'pip install PIN'"),
-        ("x.sh", "a #b", "pip install PIN"),
-        ("c.txt", "a", "PIN --hash=sha256:00"),
+        ("x.sh", "a", "pip install PIN --hash=sha256:00"),
         ("c.txt", "a b", "PIN"),
         ("pyproject.toml", 'a"', 'd = ["PIN"]'),
         ("pyproject.toml", 'a", "b', 'd = ["PIN"]'),
@@ -338,28 +425,23 @@ def test_a_spec_names_its_pin(spec, name):
     ("path", "layout", "item", "gap"),
     [
         ("c.txt", "keep\n{}\n", "{}", "\n"),
-        ("a.toml", "deps = ['keep', {}]\n", "'{}'", ", "),
+        ("pyproject.toml", PROJECT + "['keep', {}]\n", "'{}'", ", "),
         ("Dockerfile", "RUN pip install keep \\\n {}\n", "{}", " \\\n "),
         ("Dockerfile", "RUN keep\nRUN pip install {}\n", "{}", " "),
-        ("Dockerfile", "RUN keep\nRUN {}\n", "pip install {}", " && "),
-        ("x.sh", "keep\n{}\n", "pip install {}", "\n"),
+        ("Dockerfile", "RUN keep\n{}\n", "RUN pip install {}", "\n"),
     ],
 )
 def test_many_pins_go_at_once(path, layout, item, gap):
     pins = [Pin(f"p{n}", f"p{n}==1", "why", (), ()) for n in range(25)]
     text = layout.format(gap.join(item.format(pin.spec) for pin in pins))
-    left = without_pins(text.encode(), path, pins).decode()
-    assert left in ("keep\n", "deps = ['keep']\n", "RUN pip install keep\n", "RUN keep\n")
-
-
-def test_pips_options_are_known_as_pip_has_them():
-    commands = pytest.importorskip("pip._internal.commands")
-    parser, compared = commands.create_command("install").parser, 0
-    for name in sorted(PIP.flags | PIP.with_value | PIP.sources):
-        if isinstance(option := parser.get_option(name), optparse.Option):
-            assert option.takes_value() == (name not in PIP.flags), name
-            compared += 1
-    assert compared > 50
+    left, endings = without_pins(text.encode(), path, pins, BROUGHT)
+    assert left.decode() in (
+        "keep\n",
+        PROJECT + "['keep']\n",
+        "RUN pip install keep\n",
+        "RUN keep\n",
+    )
+    assert sorted((x.pin, x.how) for x in endings) == sorted((x.name, "removed") for x in pins)
 
 
 def test_requirement_lines_are_pips():

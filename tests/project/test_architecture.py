@@ -65,7 +65,6 @@ def test_each_library_has_its_one_door():
     assert importers("git") == {"git/process"}
     assert importers("jinja2") == {"present/report_html"}
     assert importers("requests") == {"core/http"}
-    assert importers("tree_sitter") == {"pins/files/shell_tokens"}
     assert importers("rich") == {"output/text", "output/wrapping"}
     assert {module.split("/")[0] for module in importers("click")} == {"cli", "commands"}
 
@@ -96,7 +95,7 @@ def test_what_start_up_imports(repo):
         return {line.rpartition("|")[2].strip() for line in trace.splitlines()}
 
     assert loaded("--help").isdisjoint({"git", "git.util", "yaml", "rich"})
-    heavy = {"git.util", "git.repo", "rich", "packaging", "jinja2", "requests", "tree_sitter"}
+    heavy = {"git.util", "git.repo", "rich", "packaging", "jinja2", "requests"}
     assert loaded("check") & heavy == {"git.util"}
     assert "jinja2" not in loaded("report")
 

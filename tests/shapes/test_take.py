@@ -208,7 +208,7 @@ def test_pins_versions_and_probes_may_lie_outside(world):
     repo.commit()
     world.release({})
     repo.fork("sync", "v2.0.0")
-    assert repo.read("vendor.txt") == "x==2.0.0\n"
+    assert repo.read("vendor.txt") == "x==2.0.0\nother\n"
     repo.fork("gate", "run")
 
 

@@ -1,5 +1,6 @@
 """An entry of `[patch]` in Cargo.toml."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -20,8 +21,6 @@ class _Statement(NamedTuple):
 
 
 class CargoToml(OverridingFile, TomlFile):
-    what = "an entry of `[patch]`"
-
     def read_overrides(self) -> list[Override]:
         overrides: dict[tuple[str, ...], Override] = {}
         for keys, start, end, _ in self._statements():
@@ -43,6 +42,11 @@ class CargoToml(OverridingFile, TomlFile):
         if after is None or {"patch": {}} | after != expected:
             raise UnsafeEdit("the file would be read otherwise without it", span)
         return sorted(splices)
+
+    def loosened(self, span: Span) -> Splice | None:
+        """To Cargo's usual range, since crates.io refuses a crate that depends on `*`."""
+        exact = re.compile(r'"(=\s*)\d').search(self.text, max(span.start - 1, 0), span.end)
+        return Splice(*exact.span(1)) if exact else None
 
     def takes(self, splices: Sequence[Splice]) -> bool:
         return read_toml(self.after(splices).text) is not None

@@ -1,97 +1,95 @@
-"""A Dockerfile's instructions as tokens, with the shell code of each RUN."""
+"""A pin in a Dockerfile."""
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
 
-from fork.model.text import split_lines
-from fork.pins.files.shell_tokens import (
-    ITEM,
-    OPAQUE,
-    OPENING,
-    Token,
-    enclosed,
-    offsets_of,
-    read_data,
-    read_shell,
-)
+from fork.core.shell import is_shell_code
+from fork.model.text import Splice
+from fork.pins.files.comments import line_end, line_start, lines_with_comment
+from fork.pins.files.plain import PlainFile, Role, Span
+from fork.pins.files.shell import Install, Script, are_requirements, can_lose_lines
 
 _OTHER_ESCAPE = re.compile(r"(?im)^#\s*escape\s*=\s*`")
-_KEYWORD = re.compile(r"(?i)\s*(?:ONBUILD\s+)?(RUN(?:\s+--\S+)*(?!\S)|\S+)")
-_HEREDOC = re.compile(r""""[^"]*"|'[^']*'|(?<!\S)\d*<<(-?)(["']?)([^\s<"']+)\2(?!\S)""")
-_RUNS_ITS_HEREDOC = re.compile(r"\s*(?:(?:/\S*/)?(?:ba)?sh(?:\s+-\w+)*\s*|<<\S+\s*){1,2}")
-_NO_SHELL = re.compile(r"#!(?!.*\b(?:ba|da|a)?sh\b)")
-
-Line = tuple[int, str]  # with its offset
+_HEREDOC = re.compile(r""""[^"]*"|'[^']*'|(?<![^\s\d])<<-?[ \t]*["']?([A-Za-z_][\w.-]*)["']?""")
+_RUN = re.compile(r"(?i)\s*(?:ONBUILD\s+)?RUN(?:\s+--\S+)*")
+_RUNS_ITS_HEREDOC = re.compile(r"\s*(?:(?:/\S*/)?(?:ba)?sh(?:\s+-\w+)*\s*|<<-?\s*\S+\s*){1,2}")
 
 
-def read_dockerfile(text: str) -> list[Token]:
-    if _OTHER_ESCAPE.search(text):
-        return enclosed(Token("", OPENING, (), 0, 0), [Token(text, OPAQUE, (), 0, len(text))])
-    tokens, lines = [], _lines(text)
-    for line in lines:
-        if offsets := _joined(line, lines):
-            tokens += _instruction(text, offsets, lines)
-    return tokens
+class Instruction(NamedTuple):
+    keyword: str
+    start: int
+    body: int  # where its here-documents start; its end, if it has none
+    end: int
 
 
-def _lines(text: str) -> Iterator[Line]:
-    start = 0
-    for line in split_lines(text):
-        yield start, line
-        start += len(line)
+class Dockerfile(Script):
+    # Docker drops the empty and the comment lines within an instruction, before any shell runs.
+    logical_line = re.compile(r"(?m)^(?:.*\\[ \t]*\r?\n(?:[ \t]*\r?\n)*)*.*")
+    may_end_sooner = True
 
+    @cached_property
+    def instructions(self) -> list[Instruction]:
+        return [] if _OTHER_ESCAPE.search(self.text) else list(self._read_instructions())
 
-def _is_skipped(line: str) -> bool:
-    return line.strip()[:1] in ("", "#")
+    def role_of(self, span: Span) -> Role | None:
+        """Upstream's requirements need not be in an earlier stage."""
+        here = self._instruction_at(span.start)
+        if not here or here.keyword != "RUN":
+            return None
+        is_last_stage = all(x.keyword != "FROM" for x in self.instructions if x.start > here.start)
+        return super().role_of(span) if is_last_stage else None
 
+    def without_command(self, install: Install, span: Span) -> list[Splice]:
+        here = self._instruction_at(span.start)
+        if not (here and install.is_whole_line and here.start == install.words[0].start):
+            return []
+        return [lines_with_comment(self.text, line_start(self.text, here.start), here.end, span)]
 
-def _joined(first: Line, lines: Iterator[Line]) -> list[int]:
-    """Docker drops the empty and the comment lines within an instruction, before any shell runs."""
-    offsets: list[int] = []
-    following: Line | None = None if _is_skipped(first[1]) else first
-    while following:
-        start, line = following[0], following[1].rstrip()
-        offsets += range(start, start + len(line.removesuffix("\\")))
-        goes_on = line.endswith("\\")
-        following = next((x for x in lines if not _is_skipped(x[1])), None) if goes_on else None
-    return offsets
+    def is_whole_without(self, block: Span, after: Script) -> bool:
+        assert isinstance(after, Dockerfile)
+        first, last = self._instruction_at(block.start), self._instruction_at(block.end - 1)
+        held = [x.keyword for x in self.instructions if block.start <= x.start < block.end]
+        if not (first or last):
+            following = next((x.keyword for x in self.instructions if x.start >= block.end), "FROM")
+            return bool(self.instructions) and ("FROM" not in held or following == "FROM")
+        if held or not first or not (now := after._instruction_at(first.start)):
+            return False
+        command = self._command(first)
+        if block.start < first.body:
+            return command is None or is_shell_code(after._command(now) or "(")
+        if command is None or not _RUNS_ITS_HEREDOC.fullmatch(command):
+            return first == last and are_requirements(self.text[block.start : block.end])
+        start, end = block.start - first.body, block.end - first.body
+        return first == last and can_lose_lines(self._body(first), start, end, after._body(now))
 
+    def spelled(self, span: Span, text: str) -> str:
+        here = self._instruction_at(span.start)
+        is_shell = here and here.keyword in ("RUN", "CMD", "ENTRYPOINT") and span.start < here.end
+        is_variable = here and here.keyword in ("ARG", "ENV") and re.search(r"\s", text)
+        return (Script if is_shell or is_variable else PlainFile).spelled(self, span, text)
 
-def _instruction(text: str, offsets: list[int], lines: Iterator[Line]) -> list[Token]:
-    code = "".join(text[at] for at in offsets)
-    if not (keyword := _KEYWORD.match(code)):
-        return []
-    name, rest = keyword[1].split()[0].upper(), code[keyword.end() :]
-    start, end = offsets[len(code) - len(code.lstrip())], offsets[keyword.end() - 1] + 1
-    opening, offsets = (
-        Token(" ".join(keyword[0].split()), OPENING, (name,), start, end),
-        offsets[keyword.end() :],
-    )
-    heredocs = [x for x in _HEREDOC.finditer(rest) if x[3] and name in ("RUN", "COPY", "ADD")]
-    if name == "RUN" and not heredocs and not re.match(r'\s*\[\s*"', rest):
-        return enclosed(opening, read_shell(text, offsets, rest) if offsets else [])
-    tokens = [
-        Token(word[0], ITEM, (name,), offsets[word.start()], offsets[word.end() - 1] + 1)
-        for word in re.finditer(r"""(?:"[^"]*"|'[^']*'|\S)+""", rest)
-    ]
-    if name == "RUN" or heredocs or rest.lstrip().startswith("["):  # no word of it stands alone
-        tokens = [token._replace(role=OPAQUE) for token in tokens]
-    for heredoc in heredocs:
-        is_run = name == "RUN" and len(heredocs) == 1 and _RUNS_ITS_HEREDOC.fullmatch(rest)
-        tokens += _heredoc(text, heredoc[3], "\t" * bool(heredoc[1]), lines, is_run=bool(is_run))
-    return enclosed(opening, tokens)
+    def _instruction_at(self, offset: int) -> Instruction | None:
+        return next((x for x in self.instructions if x.start <= offset < x.end), None)
 
+    def _command(self, instruction: Instruction) -> str | None:
+        """Of a RUN, as its shell gets it."""
+        code = self.code[instruction.start : instruction.body]
+        keyword = _RUN.match(code := re.sub(r"\\[ \t]*\r?\n(?:[ \t]*\r?\n)*", "", code))
+        return code[keyword.end() :].rstrip() if keyword else None
 
-def _heredoc(
-    text: str, delimiter: str, indent: str, lines: Iterator[Line], *, is_run: bool
-) -> list[Token]:
-    body: list[int] = []
-    for start, line in lines:
-        if line.rstrip("\r\n").lstrip(indent) == delimiter:
-            is_shell = is_run and body and not _NO_SHELL.match(text, body[0])
-            tokens = read_shell(text, body) if is_shell else read_data(text, body)
-            at = body[0] if body else start
-            closing = Token(delimiter, OPAQUE, (), start, start + len(line.rstrip()))
-            return [*enclosed(Token("<<", OPENING, (), at, at), tokens), closing]
-        body += offsets_of(text, start, start + len(line))
-    return [Token(text[body[0] :], OPAQUE, (), body[0], len(text))] if body else []
+    def _body(self, instruction: Instruction) -> str:
+        return self.text[instruction.body : line_start(self.text, instruction.end - 1)]
+
+    def _read_instructions(self) -> Iterator[Instruction]:
+        text, at = self.text, 0
+        while keyword := re.compile(r"\S+").search(self.code, at):
+            line = self.logical_line.match(self.code, line_start(text, keyword.start()))
+            assert line, "it may be empty"
+            name, body = keyword[0].upper(), line_end(text, line.end())
+            at = body
+            for word in _HEREDOC.findall(line[0]) if name in ("RUN", "COPY", "ADD") else ():
+                closing = re.compile(rf"(?m)^\t*{re.escape(word)}\r?$").search(text, at)
+                at = at if not word else line_end(text, closing.end()) if closing else len(text)
+            yield Instruction(name, keyword.start(), body, at)

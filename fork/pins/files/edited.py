@@ -4,10 +4,8 @@ import re
 from collections import Counter
 
 from fork.model.pins import Pin
-from fork.pins.files.plain import PlainFile, Span, UnsafeEdit
+from fork.pins.files.plain import PlainFile, Role, Span, UnsafeEdit
 from fork.pins.mentions import package_of
-
-_ADVICE = "Give upstream's text as the pin's `then:`."
 
 
 def forks_specs(ours: PlainFile, theirs: PlainFile, pin: Pin) -> list[Span]:
@@ -23,32 +21,32 @@ def forks_specs(ours: PlainFile, theirs: PlainFile, pin: Pin) -> list[Span]:
                 "upstream has the same line, and it is not plain which is the fork's", span
             )
         if not there[place]:
-            then = pin.then or _replaced_text(ours, theirs, span)
-            found.append(span._replace(pin=pin._replace(then=then), upstreams_lines=lines))
+            replaced = [] if pin.then else _replaced_lines(ours, theirs, pin, ours.role_of(span))
+            then = pin.then or _replaced_text(ours, span, replaced)
+            found.append(Span(*span[:2], pin._replace(then=then), lines, bool(replaced)))
     return found
 
 
 def require_nothing_replaced(ours: PlainFile, theirs: PlainFile, block: Span) -> None:
-    if _replaced_lines(ours, theirs, block.pin):
+    if _replaced_lines(ours, theirs, block.pin, ours.role_of(block)):
         advice = "Take the markers out, so that upstream's text can come back."
         raise UnsafeEdit("its block may stand in the place of a line of upstream's", block, advice)
 
 
-def _replaced_lines(ours: PlainFile, theirs: PlainFile, pin: Pin) -> list[str]:
+def _replaced_lines(ours: PlainFile, theirs: PlainFile, pin: Pin, role: Role | None) -> list[str]:
     name = package_of(pin.spec) or pin.name
-    before, after = (Counter(x.strip() for x in each.lines_naming(name)) for each in (theirs, ours))
+    before, after = (
+        Counter(x.strip() for x in each.lines_naming(name, role)) for each in (theirs, ours)
+    )
     return list(before - after)
 
 
-def _replaced_text(ours: PlainFile, theirs: PlainFile, span: Span) -> str:
-    if not (replaced := _replaced_lines(ours, theirs, span.pin)):
-        return ""
+def _replaced_text(ours: PlainFile, span: Span, replaced: list[str]) -> str:
+    """Empty unless one of upstream's lines differs from the pin's in just that place."""
     start, end, _ = ours.file.line_splice(ours.file.line_at(span.start))
     before = ours.text[start : span.start].lstrip().rstrip("\"'")
     after = re.sub(r"\s+#.*", "", ours.text[span.end : end]).rstrip().lstrip("\"'").rstrip(",")
     quote = "[\"']?" if ours.text[span.start - 1 : span.start] in ("'", '"') else ""
     shape = re.compile(rf"{re.escape(before)}{quote}(.+?){quote}{re.escape(after)},?(?:\s+#.*)?")
     fitting = {found[1] for line in replaced if (found := shape.fullmatch(line))}
-    if len(fitting) != 1:
-        raise UnsafeEdit("it may stand in the place of a line of upstream's", span, _ADVICE)
-    return fitting.pop()
+    return fitting.pop() if len(fitting) == 1 else ""

@@ -1,112 +1,182 @@
-"""Takes pins out of one file, or puts other text in their place, and changes nothing else."""
+"""Retires pins in one file, or puts other text in their place, and changes nothing else."""
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
+from typing import Literal, NamedTuple
 
 from fork.model.pins import Pin, normalised
 from fork.model.text import Splice, TextFile
+from fork.pins.files.cargo_toml import CargoToml
+from fork.pins.files.dockerfile import Dockerfile
 from fork.pins.files.edited import forks_specs, require_nothing_replaced
+from fork.pins.files.go_mod import GoMod
+from fork.pins.files.package_json import PackageJson
 from fork.pins.files.plain import PlainFile, Span, UnsafeEdit
+from fork.pins.files.requirement_files import ConstraintsFile, RequirementsFile
+from fork.pins.files.shell import CommandLines, Script
+from fork.pins.files.toml_files import TomlFile
+from fork.pins.files.yaml_files import YamlFile, read_yaml
 from fork.pins.mentions import as_requirement, spelled_for
 
 _DOCKERFILE = re.compile(r"(?:^|[/.])(?:docker|container)file[^/]*$", re.IGNORECASE)
 _SHEBANG = re.compile(r"#![^\n]*\b(?:ba|z|da|a)?sh\b")
 _MARKER = re.compile(r"\s*(?:#|//|;|--|<!--|/\*)\W*(\w*)\W*fork-pin\b(.*)", re.IGNORECASE)
 _EXTRAS = re.compile(r"[\w.-]+\s*(\[[^\]]*\])?")
+_BY_NAME: dict[str, type[PlainFile]] = {
+    "package.json": PackageJson,
+    "go.mod": GoMod,
+    "go.work": GoMod,
+    "Cargo.toml": CargoToml,
+}
+
+How = Literal["removed", "loosened", "replaced", "restored", "left"]
+
+
+class Ending(NamedTuple):
+    """What becomes of a pin in one file, and why."""
+
+    pin: str  # its name
+    path: str
+    how: How
+    reason: str
+
+
+class Facts(NamedTuple):
+    """What the rest of the fork says of a file."""
+
+    upstreams: TextFile | None = None  # upstream's version, of an `edit` file
+    only_constrains: bool = False
+    # For a requirement as written: where upstream's own requirements bring it along.
+    brought_by: Callable[[str], str | None] = lambda _: None
 
 
 def without_pins(
-    content: bytes, path: str, pins: Sequence[Pin], upstreams: TextFile | None = None
-) -> bytes:
-    """Their blocks go. Elsewhere `then` takes a spec's place; without one, the spec goes."""
-    edit = _Edit(content, path, upstreams)
+    content: bytes, path: str, pins: Sequence[Pin], facts: Facts
+) -> tuple[bytes, list[Ending]]:
+    """Their blocks go, and `then` takes a spec's place. Any other spec goes only on proof that
+    nothing is lost, and otherwise loses just its version."""
+    edit = _Edit(content, path, facts)
     try:
-        edit.remove(edit.blocks(pins), lambda kind, spans: kind.without_blocks(spans))
-        edit.replace([span for span in edit.specs(pins) if span.pin.then])
-        going = [span for span in edit.specs([x for x in pins if not x.then]) if not span.pin.then]
-        edit.remove(going, lambda kind, spans: kind.without_specs(spans))
+        edit.remove_blocks(pins)
+        edit.loosen(edit.remove(edit.replace(edit.specs(pins), pins)))
     except UnsafeEdit as unsafe:
         raise edit.located(unsafe) from None
-    return edit.content
+    return edit.content, list(dict.fromkeys(edit.endings))
 
 
 def with_spec(content: bytes, path: str, pin: Pin, spec: str, upstreams: TextFile | None) -> bytes:
-    edit = _Edit(content, path, upstreams)
+    edit, moved = _Edit(content, path, Facts(upstreams)), [pin._replace(then=spec)]
     try:
-        edit.replace(edit.specs([pin._replace(then=spec)]))
+        edit.replace(edit.specs(moved), moved)
     except UnsafeEdit as unsafe:
         raise edit.located(unsafe) from None
     return edit.content
 
 
-def kind_of(file: TextFile) -> PlainFile:
-    from fork.pins.files import cargo_toml, go_mod, package_json, requirement_files, toml_files
-
+def kind_of(file: TextFile, *, only_constrains: bool = False) -> PlainFile:
     path = file.path
-    by_name: dict[str, type[PlainFile]] = {
-        "package.json": package_json.PackageJson,
-        "go.mod": go_mod.GoMod,
-        "Cargo.toml": cargo_toml.CargoToml,
-    }
-    if kind := by_name.get(path.rpartition("/")[2]):
+    if kind := _BY_NAME.get(path.rpartition("/")[2]):
         return kind(file)
     if path.endswith(".toml"):
-        return toml_files.TomlFile(file)
+        return TomlFile(file)
     if path.endswith((".txt", ".in")) and not _DOCKERFILE.search(path):
-        return requirement_files.RequirementsFile(file)
+        return (ConstraintsFile if only_constrains else RequirementsFile)(file)
     if path.endswith((".py", ".json")):
         return PlainFile(file)
-
-    from fork.pins.files import shell_files, yaml_files
-
-    if path.endswith((".yml", ".yaml")) and yaml_files.read_yaml(file.text) is not None:
-        return yaml_files.YamlFile(file)
+    if path.endswith((".yml", ".yaml")) and read_yaml(file.text) is not None:
+        return YamlFile(file)
     if _SHEBANG.match(file.text) or path.endswith((".sh", ".bash")):
-        return shell_files.Script(file)
-    return (shell_files.Dockerfile if _DOCKERFILE.search(path) else shell_files.CommandLines)(file)
+        return Script(file)
+    return (Dockerfile if _DOCKERFILE.search(path) else CommandLines)(file)
 
 
 class _Edit:
     """In rounds, since one removal decides what the next one leaves behind."""
 
-    def __init__(self, content: bytes, path: str, upstreams: TextFile | None) -> None:
-        self.content, self._original = content, TextFile(content, path)
-        self._kind, self._rounds = kind_of(self._original), list[list[Splice]]()
-        self._theirs = type(self._kind)(upstreams) if upstreams else None
-
-    def blocks(self, pins: Sequence[Pin]) -> list[Span]:
-        blocks = _blocks(self._kind.file, pins)
-        for block in blocks:
-            if self._theirs:
-                require_nothing_replaced(self._kind, self._theirs, block)
-        return blocks
+    def __init__(self, content: bytes, path: str, facts: Facts) -> None:
+        self.content, self._original, self._facts = content, TextFile(content, path), facts
+        self._kind = kind_of(self._original, only_constrains=facts.only_constrains)
+        self._theirs = type(self._kind)(facts.upstreams) if facts.upstreams else None
+        self._rounds, self.endings = list[list[Splice]](), list[Ending]()
 
     def specs(self, pins: Sequence[Pin]) -> list[Span]:
         ours, theirs = self._kind, self._theirs
         found = (forks_specs(ours, theirs, pin) if theirs else ours.specs(pin) for pin in pins)
         return _distinct(span for spans in found for span in _whole_names(ours.text, spans))
 
-    def remove(
-        self, spans: list[Span], cut: Callable[[PlainFile, list[Span]], list[Splice]]
-    ) -> None:
-        while spans:
-            splices = sorted(cut(self._kind, spans))
-            left = list(_moved(spans, splices))
-            if len(left) == len(spans):
-                raise UnsafeEdit("nothing shows what this line means without it", spans[0])
+    def remove_blocks(self, pins: Sequence[Pin]) -> None:
+        while blocks := _blocks(self._kind.file, pins):
+            if self._theirs:
+                require_nothing_replaced(self._kind, self._theirs, blocks[0])
+            splices = sorted(self._kind.without_block(blocks[0]))
+            self._note(blocks[0], "removed", "its block is marked")
             self._apply(splices)
-            spans = left
 
-    def replace(self, spans: list[Span]) -> None:
+    def remove(self, spans: list[Span]) -> list[Span]:
+        """Returns those that stay."""
+        reasons = {span: reason for span in spans if (reason := self._why_it_can_go(span))}
+        while reasons:
+            first = next(iter(reasons))
+            try:
+                splices = sorted(self._kind.without_specs(list(reasons)))
+            except UnsafeEdit:
+                if self._kind.role_of(first) == "constrains":
+                    raise
+                splices = []
+            if not splices:
+                del reasons[first]
+            moved = _moved(spans, splices)
+            for span in (span for span in reasons if span not in moved):
+                self._note(span, "removed", reasons[span])
+            spans = list(moved.values())
+            reasons = {moved[span]: reason for span, reason in reasons.items() if span in moved}
+            self._apply(splices)
+        return spans
+
+    def _why_it_can_go(self, span: Span) -> str | None:
+        role = None if span.may_replace_upstreams else self._kind.role_of(span)
+        if role == "constrains":
+            return "it only constrained"
+        place = role and self._facts.brought_by(self._kind.text[span.start : span.end])
+        return f"upstream's {place} requires it anyway" if place else None
+
+    def loosen(self, spans: list[Span]) -> None:
+        splices = []
+        for span in spans:
+            text, advice = self._kind.text, "Give the pin a `then:` with the text for its place."
+            if self._kind.role_of(span) == "constrains":  # with no version, it would override all
+                raise UnsafeEdit("its entry cannot be taken out by itself", span, advice)
+            if (splice := self._kind.loosened(span)) is None:
+                raise UnsafeEdit("this text has no form without a version", span, advice)
+            splices.append(splice)
+            if splice.start == splice.end:
+                self._note(span, "left", "it is only a minimum")
+                continue
+            now = text[span.start : splice.start] + splice.replacement + text[splice.end : span.end]
+            self._note(span, "loosened", f"it is now {now}, since the build may need the package")
+        self._apply(splices)
+
+    def replace(self, spans: list[Span], pins: Sequence[Pin]) -> list[Span]:
+        """Returns those that have no `then`."""
+        others, spans = [x for x in spans if not x.pin.then], [x for x in spans if x.pin.then]
         splices = [_replacement(self._kind, span) for span in spans]
         if splices and not self._kind.takes(splices):
             pairs = zip(spans, splices, strict=True)
             span = next((span for span, x in pairs if not self._kind.takes([x])), spans[0])
             reason = f"with {span.pin.then} in its place, the file would be read otherwise"
             raise UnsafeEdit(reason, span, "Write that as this file needs it, or quote the spec.")
+        for span in spans:
+            if span.pin in pins:
+                self._note(span, "replaced", f"its `then:` is {span.pin.then}")
+            else:
+                self._note(span, "restored", f"upstream has {span.pin.then} there")
         self._apply(splices)
+        return list(_moved(others, splices).values())
+
+    def _note(self, span: Span, how: How, reason: str) -> None:
+        self.endings.append(Ending(span.pin.name, self._original.path, how, reason))
 
     def _apply(self, splices: list[Splice]) -> None:
         if splices:
@@ -142,18 +212,21 @@ def _distinct(found: Iterable[Span]) -> list[Span]:
     return distinct
 
 
-def _moved(spans: list[Span], deletions: list[Splice]) -> Iterator[Span]:
-    """Those that no deletion touches, at their new offsets."""
-    starts = [splice.start for splice in deletions]
-    shifts = [0, *accumulate(splice.end - splice.start for splice in deletions)]
+def _moved(spans: list[Span], splices: list[Splice]) -> dict[Span, Span]:
+    """Those that no splice touches, each with itself at its new offsets."""
+    starts = [splice.start for splice in splices]
+    shifts = [0, *accumulate(end - start - len(text) for start, end, text in splices)]
+    moved = {}
     for span in spans:
         before = bisect_right(starts, span.end - 1)
-        if not before or deletions[before - 1].end <= span.start:
-            yield span._replace(start=span.start - shifts[before], end=span.end - shifts[before])
+        if not before or splices[before - 1].end <= span.start:
+            shift = shifts[before]
+            moved[span] = span._replace(start=span.start - shift, end=span.end - shift)
+    return moved
 
 
 def _replacement(kind: PlainFile, span: Span) -> Splice:
-    (start, end, pin, _), text, then = span, kind.text, span.pin.then
+    (start, end, pin, *_), text, then = span, kind.text, span.pin.then
     if as_requirement(pin.spec):
         if ";" in pin.spec and not text.startswith(pin.spec, start):
             advice = "Write it there as the pin has it."

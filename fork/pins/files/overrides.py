@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fork.model.pins import Pin
 from fork.model.text import Splice
-from fork.pins.files.plain import PlainFile, Span, UnsafeEdit
+from fork.pins.files.plain import PlainFile, Role, Span, UnsafeEdit
 from fork.pins.mentions import times_named
 
 
@@ -17,8 +17,6 @@ class Override(NamedTuple):
 
 
 class OverridingFile(PlainFile):
-    what = ""  # for a message
-
     def read_overrides(self) -> list[Override]:
         raise NotImplementedError
 
@@ -45,15 +43,19 @@ class OverridingFile(PlainFile):
         holding = self._holding(span)
         return holding[0].keys if holding else super().place_of(span)
 
-    def lines_naming(self, name: str) -> list[str]:
+    def lines_naming(self, name: str, role: Role | None) -> list[str]:
         named = (each for each in self.overrides if times_named(name, each.keys[-1]))
-        return [self.file.lines()[self.file.line_at(each.start) - 1] for each in named]
+        lines = [self.file.lines()[self.file.line_at(each.start) - 1] for each in named]
+        if role == "constrains":
+            return lines
+        return [line for line in super().lines_naming(name, role) if line not in lines]
+
+    def role_of(self, span: Span) -> Role | None:
+        return "constrains" if self._holding(span) else None
 
     def without_specs(self, spans: Sequence[Span]) -> list[Splice]:
-        holding = self._holding(spans[0])
-        if len(holding) != 1:
-            raise UnsafeEdit(f"it is not {self.what}", spans[0])
-        return self.without_override(holding[0], spans[0])
+        override, *others = self._holding(spans[0])
+        return [] if others else self.without_override(override, spans[0])
 
     def _holding(self, span: Span) -> list[Override]:
         return [x for x in self.overrides if x.start < span.end and span.start < x.end]

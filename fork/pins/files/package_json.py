@@ -20,8 +20,6 @@ class _Member(NamedTuple):
 
 
 class PackageJson(OverridingFile):
-    what = "an entry of `overrides` or `resolutions`"
-
     def read_overrides(self) -> list[Override]:
         if not isinstance(_read(self.text), dict):
             return []
@@ -45,6 +43,10 @@ class PackageJson(OverridingFile):
         if _read(self.after([Splice(start, end)]).text) != expected:
             raise UnsafeEdit("the file would be read otherwise without it", span)
         return [Splice(start, end)]
+
+    def loosened(self, span: Span) -> Splice | None:
+        version = re.compile(r'"[^"]+"\s*:\s*"([=~^v]?\d[^"]*)"').fullmatch(self.text, *span[:2])
+        return Splice(*version.span(1), "*") if version else super().loosened(span)
 
     def takes(self, splices: Sequence[Splice]) -> bool:
         after = _read(self.after(splices).text)

@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from fork.model.pins import Pin
 from fork.model.text import Splice, TextFile, split_lines
+from fork.pins.files.loosening import without_version
 from fork.pins.mentions import mentions_of, times_named, without_comments
 
 T = TypeVar("T")
+
+# What a pin does where it stands: it installs nothing, or plainly installs into the default place.
+Role = Literal["constrains", "installs"]
 
 
 class Span(NamedTuple):
@@ -18,6 +22,7 @@ class Span(NamedTuple):
     end: int
     pin: Pin
     upstreams_lines: frozenset[str] = frozenset()  # of an `edit` file, less their indent
+    may_replace_upstreams: bool = False  # there, a line of upstream's that names it is gone
 
 
 class UnsafeEdit(Exception):
@@ -27,7 +32,7 @@ class UnsafeEdit(Exception):
 
 
 class PlainFile:
-    """Methods that return splices deal with at least one of the spans, and are called again."""
+    """Methods that return splices may deal with only some of the spans, and are called again."""
 
     def __init__(self, file: TextFile) -> None:
         self.file, self.text = file, file.text
@@ -42,19 +47,29 @@ class PlainFile:
         """By which the same mention is known in another version of the file."""
         return self.file.lines()[self.file.line_at(span.start) - 1].strip()
 
-    def lines_naming(self, name: str) -> list[str]:
+    def lines_naming(self, name: str, role: Role | None) -> list[str]:
         """Those whose place a pin of that package could take."""
         lines = zip(self.file.lines(), split_lines(without_comments(self.text)), strict=True)
         return [line for line, code in lines if times_named(name, code)]
 
-    def without_specs(self, spans: Sequence[Span]) -> list[Splice]:
-        raise UnsafeEdit("nothing shows what this line means without it", spans[0])
+    def role_of(self, span: Span) -> Role | None:
+        """None: nothing shows what its line means without it, so it can only be loosened."""
+        return None
 
-    def without_blocks(self, spans: Sequence[Span]) -> list[Splice]:
-        splices = [Splice(spans[0].start, spans[0].end)]
-        if not self.can_lose(spans[0]):
-            raise UnsafeEdit("the lines around its block cannot do without it", spans[0])
-        return splices
+    def without_specs(self, spans: Sequence[Span]) -> list[Splice]:
+        """For spans that have a role."""
+        return []
+
+    def loosened(self, span: Span) -> Splice | None:
+        """Without its version. None where such text needs one."""
+        return without_version(
+            self.text, span.start, span.end, _logical_line_before(self.text, span.start)
+        )
+
+    def without_block(self, block: Span) -> list[Splice]:
+        if not self.can_lose(block):
+            raise UnsafeEdit("the lines around its block cannot do without it", block)
+        return [Splice(block.start, block.end)]
 
     def can_lose(self, block: Span) -> bool:
         code = without_comments(self.text)
@@ -79,10 +94,7 @@ class PlainFile:
 
     def spelled(self, span: Span, text: str) -> str:
         """The text as it must be written in the spec's place."""
-        return self.inside_quotes(span, text, _logical_line_before(self.text, span.start))
-
-    def inside_quotes(self, span: Span, text: str, leading: str) -> str:
-        """For a place that may be shell code, though it is not read as that here."""
+        leading = _logical_line_before(self.text, span.start)  # it may be shell code
         quote, old = self.text[span.start - 1 : span.start], self.text[span.start : span.end]
         if quote in ("'", '"'):
             is_sound = quote in old or quote not in text.replace(f"\\{quote}", "")

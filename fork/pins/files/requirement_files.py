@@ -5,16 +5,13 @@ from bisect import bisect_right
 from collections.abc import Sequence
 
 from fork.model.ranges import parse_requirement
-from fork.model.requirement_lines import RequirementLine, requirement_lines
+from fork.model.requirement_lines import FOR_DEVELOPERS, RequirementLine, requirement_lines
 from fork.model.text import Splice, TextFile
 from fork.pins.files.comments import lines_with_comment
-from fork.pins.files.plain import PlainFile, Span, UnsafeEdit
+from fork.pins.files.plain import PlainFile, Role, Span, UnsafeEdit
 
-_HASH = re.compile(r"\s--hash[= ]")
-# What pip-compile and uv write below a requirement.
-_VIA = re.compile(r"[ \t]+# via\b.*\n?(?:[ \t]+#  .*\n?)*")
-_DIRECT = re.compile(r"-[rc] \S+|\S+ \((?:\S*/)?(?:pyproject\.toml|setup\.py|setup\.cfg)\S*\)")
-_LOCK_AGAIN = "Take the pin out of what the file is compiled from, and lock it again."
+# Under these, the file says where a package comes from, and not just that it does.
+_OTHER_INDEX = re.compile(r"-[if]|--(?:(?:extra-)?index-url|find-links|no-binary)")
 
 
 class RequirementsFile(PlainFile):
@@ -22,31 +19,26 @@ class RequirementsFile(PlainFile):
         super().__init__(file)
         self._lines = list(requirement_lines(self.text))
         self._starts = [line.start for line in self._lines]
-        self._hashed = sum(bool(_HASH.search(line.text)) for line in self._lines)
+        self._has_an_index = any(_OTHER_INDEX.match(line.text) for line in self._lines)
+
+    def role_of(self, span: Span) -> Role | None:
+        is_plain = self.is_own_line(span) and parse_requirement(self._line_at(span.start).text)
+        is_apart = self._has_an_index or FOR_DEVELOPERS.search(self.file.path)
+        return "installs" if is_plain and not is_apart else None
+
+    def is_own_line(self, span: Span) -> bool:
+        line = self._line_at(span.start)
+        return span.end <= line.end and not self.text[line.start : span.start].strip()
 
     def without_specs(self, spans: Sequence[Span]) -> list[Splice]:
-        splices = []
-        for span in spans:
-            line = self._line_at(span.start)
-            rest = re.match(r"\s*(?:\Z|[;#\\]|--hash)", self.text[span.end : line.end])
-            if not rest or self.text[line.start : span.start].strip() or span.end > line.end:
-                raise UnsafeEdit("it is not a requirement on a line of its own", span)
-            self._require_direct(line, span)
-            via = _VIA.match(self.text, line.end)
-            end = via.end() if via else line.end
-            splices.append(lines_with_comment(self.text, line.start, end, span))
+        lines = ((self._line_at(span.start), span) for span in spans)
+        splices = [lines_with_comment(self.text, x.start, x.end, span) for x, span in lines]
         return self._verified(splices, spans[0])
 
-    def without_blocks(self, spans: Sequence[Span]) -> list[Splice]:
-        for span in spans:
-            first, last = (bisect_right(self._starts, at - 1) for at in (span.start, span.end))
-            for line in self._lines[first:last]:
-                self._require_direct(line, span)
-        return self._verified([Splice(span.start, span.end) for span in spans], spans[0])
+    def without_block(self, block: Span) -> list[Splice]:
+        return self._verified([Splice(block.start, block.end)], block)
 
     def spelled(self, span: Span, text: str) -> str:
-        if _HASH.search(self._line_at(span.start).text):
-            raise UnsafeEdit("its hashes would not fit another version", span, _LOCK_AGAIN)
         return text
 
     def takes(self, splices: Sequence[Splice]) -> bool:
@@ -59,17 +51,6 @@ class RequirementsFile(PlainFile):
     def _line_at(self, offset: int) -> RequirementLine:
         number = bisect_right(self._starts, offset)
         return self._lines[number - 1] if number else RequirementLine("", offset, offset)
-
-    def _require_direct(self, line: RequirementLine, span: Span) -> None:
-        """Once any requirement has a hash, pip wants a line for all that it installs."""
-        if self._hashed < 2 or not _HASH.search(line.text):
-            return
-        via = _VIA.match(self.text, line.end)
-        sources = re.sub(r"[ \t]+#(?: via)?", "", via[0]).split("\n") if via else []
-        sources = [source.strip() for source in sources if source.strip()]
-        if not sources or not all(map(_DIRECT.fullmatch, sources)):
-            reason = "the file is hashed, and pip refuses it if another package needs this one"
-            raise UnsafeEdit(reason, span, _LOCK_AGAIN)
 
     def _verified(self, splices: list[Splice], first: Span) -> list[Splice]:
         starts = [splice.start for splice in splices]
@@ -84,3 +65,8 @@ class RequirementsFile(PlainFile):
         if len(splices) > 1:
             return self._verified(splices[:1], first)
         raise UnsafeEdit("the lines around it would be read otherwise without it", first)
+
+
+class ConstraintsFile(RequirementsFile):
+    def role_of(self, span: Span) -> Role | None:
+        return "constrains" if self.is_own_line(span) else None

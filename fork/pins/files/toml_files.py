@@ -2,28 +2,31 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
-from fork.model.ranges import parse_requirement
+from fork.model.requirement_lines import FOR_DEVELOPERS
 from fork.model.text import Splice, TextFile
 from fork.pins.files.comments import line_start, lines_with_comment
 from fork.pins.files.plain import (
     PlainFile,
+    Role,
     Span,
-    UnsafeEdit,
     apart,
     is_part_of,
     keeps_commands,
     outline,
 )
+from fork.pins.mentions import without_comments
 
 _STRING = re.compile(r""""(?:[^"\\\n]|\\.)*"|'[^'\n]*'""")
-_OF_DEPENDENCIES = re.compile(r"(?i)depend|requires|deps|constraint|override")
-_OF_COMMANDS = re.compile(r"(?i)cmd|command|arg|script|task|run|exec|entry|hook|shell|install")
-_VERBS = {"install", "add", "run", "exec"}
-_RUNNERS = {*_VERBS, "uvx", "pipx", "npx", "echo"}
-_STAND_IN = "\0"
+_ITEM = re.compile(rf"(?<=[\[,\s])(?:{_STRING.pattern})(?=\s*[,\]])")
+_OF_UV = ("constraint-dependencies", "override-dependencies", "build-constraint-dependencies")
+_ROLES: dict[tuple[str, ...], Role] = {
+    ("project", "dependencies"): "installs",
+    **{(*table, key): "constrains" for key in _OF_UV for table in (("tool", "uv"), ())},
+}
 
 
 def read_toml(text: str) -> dict[str, Any] | None:
@@ -34,22 +37,28 @@ def read_toml(text: str) -> dict[str, Any] | None:
 
 
 class TomlFile(PlainFile):
+    def role_of(self, span: Span) -> Role | None:
+        role = self._roles.get(span.start - 1)
+        is_apart = role == "installs" and FOR_DEVELOPERS.search(self.file.path)
+        return None if is_apart else role
+
     def without_specs(self, spans: Sequence[Span]) -> list[Splice]:
-        chosen = apart((self._item_removal(span), span) for span in spans)
-        # With a stand-in for each item, the parser says which list holds it.
-        strings = [Splice(*self._string(span).span(), '"\\u0000"') for _, span in chosen]
-        marked, splices = read_toml(self.after(strings).text), [splice for splice, _ in chosen]
-        taken = sum(_take_stand_ins(marked, ())) if marked else 0
-        if taken == len(chosen) and read_toml(self.after(splices).text) == marked:
-            return splices
-        if len(chosen) > 1:
-            return self.without_specs(spans[: len(spans) // 2])
-        raise UnsafeEdit("it is not an item of a list of dependencies", spans[0])
+        splices = [splice for splice, _ in apart((self._item_removal(x), x) for x in spans)]
+        before, after = read_toml(self.text), read_toml(self.after(splices).text)
+        lost = sum(map(len, _lists_in(before))) - sum(map(len, _lists_in(after)))
+        return splices if is_part_of(after, before) and lost == len(splices) else []
 
     def can_lose(self, block: Span) -> bool:
+        before = read_toml(self.text) or {}
         after = read_toml(self.after([Splice(block.start, block.end)]).text)
-        before = read_toml(self.text)
-        return after is not None and is_part_of(after, before) and keeps_commands(after, before)
+        if after is None or not (is_part_of(after, before) and keeps_commands(after, before)):
+            return False
+        build = after.get("build-system")
+        return (
+            not isinstance(build, dict)
+            or bool(build.get("requires"))
+            or build == before["build-system"]
+        )
 
     def takes(self, splices: Sequence[Splice]) -> bool:
         return self.is_like(self.after(splices))
@@ -59,14 +68,25 @@ class TomlFile(PlainFile):
         before, after = read_toml(self.text), read_toml(edited.text)
         return after is not None and outline(_lists_in(after)) == outline(_lists_in(before))
 
-    def _string(self, span: Span) -> re.Match[str]:
-        string = _STRING.match(self.text, max(span.start - 1, 0))
-        if string is None or not re.compile(r"""\s*[;"']""").match(self.text, span.end):
-            raise UnsafeEdit("it is not an item of a list of dependencies", span)
-        return string
+    @cached_property
+    def _roles(self) -> dict[int, Role]:
+        """By where an item starts. With that number in its place, the parser names its list."""
+        items = _ITEM.finditer(without_comments(self.text))
+        marked = read_toml(self.after(Splice(*x.span(), str(x.start())) for x in items).text)
+        roles: dict[int, Role] = {}
+        for keys, role in _ROLES.items():
+            found: Any = marked
+            for key in keys:
+                found = found.get(key) if isinstance(found, dict) else None
+            roles |= (
+                {x: role for x in found if isinstance(x, int)} if isinstance(found, list) else {}
+            )
+        return roles
 
     def _item_removal(self, span: Span) -> Splice:
-        text, (start, end) = self.text, self._string(span).span()
+        string = _STRING.match(self.text, span.start - 1)
+        assert string, "it has a role"
+        text, (start, end) = self.text, string.span()
         top = line_start(text, start)
         rest = re.compile(r"[ \t]*,?[ \t]*(?:#[^\n]*)?\r?\n").match(text, end)
         if rest and not text[top:start].strip():
@@ -77,30 +97,7 @@ class TomlFile(PlainFile):
         return Splice(top + len(before) - 1 if before.endswith(",") else start, end)
 
 
-def _take_stand_ins(data: object, keys: tuple[str, ...]) -> Iterator[int]:
-    """Removes them from lists of dependencies, and counts them."""
-    if isinstance(data, dict):
-        for key, value in data.items():
-            yield from _take_stand_ins(value, (*keys, key))
-    elif isinstance(data, list):
-        others = [item for item in data if item != _STAND_IN]
-        if len(others) < len(data) and _lists_dependencies(keys, others):
-            yield len(data) - len(others)
-            data[:] = others
-        for item in others:
-            yield from _take_stand_ins(item, keys)
-
-
-def _lists_dependencies(keys: tuple[str, ...], items: list[object]) -> bool:
-    """A command's argument cannot simply go."""
-    if _OF_DEPENDENCIES.search(" ".join(keys[-2:])):
-        return not any(isinstance(x, str) and (x[:1] == "-" or x in _VERBS) for x in items)
-    return not _OF_COMMANDS.search(" ".join(keys[-2:])) and all(
-        isinstance(item, str) and item not in _RUNNERS and parse_requirement(item) for item in items
-    )
-
-
-def _lists_in(data: object) -> list[object]:
+def _lists_in(data: object) -> list[list[None]]:
     if isinstance(data, dict):
         return [each for value in data.values() for each in _lists_in(value)]
     return [[None] * len(data)] if isinstance(data, list) else []

@@ -1,23 +1,42 @@
-"""A pin in YAML: in a step's shell code, or in a list of dependencies such as conda's."""
+"""A pin in YAML: in a step's shell code, in conda's list for pip, or in pnpm's overrides."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from textwrap import dedent
+from typing import Any, NamedTuple
 
 import yaml
 
 from fork.model.text import Splice, TextFile
 from fork.pins.files.comments import line_end, line_start, lines_with_comment
-from fork.pins.files.plain import PlainFile, Span, UnsafeEdit, is_part_of, keeps_commands
-from fork.pins.files.shell_files import LISTED_COMMAND, Script
-from fork.pins.files.shell_tokens import OPAQUE, OPENING, Token, enclosed, read_shell
+from fork.pins.files.plain import (
+    PlainFile,
+    Role,
+    Span,
+    UnsafeEdit,
+    is_part_of,
+    keeps_commands,
+    outline,
+)
+from fork.pins.files.shell import Script, can_lose_lines
+from fork.pins.mentions import without_comments
 
 _OF_SHELL_CODE = re.compile(
     r"(?i)(?:\w+[_-])?(?:run|script|commands?|cmds?|install|bash|shell|args)"
 )
-_OF_DEPENDENCIES = re.compile(r"(?:\w+_)?dependencies|pip")
-_COMMENT = re.compile(r"[ \t]*(?:#.*)?\r?\n?")
+
+
+class Scalar(NamedTuple):
+    start: int
+    end: int
+    keys: tuple[str, ...]  # that lead to it; a key itself has an empty one last
+    style: str | None
+
+    @property
+    def is_shell_code(self) -> bool:
+        return bool(self.keys and _OF_SHELL_CODE.fullmatch(self.keys[-1]))
 
 
 def read_yaml(text: str) -> list[Any] | None:
@@ -43,109 +62,93 @@ def read_yaml(text: str) -> list[Any] | None:
 
 
 class YamlFile(Script):
-    def read_tokens(self) -> list[Token]:
-        if read_yaml(self.text) is None:
-            return []
-        tokens = []
-        for event, keys in self._scalars():
-            start, end = event.start_mark.index, event.end_mark.index
-            if keys and _OF_SHELL_CODE.fullmatch(keys[-1]) and event.value.strip():
-                code = read_shell(self.text, self._offsets(event), event.value)
-                *step, closing = enclosed(self._opening(event, keys), code)
-                tokens += [
-                    *step,
-                    closing._replace(end=end) if event.style in ("'", '"') else closing,
-                ]
-            else:
-                tokens.append(Token(event.value, OPAQUE, keys, start, end))
-        return tokens
+    def role_of(self, span: Span) -> Role | None:
+        if not (scalar := self._scalar_at(span.start)):
+            return None
+        if self.file.path.endswith("pnpm-workspace.yaml") and scalar.keys[:1] == ("overrides",):
+            return "constrains"
+        if scalar.keys == ("dependencies", "pip"):
+            return "installs"
+        # In the other styles, the lines of the file are not those of the code.
+        is_one_line = "\n" not in self.text[scalar.start : scalar.end]
+        is_as_written = scalar.style == "|" or (not scalar.style and is_one_line)
+        return super().role_of(span) if scalar.is_shell_code and is_as_written else None
 
     def without_specs(self, spans: Sequence[Span]) -> list[Splice]:
-        items = [(span, line) for span in spans if (line := self._item_line(span))]
-        if not items:
+        span, text = spans[0], self.text
+        if (scalar := self._scalar_at(span.start)) and scalar.is_shell_code:
             return super().without_specs(spans)
-        for chosen in (items, items[:1]):
-            splices = [lines_with_comment(self.text, *line, span) for span, line in chosen]
+        start, end = line_start(text, span.start), line_end(text, span.end)
+        line = lines_with_comment(text, start, end, span)
+        choices = [[line]]
+        if heading := re.search(r"(?m)^overrides:.*\n", text[: line.start]):
+            choices.append([Splice(*heading.span()), line])  # its last entry takes it along
+        for splices in choices:
             after = YamlFile(self.after(splices))
-            if len(after.tokens) == len(self.tokens) - len(chosen) and self._has_only_lost(
-                after.file
-            ):
+            lost = len(self._scalars) - len(after._scalars)
+            is_an_item = text[start:end].lstrip().startswith("-")
+            if self._has_only_lost(after.file) and lost == len(splices) + (not is_an_item):
                 return splices
-        raise UnsafeEdit("it would leave its list empty", items[0][0])
+        raise UnsafeEdit("it is not an entry on a line of its own", span)
 
-    def without_blocks(self, spans: Sequence[Span]) -> list[Splice]:
-        is_in_code = any(start < spans[0].start < end for start, end in self._block_scalars)
-        return (Script if is_in_code else PlainFile).without_blocks(self, spans[:1])
+    def without_block(self, block: Span) -> list[Splice]:
+        scalar = self._scalar_at(block.start)
+        is_in_code = scalar and scalar.style == "|" and scalar.is_shell_code
+        return (Script if is_in_code else PlainFile).without_block(self, block)
+
+    def is_whole_without(self, block: Span, after: Script) -> bool:
+        scalar = self._scalar_at(block.start)
+        assert scalar
+        top = line_end(self.text, scalar.start)
+        if block.end > line_end(self.text, scalar.end - 1):
+            return False
+        code, start = dedent(self.text[top : scalar.end]), self.text.count("\n", top, block.start)
+        lines = code.splitlines(keepends=True)
+        end = start + self.text.count("\n", block.start, block.end)
+        above, inside = "".join(lines[:start]), "".join(lines[start:end])
+        rest = above + "".join(lines[end:])
+        return bool(without_comments(rest).strip()) and can_lose_lines(
+            code, len(above), len(above + inside), rest
+        )
 
     def spelled(self, span: Span, text: str) -> str:
-        """Unquoted, 3.10 is the number 3.1."""
-        at = self._token_at(span)
-        is_value = (
-            at is not None and self.tokens[at][3:] == span[:2] and self.tokens[at].role == OPAQUE
-        )
-        is_misread = re.fullmatch(r"\d+\.\d*0|0\d+", text)
-        return f'"{text}"' if is_value and is_misread else super().spelled(span, text)
+        scalar = self._scalar_at(span.start)
+        if scalar and scalar.is_shell_code:
+            return super().spelled(span, text)
+        is_whole = scalar and scalar[:2] == span[:2]
+        if is_whole and re.fullmatch(r"\d+\.\d*0|0\d+", text):  # unquoted, 3.10 is the number 3.1
+            return f'"{text}"'
+        return PlainFile.spelled(self, span, text)
+
+    def takes(self, splices: Sequence[Splice]) -> bool:
+        return outline(read_yaml(self.after(splices).text)) == outline(read_yaml(self.text))
 
     def can_lose(self, block: Span) -> bool:
         return self._has_only_lost(self.after([Splice(block.start, block.end)]))
 
     def _has_only_lost(self, edited: TextFile) -> bool:
-        after = read_yaml(edited.text)
-        before = read_yaml(self.text)
+        before, after = read_yaml(self.text), read_yaml(edited.text)
         return after is not None and is_part_of(after, before) and keeps_commands(after, before)
 
+    def _scalar_at(self, offset: int) -> Scalar | None:
+        at = bisect_right(self._scalars, offset, key=lambda each: each.start) - 1
+        return self._scalars[at] if at >= 0 and offset < self._scalars[at].end else None
+
     @cached_property
-    def _block_scalars(self) -> list[tuple[int, int]]:
-        events = (event for event, _ in self._scalars() if event.style in ("|", ">"))
-        return [(event.start_mark.index, event.end_mark.index) for event in events]
+    def _scalars(self) -> list[Scalar]:
+        return [] if read_yaml(self.text) is None else list(_scalars_of(self.text))
 
-    def _opening(self, event: Any, keys: tuple[str, ...]) -> Token:
-        start = event.start_mark.index
-        is_listed = self.text[line_start(self.text, start) : start].lstrip() == LISTED_COMMAND
-        if (
-            is_listed
-            and event.style not in ("|", ">")
-            and keys[-1].endswith(("script", "commands"))
-        ):
-            return Token("", OPENING, (*keys, LISTED_COMMAND), start - len(LISTED_COMMAND), start)
-        is_block = event.style in ("|", ">")
-        start = line_end(self.text, start) - 1 if is_block else start + bool(event.style)
-        return Token("", OPENING, keys, start, start)
 
-    def _item_line(self, span: Span) -> tuple[int, int] | None:
-        at = self._token_at(span)
-        if at is None or not _OF_DEPENDENCIES.fullmatch("".join(self.tokens[at].context[-1:])):
-            return None
-        token, text = self.tokens[at], self.text
-        start, end = line_start(text, token.start), line_end(text, token.end)
-        is_whole = token.text.rpartition("::")[2] == text[span.start : span.end].rpartition("::")[2]
-        is_alone = text[start : token.start].strip() == "-" and _COMMENT.fullmatch(
-            text, token.end, end
-        )
-        return (start, end) if is_whole and is_alone else None
-
-    def _scalars(self) -> Iterator[tuple[Any, tuple[str, ...]]]:
-        """Each with the keys that lead to it. A key itself has an empty one last."""
-        keys: list[str | None] = []  # one an open collection; None for a list
-        for event in yaml.parse(self.text, yaml.BaseLoader):
-            if isinstance(event, yaml.CollectionStartEvent):
-                keys.append("" if isinstance(event, yaml.MappingStartEvent) else None)
-                continue
-            if isinstance(event, yaml.CollectionEndEvent):
-                keys.pop()
-            elif isinstance(event, yaml.ScalarEvent):
-                yield event, tuple(key for key in keys if key is not None)
-            if keys and keys[-1] is not None:
-                keys[-1] = "" if keys[-1] else getattr(event, "value", "") or "?"
-
-    def _offsets(self, event: Any) -> list[int]:
-        """Where each character of the value stands. A wrong guess only fails the verification."""
-        text, at, end = self.text, event.start_mark.index, event.end_mark.index
-        at = line_end(text, at) if event.style in ("|", ">") else at + bool(event.style)
-        offsets = []
-        for character in event.value:
-            if not character.isspace():
-                at = found if (found := text.find(character, at, end)) >= 0 else at
-            offsets.append(min(at, end - 1))
-            at += not character.isspace()
-        return offsets
+def _scalars_of(text: str) -> Iterator[Scalar]:
+    keys: list[str | None] = []  # one an open collection; None for a list
+    for event in yaml.parse(text, yaml.BaseLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            keys.append("" if isinstance(event, yaml.MappingStartEvent) else None)
+            continue
+        if isinstance(event, yaml.CollectionEndEvent):
+            keys.pop()
+        elif isinstance(event, yaml.ScalarEvent) and event.start_mark and event.end_mark:
+            path = tuple(key for key in keys if key is not None)
+            yield Scalar(event.start_mark.index, event.end_mark.index, path, event.style)
+        if keys and keys[-1] is not None:
+            keys[-1] = "" if keys[-1] else getattr(event, "value", "") or "?"
