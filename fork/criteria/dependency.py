@@ -10,7 +10,7 @@ from fork.core.newer import last_of
 from fork.core.tag_bases import ask_for_tag
 from fork.core.tag_history import family_of
 from fork.core.upstream import Upstream
-from fork.git.network import Unreachable
+from fork.git.network import OtherHash, Unreachable
 from fork.git.side_repository import side_repository
 from fork.git.trees import Tree
 from fork.model.config import Config
@@ -29,10 +29,14 @@ if TYPE_CHECKING:
 class Dependency:
     def __init__(self, ours: Upstream, url: str) -> None:
         url = os.path.join(ours.repo.folder, url) if url.startswith(".") else url
-        repo = side_repository(ours.repo, url)
-        self._ours, self.upstream = ours, Upstream(repo, url, Config(Places()), ours.progress)
+        self._ours = ours
+        self.upstream = self._open(url, "sha1")  # until its tags show another hash
         self.judges: dict[Base, Judge] = {}
         self._failure: ForkError | None = None
+
+    def _open(self, url: str, hash_name: str) -> Upstream:
+        repo = side_repository(self._ours.repo, url, hash_name)
+        return Upstream(repo, url, Config(Places()), self._ours.progress)
 
     @staticmethod
     def at(ours: Upstream, url: str) -> "Dependency":
@@ -46,10 +50,17 @@ class Dependency:
     def tags(self) -> dict[str, str]:
         if self._failure is None:
             try:
-                return self.upstream.advertised
+                return self._list_tags()
             except Unreachable as error:
                 self._failure = error
         raise self._failure
+
+    def _list_tags(self) -> dict[str, str]:
+        try:
+            return self.upstream.advertised
+        except OtherHash as other:
+            self.upstream = self._open(self.upstream.url, other.hash_name)
+            return self.upstream.advertised
 
     @cached_property
     def vendored_base(self) -> Base | None:

@@ -48,16 +48,20 @@ class FetchRefused(Unreachable):
     """Git got an answer, so asking for something else may work."""
 
 
+class OtherHash(Unreachable):
+    def __init__(self, url: str, theirs: str, ours: str) -> None:
+        self.hash_name = theirs
+        cause = f"it names objects by {theirs}, and this repository by {ours}"
+        hint = f"Git cannot mix the two. Keep the fork in one made with --object-format={theirs}."
+        super().__init__(url, cause, hint=hint)
+
+
 def list_refs(repo: Repository, url: str, kind: str) -> dict[str, str]:
     """The remote's `--tags` or `--heads` by full name, each peeled to what it finally names."""
     listing = _converse(repo, url, ["ls-remote", kind, "--", url], None)
     pairs = [line.split("\t") for line in listing.split("\n") if "\t" in line]
-    if (
-        theirs := "sha256" if pairs and len(pairs[0][0]) == 64 else "sha1"
-    ) != repo.hash_name and pairs:
-        cause = f"it names objects by {theirs}, and this repository by {repo.hash_name}"
-        hint = f"Git cannot mix the two. Keep the fork in one made with --object-format={theirs}."
-        raise Unreachable(url, cause, hint=hint)
+    if pairs and (theirs := "sha256" if len(pairs[0][0]) == 64 else "sha1") != repo.hash_name:
+        raise OtherHash(url, theirs, repo.hash_name)
     peeled = {name[:-3]: oid for oid, name in pairs if name.endswith("^{}")}
     return {name: peeled.get(name, oid) for oid, name in pairs if not name.endswith("^{}")}
 

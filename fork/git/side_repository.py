@@ -8,14 +8,16 @@ from fork.git.repository import Repository
 from fork.model.paths import encode
 
 
-def side_repository(repo: Repository, url: str) -> Repository:
-    """It is kept between runs, so that only what is new is fetched."""
-    folder = repo.state_dir / "dependencies" / hashlib.sha256(encode(url)).hexdigest()[:16]
+def side_repository(repo: Repository, url: str, hash_name: str) -> Repository:
+    """It is kept between runs, so that only what is new is fetched. Each hash has its own."""
+    name = hashlib.sha256(encode(url)).hexdigest()[:16]
+    name += "" if hash_name == "sha1" else f"-{hash_name}"
+    folder = repo.state_dir / "dependencies" / name
     place = {"GIT_DIR": str(folder), "GIT_OBJECT_DIRECTORY": str(folder / "objects")}
     if not (folder / "HEAD").exists():
         folder.mkdir(parents=True, exist_ok=True)
         Runner(str(folder), place).run(
-            "init", "-q", "--bare", "--template=", "--object-format=sha1"
+            "init", "-q", "--bare", "--template=", f"--object-format={hash_name}"
         )
     hooks = [setting.partition("=") for setting in repo.no_hooks[1::2]]
     settings = missing_settings(repo.git, Runner(str(folder), place))

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import DOCKERFILE, LEDGER, PINS, Repo, numbered, patched, pinned
+from harness import DOCKERFILE, LEDGER, PINS, Repo, World, numbered, patched, pinned
 
 from fork.model.criteria import parse_criteria
 from fork.model.errors import InvalidText
@@ -45,6 +45,34 @@ def test_a_pin_ends_with_the_dependencys_release(world, library, until):
     assert "v1.5.1" in pin["evidence"]
     assert not repo.git("cat-file", "-t", library.head, check=False)
     assert not repo.git("tag")
+
+
+@pytest.mark.parametrize("until", ["pr:7", "commit:{id}", "release:1.1"])
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [("sha1", "sha256"), ("sha256", "sha1"), ("sha256", "sha256")]
+)
+def test_each_side_has_its_own_hash(tmp_path, ours, theirs, until):
+    library = Repo.create(tmp_path / "library", f"--object-format={theirs}")
+    library.commit({"lib.c": numbered("c")}, "Begin", tag="v1.0")
+    fix = library.commit({"lib.c": numbered("c", l4="fixed")}, "Fix the crash (#7)")
+    world = World(tmp_path, {"x": "x"}, f"--object-format={ours}")
+    repo = pinned(world, f"{until.format(id=fix)}@{library.path}")
+    assert verdict(repo) == "unmet"
+    library.git("tag", "v1.1")
+    assert [verdict(repo), verdict(repo, "--offline"), verdict(repo)] == ["met", "unknown", "met"]
+
+
+def test_a_cache_of_the_other_hash_does_no_harm(world, tmp_path):
+    repo = pinned(world, f"pr:7@{tmp_path / 'library'}")
+    for hash_name, title in (("sha1", "(#7)"), ("sha256", "(#8)"), ("sha1", "(#7)")):
+        library = Repo.create(tmp_path / "library", f"--object-format={hash_name}")
+        library.commit({"lib.c": numbered("c")}, "Begin", tag="v1.0")
+        library.commit({"lib.c": numbered("c", l4="fixed")}, f"Fix it {title}", tag="v1.1")
+        assert (verdict(repo) == "met") == (hash_name == "sha1")
+        repo.commit({PINS: repo.read(PINS).replace("pr:7", "pr:8")})
+        assert (verdict(repo) == "met") == (hash_name == "sha256")
+        repo.git("reset", "-q", "--hard", "HEAD^")
+        shutil.rmtree(library.path)
 
 
 def test_a_revert_in_the_latest_release_counts(world, library):
