@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from fork.model.go_modules import Unreadable, version_order
+from fork.model.go_modules import Unreadable, version_order, without_forks_label
 from fork.model.paths import decode, encode
 
 _WORD = re.compile(r'=>|[()]|(?:(?!=>)[^\s()"`])+')
@@ -21,11 +21,23 @@ class BrokenHold(NamedTuple):
     reason: str
 
 
-class _Directives:
+class Use(NamedTuple):
+    """A `require` or a `replace`: the code that it puts in a module's place."""
+
+    module: str
+    source: str  # a module, or a folder
+    version: str  # a folder has none
+    text: str
+
+
+class Directives:
     """Of any file, also one that is in no form to be merged by rule."""
 
     def __init__(self, content: bytes) -> None:
+        self.name = ""
+        self.uses: list[Use] = []
         self.versions: dict[str, str] = {}
+        self._replacements: dict[tuple[str, str], Use] = {}  # by module and version, if any
         # By module. Each gives its version, which a `replace` may lack, and its text.
         self.replaces = defaultdict[str, set[tuple[str, str]]](set)
         self.excludes = defaultdict[str, set[tuple[str, str]]](set)
@@ -52,20 +64,48 @@ class _Directives:
                 if all(version for version, _ in self.replaces[module]):
                     self.comments[module].append(comment)
 
+    def built_with(self, module: str) -> Use | None:
+        """Its requirement, or the version that replaces it."""
+        version = self.versions.get(module, "")
+        use = self._replacements.get((module, version)) or self._replacements.get((module, ""))
+        if use and use.version:
+            return use
+        return Use(module, module, version, "") if version else None
+
     def _add(self, words: list[str], comments: list[str]) -> None:
         verb, module, version, *_ = *words, ""
-        if verb == "require":
+        text = " ".join(words)
+        if verb == "module":
+            self.name = module
+        elif verb == "require":
             self.versions[module] = version
             self.comments[module] += comments
+            self.uses.append(Use(module, module, version, text))
         elif verb == "replace":
-            self.replaces[module].add(("" if version == "=>" else version, " ".join(words)))
+            version = "" if version == "=>" else version
+            self.replaces[module].add((version, text))
+            source, _, instead = text.partition(" => ")[2].partition(" ")
+            self.uses.append(Use(module, source, instead, text))
+            self._replacements[module, version] = self.uses[-1]
         elif verb == "exclude":
-            self.excludes[module].add((version, " ".join(words)))
+            self.excludes[module].add((version, text))
+
+
+def keeps_up(ours: Use, theirs: Use) -> bool | None:
+    """Whether our version is at least theirs. None if the two cannot be compared."""
+    versions = [ours.version, theirs.version]
+    if ours.source != theirs.source:
+        if len({each.startswith("v0.0.0-") for each in versions}) > 1:
+            return None  # a copy without tags does not say which release it was made from
+        versions = [without_forks_label(each) for each in versions]
+    with suppress(Unreadable):
+        return version_order(versions[0]) >= version_order(versions[1])
+    return None
 
 
 def broken_holds(*contents: bytes) -> list[BrokenHold]:
     """From the base's file, upstream's and the fork's. Only what one side alone has is a hold."""
-    base, upstream, fork = map(_Directives, contents)
+    base, upstream, fork = map(Directives, contents)
     found = []
     for module, theirs in sorted(upstream.versions.items()):
         was, ours = base.versions.get(module, ""), fork.versions.get(module, "")
@@ -86,7 +126,7 @@ def broken_holds(*contents: bytes) -> list[BrokenHold]:
 
 
 def _forks_holds(
-    module: str, old: str, new: str, fork: _Directives, *others: _Directives
+    module: str, old: str, new: str, fork: Directives, *others: Directives
 ) -> Iterator[str]:
     named = (version for version, _ in fork.replaces[module] | fork.excludes[module] if version)
     passed = {each for each in named if _is_lower(old, each) and _is_lower(each, new)}
@@ -99,7 +139,7 @@ def _forks_holds(
 
 
 def _directives(
-    module: str, left: set[str], new: str, side: _Directives, *others: _Directives
+    module: str, left: set[str], new: str, side: Directives, *others: Directives
 ) -> Iterator[str]:
     """The side's own that replace a version that is `left`, or exclude the new one."""
     replaces = side.replaces[module].difference(*(each.replaces[module] for each in others))

@@ -154,6 +154,11 @@ def version_order(version: str) -> tuple[object, ...]:
     return int(found[1]), int(found[2]), int(found[3]), not labels, labels
 
 
+def without_forks_label(version: str) -> str:
+    """v1.2.1-k3s1 is made from v1.2.1, though it sorts below it, as a pre-release does."""
+    return re.sub(r"-(?!alpha|beta|rc|pre|dev|(?:0\.)?\d{14})\S+$", "", version)
+
+
 def merge_requirements(base: GoMod, upstream: GoMod, fork: GoMod) -> dict[str, Requirement]:
     """Raises Unreadable unless each has one plain answer."""
     if fork.loose_comments not in (base.loose_comments, upstream.loose_comments):

@@ -15,6 +15,7 @@ from fork.model.ranges import (
     is_same_package,
     parse_requirement,
 )
+from fork.pins.holds import held_back
 from fork.pins.sync import pins_of
 
 
@@ -55,7 +56,7 @@ def pin_conflicts(upgrade: Upgrade) -> list[Finding]:
             )
             finding = Rule.PIN_CONFLICT.error(message, hint, places.pins, other.line)
             findings.append(finding.named(other.name, one.name))
-    return findings
+    return findings + held_back(upgrade, pins)
 
 
 def _clash(one: Requirement, other: Requirement) -> bool:
