@@ -6,7 +6,7 @@ only a contradiction that the old base did not have is reported."""
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from fork.model.findings import Finding, Rule
 from fork.model.go_holds import Directives, keeps_up
 from fork.model.go_modules import GO_MOD
 from fork.model.npm_packages import PACKAGE_JSON, PNPM_WORKSPACE, Entry, Manifest, overlap
-from fork.model.paths import encode
+from fork.model.paths import Item, encode
 from fork.model.pins import Pin
 from fork.model.text import CONFLICT_MARKER, TextFile
 from fork.pins.check import files_of, with_their_files
@@ -46,22 +46,22 @@ class Clash(NamedTuple):
 def held_back(upgrade: Upgrade, pins: Sequence[Pin]) -> list[Finding]:
     old, tag, places = upgrade.old, upgrade.new.name, upgrade.config.places
     now = _Holds(old.upstream.tree(upgrade.new), upgrade.source, upgrade.config)
-    clashes = now.clashes(pins)
+    clashes = now.clashes(pins, old.owned)
     then = _Holds(old.upstream.tree(old.base), old.source({}), old.config)
-    before = then.clashes(old.pins) if clashes else []
+    before = then.clashes(old.pins, {}) if clashes else []
     gained = Counter(x.identity for x in clashes) - Counter(x.identity for x in before)
     unchanged = {(x.identity, x.place) for x in before}
     unreadable = [f"{tag}'s {path}" for path in sorted(now.go.unreadable | now.npm.unreadable)]
     findings = [
         Rule.PIN_CONFLICT.warning(f"{file} cannot be read, so no pin was held against it")
-        for file in (*unreadable, *now.unreadable)
+        for file in (*unreadable, *sorted(now.unreadable))
     ]
     for clash in clashes:
         if clash.identity not in gained or (clash.identity, clash.place) in unchanged:
             continue
         pin, theirs = clash.pin, f"{tag}'s {clash.package} {clash.wanted} ({clash.place})"
         if clash.is_certain:
-            message = f"the pin {pin.spec} overrules {theirs}"
+            message = f"the pin {pin.spec} contradicts {theirs}"
             hint = "Change the pin to a version that upstream admits, or retire it."
             finding = Rule.PIN_CONFLICT.error(message, hint, places.pins, pin.line)
         else:
@@ -79,40 +79,50 @@ class _Holds:
         self._source, self._places = source, config.places
         self.go = Manifests(upstream, source.view, config, [GO_MOD], lambda x, _: Directives(x))
         self.npm = Manifests(upstream, source.view, config, _NPM_FILES, Manifest)
-        self.unreadable: list[str] = []  # of the fork's files
+        self.unreadable = set[str]()  # of the fork's files
 
-    def clashes(self, pins: Sequence[Pin]) -> list[Clash]:
+    def clashes(self, pins: Sequence[Pin], earlier: Mapping[str, Item]) -> list[Clash]:
+        """`earlier` has the files before a merge, which may have raised a pinned `require`."""
         source, found = self._source, list[Clash]()
         names = (GO_MOD, _GO_WORK, *_NPM_FILES)
         files = {x: item for x, item in source.owned.items() if x.rpartition("/")[2] in names}
         pins = with_their_files(pins, source._replace(owned=files), self._places)
-        for path, item in sorted(files.items()):
-            if not (here := [pin for pin in pins if path in files_of(pin, [path])]):
-                continue
-            try:
-                content = read_file(source.view.repo, path, item, MAX_BYTES)
-                if any(map(CONFLICT_MARKER.match, TextFile(content, path).lines())):
-                    continue  # the sync stops for that, and comes here again
-                ours = Manifest(content, path) if path.endswith(_NPM_FILES) else Directives(content)
-            except (BadInput, ValueError, RecursionError):
-                self.unreadable.append(path)
-                continue
-            if isinstance(ours, Manifest):
-                found += self._in_npm(here, path, ours)
-            else:
-                found += self._in_go(here, path, ours)
+        for path in sorted({x for x in (*files, *earlier) if x.rpartition("/")[2] in names}):
+            left = [pin for pin in pins if path in files_of(pin, [path])]
+            for item in filter(None, [files.get(path), earlier.get(path)]):
+                if left and (file := self._read(path, item)):
+                    if any(map(CONFLICT_MARKER.match, file.lines())):
+                        break  # the sync stops for that, and comes here again
+                    here = [pin for pin in left if mentions_of(pin, file)]
+                    left = [pin for pin in left if pin not in here]
+                    found += self._in_file(here, file)
         return list(dict.fromkeys(found))
+
+    def _read(self, path: str, item: Item) -> TextFile | None:
+        try:
+            return TextFile(read_file(self._source.view.repo, path, item, MAX_BYTES), path)
+        except BadInput:
+            self.unreadable.add(path)
+            return None
+
+    def _in_file(self, pins: list[Pin], file: TextFile) -> Iterable[Clash]:
+        if not file.path.endswith(_NPM_FILES):
+            return self._in_go(pins, file.path, Directives(encode(file.text)))
+        try:
+            return self._in_npm(pins, file.path, Manifest(encode(file.text), file.path))
+        except (BadInput, ValueError, RecursionError):
+            self.unreadable.add(file.path)
+            return []
 
     def _in_go(self, pins: list[Pin], path: str, ours: Directives) -> Iterator[Clash]:
         upstreams = self.go.for_file(path, {ours.name, *ours.versions} - {""})
         if path.endswith(_GO_WORK):
             upstreams |= self.go.read(self.go.below(posixpath.dirname(path)))
-        for use in ours.uses:
-            line = TextFile(encode(use.text), GO_MOD)
-            holding = [pin for pin in pins if mentions_of(pin, line)]
-            for pin, (place, theirs) in product(holding, upstreams.items()):
-                wanted = theirs.built_with(use.module)
-                if wanted and not (fits := keeps_up(use, wanted)):
+        for use, (place, theirs) in product(ours.uses, upstreams.items()):
+            wanted = theirs.built_with(use.module)
+            if wanted and not (fits := keeps_up(use, wanted)):
+                line = TextFile(encode(use.text), GO_MOD)
+                for pin in (pin for pin in pins if mentions_of(pin, line)):
                     yield Clash(pin, use.module, wanted.version, place, fits is False)
 
     def _in_npm(self, pins: list[Pin], path: str, ours: Manifest) -> Iterator[Clash]:

@@ -120,7 +120,7 @@ def test_a_file_that_the_fork_adds(tmp_path, path, more, place):
         for x in ("v1.2.0", "v1.5.0")
     )
     ours = {path: f"{more}replace {NET} => {NET} v1.2.1\n"}
-    findings = found(forked(tmp_path, old, ours, new, f"{NET}@v1.2.1"))
+    findings = found(forked(tmp_path, old, ours, new, f"{NET} v1.2.1"))
     assert [each["message"].split()[-1].strip("()") for each in findings] == place.split()
 
 
@@ -139,6 +139,21 @@ def test_other_shapes(tmp_path, flags, path):
     repo.commit(pins(f"{NET}@v1.2.1"))
     world.release({"go.mod": go_mod("v1.5.0")})
     assert outcome(repo) == STOPS
+
+
+def test_a_raised_requirement_that_upstream_passes(tmp_path):
+    files = ({"go.mod": go_mod(each)} for each in ("v1.2.0", "v1.2.1", "v1.5.0"))
+    repo = forked(tmp_path, *files, f"{NET}@v1.2.1")
+    assert outcome(repo) == outcome(repo, "sync", "v2.0.0") == STOPS
+
+
+def test_a_pin_that_retires_stops_nothing(tmp_path):
+    ours = go_mod("v1.2.0", f"\nreplace {NET} => {NET} v1.2.1\n")
+    files = ({"go.mod": each} for each in (go_mod("v1.2.0"), ours, go_mod("v1.5.0")))
+    repo = forked(tmp_path, *files, f"{NET}@v1.2.1")
+    repo.commit({PINS: repo.read(PINS).replace("pr:9", "release:2.0.0")})
+    repo.fork("sync", "v2.0.0")
+    assert "v1.2.1" not in repo.read("go.mod")
 
 
 def test_a_moved_file_is_no_moved_requirement(tmp_path):
