@@ -4,9 +4,10 @@ import importlib.util
 import os
 import subprocess
 import sys
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from fork.model.errors import BadInput, CannotTell
 from fork.model.findings import Rule
@@ -153,14 +154,13 @@ class Runner:
         return decode(self.run(*args, stdin=stdin)).split("\0")[:-1]
 
     def stream(self, *args: str, stdin: bytes = b"") -> Iterator[bytes]:
-        """Output that is too large to hold, in pieces. Git must read all of its input first."""
+        """Output that is too large to hold, in pieces."""
         with self.start(*args) as process:
             assert process.stdin
             assert process.stdout
             assert process.stderr
-            with suppress(BrokenPipeError):
-                process.stdin.write(stdin)
-                process.stdin.close()
+            # Git may answer before it has read it all, and then both pipes would fill.
+            threading.Thread(target=_feed, args=(process.stdin, stdin), daemon=True).start()
             while piece := process.stdout.read(1 << 16):
                 yield piece
             stderr = process.stderr.read()
@@ -174,6 +174,12 @@ class Runner:
             whole, separator, rest = (rest + piece).rpartition(end.encode())
             if separator:
                 yield from decode(whole).split(end)
+
+
+def _feed(pipe: IO[bytes], data: bytes) -> None:
+    with suppress(OSError, ValueError):  # git, or the reader, has ended early
+        pipe.write(data)
+        pipe.close()
 
 
 def configuring(*settings: str) -> tuple[str, ...]:

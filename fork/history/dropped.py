@@ -3,6 +3,7 @@
 Every limit here is a count or a size, so the list is the same on any machine.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from fork.model.criteria import Verdict
 from fork.model.diff import FileDiff, parse_diff, split_bytes
 from fork.model.lock import Base
 from fork.model.paths import Change, Changes
+from fork.model.take import Take
 
 MAX_COMMITS = 2000  # of the old tag alone
 MAX_RECHECKED = 30
@@ -46,7 +48,9 @@ class Dropped(NamedTuple):
     later_release: str | None = None  # the first that has its change again
 
 
-def find_dropped(repo: Repository, old: Base, new: Base, *, is_downgrade: bool) -> list[Dropped]:
+def find_dropped(
+    repo: Repository, old: Base, new: Base, take: Take, *, is_downgrade: bool
+) -> list[Dropped]:
     """Those that lead come first, the most pressing at the top. Then other code, newest first."""
     own = list(logged(repo, [old.commit, f"^{new.commit}"], "--no-merges"))
     if is_downgrade:
@@ -54,13 +58,16 @@ def find_dropped(repo: Repository, old: Base, new: Base, *, is_downgrade: bool) 
     later = list(islice(logged(repo, [new.commit, f"^{old.commit}"]), MAX_MESSAGES))
     reverted = _reverted_by(later)
     later = [each for each in later if not _names(each) & reverted]
-    taken = {name for each in later for name in _names(each)}
-    named = {each.oid for each in own if _names(each) & taken and not _names(each) & reverted}
+    standing_own = [each for each in own if not _names(each) & reverted]
+    titles = set(filter(None, map(_title, later)))
+    named = _copied(standing_own, later)
+    # A title alone may be another commit's, so these are listed if their code stands unfixed.
+    titled = {each.oid for each in standing_own if _title(each) in titles}
     unnamed = [each for each in own if each.oid not in named]
     # A commit that the new tag took may have been undone since, without a word.
     rechecked = [each for each in own if each.oid in named][:MAX_RECHECKED]
     old_tree, new_tree = Tree.of(repo, old.commit), Tree.of(repo, new.commit)
-    read = _read_commits(old_tree, new_tree, [*unnamed[:MAX_COMMITS], *rechecked])
+    read = _read_commits(old_tree, new_tree, take, [*unnamed[:MAX_COMMITS], *rechecked])
     judged = standing_in(new_tree, old_tree, {oid: files for oid, (_, files) in read.items()})
     doubtful = {
         oid for oid, (kind, _) in read.items() if kind == "code" and judged[oid].verdict != "met"
@@ -70,12 +77,13 @@ def find_dropped(repo: Repository, old: Base, new: Base, *, is_downgrade: bool) 
     found = []
     for commit in own:
         oid, standing = commit.oid, judged.get(commit.oid)
-        if oid in named and not (standing and standing.unfixed == 1):
+        stands = standing.unfixed if standing and not standing.has_lines_elsewhere else 0
+        if (oid in named and stands < 1) or (oid in titled and not stands):
             continue
         if standing is None:
             found.append(_not_looked_into(commit, "there are too many commits, or files in it"))
         elif standing.verdict != "met":
-            (kind, files), (verdict, evidence, unfixed) = read[oid], standing
+            (kind, files), (verdict, evidence, unfixed, _) = read[oid], standing
             subject, leads = messages.subject(commit.message), kind == "code" and unfixed > 0
             found.append(Dropped(oid, subject, kind, verdict, evidence, leads, files))
     leading = {each.oid for each in found if each.leads}
@@ -84,10 +92,14 @@ def find_dropped(repo: Repository, old: Base, new: Base, *, is_downgrade: bool) 
 
 
 def _read_commits(
-    old: Tree, new: Tree, commits: list[Logged]
+    old: Tree, new: Tree, take: Take, commits: list[Logged]
 ) -> dict[str, tuple[Kind, list[FileChange]]]:
-    """Each one's kind, and its changes to the files of that kind."""
-    changed = files_of_commits(old.repo, [each.oid for each in commits], MAX_FILES)
+    """Each one's kind, and its changes to the files of that kind that the fork takes."""
+    listed = files_of_commits(old.repo, [each.oid for each in commits], MAX_FILES)
+    changed = {
+        oid: {path: change for path, change in files.items() if take.here(path)}
+        for oid, files in listed.items()
+    }
     diffs = _read_diffs(old.repo, [x for files in changed.values() for x in _telling(files)])
     kinds = {
         oid: kind_of_commit(message, [_diff_of(diffs, *each) for each in changed[oid].items()])
@@ -130,10 +142,26 @@ def _with_same_patch_id(repo: Repository, own: list[Logged], later: list[Logged]
     return {oid for oid in ours if ids.get(oid) in taken}
 
 
-def _names(commit: Logged) -> set[str]:
-    ids = {oid[:7] for oid in (commit.oid, *messages.picked_from(commit.message))}
+def _ids(commit: Logged) -> set[str]:
+    return {oid[:7] for oid in (commit.oid, *messages.picked_from(commit.message))}
+
+
+def _title(commit: Logged) -> str | None:
     title = messages.title(commit.message)
-    return ids | {title} if len(title) >= messages.MIN_TITLE else ids
+    return title if len(title) >= messages.MIN_TITLE else None
+
+
+def _names(commit: Logged) -> set[str]:
+    """What a revert may call it."""
+    return _ids(commit) | ({title} if (title := _title(commit)) else set())
+
+
+def _copied(own: list[Logged], later: list[Logged]) -> set[str]:
+    """By a cherry-pick trailer, or by the title and an author date that is one commit's alone."""
+    ids = {oid for each in later for oid in _ids(each)}
+    dates = Counter(each.authored for each in later)
+    dated = {(x.authored, title) for x in later if dates[x.authored] == 1 and (title := _title(x))}
+    return {x.oid for x in own if _ids(x) & ids or (x.authored, _title(x)) in dated}
 
 
 def _telling(files: Changes) -> list[Change]:

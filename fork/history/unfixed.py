@@ -16,16 +16,19 @@ from fork.model.paths import Change, Item
 
 MAX_FILE_BYTES = 2 << 20
 MAX_RENAME_PAIRS = 1_000_000
+MAX_SEARCHED_BYTES = 1 << 30  # each hunk is one search of its file
+MIN_MOVED_LINES = 3  # fewer could be in another place by chance
 
 # What became of one edit. `moot`: the old tag does not have it either. `lost`: its file is gone.
 State = Literal["fixed", "unfixed", "changed", "moot", "lost", "unread"]
 
 _BLANKS = b" \t\r\n"
-# Lines that say nothing of a fix: closers, comments and imports, without their white space.
+# Lines that say nothing of a fix: closers, comments and imports.
 _SAYS_NOTHING = re.compile(
-    rb"\W*(?:end|else|fi|done|esac|try|#endif)?\W*\Z"
-    rb"|#(?!if|else|elif|define|\[)|//|/\*|\*(?![\w>.\[\]*()-]*[-+|&]?=)|--"
-    rb"|import|from[\w.]+import|use\w+::|require[\"'(]|\w*\"[\w./-]+\"\Z"
+    rb"\s*(?:\W*(?:end|else|fi|done|esac|try|#endif)?\W*\Z"
+    rb"|#\s*+(?!if|else|elif|define|\[)|//|/\*|\*\s|--\s"
+    rb"|import\s|from\s+[\w.]+\s+import\s|use\s+\w+::|require\s*[\"'(]"
+    rb"|(?!return)\w*\s*\"[\w./-]+\"\s*\Z)"
 )
 
 
@@ -48,6 +51,7 @@ class Standing(NamedTuple):
     verdict: Verdict | None  # None: too large to look into
     evidence: str
     unfixed: float = 0  # the share of its hunks whose code is as it was before
+    has_lines_elsewhere: bool = False
 
 
 class _Text:
@@ -85,12 +89,12 @@ class _Sides(NamedTuple):
 
     @classmethod
     def of(cls, hunk: Hunk) -> "_Sides":
-        rows = [(x[:1], text) for x in hunk.lines if (text := x[1:].translate(None, _BLANKS))]
+        rows = [(x, text) for x in hunk.lines if (text := x[1:].translate(None, _BLANKS))]
         return cls(
-            [text for sign, text in rows if sign != b"+"],
-            [text for sign, text in rows if sign != b"-"],
-            [text for sign, text in rows if sign == b"-" and not _SAYS_NOTHING.match(text)],
-            [text for sign, text in rows if sign == b"+" and not _SAYS_NOTHING.match(text)],
+            [text for x, text in rows if x[:1] != b"+"],
+            [text for x, text in rows if x[:1] != b"-"],
+            [text for x, text in rows if x[:1] == b"-" and not _SAYS_NOTHING.match(x, 1)],
+            [text for x, text in rows if x[:1] == b"+" and not _SAYS_NOTHING.match(x, 1)],
         )
 
 
@@ -106,13 +110,16 @@ def standing_in(
     sizes = sizes_of(old.repo, [item for item in differing if item.is_file])
 
     outcomes: dict[str, list[tuple[str, Outcome]]] = {oid: [] for oid in commits}
+    room = MAX_SEARCHED_BYTES
     for (was, path), users in by_path.items():
         (then, now), texts = pairs[was, path], None
         is_small = all(x and sizes.get(x, MAX_FILE_BYTES) < MAX_FILE_BYTES for x in (then, now))
         if then and now and is_small and any(file.diff.hunks for _, file in users):
             texts = _Text(old.repo.objects.read(then.oid)), _Text(old.repo.objects.read(now.oid))
         for oid, file in users:
-            outcomes[oid] += [(path, each) for each in _outcomes(file, then, now, texts)]
+            cost = len(file.diff.hunks) * sizes.get(then, 0) if texts and then else 0
+            searched, room = (texts, room - cost) if cost <= room else (None, room)
+            outcomes[oid] += [(path, each) for each in _outcomes(file, then, now, searched)]
     return {oid: _standing(found) for oid, found in outcomes.items()}
 
 
@@ -151,6 +158,8 @@ def _outcomes(
     if not (then and now):
         is_lost = then and not file.is_new
         return [Outcome("unfixed" if now == before else "lost" if is_lost else "changed")]
+    if before and after and before.oid == after.oid:
+        return [Outcome("fixed" if now.mode == after.mode else "unfixed")]
     hunks = file.diff.hunks
     found = list(_hunk_outcomes(hunks, *texts)) if texts else []
     if found:
@@ -176,8 +185,12 @@ def _hunk_outcomes(hunks: list[Hunk], old: _Text, new: _Text) -> Iterator[Outcom
         state: State = "changed"
         if has_after and not has_before:
             state = "fixed"
+        elif has_before and not has_after and len(own) < 2:
+            state = "unfixed"
         elif 2 * arrived > len(own):
-            state = "changed" if 2 * back > len(gone) else "fixed"
+            is_whole = new.counts.keys() >= {x for x in added if x in old.counts}
+            is_chance = has_before and not has_after and len(own) < MIN_MOVED_LINES
+            state = "fixed" if is_whole and not (back or is_chance) else "changed"
         elif not has_after and (has_before or (gone and back == len(gone))):
             state = "unfixed"
         elif not (own or gone) and had_before and not had_after:
@@ -187,16 +200,21 @@ def _hunk_outcomes(hunks: list[Hunk], old: _Text, new: _Text) -> Iterator[Outcom
 
 def _standing(found: list[tuple[str, Outcome]]) -> Standing:
     states = Counter(each.state for _, each in found if each.state != "moot")
-    own, arrived = sum(x.own_lines for _, x in found), sum(x.arrived for _, x in found)
+    own = sum(x.own_lines for _, x in found)
+    arrived = sum(x.arrived for _, x in found if x.state != "unfixed")
     if states["fixed"] == states.total():
         return Standing("met", "its lines are there")
     if states["unread"] == states.total():
         return Standing(None, "its files are too large, or binary")
-    if states["fixed"] or 4 * arrived > own:
-        return Standing("unknown", "some of its lines are there")
+    some = Standing("unknown", "some of its lines are there")
+    if 4 * states["fixed"] > states["unfixed"] or 4 * arrived > own:
+        return some
     if (share := states["unfixed"] / states.total()) >= 0.5:
         path = next(path for path, each in found if each.state == "unfixed")
-        return Standing("unmet", f"{path} is as it was before the commit", share)
+        is_moved = 0 < own == sum(x.arrived for _, x in found)
+        return Standing("unmet", f"{path} is as it was before the commit", share, is_moved)
+    if states["fixed"]:
+        return some
     if states["lost"]:
         path = next(path for path, each in found if each.state == "lost")
         return Standing("unknown", f"{path} is gone, or has changed too much to be found")

@@ -38,7 +38,8 @@ def read_history(fork: Fork, new: Base) -> History:
         return History(ahead, True, [])
     from fork.history.dropped import find_dropped
 
-    return History(ahead, False, find_dropped(repo, old, new, is_downgrade=ahead == 0))
+    dropped = find_dropped(repo, old, new, fork.config.places.take, is_downgrade=ahead == 0)
+    return History(ahead, False, dropped)
 
 
 def upstream_changes(upgrade: Upgrade, history: History) -> UpstreamChanges:

@@ -7,6 +7,7 @@ import pytest
 from conftest import EXAMPLES
 from harness import Link, Repo
 
+from fork.git.process import Runner
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.model.paths import parents
@@ -39,3 +40,12 @@ def test_a_case_collision_among_many_new_folders(world):
     repo = world.fork()
     world.release({f"new/{n}/file": "x" for n in range(60)} | {"new/7/FILE": "x"})
     assert repo.ask("sync", "v2.0.0").found("warning") == [("case-collision", "new/7/file")]
+
+
+def test_git_may_answer_before_it_has_read_its_input(world):
+    head = world.upstream.git("rev-parse", "HEAD").strip()
+    asked = f"{head}\n".encode() * 20_000
+    answer = Runner(str(world.upstream.path)).stream_records(
+        "cat-file", "--batch-check", stdin=asked, end="\n"
+    )
+    assert sum(line.startswith(head) for line in answer) == 20_000

@@ -181,3 +181,42 @@ def test_a_change_at_either_end_of_a_file(world, ours, has_it):
     repo, fix = on_a_release_branch(world, ("Fix it", {APP: ours}))
     world.release({APP: (ours if has_it else numbered("app")).replace("line 15", "later work")})
     assert dropped_by(repo) == ([] if has_it else [(fix, "unmet", True)])
+
+
+GUARD = "app line 5\nsize = len(data)\nlog(size)\nif size > MAX: raise TooBig()"
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "verdict", "leads"),
+    [
+        (GUARD, {"l5": GUARD.rpartition("\n")[0]}, "unknown", False),
+        ("app line 5\ncheck(user)", {"l25": "def export():\n    check(user)"}, "unmet", True),
+        ("app line 5\n--references;", {"l25": "later"}, "unmet", True),
+        ("app line 5\nimporter.verify()", {"l25": "later"}, "unmet", True),
+    ],
+    ids=["most of it", "in another function", "like a comment", "like an import"],
+)
+def test_a_likeness_is_no_proof_of_a_fix(world, ours, theirs, verdict, leads):
+    repo, fix = on_a_release_branch(world, ("Fix it", {APP: numbered("app", l5=ours)}))
+    world.release({APP: numbered("app", **theirs)})
+    assert dropped_by(repo) == [(fix, verdict, leads)]
+
+
+def test_another_commits_title_hides_nothing(world):
+    ours = {APP: numbered("app", l5="free(p)", l20="free(r)")}
+    repo, fix = on_a_release_branch(world, ("Fix a memory leak", ours))
+    world.upstream.commit({LIB: numbered("lib", l5="free(q)")}, "Fix a memory leak")
+    world.release({APP: numbered("app", l20="later work")})
+    assert dropped_by(repo) == [(fix, "unmet", True)]
+
+
+def test_only_what_the_fork_takes_counts(world):
+    up = world.upstream
+    up.git("switch", "-qc", "release")
+    fix = up.commit({APP: numbered("app", l5="fixed")}, "Fix it")
+    up.commit({"tools/a.py": "fixed()\n"}, "Fix a tool")
+    up.git("tag", "-f", "v1.0.0")
+    repo = world.downstream({}, "--take", "src/:vendor/")
+    up.git("switch", "-q", "main")
+    world.release({"x": "x"})
+    assert dropped_by(repo) == [(fix, "unmet", True)]
