@@ -33,6 +33,13 @@ class Resolution(NamedTuple):
     after: Tree
     unfinished: Mapping[str, str]  # the other conflicts of its stop, which it is one half with
     forgotten: Mapping[str, str]
+    subject: str  # which names its stop: a patch, or the fork's edits
+
+    def corrects(self, earlier: "Resolution") -> bool:
+        """Whether it changed a file that the earlier one had settled for the same stop."""
+        settled = earlier.fingerprints.keys() - self.fingerprints.keys()
+        is_changed = (self.before.get(path) != self.after.get(path) for path in settled)
+        return self.subject == earlier.subject and any(is_changed)
 
     def further_changes(self) -> Changes:
         """To files that did not conflict."""
@@ -121,5 +128,6 @@ def _read(repo: Repository, commit: Logged) -> Resolution | None:
             for wanted in (_CONFLICT, _UNFINISHED, _FORGOTTEN)
         )
         trees = Tree.of(repo, parent), Tree.of(repo, commit.oid)
-        return Resolution(commit.oid, resolved, *trees, unfinished, forgotten)
+        subject = commit.message.partition("\n")[0]
+        return Resolution(commit.oid, resolved, *trees, unfinished, forgotten, subject)
     return None

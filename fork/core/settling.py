@@ -70,7 +70,7 @@ class Resolutions:
         doubtful: Edits = {}
         prefilled: dict[str, Resolution] = {}
         files, further = list(so_far.files), list[FurtherChanges]()
-        for resolution, standing in self._candidates:
+        for age, (resolution, standing) in enumerate(self._candidates):
             waiting = standing.intersection(conflict.paths) - results.keys() - doubtful.keys()
             if not (replayed := dict(_replay(resolution, conflict, waiting))):
                 continue
@@ -78,9 +78,14 @@ class Resolutions:
             # Code may have moved between its files, so it is reused whole, or is only a draft.
             is_whole = replayed.keys() == resolution.fingerprints.keys() and all(
                 path in conflict.preimages and conflict.preimages[path].fingerprint == fingerprint
-                for path, fingerprint in resolution.unfinished.items()
+                for path, fingerprint in self._other_half(age).items()
             )
-            if not is_whole or (changes and resolution.commit in self.unfit):
+            taken = {each.resolution.commit for each in files if each.resolution}
+            is_corrected = not self.is_own(resolution) and any(
+                later.commit not in taken and later.corrects(resolution)
+                for later, _ in self._candidates[:age]
+            )
+            if not is_whole or is_corrected or (changes and resolution.commit in self.unfit):
                 doubtful |= replayed
                 prefilled |= dict.fromkeys(replayed, resolution)
                 continue
@@ -101,6 +106,15 @@ class Resolutions:
             x.resolution.commit: len(x.resolution.fingerprints) for x in settled if x.resolution
         }
         return [c for c in self.commits.values() if c and taken[c] < sizes.get(c, 1)]
+
+    def _other_half(self, age: int) -> dict[str, str]:
+        """The conflicts of a candidate's stop that were left to someone else, or done before."""
+        (resolution, _), *earlier = self._candidates[age:]
+        found = dict(resolution.unfinished)
+        for half, standing in earlier:
+            if half.unfinished.items() & resolution.fingerprints.items():
+                found |= {path: half.fingerprints[path] for path in standing}
+        return {} if self.is_own(resolution) else found
 
     @cached_property
     def _candidates(self) -> list[tuple[Resolution, set[str]]]:

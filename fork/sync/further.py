@@ -34,9 +34,11 @@ def apply_resolutions(
             x.resolution.commit: x.resolution for x in reversed(settlement.files) if x.resolution
         }
         for commit, resolution in made.items():
-            step = _apply(upgrade, further[commit]) if commit in further else Step(upgrade, True)
+            is_own, step = resolutions.is_own(resolution), Step(upgrade, True)
+            if commit in further:
+                step = _apply(upgrade, further[commit], is_own=is_own)
             # Only this sync's own resolution has a worktree in which a fault can be corrected.
-            if not step.result or (step.findings and not resolutions.is_own(resolution)):
+            if not step.result or (step.findings and not is_own):
                 resolutions.unfit.add(commit)
                 return None
             paths = [each.path for each in settlement.files if each.resolution is resolution]
@@ -46,11 +48,13 @@ def apply_resolutions(
     return Step(upgrade, updates, findings)
 
 
-def _apply(upgrade: Upgrade, further: FurtherChanges) -> Step[bool]:
+def _apply(upgrade: Upgrade, further: FurtherChanges, *, is_own: bool) -> Step[bool]:
     """Its result is whether they merge with the fork's files as those are now."""
     ledger, current = upgrade.config.places.ledger, upgrade.source.edits()
     tree = EditedTree(upgrade.source.view, current)
-    if (edits := edits_for(further.changes, tree)) is None:
+    # Code that the resolution moved away may have been deleted since, and must not come back.
+    is_overtaken = any(tree.get(path) == each.new for path, each in further.changes.items())
+    if (is_overtaken and not is_own) or (edits := edits_for(further.changes, tree)) is None:
         return Step(upgrade, False)
     if edits.get(ledger):
         upgrade = upgrade.with_files({ledger: edits[ledger]})

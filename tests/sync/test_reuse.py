@@ -184,3 +184,38 @@ def test_a_skip_replaces_a_patchs_resolution(world):
     repo.fork("sync", "--skip")
     repo.fork("undo")
     assert "patch-conflict" in repo.refuses("sync", "v2.0.0").rules()
+
+
+def test_the_second_half_is_only_a_draft_without_the_first(repo):
+    there = waiting_in(repo)
+    there.write({APP: BOTH[APP] + "moved here\n"})
+    there.git("add", APP)
+    repo.fork("sync", "--continue", code=1)
+    colleague = repo.clone("colleague")
+    colleague.git("fetch", "-q", "origin", f"{RESOLVED}:{RESOLVED}")
+    colleague.fork("sync", "v2.0.0", code=1)
+    resolve_and_undo(colleague, {LIB: numbered("lib", l10="theirs")})
+    colleague.commit({APP: numbered("app")})
+    assert conflicts(colleague.refuses("sync", "v2.0.0")) == [LIB]
+
+
+def test_a_resolution_that_was_corrected_later_is_only_a_draft(repo):
+    repo.fork("sync", "--abort")
+    repo.commit({LIB: numbered("lib")})
+    repo.fork("sync", "v2.0.0", code=1)
+    resolve_and_undo(repo, {APP: numbered("app", l10="a mistake")})
+    repo.commit({LIB: numbered("lib", l10="ours")})
+    repo.fork("sync", "v2.0.0", code=1)
+    tree = resolve_and_undo(repo, BOTH)
+    repo.fork("sync", "v2.0.0")
+    assert repo.tree() == tree
+    repo.fork("undo")
+    repo.commit({LIB: numbered("lib")})
+    assert conflicts(repo.refuses("sync", "v2.0.0")) == [APP]
+
+
+def test_moved_code_that_the_fork_has_deleted_since_does_not_come_back(repo):
+    notes = {"fork/notes": numbered("note", l1=None)}
+    resolve_and_undo(repo, BOTH | {APP: BOTH[APP] + "note line 1\n"} | notes)
+    repo.commit(notes)
+    assert conflicts(repo.refuses("sync", "v2.0.0")) == [APP, LIB]
