@@ -38,6 +38,11 @@ def command(folder: str | None, ref: str | None, with_fork_files: bool, rev: str
         return is_upstreams or (fork.places.is_declaration(path) and path != fork.places.pins)
 
     report = present_export(forks, place, ref, exported)
+    for each in (each for each in trees if placed and not each.config.has_a_place):
+        label = each.places.label
+        report.next_steps.append(
+            f"upstream {label} has no place in this tree, so export it with `-u {label}`"
+        )
     for fork in forks:
         common.noting_edits(report, fork, None if with_fork_files else partial(is_exported, fork))
     return report

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 import click
 
 from fork.commands import common, options
-from fork.model.paths import Places
 from fork.output.report import Report
 
 if TYPE_CHECKING:
@@ -48,11 +47,13 @@ def run(names: tuple[str, ...], artifact: str | None, output: str | None, rev: s
     from fork.gate.run import run_gate
     from fork.present.gate import present_gate_run
 
+    forks, folder = common.open_trees(rev), common.typed_path(output)
+
     def run_one(fork: "ForkTree", own: list[str]) -> Report:
-        outcome = run_gate(fork, own, artifact, common.typed_path(output), common.progress())
+        outcome = run_gate(fork, forks, own, artifact, folder, common.progress())
         return present_gate_run(fork, artifact, *outcome)
 
-    return _for_each_gate(rev, names, run_one)
+    return _for_each_gate(forks, names, run_one)
 
 
 @command.command("verify")
@@ -64,10 +65,13 @@ def verify(artifact: str | None, rev: str) -> Report:
     from fork.gate.records import verify
     from fork.present.gate import present_gate_state
 
-    def verify_one(fork: "ForkTree", _: list[str]) -> Report:
-        return common.noting_edits(present_gate_state(verify(fork, artifact)), fork, lambda _: True)
+    forks = common.open_trees(rev)
 
-    return _for_each_gate(rev, (), verify_one)
+    def verify_one(fork: "ForkTree", _: list[str]) -> Report:
+        report = present_gate_state(verify(fork, artifact, forks))
+        return common.noting_edits(report, fork, lambda _: True)
+
+    return _for_each_gate(forks, (), verify_one)
 
 
 @command.command("compare")
@@ -86,27 +90,29 @@ def verify(artifact: str | None, rev: str) -> Report:
 @common.reporting("text", "json", "markdown")
 def compare(old: str, new: str, names: tuple[str, ...], runs: int, output: str | None) -> Report:
     """Run the probes on two revisions, and compare output and time."""
-    from fork.core.fork_tree import ForkTree
     from fork.gate.compare import compare
     from fork.present.gate import present_comparison
 
     def compare_one(after: "ForkTree", own: list[str]) -> Report:
-        before = ForkTree.at(after.repo, Places(after.places.name), old)
+        # Where this upstream came later, any other one's workspace is the whole repository.
+        olds = common.open_trees(old)
+        before = next((x for x in olds if x.places.name == after.places.name), olds[0])
         compared = compare(before, after, own, runs, common.typed_path(output), common.progress())
         report = present_comparison(before, after, compared)
         return common.noting_edits(report, after, lambda _: True)
 
-    return _for_each_gate(new, names, compare_one)
+    return _for_each_gate(common.open_trees(new), names, compare_one)
 
 
 def _for_each_gate(
-    rev: str, names: Sequence[str], work: Callable[["ForkTree", list[str]], Report]
+    forks: Sequence["ForkTree"],
+    names: Sequence[str],
+    work: Callable[["ForkTree", list[str]], Report],
 ) -> Report:
     """The upstreams that have probes, or these probes, each with its share of the names."""
     from fork.gate.probing import chosen_probes
     from fork.present.gate import present_several_gates
 
-    forks = common.open_trees(rev)
     known = {x.places.name: [probe.name for probe in x.config.gate.probes] for x in forks}
     if unknown := [name for name in names if not any(name in each for each in known.values())]:
         chosen_probes(max(forks, key=lambda x: len(known[x.places.name])).config, unknown)

@@ -74,16 +74,24 @@ class GateState(NamedTuple):
         return not errors_in(self.findings)
 
 
-def verify(fork: ForkTree, artifact: str | None) -> GateState:
+def _last_probed(forks: Sequence[ForkTree]) -> str | None:
+    """Passes on different artifacts add up to nothing, so the last one that was probed decides."""
+    found = [(x.probe in fork.config.gate.gating, x) for fork in forks for x in read_records(fork)]
+    return max(found, key=lambda x: (x[0], str(x[1].time)))[1].artifact if found else None
+
+
+def ungated(fork: ForkTree, together: Sequence[ForkTree]) -> list[Finding]:
+    """Of upstreams that are gated together, one must have a probe that gates."""
+    return [] if any(each.config.gate.gating for each in together) else [no_probes(fork)]
+
+
+def verify(fork: ForkTree, artifact: str | None, together: Sequence[ForkTree] = ()) -> GateState:
     """The latest record of each probe decides, so an old pass cannot outvote a new failure."""
-    records = read_records(fork)
-    # Passes on different artifacts add up to nothing, so the last one that was probed decides.
-    gating = fork.config.gate.gating
-    deciding = [record for record in records if record.probe in gating] or records
-    probed = artifact or (deciding[-1].artifact if records else None)
+    records, gating, together = read_records(fork), fork.config.gate.gating, together or [fork]
+    probed = artifact or _last_probed(together)
     by_probe = {str(record.probe): record for record in records if record.artifact == probed}
     latest = {probe.name: by_probe.get(probe.name) for probe in fork.config.gate.probes}
-    findings = [] if gating else [no_probes(fork)]
+    findings = ungated(fork, together)
     rerun = "fork gate run" + (f" --artifact {shell_word(str(probed))}" if probed else "")
     for name, record in latest.items():
         if record is None and name in gating:

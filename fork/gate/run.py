@@ -8,12 +8,13 @@ from fork.check.uncommitted import has_uncommitted_edits
 from fork.core.fork_tree import ForkTree
 from fork.core.progress import Progress
 from fork.gate.probing import ProbeResult, chosen_probes, results_folder, run_probe
-from fork.gate.records import no_probes, write_records
+from fork.gate.records import no_probes, ungated, write_records
 from fork.model.findings import Finding, Rule
 
 
 def run_gate(
     fork: ForkTree,
+    together: Sequence[ForkTree],
     names: Sequence[str],
     artifact: str | None,
     parent: Path | None,
@@ -31,7 +32,7 @@ def run_gate(
         write_records(fork, [result], artifact)
         progress.step(f"{label}: {result.outcome} in {result.seconds:.1f} s")
     findings = [failure(result) for result in results if not result.has_passed]
-    findings += [] if fork.config.gate.gating else [no_probes(fork)]
+    findings += ungated(fork, together)
     if fork.commit == fork.repo.find_commit("HEAD") and has_uncommitted_edits(fork):
         message = "uncommitted edits were not probed"
         findings.append(Rule.UNCOMMITTED_EDITS.note(message, "Commit them first."))

@@ -210,3 +210,26 @@ def test_a_submodule_is_exported_in_its_place(world, other):
         repo.fork("export", "--ref", f"built{number}", *flags)
         assert repo.git("show", f"built{number}:lib/b.py") == "ours"
         assert "src/app.py" in repo.tree(f"built{number}")
+
+
+def test_passes_on_two_artifacts_do_not_add_up(repo):
+    for folder in (A, B):
+        repo.append(f"{folder}/config.yaml", "probes: {boots: {run: 'true'}}\n")
+    repo.fork("-u", "a", "gate", "run", "--artifact", "one")
+    repo.fork("-u", "b", "gate", "run", "--artifact", "two")
+    assert repo.ask("gate", "verify", code=1).rules() == ["gate-unrecorded"]
+    repo.fork("-u", "a", "gate", "run", "--artifact", "two")
+    repo.fork("gate", "verify")
+
+
+def test_one_upstream_that_gates_is_enough(repo):
+    repo.append(f"{A}/config.yaml", "probes: {boots: {run: 'true'}}\n")
+    repo.append(f"{B}/config.yaml", "probes: {bench: {run: 'true', gating: false}}\n")
+    repo.fork("gate", "run")
+    repo.fork("gate", "verify")
+    assert repo.ask("-u", "b", "gate", "verify", code=1).rules() == ["gate-empty"]
+
+
+def test_a_comparison_reaches_back_before_an_upstream_came(repo):
+    repo.append(f"{B}/config.yaml", "probes: {lists: {run: 'ls vendor > $FORK_OUTPUT/names'}}\n")
+    assert "differs for 1 of 1" in repo.fork("gate", "compare", "HEAD~2", code=None).text
