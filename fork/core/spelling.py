@@ -67,6 +67,10 @@ class PatchFolder:
             return None
         places, paths = self._places, self._series[name]
         if rival := next((each for each in self._owners[name] if each is not places), None):
+            if _names_the_place(paths, places):
+                message = f"changes files of this upstream and of upstream {rival.label}"
+                hint = "Split it into one patch for each."
+                return Rule.PATCH_AMBIGUOUS.error(message, hint, f"{places.patches}/{name}")
             return ambiguous(places, name, min(paths), f"upstream {rival.label}")
         # Any path fits a `take` of upstream's root, so there the series' style is the only sign.
         if self._names_its_place and not (
@@ -77,6 +81,10 @@ class PatchFolder:
 
     def astray(self, patch: Patch, series: Iterable[Patch]) -> list[Finding]:
         """A patch that is nobody's, as with a wrong -pN, must not leave the build in silence."""
+        hint = "Correct the path or the patch's -pN, or move the patch to another folder."
+        if not self._owners[patch.name] and (fitting := self._fits_with_fewer_stripped(patch)):
+            message = f"touches {min(patch.paths)}, but with {fitting} it is upstream's"
+            return [Rule.PATCH_OVERLAPS_LEDGER.error(message, hint, patch.path)]
         changed = [file.old for file in patch.files if file.old and file.old == file.new]
         if self._owners[patch.name] or not changed or self._tree.items_at(changed):
             return []
@@ -86,8 +94,25 @@ class PatchFolder:
         message = (
             f"touches {changed[0]}, which is neither in upstream's place nor in the repository"
         )
-        hint = "Correct the path or the patch's -pN, or move the patch to another folder."
         return [Rule.PATCH_OVERLAPS_LEDGER.error(message, hint, patch.path)]
+
+    def _fits_with_fewer_stripped(self, patch: Patch) -> str | None:
+        for strip in range(patch.strip):
+            with suppress(BadInput):
+                paths = Patch(patch.name, patch.content, self._places, strip).paths
+                is_gits = all(path.startswith(("a/", "b/")) for path in paths)
+                if not is_gits and _fit_in_place(paths, self._places)[0] == len(paths):
+                    return f"-p{strip}"
+        return None
+
+
+def may_be_the_repositorys(patch: Patch, tree: Tree) -> Finding | None:
+    """For a patch that is about to be dropped or rewritten as upstream's."""
+    if not (patch.spelling and patch.places.may_share_patches and not patch.places.submodule):
+        return None
+    written = filter(None, map(patch.spelling.upstream, sorted(patch.paths)))
+    own = next((x for x in written if tree.get(x) and not patch.places.take.holds(x)), None)
+    return ambiguous(patch.places, patch.name, own, "this repository") if own else None
 
 
 def ambiguous(places: Places, name: str, path: str, rival: str) -> Finding:

@@ -31,7 +31,9 @@ def _replace(repo: Repository, changes: Changes, places: Places) -> None:
     top, (_, new) = repo.work_tree(), sides(changes)
     written = [path for path, item in new.items() if item]
     # All that needs room on the disk comes first. Then each file is replaced in one step.
-    with TemporaryDirectory(prefix=".fork-", dir=top) as aside:
+    with TemporaryDirectory(prefix=".fork-", dir=top) as temporary:
+        Path(temporary, ".gitignore").write_text("*\n")  # in case a kill leaves it behind
+        aside = f"{temporary}/new"
         with copied_index(repo) as index:
             index.update(new)
             index.copy_out(written, aside)

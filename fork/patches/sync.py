@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from fork.core.settling import Resolutions
+from fork.core.spelling import may_be_the_repositorys
 from fork.core.upgrade import Prober, Step, Upgrade
 from fork.criteria.judge import Judge
 from fork.git.background import Background
@@ -73,6 +74,8 @@ def _findings(
 ) -> Iterator[Finding]:
     patch, source = rebased.patch, upgrade.source
     dropping = f"fork patches drop {shell_word(patch.name)}"
+    if rebased.fate != "kept" and (doubt := may_be_the_repositorys(patch, upgrade.old.tree)):
+        yield doubt
     if rebased.fate == "dropped":
         return
     if rebased.conflict:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fork.core.fork import Fork
 from fork.core.series import Series, read_series
 from fork.core.source import Source
+from fork.core.spelling import PatchFolder
 from fork.core.staging import replace_files
 from fork.core.workfiles import FileEdits
 from fork.git.building import edit_tree, store_files
@@ -53,7 +54,11 @@ class SeriesWriter:
     def new_patch(self, name: str, header: bytes, before: EditedTree, after: EditedTree) -> Patch:
         [body] = self.applier.bodies([changes_between(before, after)])
         spelling = self.patches[-1].spelling if self.patches else None
-        return Patch(name, header + respelled(body, spelling), self.fork.places, spelling=spelling)
+        places, content = self.fork.places, header + respelled(body, spelling)
+        written = {name: Patch(name, content, places).paths} if spelling and body else {}
+        if written and PatchFolder(self.series.tree, places, written).doubt_about(name):
+            return Patch(name, header + body, places)
+        return Patch(name, content, places, spelling=spelling)
 
     def free_name(self, title: str, taken: Sequence[str] = ()) -> str:
         names = {*self.series.listed, *taken}

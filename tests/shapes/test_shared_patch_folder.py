@@ -85,3 +85,36 @@ def test_the_root_upstream_leaves_a_named_ones_patch_alone(world):
     repo.commit({"patches/root.patch": patch_to("src/app.py")})
     repo.fork("check", "--strict")
     assert (listed(repo, "a"), listed(repo, ".")) == (["a.patch"], ["root.patch"])
+
+
+def test_a_sync_does_not_drop_what_may_be_the_applications(world):
+    repo = sharing(world, a="src/:va/")
+    repo.commit({"patches/one.patch": patch_to("src/app.py"), "src/app.py": numbered("app")})
+    world.release({"src/app.py": OURS})
+    assert repo.refuses("sync", "v2.0.0").found() == [("patch-ambiguous", "patches/one.patch")]
+    repo.commit({"patches/one.patch": patch_to("va/app.py")})
+    repo.fork("sync", "v2.0.0")
+    assert not repo.has("patches/one.patch")
+
+
+@pytest.mark.parametrize("own", [{}, {"app.py": numbered("app")}])
+def test_a_wrong_strip_does_not_take_a_patch_out_of_the_build(world, own):
+    repo = sharing(world, a="src/:va/")
+    patch = patch_to("va/app.py").replace(" a/va", " va").replace(" b/va", " va")
+    repo.commit({"patches/one.patch": patch} | own)
+    assert "with -p0 it is upstream's" in repo.fork("check", code=1).text
+
+
+def test_a_patch_for_two_upstreams_is_to_be_split(world):
+    repo = sharing(world, a="src/:va/", b="src/:vb/")
+    repo.commit({"patches/one.patch": patch_to("va/app.py") + patch_to("vb/app.py")[13:]})
+    assert "Split it" in repo.fork("check", code=2).text
+
+
+def test_a_new_patch_is_spelled_so_that_it_has_one_owner(world):
+    repo = sharing(world, a="src/:va/", b="src/lib.py:vb/lib.py")
+    repo.commit({"patches/one.patch": patch_to("src/app.py")})
+    repo.write({"va/lib.py": numbered("lib", l10="ours")})
+    repo.fork("-u", "a", "patches", "capture", "two", "--until", "permanent")
+    repo.commit()
+    assert (listed(repo, "a"), listed(repo, "b")) == (["one.patch", "two.patch"], [])
