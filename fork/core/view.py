@@ -112,7 +112,7 @@ def rewritten(
         try:
             text, matches = rule.applied(text, most, deadline)
         except OverLimit as excess:
-            message, hint = f"on {path}, this rule {excess}", "Make it simpler."
+            message, hint = f"on {path}, this rule {excess}", excess.hint
             raise BadInput(
                 Rule.OVER_LIMIT, message, hint, config.places.config, rule.line
             ) from None

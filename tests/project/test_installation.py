@@ -1,9 +1,38 @@
+import os
 import shutil
+import subprocess
 import sys
 import sysconfig
+import tomllib
 
 import pytest
 from harness import ROOT, Repo
+
+# Read before a test is sealed: pip finds its registry through HOME and these variables.
+UNSEALED = dict(os.environ)
+
+
+@pytest.mark.parametrize(
+    "platform",
+    [
+        "manylinux2014_x86_64",
+        "manylinux2014_aarch64",
+        "musllinux_1_2_x86_64",
+        "musllinux_1_2_aarch64",
+        "macosx_13_0_x86_64",
+        "macosx_13_0_arm64",
+    ],
+)
+def test_no_compiler_is_needed(tmp_path, platform):
+    needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    pip = [sys.executable, "-m", "pip", "download", "--quiet", "--dest", tmp_path / "wheels"]
+    target = ["--only-binary=:all:", "--platform", platform, "--python-version", "3.11"]
+    # Left free, pip would settle for an old release with a wheel, which `pip install` does not.
+    current = ["--constraint", ROOT / "constraints.txt"]
+    done = subprocess.run(
+        [*pip, *target, *current, *needs], env=UNSEALED, capture_output=True, text=True, timeout=300
+    )
+    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

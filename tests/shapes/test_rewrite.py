@@ -70,6 +70,7 @@ def test_a_rule_that_matches_nothing_is_an_error(upstream):
     [
         "regex: '(', replace: x",
         "regex: '(?=a)', replace: x",
+        "regex: '(a*|b)*', replace: x",
         r"regex: 'a', replace: '\2'",
         r"regex: 'a', replace: '\q'",
         "find: '', replace: x",
@@ -97,6 +98,15 @@ def test_no_rule_hangs_or_fills_the_memory(upstream, monkeypatch):
         {CONFIG: re.sub(r"\[.*", "[{files: long, regex: 'a.*b|a', replace: a}]", repo.read(CONFIG))}
     )
     assert "takes too long" in repo.fork("check", code=2).err
+
+
+def test_a_rule_with_no_certain_result_names_the_file(upstream):
+    upstream.release({"units": "1 k\n2 \N{KELVIN SIGN}\n"}, "v1.2.0")
+    config = "  rewrite: [{files: units, regex: '[Kk]|x', replace: y}]\n"
+    [finding] = upstream.fork(config=config, tag="v1.2.0").ask("check", code=2).json["findings"]
+    assert "on units, this rule has no certain result" in finding["message"]
+    assert "line 2" in finding["message"]
+    assert "`except`" in finding["hint"]
 
 
 def test_a_backport_is_rewritten_too(upstream):
