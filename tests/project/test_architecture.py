@@ -95,7 +95,7 @@ def test_what_start_up_imports(repo):
         return {line.rpartition("|")[2].strip() for line in trace.splitlines()}
 
     assert loaded("--help").isdisjoint({"git", "git.util", "yaml", "rich"})
-    heavy = {"git.util", "git.repo", "rich", "packaging", "jinja2", "requests"}
+    heavy = {"git.util", "git.repo", "rich", "packaging", "jinja2", "requests", "regex"}
     assert loaded("check") & heavy == {"git.util"}
     assert "jinja2" not in loaded("report")
 
