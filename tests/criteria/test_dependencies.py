@@ -41,7 +41,7 @@ def test_a_pin_ends_with_the_dependencys_release(world, library, until):
     assert [each["name"] for each in repo.ask("status").json["due"]] == ["lib"]
     world.release({"x": "y"}, "v2.1.0")
     [pin] = repo.ask("sync", "v2.1.0").json["pins"]
-    assert (pin["retired"], repo.read(DOCKERFILE)) == (True, "RUN pip install a\n")
+    assert (pin["retired"], repo.read(DOCKERFILE)) == (True, "RUN pip install a transformers\n")
     assert "v1.5.1" in pin["evidence"]
     assert not repo.git("cat-file", "-t", library.head, check=False)
     assert not repo.git("tag")
