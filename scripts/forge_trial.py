@@ -18,7 +18,8 @@ import requests
 
 ROOT = Path(__file__).resolve().parent.parent
 CHECK, SYNC = (f".github/workflows/fork-{name}.yml" for name in ("check", "sync"))
-NEW_WORKFLOW = ".github/workflows/nightly.yml"
+NEW_WORKFLOW, CI = ".github/workflows/nightly.yml", ".github/workflows/ci.yml"
+TESTS = "on: push\njobs: {test: {runs-on: ubuntu-latest, steps: [{run: 'true'}]}}\n"
 
 GITEA_CONFIG = """\
 RUN_USER = {user}
@@ -30,6 +31,7 @@ HTTP_PORT = {port}
 ROOT_URL = http://127.0.0.1:{port}/
 DISABLE_SSH = true
 OFFLINE_MODE = true
+LFS_START_SERVER = true
 [database]
 DB_TYPE = sqlite3
 [security]
@@ -40,6 +42,14 @@ MAX_RESPONSE_ITEMS = 2
 ENABLED = false
 [cron.update_checker]
 ENABLED = false
+"""
+
+LFS_FILTER = """\
+[filter "lfs"]
+clean = git-lfs clean -- %f
+smudge = git-lfs smudge -- %f
+process = git-lfs filter-process
+required = true
 """
 
 # In place of actions/checkout, which act would download.
@@ -62,8 +72,37 @@ runs:
         git init -q . && git remote add origin "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
         git -c "http.extraheader=Authorization: token $TOKEN" \\
           fetch -q --no-tags --depth="$DEPTH" origin "${BRANCH:-$GITHUB_REF}"
-        git checkout -q ${BRANCH:+-b "$BRANCH"} FETCH_HEAD
+        GIT_LFS_SKIP_SMUDGE=1 git checkout -q ${BRANCH:+-b "$BRANCH"} FETCH_HEAD
 """
+
+# In place of actions/upload-artifact and download-artifact.
+ARTIFACT_ACTION = """\
+name: Artifact
+description: Copies a folder to or from the store that the jobs share.
+inputs:
+  name: {description: Of the artifact}
+  path: {description: A folder}
+  retention-days: {description: Ignored}
+runs:
+  using: composite
+  steps:
+    - shell: bash
+      env:
+        STORED: ${{ env.HOME }}/artifact-${{ inputs.name }}
+        FOLDER: ${{ inputs.path }}
+      run: cp -r WHAT
+"""
+STAND_INS = {
+    "checkout": CHECKOUT_ACTION,
+    "upload-artifact": ARTIFACT_ACTION.replace("WHAT", '"$FOLDER" "$STORED"'),
+    "download-artifact": ARTIFACT_ACTION.replace("WHAT", '"$STORED" "$FOLDER"'),
+}
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 def run(*words, cwd=None, check=True):
@@ -89,9 +128,7 @@ def wait_until(holds, what):
 
 class Gitea:
     def __init__(self, folder):
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
+        port = free_port()
         folder.mkdir()
         user = run("id", "-un").stdout.strip()
         (folder / "app.ini").write_text(GITEA_CONFIG.format(user=user, folder=folder, port=port))
@@ -160,8 +197,8 @@ def app(**changed):
 
 
 class Trial:
-    def __init__(self, folder, gitea, checkout_action):
-        self.folder, self.gitea, self.checkout_action = folder, gitea, checkout_action
+    def __init__(self, folder, gitea, actions):
+        self.folder, self.gitea, self.actions, self.variables = folder, gitea, actions, {}
         self.sync_token = gitea.new_token("write:repository,write:issue,read:user")
         self.read_token = gitea.new_token("read:repository")
         # The people have their own way in. The runner has another HOME, and so only its secrets.
@@ -182,7 +219,7 @@ class Trial:
         self.upstream.git("push", "-q", "origin", "main", tag)
 
     def adopt(self):
-        self.release("v1.0.0", {"app.txt": app(), "README.md": "An app\n"})
+        self.release("v1.0.0", {"app.txt": app(), "README.md": "An app\n", CI: TESTS})
         url, person = f"{self.gitea.site}/team/upstream.git", self.person
         person.git("pull", "-q", "--no-tags", url, "main")
         person.commit({"app.txt": app(l10="ours")}, "Change line 10")
@@ -194,7 +231,7 @@ class Trial:
         person.commit({"fork/config.yaml": config + "probes: {boots: {run: 'true'}}\n"}, "Adopt")
         person.git("push", "-q", "-u", "origin", "main")
 
-    def act(self, workflow, event, payload, ref="refs/heads/main"):
+    def act(self, workflow, event, payload, ref="refs/heads/main", passes=True):
         """Returns the log, which has the step summary too."""
         scratch = Path(tempfile.mkdtemp(dir=self.folder, prefix="act-"))
         repository = {"default_branch": "main", "full_name": "team/fork"}
@@ -204,6 +241,7 @@ class Trial:
             f"GITHUB_TOKEN={self.read_token}\nFORK_SYNC_TOKEN={self.sync_token}\n"
             f"FORK_UPSTREAM_CREDENTIALS={upstream}\n"
         )
+        (scratch / ".gitconfig").write_text(LFS_FILTER)  # as hosted runners have it
         variables = {
             "HOME": scratch,
             "GITHUB_REPOSITORY": "team/fork",
@@ -212,21 +250,26 @@ class Trial:
             "GITHUB_REF": ref,
             "SHA_REF": self.remote_tip(ref),
         }
-        pinned = re.search(r"actions/checkout@\w+", (self.person.path / workflow).read_text())[0]
+        flags = [f"--env={name}={value}" for name, value in variables.items()]
+        flags += [f"--var={name}={value}" for name, value in self.variables.items()]
+        for used in re.finditer(r"actions/([\w-]+)@\w+", (self.person.path / workflow).read_text()):
+            flags.append(f"--local-repository={used[0]}={self.actions[used[1]]}")
         done = run(
             *("act", event, "-W", workflow, "-P", "ubuntu-latest=-self-hosted"),
             *("--eventpath", scratch / "event.json", "--secret-file", scratch / "secrets"),
-            *("--no-skip-checkout", "--local-repository", f"{pinned}={self.checkout_action}"),
+            *("--artifact-server-path", scratch / "artifacts", "--artifact-server-addr=127.0.0.1"),
+            *("--artifact-server-port", free_port(), "--no-skip-checkout"),
             *("--no-cache-server", "--action-cache-path", scratch / "cache"),
             *("--container-daemon-socket", "-"),
-            *(word for name, value in variables.items() for word in ("--env", f"{name}={value}")),
+            *flags,
             cwd=self.person.path,
             check=False,
         )
         log = done.stdout + done.stderr
-        if done.returncode:
+        if bool(done.returncode) == passes:
             print(log)
-        expect(done.returncode == 0, f"{Path(workflow).name} passes on {event}")
+        verb = "passes" if passes else "fails"
+        expect(bool(done.returncode) != passes, f"{Path(workflow).name} {verb} on {event}")
         shutil.rmtree(scratch)
         return log
 
@@ -264,8 +307,7 @@ class Trial:
 
 def life_of_the_bot(trial):
     gitea, person = trial.gitea, trial.person
-    print("Adoption")
-    trial.adopt()
+    print("No release")
     trial.act(CHECK, "push", {"ref": "refs/heads/main"})
     trial.daily_run()
     expect(not trial.listed("pulls"), "with no release there is no request")
@@ -333,7 +375,7 @@ def life_of_the_bot(trial):
     trial.daily_run()
     trial.daily_run()
     [issue] = trial.listed("issues")
-    expect("edit-conflict" in issue["body"], "one issue has it")
+    expect("edit-conflict" in issue["body"], "one issue has the refusal, across the two jobs")
     person.fork(*re.search(r"`fork (sync v5[^`]+)`", issue["body"])[1].split(), check=False)
     [worktree] = (person.path / ".git/fork/worktrees").iterdir()
     (worktree / "app.txt").write_text(app(l1="four", l10="both"))
@@ -359,6 +401,70 @@ def life_of_the_bot(trial):
     trial.act(SYNC, "workflow_dispatch", {"inputs": inputs})
     [request] = trial.listed("pulls")
     expect("v6.0.0" in request["title"] and "unwanted.txt" in request["body"], "it has the inputs")
+    trial.merge(request["number"], "merge")
+
+
+def changed_workflow(trial):
+    print("A changed workflow")
+    before = trial.remote_tip()
+    trial.release("v8.0.0", {CI: TESTS + "env: {T: '${{ secrets.FORK_SYNC_TOKEN }}'}\n"})
+    trial.daily_run()
+    [issue] = trial.listed("issues")
+    expect(trial.remote_tip() == before and not trial.listed("pulls"), "nothing is pushed")
+    expect("+env: {T:" in issue["body"], "the issue has the diff")
+    approval = re.search(r"--approve ([\w-]+)", issue["body"])[1]
+    trial.act(SYNC, "workflow_dispatch", {"inputs": {"approve": approval}})
+    [request] = trial.listed("pulls")
+    expect(not trial.listed("issues"), "a run by hand approves it, and closes the issue")
+    trial.merge(request["number"], "merge")
+
+
+def large_files(trial):
+    print("An upstream with Git LFS")
+    upstream, gitea = trial.upstream, trial.gitea
+    ours = gitea.call("POST", "/repos/team/fork/issues", title="Our own")["number"]
+    upstream.git("lfs", "install", "--local")
+    upstream.git("lfs", "track", "*.bin")
+    upstream.commit({"model.bin": "only in history\n"}, f"Add a model\n\nFixes #{ours}")
+    trial.release("v9.0.0", {"model.bin": "in the tag\n"})
+    trial.daily_run()
+    [request] = trial.listed("pulls")
+    expect(f"`#{ours}`" in request["body"][:500], "the request names the issue that it would close")
+    for ref, text in (
+        ("fork-sync", "in the tag\n"),
+        (upstream.git("rev-parse", "@^"), "only in history\n"),
+    ):
+        served = gitea.ask("GET", f"/repos/team/fork/media/model.bin?ref={ref}").text
+        expect(served == text, f"the fork serves the object that is {text.strip()}")
+    trial.merge(request["number"], "merge")
+    wait_until(lambda: not trial.listed("issues"), "the merge to close that issue")
+
+
+def second_repository(trial):
+    print("A second repository")
+    gitea, before = trial.gitea, trial.remote_tip()
+    gitea.call("POST", "/orgs", username="robots", visibility="private")
+    gitea.call("POST", "/repos/team/fork/forks", organization="robots")
+    trial.variables["FORK_SYNC_HEAD_REPOSITORY"] = "robots/fork"
+    for tag in ("v10.0.0", "v11.0.0"):
+        trial.release(tag, {CI: f"{TESTS}name: {tag}\n"})
+        trial.daily_run()
+        [request] = trial.listed("pulls")
+        source = request["head"]["repo"]["full_name"]
+        expect((source, tag in request["title"]) == ("robots/fork", True), f"it proposes {tag}")
+    expect(trial.remote_tip() == before and not trial.listed("issues"), "with no approval")
+
+
+def refused_push(trial):
+    print("A push that is rejected")
+    trial.gitea.call("POST", "/repos/robots/fork/branch_protections", rule_name="fork-sync")
+    trial.release("v12.0.0", {"later.txt": "x\n"})
+    trial.act(SYNC, "schedule", {}, passes=False)
+    [issue] = trial.listed("issues")
+    expect("protected" in issue["body"], "the issue has git's reason")
+
+
+PARTS = (life_of_the_bot, changed_workflow, large_files, second_repository, refused_push)
 
 
 def seal(home):
@@ -377,19 +483,26 @@ def seal(home):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--checkout", metavar="DIR", help="a copy of the real actions/checkout")
-    checkout = parser.parse_args().checkout
-    if missing := [name for name in ("gitea", "act") if not shutil.which(name)]:
-        sys.exit(f"Put {' and '.join(missing)} on PATH; conda-forge has both.")
+    for action in STAND_INS:
+        parser.add_argument(f"--{action}", dest=action, metavar="DIR", help="the real action")
+    parser.add_argument("--short", action="store_true", help="leave out the first, long part")
+    given = vars(parser.parse_args())
+    if missing := [name for name in ("gitea", "act", "git-lfs") if not shutil.which(name)]:
+        sys.exit(f"Put {' and '.join(missing)} on PATH; conda-forge has all three.")
     with tempfile.TemporaryDirectory(prefix="fork-forge-") as name:
         folder = Path(name)
         (folder / "home").mkdir()
         seal(folder / "home")
-        (folder / "checkout").mkdir()
-        (folder / "checkout/action.yml").write_text(CHECKOUT_ACTION)
+        for action, text in STAND_INS.items():
+            (folder / action).mkdir()
+            (folder / action / "action.yml").write_text(text)
+        actions = {x: Path(given[x] or folder / x).resolve() for x in STAND_INS}
         gitea = Gitea(folder / "gitea")
         with gitea.running():
-            life_of_the_bot(Trial(folder, gitea, Path(checkout or folder / "checkout").resolve()))
+            trial = Trial(folder, gitea, actions)
+            trial.adopt()
+            for part in PARTS[given["short"] :]:
+                part(trial)
     print("All passed.")
 
 

@@ -13,12 +13,13 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 TOKEN = "ghp_0123secret"
 OURS = {"id": 1, "full_name": "us/fork"}
+SECOND = {"id": 3, "full_name": "robots/fork"}
 PAGE = 2
 
 
 class GitHub:
     def __init__(self, serve, origin):
-        self.origin, self.items, self.calls = origin, [], []
+        self.origin, self.second, self.items, self.calls = origin, None, [], []
         self.has_issues, self.login = True, "bot"
         self.faults = []  # (method, path's end, answer, whether the call takes effect first)
         forge = self
@@ -51,16 +52,18 @@ class GitHub:
     def writes(self):
         return [call for call in self.calls if not call.startswith("GET")]
 
-    def add(self, title, body="", user=None, head=None, base="main", repo=OURS):
+    def add(self, title, body="", user=None, head=None, base="main", repo=OURS, **more):
         number = len(self.items) + 1
         item = {"number": number, "html_url": f"{self.site}/{number}", "state": "open"}
         item |= {"title": title, "body": body, "user": {"login": user or "bot", "type": "User"}}
         item["author_association"] = "NONE" if user else "MEMBER"
         if head:
-            item["head"] = {"ref": head, "label": f"us:{head}", "repo": repo, "sha": "0" * 40}
+            label, repo = (head, SECOND) if ":" in head else (f"us:{head}", repo)
+            ref = label.partition(":")[2]
+            item["head"] = {"ref": ref, "label": label, "repo": repo, "sha": "0" * 40}
             item |= {"base": {"ref": base, "repo": OURS}, "merged_at": None}
-        self.items.append(item)
-        return item
+        self.items.append(item | more)
+        return self.items[-1]
 
     def close(self, item, *, merged=False):
         self._follow_branches()
@@ -73,7 +76,7 @@ class GitHub:
 
     def _answer(self, request, data):
         url, given = urlsplit(request.path), request.headers.get("Authorization", "")
-        if url.path.startswith("/us/fork.git/"):
+        if url.path.startswith(("/us/fork.git/", "/robots/fork.git/")):
             if not base64.b64decode(given[6:]).endswith(f":{TOKEN}".encode()):
                 return 401, {"WWW-Authenticate": "Basic"}, b""
             call = lambda: self._git(request, url, data)  # noqa: E731
@@ -94,11 +97,12 @@ class GitHub:
         return call()
 
     def _git(self, request, url, data):
+        owner, _, rest = url.path.partition("/fork.git")
         env = {
-            "GIT_PROJECT_ROOT": str(self.origin.path),
+            "GIT_PROJECT_ROOT": str((self.origin if owner == "/us" else self.second).path),
             "GIT_HTTP_EXPORT_ALL": "1",
             "REMOTE_USER": "bot",
-            "PATH_INFO": url.path.removeprefix("/us/fork.git"),
+            "PATH_INFO": rest,
             "QUERY_STRING": url.query,
             "REQUEST_METHOD": request.command,
             "CONTENT_TYPE": request.headers.get("Content-Type", ""),

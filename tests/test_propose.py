@@ -1,15 +1,19 @@
 """`fork propose`, as a daily job runs it: each time in a fresh, shallow clone."""
 
+import hashlib
 import itertools
+import json
+import shutil
+import subprocess
 import time
 
 import pytest
 from forge_standin import TOKEN, GitHub
-from harness import CONFIG, HOSTILE, LEDGER, edited, numbered
+from harness import CONFIG, HOSTILE, LEDGER, LOCK, edited, numbered
 
 from fork.forge.address import address_of, well_known_api
 
-APP, BRANCH = "src/app.py", "fork-sync"
+APP, BRANCH, WORKFLOW = "src/app.py", "fork-sync", ".github/workflows/stale.yml"
 BOT = "fork-sync@users.noreply.github.com"
 
 
@@ -26,10 +30,14 @@ class Team:
     def clone(self, *flags):
         return self.origin.clone(f"clone{next(self._clones)}", *flags)
 
-    def synced(self, *flags, committer=BOT):
+    def fresh_clone(self, committer=BOT):
         repo = self.clone("--depth=1")
         repo.git("remote", "set-url", "origin", self.forge.url)
         repo.git("config", "user.email", committer)
+        return repo
+
+    def synced(self, *flags, committer=BOT):
+        repo = self.fresh_clone(committer)
         repo.fork("sync", "latest", "--branch", BRANCH, "--drop-watched", *flags, code=None)
         return repo
 
@@ -37,6 +45,9 @@ class Team:
         result = self.synced(*flags).ask("propose", BRANCH, code=code)
         assert TOKEN not in result.text
         return result
+
+    def approved(self, approval, *flags):
+        return self.synced(*flags).ask("propose", BRANCH, "--approve", approval)
 
     def person_commits(self, branch, files):
         repo = self.clone("--branch", branch)
@@ -173,7 +184,7 @@ def test_the_bot_replaces_its_own_drop_of_a_watched_file(team):
     team.bot()
     ledger = team.origin.git("show", f"main:{LEDGER}")
     team.person_commits("main", {LEDGER: f"{ledger}\nkeep .github/workflows/new.yml permanent r\n"})
-    assert team.bot().json["pushed"]
+    assert team.approved(team.bot().json["held"]["approve"]).json["pushed"]
 
 
 def test_a_closed_request_stays_closed_until_there_is_news(team):
@@ -186,16 +197,6 @@ def test_a_closed_request_stays_closed_until_there_is_news(team):
     team.forge.close(team.forge.requests[1])
     team.world.release({"x": "3"}, "v3.0.0")
     assert fate(team.bot()) == "opened"
-
-
-def test_a_request_of_the_earlier_workflow_is_taken_over(team):
-    team.bot()
-    team.forge.requests[0]["body"] = "## \u2705 Aligned with v1.5.0\n"
-    assert fate(team.bot()) == "updated"
-    assert "v1.5.0" not in team.forge.requests[0]["body"]
-    team.forge.requests[0]["body"] = ""
-    team.forge.close(team.forge.requests[0])
-    assert fate(team.bot()) == "declined"
 
 
 @pytest.mark.parametrize(
@@ -378,3 +379,209 @@ def test_a_squashed_sync_of_a_branch_is_not_replaced_by_an_older_one(team):
     team.world.upstream.commit({"x": "later"})
     team.bot("--squash")
     assert stale.ask("propose", BRANCH).json["pushed"] is False
+
+
+@pytest.mark.parametrize(("older", "newer"), [("v3.0.0+k3s1", "v3.0.0+k3s2"), ("v3.0.0", "v3.1.0")])
+@pytest.mark.parametrize("flags", [[], ["--squash"]])
+def test_the_order_of_releases_is_the_syncs(team, older, newer, flags):
+    team.world.release({"x": "3"}, older)
+    stale, fresh = team.fresh_clone(), team.fresh_clone()
+    stale.fork("sync", older, "--branch", BRANCH, *flags)
+    team.world.release({"x": "4"}, newer)
+    fresh.fork("sync", newer, "--branch", BRANCH, *flags)
+    assert [x.ask("propose", BRANCH).json["pushed"] for x in (fresh, stale)] == [True, False]
+
+
+def changed_workflow(team, tag="v3.0.0", line="env: {T: '${{ secrets.KEY }}'}"):
+    return team.world.release({WORKFLOW: f"{numbered('# stale', 10)}on: push\n{line}\n"}, tag)
+
+
+def test_a_changed_workflow_waits_for_an_approval_of_that_commit(team):
+    commit = changed_workflow(team)
+    result = team.bot()
+    assert (result.json["held"]["paths"], result.rules("warning")) == ([WORKFLOW], ["sync-held"])
+    assert (team.origin.git("branch", "--list", BRANCH), team.forge.requests) == ("", [])
+    [issue] = team.forge.issues
+    assert issue["title"] == "The sync to v3.0.0 waits for approval (fork-sync)"
+    assert all(x in issue["body"] for x in ("+env: {T:", f"--approve {commit}"))
+    assert fate(team.synced().ask("propose", BRANCH, "--insist"), "issue") == "current"
+
+    result = team.approved(commit[:12])
+    assert (fate(result), fate(result, "issue")) == ("opened", "closed")
+    team.person_commits("main", {"fork/more": "x"})
+    assert team.bot().json["pushed"]
+    tip = team.tip
+    team.world.release({"x": "4"}, "v4.0.0")
+    assert (fate(team.approved(commit), "issue"), team.tip) == ("opened", tip)
+
+
+@pytest.mark.parametrize("kind", ["del", "own"])
+def test_a_workflow_that_the_fork_does_not_take_needs_no_approval(team, kind):
+    ledger = f"{team.origin.git('show', f'main:{LEDGER}')}\n{kind} {WORKFLOW} permanent r\n"
+    team.person_commits("main", {LEDGER: ledger, WORKFLOW: "on: push\n" if kind == "own" else None})
+    changed_workflow(team)
+    assert team.bot(*["--ours", "all"] * (kind == "own")).json["pushed"]
+
+
+def test_upstreams_commit_approves_its_merge_with_the_forks_edit(team):
+    ledger = f"{team.origin.git('show', f'main:{LEDGER}')}\nedit {WORKFLOW} permanent r\n"
+    ours = "# ours\n" + team.world.upstream.read(WORKFLOW)
+    team.person_commits("main", {LEDGER: ledger, WORKFLOW: ours})
+    commit = changed_workflow(team)
+    assert [x.json["pushed"] for x in (team.bot(), team.approved(commit))] == [False, True]
+
+
+def test_upstreams_commit_does_not_approve_what_a_command_wrote(team):
+    ours = ".github/workflows/ours.yml"
+    config = team.origin.git("show", f"main:{CONFIG}")
+    config += f"\nregenerate: [{{paths: [{ours}], run: 'echo \"name: $WORD\" > {ours}'}}]\n"
+    ledger = f"{team.origin.git('show', f'main:{LEDGER}')}\nadd {ours} permanent r\n"
+    team.person_commits("main", {CONFIG: config, LEDGER: ledger, ours: "on: push\n"})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WORD", "one")
+        approval = team.approved(team.world.upstream.head).json["held"]["approve"]
+        patch.setenv("WORD", "two")
+        assert team.approved(approval).json["pushed"] is False
+        patch.setenv("WORD", "one")
+        assert team.approved(approval).json["pushed"]
+
+
+def test_a_commit_with_no_trailers_is_held_too(team):
+    repo = team.synced()
+    repo.git("switch", "-qc", "other")
+    repo.commit({WORKFLOW: "on: push\n"})
+    assert repo.ask("propose", "other").json["held"]["paths"] == [WORKFLOW]
+    assert repo.refuses("propose", "other", "--approve", "v2.0.0", code=2).rules() == ["bad-usage"]
+
+
+def test_a_second_repository_needs_no_approval(team):
+    team.forge.second = team.origin.clone("second.git", "--bare")
+    for tag, expected in ("v3.0.0", "opened"), ("v4.0.0", "updated"):
+        changed_workflow(team, tag, f"name: {tag}")
+        repo = team.synced()
+        repo.git("remote", "add", "head", team.forge.url.replace("/us/", "/robots/"))
+        assert fate(repo.ask("propose", BRANCH, "--head-remote", "head")) == expected
+    assert team.forge.second.git("rev-parse", BRANCH) == repo.git("rev-parse", BRANCH)
+    assert team.origin.git("branch", "--list", BRANCH) == ""
+    assert [x["head_repo"] for x in team.forge.items] == ["robots/fork"]
+    for url in (team.forge.url.replace("/us/fork.git", "/US/fork"), "https://other.invalid/a/b"):
+        repo.git("remote", "set-url", "head", url)
+        assert repo.ask("propose", BRANCH, "--head-remote", "head", code=2).rules() == ["bad-usage"]
+
+
+def test_a_rejected_push_opens_the_issue(team):
+    hook = team.origin.path / "hooks/pre-receive"
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text("#!/bin/sh\necho the file is too large >&2\nexit 1\n")
+    hook.chmod(0o755)
+    assert team.bot(code=3).rules() == ["remote-failed"]
+    assert "the file is too large" in team.forge.issues[0]["body"]
+    hook.unlink()
+    assert fate(team.bot(), "issue") == "closed"
+
+
+def test_the_request_names_the_open_issues_that_a_merge_would_close(team):
+    issues = [team.forge.add(f"Issue {n}", user="someone") for n in range(1, 8)]
+    team.forge.close(issues[1])
+    message = (
+        "Fixes #1, closes #2, see #3\n\nResolves: GH-4\nfixes them/up#5\n"
+        f"fixed us/fork#6, closes {team.forge.site}/us/fork/issues/7"
+    )
+    team.world.release({"x": "3"}, "v3.0.0", message)
+    team.bot()
+    assert "yours: `#1`, `#4`, `#6`, `#7`." in team.forge.requests[0]["body"][:300]
+    assert fate(team.bot()) == "current"
+
+
+def handed_over(team, folder, *flags):
+    repo = team.synced("--hand-over", folder, *flags)
+    [file] = folder.glob("*.json")
+    return repo, file
+
+
+def take_over(team, folder, code=0):
+    return team.fresh_clone().ask("propose", BRANCH, "--handed-over", folder, code=code)
+
+
+@pytest.mark.parametrize("flags", [[], ["--squash"]])
+def test_another_machine_proposes_what_it_is_handed(team, tmp_path, flags):
+    repo, _ = handed_over(team, tmp_path / "out", *flags)
+    team.person_commits("main", {"fork/more": "x"})
+    assert fate(take_over(team, tmp_path / "out")) == "opened"
+    assert team.tip == repo.git("rev-parse", BRANCH)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"start": "--all"},
+        {"start": "0" * 40},
+        {"tip": 7},
+        {"tip": "0" * 40},
+        {"name": "v1.0.0"},
+        {"upstream": "../x"},
+        {"tip": None, "cause": "-->"},
+        {"tip": None, "cause": "ab", "report": [1]},
+        {"unknown": 1},
+    ],
+)
+def test_a_damaged_handover_is_refused(team, tmp_path, fields):
+    _, file = handed_over(team, tmp_path / "out")
+    file.write_text(json.dumps(json.loads(file.read_text()) | fields))
+    assert (take_over(team, file.parent, 2).rules(), team.forge.items) == (["bad-handover"], [])
+
+
+@pytest.mark.parametrize(
+    ("files", "committer"),
+    [
+        ({"README.md": "other"}, BOT),
+        ({LOCK: f"tag: v2.0.0\ncommit: {'1' * 40}\n"}, BOT),
+        ({}, "a@b"),
+    ],
+)
+def test_a_handed_over_commit_must_be_a_sync_of_the_bots(team, tmp_path, files, committer):
+    repo, file = handed_over(team, tmp_path / "out", "--squash")
+    repo.git("switch", "-q", BRANCH)
+    message, old = repo.git("log", "-1", "--format=%B"), repo.git("rev-parse", "@^{tree}")
+    repo.write(files)
+    repo.git("add", "-A")
+    message = message.replace(old, repo.git("write-tree"))
+    repo.git("-c", f"user.email={committer}", "commit", "-q", "--amend", "-m", message)
+    name = repo.git("pack-objects", "-q", "--revs", tmp_path / "p", stdin=b"@\n^@^\n")
+    shutil.copy(tmp_path / f"p-{name}.pack", file.with_suffix(".pack"))
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"tip": repo.head}))
+    assert (take_over(team, file.parent, 2).rules(), team.forge.items) == (["bad-handover"], [])
+
+
+def test_a_handed_over_refusal_is_only_text(team, tmp_path):
+    conflict(team)
+    _, file = handed_over(team, tmp_path / "out")
+    outcome = json.loads(file.read_text())
+    outcome["report"][0] = ["@everyone\n<!-- fork: end -->"]
+    file.write_text(json.dumps(outcome))
+    assert [fate(take_over(team, file.parent), "issue") for _ in "12"] == ["opened", "current"]
+    body = team.forge.issues[0]["body"]
+    assert ("edit-conflict" in body, "\n@everyone" in body) == (True, False)
+
+
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
+@pytest.mark.parametrize(("lost", "code"), [(None, 0), ("between", 0), ("tagged", 3)])
+def test_large_files_are_copied(team, tmp_path, lost, code):
+    subprocess.run(["git", "lfs", "install", "--skip-repo"], check=True, capture_output=True)
+    ledger = f"{team.origin.git('show', f'main:{LEDGER}')}\nadd made.bin permanent r\n"
+    config = team.origin.git("show", f"main:{CONFIG}")
+    config += "\nregenerate: [{paths: [made.bin], run: 'printf made > made.bin'}]\n"
+    team.person_commits("main", {CONFIG: config, LEDGER: ledger, "made.bin": ""})
+    team.world.upstream.commit({".gitattributes": "*.bin filter=lfs -text\n", "a.bin": "between"})
+    team.world.release({"a.bin": "tagged"}, "v3.0.0")
+    handed_over(team, tmp_path / "out")
+    ids = {x: hashlib.sha256(x.encode()).hexdigest() for x in ("between", "tagged", "made")}
+    for file in team.world.upstream.path.glob(f".git/lfs/objects/*/*/{ids.get(lost)}"):
+        file.unlink()
+    repo = team.fresh_clone()
+    repo.git("config", "lfs.url", team.origin.path.as_uri())  # the stand-in serves no LFS
+    result = repo.ask("propose", BRANCH, "--handed-over", tmp_path / "out", code=code)
+    assert result.rules("error" if code else "warning") == ["lfs-missing"] * bool(lost)
+    assert (len(team.forge.issues), len(team.forge.requests)) == ((1, 0) if code else (0, 1))
+    copied = {file.name for file in team.origin.path.glob("lfs/objects/*/*/*")}
+    assert copied == {oid for name, oid in ids.items() if name != lost}

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from fork.sync.plan import Plan
     from fork.sync.sync import SyncResult
 
-MAX_ISSUE_BYTES = 50_000  # it leaves room for what people add
-
 
 def _decision(name: str, what: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     help_text = f"For `own` files that upstream changed: {what}. A path, a pattern or `all`."
@@ -28,6 +26,9 @@ def _decision(name: str, what: str) -> Callable[[Callable[..., None]], Callable[
 @click.argument("tag", required=False, default="", shell_complete=completion.complete_tags)
 @click.option("--dry-run", is_flag=True, help="Print the plan; change no branch, index or file.")
 @click.option("--branch", metavar="NAME", help="Commit to this branch; leave the checkout alone.")
+@click.option(
+    "--hand-over", metavar="DIR", help="With --branch: save the result for `propose --handed-over`."
+)
 @click.option("--rev", metavar="REV", help="With --branch or --dry-run: start from REV, not HEAD.")
 @click.option("--squash", is_flag=True, help="Make a commit with one parent.")
 @click.option("--drop", metavar="PATH", multiple=True, help="Declare upstream's PATH deleted.")
@@ -54,7 +55,7 @@ def _decision(name: str, what: str) -> Callable[[Callable[..., None]], Callable[
 @click.option("--skip", is_flag=True, help="Drop the patch that conflicts, and go on.")
 @click.option("--abort", is_flag=True, help="Give up a sync that waits or was interrupted.")
 @common.reporting("text", "json", "markdown")
-def command(resume: bool, skip: bool, abort: bool, **given: Any) -> Report:
+def command(resume: bool, skip: bool, abort: bool, hand_over: str | None, **given: Any) -> Report:
     """Move the fork to a TAG, a commit of upstream's, or `latest`, in one commit."""
     if sum(map(bool, (given["tag"], resume, skip, abort))) != 1:
         raise click.UsageError(
@@ -64,6 +65,8 @@ def command(resume: bool, skip: bool, abort: bool, **given: Any) -> Report:
         raise click.UsageError("--dry-run needs a TAG.")
     if given["rev"] and not (given["branch"] or given["dry_run"]):
         raise click.UsageError("--rev needs --branch or --dry-run.")
+    if hand_over and not (given["tag"] and given["branch"] and not given["dry_run"]):
+        raise click.UsageError("--hand-over needs a TAG and --branch, and no --dry-run.")
 
     from fork.sync import sync
     from fork.sync.attempt import Session
@@ -86,7 +89,8 @@ def command(resume: bool, skip: bool, abort: bool, **given: Any) -> Report:
     elif chosen.branch and not chosen.dry_run:
         from fork.propose.syncing import sync_for_a_proposal
 
-        result = sync_for_a_proposal(session, chosen, _describe_refusal)
+        folder = common.typed_path(hand_over)
+        result = sync_for_a_proposal(session, chosen, _describe_refusal, folder)
     else:
         result = sync.sync(session, chosen)
     return _report(session, chosen, result)
@@ -100,12 +104,10 @@ def _summarise(plan: "Plan") -> list[list[str]]:
 
 def _describe_refusal(
     error: Refused, plan: "Plan | None", chosen: "SyncOptions", base: str | None
-) -> tuple[str, str]:
-    from fork.output.markdown import render_markdown
-    from fork.present.refusal import present_refusal
+) -> object:
+    from fork.present.refusal import as_plain_data, present_refusal
 
-    report = common.with_addressed_hints(present_refusal(error, plan, chosen, base))
-    return report.headline, render_markdown(report, MAX_ISSUE_BYTES)
+    return as_plain_data(common.with_addressed_hints(present_refusal(error, plan, chosen, base)))
 
 
 def _report(session: "Session", chosen: "SyncOptions", result: "SyncResult") -> Report:

@@ -20,6 +20,10 @@ class Address(NamedTuple):
     owner: str
     name: str
 
+    @property
+    def full_name(self) -> str:
+        return f"{self.owner}/{self.name}"
+
 
 def address_of(url: str) -> Address:
     scp = re.fullmatch(r"(?:[^/@]*@)?([^/:]+):(?!//)(.*)", url)

@@ -1,7 +1,7 @@
 """Calls to a REST API: its pages, its rate limits and its errors."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from urllib.parse import urlencode, urljoin, urlsplit
 
@@ -38,7 +38,7 @@ class Api:
         self._session.headers["User-Agent"] = "fork-lockstep"
         self._session.headers["Accept"] = "application/vnd.github+json, application/json"
 
-    def call(self, method: str, path: str, body: dict[str, str] | None = None) -> Any:
+    def call(self, method: str, path: str, body: Mapping[str, object] | None = None) -> Any:
         return self._json(self._send(method, self.root + path, body), dict)
 
     def pages(self, path: str, **query: str) -> Iterator[Any]:

@@ -6,9 +6,18 @@ from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from fork.forge.address import ENTERPRISE_API, GITEA_API, address_of, checked_api, well_known_api
+from fork.forge.address import (
+    ENTERPRISE_API,
+    GITEA_API,
+    Address,
+    address_of,
+    checked_api,
+    well_known_api,
+)
 from fork.forge.api import Api, ForgeFailed
 from fork.git.remote import Remote
+from fork.model.errors import BadInput
+from fork.model.findings import Rule
 
 _NO_ACCESS = (403, 404, 410)
 _OUTSIDERS = ("NONE", "CONTRIBUTOR", "FIRST_TIMER", "FIRST_TIME_CONTRIBUTOR", "MANNEQUIN")
@@ -39,16 +48,21 @@ class NoIssues(Exception):
 
 class Forge:
     def __init__(
-        self, remote: Remote, typed_api: str | None, token: str, say: Callable[[str], None]
+        self,
+        remote: Remote,
+        head: Remote | None,  # a second repository, which has the requests' branches
+        typed_api: str | None,
+        token: str,
+        say: Callable[[str], None],
     ) -> None:
-        self._remote, address = remote, address_of(remote.url)
-        # Git's `insteadOf` may turn a forge's URL into a mirror's path.
-        named = address if address.host else address_of(remote.url_as_written)
+        self._remote, address, named = remote, address_of(remote.url), _named_by(remote)
+        self.name = named.full_name
+        self._second = _second_repository(head, remote) if head else None
         root = checked_api(typed_api, address) if typed_api else well_known_api(address)
         root = root or _own_api(address.site, token, say)
         self._is_gitea = root.endswith(GITEA_API)
         self._api = Api(root, "token" if self._is_gitea else "Bearer", token, say)
-        self._owner, self._path = named.owner, f"/repos/{quote(named.owner)}/{quote(named.name)}"
+        self._owner, self._path = (self._second or named).owner, f"/repos/{quote(self.name)}"
         self._page = {"limit": "50"} if self._is_gitea else {"per_page": "100"}
 
     def requests_from(self, branch: str, state: str) -> Iterator[Request]:
@@ -59,9 +73,15 @@ class Forge:
                 head, base = each["head"], each["base"]
                 # Once the branch is deleted, Gitea keeps its name only as the label.
                 name = head["label"] if head["ref"].startswith("refs/pull/") else head["ref"]
-                is_ours = name == branch and _identity(head) == _identity(base)
+                is_ours = name == branch and self._is_our_head(head, base)
             if is_ours:
                 yield _request(each)
+
+    def _is_our_head(self, head: Any, base: Any) -> bool:
+        if self._second is None:
+            return _identity(head) == _identity(base)
+        full_name = str((head.get("repo") or {}).get("full_name"))
+        return full_name.lower() == self._second.full_name.lower()
 
     def head_when_merged(self, request: Request) -> str | None:
         if not self._is_gitea:
@@ -71,11 +91,23 @@ class Forge:
         return self._remote.refs(ref).get(ref)
 
     def open_request(self, branch: str, base: str, title: str, body: str) -> Request:
-        fields = {"head": branch, "base": base, "title": title, "body": body}
+        fields: dict[str, object] = {"head": branch, "base": base, "title": title, "body": body}
+        if self._second:
+            fields["head"] = f"{self._owner}:{branch}"
+        if self._second and not self._is_gitea:
+            # GitHub needs the name where one owner has both, and only a user can grant edits.
+            fields |= {"head_repo": self._second.full_name, "maintainer_can_modify": False}
         return _request(self._api.call("POST", f"{self._path}/pulls", fields))
 
     def edit_request(self, request: Request, **fields: str) -> None:
         self._api.call("PATCH", f"{self._path}/pulls/{request.number}", fields)
+
+    def open_items(self) -> Iterator[Issue]:
+        """Everyone's issues and pull requests, which share one run of numbers."""
+        with _with_issues():
+            yield from map(
+                _issue, self._api.pages(f"{self._path}/issues", state="open", **self._page)
+            )
 
     def own_issues(self, state: str) -> Iterator[Issue]:
         """Newest first. Anyone can copy a marker into an issue, so its author counts."""
@@ -107,6 +139,23 @@ class Forge:
         with suppress(NoIssues), _with_issues():
             return str(self._api.call("GET", "/user").get("login") or "")
         return ""
+
+
+def _named_by(remote: Remote) -> Address:
+    """Git's `insteadOf` may turn a forge's URL into a mirror's path."""
+    address = address_of(remote.url)
+    return address if address.host else address_of(remote.url_as_written)
+
+
+def _second_repository(head: Remote, remote: Remote) -> Address:
+    """It is spared the approval, so it must really be another. The token goes there too."""
+    second, first = _named_by(head), _named_by(remote)
+    hint = f"Give --head-remote a fork of {first.full_name} on the same forge."
+    if second.host != first.host:
+        raise BadInput(Rule.BAD_USAGE, f"{head.name} is on another host than {remote.name}", hint)
+    if second.full_name.lower() == first.full_name.lower():
+        raise BadInput(Rule.BAD_USAGE, f"{head.name} is the repository itself", hint)
+    return second
 
 
 def _own_api(site: str, token: str, say: Callable[[str], None]) -> str:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 
 from fork.git import network
 from fork.git.building import tree_of
@@ -13,16 +14,19 @@ from fork.git.filters import NO_DOWNLOADS
 from fork.git.index import temporary_index
 from fork.git.merging import scratch_commit
 from fork.git.process import configuring, nul
+from fork.git.repository import Repository
 from fork.git.trees import Tree, settings_in, upstreams_in
 from fork.model import yaml_nodes
 from fork.model.config import parse_config
 from fork.model.errors import CannotTell, ForkError
 from fork.model.findings import Rule
 from fork.model.lock import parse_lock
+from fork.model.paths import FILE, Item
 from fork.model.urls import url_problem
 from fork.model.wording import count, redact
 
 _SELECTION = ("lfs.fetchinclude", "lfs.fetchexclude")
+_POINTER = re.compile(rb"version https://\S+\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\nsize [1-9]")
 
 
 class LargeFiles:
@@ -128,6 +132,31 @@ class LargeFiles:
                     tag = Tree.of(self.repo, commit) if self.repo.has_locally(commit) else tag
                 if config.url:
                     yield (server := server_of(tag, config.url)), server
+
+
+def pointers_in(repo: Repository, *revisions: str) -> dict[str, Item]:
+    """The LFS pointers among the objects that `git rev-list` finds, by their LFS ids."""
+    small_blobs = ("--filter=object:type=blob", "--filter=blob:limit=1024")
+    flags = ("--objects", "--no-object-names", "--filter-provided-objects", *small_blobs)
+    blobs = repo.git.text("rev-list", *flags, "--missing=allow-promisor", *revisions).split()
+    found = ((_POINTER.match(repo.objects.read(oid)), oid) for oid in blobs)
+    return {pointer[1].decode(): Item(FILE, oid) for pointer, oid in found if pointer}
+
+
+def object_file(repo: Repository, oid: str) -> Path:
+    store = repo.common_dir / repo.settings.get("lfs.storage", "lfs")
+    return store / "objects" / oid[:2] / oid[2:4] / oid
+
+
+def fetch_objects(repo: Repository, pointers: dict[str, Item], servers: list[str]) -> list[str]:
+    """Asks each server for what is not here. Returns the ids that none had."""
+    commit = scratch_commit(tree_of(repo, pointers), [], "Large files")
+    everything = ["--include=", "--exclude="]
+    for server in servers:
+        with suppress(network.FetchRefused):  # it may have brought some all the same
+            network.fetch_lfs(repo, server, server, everything, commit)
+    files = json.loads(repo.git.run("lfs", "ls-files", "--json", *everything, commit))["files"]
+    return [file["name"] for file in files or () if not file["downloaded"]]
 
 
 def lfs_config(tree: Tree) -> dict[str, str]:

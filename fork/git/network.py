@@ -143,6 +143,13 @@ def fetch_lfs(
     _converse(repo, server or remote, args, progress, git=repo.git.configured(tuple(settings)))
 
 
+def push_lfs(repo: Repository, remote: str, oids: Sequence[str], git: Runner) -> None:
+    git = git.configured(configuring("lfs.forceprogress=true"))
+    for start in range(0, len(oids), 1000):  # git-lfs 3.2 takes them only as arguments
+        args = ["lfs", "push", "--object-id", "--", remote, *oids[start : start + 1000]]
+        _converse(repo, remote, args, None, git=git)
+
+
 def _converse(
     repo: Repository,
     url: str,

@@ -1,6 +1,6 @@
 """The fork's own remote, which a token may open."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
@@ -16,6 +16,12 @@ from fork.model.urls import without_credentials
 from fork.model.wording import excerpt
 
 FETCHED = "refs/fork/proposed/"
+
+_UNREADABLE = f"Check the remote's URL, the network, and that {SYNC_TOKEN} may read the repository."
+_REJECTED = (
+    "Mend what git reports, and run this again. Where it names a permission, give that to "
+    f"{SYNC_TOKEN}: GitHub's default token can never push a change to a workflow."
+)
 
 
 class Remote:
@@ -47,28 +53,29 @@ class Remote:
         with self._asking("read"):
             return network.default_branch(self.repo, self.url, self._git)
 
-    def fetch(self, branches: Mapping[str, str]) -> dict[str, str]:
-        """Their tips, by the same keys. With all history, since ancestry decides what is safe."""
-        refspecs = [f"+refs/heads/{branch}:{FETCHED}{key}" for key, branch in branches.items()]
+    def fetch(self, role: str, branch: str) -> str:
+        """Its tip. With all history, since ancestry decides what is safe."""
         depth = network.WHOLE_HISTORY if self.repo.shallow_commits() else None
+        refspec = f"+refs/heads/{branch}:{FETCHED}{role}"
         with self._asking("fetch from"):
-            network.fetch(self.repo, self.url, refspecs, depth=depth, git=self._git)
-        tips = self.repo.refs(FETCHED)
-        return {key: tips[FETCHED + key] for key in branches}
+            network.fetch(self.repo, self.url, [refspec], depth=depth, git=self._git)
+        return self.repo.refs(FETCHED)[FETCHED + role]
 
     def push(self, commit: str, branch: str, old: str | None) -> None:
-        with self._asking("push to"):
-            network.push(self.repo, self.url, commit, f"refs/heads/{branch}", old, self._git)
+        """The caller sees to the LFS objects. Git LFS's hook would ask for all of history's."""
+        git = self._git.within(env={"GIT_LFS_SKIP_PUSH": "1"})
+        with self._asking("push to", _REJECTED):
+            network.push(self.repo, self.url, commit, f"refs/heads/{branch}", old, git)
+
+    def push_lfs(self, oids: Sequence[str]) -> None:
+        with self._asking("copy LFS objects to", "Mend what git-lfs reports, and run this again."):
+            network.push_lfs(self.repo, self.name, oids, self._git)
 
     @contextmanager
-    def _asking(self, verb: str) -> Iterator[None]:
+    def _asking(self, verb: str, hint: str = _UNREADABLE) -> Iterator[None]:
         try:
             yield
         except Unreachable as error:
-            hint = (
-                f"If the branch moved just now, run this again. {SYNC_TOKEN} must be allowed to "
-                "write the repository's contents, and on GitHub its workflows."
-            )
             detail = error.findings[0].detail.replace(self._token, "***")
             message = f"cannot {verb} the remote {self.name}: {error.cause}"
             raise CannotTell(Rule.REMOTE_FAILED, message, hint, detail=detail) from None

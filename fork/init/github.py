@@ -1,13 +1,16 @@
-"""The two GitHub workflows that `fork init --github` writes."""
+"""The two workflows that `fork init --github` writes."""
 
 import hashlib
 import json
 import re
 from importlib import metadata, resources
+from itertools import product
 
+from fork.git.trees import Tree
 from fork.model.errors import BadInput
 from fork.model.findings import Rule
 from fork.model.urls import without_credentials
+from fork.model.workflows import FOLDERS
 
 DISTRIBUTION = "fork-lockstep"
 WORKFLOWS = {
@@ -15,12 +18,17 @@ WORKFLOWS = {
     "fork-sync.yml": "opens a pull request for each upstream release",
 }
 
-# SHA-256 of each template that an earlier release had. Add to it whenever one changes.
-_EARLIER_TEMPLATES = {
-    "ae83793fd90ba208288d702cd5dc15c52e776f3ea728e66ca9b0d11428407b91",
-    "2e8e042b10eb8a6495e6ffcc70b0a6d00d1a1f061d7fbc0f29c54abbf41b8e18",
-}
 _PLACEHOLDER = "TOOL_SOURCE_HERE"
+_STAMP = "# `fork init --github` updates this file while it has the checksum {}\n"
+# github.com fails a job that names the third version, and no other forge serves the fourth.
+_THIRD_VERSIONS = {
+    "ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2": (
+        "ff15f0306b3f739f7b6fd43fb5d26cd321bd4de5 # v3.2.1"
+    ),
+    "d3f86a106a0bac45b974a628896c90dbdf5c8093 # v4.3.0": (
+        "9bc31d5ccc31df68ecc42ccf4149144866c47d8a # v3.0.2"
+    ),
+}
 
 _HINT = "Give --tool-source git+https://HOST/OWNER/REPOSITORY@COMMIT, or the URL of a wheel."
 
@@ -47,21 +55,32 @@ def find_tool_source(given: str | None) -> str:
     return source.removesuffix(url) + without_credentials(url)
 
 
-def workflows(source: str) -> dict[str, bytes]:
-    return {
-        f".github/workflows/{name}": _template(name)
-        .replace(_PLACEHOLDER, json.dumps(source))
-        .encode()
-        for name in WORKFLOWS
-    }
+def workflows(source: str, tree: Tree | None = None) -> dict[str, bytes]:
+    """For each folder of the tree's that its forge may read in place of the others."""
+    origin = tree.repo.settings.get("remote.origin.url", "") if tree else ""
+    is_on_github = bool(re.search(r"(?i)[/@.](?:github|ghe)\.com[:/]", origin))
+    is_elsewhere = not is_on_github and bool(re.match(r"https?://|ssh://|[^/]+@", origin))
+    others = [x for x in FOLDERS[:-1] if tree and tree.has_folder(x) and not is_on_github]
+    files = {}
+    for folder, name in product([FOLDERS[-1], *others], WORKFLOWS):
+        text = _template(name)
+        if is_elsewhere or folder in others:
+            for fourth, third in _THIRD_VERSIONS.items():
+                text = text.replace(fourth, third)
+        text = _stamp(text) + text.replace(_PLACEHOLDER, json.dumps(source))
+        files[f"{folder}/{name}"] = text.encode()
+    return files
 
 
 def is_as_generated(path: str, content: bytes) -> bool:
-    """By this release or an earlier one, for whatever source. Replacing it then loses nothing."""
-    text = content.decode(errors="replace").replace("\r\n", "\n")
+    """By any release, and for whatever source. Replacing it then loses nothing."""
+    first, _, text = content.decode(errors="replace").replace("\r\n", "\n").partition("\n")
     text = re.sub(r'(?m)^( +TOOL_SOURCE: )"[^"$\n]*"$', rf"\1{_PLACEHOLDER}", text)
-    is_earlier = hashlib.sha256(text.encode()).hexdigest() in _EARLIER_TEMPLATES
-    return is_earlier or text == _template(path.rpartition("/")[2])
+    return f"{first}\n" == _stamp(text)
+
+
+def _stamp(text: str) -> str:
+    return _STAMP.format(hashlib.sha256(text.encode()).hexdigest()[:16])
 
 
 def _template(name: str) -> str:

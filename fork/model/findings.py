@@ -155,6 +155,8 @@ class Rule(StrEnum):
     # Proposing
     BRANCH_HAS_WORK = auto()
     SYNC_REFUSED = auto()
+    SYNC_HELD = auto()
+    BAD_HANDOVER = auto()
     REMOTE_FAILED = auto()
     FORGE_FAILED = auto()
     # Adoption

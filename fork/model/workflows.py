@@ -1,15 +1,21 @@
 """Reads what starts a GitHub workflow, and what it may then do."""
 
 import json
+import posixpath
 import re
 import zlib
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from fork.model.document import Document
 from fork.model.errors import BadInput
 from fork.model.findings import Rule
+from fork.model.paths import decode
 from fork.model.yaml_nodes import MAX_BYTES, Node
+
+# In the order in which Forgejo looks for them. Gitea knows the last two, and GitHub the last.
+FOLDERS = (".forgejo/workflows", ".gitea/workflows", ".github/workflows")
 
 _UNREADABLE = ["unknown, since the file cannot be read"]
 _NAMED_SECRET = r"""secrets\s*(?:\.\s*(\w+)|\[\s*['"](\w+)['"]\s*\])"""
@@ -22,6 +28,32 @@ class Powers(NamedTuple):
     triggers: list[str]  # with their filters
     permissions: list[str]
     secrets: list[str]
+    runners: list[str]
+    environments: list[str]
+
+
+def is_workflow(path: str) -> bool:
+    return path.startswith(tuple(f"{x}/" for x in FOLDERS)) and path.endswith((".yml", ".yaml"))
+
+
+def local_uses(content: bytes) -> set[str]:
+    """The paths of the actions and workflows that it takes from its own repository."""
+    document = _parsed(content)
+    values = _uses_in(document.root) if document else re.findall(r"""[^\s'",}]+""", decode(content))
+    # Gitea allows an expression there. Whatever lies in the folder before it may then be meant.
+    paths = (re.sub(r"[^/]*\$\{\{.*", "", x[2:]) for x in values if x.startswith(("./", "$/")))
+    return {posixpath.normpath(path) for path in paths}
+
+
+def _uses_in(node: Node) -> Iterator[str]:
+    if isinstance(node.value, list):
+        for item in node.value:
+            yield from _uses_in(item)
+    elif isinstance(node.value, dict):
+        for name, item in node.value.items():
+            if name.lower() == "uses" and isinstance(item.value, str):
+                yield item.value.strip().replace("\\", "/")
+            yield from _uses_in(item)
 
 
 def describe_triggers(content: bytes) -> list[str]:
@@ -42,13 +74,20 @@ def powers_of(content: bytes) -> Powers:
     secrets = sorted({name or "any" for name in names})
     if (document := _parsed(content)) is None:
         # With its checksum, so that two such files never pass for the same.
-        return Powers([f"{_UNREADABLE[0]} ({zlib.crc32(content):08x})"], _UNREADABLE, secrets)
+        triggers = [f"{_UNREADABLE[0]} ({zlib.crc32(content):08x})"]
+        return Powers(triggers, _UNREADABLE, secrets, [], [])
     top = document.named(document.root)
-    permissions = _entries(document, top.get("permissions"))
-    for name, job in document.named(top.get("jobs")).items():
-        own = _entries(document, document.named(job).get("permissions"))
-        permissions += [f"{each} in job {name}" for each in own]
-    return Powers(_entries(document, top.get("on")), permissions, secrets)
+
+    def of_jobs(key: str) -> list[str]:
+        return [
+            f"{each} in job {name}"
+            for name, job in document.named(top.get("jobs")).items()
+            for each in _entries(document, document.named(job).get(key))
+        ]
+
+    triggers = _entries(document, top.get("on"))
+    permissions = _entries(document, top.get("permissions")) + of_jobs("permissions")
+    return Powers(triggers, permissions, secrets, of_jobs("runs-on"), of_jobs("environment"))
 
 
 def _entries(document: Document, node: Node | None) -> list[str]:

@@ -1,6 +1,7 @@
-"""What outweighs "aligned" in a review: the gate, preflight errors, waivers, stray patches."""
+"""What outweighs "aligned" in a review: the gate, errors, waivers, stray patches, workflows."""
 
 from fork.model.findings import Finding, Rule, errors_in
+from fork.model.paths import Changes
 from fork.model.wording import count
 from fork.output.report import Concern, Report, Row, Section
 from fork.output.text import place_of
@@ -16,6 +17,9 @@ def add_concerns(report: Report, effects: Effects, findings: list[Finding]) -> N
     _add(report, "Errors that were waived", waived_rows)
     report.in_sections = [*standing, *(each for found in waived.values() for each in found)]
     report.data["waived"] = list(waived)
+
+    report.sections += run_sections(effects.runs, effects.run_diffs)
+    report.data["changed_runs"] = list(effects.runs)
 
     gate = effects.gate and present_gate_state(effects.gate)
     report.data["gate"] = gate and gate.data
@@ -34,12 +38,22 @@ def add_concerns(report: Report, effects: Effects, findings: list[Finding]) -> N
         (effects.is_downgrade, "The base goes back to an older one", False),
         (is_blind, "There is no readable fork to compare with", False),
         (astray, f"{count(astray, 'patch', 'patches')} may land on other code", False),
+        (effects.runs, "What the forge runs has changed", False),
         (gate_errors, "The gate has not passed yet", False),
     ]
     for rank, (holds, words, is_failure) in enumerate(worst_first):
         if holds:
             report.lead_with(Concern(rank, words, is_failure))
             return
+
+
+def run_sections(changes: Changes, diffs: dict[str, str]) -> list[Section]:
+    rows = [
+        Row(path, "is new here" if change.old is None else change.verb, diff=diffs.get(path, ""))
+        for path, change in changes.items()
+    ]
+    title = "Workflows and local actions that change"
+    return [Section(title, rows, None, is_urgent=True, has_whole_diffs=True)] if rows else []
 
 
 def _row(finding: Finding, cause: str) -> Row:

@@ -32,7 +32,8 @@ if TYPE_CHECKING:
 MAX_ROWS_IN_MESSAGE = 100
 
 _DROPPED_KEYS = "subject later_release kind verdict evidence leads"
-_POWERS = "triggers permissions secrets"
+_HIDES = "Gitea or Forgejo reads this folder alone, so run `fork init --github` again"
+_POWERS = "triggers permissions secrets runners environments"
 _DECISIONS = {"ours": "kept the fork's", "theirs": "took upstream's", "merge": "merged three-way"}
 _WAYS = {
     "by-hand": "resolved by hand",
@@ -122,8 +123,9 @@ def add_upstream_changes(report: Report, plan: Plan, *, is_review: bool = False)
     files, history, watched, workflows = plan.upstream
     old, new = plan.upgrade.old.base, plan.upgrade.new
     rows = []
-    for path, triggers, is_deleted, powers in watched:
+    for path, triggers, is_deleted, powers, hides_others in watched:
         notes = [f"runs on: {'; '.join(triggers)}"] if triggers else []
+        notes += [_HIDES] * hides_others
         letting_in = [f"to let it in: `fork ledger restore {shell_path(path)}`"] * is_deleted
         text = "; ".join(notes + ["deleted by the ledger"] * is_deleted)
         rights = describe_powers(None, powers._replace(triggers=[])) if powers else []
@@ -155,7 +157,7 @@ def add_upstream_changes(report: Report, plan: Plan, *, is_review: bool = False)
 
 def describe_powers(before: Powers | None, after: Powers) -> list[str]:
     notes = []
-    for kind, old, new in zip(_POWERS.split(), before or ([], [], []), after, strict=True):
+    for kind, old, new in zip(_POWERS.split(), before or [[]] * len(after), after, strict=True):
         was = ", ".join(f"`{each}`" for each in old if each not in new)
         now = ", ".join(f"`{each}`" for each in new if each not in old)
         parts = [f"now {now}" if before else now] * bool(now) + [f"no longer {was}"] * bool(was)

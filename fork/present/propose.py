@@ -1,11 +1,18 @@
 from fork.forge.forge import Issue, Request
-from fork.model.findings import status_of
-from fork.model.wording import short
-from fork.output.report import Report
+from fork.model.findings import Rule, Status, status_of
+from fork.model.wording import shell_word, short
+from fork.output.report import Concern, Report
+from fork.present.concerns import run_sections
+from fork.present.refusal import from_plain_data
 from fork.present.schema import Json
+from fork.propose.approval import Held
 from fork.propose.issue import Fate
-from fork.propose.propose import Proposed
+from fork.propose.propose import Proposed, Rejected, Stop
 
+_UNCHECKED = (
+    "This is the word of the job that ran the sync, which may have run upstream's code. A refusal "
+    "never needs an approval."
+)
 _FATES = {
     "opened": "was opened",
     "updated": "was brought up to date",
@@ -16,7 +23,7 @@ _FATES = {
 
 
 def present_proposed(result: Proposed) -> Report:
-    findings = [result.finding] if result.finding else []
+    findings = result.findings
     issue, issue_fate = result.issue or (None, None)
     said = []
     if result.request and result.fate:
@@ -24,13 +31,18 @@ def present_proposed(result: Proposed) -> Report:
     if issue and issue_fate == "closed":
         said.append(_describe("Issue", issue, issue_fate))
     elif issue and issue_fate:
-        said.insert(0, _describe("The sync is refused. Issue", issue, issue_fate))
+        said.insert(0, _describe(f"{result.headline}. Issue", issue, issue_fate))
     if result.unreported:
-        said.insert(0, result.unreported.title)
+        said.insert(0, result.headline)
     headline, *lines = said or [f"There is nothing to propose to {result.base}"]
     report = Report(headline, status_of(findings), lines, findings=findings)
     if result.is_pushed:
         report.lines.append(f"Pushed {short(result.commit or '')} to {result.branch}.")
+    held = result.stop if isinstance(result.stop, Held) else None
+    if held:
+        shown = _present_held(held, result.branch)
+        report.sections, report.next_steps = shown.sections, shown.next_steps
+        report.findings += shown.findings
     if result.fate == "declined":
         report.next_steps.append("to propose the same again: reopen it, or give --insist")
     report.data = {
@@ -40,7 +52,41 @@ def present_proposed(result: Proposed) -> Report:
         "pushed": result.is_pushed,
         "request": _json(result.request, result.fate),
         "issue": _json(issue, issue_fate),
+        "held": held and {"approve": held.approval, "paths": list(held.changes)},
     }
+    return report
+
+
+def present_stop(stop: Stop, branch: str) -> Report:
+    """For the issue."""
+    if isinstance(stop, Held):
+        return _present_held(stop, branch)
+    if isinstance(stop, Rejected):
+        headline = f"The sync to {stop.name} cannot be pushed"
+        return Report(headline, Status.NO, findings=stop.findings)
+    report = from_plain_data(stop.report)
+    report.headline = f"The sync to {stop.name} is refused"
+    report.lines[:0] = [_UNCHECKED] * stop.is_handed_over
+    return report
+
+
+def _present_held(held: Held, branch: str) -> Report:
+    report = Report(f"The sync to {held.name} waits for approval")
+    report.concern = Concern(0, report.headline, is_failure=False)
+    report.lines.append("Once it is pushed, these files can run with this repository's secrets.")
+    report.sections = run_sections(held.changes, held.diffs)
+    message = held.objection or "it changes what the forge runs, so it was not pushed"
+    report.findings.append(Rule.SYNC_HELD.warning(message))
+    name, branch = shell_word(held.name), shell_word(branch)
+    upstream = f"-u {shell_word(held.upstream)} " if held.upstream else ""
+    report.next_steps = [
+        "read each diff. To approve them, run the workflow Fork sync by hand, for the same branch "
+        f"and release, with `approve` set to `{held.approval}`",
+        f"or, with a token in FORK_SYNC_TOKEN, run `fork propose {branch} --approve "
+        f"{held.approval}`; `fork {upstream}sync {name} --branch {branch} --drop-watched` makes "
+        "that branch in your clone",
+        "to do without a workflow, declare it `del` or `own` in the ledger",
+    ]
     return report
 
 

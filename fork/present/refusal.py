@@ -1,9 +1,11 @@
 """A refused sync, for a person who was not there."""
 
-from fork.model.errors import ForkError
-from fork.model.findings import Rule
+from typing import Any
+
+from fork.model.errors import BadInput, ForkError
+from fork.model.findings import Finding, Rule, Status
 from fork.model.wording import shell_word
-from fork.output.report import Report
+from fork.output.report import Report, Row, Section
 from fork.present.plan import present_plan
 from fork.sync.options import SyncOptions
 from fork.sync.plan import Plan
@@ -18,7 +20,6 @@ def present_refusal(
     if plan:  # none of it has happened
         report = present_plan(plan._replace(options=options._replace(dry_run=True)))
     name = plan.upgrade.new.name if plan else options.tag
-    report.headline, report.status = f"The sync to {name} is refused", error.status
     # The worktree of a conflict is on the machine where this ran.
     report.findings = [each for each in error.findings if each.rule is not Rule.SYNC_WAITING]
     branch, place = shell_word(options.branch or ""), f"on {base}" if base else "in your clone"
@@ -36,6 +37,37 @@ def present_refusal(
             "or leave that to the next run: `git push origin refs/fork/resolved`"
         )
     return report
+
+
+def as_plain_data(report: Report) -> object:
+    """For JSON, so that `propose` can show it later, and elsewhere."""
+    findings = [each[:7] for each in report.listed_findings]
+    return [report.lines, report.sections, findings, report.next_steps]
+
+
+def from_plain_data(data: Any) -> Report:
+    """Anyone may have written it, so each part is forced into its type."""
+    try:
+        lines, sections, findings, steps = data
+        report = Report(status=Status.NO, lines=_texts(lines), next_steps=_texts(steps))
+        for title, rows, limit, *flags in sections:
+            rows = [Row(str(a), str(b), _texts(notes), str(diff)) for a, b, notes, diff in rows]
+            most = None if limit is None else int(limit)
+            report.sections.append(Section(str(title), rows, most, *map(bool, flags)))
+        for rule, severity, message, hint, path, line, detail in findings:
+            if severity not in ("error", "warning", "note"):
+                raise ValueError(severity)
+            place = (str(path) if path else None, int(line) if line else None)
+            finding = Finding(Rule(rule), severity, str(message), str(hint), *place, str(detail))
+            report.findings.append(finding)
+    except (TypeError, ValueError, OverflowError):
+        message = "the report of the refused sync cannot be read"
+        raise BadInput(Rule.BAD_HANDOVER, message, "Sync again.") from None
+    return report
+
+
+def _texts(values: Any) -> list[str]:
+    return list(map(str, values))
 
 
 def _command(options: SyncOptions, name: str) -> str:

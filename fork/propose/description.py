@@ -13,10 +13,9 @@ _PART = re.compile(
     r"(?ms)^<!-- fork propose (?P<key>\w+) (?P<topic>\w+) -->\r?\n"
     r"(?:(?!^<!-- fork propose ).)*?^<!-- fork: end -->"
 )
-# The workflow of release 0.1.0 wrote the whole body, and no marks.
-_UNMARKED_REVIEW = re.compile(r"## [\u2705\u274c\u2753] (?:Aligned|Not aligned|The fork cannot)")
 _OWN_TITLE = re.compile(
-    r"Sync (?:\S+ )?with upstream \S+(?: \(\w+\))?|The sync to \S+ is refused \(\S+\)"
+    r"Sync (?:\S+ )?with upstream \S+(?: \(\w+\))?"
+    r"|The sync to \S+ (?:is refused|waits for approval|cannot be pushed) \(\S+\)"
 )
 
 SETTLED = "settled"  # the topic of what the tool closed itself
@@ -60,5 +59,4 @@ def is_same_text(one: str, other: str) -> bool:
 def _around(body: str) -> tuple[str, str]:
     if found := _PART.search(body):
         return body[: found.start()], body[found.end() :]
-    is_all_ours = not body.strip() or _UNMARKED_REVIEW.match(body)
-    return "" if is_all_ours else f"{body.rstrip()}\n\n", ""
+    return f"{body.rstrip()}\n\n" if body.strip() else "", ""

@@ -1,11 +1,10 @@
-"""The one issue that says why a branch's sync is refused."""
+"""The one issue that says why a branch's sync has no pull request."""
 
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from fork.forge.forge import Forge, Issue, NoIssues
 from fork.propose.description import SETTLED, Mark, is_same_text, mark_in, with_part, with_subject
-from fork.propose.outcomes import Outcome
 
 # declined: a person closed it, and there is no news.
 Fate = Literal["opened", "updated", "current", "closed", "declined"]
@@ -16,19 +15,17 @@ class IssueKept(NamedTuple):
     fate: Fate
 
 
-def report_refusal(forge: Forge, key: str, refusal: Outcome) -> IssueKept:
-    mark = Mark(key, refusal.cause)
+def keep_issue(forge: Forge, mark: Mark, title: str, text: str) -> IssueKept:
+    key = mark.key
     issue = _latest(forge, key, "open") or _latest(forge, key, "closed")
     if issue and not issue.is_open and mark_in(issue.body) == mark:
         return IssueKept(issue, "declined")
     if not (issue and issue.is_open):
-        return IssueKept(
-            forge.open_issue(refusal.title, with_part("", mark, refusal.body)), "opened"
-        )
-    body = with_part(issue.body, mark, refusal.body)
+        return IssueKept(forge.open_issue(title, with_part("", mark, text)), "opened")
+    body = with_part(issue.body, mark, text)
     if is_same_text(body, issue.body):
         return IssueKept(issue, "current")
-    forge.edit_issue(issue, title=with_subject(issue.title, refusal.title), body=body)
+    forge.edit_issue(issue, title=with_subject(issue.title, title), body=body)
     return IssueKept(issue, "updated")
 
 

@@ -1,7 +1,7 @@
 """`fork propose`. It keeps no state of its own, so a run that failed can simply be repeated."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,8 +15,11 @@ from fork.model.findings import Finding, Rule
 from fork.model.paths import Places
 from fork.model.wording import excerpt, shell_word
 from fork.propose import description
+from fork.propose.approval import Held, held_changes
+from fork.propose.closing import closing_remarks
 from fork.propose.description import SETTLED, Mark, digest
-from fork.propose.issue import Fate, IssueKept, close_issue, report_refusal
+from fork.propose.issue import Fate, IssueKept, close_issue, keep_issue
+from fork.propose.large_files import copy_large_files
 from fork.propose.outcomes import Outcome, load_outcome
 from fork.propose.replacing import (
     is_older,
@@ -27,8 +30,18 @@ from fork.propose.replacing import (
     work_at_stake,
 )
 
-# The review as Markdown: of a base and a head, under a remark, in so many bytes.
-Reviewer = Callable[[str, str, str, int], str]
+# The review as Markdown: of a base and a head, under some remarks, in so many bytes.
+Reviewer = Callable[[str, str, list[str], int], str]
+
+
+class Rejected(NamedTuple):
+    name: str  # of what it syncs to
+    findings: list[Finding]
+
+
+Stop = Outcome | Held | Rejected  # why a sync gets an issue, and no pull request
+# A headline and Markdown, for a stop of that branch.
+Explainer = Callable[[Stop, str], tuple[str, str]]
 
 
 @dataclass
@@ -40,8 +53,10 @@ class Proposed:
     request: Request | None = None
     fate: Fate | None = None
     issue: IssueKept | None = None
-    unreported: Outcome | None = None  # a refusal that no issue could hold
-    finding: Finding | None = None
+    stop: Stop | None = None
+    headline: str = ""  # of the stop
+    unreported: str = ""  # its text, where no issue could hold it
+    findings: list[Finding] = field(default_factory=list)
 
 
 class _Draft(NamedTuple):
@@ -50,16 +65,8 @@ class _Draft(NamedTuple):
     review: str
 
 
-class Local(NamedTuple):
-    """A branch here, or else what the sync that was to make it came to."""
-
-    branch: str
-    commit: Commit | None
-    outcome: Outcome | None
-
-
-def local_state(repo: Repository, typed: str, *, insist: bool) -> Local:
-    branch = repo.branch_named(typed)
+def local_state(repo: Repository, branch: str, *, insist: bool) -> Commit | Outcome:
+    """The branch's tip here, or else what the sync that was to make it came to."""
     tip, outcome = repo.ref(f"refs/heads/{branch}"), load_outcome(repo, branch)
     if outcome and outcome.tip == tip and not (tip and insist):
         if tip and outcome.cause:
@@ -67,40 +74,62 @@ def local_state(repo: Repository, typed: str, *, insist: bool) -> Local:
             hint = "Rename or delete that branch, and sync again. To propose it as it is: --insist"
             raise Refused(Rule.SYNC_REFUSED, message, hint)
         if not tip or repo.is_ancestor(tip, outcome.start):
-            return Local(branch, None, outcome)
+            return outcome
     if tip:
-        return Local(branch, repo.commit(tip), None)
+        return repo.commit(tip)
     hint = f"Make it with `fork sync latest --branch {shell_word(branch)}`."
     raise BadInput(Rule.UNKNOWN_REVISION, f"there is no branch {excerpt(branch)} here", hint)
 
 
 class Proposer:
     def __init__(
-        self, remote: Remote, forge: Forge, branch: str, base: str | None, reviewer: Reviewer
+        self,
+        remote: Remote,
+        second: Remote | None,  # where the branch goes, if not to `remote`
+        forge: Forge,
+        branch: str,
+        base: str | None,
+        reviewer: Reviewer,
+        explainer: Explainer,
     ) -> None:
-        self._repo, self._remote, self._forge, self._review = remote.repo, remote, forge, reviewer
-        base, is_there = _base_and_presence(remote, branch, base)
-        tips = remote.fetch({"base": base} | ({"branch": branch} if is_there else {}))
-        self._base_tip, self._key = tips["base"], digest(base, branch)
-        self._result = Proposed(branch, base, tips.get("branch"))
+        self._repo, self._remote, self._forge = remote.repo, second or remote, forge
+        self._review, self._explain, self._has_secrets = reviewer, explainer, second is None
+        base = _base_of(remote, branch, base)
+        self.base_tip, self._key = remote.fetch("base", base), digest(base, branch)
+        is_there = f"refs/heads/{branch}" in self._remote.refs(f"refs/heads/{branch}")
+        tip = self._remote.fetch("branch", branch) if is_there else None
+        self._result = Proposed(branch, base, tip)
         self._open = self._open_request()
 
-    def propose(self, new: Commit, *, insist: bool) -> Proposed:
+    def propose(self, new: Commit, *, insist: bool, approval: str | None) -> Proposed:
         result, places = self._result, upstream_of(new)
         if self._base_has(new):
             return self._wind_up(places)
         synced = places if synced_name(new.message) else None
         topic = self._topic(new, synced)
-        if not insist and (declined := self._declined(topic, subject(new.message))):
+        if not insist and (declined := self._declined(topic)):
             self._refresh(places)
             result.request, result.fate = declined, "declined"
             result.issue = close_issue(self._forge, self._key)
             return result
-        tip, remark = self._tip_to_be(new, insist=insist)
+        tip, remarks = self._tip_to_be(new, insist=insist)
+        if tip.oid != result.commit and self._has_secrets:
+            held = held_changes(self._repo, self.base_tip, tip, result.commit, approval)
+            if held:
+                self._refresh(places)
+                return self._stopped(held, digest(held.approval))
         # Before the push, so that a fork which cannot be reviewed leaves the remote as it was.
-        draft = self._draft(tip, synced, remark)
+        draft = self._draft(tip, synced, remarks)
         if tip.oid != result.commit:
-            self._remote.push(tip.oid, result.branch, result.commit)
+            try:
+                result.findings += copy_large_files(
+                    self._remote, self.base_tip, tip.oid, result.commit
+                )
+                self._remote.push(tip.oid, result.branch, result.commit)
+            except CannotTell as error:
+                result.findings += error.findings
+                rejected = Rejected(synced_name(tip.message) or result.branch, error.findings)
+                return self._stopped(rejected, digest(topic, error.findings[0].message))
             result.commit, result.is_pushed = tip.oid, True
         self._publish(draft)
         result.issue = close_issue(self._forge, self._key)
@@ -108,24 +137,32 @@ class Proposer:
 
     def report(self, outcome: Outcome) -> Proposed:
         result, places = self._result, Places(outcome.upstream)
-        if not self._repo.is_ancestor(outcome.start, self._base_tip):
+        if not self._repo.is_ancestor(outcome.start, self.base_tip):
             message = f"the last sync for {result.branch} did not start from {result.base}"
             raise BadInput(Rule.BAD_USAGE, message, "Name its branch with --base, or sync again.")
         if not outcome.cause:
             return self._wind_up(places)
         self._refresh(places)
         # Someone may have got past the refusal since, by hand or with a waiver.
-        tips = [self._base_tip, *([result.commit] if self._open and result.commit else [])]
+        tips = [self.base_tip, *([result.commit] if self._open and result.commit else [])]
         was, *now = (locked_commit(self._repo, each, places) for each in (outcome.start, *tips))
         if (outcome.target != was and outcome.target in now) or self._declined(outcome.target):
             result.issue = close_issue(self._forge, self._key)
             return result
+        return self._stopped(outcome, outcome.cause)
+
+    def _stopped(self, stop: Stop, cause: str) -> Proposed:
+        result = self._result
+        result.stop, (result.headline, text) = stop, self._explain(stop, result.branch)
+        title = f"{result.headline} ({result.branch})"
         try:
-            result.issue = report_refusal(self._forge, self._key, outcome)
+            result.issue = keep_issue(self._forge, Mark(self._key, cause), title, text)
         except NoIssues as error:
             hint = "With issues on, and a token that may write them, one is kept instead."
-            message = f"{outcome.title}, and no issue can say so: {error}"
-            result.unreported, result.finding = outcome, Rule.SYNC_REFUSED.error(message, hint)
+            message = f"{title}, and no issue can say so: {error}"
+            rule = Rule.SYNC_HELD if isinstance(stop, Held) else Rule.SYNC_REFUSED
+            result.unreported = text
+            result.findings += [] if isinstance(stop, Rejected) else [rule.error(message, hint)]
         return result
 
     def _open_request(self) -> Request | None:
@@ -144,63 +181,63 @@ class Proposer:
 
     def _base_has(self, new: Commit) -> bool:
         """As a squash or a rebase leaves it, too."""
-        if self._repo.is_ancestor(new.oid, self._base_tip):
+        if self._repo.is_ancestor(new.oid, self.base_tip):
             return True
-        if not is_plain_sync(self._repo, new, self._base_tip):
+        if not is_plain_sync(self._repo, new, self.base_tip):
             return False
-        commits = (new.parents[0], new.oid, self._base_tip)
+        commits = (new.parents[0], new.oid, self.base_tip)
         start, target, now = (locked_commit(self._repo, x, upstream_of(new)) for x in commits)
         return start != target == now
 
-    def _declined(self, topic: str, title: str = "") -> Request | None:
+    def _declined(self, topic: str) -> Request | None:
         """The request for this very thing, if a person closed it and none is open for it."""
         if self._open and (mark := description.mark_in(self._open.body)) and mark.topic == topic:
             return None
         if (closed := self._last_closed) is None or closed.is_merged:
             return None
         mark = description.mark_in(closed.body)
-        is_same = mark.topic == topic if mark else title and closed.title.endswith(title)
-        return closed if is_same else None
+        return closed if mark and mark.topic == topic else None
 
     def _topic(self, commit: Commit, places: Places | None) -> str:
         """A sync is the same proposal for as long as it is to the same commit of upstream's."""
         return (places and locked_commit(self._repo, commit.oid, places)) or commit.tree
 
-    def _tip_to_be(self, new: Commit, *, insist: bool) -> tuple[Commit, str]:
+    def _tip_to_be(self, new: Commit, *, insist: bool) -> tuple[Commit, list[str]]:
         """And a remark for the request, where the remote's branch is left as it is."""
         repo, result = self._repo, self._result
         old = repo.commit(result.commit) if result.commit else None
         if old is None or repo.is_ancestor(old.oid, new.oid) or self._is_merged(old):
-            return new, ""
+            return new, []
         is_same = (old.tree, len(old.parents)) == (new.tree, len(new.parents))
         if is_same or repo.is_ancestor(new.oid, old.oid):
-            return old, ""
-        if not (work := work_at_stake(repo, old, new, self._base_tip, insist=insist)):
-            return new, ""
+            return old, []
+        if not (work := work_at_stake(repo, old, new, self.base_tip, insist=insist)):
+            return new, []
         message = f"{result.branch} on {self._remote.name} has {work}"
         if not self._open:
             hint = "Open a pull request for it, or rename or delete it. Then run this again."
             raise Refused(Rule.BRANCH_HAS_WORK, f"{message}, and no open pull request", hint)
         hint = "Merge its pull request. Or delete the branch, and propose again with --insist."
-        result.finding = Rule.BRANCH_HAS_WORK.warning(f"{message}, so it was left alone", hint)
+        result.findings += [Rule.BRANCH_HAS_WORK.warning(f"{message}, so it was left alone", hint)]
         places, name = upstream_of(new), synced_name(new.message)
         if (
             not name
             or self._topic(old, places) == self._topic(new, places)
-            or is_older(repo, new, old)
+            or is_older(repo, new, old, self.base_tip)
         ):
-            return old, ""
-        return old, f"A sync to {name} waits, since this branch has {work}. {hint}"
+            return old, []
+        return old, [f"A sync to {name} waits, since this branch has {work}. {hint}"]
 
     def _is_merged(self, old: Commit) -> bool:
-        if self._repo.is_ancestor(old.oid, self._base_tip):
+        if self._repo.is_ancestor(old.oid, self.base_tip):
             return True
         closed = self._last_closed
         return bool(closed and closed.is_merged and self._forge.head_when_merged(closed) == old.oid)
 
-    def _draft(self, tip: Commit, places: Places | None, remark: str = "") -> _Draft:
+    def _draft(self, tip: Commit, places: Places | None, remarks: list[str]) -> _Draft:
+        closing = closing_remarks(self._repo, self._forge, self.base_tip, tip.oid, self._key)
         room = description.room_in(self._open.body if self._open else "")
-        review = self._review(self._base_tip, tip.oid, remark, room)
+        review = self._review(self.base_tip, tip.oid, closing + remarks, room)
         return _Draft(tip, Mark(self._key, self._topic(tip, places)), review)
 
     def _publish(self, draft: _Draft) -> None:
@@ -228,8 +265,8 @@ class Proposer:
         """An earlier run may have pushed, and then failed to say so."""
         if self._open and self._result.commit:
             tip = self._repo.commit(self._result.commit)
-            locks = {locked_commit(self._repo, each, places) for each in (tip.oid, self._base_tip)}
-            self._publish(self._draft(tip, places if len(locks) > 1 else None))
+            locks = {locked_commit(self._repo, each, places) for each in (tip.oid, self.base_tip)}
+            self._publish(self._draft(tip, places if len(locks) > 1 else None, []))
 
     def _wind_up(self, places: Places) -> Proposed:
         """There is nothing to sync, so an untouched request that the base has overtaken goes."""
@@ -237,8 +274,8 @@ class Proposer:
         old = repo.commit(result.commit) if result.commit else None
         is_overtaken = (
             old
-            and is_the_bots_own(repo, old, self._base_tip)
-            and locked_commit(repo, self._base_tip, places)
+            and is_the_bots_own(repo, old, self.base_tip)
+            and locked_commit(repo, self.base_tip, places)
             not in (None, locked_commit(repo, old.parents[0], places))
         )
         if request and is_overtaken:
@@ -252,14 +289,13 @@ class Proposer:
         return result
 
 
-def _base_and_presence(remote: Remote, branch: str, typed: str | None) -> tuple[str, bool]:
+def _base_of(remote: Remote, branch: str, typed: str | None) -> str:
     """By default the base is the branch that is checked out, or else the remote's default one."""
     here = remote.repo.branch()
     base = remote.repo.branch_named(typed) if typed else here if here != branch else None
-    heads = remote.refs(*(f"refs/heads/{name}" for name in (branch, base) if name))
-    if f"refs/heads/{base}" not in heads:
+    if not base or f"refs/heads/{base}" not in remote.refs(f"refs/heads/{base}"):
         base = None if typed else remote.default_branch()
     if base is None or base == branch:
         hint = f"Name another branch that {remote.name} has, with --base."
         raise BadInput(Rule.BAD_USAGE, f"there is no base to propose {branch} to", hint)
-    return base, f"refs/heads/{branch}" in heads
+    return base

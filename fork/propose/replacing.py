@@ -1,17 +1,21 @@
 """Whether a push may replace what a remote branch holds. Only proof permits that."""
 
-from fork.core.fork_tree import lock_in
+from dataclasses import replace
+
+from fork.core.bases import BaseOptions, open_fork
+from fork.core.downgrade import is_downgrade
+from fork.core.fork_tree import ForkTree, lock_in
 from fork.core.interruption import synced_name, trailer
+from fork.core.upstream import Upstream
 from fork.git.log import committer_address
 from fork.git.repository import Commit, Repository
 from fork.git.trees import Tree
 from fork.ledger.sync import NOT_YET_READ
-from fork.model.errors import BadInput
+from fork.model.errors import BadInput, Refused
 from fork.model.ledger import DEL, MAX_BYTES, parse_ledger
+from fork.model.lock import Base
 from fork.model.paths import Places
 from fork.model.patterns import Pattern
-from fork.model.releases import is_leap
-from fork.model.tag_names import read_tag
 
 BOT_ADDRESS = "fork-sync@users.noreply.github.com"  # as the generated workflow commits
 
@@ -49,7 +53,7 @@ def work_at_stake(
         return "a sync that someone else made"  # it may hold their resolutions and decisions
     if insist:
         return None
-    if is_older(repo, new, old):
+    if is_older(repo, new, old, base_tip):
         return f"a sync to the newer {synced_name(old.message)}"
     dropped = _dropped_on_request(repo, old)
     then, now = (set(Tree.of(repo, each.oid).matching(dropped)) for each in (old, new))
@@ -67,16 +71,23 @@ def locked_commit(repo: Repository, commit: str, places: Places) -> str | None:
         return None
 
 
-def is_older(repo: Repository, one: Commit, other: Commit) -> bool:
-    ours, theirs = (read_tag(trailer(x.message, "Upstream-Tag") or "") for x in (one, other))
-    is_one_scheme = ours and theirs and not (is_leap(ours, theirs) or is_leap(theirs, ours))
-    if ours and theirs and is_one_scheme and ours.prefix == theirs.prefix:
-        return ours.version < theirs.version
-    first, second = (trailer(x.message, "Upstream-Commit") or "" for x in (one, other))
-    # A sync has its base's whole history, so a commit that is not here does not come before it.
-    return second not in ("", first) and (
-        not repo.has_locally(second) or repo.is_ancestor(first, second)
-    )
+def is_older(repo: Repository, one: Commit, other: Commit, base_tip: str) -> bool:
+    """Whether going from `other` to `one` is what `sync` would call a downgrade."""
+    files = ForkTree.at(repo, upstream_of(one), base_tip)
+    try:
+        theirs = confirmed_base(files, other.oid)
+    except (Refused, BadInput):  # upstream has withdrawn it, so it is no release to stay on
+        return False
+    upstream = Upstream(repo, files.url(), files.config)
+    return is_downgrade(upstream, theirs, confirmed_base(files, one.oid))
+
+
+def confirmed_base(trusted: ForkTree, commit: str) -> Base:
+    """The commit's base, with its history, from the upstream that `trusted` names."""
+    lock = lock_in(Tree.of(trusted.repo, commit), trusted.places)
+    fork = open_fork(replace(trusted, lock=lock), BaseOptions(ask_again=True))
+    fork.upstream.fetch_history(lock)
+    return lock
 
 
 def _dropped_on_request(repo: Repository, sync: Commit) -> set[Pattern]:

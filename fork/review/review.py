@@ -11,13 +11,14 @@ from fork.core.fork_tree import ForkTree
 from fork.core.upgrade import Upgrade
 from fork.criteria.judge import Judge
 from fork.gate.records import GateState, verify
+from fork.git.diffs import unified_diffs
 from fork.git.network import Unreachable
 from fork.git.repository import Repository
 from fork.git.trees import Tree, upstreams_in
 from fork.model.errors import ForkError
 from fork.model.findings import Finding, Rule
 from fork.model.lock import Base
-from fork.model.paths import Places
+from fork.model.paths import Changes, Places
 from fork.model.wording import short
 from fork.model.workflows import Powers
 from fork.patches.check import series_of
@@ -34,6 +35,7 @@ from fork.review.declarations import (
 from fork.review.edits import EditEffects, edit_effects
 from fork.review.patch_effects import PatchChange, patch_changes
 from fork.review.proof_inputs import ProofInputs, proof_input_changes
+from fork.review.runs import run_changes
 from fork.review.view_effects import ViewEffect, view_effect
 from fork.review.waivers import PreflightErrors, preflight_errors
 from fork.sync.options import SyncOptions
@@ -55,6 +57,8 @@ class Effects(NamedTuple):
     gate: GateState | None
     preflight: PreflightErrors
     let_in: dict[str, Powers]  # upstream's workflows that the ledger deleted before
+    runs: Changes  # to the workflows and local actions, if the base moves
+    run_diffs: dict[str, str]
     is_downgrade: bool
 
 
@@ -98,6 +102,7 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
             upgrade, (), with_host=False, carried=(), is_advisory=True, only=only
         )
         findings += preflight.findings
+    runs = run_changes(before.tree, after.tree) if before and plan else {}
     effects = Effects(
         checked,
         before.base if before else None,
@@ -111,6 +116,8 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
         verify(after, None) if after.config.gate.probes else None,
         preflight_errors(after, start, preflight.demoted),
         workflows_let_in(before, after) if before else {},
+        runs,
+        unified_diffs(repo, runs)[0],
         is_downgrade=bool(before and plan and _goes_back(before, after)),
     )
     return Review(start, head, inputs, effects, [*findings, *placeholder_rationales(after)])

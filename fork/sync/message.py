@@ -2,6 +2,7 @@
 
 import re
 
+from fork.model.references import without_references
 from fork.model.wording import printable, redact
 from fork.sync.plan import Plan
 
@@ -21,6 +22,7 @@ def commit_message(plan: Plan, summary: list[list[str]], tree: str) -> str:
         *[f"Upstream-Branch: {new.branch}"] * bool(new.branch),
         f"Upstream-Commit: {new.commit}",
     ]
+    summary = [list(map(without_references, block)) for block in summary]
     blocks = [[f"Sync {f'{name} ' if name else ''}with upstream {new.label}"], *summary, trailers]
     return "\n\n".join("\n".join(map(_inert, block)) for block in blocks if block) + "\n"
 

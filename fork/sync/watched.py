@@ -8,7 +8,8 @@ from fork.git.diffs import renames
 from fork.model.ledger import DEL, EDIT, OWN
 from fork.model.paths import Item
 from fork.model.patterns import matches_any
-from fork.model.workflows import Powers, describe_triggers, powers_of
+from fork.model.take import is_within
+from fork.model.workflows import FOLDERS, Powers, describe_triggers, local_uses, powers_of
 
 
 class WatchedFile(NamedTuple):
@@ -16,6 +17,7 @@ class WatchedFile(NamedTuple):
     triggers: list[str]
     is_deleted: bool  # by the ledger
     powers: Powers | None  # of a workflow
+    hides_others: bool  # it makes a folder that a forge reads in place of the fork's
 
 
 class ChangedWorkflow(NamedTuple):
@@ -32,6 +34,7 @@ def new_watched_files(upgrade: Upgrade) -> list[WatchedFile]:
             describe_triggers(read(item.oid)) if _is_workflow(path, item) else [],
             upgrade.source.ledger.deletes(path),
             powers_of(read(item.oid)) if _is_workflow(path, item) else None,
+            _hides_others(upgrade, path) and not upgrade.source.ledger.deletes(path),
         )
         for path, item in upgrade.arrivals.items()
         if matches_any(upgrade.config.watch, path)
@@ -39,7 +42,7 @@ def new_watched_files(upgrade: Upgrade) -> list[WatchedFile]:
 
 
 def watched_to_drop(upgrade: Upgrade) -> list[str]:
-    """The new ones, unless the ledger has decided on them."""
+    """The new ones, unless the ledger has decided on them, or they run only when called."""
     if upgrade.config.is_external:
         return []
     old, changes = upgrade.old, upgrade.upstream_changes
@@ -49,11 +52,44 @@ def watched_to_drop(upgrade: Upgrade) -> list[str]:
     # The fork's changes follow a renamed file, so that is no new one.
     fresh = watched.keys() - renames(old.repo, gone, watched).values()
     rulings = {path: upgrade.source.ledger.ruling(path, shipped=True) for path in sorted(fresh)}
-    return [
-        path
+    undecided = {
+        path: watched[path]
         for path, entry in rulings.items()
         if entry is None or (entry.kind == EDIT and not entry.pattern.is_literal)
-    ]
+    }
+    spared = _called(upgrade, undecided) if undecided else set()
+    return [path for path in undecided if path not in spared]
+
+
+def _called(upgrade: Upgrade, new: dict[str, Item]) -> set[str]:
+    """Those that a workflow of the fork's uses, and those that nothing else could start."""
+    source, read = upgrade.source, upgrade.old.repo.objects.read
+    called = {
+        path
+        for path, item in new.items()
+        if _is_workflow(path, item) and not _hides_others(upgrade, path)
+        if describe_triggers(read(item.oid)) == ["workflow_call"]
+    }
+    # An edited file is not merged yet, so both of its versions count.
+    callers = [item for path, item in source.owned.items() if _is_workflow(path, item)]
+    for folder in FOLDERS:
+        for path, item in source.view.walk(folder):
+            if path not in new and source.kind_of(path) not in (DEL, OWN):
+                callers.append(item)
+    callers += [new[path] for path in called]
+    while callers:
+        caller = callers.pop()
+        for used in local_uses(read(caller.oid)) if caller.is_file else ():
+            found = {path for path in new if is_within(path, used)} - called
+            called |= found
+            callers += [new[path] for path in found]
+    return called
+
+
+def _hides_others(upgrade: Upgrade, path: str) -> bool:
+    tree = upgrade.old.tree
+    present = next((n for n, folder in enumerate(FOLDERS) if tree.has_folder(folder)), 0)
+    return upgrade.config.holds_upstream and any(is_within(path, x) for x in FOLDERS[:present])
 
 
 def changed_workflows(upgrade: Upgrade) -> list[ChangedWorkflow]:

@@ -1,8 +1,10 @@
 """Runs the generated workflows' own shell steps. `scripts/test-forge` runs them under act."""
 
+import hashlib
 import itertools
 import os
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -14,11 +16,6 @@ from harness import CONFIG, LOCK, ROOT, Result
 SOURCE = "git+https://example.org/tool@0123abc"
 TOOLS = Path(sys.executable).parent
 CHECK, SYNC = (f".github/workflows/fork-{name}.yml" for name in ("check", "sync"))
-GH = """#!/bin/sh
-[ "$2" = list ] && { cat "$RUNNER_TEMP/number" 2>/dev/null; exit 0; }
-echo 7 > "$RUNNER_TEMP/number"
-while [ $# -gt 0 ]; do [ "$1" = --body-file ] && cp "$2" "$RUNNER_TEMP/body"; shift; done
-"""
 
 
 @pytest.fixture
@@ -38,35 +35,41 @@ def job(origin, forge, tmp_path):
     """`context` has values by the ends of their expressions, with `_` for `.`."""
     runs = itertools.count()
 
-    def run(workflow, branch="main", url=None, **context):
+    def run(workflow, branch="main", **context):
         context = {"token": TOKEN, "FORK_SYNC_TOKEN": TOKEN, "ref_name": "main"} | context
         context["matrix_base"] = branch
 
         def value_of(found):
             names = [each.replace(".", "_") for each in found[1].split(" || ")]
-            return next((v for x in names for k, v in context.items() if x.endswith(k)), "")
+            return next((v for x in names for k, v in context.items() if v and x.endswith(k)), "")
 
-        [spec] = yaml.safe_load(origin.git("show", f"{branch}:{workflow}"))["jobs"].values()
-        depth = spec["steps"][0].get("with", {}).get("fetch-depth", 1)
-        checkout = origin.clone(f"run{next(runs)}", f"--depth={depth}", "--branch", branch)
-        checkout.git("remote", "set-url", "origin", url or forge.url)
-        runner = {
-            "PATH": f"{tmp_path}/bin:{TOOLS}:{os.environ['PATH']}",
-            "RUNNER_TEMP": str(tmp_path),
-            "GITHUB_STEP_SUMMARY": str(tmp_path / "summary"),
-            "GITHUB_API_URL": forge.api,
-            "GITHUB_REF_NAME": "main",
-        }
         (tmp_path / "summary").write_text("")
-        code, said = 0, ""
-        for step in spec["steps"]:
-            if "run" in step and step["name"] != "Install fork" and (not code or "if" in step):
-                env = {
-                    name: re.sub(r"\$\{\{ (.*?) }}", value_of, value)
-                    for name, value in (spec["env"] | step.get("env", {})).items()
-                }
-                result = checkout.spawn("-e", "-c", step["run"], program="bash", env=runner | env)
-                code, said = code or result.code, said + result.text
+        code, said, stored = 0, "", tmp_path / f"artifact{next(runs)}"
+        for spec in yaml.safe_load(origin.git("show", f"{branch}:{workflow}"))["jobs"].values():
+            depth = spec["steps"][0].get("with", {}).get("fetch-depth", 1)
+            checkout = origin.clone(f"run{next(runs)}", f"--depth={depth}", "--branch", branch)
+            checkout.git("remote", "set-url", "origin", forge.url)
+            temporary = tmp_path / f"temporary{next(runs)}"
+            temporary.mkdir()
+            runner = {
+                "PATH": f"{TOOLS}:{os.environ['PATH']}",
+                "RUNNER_TEMP": str(temporary),
+                "GITHUB_STEP_SUMMARY": str(tmp_path / "summary"),
+                "GITHUB_API_URL": forge.api,
+            }
+            for step in spec["steps"]:
+                used = step.get("uses", "")
+                if "upload-artifact" in used and (temporary / "handover").exists():
+                    shutil.copytree(temporary / "handover", stored)
+                elif "download-artifact" in used and stored.exists():
+                    shutil.copytree(stored, temporary / "handover")
+                elif "run" in step and step["name"] != "Install fork":
+                    env = runner | {
+                        name: re.sub(r"\$\{\{ (.*?) }}", value_of, value)
+                        for name, value in (spec["env"] | step.get("env", {})).items()
+                    }
+                    result = checkout.spawn("-e", "-c", step["run"], program="bash", env=env)
+                    code, said = code or result.code, said + result.text
         return Result(code, said, "")
 
     return run
@@ -155,10 +158,9 @@ def test_both_workflows_on_a_branch(world, origin, forge, job):
 
 
 def test_the_sync_takes_inputs_and_keeps_new_workflows_out(world, origin, forge, job):
-    assert "FORK_SYNC_TOKEN is missing" in job(SYNC, FORK_SYNC_TOKEN="").out
     world.release({".github/workflows/new.yml": "on: push\n", "a": "a", "b": "b"}, "v3.0.0")
     world.release({"x": "x"}, "v4.0.0")
-    passes(job(SYNC, tag="v3.0.0", drop="a  b", waive="wheel-unfit"))
+    passes(job(SYNC, FORK_SYNC_TOKEN="", tag="v3.0.0", drop="a  b", waive="wheel-unfit"))
     gone = [".github/workflows/new.yml", "a", "b"]
     world.assert_exact(origin, "v3.0.0", "fork-sync", deleted=gone, owned=[CHECK, SYNC])
     assert "fork ledger restore .github/workflows/new.yml" in forge.requests[0]["body"]
@@ -186,28 +188,47 @@ def test_each_upstream_and_branch_gets_a_pull_request(repo, world, origin, forge
     passes(job(CHECK, "fork-sync-lib", pull_request_base_sha=repo.head))
 
 
-def released(path):
-    text = (Path(__file__).parent / "workflows-0.1.0" / Path(path).name).read_text()
-    return text.replace("TOOL_SOURCE_HERE", '"git+https://example.org/tool@old"')
+def test_a_run_by_hand_approves_a_changed_workflow(world, forge, job):
+    world.release({".github/workflows/stale.yml": "on: push\n"}, "v3.0.0")
+    passes(job(SYNC))
+    assert forge.requests == []
+    passes(job(SYNC, approve=re.search(r"`approve` set to `(\S+)`", forge.issues[0]["body"])[1]))
+    assert (len(forge.requests), forge.issues[0]["state"]) == (1, "closed")
 
 
-def test_the_released_workflows_keep_working(world, repo, origin, job, tmp_path):
-    (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/gh").write_text(GH)
-    (tmp_path / "bin/gh").chmod(0o755)
-    base = repo.commit({path: released(path) for path in (CHECK, SYNC)})
+def test_the_job_that_syncs_cannot_write(repo, origin):
+    workflow = yaml.safe_load(repo.read(SYNC))
+    sync, propose = workflow["jobs"].values()
+    assert (workflow["permissions"], "permissions" in sync) == ({"contents": "read"}, False)
+    assert ("FORK_SYNC_TOKEN" in str(sync), propose["environment"]) == (False, "fork-sync")
+
+
+def test_a_workflow_with_one_job_still_works_and_holds(world, repo, origin, forge, job):
+    repo.commit({SYNC: (Path(__file__).parent / "one-job-sync.yml").read_text()})
     repo.git("push", "-q", origin.path, "main")
-    for tag in ("v3.0.0", "v4.0.0"):
-        world.release({"x": tag}, tag)
-        passes(job(SYNC, url=origin.path.as_uri()))
-        assert f"Aligned with {tag}" in (tmp_path / "body").read_text()
-    passes(job(CHECK, "fork-sync", url=origin.path.as_uri(), base_sha=base))
+    passes(job(SYNC))
+    tip = origin.git("rev-parse", "fork-sync")
+    commit = world.release({".github/workflows/stale.yml": "on: push\n"}, "v3.0.0")
+    passes(job(SYNC, tag="v3.0.0"))
+    assert (origin.git("rev-parse", "fork-sync"), len(forge.issues)) == (tip, 1)
+
+    person = origin.clone("person")
+    person.git("remote", "set-url", "origin", forge.url)
+    person.fork("sync", "v3.0.0", "--branch", "fork-sync", "--drop-watched")
+    passes(
+        person.spawn("propose", "fork-sync", "--approve", commit, env={"FORK_SYNC_TOKEN": TOKEN})
+    )
+    passes(job(SYNC))
+    assert [x["state"] for x in forge.items] == ["open", "closed"]
+    assert "v3.0.0" in forge.requests[0]["title"]
 
 
 def test_init_updates_the_workflows_that_nobody_edited(repo, origin):
-    current = repo.read(SYNC)
-    edited = released(CHECK).replace("ubuntu-latest", "self-hosted")
-    repo.commit({SYNC: released(SYNC).replace("\n", "\r\n"), CHECK: edited})
+    current, text = repo.read(SYNC), "name: Of another release\n"
+    checksum = hashlib.sha256(text.encode()).hexdigest()[:16]
+    other = re.sub(r"\w+$", checksum, current.partition("\n")[0]) + "\n" + text
+    edited = repo.read(CHECK).replace("ubuntu-latest", "self-hosted")
+    repo.commit({SYNC: other.replace("\n", "\r\n"), CHECK: edited})
     result = repo.ask("init", "--github", "--tool-source", SOURCE)
     assert (repo.read(SYNC), repo.read(CHECK)) == (current, edited)
     assert result.found("warning") == [("workflow-edited", CHECK)]

@@ -205,6 +205,8 @@ def test_restoring_overwrites_no_file_of_the_users(world):
         ("on: issues\npermissions: write-all\n", "permissions: now `write-all`"),
         ("on: issues\njobs: {a: {permissions: {contents: write}}}\n", "contents: write in job a"),
         ("on: issues\nenv: {A: '${{ secrets.KEY }}'}\n", "secrets: now `KEY`"),
+        ("on: issues\njobs: {a: {runs-on: self-hosted}}\n", "runners: now `self-hosted in job a`"),
+        ("on: issues\njobs: {a: {environment: live}}\n", "environments: now `live in job a`"),
         ("on: [issues]\nname: other\n", None),
     ],
 )
