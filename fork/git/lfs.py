@@ -134,6 +134,10 @@ class LargeFiles:
                     yield (server := server_of(tag, config.url)), server
 
 
+def is_installed(repo: Repository) -> bool:
+    return repo.git.attempt("lfs", "version").code == 0
+
+
 def pointers_in(repo: Repository, *revisions: str) -> dict[str, Item]:
     """The LFS pointers among the objects that `git rev-list` finds, by their LFS ids."""
     small_blobs = ("--filter=object:type=blob", "--filter=blob:limit=1024")

@@ -85,6 +85,7 @@ def _present_held(held: Held, branch: str) -> Report:
         f"or, with a token in FORK_SYNC_TOKEN, run `fork propose {branch} --approve "
         f"{held.approval}`; `fork {upstream}sync {name} --branch {branch} --drop-watched` makes "
         "that branch in your clone",
+        f"if a diff is cut or missing here, `fork review HEAD {branch}` in that clone shows it",
         "to do without a workflow, declare it `del` or `own` in the ledger",
     ]
     return report

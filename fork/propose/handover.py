@@ -15,9 +15,10 @@ from fork.core.fork_tree import ForkTree, lock_in
 from fork.core.interruption import synced_name
 from fork.core.upstream import Upstream
 from fork.core.workfiles import replace_whole, store_state
+from fork.git.credentials import own_address
 from fork.git.lfs import object_file, pointers_in
 from fork.git.log import committer_address
-from fork.git.process import lines
+from fork.git.packs import pack_of, take_pack
 from fork.git.repository import Commit, Repository
 from fork.git.trees import Tree, upstreams_in
 from fork.model.errors import BadInput
@@ -37,8 +38,7 @@ def write_handover(repo: Repository, branch: str, outcome: Outcome, folder: Path
         base = lock_in(Tree.of(repo, tip), Places(outcome.upstream))
         outcome = outcome._replace(target=base.commit, name=base.tag or base.commit)
         made = _made_by_the_sync(outcome)
-        pack = repo.git.run("pack-objects", "--revs", "--stdout", "--quiet", stdin=lines(made))
-        replace_whole({file.with_suffix(".pack"): pack})
+        replace_whole({file.with_suffix(".pack"): pack_of(repo, made)})
         for oid in pointers_in(repo, *made):  # a `regenerate` command may write LFS files
             if object_file(repo, oid).exists():
                 shutil.copyfile(object_file(repo, oid), folder / oid)
@@ -63,7 +63,7 @@ def read_handover(repo: Repository, branch: str, folder: Path, base_tip: str) ->
     base = resolve(upstream, outcome.name, ask=True).base
     upstream.fetch_history(base)
     pack = file_for(branch, folder).with_suffix(".pack").read_bytes()
-    if repo.git.attempt("index-pack", "--strict", "--stdin", stdin=pack).code:
+    if not take_pack(repo, pack):
         raise _distrust("git finds its objects damaged or incomplete")
     if repo.find_commit(outcome.tip) != outcome.tip:
         raise _distrust("its commit is missing")
@@ -78,8 +78,7 @@ def read_handover(repo: Repository, branch: str, folder: Path, base_tip: str) ->
     ):
         raise _distrust(f"it is not one sync to upstream's {base.name}")
     # Whose commit it is decides which of people's work it may replace.
-    ours = repo.git.text("var", "GIT_COMMITTER_IDENT")
-    if f"<{committer_address(repo, commit.oid)}>" not in ours:
+    if committer_address(repo, commit.oid) != own_address(repo.git):
         raise _distrust("it has another committer than the one who proposes it")
     _require_alignment(files, trusted)
     for oid in pointers_in(repo, *_made_by_the_sync(outcome._replace(target=base.commit))):

@@ -1,7 +1,7 @@
 """Copies the Git LFS objects that a push brings, from upstream to the fork's remote."""
 
 from fork.core.fork_tree import config_in
-from fork.git.lfs import LargeFiles, fetch_objects, lfs_config, pointers_in, server_of
+from fork.git.lfs import LargeFiles, fetch_objects, is_installed, lfs_config, pointers_in, server_of
 from fork.git.remote import Remote
 from fork.git.trees import Tree, upstreams_in
 from fork.model.errors import CannotTell
@@ -23,7 +23,7 @@ def copy_large_files(remote: Remote, base_tip: str, commit: str, old: str | None
                 known += [locked, f"{locked}^{{tree}}"]  # the fork reads them from there
     if not (pointers := pointers_in(repo, commit, "--not", *known)):
         return []
-    if repo.git.attempt("lfs", "version").code:
+    if not is_installed(repo):
         message = f"git-lfs is not installed, so {count(len(pointers), 'object')} stayed behind"
         return [Rule.LFS_MISSING.warning(message, "Install it where `propose` runs.")]
 
