@@ -29,11 +29,6 @@ def with_logins(git: Runner, logins: Sequence[Login]) -> Runner:
     return git
 
 
-def own_address(git: Runner) -> str:
-    """The committer's, in a commit that is made now."""
-    return git.text("var", "GIT_COMMITTER_IDENT").partition("<")[2].partition(">")[0]
-
-
 def upstream_logins() -> list[Login]:
     """Each names its host, so no change to a config can send it elsewhere."""
     return [_login(word) for word in os.environ.get(UPSTREAM_CREDENTIALS, "").split()]

@@ -79,3 +79,8 @@ class Remote:
             detail = error.findings[0].detail.replace(self._token, "***")
             message = f"cannot {verb} the remote {self.name}: {error.cause}"
             raise CannotTell(Rule.REMOTE_FAILED, message, hint, detail=detail) from None
+
+
+def own_address(repo: Repository) -> str:
+    """The committer's, in a commit that is made here now."""
+    return repo.git.text("var", "GIT_COMMITTER_IDENT").partition("<")[2].partition(">")[0]

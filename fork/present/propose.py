@@ -86,7 +86,7 @@ def _present_held(held: Held, branch: str) -> Report:
         f"{held.approval}`; `fork {upstream}sync {name} --branch {branch} --drop-watched` makes "
         "that branch in your clone",
         f"if a diff is cut or missing here, `fork review HEAD {branch}` in that clone shows it",
-        "to do without a workflow, declare it `del` or `own` in the ledger",
+        "to do without a workflow, declare it `del` in the ledger",
     ]
     return report
 

@@ -15,10 +15,10 @@ from fork.core.fork_tree import ForkTree, lock_in
 from fork.core.interruption import synced_name
 from fork.core.upstream import Upstream
 from fork.core.workfiles import replace_whole, store_state
-from fork.git.credentials import own_address
 from fork.git.lfs import object_file, pointers_in
 from fork.git.log import committer_address
 from fork.git.packs import pack_of, take_pack
+from fork.git.remote import own_address
 from fork.git.repository import Commit, Repository
 from fork.git.trees import Tree, upstreams_in
 from fork.model.errors import BadInput
@@ -78,7 +78,7 @@ def read_handover(repo: Repository, branch: str, folder: Path, base_tip: str) ->
     ):
         raise _distrust(f"it is not one sync to upstream's {base.name}")
     # Whose commit it is decides which of people's work it may replace.
-    if committer_address(repo, commit.oid) != own_address(repo.git):
+    if committer_address(repo, commit.oid) != own_address(repo):
         raise _distrust("it has another committer than the one who proposes it")
     _require_alignment(files, trusted)
     for oid in pointers_in(repo, *_made_by_the_sync(outcome._replace(target=base.commit))):
