@@ -29,7 +29,7 @@ _ATTRIBUTES = b"# Patches are bytes.\n* " + AS_BYTES + b"\n"
 
 def new_files(found: ExistingFork, patches: list[Patch], edits: list[Entry]) -> dict[str, bytes]:
     source = found.options.tool_source
-    workflows = github.workflows(source) if source else {}
+    workflows = github.workflows(source, found.tree) if source else {}
     series = _series(found, patches)
     # People use the tree of such a fork as it is, so a later patch must be in it too.
     is_applied = bool(series) or _has_applied_series(found)

@@ -24,6 +24,7 @@ from fork.model.ledger import Entry
 from fork.model.paths import CHARTER, Change, Places
 from fork.model.urls import without_credentials
 from fork.model.wording import count, shell_word
+from fork.model.workflows import is_workflow
 
 
 class Adopted(NamedTuple):
@@ -112,16 +113,16 @@ def _remarks(found: ExistingFork, files: dict[str, bytes]) -> Iterator[Finding]:
     if "file://" in (source := found.options.tool_source or "") or source.startswith(("/", ".")):
         message = f"the workflows install the tool from {source}, which a runner must have too"
         yield Rule.TOOL_SOURCE.warning(message, "Edit TOOL_SOURCE in both workflows.")
-    for path in github.workflows("") if source else ():
+    for path in github.workflows("", found.tree) if source else ():
         if path not in files and not github.is_as_generated(path, found.work.read(path) or b""):
-            message = "was edited since it was generated, so it was not brought up to date"
+            message = "was edited, or has no checksum, so it was not brought up to date"
             hint = "Delete it, run this again, and take your edits back with `git checkout -p`."
             yield Rule.WORKFLOW_EDITED.warning(message, hint, path)
     if (spare := f"{found.places.folder}/{SPARE_CHARTER}") in files:
         message = f"is upstream's, or not in the ledger, so the charter is {spare}"
         yield Rule.PLACE_TAKEN.note(message, path=CHARTER)
     is_beside_a_root = found.places.name and found.tree.get(Places().ledger)
-    for path in (path for path in files if is_beside_a_root and path.startswith(".github/")):
+    for path in (path for path in files if is_beside_a_root and is_workflow(path)):
         hint = "Declare it there: fork -u . ledger declare --reason WHY"
         yield Rule.UNDECLARED_ADD.warning("lies in the root upstream's place", hint, path)
     if found.places.config in files and found.upstream.url != without_credentials(

@@ -7,7 +7,6 @@ from fork.present.schema import base_json
 
 _ON_GITHUB = [
     Row("schedules", "are off in a new fork and after 60 idle days; turn them on under Actions"),
-    Row('"Fixes #12"', "in upstream's commits closes your issue 12, unless the sync is squashed"),
 ]
 
 
@@ -57,8 +56,10 @@ def present_adoption(adopted: Adopted) -> Report:
         adding, paths = "git add -f" if has_ignored_files else "git add", map(shell_path, written)
         report.next_steps.append(f"{adding} -- {' '.join(paths)} && git commit")
     if found.options.tool_source:
-        token = "a token that may write contents, pull requests, issues and workflows"
-        report.next_steps.append(f"give the repository the secret {SYNC_TOKEN}: {token}")
+        report.next_steps.append(
+            "let only the default branch use the environment fork-sync, and give that the secret "
+            f"{SYNC_TOKEN}; without one, the bot uses the workflow's default token"
+        )
         report.add_section("On GitHub", _ON_GITHUB)
     report.next_steps.append("fork check")
     return report
