@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+REQUIREMENT_SUFFIXES = (".txt", ".in", ".pip")
 # Files and extras so named hold what a project's own developers install, not what its users get.
 FOR_DEVELOPERS = re.compile(
     r"(?<![a-z])(?:test|dev|develop|development|doc|lint|build|ci|bench|benchmark|nightly|example"

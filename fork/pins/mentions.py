@@ -8,9 +8,10 @@ from fork.model.pins import Pin, normalised
 from fork.model.text import TextFile
 
 _CLAUSE = r"(?:===?|[<>!~]=|[<>])[ \t]*\d[\w.*+!-]*+"
+_CLAUSES = rf"{_CLAUSE}(?:[ \t]*,[ \t]*{_CLAUSE})*"
 _REQUIREMENT = re.compile(
     r"(?<![\w.$/{-])([A-Za-z0-9][\w.-]*+)(?:[ \t]*+\[[\w ,.-]*+\])?[ \t]*+"
-    rf"({_CLAUSE}(?:[ \t]*,[ \t]*{_CLAUSE})*)"
+    rf"({_CLAUSES}|\({_CLAUSES}\))"
 )
 _QUOTED_OR_COMMENT = re.compile(
     r"""(?<!\w)(?:"[^"\r\n]{0,500}"|'[^'\r\n]{0,500}')|(?P<comment>(?<!\S)#[^\r\n]*)"""
@@ -44,7 +45,7 @@ def requirements_in(text: str, *, in_comments: bool = False) -> list[SpecMention
     mentions = []
     for found in _REQUIREMENT.finditer(text if in_comments else without_comments(text)):
         # 1.4 and 1.4.0 are one version, except after ~=, where the length sets the range.
-        clauses = (re.sub(r"\s", "", clause).lower() for clause in found[2].split(","))
+        clauses = (re.sub(r"[\s()]", "", clause).lower() for clause in found[2].split(","))
         plain = (
             c if c.startswith("~") else re.sub(r"(?:\.0)+(?=$|[+a-z])", "", c) for c in clauses
         )

@@ -1,7 +1,7 @@
 """The pins' part in a sync: those that are due retire."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -15,8 +15,11 @@ from fork.model.patterns import Pattern
 from fork.model.pins import Pin, parse_pins, with_changed_pins
 from fork.pins.facts import Surroundings
 from fork.pins.files.editing import Ending
-from fork.pins.leftovers import leftovers
+from fork.pins.leftovers import leftovers, locks_of
 from fork.pins.retiring import find_pin, retirement, retirement_of
+
+# Runs the `regenerate` rules of these files. None if one fails.
+Relock = Callable[[Upgrade, Collection[str]], Upgrade | None]
 
 
 class JudgedPin(NamedTuple):
@@ -45,7 +48,7 @@ def follow_renamed_files(upgrade: Upgrade, renamed: Mapping[str, str]) -> Step[N
 
 
 def retire_due_pins(
-    upgrade: Upgrade, judge: Judge, keep: Sequence[str], prober: Prober | None
+    upgrade: Upgrade, judge: Judge, keep: Sequence[str], prober: Prober | None, relock: Relock
 ) -> Step[list[JudgedPin]]:
     pins, findings = pins_of(upgrade), list[Finding]()
     held_back = [find_pin(pins, name) for name in keep]
@@ -69,7 +72,19 @@ def retire_due_pins(
 
     def probe(pin: Pin, name: str) -> Judgement:
         assert prober
-        without = upgrade.with_contents(retirement_of(pin, around(), upgrade.read).edits)
+        changes, config = retirement_of(pin, around(), upgrade.read).edits, upgrade.config
+        unlocked = upgrade.with_contents(changes)
+        # With the old version still locked, a probe would pass for the wrong reason.
+        locks = locks_of([pin], changes, unlocked.source, config)
+        for path in locks:
+            if not (config.is_regenerated(path) or path.endswith(".sum")):
+                return Judgement(
+                    "unknown", f"{path} locks its version, and has no `regenerate` rule"
+                )
+        if not (without := relock(unlocked, locks)):
+            return Judgement("unknown", "a `regenerate` rule fails without it")
+        for path in locks_of([pin], {}, without.source, config):
+            return Judgement("unknown", f"{path} keeps its version, even when regenerated")
         return prober(name, without.source, upgrade.new)
 
     free = [pin for pin in pins if pin not in held_back]

@@ -1,6 +1,6 @@
 """The one plan of a sync, which `sync`, `preflight`, `review` and `status` all read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from enum import Flag, auto
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -139,6 +139,11 @@ def plan_sync(
         aligned.result()
         return prober(old.config, progress)
 
+    def relock(unlocked: Upgrade, paths: Collection[str]) -> Upgrade | None:
+        from fork.sync.regenerate import with_regenerated
+
+        return with_regenerated(unlocked, paths, progress)
+
     def edit_files() -> PlannedEdits:
         judge = Judge(old.upstream, new)
         deleted = take(declare_drops(upgrade, options.drop))
@@ -166,7 +171,7 @@ def plan_sync(
         if options.keep_pins or upgrade.config.places.pins in upgrade.source.owned:
             from fork.pins.sync import retire_due_pins
 
-            pins = take(retire_due_pins(upgrade, judge, options.keep_pins, probing()))
+            pins = take(retire_due_pins(upgrade, judge, options.keep_pins, probing(), relock))
             edits = edits._replace(pins=pins)
         entries = [*absorbed, *merged.entries]
         return edits._replace(due_entries=due_entries(upgrade, judge), entries=entries)
@@ -219,6 +224,10 @@ def plan_sync(
             from fork.versions.stale import stale_hashes
 
             findings += unless_waived(stale_hashes(upgrade, upgrade.config.is_regenerated))
+        if has_run and (retired := [each.pin for each in edits.pins if each.is_retired]):
+            from fork.pins.leftovers import locked_after_regenerating
+
+            findings += locked_after_regenerating(retired, upgrade.source, upgrade.config)
         if options.allow_downgrade and not conflict:
             from fork.sync.going_back import work_left_behind
 

@@ -1,5 +1,6 @@
 """Files that a command derives, such as lock files, are made anew."""
 
+from collections.abc import Collection
 from functools import partial
 from typing import NamedTuple
 
@@ -82,6 +83,19 @@ def regenerate(
         [] if strays else [f for f in _lost_divergence(upgrade, rule) if f.path not in named]
     )
     return Step(upgrade, Regenerated(rule.run, len(edits)), findings)
+
+
+def with_regenerated(
+    upgrade: Upgrade, paths: Collection[str], progress: Progress
+) -> Upgrade | None:
+    """For a trial: only the rules of these files run. None if one fails."""
+    for number, rule in enumerate(upgrade.config.regenerate, 1):
+        if any(matches_any(rule.paths, path) for path in paths):
+            step = regenerate(upgrade, rule, number, progress)
+            if any(each.rule is Rule.REGENERATE_FAILED for each in step.findings):
+                return None
+            upgrade = step.upgrade
+    return upgrade
 
 
 def _undone_edits(upgrade: Upgrade, before: Source, rule: Regenerate) -> list[Finding]:

@@ -232,6 +232,16 @@ def test_a_pin_that_the_build_may_need_is_loosened(path, text):
         ("package.json", '"a": "1.0.0"', '{"dependencies": {PIN}}', '"a": "*"'),
         ("Cargo.toml", 'a = "=1.0.0"', "[dependencies]\nPIN", 'a = "1.0.0"'),
         ("go.mod", "x.org/a v1.2.0", "require PIN", "x.org/a v1.2.0"),
+        ("Dockerfile", "curl=7.88", "RUN apt install \\\n  # held\n  PIN\n", "curl"),
+        ("Dockerfile", "chef --version 0.1", "RUN cargo install PIN --locked", "chef"),
+        ("Makefile", "x.org/cmd@v1.2.0", "a:\n\t$(GO) install PIN", "x.org/cmd@latest"),
+        ("env.yml", "numpy=1.26", "dependencies: [a, PIN]", "numpy"),
+        ("conda.txt", "numpy=1.26", "PIN\n", "numpy"),
+        ("meta.yaml", "numpy ==1.26 py311_0", "run:\n  - PIN # why\n", "numpy"),
+        ("pyproject.toml", "a (==1.0)", "[project]\ndependencies = ['PIN']", "a"),
+        ("pyproject.toml", 'a = "1.0"', "[tool.poetry.dependencies]\nPIN", 'a = "*"'),
+        ("Pipfile", 'a = "==1.0"', "[packages]\nPIN", 'a = "*"'),
+        ("pnpm-workspace.yaml", "a: 1.0.0", "catalog:\n  PIN\n", 'a: "*"'),
     ],
 )
 def test_what_is_left_of_a_spec(path, spec, text, loose):
@@ -273,6 +283,7 @@ def test_a_refusal_names_the_line_as_it_was_before_any_edit():
 
 
 PACKAGE = '{\n  "dependencies": {"a": "1.0"},\n  "overrides": {\n    %s\n  }\n}\n'
+SAME = PACKAGE % '"a": "1.0"'  # npm wants the two alike
 GO_MOD = "module m\n\nrequire x.org/a v1.2.0\n\n"
 CARGO = '[dependencies]\na = "1"\n\n'
 PATCH = 'a = { git = "https://x/a", rev = "abc" }'
@@ -359,7 +370,7 @@ def test_what_is_no_plain_override_stays(path, spec, text):
         ("c.txt", SPEC, "my-lib>=2", "my_lib[x]==1.4\n", "my-lib[x]>=2\n"),
         ("setup.cfg", SPEC, "my-lib>=2", "[a]\nb =\n\tPIN\n", "[a]\nb =\n\tmy-lib>=2\n"),
         ("ci.yml", "a/b@abc", "a/b@v4", "- uses: PIN # x\n", "- uses: a/b@v4 # x\n"),
-        ("package.json", "a@1.0", "a@^1", PACKAGE % '"a": "1.0"', PACKAGE % '"a": "^1"'),
+        ("package.json", "a@1.0", "a@^1", SAME, SAME.replace("1.0", "^1")),
         ("Cargo.toml", 'rev = "a"', 'tag = "b"', "a = { PIN }", 'a = { tag = "b" }'),
         ("Dockerfile", SPEC, "my-lib>=2", "ARG A=PIN\n«RUN a\n»", "ARG A=my-lib>=2\n"),
         ("x.sh", SPEC, "a>=2", "conda install forge::PIN", "conda install forge::'a>=2'"),

@@ -5,7 +5,7 @@ from collections import Counter
 
 from fork.model.pins import Pin
 from fork.pins.files.plain import PlainFile, Role, Span, UnsafeEdit
-from fork.pins.mentions import package_of
+from fork.pins.mentions import as_requirement, package_of, requirements_by_name
 
 
 def forks_specs(ours: PlainFile, theirs: PlainFile, pin: Pin) -> list[Span]:
@@ -13,6 +13,7 @@ def forks_specs(ours: PlainFile, theirs: PlainFile, pin: Pin) -> list[Span]:
     spans, lines = ours.specs(pin), frozenset(map(str.strip, theirs.file.lines()))
     here = Counter(map(ours.place_of, spans))
     there = Counter(map(theirs.place_of, theirs.specs(pin)))
+    spans += [x for x in copies_of(ours, spans) if str(ours.place_of(x)) not in lines]
     found = []
     for span in spans:
         place = ours.place_of(span)
@@ -25,6 +26,10 @@ def forks_specs(ours: PlainFile, theirs: PlainFile, pin: Pin) -> list[Span]:
             then = pin.then or _replaced_text(ours, span, replaced)
             found.append(Span(*span[:2], pin._replace(then=then), lines, bool(replaced)))
     return found
+
+
+def copies_of(file: PlainFile, spans: list[Span]) -> list[Span]:
+    return [each for span in spans for each in file.copies(span)]
 
 
 def require_nothing_replaced(ours: PlainFile, theirs: PlainFile, block: Span) -> None:
@@ -42,11 +47,14 @@ def _replaced_lines(ours: PlainFile, theirs: PlainFile, pin: Pin, role: Role | N
 
 
 def _replaced_text(ours: PlainFile, span: Span, replaced: list[str]) -> str:
-    """Empty unless one of upstream's lines differs from the pin's in just that place."""
+    """What one of upstream's lines has in just that place, or else requires of that package."""
     start, end, _ = ours.file.line_splice(ours.file.line_at(span.start))
     before = ours.text[start : span.start].lstrip().rstrip("\"'")
     after = re.sub(r"\s+#.*", "", ours.text[span.end : end]).rstrip().lstrip("\"'").rstrip(",")
     quote = "[\"']?" if ours.text[span.start - 1 : span.start] in ("'", '"') else ""
     shape = re.compile(rf"{re.escape(before)}{quote}(.+?){quote}{re.escape(after)},?(?:\s+#.*)?")
     fitting = {found[1] for line in replaced if (found := shape.fullmatch(line))}
+    if not fitting and len(replaced) == 1 and (own := as_requirement(span.pin.spec)):
+        theirs = requirements_by_name(line := replaced[0]).get(own.name, ())
+        fitting = {line[x.start : x.end] for x in theirs if ";" not in line + span.pin.spec}
     return fitting.pop() if len(fitting) == 1 else ""

@@ -7,10 +7,11 @@ from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from fork.model.pins import Pin, normalised
+from fork.model.requirement_lines import REQUIREMENT_SUFFIXES
 from fork.model.text import Splice, TextFile
 from fork.pins.files.cargo_toml import CargoToml
 from fork.pins.files.dockerfile import Dockerfile
-from fork.pins.files.edited import forks_specs, require_nothing_replaced
+from fork.pins.files.edited import copies_of, forks_specs, require_nothing_replaced
 from fork.pins.files.go_mod import GoMod
 from fork.pins.files.package_json import PackageJson
 from fork.pins.files.plain import PlainFile, Span, UnsafeEdit
@@ -29,6 +30,7 @@ _BY_NAME: dict[str, type[PlainFile]] = {
     "go.mod": GoMod,
     "go.work": GoMod,
     "Cargo.toml": CargoToml,
+    "Pipfile": TomlFile,
 }
 
 How = Literal["removed", "loosened", "replaced", "restored", "left"]
@@ -81,7 +83,7 @@ def kind_of(file: TextFile, *, only_constrains: bool = False) -> PlainFile:
         return kind(file)
     if path.endswith(".toml"):
         return TomlFile(file)
-    if path.endswith((".txt", ".in")) and not _DOCKERFILE.search(path):
+    if path.endswith(REQUIREMENT_SUFFIXES) and not _DOCKERFILE.search(path):
         return (ConstraintsFile if only_constrains else RequirementsFile)(file)
     if path.endswith((".py", ".json")):
         return PlainFile(file)
@@ -103,7 +105,10 @@ class _Edit:
 
     def specs(self, pins: Sequence[Pin]) -> list[Span]:
         ours, theirs = self._kind, self._theirs
-        found = (forks_specs(ours, theirs, pin) if theirs else ours.specs(pin) for pin in pins)
+        found = [forks_specs(ours, theirs, pin) if theirs else ours.specs(pin) for pin in pins]
+        found += [
+            copies_of(ours, [x for x in spans if x.pin.then]) for spans in found if not theirs
+        ]
         return _distinct(span for spans in found for span in _whole_names(ours.text, spans))
 
     def remove_blocks(self, pins: Sequence[Pin]) -> None:

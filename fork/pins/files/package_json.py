@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from fork.model.text import Splice
 from fork.pins.files.overrides import Override, OverridingFile
-from fork.pins.files.plain import Span, UnsafeEdit, outline
+from fork.pins.files.plain import PlainFile, Span, UnsafeEdit, outline
 
 _TABLES = (("overrides",), ("resolutions",), ("pnpm", "overrides"))
 _GAP = re.compile(r"[\s:,]*")
@@ -24,6 +24,13 @@ class PackageJson(OverridingFile):
         if not isinstance(_read(self.text), dict):
             return []
         return [override for keys in _TABLES for override in self._below(keys)]
+
+    def copies(self, span: Span) -> list[Span]:
+        """npm refuses an override that differs from the direct dependency of that name."""
+        keys = [each.keys for each in self._holding(span)]
+        if not any(x[:-1] == ("overrides",) and "*" not in x[-1] for x in keys):
+            return []
+        return [each for each in PlainFile.specs(self, span.pin) if not self._holding(each)]
 
     def without_override(self, override: Override, span: Span) -> list[Splice]:
         keys = override.keys

@@ -43,6 +43,10 @@ class PlainFile:
     def specs(self, pin: Pin) -> list[Span]:
         return [Span(each.start, each.end, pin) for each in mentions_of(pin, self.file)]
 
+    def copies(self, span: Span) -> list[Span]:
+        """Other places that must change with it."""
+        return []
+
     def place_of(self, span: Span) -> object:
         """By which the same mention is known in another version of the file."""
         return self.file.lines()[self.file.line_at(span.start) - 1].strip()
@@ -62,9 +66,12 @@ class PlainFile:
 
     def loosened(self, span: Span) -> Splice | None:
         """Without its version. None where such text needs one."""
-        return without_version(
-            self.text, span.start, span.end, _logical_line_before(self.text, span.start)
-        )
+        leading = _logical_line_before(without_comments(self.text), span.start)
+        return without_version(self.text, span.start, span.end, leading, self.is_listed(span))
+
+    def is_listed(self, span: Span) -> bool:
+        """Whether it stands in a list of packages."""
+        return False
 
     def without_block(self, block: Span) -> list[Splice]:
         if not self.can_lose(block):
@@ -164,7 +171,7 @@ def apart(splices: Iterable[tuple[Splice, T]]) -> list[tuple[Splice, T]]:
 
 
 def _logical_line_before(text: str, offset: int) -> str:
-    return re.sub(r"\\\r?\n", " ", text[max(offset - 2000, 0) : offset]).rpartition("\n")[2]
+    return re.sub(r"\\\r?\n\s*", " ", text[max(offset - 2000, 0) : offset]).rpartition("\n")[2]
 
 
 def _punctuation(text: str) -> tuple[bool, int]:

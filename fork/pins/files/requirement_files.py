@@ -26,6 +26,9 @@ class RequirementsFile(PlainFile):
         is_apart = self._has_an_index or FOR_DEVELOPERS.search(self.file.path)
         return "installs" if is_plain and not is_apart else None
 
+    def is_listed(self, span: Span) -> bool:
+        return self.is_own_line(span)
+
     def is_own_line(self, span: Span) -> bool:
         line = self._line_at(span.start)
         return span.end <= line.end and not self.text[line.start : span.start].strip()

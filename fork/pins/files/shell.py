@@ -3,14 +3,12 @@
 import re
 import shlex
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from fork.core.shell import is_shell_code
-from fork.model.pins import normalised
 from fork.model.ranges import parse_requirement
 from fork.model.text import Splice
 from fork.pins.files.comments import line_end, line_start, lines_with_comment
@@ -35,8 +33,11 @@ _PACKAGE = re.compile(r"""["']?[A-Za-z./][^$`]*""")
 # With these, a package may be in another environment, or be needed before upstream's arrive.
 _NOT_THE_DEFAULT = re.compile(
     r"\bactivate\b|\b(?:PIP|UV)_(?:TARGET|PREFIX|ROOT|USER|PYTHON|NO_BUILD_ISOLATION)\b"
-    r"|--no-(?:build-)?isolation|\bsetup\.py\b"
+    r"|\b(?:PIP|UV)_\w*(?:INDEX|FIND_LINKS)|\bpip[\d.]* config\b|\b(?:uv|pdm|pipenv) sync\b"
+    r"|\bpoetry install\b|--no-(?:deps|(?:build-)?isolation)|\bsetup\.py\b"
 )
+# A build runs these without naming them.
+_BUILD_TOOL = re.compile(r"(?:cython|cmake|ninja|setuptools|wheel|pip|pybind11|meson|maturin)\b")
 _SPECIAL = set("<>;&|()#")
 
 
@@ -67,8 +68,8 @@ class Script(PlainFile):
         if not (install and requirement and _argument(install, span)) or self._is_elsewhere:
             return None
         # A later line may run it, before upstream's requirements are installed.
-        is_used = self._uses.get(requirement.name, 0) > len(self.specs(span.pin))
-        return None if is_used else "installs"
+        stem = requirement.name.partition("-")[0]  # huggingface-hub gives huggingface-cli
+        return None if stem in self._uses or _BUILD_TOOL.match(requirement.name) else "installs"
 
     def without_specs(self, spans: Sequence[Span]) -> list[Splice]:
         by_command: dict[int, list[Span]] = {}
@@ -139,8 +140,11 @@ class Script(PlainFile):
         return _NOT_THE_DEFAULT.search(self.code) is not None
 
     @cached_property
-    def _uses(self) -> Counter[str]:
-        return Counter(map(normalised, re.findall(r"\w(?:[\w-]*\w)?", self.code)))
+    def _uses(self) -> set[str]:
+        """The first part of each word that is not a package being installed."""
+        installed = self._installs.keys()
+        words = re.finditer(r"([^\W_]+)[\w-]*", self.code)
+        return {x[1].lower() for x in words if installed.isdisjoint((x.start(), x.start() - 1))}
 
     @cached_property
     def _lines(self) -> list[tuple[int, int]]:

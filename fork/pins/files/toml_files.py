@@ -22,6 +22,10 @@ from fork.pins.mentions import without_comments
 
 _STRING = re.compile(r""""(?:[^"\\\n]|\\.)*"|'[^'\n]*'""")
 _ITEM = re.compile(rf"(?<=[\[,\s])(?:{_STRING.pattern})(?=\s*[,\]])")
+_KEYED = re.compile(r"""[\w.-]+\s*=\s*["']([=~^<>]*\d[^"']*)["']""")
+_OF_PACKAGES = re.compile(
+    r"tool\.(?:poetry|pixi)\..*dependencies|(?:dev-)?packages"
+)  # or Pipfile's
 _OF_UV = ("constraint-dependencies", "override-dependencies", "build-constraint-dependencies")
 _ROLES: dict[tuple[str, ...], Role] = {
     ("project", "dependencies"): "installs",
@@ -41,6 +45,13 @@ class TomlFile(PlainFile):
         role = self._roles.get(span.start - 1)
         is_apart = role == "installs" and FOR_DEVELOPERS.search(self.file.path)
         return None if is_apart else role
+
+    def loosened(self, span: Span) -> Splice | None:
+        entry = _KEYED.fullmatch(self.text, span.start, span.end)
+        tables = re.findall(r"(?m)^\[(.*)\]", self.text[: span.start])
+        if entry and tables and _OF_PACKAGES.fullmatch(tables[-1]):
+            return Splice(*entry.span(1), "*")
+        return super().loosened(span)
 
     def without_specs(self, spans: Sequence[Span]) -> list[Splice]:
         splices = [splice for splice, _ in apart((self._item_removal(x), x) for x in spans)]

@@ -74,6 +74,17 @@ class YamlFile(Script):
         is_as_written = scalar.style == "|" or (not scalar.style and is_one_line)
         return super().role_of(span) if scalar.is_shell_code and is_as_written else None
 
+    def is_listed(self, span: Span) -> bool:
+        scalar = self._scalar_at(span.start)
+        return bool(scalar and scalar.keys == ("dependencies",))
+
+    def loosened(self, span: Span) -> Splice | None:
+        version = self._scalar_at(span.end - 1)
+        is_pnpms = version and self.file.path.endswith("pnpm-workspace.yaml")
+        if version and is_pnpms and version.keys[0] in ("catalog", "catalogs"):
+            return Splice(version.start, version.end, '"*"') if version.keys[-1] else None
+        return super().loosened(span)
+
     def without_specs(self, spans: Sequence[Span]) -> list[Splice]:
         span, text = spans[0], self.text
         if (scalar := self._scalar_at(span.start)) and scalar.is_shell_code:
