@@ -446,6 +446,40 @@ def test_upstreams_commit_does_not_approve_what_a_command_wrote(team):
         assert team.approved(approval).json["pushed"]
 
 
+def test_an_action_that_comes_into_use_was_not_approved_before(team):
+    team.world.release({".github/actions/a/action.yml": "runs: {}\n"}, "v3.0.0")
+    assert team.bot().json["pushed"]
+    ours, tip = ".github/workflows/ours.yml", team.tip
+    ledger = f"{team.origin.git('show', f'main:{LEDGER}')}\nadd {ours} permanent r\n"
+    uses = "jobs: {t: {steps: [{uses: ./.github/actions/a}]}}\n"
+    team.person_commits("main", {LEDGER: ledger, ours: uses})
+    assert (team.bot().json["held"]["paths"], team.tip) == ([".github/actions/a/action.yml"], tip)
+
+
+def test_an_approval_outlasts_the_forks_edit_to_that_workflow(team):
+    ledger = f"{team.origin.git('show', f'main:{LEDGER}')}\nedit {WORKFLOW} permanent r\n"
+    theirs = team.world.upstream.read(WORKFLOW)
+    team.person_commits("main", {LEDGER: ledger, WORKFLOW: "# ours\n" + theirs})
+    team.approved(changed_workflow(team))
+    team.person_commits("main", {WORKFLOW: "# ours, reworded\n" + theirs})
+    assert team.bot().json["pushed"]
+
+
+def test_the_steps_to_approve_make_the_same_sync(team):
+    changed_workflow(team)
+    team.bot("--drop", "x", "--squash")
+    body = team.forge.issues[0]["body"]
+    assert ("drop `x`" in body, "sync v3.0.0 --drop x --squash" in body) == (True, True)
+    team.synced(committer="a@example.org").fork("propose", BRANCH)
+    body = team.forge.issues[0]["body"]
+    assert ("--approve" in body, "by hand" in body) == (True, False)
+
+
+def test_a_held_file_without_a_diff_is_named(team):
+    changed_workflow(team, line="\0" * 99)
+    assert team.bot().found("warning") == [("sync-held", None), ("sync-held", WORKFLOW)]
+
+
 def test_a_commit_with_no_trailers_is_held_too(team):
     repo = team.synced()
     repo.git("switch", "-qc", "other")
@@ -551,6 +585,22 @@ def test_a_handed_over_commit_must_be_a_sync_of_the_bots(team, tmp_path, files, 
     shutil.copy(tmp_path / f"p-{name}.pack", file.with_suffix(".pack"))
     file.write_text(json.dumps(json.loads(file.read_text()) | {"tip": repo.head}))
     assert (take_over(team, file.parent, 2).rules(), team.forge.items) == (["bad-handover"], [])
+
+
+def test_a_failed_sync_hands_no_earlier_one_over(team, tmp_path):
+    handed_over(team, tmp_path / "out")
+    flags = ("--branch", BRANCH, "--hand-over", tmp_path / "out")
+    team.fresh_clone().fork("sync", "v7.7.7", *flags, code=2)
+    assert take_over(team, tmp_path / "out", 2).rules() == ["bad-handover"]
+
+
+def test_a_sync_that_the_base_has_overtaken_is_not_proposed(team, tmp_path):
+    handed_over(team, tmp_path / "out")
+    team.world.release({"x": "3"}, "v3.0.0")
+    repo = team.clone()
+    repo.fork("sync", "v3.0.0")
+    repo.git("push", "-q")
+    assert (take_over(team, tmp_path / "out").json["pushed"], team.forge.items) == (False, [])
 
 
 def test_a_handed_over_refusal_is_only_text(team, tmp_path):

@@ -23,4 +23,4 @@ def without_references(text: str) -> str:
     """But for `#12`, which the caller treats wherever it stands."""
     text = re.sub(r"(?i)https?://(\S+?)/(issue|pull)s?/(?=[0-9])", r"\1 \2 ", text)
     text = re.sub(r"(?i)(?<![\w/.-])gh-(?=[0-9]+\b(?![/-]|\.\w))", "issue ", text)
-    return re.sub(r"(?<![^\s(\[])!(?=[0-9]+\b)", "PR ", text)  # Gitea's form
+    return re.sub(r"(?<![^\s(\[:])!(?=[0-9]+\b)", "PR ", text)  # Gitea's form

@@ -63,7 +63,9 @@ def present_stop(stop: Stop, branch: str) -> Report:
         return _present_held(stop, branch)
     if isinstance(stop, Rejected):
         headline = f"The sync to {stop.name} cannot be pushed"
-        return Report(headline, Status.NO, findings=stop.findings)
+        again = f"once that is mended, give the approval again: `{stop.approval}`"
+        steps = [again] if stop.approval else []
+        return Report(headline, Status.NO, findings=stop.findings, next_steps=steps)
     report = from_plain_data(stop.report)
     report.headline = f"The sync to {stop.name} is refused"
     report.lines[:0] = [_UNCHECKED] * stop.is_handed_over
@@ -71,21 +73,44 @@ def present_stop(stop: Stop, branch: str) -> Report:
 
 
 def _present_held(held: Held, branch: str) -> Report:
-    report = Report(f"The sync to {held.name} waits for approval")
+    subject = f"The sync to {held.name}" if held.name else "The branch"
+    report = Report(f"{subject} waits for approval")
     report.concern = Concern(0, report.headline, is_failure=False)
     report.lines.append("Once it is pushed, these files can run with this repository's secrets.")
     report.sections = run_sections(held.changes, held.diffs)
     message = held.objection or "it changes what the forge runs, so it was not pushed"
     report.findings.append(Rule.SYNC_HELD.warning(message))
-    name, branch = shell_word(held.name), shell_word(branch)
-    upstream = f"-u {shell_word(held.upstream)} " if held.upstream else ""
+    for path, (old, new) in held.changes.items():
+        if new and "@@" not in held.diffs.get(path, "") and (not old or old.oid != new.oid):
+            hint = f"Read it before you approve: git show {shell_word(f'{branch}:{path}')}"
+            report.findings.append(Rule.SYNC_HELD.warning("has no diff as text", hint, path))
+    branch = shell_word(branch)
+    proposing = (
+        f"with a token in FORK_SYNC_TOKEN, run `fork propose {branch} --approve {held.approval}`"
+    )
+    steps = [f"read each diff. To approve them, in the clone that has the branch and {proposing}"]
+    if held.name and (remake := held.remake):
+        inputs = {
+            "tag": held.name,
+            "upstream": remake.upstream,
+            "drop": " ".join(remake.drop),
+            "waive": " ".join(remake.waive),
+            "approve": held.approval,
+        }
+        given = ", ".join(f"{name} `{value}`" for name, value in inputs.items() if value)
+        words = ["fork", *["-u", remake.upstream] * bool(remake.upstream), "sync", held.name]
+        words += [word for path in remake.drop for word in ("--drop", path)]
+        words += [word for waiver in remake.waive for word in ("--waive", waiver)]
+        words += ["--squash"] * remake.squash
+        steps = [
+            "read each diff. To approve them, run the workflow Fork sync by hand, for the same "
+            f"branch, with {given}",
+            f"or take the request over from the bot: run `{' '.join(map(shell_word, words))} "
+            f"--branch {branch} --drop-watched`, and then, {proposing}",
+        ]
     report.next_steps = [
-        "read each diff. To approve them, run the workflow Fork sync by hand, for the same branch "
-        f"and release, with `approve` set to `{held.approval}`",
-        f"or, with a token in FORK_SYNC_TOKEN, run `fork propose {branch} --approve "
-        f"{held.approval}`; `fork {upstream}sync {name} --branch {branch} --drop-watched` makes "
-        "that branch in your clone",
-        f"if a diff is cut or missing here, `fork review HEAD {branch}` in that clone shows it",
+        *steps,
+        f"if a diff is cut or missing here, `fork review HEAD {branch}` in such a clone shows it",
         "to do without a workflow, declare it `del` in the ledger",
     ]
     return report

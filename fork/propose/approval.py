@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from fork.core.bases import BaseOptions, open_fork
 from fork.core.fork_tree import ForkTree
-from fork.core.interruption import synced_name
+from fork.core.interruption import synced_name, trailers
 from fork.git.diffs import unified_diffs
+from fork.git.log import committer_address
 from fork.git.merging import Stages, merge_files
 from fork.git.repository import Commit, Repository
 from fork.git.trees import Tree, upstreams_in
@@ -18,17 +19,33 @@ from fork.model.errors import BadInput
 from fork.model.findings import Rule
 from fork.model.paths import Changes, Places, encode
 from fork.model.wording import excerpt, short
-from fork.propose.replacing import confirmed_base, locked_commit
+from fork.propose.replacing import (
+    BOT_ADDRESS,
+    confirmed_base,
+    dropped_on_request,
+    is_plain_sync,
+    locked_commit,
+    upstream_of,
+)
 from fork.review.runs import run_changes
 
 
+class Remake(NamedTuple):
+    """What another sync must be given to come to the same."""
+
+    upstream: str  # if there are several
+    drop: list[str]
+    waive: list[str]
+    squash: bool
+
+
 class Held(NamedTuple):
-    name: str  # of what it syncs to
-    upstream: str
+    name: str | None  # of what it syncs to; None if its last commit is no sync
     changes: Changes
     diffs: dict[str, str]
     approval: str  # upstream's commit, and a checksum of the changes
     objection: str  # to the approval that was given
+    remake: Remake | None
 
 
 def checked_approval(typed: str | None) -> str | None:
@@ -49,9 +66,14 @@ def held_changes(
     places = _moved_upstream(repo, base_tip, new.oid)
     target = (places and locked_commit(repo, new.oid, places)) or new.tree
     if places and pushed and locked_commit(repo, pushed, places) == target:
-        there = Tree.of(repo, pushed)
-        if all(there.get(path) == change.new for path, change in changes.items()):
-            return None  # it was approved, and only the base has moved since
+        start = repo.merge_base(base_tip, pushed) or base_tip
+        approved = run_changes(Tree.of(repo, start), Tree.of(repo, pushed))
+        # It was approved, and only the base has moved since.
+        if changes.keys() <= approved.keys() and (
+            all(approved[path].new == change.new for path, change in changes.items())
+            or _are_upstreams(ForkTree.at(repo, places, base_tip), new.oid, changes)
+        ):
+            return None
 
     versions = repr([(path, new and tuple(new)) for path, (_, new) in changes.items()])
     wanted = f"{target}-{hashlib.sha256(encode(versions)).hexdigest()[:32]}"
@@ -68,9 +90,22 @@ def held_changes(
         return None
     else:
         objection = "not every change is upstream's own, so its commit alone approves nothing"
-    name = synced_name(new.message) or short(target)
     [diffs] = unified_diffs(repo, changes)
-    return Held(name, places.name if places else "", changes, diffs, wanted, objection)
+    remake = _remake(repo, new, base_tip)
+    return Held(synced_name(new.message), changes, diffs, wanted, objection, remake)
+
+
+def _remake(repo: Repository, sync: Commit, base_tip: str) -> Remake | None:
+    """Only the bot's own sync can be made again: a person's may hold their decisions."""
+    if not is_plain_sync(repo, sync, base_tip) or committer_address(repo, sync.oid) != BOT_ADDRESS:
+        return None
+    places, others = upstream_of(sync), upstreams_in(Tree(repo, sync.tree))[1:]
+    return Remake(
+        places.label if others else "",
+        sorted(map(str, dropped_on_request(repo, sync))),
+        trailers(sync.message, "Waived"),
+        len(sync.parents) == 1,
+    )
 
 
 def _moved_upstream(repo: Repository, base_tip: str, commit: str) -> Places | None:

@@ -15,7 +15,7 @@ _PART = re.compile(
 )
 _OWN_TITLE = re.compile(
     r"Sync (?:\S+ )?with upstream \S+(?: \(\w+\))?"
-    r"|The sync to \S+ (?:is refused|waits for approval|cannot be pushed) \(\S+\)"
+    r"|The (?:sync to \S+|branch) (?:is refused|waits for approval|cannot be pushed) \(\S+\)"
 )
 
 SETTLED = "settled"  # the topic of what the tool closed itself

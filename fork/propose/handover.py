@@ -62,8 +62,8 @@ def read_handover(repo: Repository, branch: str, folder: Path, base_tip: str) ->
     upstream = Upstream(repo, trusted.url(), trusted.config)
     base = resolve(upstream, outcome.name, ask=True).base
     upstream.fetch_history(base)
-    pack = file_for(branch, folder).with_suffix(".pack").read_bytes()
-    if not take_pack(repo, pack):
+    pack = file_for(branch, folder).with_suffix(".pack")
+    if not (pack.is_file() and take_pack(repo, pack.read_bytes())):
         raise _distrust("git finds its objects damaged or incomplete")
     if repo.find_commit(outcome.tip) != outcome.tip:
         raise _distrust("its commit is missing")
@@ -122,7 +122,7 @@ def _require_alignment(files: ForkTree, trusted: ForkTree) -> None:
 
 def _distrust(why: str) -> BadInput:
     hint = (
-        "Run both jobs again. If the sync's job passed and this stays, look at what its "
+        "See that the sync's job passed, and run both again. If this stays, look at what the "
         "`regenerate` commands do."
     )
     return BadInput(Rule.BAD_HANDOVER, f"the sync that was handed over is not taken: {why}", hint)

@@ -37,6 +37,7 @@ Reviewer = Callable[[str, str, list[str], int], str]
 class Rejected(NamedTuple):
     name: str  # of what it syncs to
     findings: list[Finding]
+    approval: str | None
 
 
 Stop = Outcome | Held | Rejected  # why a sync gets an issue, and no pull request
@@ -128,7 +129,8 @@ class Proposer:
                 self._remote.push(tip.oid, result.branch, result.commit)
             except CannotTell as error:
                 result.findings += error.findings
-                rejected = Rejected(synced_name(tip.message) or result.branch, error.findings)
+                name = synced_name(tip.message) or result.branch
+                rejected = Rejected(name, error.findings, approval)
                 return self._stopped(rejected, digest(topic, error.findings[0].message))
             result.commit, result.is_pushed = tip.oid, True
         self._publish(draft)
@@ -180,14 +182,17 @@ class Proposer:
         return next((each for each in closed if each.base == self._result.base), None)
 
     def _base_has(self, new: Commit) -> bool:
-        """As a squash or a rebase leaves it, too."""
+        """As a squash or a rebase leaves it, too. Or the base has gone past it since."""
         if self._repo.is_ancestor(new.oid, self.base_tip):
             return True
         if not is_plain_sync(self._repo, new, self.base_tip):
             return False
         commits = (new.parents[0], new.oid, self.base_tip)
         start, target, now = (locked_commit(self._repo, x, upstream_of(new)) for x in commits)
-        return start != target == now
+        if now in (None, start):
+            return False
+        base = self._repo.commit(self.base_tip)
+        return target == now or is_older(self._repo, new, base, self.base_tip)
 
     def _declined(self, topic: str) -> Request | None:
         """The request for this very thing, if a person closed it and none is open for it."""

@@ -37,7 +37,7 @@ def is_the_bots_own(repo: Repository, commit: Commit, base_tip: str) -> bool:
     return (
         is_plain_sync(repo, commit, base_tip)
         and committer_address(repo, commit.oid) == BOT_ADDRESS
-        and not _dropped_on_request(repo, commit)
+        and not dropped_on_request(repo, commit)
     )
 
 
@@ -55,7 +55,7 @@ def work_at_stake(
         return None
     if is_older(repo, new, old, base_tip):
         return f"a sync to the newer {synced_name(old.message)}"
-    dropped = _dropped_on_request(repo, old)
+    dropped = dropped_on_request(repo, old)
     then, now = (set(Tree.of(repo, each.oid).matching(dropped)) for each in (old, new))
     return f"a sync that drops {min(now - then)}" if now - then else None
 
@@ -90,7 +90,7 @@ def confirmed_base(trusted: ForkTree, commit: str) -> Base:
     return lock
 
 
-def _dropped_on_request(repo: Repository, sync: Commit) -> set[Pattern]:
+def dropped_on_request(repo: Repository, sync: Commit) -> set[Pattern]:
     """A scheduled run knows nothing of the `--drop` that a person gave to an earlier one."""
     places = upstream_of(sync)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from fork.core.upstream import TAGS
 from fork.model.errors import Refused
 from fork.model.findings import Finding, Rule
-from fork.propose.outcomes import Outcome, forget_outcome, save_outcome
+from fork.propose.outcomes import Outcome, file_for, forget_outcome, save_outcome
 from fork.sync.attempt import Session
 from fork.sync.options import SyncOptions
 from fork.sync.sync import PlanRefused, SyncResult, sync
@@ -27,6 +27,8 @@ def sync_for_a_proposal(
     tip = repo.ref(f"refs/heads/{branch.removeprefix('refs/heads/')}")
     outcome = Outcome(repo.resolve(options.rev or "HEAD"), session.places.name, tip)
     forget_outcome(repo, branch)
+    if folder:  # if this sync fails, an earlier one must not pass for it
+        file_for(branch, folder).unlink(missing_ok=True)
 
     def hand_over(outcome: Outcome) -> None:
         if folder:

@@ -3,6 +3,7 @@ scripts. From trees alone, so that it holds whoever made the commit."""
 
 import posixpath
 import re
+from functools import cached_property
 
 from fork.git.trees import Tree
 from fork.model.paths import EXECUTABLE, GITLINK, SYMLINK, Change, Changes, Item, decode
@@ -12,6 +13,7 @@ from fork.model.workflows import FOLDERS, is_workflow, local_uses
 _MANIFESTS = ("action.yml", "action.yaml", "Dockerfile")
 _SCRIPT = re.compile(r"(?:\.(?:sh|bash|ps1|bat|cmd|py|[cm]?js|ts|rb|pl)|Dockerfile)$")
 _FORGES_OWN = tuple(folder.removesuffix("workflows") for folder in FOLDERS)
+_TEXT_OR_DATA = (".md", ".rst", ".txt", ".json", ".yml", ".yaml", "CODEOWNERS")
 _MOST_LINKS = 40  # as Linux follows
 
 
@@ -95,8 +97,12 @@ class _Reach:
     def _note_scripts(self, path: str, content: bytes) -> None:
         """Those that a file names. A workflow's count only if they lie among the forge's files."""
         folder = posixpath.dirname(path)
-        for word in set(re.findall(r"[\w./@+-]+", re.sub(r"\$\w+", " ", decode(content)))):
-            word = word.strip("/")
+        text = re.sub(r"\$\w+", " ", decode(content))
+        words = {word.strip("/") for word in re.findall(r"[\w./@+-]+", text)}
+        # A step may change its folder first, or put a name together.
+        ends = {x.split("/", n)[-1] for x in words for n in range(min(x.count("/"), 8) + 1)}
+        self._pending += [x for x in self._forges_programs if ends & set(posixpath.split(x))]
+        for word in words:
             for place in (f"{folder}/{word}", f"{folder}/{word}.js", word):
                 place = posixpath.normpath(place).lstrip("/")
                 item = self._tree.get(place)
@@ -104,6 +110,11 @@ class _Reach:
                     continue
                 if _is_script(place, item) or word.startswith("../"):
                     self._pending.append(place)
+
+    @cached_property
+    def _forges_programs(self) -> list[str]:
+        paths = (path for top in _FORGES_OWN for path, _ in self._tree.walk(top.rstrip("/")))
+        return [x for x in paths if not x.endswith(_TEXT_OR_DATA) and "/actions/" not in x]
 
     def _follow(self, path: str) -> str | None:
         """The file, submodule or folder that a path leads to. Each symlink on the way counts."""

@@ -30,5 +30,6 @@ def commit_message(plan: Plan, summary: list[list[str]], tree: str) -> str:
 def _inert(line: str) -> str:
     # A forge acts on a commit's text: upstream's "Fixes #12" would close the fork's own issue,
     # and its "[skip ci]" would skip the fork's check.
-    line = re.sub(r"#(?=[0-9])", "PR ", printable(redact(line)))
+    line = re.sub(r"(?<=\w)#(?=[0-9])", " #", printable(redact(line)))
+    line = re.sub(r"#(?=[0-9])", "PR ", line)
     return re.sub(r"(?i)\[((?:skip|no) (?:ci|actions)|(?:ci|actions) skip)\]", r"(\1)", line)

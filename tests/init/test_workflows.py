@@ -185,6 +185,7 @@ def test_each_upstream_and_branch_gets_a_pull_request(repo, world, origin, forge
         ("fork-sync-lib", "main", "Sync lib"),
         ("fork-sync-lib--release/1", "release/1", "Sync lib"),
     ]
+    assert "name the one that the tag is of" in job(SYNC, inputs_tag="v1.0.0").text
     passes(job(CHECK, "fork-sync-lib", pull_request_base_sha=repo.head))
 
 
@@ -192,7 +193,7 @@ def test_a_run_by_hand_approves_a_changed_workflow(world, forge, job):
     world.release({".github/workflows/stale.yml": "on: push\n"}, "v3.0.0")
     passes(job(SYNC))
     assert forge.requests == []
-    passes(job(SYNC, approve=re.search(r"`approve` set to `(\S+)`", forge.issues[0]["body"])[1]))
+    passes(job(SYNC, approve=re.search(r"approve `(\S+)`", forge.issues[0]["body"])[1]))
     assert (len(forge.requests), forge.issues[0]["state"]) == (1, "closed")
 
 

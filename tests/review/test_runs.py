@@ -45,6 +45,11 @@ def synced(tmp_path, old, new, *flags):
             ".github/release.sh",
             True,
         ),
+        ({CI: "run: cd .github/scripts && ./go.sh\n"}, ".github/scripts/go.sh", True),
+        ({CI: "run: go run main/.github/scripts/go.go\n"}, ".github/scripts/go.go", True),
+        ({CI: "run: sh .github/scripts/${{ matrix.os }}\n"}, ".github/scripts/linux", True),
+        ({CI: "run: sh .github/scripts/one.sh\n"}, ".github/scripts/two.sh", False),
+        ({CI: "paths: ['.github/**']\n"}, ".github/dependabot.yml", False),
         (PLAIN | {CI: using(f"./checkout/{SETUP}")}, ACTION, True),
         (PLAIN | {CI: using("./.github/actions/${{ matrix.x }}")}, ACTION, True),
         (PLAIN | {CI: using(f"./{SETUP}") + "]"}, ACTION, True),
@@ -119,5 +124,5 @@ def test_the_syncs_message_names_no_issue(world):
     world.release({"c.c": "int third;\n"})
     repo.fork("sync", "v2.0.0", "--squash")
     message = repo.git("log", "-1", "--format=%B")
-    assert "Fixes issue 12, closes PR 13, and fixes a/bPR 14 in gh-15.c" in message
+    assert "Fixes issue 12, closes PR 13, and fixes a/b PR 14 in gh-15.c" in message
     assert "Closes example.org/a/b issue 16" in message

@@ -79,6 +79,11 @@ jobs:
           # Only for a private upstream: https://USER:TOKEN@HOST
           FORK_UPSTREAM_CREDENTIALS: ${{ secrets.FORK_UPSTREAM_CREDENTIALS }}
         run: |
+          count=$(git ls-files fork/config.yaml ':(glob)fork/upstreams/*/config.yaml' | wc -l)
+          if [[ $count -gt 1 && -n $TAG && -z $ONLY ]]; then
+            echo "::error::There are several upstreams, so name the one that the tag is of."
+            exit 1
+          fi
           flags=(--drop-watched --hand-over "$RUNNER_TEMP/handover") failed=0 found=0
           while read -r word; do [ -z "$word" ] || flags+=(--drop "$word"); done < <(tr ' ' '\n' <<< "$DROP")
           while read -r word; do [ -z "$word" ] || flags+=(--waive "$word"); done < <(tr ' ' '\n' <<< "$WAIVE")
