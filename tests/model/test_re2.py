@@ -77,6 +77,26 @@ RECORDED = [
     ("a(.*?)b", b"aab ab a", b"<aab|a> <ab|> a"),
     (r"\s*(.*)b", b"x \n b", b"x< \n b|>"),
     (r"(\w*)b\b", b"abc ab", b"abc <ab|a>"),
+    (r'"([^"\\]*|\\.)*"', r'"a\"b" "" "\\"', r'<"a\"b"|b> <""|> <"\\"|\\>'),
+    (r"(\s*|#.*)*x", " #a x\n x x", "< #a x\n x|\n >< x| >"),
+    (r"(?:\s*|#.*)*x", "#x x\n#\nx", "<#x x\n#\nx>"),
+    (r"(\w*,?)*", "a,b,,c d", "<a,b,,c|c><|> <d|d><|>"),
+    ("(a*|b)+", "abba ba", "<abba|a><|> <|>b<a|a><|>"),
+    ("(a*|b)*", "bab", "<|>b<ab|b><|>"),
+    ("(a*|b)+?c", "abc c", "<abc|b> <c|>"),
+    ("(?:a?|b)*", "bab", "<>b<ab><>"),
+    ("(|a)+", "aa", "<|>a<|>a<|>"),
+    ("(?:(a){0}b*|c)+", b"bc", b"<bc|><|>"),
+    ("(|a)+b", "aab b", "<aab|a> <b|>"),
+    ("(a*?)*b", "aab", "<aab|aa>"),
+    ("(a?b?)*", "abba", "<abba|a><|>"),
+    ("(a?){0,2}", "a aaa", "<a|><|> <aa|a><a|><|>"),
+    ("(a*|b){1,3}c", "abc bbc", "<abc|b> <bbc|b>"),
+    ("(a*|b){2,}", "ab abb", "<a|><|>b<|> <a|><|>b<|>b<|>"),
+    ("(^|a|$)+b", "b\naab", "<b|>\n<aab|a>"),
+    (r"(\b|a)*", " aa", "<|> <|>a<a|a><|>"),
+    ("((a*|b)*c?)*", "abcbac", "<abcbac|bac><|>"),
+    ("(é*|b)+", "ébé", "<ébé|é><|>"),
 ]
 
 
@@ -117,6 +137,25 @@ def test_random_rules():
     assert checksum == 3012373774
 
 
+def test_random_loops_over_what_can_be_empty():
+    numbers = random.Random(2)
+    pieces = r"a b c* a* b? [ab]+ (a) (b*) (c|a)? ^ $ \b".split()
+
+    def pick(items):
+        return items[int(numbers.random() * len(items))]
+
+    def some():
+        return "".join(pick(pieces) for _ in range(pick([0, 1, 1, 2])))
+
+    checksum = 0
+    for _ in range(300):
+        loop = f"({some()}|{some()}|{some()})" + pick("* + *? +? {0,2} {2,}".split())
+        regex = pick([loop, loop + some(), f"({loop}c)+"]) + "()"
+        text = "".join(pick("aabbc \n") for _ in range(30))
+        checksum = zlib.crc32(replaced(regex, text, r"<\0|\1|\2>"), checksum)
+    assert checksum == 3477242240
+
+
 def test_groups_by_name():
     assert replaced("(?P<n>a)(?<m>b)(?<n>c)(?<é>d)?", "abc", r"\g<m>\g<n>\g<3>\g<é>") == b"bac"
 
@@ -132,9 +171,11 @@ def test_what_re2_refuses(regex):
         replaced(regex, "", "x")
 
 
-@pytest.mark.parametrize("regex", ["(a*|b)*", "(|a)+", "(a*?)*", "(a?b?)*", "(a?){0,2}"])
+@pytest.mark.parametrize(
+    "regex", ["(a*?,?)*", "(,?(a*|b))*", "(?:|bc*)*", "(?:(?:|b*|b)+|)+", "(?:(?:a|a)??)*"]
+)
 def test_a_loop_whose_result_would_differ(regex):
-    with pytest.raises(InvalidText, match="can match nothing"):
+    with pytest.raises(InvalidText, match="match nothing first"):
         replaced(regex, "")
 
 
@@ -150,8 +191,15 @@ def test_bytes_on_which_the_result_could_differ(regex, text):
 
 @pytest.mark.parametrize(
     "regex",
-    ["(" * 500 + ")" * 500, "(" * 25 + "a" + "b)+" * 25, "a{1000}" * 200, r"\x{10ffff}" * 500],
-    ids=["deep", "nested", "counted", "wide"],
+    [
+        "(" * 500 + ")" * 500,
+        "(" * 25 + "a" + "b)+" * 25,
+        "a{1000}" * 200,
+        r"\x{10ffff}" * 500,
+        "(" + "a||" * 60 + ")*",
+        "((a?){500}|b)*" * 2000,
+    ],
+    ids=["deep", "nested", "counted", "wide", "ways", "loops"],
 )
 def test_a_regex_too_large_to_compile(regex):
     with pytest.raises(InvalidText, match="too large"):

@@ -25,6 +25,7 @@ class Parser:
     def __init__(self, regex: str, wanted: Collection[str]) -> None:
         self._regex, self._wanted, self._at, self._bits = regex, wanted, 0, 0
         self._flags, self._numbers, self._names = {"m"}, dict[str, str](), dict[str, str]()
+        self._growth = 0
         self.sets: set[int] = set()
         if re.search("[\ud800-\udfff]", regex):
             raise self._error("invalid UTF-8")
@@ -73,17 +74,21 @@ class Parser:
         sign, first, comma, last, lazy = found.groups()
         most = int(last) if last else None if comma or sign else int(first)
         least, most = _COUNTS[sign] if sign else (int(first), most)
-        return tree.repeat(part, least, most, bool(lazy) != ("U" in self._flags))
+        node = tree.repeat(part, least, most, bool(lazy) != ("U" in self._flags))
+        self._growth += node.size - part.size
+        if self._growth > tree.MAX_SIZE:  # before more loops are written out in vain
+            raise tree.too_large()
+        return node
 
     def _set_flags(self, found: re.Match[str]) -> None:
         self._flags = (self._flags | set(found[1])) - set(found[2] or "")
 
     def _group(self, depth: int) -> Node | None:
-        flags, name = self._flags, None
+        flags, name, captures = self._flags, None, False
         if found := self._take(_FLAGS + ":"):
             self._set_flags(found)
         elif found := self._take(r"\((?:\?P?<(?![=!])([^>]+)>|(?!\?))"):
-            name = self._number_group(found[1])
+            name, captures = self._number_group(found[1]), True
         elif self._take(r"(?=\()"):
             raise self._error("invalid perl operator")
         else:
@@ -92,6 +97,7 @@ class Parser:
         if not self._take(r"\)"):
             raise self._error("missing )")
         self._flags = flags
+        part = part._replace(is_hollow=part.is_hollow and not captures)
         return tree.group(name, part) if name else part
 
     def _number_group(self, name: str | None) -> str | None:
