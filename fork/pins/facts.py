@@ -122,7 +122,7 @@ def _only_constrains(path: str, uses: dict[str, str] | None) -> bool:
     """By its name, and by how the fork's files use it."""
     if uses is None or any(map(_INSTALLS_ALL.fullmatch, uses.values())):
         return False
-    if "requirements" in (name := _name(path).lower()) and "constraint" not in name:
+    if "requirements" in path.lower() and "constraint" not in _name(path).lower():
         # One build may hold itself to a list that another installs.
         return any("override" in option.lower() for option in uses.values())
     return bool(uses or _NAMED_CONSTRAINTS.search(path))

@@ -250,3 +250,10 @@ def test_upstreams_own_range_comes_back(world, path, spec, theirs, ours, after):
     repo = world.fork({path: ours} | pins, f"edit {path} permanent why\n", tag="v1.1.0")
     repo.fork("pins", "retire", "lib", "--unmet")
     assert repo.read(path) == after
+
+
+def test_a_layer_that_another_is_held_to_is_no_constraints_file(world):
+    base, dev = "fork/requirements/base.txt", "fork/requirements/dev.in"
+    repo = world.fork({base: "lib==1\n", dev: "-c base.txt\npytest\n"} | listing(base))
+    repo.fork("pins", "retire", "lib", "--unmet")
+    assert repo.read(base) == "lib\n"
