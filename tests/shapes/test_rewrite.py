@@ -70,7 +70,7 @@ def test_a_rule_that_matches_nothing_is_an_error(upstream):
     [
         "regex: '(', replace: x",
         "regex: '(?=a)', replace: x",
-        "regex: '(a*|b)*', replace: x",
+        "regex: '(a*?,?)*', replace: x",
         r"regex: 'a', replace: '\2'",
         r"regex: 'a', replace: '\q'",
         "find: '', replace: x",
