@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import click
 
-from fork.cli import fork
+from fork.cli.main import fork
 
 HEADING = """# Commands
 

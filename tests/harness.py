@@ -12,7 +12,7 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
-from fork.cli import fork
+from fork.cli.main import fork
 
 ROOT = Path(__file__).parent.parent
 FORK = str(Path(sys.executable).with_name("fork"))

@@ -1,10 +1,15 @@
 """The settings that a Python file defines, found by parsing it and never by importing it."""
 
 import ast
-from collections.abc import Iterator
+import re
+import warnings
+from collections.abc import Collection, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
-from fork.audit.syntax import assignments, called, keyword, last_name, text_of
+from fork.git.trees import Tree
+from fork.paths import Item
+from fork.patterns import Pattern
 
 FIELD, FLAG, VARIABLE = "field", "flag", "environment variable"
 
@@ -23,6 +28,12 @@ _CONSTANT_NODES = (
     ast.operator,
     ast.Load,
 )
+
+_SCOPE_OR_NAME = re.compile(rb"\n([ \t]*)(?:(class|def|async def) |((?:\w+ = )*\w+)[ \t]*[:=])")
+_QUOTED = re.compile(rb"""["'](?:[\w/-]*?--([\w-]+)|([A-Z][A-Z0-9_]+)["'])""")
+_READ_FROM_ENV = re.compile(rb"""env\w*(?:\.\w+)?[(\[]\s*["'](\w+)""")
+_NEGATED = re.compile(rb"/--([\w-]+)")
+MODULES_KEPT = 24
 
 
 class Setting(NamedTuple):
@@ -161,3 +172,132 @@ def _choices(node: ast.AST) -> ast.expr | None:
 
 def _is_environ(node: object) -> bool:
     return last_name(node) == "environ"
+
+
+def parse_python(source: str | bytes) -> ast.Module:
+    """Raises SyntaxError for whatever this Python cannot parse."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(source)
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise SyntaxError from error
+
+
+def assignments(node: ast.AST) -> list[tuple[str, ast.expr | None, ast.expr | None]]:
+    """Each plain name, with its value and its annotation."""
+    if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
+        return [(node.target.id, node.value, node.annotation)]
+    if isinstance(node, ast.Assign):
+        return [(x.id, node.value, None) for x in node.targets if isinstance(x, ast.Name)]
+    return []
+
+
+def last_name(node: object) -> str:
+    """Of `a.b.c`, c."""
+    return str(getattr(node, "attr", getattr(node, "id", "")))
+
+
+def called(call: ast.Call) -> str:
+    return last_name(call.func)
+
+
+def keyword(call: ast.Call, name: str) -> ast.expr | None:
+    return next((each.value for each in call.keywords if each.arg == name), None)
+
+
+def text_of(node: ast.expr | None) -> str:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
+
+
+class Sources:
+    """Most files are the same at both tags, and are read once."""
+
+    def __init__(self) -> None:
+        self.names: dict[str, set[str]] = {}
+        self.modules: dict[str, ast.Module] = {}  # the last few, since each takes megabytes
+        self.unparsable: set[str] = set()
+        self.settings: dict[tuple[str, str], list[Setting]] = {}
+
+
+class UpstreamSettings:
+    def __init__(self, tree: Tree, against: Collection[Pattern], sources: Sources) -> None:
+        self.tree, self._sources, self._against = tree, sources, against
+
+    @cached_property
+    def files(self) -> dict[str, Item]:
+        found = self.tree.matching(self._against).items()
+        return {p: item for p, item in found if item.is_file and p.endswith((".py", ".pyi"))}
+
+    @cached_property
+    def paths_by_name(self) -> dict[str, list[str]]:
+        """The files that may define each name, by a look at their text."""
+        paths: dict[str, list[str]] = {}
+        self.tree.fetch_blobs()
+        for path, item in self.files.items():
+            if item.oid not in self._sources.names:
+                self._sources.names[item.oid] = set(_possible_names(self.source(path)))
+            for name in self._sources.names[item.oid]:
+                paths.setdefault(name, []).append(path)
+        return paths
+
+    def named(self, name: str) -> list[Setting]:
+        paths = self.paths_by_name.get(name, ())
+        return [each for path in paths for each in self.in_file(path) if each.name == name]
+
+    def unparsed(self, name: str) -> list[str]:
+        self.named(name)
+        paths = self.paths_by_name.get(name, ())
+        return [path for path in paths if self.files[path].oid in self._sources.unparsable]
+
+    def in_file(self, path: str) -> list[Setting]:
+        item, known = self.tree.get(path), self._sources.settings
+        if item and (path, item.oid) not in known:
+            module, known[path, item.oid] = self.module(path), []
+            try:
+                known[path, item.oid] += (
+                    settings_in(module, path, self.source(path)) if module else ()
+                )
+            except RecursionError:
+                self._sources.unparsable.add(item.oid)
+        return known[path, item.oid] if item else []
+
+    def module(self, path: str) -> ast.Module | None:
+        """None if there is no such file, or this Python cannot parse it."""
+        item, modules = self.tree.get(path), self._sources.modules
+        if not (item and item.is_file) or item.oid in self._sources.unparsable:
+            return None
+        try:
+            is_known = item.oid in modules
+            modules[item.oid] = (
+                modules.pop(item.oid) if is_known else parse_python(self.source(path))
+            )
+        except SyntaxError:
+            self._sources.unparsable.add(item.oid)
+        if len(modules) > MODULES_KEPT:
+            del modules[next(iter(modules))]
+        return modules.get(item.oid)
+
+    def source(self, path: str) -> bytes:
+        return self.tree.repo.objects.read(self._item(path).oid)
+
+    def _item(self, path: str) -> Item:
+        item = self.files.get(path) or self.tree.get(path)
+        assert item
+        return item
+
+
+def _possible_names(source: bytes) -> Iterator[str]:
+    """All that `settings_in` finds, and few others. Parsing every file would take a minute."""
+    scopes: list[tuple[int, bool]] = []  # the indent of each, and whether it is a class
+    for indent, scope, name in _SCOPE_OR_NAME.findall(b"\n" + source):
+        # A name at the margin may stand in a string, so only a scope closes another.
+        around = [each for each in scopes if each[0] < len(indent)]
+        if scope:
+            scopes = [*around, (len(indent), scope == b"class")]
+        elif around and around[-1][1]:
+            yield from name.decode().split(" = ")
+    if b"--" in source or b"env" in source:
+        found = [b"".join(groups) for groups in _QUOTED.findall(source)]
+        found += _READ_FROM_ENV.findall(source) + _NEGATED.findall(source)
+        yield from (as_identifier(name.decode()) for name in found)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from fork.core.fork import Fork
+from fork.equation import Mismatch
+from fork.findings import Finding, Rule
 from fork.git.trees import Tree
-from fork.ledger.hints import declaring, restoring, undeclared_edit_hint
-from fork.model.alignment import Mismatch
-from fork.model.findings import Finding, Rule
-from fork.model.ledger import ADD, DEL, EDIT, OWN, Entry
-from fork.model.paths import EXECUTABLE, FILE, GITLINK, SYMLINK, Item, Places
-from fork.model.wording import shell_path, short
+from fork.ledger.format import ADD, DEL, EDIT, OWN, Entry
+from fork.paths import EXECUTABLE, FILE, GITLINK, SYMLINK, Change, Item, Places
+from fork.patterns import Pattern
+from fork.tree import Fork
+from fork.wording import shell_path, short
 
 _KIND_OF = {FILE: "a file", EXECUTABLE: "a file", SYMLINK: "a symlink", GITLINK: "a submodule"}
 
@@ -120,3 +120,33 @@ def case_collisions(before: Tree, tree: Tree, new_paths: Iterable[str]) -> list[
                 hint = "Checkouts on macOS and Windows cannot hold both. Rename or delete one."
                 findings.append(Rule.CASE_COLLISION.warning(message, hint, prefix + name))
     return findings
+
+
+def class_for(change: Change) -> str:
+    """The narrowest that permits this change to upstream's tree."""
+    if change.old and change.new:
+        return EDIT if change.is_edit else OWN
+    return ADD if change.new else DEL
+
+
+def declaring(kind: str, path: str) -> str:
+    return (
+        f"Add the line `{kind} {Pattern(path)} permanent WHY` to the ledger "
+        "(`fork ledger declare --reason WHY` adds all such lines)"
+    )
+
+
+def restoring(fork: Fork, path: str) -> str:
+    view = fork.base.commit if fork.config.has_plain_view else fork.view.oid
+    return f"`git --literal-pathspecs checkout {view[:12]} -- {shell_path(path)}`"
+
+
+def undeclared_edit_hint(fork: Fork, path: str, old: Item | None, new: Item | None) -> str:
+    restore = f"restore the file: {restoring(fork, path)}"
+    if path in fork.patched_paths:
+        return f"Add the edit to this file's patch with `fork patches capture NAME`, or {restore}"
+    kind, entry = class_for(Change(old, new)), fork.ledger.ruling(path, shipped=True)
+    way = declaring(kind, path)
+    if entry and entry.pattern.is_literal:
+        way = f"Change '{entry.label}' at {fork.places.ledger}:{entry.line} to `{kind}`"
+    return f"{way}, make the edit a patch with `fork patches capture NAME`, or {restore}"

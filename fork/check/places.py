@@ -3,18 +3,15 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from fork.core.fork import Fork
-from fork.core.fork_tree import ForkTree
-from fork.git.attributes import with_attribute
+from fork.findings import BadInput, Finding, Rule
 from fork.git.filters import uses_lfs
+from fork.git.index import with_attribute
 from fork.git.trees import Tree, upstreams_in
-from fork.model.errors import BadInput
-from fork.model.findings import Finding, Rule
-from fork.model.ledger import ADD, EDIT, OWN
-from fork.model.paths import ATTRIBUTES, GITLINK, quote
-from fork.model.patterns import Pattern
-from fork.model.take import is_within
-from fork.model.wording import shell_word, short
+from fork.ledger.format import ADD, EDIT, OWN
+from fork.paths import ATTRIBUTES, GITLINK, is_within, quote
+from fork.patterns import Pattern
+from fork.tree import Fork, ForkTree
+from fork.wording import shell_word, short
 
 
 def check_places(fork: Fork) -> list[Finding]:

@@ -3,17 +3,24 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from fork.check import mismatches as wording
+from fork.check.mismatches import (
+    case_collisions,
+    describe,
+    shadowing,
+    stale_entries,
+    undeclared_in_overlay,
+    unshipped_own_entries,
+)
 from fork.check.places import check_places
-from fork.core.fork import Fork
 from fork.criteria.slips import slips_in
-from fork.model import alignment
-from fork.model.findings import Finding, Rule
-from fork.model.ledger import ADD, DEL, OWN
-from fork.model.paths import Edits
+from fork.equation import mismatches
+from fork.findings import Finding, Rule
+from fork.ledger.format import ADD, DEL, OWN
 from fork.patches.check import check_series, describe_drift
+from fork.paths import Edits
 from fork.pins.check import check_pins
-from fork.versions.check import check_versions
+from fork.tree import Fork
+from fork.versions.sites import check_versions
 
 
 def _check_lifetimes(fork: Fork) -> list[Finding]:
@@ -60,26 +67,26 @@ def prove_equation(fork: Fork) -> Proof:
     source = fork.source(applied)
     expected = source.edits()
     tag = fork.base.name
-    findings = wording.shadowing(fork.covered, fork.shipped, tag, fork.places) + series.findings
+    findings = shadowing(fork.covered, fork.shipped, tag, fork.places) + series.findings
 
     if not fork.config.holds_upstream:
         undeclared = sorted(fork.changes.keys() - fork.owned.keys())
-        findings += map(wording.undeclared_in_overlay, undeclared)
+        findings += map(undeclared_in_overlay, undeclared)
     else:
         upstream = fork.shipped | fork.view.items_at(applied)
-        found = alignment.mismatches(expected, fork.changes, upstream)
+        found = mismatches(expected, fork.changes, upstream)
         if fork.config.patches_applied:
             drift, found = describe_drift(fork, series, found)
             findings += drift
-        findings += [wording.describe(fork, mismatch) for mismatch in found]
+        findings += [describe(fork, mismatch) for mismatch in found]
 
     # What is built has the series applied, whether or not the commit has.
     findings += source.clashes(series.patched | expected)
-    findings += wording.stale_entries(fork.covered, tag, fork.places)
-    findings += wording.unshipped_own_entries(fork)
+    findings += stale_entries(fork.covered, tag, fork.places)
+    findings += unshipped_own_entries(fork)
     added = (path for path, change in fork.changes.items() if change.old is None)
     added = (path for path in added if not fork.is_outside(path))
-    findings += wording.case_collisions(fork.view, fork.tree, added)
+    findings += case_collisions(fork.view, fork.tree, added)
 
     def declared(kind: str) -> set[str]:
         return {p for entry, paths in fork.covered.items() if entry.kind == kind for p in paths}

@@ -1,35 +1,35 @@
 """Judges exit criteria against a base, never against the fork's HEAD."""
 
+import os
 import re
 from collections.abc import Callable, Collection, Iterable
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from fork.core.bases import resolve
-from fork.core.newer import known_newer_than, older_than
-from fork.core.upstream import Upstream
-from fork.git.network import Unreachable
-from fork.git.objects import MissingObject
+from fork import upstreams
+from fork.config import Config
+from fork.findings import CannotTell, Finding, ForkError, Refused, Rule
+from fork.git.network import OtherHash, Unreachable
+from fork.git.repository import MissingObject
+from fork.git.scratch import side_repository
 from fork.git.trees import Tree
-from fork.model.criteria import (
-    FOR_GOOD,
-    MANUAL,
-    Assessment,
-    Criterion,
-    Judgement,
-    Lifetime,
-    Verdict,
-)
-from fork.model.errors import CannotTell, ForkError, Refused
-from fork.model.findings import Finding, Rule
-from fork.model.lock import Base
-from fork.model.patterns import Pattern
-from fork.model.urls import identity_of
+from fork.lifetime import FOR_GOOD, MANUAL, Assessment, Criterion, Judgement, Lifetime, Verdict
+from fork.lock import Base
+from fork.paths import Places
+from fork.patterns import Pattern
+from fork.tree import config_in, lock_in
+from fork.upstream.bases import resolve
+from fork.upstream.confirm import ask_for_tag
+from fork.upstream.history import Upstream
+from fork.upstream.order import known_newer_than, last_of, older_than
+from fork.upstream.tag_history import family_of
+from fork.upstream.tag_names import read_tag
+from fork.urls import identity_of
 
 if TYPE_CHECKING:
-    from fork.history.changed_lines import ChangedLines
-    from fork.history.pull_refs import UpstreamsPullRefs
+    from fork.criteria.history.changed_lines import ChangedLines
+    from fork.criteria.history.landing import UpstreamsPullRefs
 
 MAX_RELEASES_TRIED = 30
 UNIQUE_ID_LENGTH = 12  # a shorter id may begin a commit of an unrelated project too
@@ -72,8 +72,8 @@ class Judge:
 
     def named_change(self, criteria: Lifetime) -> "ChangedLines | None":
         """What the commits and pull requests among the criteria change, if there are any."""
-        from fork.history.changed_lines import ChangedLines
-        from fork.history.contains import lines_of_changes
+        from fork.criteria.history.changed_lines import ChangedLines
+        from fork.criteria.history.contains import lines_of_changes
 
         ours = [c for c in criteria if not c.url or c in self._as_upstreams]
         changes = [_as_change(c) for c in ours if c.kind in _HISTORY_KINDS]
@@ -84,7 +84,7 @@ class Judge:
 
     @cached_property
     def _pull_refs(self) -> "UpstreamsPullRefs":
-        from fork.history.pull_refs import UpstreamsPullRefs
+        from fork.criteria.history.landing import UpstreamsPullRefs
 
         return UpstreamsPullRefs(self.upstream)
 
@@ -133,7 +133,6 @@ class Judge:
         return here
 
     def _ask_dependency(self, criterion: Criterion) -> Judgement:
-        from fork.criteria.dependency import Dependency
 
         url, base = criterion.url, self.base
         dependency = Dependency.at(self.upstream, url)
@@ -182,8 +181,7 @@ class Judge:
         return Judgement("unknown", f"manual: a person decides '{value}'")
 
     def _ask_history(self, criteria: list[Criterion]) -> dict[Criterion, Judgement]:
-        from fork.history.contains import contains
-        from fork.history.locating import fetch_commits, fetch_main_branch
+        from fork.criteria.history.contains import contains, fetch_commits, fetch_main_branch
 
         def ask(chosen: list[Criterion]) -> dict[Criterion, Judgement]:
             changes = list(map(_as_change, chosen))
@@ -276,3 +274,73 @@ def _as_change(criterion: Criterion) -> str:
 
 def _either(is_met: bool, met: str, unmet: str) -> Judgement:
     return Judgement("met", met) if is_met else Judgement("unmet", unmet)
+
+
+class Dependency:
+    def __init__(self, ours: Upstream, url: str) -> None:
+        url = os.path.join(ours.repo.folder, url) if url.startswith(".") else url
+        self._ours = ours
+        self.upstream = self._open(url, "sha1")  # until its tags show another hash
+        self.judges: dict[Base, Judge] = {}
+        self._failure: ForkError | None = None
+
+    def _open(self, url: str, hash_name: str) -> Upstream:
+        repo = side_repository(self._ours.repo, url, hash_name)
+        return Upstream(repo, url, Config(Places()), self._ours.progress)
+
+    @staticmethod
+    def at(ours: Upstream, url: str) -> "Dependency":
+        """Each is asked once in a run, however many bases are judged."""
+        if url not in ours.dependencies:
+            ours.dependencies[url] = Dependency(ours, url)
+        known: Dependency = ours.dependencies[url]
+        return known
+
+    @property
+    def tags(self) -> dict[str, str]:
+        if self._failure is None:
+            try:
+                return self._list_tags()
+            except Unreachable as error:
+                self._failure = error
+        raise self._failure
+
+    def _list_tags(self) -> dict[str, str]:
+        try:
+            return self.upstream.advertised
+        except OtherHash as other:
+            self.upstream = self._open(self.upstream.url, other.hash_name)
+            return self.upstream.advertised
+
+    @cached_property
+    def vendored_base(self) -> Base | None:
+        """Where it is another of the fork's upstreams, the release that the fork has of it."""
+        repo = self._ours.repo
+        for places in upstreams.in_commits(repo, "HEAD"):
+            tree = Tree.of(repo, repo.resolve("HEAD"))
+            if identity_of(config_in(tree, places).url or "") == identity_of(self.upstream.url):
+                return lock_in(tree, places)
+        return None
+
+    def is_upstreams(self, release: Base) -> bool:
+        """Then this is a mirror or a clone, whose latest release the fork may lack."""
+        return release.commit in self._ours.advertised.values()
+
+    def latest_for(self, criterion: Criterion) -> Base:
+        """Of the component that the criterion names, where one repository releases several."""
+        wanted = read_tag(criterion.value) if criterion.kind == "release" else None
+        model = criterion.value if wanted and wanted.prefix else ""
+        family = family_of(self.upstream, model) if self.tags else None
+        if not (family and family.releases):
+            raise CannotTell(Rule.UNKNOWN_TAG, "it has no tag that reads as a release")
+        last = family.releases[-1]
+        rivals = [x.tag for x in family.others if x.is_final and x.prefix not in ("", last.prefix)]
+        if last.prefix and rivals and not model:
+            message = f"it releases several things, such as {last.tag} and {rivals[0]}"
+            raise CannotTell(Rule.UNKNOWN_TAG, f"{message}; name one's tag with release:TAG@URL")
+        tag = last_of(self.upstream, family)
+        return Base(tag, self.tags[tag])
+
+    def fetch(self, base: Base) -> None:
+        if self.upstream.fetched(base.tag) != base.commit:
+            ask_for_tag(self.upstream, base.tag)

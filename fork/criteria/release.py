@@ -2,14 +2,13 @@
 
 from contextlib import suppress
 
-from fork.core.misnamed import by_history
-from fork.core.tag_history import family_of, is_renumbered
-from fork.core.upstream import Upstream
 from fork.git.network import Unreachable
-from fork.model.criteria import Judgement
-from fork.model.lock import Base
-from fork.model.releases import Family, is_leap
-from fork.model.tag_names import TagName, read_tag
+from fork.lifetime import Judgement
+from fork.lock import Base
+from fork.upstream.families import Family, is_leap
+from fork.upstream.history import Upstream
+from fork.upstream.tag_history import by_history, family_of, is_renumbered
+from fork.upstream.tag_names import TagName, read_tag
 
 
 def judge_release(upstream: Upstream, base: Base, value: str) -> Judgement:

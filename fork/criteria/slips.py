@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from fork.model.config import Config
-from fork.model.criteria import Lifetime
-from fork.model.findings import Finding, Rule
-from fork.model.typed_criteria import likely_meant
-from fork.model.wording import did_you_mean, excerpt
+from fork.config import Config
+from fork.findings import Finding, Rule
+from fork.lifetime import Lifetime, likely_meant
+from fork.wording import did_you_mean, excerpt
 
 
 def slips_in(

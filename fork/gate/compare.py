@@ -1,35 +1,47 @@
 """`fork gate compare`: the same probes on two revisions of the fork."""
 
+import difflib
+import filecmp
+import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from itertools import islice
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from fork.build import workspace_of
-from fork.core.fork_tree import ForkTree
-from fork.core.progress import Progress
-from fork.core.shell import run_command
-from fork.core.workspace import Workspace
-from fork.gate.metrics import METRICS, Metric, compare_metrics
-from fork.gate.outputs import diff_lines, differing_files, files_in
+from fork.config import Config
+from fork.findings import Finding, Refused, Rule
+from fork.gate.config import DEFAULT_TIMEOUT, Probe, Tolerance
 from fork.gate.probing import ProbeResult, chosen_probes, results_folder, run_probe
-from fork.gate.records import no_probes
-from fork.gate.run import failure
-from fork.model.config import Config
-from fork.model.errors import Refused
-from fork.model.findings import Finding, Rule
-from fork.model.gate_config import DEFAULT_TIMEOUT, Probe
+from fork.gate.run import failure, no_probes
+from fork.shell import run_command
+from fork.tree import ForkTree
+from fork.wording import Progress
+from fork.workspace import Workspace, workspace_of
 
 MAX_DIFF_LINES = 20
 
 Turn = tuple[ProbeResult, ProbeResult]  # one run of the old arm, and one of the new
+
+METRICS = "metrics.json"
+MAX_BYTES = 16 << 20
+MAX_DIFFED_BYTES = 1 << 20
 
 
 class Arm(NamedTuple):
     name: str
     fork: ForkTree
     workspace: Workspace
+
+
+class Metric(NamedTuple):
+    name: str
+    old: float | None  # None: that arm wrote no such number
+    new: float | None
+    tolerance: Tolerance
+    is_within: bool
 
 
 class Comparison(NamedTuple):
@@ -161,3 +173,78 @@ def _compare_stacks(
         )
         findings.append(Rule.SAME_STACK.warning(message, hint))
     return diff, findings
+
+
+class ComparedMetrics(NamedTuple):
+    metrics: list[Metric]
+    agree: bool  # each is within its tolerance, and all else in the file is equal
+
+
+def compare_metrics(tolerances: Sequence[Tolerance], old: Path, new: Path) -> ComparedMetrics:
+    before, after, metrics = _read(old / METRICS), _read(new / METRICS), []
+    for tolerance in tolerances:
+        was, now = (_number(values.pop(tolerance.metric, None)) for values in (before, after))
+        is_within = was is not None and now is not None and _is_within(was, now, tolerance)
+        shown = (None if number is None else float(number) for number in (was, now))
+        metrics.append(Metric(tolerance.metric, next(shown), next(shown), tolerance, is_within))
+    # In Python, True equals 1.
+    rest = [{name: (type(x), x) for name, x in values.items()} for values in (before, after)]
+    return ComparedMetrics(metrics, rest[0] == rest[1] and all(each.is_within for each in metrics))
+
+
+def _is_within(old: Decimal, new: Decimal, tolerance: Tolerance) -> bool:
+    """In decimals, since 0.91 - 0.9 is more than 0.01 in binary."""
+    amount = Decimal(str(tolerance.amount))
+    return abs(new - old) <= (abs(old) * amount / 100 if tolerance.is_relative else amount)
+
+
+def _number(value: object) -> Decimal | None:
+    return value if isinstance(value, Decimal) and abs(value.adjusted()) < 300 else None
+
+
+def _read(file: Path) -> dict[str, object]:
+    """A file that cannot be read has none of the numbers, so it agrees with nothing."""
+    try:
+        content = file.read_bytes() if file.stat().st_size <= MAX_BYTES else b""
+        return dict(_flat(json.loads(content, parse_float=Decimal, parse_int=Decimal), ()))
+    except (OSError, ValueError, ArithmeticError, RecursionError):
+        return {}
+
+
+def _flat(value: object, keys: tuple[str, ...]) -> Iterator[tuple[str, object]]:
+    if isinstance(value, dict | list) and value:
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _flat(inner, (*keys, str(key)))
+    else:
+        yield ".".join(keys), value
+
+
+def files_in(folder: Path) -> set[str]:
+    return {
+        os.path.relpath(os.path.join(top, name), folder)
+        for top, _, names in os.walk(folder, followlinks=True)
+        for name in names
+    }
+
+
+def differing_files(old: Path, new: Path) -> list[str]:
+    _, unequal, unreadable = filecmp.cmpfiles(
+        old, new, sorted(files_in(old) | files_in(new)), shallow=False
+    )
+    return sorted(unequal + unreadable)
+
+
+def diff_lines(old_label: str, old: Path, new_label: str, new: Path) -> list[str]:
+    contents = []
+    for file in (old, new):
+        if file.is_file() and file.stat().st_size > MAX_DIFFED_BYTES:
+            return [f"{new_label} is too large to show"]
+        contents.append(file.read_bytes() if file.is_file() else b"")
+    if contents[0] != contents[1] and any(b"\0" in content for content in contents):
+        return [f"{new_label} is binary"]
+    before, after = (
+        content.decode("utf-8", "backslashreplace").split("\n") for content in contents
+    )
+    return list(
+        islice(difflib.unified_diff(before, after, old_label, new_label, n=1, lineterm=""), 200)
+    )

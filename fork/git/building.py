@@ -10,7 +10,7 @@ from fork.git.index import as_files, hash_files, temporary_index
 from fork.git.process import lines
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.model.paths import FILE, Edits, Item
+from fork.paths import FILE, Edits, Item
 
 
 def edit_tree(tree: Tree, edits: Mapping[str, Item | None]) -> Tree:

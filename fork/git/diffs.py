@@ -10,8 +10,8 @@ from fork.git.building import trees_of
 from fork.git.process import configuring, lines
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.model.diff import LineCount
-from fork.model.paths import Change, Changes, Item, decode, encode, sides
+from fork.parsing.diff import LineCount
+from fork.paths import Change, Changes, Item, decode, encode, sides
 
 _PLAIN = ("-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
 _EXACT = ("--histogram", "--inter-hunk-context=0")

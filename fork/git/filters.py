@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.model.paths import ATTRIBUTES, Edits, Item, parents
+from fork.paths import ATTRIBUTES, Edits, Item, parents
 
 POINTERS_ONLY = {"GIT_LFS_SKIP_SMUDGE": "1"}
 # Left to itself the filter asks the fork's remote, with no time limit and despite --offline.

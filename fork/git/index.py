@@ -9,12 +9,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from fork.findings import Refused, Rule
 from fork.git.process import GitResult, Runner, configuring, lines, nul
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.model.errors import Refused
-from fork.model.findings import Rule
-from fork.model.paths import Item, decode, quote
+from fork.paths import ATTRIBUTES, Item, decode, parents, quote
 
 MAX_WORKERS = 8  # that write files
 
@@ -207,3 +206,19 @@ def files_unlike(repo: Repository, items: Mapping[str, Item | None]) -> list[str
     with temporary_index(repo) as index:
         index.update(items)
         return index.unstaged("--diff-filter=d")
+
+
+def with_attribute(
+    tree: Tree, paths: Collection[str], attribute: str, values: Collection[str] = ("set", "true")
+) -> set[str]:
+    folders = {"", *(f"{folder}/" for path in paths for folder in parents(path))}
+    found = tree.items_at(folder + ATTRIBUTES for folder in folders)
+    files = {path: item for path, item in found.items() if item.is_file}
+    if not paths or not any(attribute.encode() in (tree.read(path) or b"") for path in files):
+        return set()
+    with temporary_index(tree.repo) as index:
+        index.update(files)
+        said = index.git.records(
+            "check-attr", "--cached", "-z", "--stdin", attribute, stdin=nul(paths)
+        )
+    return {p for p, value in zip(said[::3], said[2::3], strict=True) if value in values}

@@ -8,6 +8,8 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from fork.config import parse_config
+from fork.findings import CannotTell, ForkError, Rule
 from fork.git import network
 from fork.git.building import tree_of
 from fork.git.filters import NO_DOWNLOADS
@@ -16,14 +18,11 @@ from fork.git.merging import scratch_commit
 from fork.git.process import configuring, nul
 from fork.git.repository import Repository
 from fork.git.trees import Tree, settings_in, upstreams_in
-from fork.model import yaml_nodes
-from fork.model.config import parse_config
-from fork.model.errors import CannotTell, ForkError
-from fork.model.findings import Rule
-from fork.model.lock import parse_lock
-from fork.model.paths import FILE, Item
-from fork.model.urls import url_problem
-from fork.model.wording import count, redact
+from fork.lock import parse_lock
+from fork.parsing import yaml_nodes
+from fork.paths import FILE, Item
+from fork.urls import url_problem
+from fork.wording import count, redact
 
 _SELECTION = ("lfs.fetchinclude", "lfs.fetchexclude")
 _POINTER = re.compile(rb"version https://\S+\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\nsize [1-9]")

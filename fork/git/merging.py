@@ -18,7 +18,7 @@ from fork.git.index import as_files
 from fork.git.process import SCRATCH_IDENTITY, GitFailed, Runner, configuring
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
-from fork.model.paths import (
+from fork.paths import (
     ATTRIBUTES,
     FILE,
     Edits,

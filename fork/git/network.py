@@ -9,13 +9,12 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from fork.findings import BadInput, CannotTell, Rule
 from fork.git.process import Runner, configuring, lines
 from fork.git.repository import Repository
-from fork.model.errors import BadInput, CannotTell
-from fork.model.findings import Rule
-from fork.model.paths import decode
-from fork.model.urls import URL_HINT, url_problem
-from fork.model.wording import redact
+from fork.paths import decode
+from fork.urls import URL_HINT, url_problem
+from fork.wording import redact
 
 SILENCE_LIMIT = 60.0
 TOTAL_LIMIT = 3600.0

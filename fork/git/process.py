@@ -5,13 +5,46 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, Any, NamedTuple
+from urllib.parse import unquote, urlsplit
 
-from fork.model.errors import BadInput, CannotTell
-from fork.model.findings import Rule
-from fork.model.paths import decode, encode
+from fork.findings import BadInput, CannotTell, Rule
+from fork.paths import decode, encode
+
+Env = Mapping[str, str]
+# Hooks inherit these. They would follow git into every temporary index and worktree.
+LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX")
+NO_NETWORK = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1"}
+# Commits that only carry a tree need neither the user's name nor a signature.
+SCRATCH_IDENTITY = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "fork"), ("EMAIL", "fork@invalid"), ("DATE", "@1000000000 +0000"))
+}
+_SETTINGS = (
+    "core.useReplaceRefs=false",  # on 2.39 the config beats GIT_NO_REPLACE_OBJECTS
+    "advice.graftFileDeprecated=false",
+    "color.ui=false",
+    "i18n.commitEncoding=UTF-8",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.showSignature=false",
+    "submodule.recurse=false",
+    "protocol.ext.allow=never",  # it runs a command
+)
+_ENVIRONMENT = {
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_GRAFT_FILE": os.path.join(os.devnull, "none"),
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_GLOB_PATHSPECS": "0",
+    "GIT_NOGLOB_PATHSPECS": "0",
+    "GIT_ICASE_PATHSPECS": "0",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_DIFF_OPTS": "",
+}
+UPSTREAM_CREDENTIALS = "FORK_UPSTREAM_CREDENTIALS"
+SYNC_TOKEN = "FORK_SYNC_TOKEN"
 
 
 def _load_the_command_layer_alone() -> None:
@@ -36,41 +69,6 @@ except ImportError as error:  # GitPython runs `git version` as it loads
     raise BadInput(
         Rule.GIT_MISSING, "git was not found", "Install git 2.39 or later, and put it on PATH."
     ) from None
-
-Env = Mapping[str, str]
-
-# Hooks inherit these. They would follow git into every temporary index and worktree.
-LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX")
-
-NO_NETWORK = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1"}
-
-# Commits that only carry a tree need neither the user's name nor a signature.
-SCRATCH_IDENTITY = {
-    f"GIT_{role}_{field}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for field, value in (("NAME", "fork"), ("EMAIL", "fork@invalid"), ("DATE", "@1000000000 +0000"))
-}
-
-_SETTINGS = (
-    "core.useReplaceRefs=false",  # on 2.39 the config beats GIT_NO_REPLACE_OBJECTS
-    "advice.graftFileDeprecated=false",
-    "color.ui=false",
-    "i18n.commitEncoding=UTF-8",
-    "i18n.logOutputEncoding=UTF-8",
-    "log.showSignature=false",
-    "submodule.recurse=false",
-    "protocol.ext.allow=never",  # it runs a command
-)
-_ENVIRONMENT = {
-    "GIT_NO_REPLACE_OBJECTS": "1",
-    "GIT_GRAFT_FILE": os.path.join(os.devnull, "none"),
-    "GIT_LITERAL_PATHSPECS": "1",
-    "GIT_GLOB_PATHSPECS": "0",
-    "GIT_NOGLOB_PATHSPECS": "0",
-    "GIT_ICASE_PATHSPECS": "0",
-    "GIT_OPTIONAL_LOCKS": "0",
-    "GIT_DIFF_OPTS": "",
-}
 
 
 class GitResult(NamedTuple):
@@ -197,3 +195,40 @@ def nul(records: Iterable[str]) -> bytes:
 
 def _verb(args: tuple[str, ...]) -> str:
     return next(word for word in args if not word.startswith("-") and "=" not in word)
+
+
+class Login(NamedTuple):
+    origin: str  # scheme, host and port
+    user: str
+    password: str
+
+
+def with_logins(git: Runner, logins: Sequence[Login]) -> Runner:
+    for origin, user, password in logins:
+        name = f"FORK_LOGIN_{len(git.env)}"  # one that this runner does not have yet
+        helper = f"""!f() {{ test "$1" != get || printf '%s\\n' "${name}"; }}; f"""
+        # The empty value sets aside the user's helpers, which might answer first, or store it.
+        flags = configuring(f"credential.{origin}.helper=", f"credential.{origin}.helper={helper}")
+        git = git.within(env={name: f"username={user}\npassword={password}"}).configured(flags)
+    return git
+
+
+def upstream_logins() -> list[Login]:
+    """Each names its host, so no change to a config can send it elsewhere."""
+    return [_login(word) for word in os.environ.get(UPSTREAM_CREDENTIALS, "").split()]
+
+
+def _login(text: str) -> Login:
+    try:
+        url = urlsplit(text)
+        host, user, password = url.netloc.rpartition("@")[2], url.username, url.password
+    except ValueError:
+        host, user, password = "", None, None
+    login = Login(
+        f"{text.partition(':')[0]}://{host}", unquote(user or ""), unquote(password or "")
+    )
+    is_web = login.origin.startswith(("https://", "http://")) and "=" not in host
+    if not (is_web and host and all(part and part.isprintable() for part in login)):
+        hint = "Write each as https://USER:TOKEN@HOST, with spaces or line breaks between them."
+        raise BadInput(Rule.BAD_USAGE, f"{UPSTREAM_CREDENTIALS} cannot be read", hint)
+    return login

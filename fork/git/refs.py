@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from fork.findings import Refused, Rule
 from fork.git.process import SCRATCH_IDENTITY, lines
 from fork.git.repository import Repository
-from fork.model.errors import Refused
-from fork.model.findings import Rule
-from fork.model.paths import decode, encode
+from fork.paths import decode, encode
 
 
 def update_refs(repo: Repository, *commands: str, reason: str = "fork") -> None:

@@ -4,16 +4,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
+from fork.findings import BadInput, CannotTell, Rule
 from fork.git import network
-from fork.git.credentials import SYNC_TOKEN, Login, with_logins
 from fork.git.network import Unreachable
-from fork.git.process import configuring
+from fork.git.process import SYNC_TOKEN, Login, configuring, with_logins
 from fork.git.repository import Repository
-from fork.model.errors import BadInput, CannotTell
-from fork.model.findings import Rule
-from fork.model.paths import decode
-from fork.model.urls import without_credentials
-from fork.model.wording import excerpt
+from fork.paths import decode
+from fork.urls import without_credentials
+from fork.wording import excerpt
 
 FETCHED = "refs/fork/proposed/"
 

@@ -2,33 +2,37 @@
 
 import os
 import re
+import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
+from threading import RLock
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
+from fork.findings import BadInput, CannotTell, Rule
 from fork.git.background import Background
-from fork.git.credentials import upstream_logins, with_logins
-from fork.git.merge_base import ask_merge_base, is_ancestor
-from fork.git.objects import MissingObject, ObjectReader
 from fork.git.process import (
     LOCATION_VARIABLES,
     NO_NETWORK,
     Env,
+    GitFailed,
     Runner,
     configuring,
     lines,
     too_old,
+    upstream_logins,
+    with_logins,
 )
-from fork.model.errors import BadInput
-from fork.model.findings import Rule
-from fork.model.paths import Item, decode, encode
-from fork.model.tag_names import is_ref_name
-from fork.model.wording import excerpt
+from fork.paths import Item, decode, encode
+from fork.upstream.tag_names import is_ref_name
+from fork.wording import excerpt, short
 
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
+
+_USAGE_ERROR = 129  # an old git lacks --batch-command
 
 
 class Commit(NamedTuple):
@@ -231,3 +235,109 @@ def _locate(git: Runner) -> list[str]:
             Rule.NOT_A_REPOSITORY, message, hint, git.folder, detail=outcome.stderr.strip()
         )
     return [*facts, ""][:5]
+
+
+def is_ancestor(git: Runner, ancestor: str, descendant: str) -> bool:
+    return ask_merge_base(git, "--is-ancestor", ancestor, descendant) is not None
+
+
+def ask_merge_base(git: Runner, mode: str, *commits: str) -> str | None:
+    """Its output. None if its answer is no, or one of the commits is not here."""
+    outcome = git.attempt("merge-base", mode, *commits)
+    if outcome.code == 0:
+        return decode(outcome.stdout).strip()
+    # Before 2.45, git also exits with 1 where it cannot read a commit on its way.
+    is_answer = outcome.code == 1 and not re.search(r"(?m)^error: ", outcome.stderr)
+    if is_answer or not _are_here(git, commits):
+        return None
+    raise GitFailed("merge-base", outcome.stderr)
+
+
+def _are_here(git: Runner, commits: tuple[str, ...]) -> bool:
+    asked = lines(f"{commit}^{{commit}}" for commit in commits)
+    found = git.without_network().attempt("cat-file", "--batch-check=%(objecttype)", stdin=asked)
+    return decode(found.stdout).split("\n").count("commit") == len(commits)
+
+
+def pack_of(repo: Repository, revisions: list[str]) -> bytes:
+    """`revisions` are those of `git rev-list`."""
+    return repo.git.run("pack-objects", "--revs", "--stdout", "--quiet", stdin=lines(revisions))
+
+
+def take_pack(repo: Repository, pack: bytes) -> bool:
+    """Only if each object is well formed, and all that it names is here. No ref moves."""
+    return repo.git.attempt("index-pack", "--strict", "--stdin", stdin=pack).code == 0
+
+
+class ObjectInfo(NamedTuple):
+    oid: str
+    kind: str
+    size: int
+
+
+class MissingObject(CannotTell):
+    def __init__(self, name: str, detail: str = "") -> None:
+        hint = "Run it again with the network, so that git can fetch what this clone lacks."
+        super().__init__(
+            Rule.MISSING_OBJECT, f"object {short(name)} is not here", hint, detail=detail
+        )
+
+
+class ObjectReader:
+    def __init__(self, git: Runner) -> None:
+        self._git = git
+        self._lock = RLock()
+        self._running = ExitStack()
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def info(self, name: str) -> ObjectInfo | None:
+        """None when the name is missing or ambiguous."""
+        return self._ask("info", name)[0]
+
+    def read(self, name: str) -> bytes:
+        info, content = self._ask("contents", name)
+        if info is None:
+            raise MissingObject(name, decode(content).strip())
+        return content
+
+    def close(self) -> None:
+        with self._lock:
+            self._running.close()
+            self._process = None
+
+    def _ask(self, command: str, name: str) -> tuple[ObjectInfo | None, bytes]:
+        if "\n" in name or "\0" in name:
+            return None, b""
+        with self._lock:
+            process = self._process = self._process or self._start()
+            assert process.stdin
+            assert process.stdout
+            assert process.stderr
+            with suppress(BrokenPipeError):
+                process.stdin.write(encode(f"{command} {name}\n"))
+                process.stdin.flush()
+            header = decode(process.stdout.readline())
+            # Drained as we go, or git would block once its warnings fill the pipe.
+            complaints = process.stderr.read() or b""
+            if not header:  # git dies when a partial clone cannot fetch an object
+                is_misused = process.wait() == _USAGE_ERROR
+                self.close()
+                if is_misused:
+                    raise too_old()
+            if not header or header.endswith((" missing\n", " ambiguous\n", " submodule\n")):
+                return None, complaints
+            oid, kind, size = header.split()
+            info = ObjectInfo(oid, kind, int(size))
+            if command == "info":
+                return info, b""
+            content = process.stdout.read(info.size)
+            if not process.stdout.read(1):
+                self.close()
+                return None, complaints
+            return info, content
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        process = self._running.enter_context(self._git.start("cat-file", "--batch-command"))
+        assert process.stderr
+        os.set_blocking(process.stderr.fileno(), False)
+        return process

@@ -1,15 +1,14 @@
 """Reads trees lazily, so that the cost follows the paths asked for and not the tree's size."""
 
+import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from fork.git.objects import MissingObject
-from fork.git.repository import Listing, Repository
-from fork.model.errors import BadInput
-from fork.model.findings import Rule
-from fork.model.paths import (
+from fork.findings import BadInput, Rule
+from fork.git.repository import Listing, MissingObject, Repository
+from fork.paths import (
     EXECUTABLE,
     FILE,
     FOLDER,
@@ -25,7 +24,8 @@ from fork.model.paths import (
     is_inside_tree,
     parents,
 )
-from fork.model.patterns import Pattern, PatternIndex
+from fork.patterns import Pattern, PatternIndex
+from fork.urls import identity_of
 
 MAX_CHANGES = 2_000_000
 RAW_DIFF = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
@@ -291,3 +291,32 @@ def _file_mode(mode: bytes) -> str:
 
 def _item(mode: str, oid: str) -> Item | None:
     return Item(_SHARED_MODES[mode], oid) if mode != "000000" else None
+
+
+def submodule_urls(tree: Tree) -> dict[str, str]:
+    """By path, for each gitlink that `.gitmodules` describes."""
+    settings, urls = settings_in(tree, ".gitmodules"), {}
+    for key, path in settings.items():
+        item = tree.get(path) if key.endswith(".path") else None
+        if (
+            item
+            and item.mode == GITLINK
+            and (url := settings.get(key.removesuffix("path") + "url"))
+        ):
+            urls[path] = _absolute(tree, url)
+    return urls
+
+
+def submodules_of(tree: Tree, url: str) -> list[str]:
+    return [path for path, x in submodule_urls(tree).items() if identity_of(x) == identity_of(url)]
+
+
+def _absolute(tree: Tree, url: str) -> str:
+    """As git reads a relative one: from the origin's URL, or else from the repository."""
+    if not url.startswith(("./", "../")):
+        return url
+    origin = tree.repo.settings.get("remote.origin.url")
+    if origin is None:
+        return url
+    start, separator, path = origin.rpartition("://" if "://" in origin else ":")
+    return start + separator + posixpath.normpath(f"{path}/{url}")

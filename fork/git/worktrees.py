@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from fork.findings import Finding, ForkError, Rule
 from fork.git.building import edit_tree
 from fork.git.filters import POINTERS_ONLY, ready_for_checkout
 from fork.git.index import Index, in_parallel, trust_file_times
@@ -15,10 +16,8 @@ from fork.git.merging import Merge, scratch_commit
 from fork.git.process import Runner, configuring, lines, nul
 from fork.git.repository import Repository
 from fork.git.trees import Tree, parse_raw_change
-from fork.model.errors import ForkError
-from fork.model.findings import Finding, Rule
-from fork.model.paths import GITLINK, decode, encode
-from fork.model.wording import shell_word
+from fork.paths import GITLINK, decode, encode
+from fork.wording import shell_word
 
 _PLAIN = configuring("core.splitIndex=false", "core.safecrlf=false", "core.sparseCheckout=false")
 _WATCHFUL = configuring(

@@ -1,39 +1,39 @@
 """What `fork init` finds: the fork's files so far, its base, and how it differs from that."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from fork.core.bases import LATEST, resolve
-from fork.core.commit_bases import confirm_commit
-from fork.core.progress import Progress
-from fork.core.submodules import submodule_urls, submodules_of
-from fork.core.tag_bases import lock_mismatch
-from fork.core.upstream import Upstream
-from fork.core.workfiles import WorkFiles
+from fork.config import EXTERNAL, MERGE, OVERLAY, Config, parse_config
+from fork.findings import BadInput, Refused, Rule
 from fork.git.building import edit_tree
 from fork.git.index import Index
 from fork.git.repository import Repository
-from fork.git.trees import Tree
+from fork.git.trees import EditedTree, Tree, submodule_urls, submodules_of
+from fork.git.workfiles import WorkFiles
 from fork.init.finding_base import (
+    Distances,
     base_of_submodule,
     between_tags,
+    files_in_place,
     nearest_on_branch,
     nearest_tag,
     with_last_tag,
 )
-from fork.init.finding_series import FoundSeries, series_in
-from fork.init.nearest import Distances, files_in_place
-from fork.model import ledger as ledger_format
-from fork.model import yaml_nodes
-from fork.model.config import EXTERNAL, MERGE, OVERLAY, Config, parse_config
-from fork.model.errors import BadInput, Refused
-from fork.model.findings import Rule
-from fork.model.ledger import parse_ledger
-from fork.model.lock import Base, parse_lock
-from fork.model.paths import GITLINK, Change, Changes, Places
-from fork.model.take import Take, is_within
-from fork.model.urls import URL_HINT, url_problem, without_credentials
+from fork.ledger import format as ledger_format
+from fork.ledger.format import parse_ledger
+from fork.lock import Base, parse_lock
+from fork.parsing import yaml_nodes
+from fork.patches.apply import DoesNotApply, apply_patches
+from fork.patches.format.series import PATCH_SUFFIXES, read_what_parses
+from fork.paths import GITLINK, TOOL_FOLDER, Change, Changes, Places, Take, is_within
+from fork.upstream.bases import LATEST, resolve
+from fork.upstream.confirm import confirm_commit, lock_mismatch
+from fork.upstream.history import Upstream
+from fork.urls import URL_HINT, url_problem, without_credentials
+from fork.wording import Progress
+
+MAX_FOLDERS = 50
 
 
 class InitOptions(NamedTuple):
@@ -48,6 +48,12 @@ class InitOptions(NamedTuple):
     take: Take | None = None
     submodule: str | None = None
     patch_folder: str | None = None
+
+
+class FoundSeries(NamedTuple):
+    places: Places
+    patches: int
+    fits: bool  # it applies to the view, and the tree has all of its changes or none
 
 
 class ExistingFork:
@@ -210,3 +216,28 @@ def known_url(repo: Repository, places: Places, submodule: str | None) -> str | 
     if submodule:
         return submodule_urls(Tree.of(repo, repo.resolve("HEAD"))).get(submodule)
     return repo.settings.get(f"remote.{places.name or 'upstream'}.url")
+
+
+def series_in(tree: Tree, view: Tree, config: Config) -> Iterator[FoundSeries]:
+    """Each folder of the repository's own whose patches change upstream's files."""
+    own = [path for path, _ in tree.walk() if config.is_external or not view.get(path)]
+    named = [p for p in own if p.endswith((*PATCH_SUFFIXES, "/series")) and "/" in p]
+    folders = sorted({path.rpartition("/")[0] for path in named})
+    outermost = [x for x in folders if not any(is_within(x, y) for y in folders if y != x)]
+    for folder in [each for each in outermost if not is_within(each, TOOL_FOLDER)][:MAX_FOLDERS]:
+        places = Places(config.places.name, folder, config.places.take, config.places.submodule)
+        try:
+            series, problems = read_what_parses(tree, places, "")
+        except BadInput:
+            continue
+        paths = [path for patch in series.patches for path in patch.paths]
+        if not view.items_at(paths):
+            continue
+        start = EditedTree(view, {})
+        try:
+            end = start.plus(apply_patches(start, series.patches))
+            is_known = EditedTree(tree, {}).at(paths) in (start.at(paths), end.at(paths))
+            fits = not problems and (is_known or not config.holds_upstream)
+        except DoesNotApply:
+            fits = False
+        yield FoundSeries(places, len(series.patches), fits)

@@ -1,16 +1,173 @@
 """Finds the tag, or the commit of a branch, that a fork stands on."""
 
-from fork.core.bases import resolve
-from fork.core.tag_history import family_of, last_release_in
-from fork.core.upstream import Upstream
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+from fork.findings import BadInput, Rule
+from fork.git.building import tree_of
+from fork.git.diffs import tree_line_counts
 from fork.git.log import commits
-from fork.init.nearest import Distances
-from fork.model.errors import BadInput
-from fork.model.findings import Rule
-from fork.model.lock import Base
-from fork.model.tag_names import read_tag
+from fork.git.trees import Tree
+from fork.lock import Base
+from fork.parsing.diff import LineCount
+from fork.paths import FOLDER, Item, Take
+from fork.upstream.bases import resolve
+from fork.upstream.history import Upstream
+from fork.upstream.tag_history import family_of, last_release_in
+from fork.upstream.tag_names import read_tag
 
 MAX_AROUND_A_TAG = 2000
+
+MAX_TIES = 32
+CLEAR_LEAD = 5  # files; a backport or two can make a later release look nearer by fewer
+Parts = tuple[Item | None, ...]  # what a tree has for each line of `take`
+
+
+class Distances:
+    """How many paths differ. Upstream's commits share most folders, which are compared once.
+
+    Making a view of each would be slow, so only those that tie get one."""
+
+    def __init__(self, ours: Tree, upstream: Upstream) -> None:
+        self._upstream, self._take = upstream, upstream.places.take
+        self._ours = [_item_at(ours, part.place) for part in self._take.parts]
+        self._known = dict[tuple[str, str], tuple[int, bool]]()
+        self._entries = lru_cache(maxsize=4096)(lambda oid: Tree(ours.repo, oid).raw_entries())
+        self._counts_deletes = True
+        self.ours = ours  # what stands in upstream's place
+        if not self._take.holds(""):
+            self.ours = tree_of(ours.repo, files_in_place(ours, self._take))
+
+    def to(self, base: Base) -> int:
+        return len(self._upstream.view(base).changes_to(self.ours))
+
+    def nearest(self, bases: Sequence[Base], ancestors: Sequence[Base] = ()) -> list[Base]:
+        """Those that explain the fork's files best. `ancestors` are the last that HEAD merged."""
+        found = self._by_content(bases)
+        if not ancestors or any(base in ancestors for base in found):
+            return found
+        merged = self._by_kept_files(ancestors)[0]
+        commits = {base.commit for base in found}
+        earlier = self._upstream.local_ancestry.ancestors_among(commits, merged.commit)
+        found = [base for base in found if base.commit not in earlier] or found
+        if self._outweighs(found[0], merged):  # as after a sync that was squashed
+            return found
+        return [base for base in bases if self._taken(base) == self._taken(merged)]
+
+    def parts_differing(self, base: Base) -> set[str]:
+        """Paths, among which a folder that the fork lacks is one."""
+        edited, deleted = self._differing(base)
+        return edited.union(map(self._missing_part, deleted))
+
+    def _differing(self, base: Base) -> tuple[set[str], set[str]]:
+        """The fork's files that the base does not explain, and the base's that the fork lacks."""
+        changes = self._upstream.view(base).changes_to(self.ours)
+        deleted = {path for path, change in changes.items() if change.new is None}
+        return changes.keys() - deleted, deleted
+
+    def _outweighs(self, other: Base, ancestor: Base) -> bool:
+        """Deleted files can speak for the ancestor, but not for an earlier release."""
+        (edited, deleted), (before, deleted_before) = map(self._differing, (other, ancestor))
+        if len(edited) != len(before):
+            is_nearer = bool(deleted_before) or len(edited) + len(deleted) < len(before)
+            return len(edited) < len(before) and is_nearer
+        if self._upstream.local_ancestry.reaches(ancestor.commit, other.commit):
+            return False
+        return not deleted or self._lines(other, deleted) < self._lines(ancestor, deleted_before)
+
+    def _by_kept_files(self, bases: Sequence[Base]) -> list[Base]:
+        return self._nearest(self._nearest(bases, counts_deletes=False), counts_deletes=True)
+
+    def _by_content(self, bases: Sequence[Base]) -> list[Base]:
+        """A fork that deletes much is "near" to an early release, which had less to delete."""
+        by_all = self._nearest(bases, counts_deletes=True)
+        edited, deleted = self._differing(by_all[0])
+        if not edited:
+            return by_all
+        by_kept = self._by_kept_files(bases)
+        fewer, more_deleted = self._differing(by_kept[0])
+        lead = len(edited) - len(fewer)
+        gone = {self._missing_part(path) for path in deleted}  # whatever these hold is unwanted
+        unexplained = sum(self._missing_part(path) not in gone for path in more_deleted)
+        is_clear = lead >= CLEAR_LEAD or lead > unexplained or not unexplained
+        return by_kept if is_clear or 2 * len(edited) > self.ours.count() else by_all
+
+    def _missing_part(self, path: str) -> str:
+        """The highest folder above a deleted file that the fork lacks, or else the file."""
+        while (folder := path.rpartition("/")[0]) and not self.ours.listing(folder):
+            path = folder
+        return path
+
+    def _nearest(self, bases: Sequence[Base], *, counts_deletes: bool) -> list[Base]:
+        """Those that differ in the fewest paths, and then lines."""
+        if counts_deletes != self._counts_deletes:
+            self._counts_deletes = counts_deletes
+            self._known.clear()
+        best, found = math.inf, list[int]()
+        taken = [self._taken(base) for base in bases]
+        # A near one early on lets the others be given up soon.
+        for place in sorted(range(len(bases)), key=lambda n: self._at_a_glance(taken[n])):
+            distance = self._of_parts(taken[place], best)
+            if distance < best:
+                best, found = distance, []
+            found += [place] * (distance == best)
+        tied = {taken[place]: bases[place] for place in sorted(found)}
+        if 1 < len(tied) <= MAX_TIES:
+            lines = {
+                parts: self._lines(base, set() if counts_deletes else self._differing(base)[1])
+                for parts, base in tied.items()
+            }
+            found = [place for place in found if lines[taken[place]] == min(lines.values())]
+        return [bases[place] for place in sorted(found)]
+
+    def _taken(self, base: Base) -> Parts:
+        tree = self._upstream.tree(base)
+        return tuple(_item_at(tree, part.source) for part in self._take.parts)
+
+    def _at_a_glance(self, theirs: Parts) -> int:
+        folders = [(_folder(a), _folder(b)) for a, b in zip(self._ours, theirs, strict=True)]
+        return sum(len(self._entries(a) ^ self._entries(b)) for a, b in folders if a and b)
+
+    def _of_parts(self, theirs: Parts, limit: float) -> int:
+        """Exact up to `limit`; beyond it, some larger number."""
+        distance = 0
+        for mine, other in zip(self._ours, theirs, strict=True):
+            if _folder(mine) or _folder(other):
+                distance += self.between(_folder(mine), _folder(other), limit - distance)
+            else:
+                distance += mine != other
+        return distance
+
+    def _lines(self, base: Base, ignored: set[str]) -> int:
+        counts = tree_line_counts(self._upstream.view(base), self.ours)
+        total = LineCount.total([count for path, count in counts.items() if path not in ignored])
+        return total.added + total.removed
+
+    def between(self, ours: str, theirs: str, limit: float) -> int:
+        """Either may be empty, for a folder that is absent."""
+        if ours == theirs or not (ours or self._counts_deletes):
+            return 0
+        distance, is_exact = self._known.get((ours, theirs), (0, False))
+        if is_exact or distance > limit:
+            return distance
+        files, folders = set[bytes](), dict[bytes, list[str]]()
+        sides = [self._entries(oid) if oid else frozenset() for oid in (ours, theirs)]
+        for side in (0, 1):
+            for mode, name, oid in sides[side] - sides[1 - side]:
+                if mode.lstrip(b"0") == b"40000":
+                    folders.setdefault(name, ["", ""])[side] = oid.hex()
+                elif side == 0 or self._counts_deletes:
+                    files.add(name)
+        # Each such folder holds at least one, unless it only lacks files and those do not count.
+        least = int(self._counts_deletes)
+        distance = len(files) + least * len(folders)
+        for mine, other in folders.values():
+            if distance > limit:
+                break
+            distance += self.between(mine, other, limit - distance + least) - least
+        self._known[ours, theirs] = distance, distance <= limit
+        return distance
 
 
 def nearest_tag(upstream: Upstream, distances: Distances) -> Base:
@@ -129,3 +286,17 @@ def _require_a_shared_file(upstream: Upstream, distances: Distances, best: Base,
             "--external or --overlay."
         )
         raise BadInput(Rule.UNKNOWN_TAG, f"no {what} shares a file with this fork", hint)
+
+
+def files_in_place(tree: Tree, take: Take) -> dict[str, Item]:
+    return tree.items_at(take.places) | {p: i for place in take.places for p, i in tree.walk(place)}
+
+
+def _item_at(tree: Tree, path: str) -> Item | None:
+    """Be it a file or a folder."""
+    folder, _, name = path.rpartition("/")
+    return tree.listing(folder).get(name) if path else Item(FOLDER, tree.oid)
+
+
+def _folder(item: Item | None) -> str:
+    return item.oid if item and item.mode == FOLDER else ""

@@ -4,27 +4,27 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fork.check.proof import prove
-from fork.core.fork import Fork
-from fork.core.fork_tree import ForkTree
-from fork.core.progress import Progress
-from fork.core.staging import replace_files
+from fork.findings import BadInput, Finding, Refused, Rule, errors_in
 from fork.git.building import edit_tree, store_files
 from fork.git.index import Index
 from fork.git.repository import Repository
-from fork.init import github
-from fork.init.edits import edit_entries
+from fork.git.workfiles import replace_files
+from fork.init import files as github
+from fork.init.edits import edit_entries, patches_for
 from fork.init.existing import ExistingFork, InitOptions
 from fork.init.files import SPARE_CHARTER, new_files
-from fork.init.release_suggestions import suggest_for_releases
-from fork.init.splitting import patches_for
-from fork.init.suggestions import suggest_for_edits, suggest_for_patches, suggest_shape
-from fork.model.errors import BadInput, Refused
-from fork.model.findings import Finding, Rule, errors_in
-from fork.model.ledger import Entry
-from fork.model.paths import CHARTER, Change, Places
-from fork.model.urls import without_credentials
-from fork.model.wording import count, shell_word
-from fork.model.workflows import is_workflow
+from fork.init.suggestions import (
+    suggest_for_edits,
+    suggest_for_patches,
+    suggest_for_releases,
+    suggest_shape,
+)
+from fork.ledger.format import Entry
+from fork.manifests.workflows import is_workflow
+from fork.paths import CHARTER, Change, Places
+from fork.tree import Fork, ForkTree
+from fork.urls import without_credentials
+from fork.wording import Progress, count, shell_word
 
 
 class Adopted(NamedTuple):

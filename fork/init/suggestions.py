@@ -1,18 +1,40 @@
 """Better ways to keep some of the fork's modified files."""
 
+import json
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
+from fork.findings import Finding, Rule
+from fork.git.repository import Repository
+from fork.init.edits import DERIVED, REPLACED
 from fork.init.existing import ExistingFork
-from fork.init.splitting import DERIVED, REPLACED
-from fork.init.substitution import common_substitution
-from fork.model.document import scalar
-from fork.model.findings import Finding, Rule
-from fork.model.patterns import Pattern
-from fork.model.wording import count, shell_word
+from fork.manifests import is_lock_file
+from fork.parsing.diff import split_bytes
+from fork.parsing.schema import scalar
+from fork.paths import Changes, decode, parents
+from fork.patterns import Pattern
+from fork.pins.format import normalised
+from fork.tree import Fork
+from fork.urls import identity_of
+from fork.versions.config import RELEASE
+from fork.versions.mentions import Unguarded, values_in_use, with_placeholders
+from fork.versions.sites import placeholders
+from fork.wording import count, shell_word
 
 _VENDOR = "vendor/**"
+
+MAX_SHOWN = 8
+_HISTORY = re.compile(r"(?i)(?:^|/)(?:change(?:log|s)|news|history|release-?notes)(?:[./]|$)")
+_MANIFEST = re.compile(r"(?:^|/)(?:go\.mod|package\.json|Cargo\.toml|requirements[^/]*\.txt)$")
+MIN_FILES = 3
+MAX_FILES = 3000
+MAX_BYTES = 1 << 20
+MAX_LINES_A_FILE = 20
+MAX_TRIED = 5
+_NAME = rb"[\w./@-]"
 
 
 def suggest_for_patches(found: ExistingFork, buckets: int) -> Iterator[Finding]:
@@ -93,3 +115,121 @@ def _on_vendor(found: ExistingFork, paths: list[str]) -> str:
     if _VENDOR in paths and found.view.has_folder("vendor"):
         return f" The command adds and removes files, so declare `own {_VENDOR}`."
     return ""
+
+
+def suggest_for_releases(fork: Fork, checked: Sequence[Finding]) -> Iterator[Finding]:
+    yield from _version_strings(fork)
+    yield from _carried_folders(fork)
+    if pins := [each for each in checked if each.rule is Rule.UNTRACKED_PIN]:
+        message = (
+            f"the fork's files have {count(len(pins), 'exact pin')}, which a sync could retire"
+        )
+        hint = "Track each that is temporary: fork pins add SPEC --reason WHY --until CRITERION"
+        places = [f"{x.path}:{x.line} {x.names[0]}" for x in pins]
+        yield Rule.SUGGEST_PINS.note(message, hint)._replace(detail=_some(places))
+
+
+def _version_strings(fork: Fork) -> Iterator[Finding]:
+    if fork.config.branch or any(each.name == RELEASE for each in fork.config.release.values):
+        return
+    release = next((each for each in values_in_use(fork) if each.name == RELEASE), None)
+    mentions = [x for x in (release.unguarded if release else ()) if _may_follow(fork, x)]
+    if release and mentions:
+        mentions.sort(key=lambda each: each.path.endswith((".md", ".rst")))
+        sites = [f"      {site}" for site in dict.fromkeys(each.site for each in mentions)]
+        message = f"the fork's files name {release.value} on {count(len(mentions), 'line')}"
+        hint = (
+            f"Put those that should follow the base into {fork.places.config}, and each sync "
+            "rewrites them. After your commit, `fork versions` lists them all."
+        )
+        detail = f"versions:\n  release:\n    sites:\n{_some(sites)}"
+        yield Rule.SUGGEST_VERSIONS.note(message, hint)._replace(detail=detail)
+
+
+def _may_follow(fork: Fork, mention: Unguarded) -> bool:
+    """People paste what is suggested, so a number that is equal by chance must stay out."""
+    path, places = mention.path, fork.places
+    is_history = _HISTORY.search(path) or path.startswith(f"{places.patches}/")
+    if is_history or is_lock_file(path) or places.is_declaration(path) or not mention.is_precise:
+        return False
+    name = identity_of(fork.upstream.url).rpartition("/")[2]
+    is_among_others = fork.is_outside(path) or _MANIFEST.search(path)
+    return not is_among_others or normalised(name) in normalised(mention.text)
+
+
+def _carried_folders(fork: Fork) -> Iterator[Finding]:
+    if fork.config.branch or fork.config.release.carry:
+        return
+    release, templates = placeholders(fork.config, fork.base), dict[str, None]()
+    folders = sorted({folder for path in fork.owned for folder in parents(path)})
+    for folder in folders:
+        above, template = folder.rpartition("/")[0], with_placeholders(folder, release)
+        if template != folder and with_placeholders(above, release) == above:
+            templates[template] = None
+    if templates:
+        message = f"{count(len(templates), 'folder is', 'folders are')} named after the release"
+        hint = f"Put this into {fork.places.config}, and each sync makes the next release's copy."
+        detail = "carry:\n" + _some([f"  - {{path: {json.dumps(each)}}}" for each in templates])
+        yield Rule.SUGGEST_CARRY.note(message, hint)._replace(detail=detail)
+
+
+def _some(lines: list[str]) -> str:
+    hidden = len(lines) - MAX_SHOWN
+    return "\n".join([*lines[:MAX_SHOWN], *[f"# and {hidden:,} more"] * (hidden > 0)])
+
+
+class Substitution(NamedTuple):
+    find: str
+    replace: str
+    explained: int  # files that have no other change
+    paths: list[str]  # in which it is made
+
+
+def common_substitution(repo: Repository, modified: Changes) -> Substitution | None:
+    texts: dict[str, tuple[bytes, bytes]] = {}
+    for path, change in list(modified.items())[:MAX_FILES]:
+        if all(
+            x and x.is_file and (i := repo.objects.info(x.oid)) and i.size <= MAX_BYTES
+            for x in change
+        ):
+            old, new = (repo.objects.read(item.oid) for item in change if item)
+            texts |= {path: (old, new)} if b"\0" not in old + new else {}
+    seen, endings = Counter[tuple[bytes, bytes]](), dict[tuple[bytes, bytes], list[bytes]]()
+    for old, new in texts.values():
+        found = list(_replacements(old, new))
+        seen.update({pair for pair, _ in found})
+        for pair, ending in found:
+            endings.setdefault(pair, []).append(ending)
+    best = None
+    for pair, _ in seen.most_common(MAX_TRIED):
+        # As long as all its occurrences allow, so that it catches nothing by chance.
+        ending = re.sub(rb"\W+\Z", b"", _common_start(endings[pair]))
+        find, replace = (side + ending for side in pair)
+        explained = sum(old.replace(find, replace) == new for old, new in texts.values() if find)
+        if explained >= max(MIN_FILES, len(modified) // 5, best.explained + 1 if best else 0):
+            paths = [p for p, (old, new) in texts.items() if find in old and replace in new]
+            best = Substitution(decode(find), decode(replace), explained, paths)
+    return best
+
+
+def _replacements(old: bytes, new: bytes) -> Iterator[tuple[tuple[bytes, bytes], bytes]]:
+    """For lines that took another's place: both from the start of a name, and how it goes on."""
+    before, after = split_bytes(old), split_bytes(new)
+    gone = list((Counter(before) - Counter(after)).keys())[:MAX_LINES_A_FILE]
+    come = list((Counter(after) - Counter(before)).keys())[:MAX_LINES_A_FILE]
+    for was, now in zip(gone, come, strict=False):
+        start = len(_common_start([was, now]))
+        end = len(_common_start([was[start:][::-1], now[start:][::-1]]))
+        rest = was[len(was) - end :]
+        word = re.match(rb"\w*", rest)
+        lead = re.search(rb"(?:%s+|\w+ )?\Z" % _NAME, was[max(start - 200, 0) : start])
+        ending = re.match(_NAME + b"*", rest[word.end() :]) if word else None
+        if word and lead and ending:
+            was, now = (lead[0] + line[start : len(line) - end] + word[0] for line in (was, now))
+            yield (was, now), ending[0]
+
+
+def _common_start(texts: list[bytes]) -> bytes:
+    first, last = min(texts), max(texts)
+    differing = (n for n, (a, b) in enumerate(zip(first, last, strict=False)) if a != b)
+    return first[: next(differing, len(first))]

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 
 from fork.git.trees import Tree
-from fork.model.paths import parents
-from fork.model.patterns import Pattern
+from fork.paths import parents
+from fork.patterns import Pattern
 
 MANY_FILES = 10
 MANY_EDITS = 3

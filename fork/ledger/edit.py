@@ -1,19 +1,29 @@
 """`fork ledger add`, `remove` and `prune`."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from fork.core.fork_tree import missing_file
-from fork.core.workfiles import WorkFiles, require_within
+from fork.config import parse_config
+from fork.findings import BadInput, Refused, Rule, from_the_command_line
 from fork.git.repository import Repository
-from fork.model.config import parse_config
-from fork.model.criteria import Lifetime
-from fork.model.errors import BadInput, Refused, from_the_command_line
-from fork.model.findings import Rule
-from fork.model.ledger import MAX_BYTES, Entry, parse_ledger, parse_lifetime
-from fork.model.ledger_edit import with_entries, without_lines
-from fork.model.paths import Places
-from fork.model.patterns import Pattern
-from fork.model.wording import excerpt, nearest, printable
+from fork.git.workfiles import WorkFiles, replace_files, require_within
+from fork.ledger.format import (
+    DEL,
+    KEEP,
+    MAX_BYTES,
+    Entry,
+    parse_ledger,
+    parse_lifetime,
+    with_entries,
+    without_lines,
+)
+from fork.lifetime import FOR_GOOD, Lifetime
+from fork.paths import Change, Places
+from fork.patterns import Pattern
+from fork.tree import Fork, missing_file
+from fork.wording import excerpt, nearest, printable
+
+_WANTED = "wanted in this fork (fork ledger restore)"
 
 
 def entry_from_arguments(
@@ -99,3 +109,30 @@ class LedgerFile:
         require_within(self.path, content, MAX_BYTES)
         self.content, self.entries = content, parse_ledger(content, self.places).entries
         self.work.write({self.path: content})
+
+
+class Restored(NamedTuple):
+    paths: list[str]
+    removed: list[Entry]
+    added: list[Entry]  # exceptions to a glob that goes on deleting other files
+
+
+def restore(fork: Fork, typed: Sequence[str]) -> Restored:
+    patterns = [Pattern(each) if fork.view.get(each) else typed_pattern(each) for each in typed]
+    files = {p: item for p, item in fork.view.matching(patterns).items() if fork.ledger.deletes(p)}
+    for text, pattern in zip(typed, patterns, strict=True):
+        if not any(map(pattern.matches, files)):
+            message = f"is no file of {fork.base.name} that the ledger deletes"
+            raise BadInput(Rule.UNKNOWN_ENTRY, message, "`fork ledger list` shows them.", text)
+    file = LedgerFile(fork.repo, fork.places)
+    named = {*patterns, *map(Pattern, files)}
+    removed = [each for each in file.entries if each.kind == DEL and each.pattern in named]
+    content = without_lines(file.content, [each.line for each in removed], fork.places)
+    left = parse_ledger(content, fork.places)
+    added = [Entry(KEEP, Pattern(path), FOR_GOOD, _WANTED) for path in files if left.deletes(path)]
+    content = with_entries(content, added, fork.places) if added else content
+    if fork.config.holds_upstream:
+        absent = {p: Change(None, item) for p, item in files.items() if fork.tree.get(p) != item}
+        replace_files(fork.repo, absent, fork.places)
+    file.write(content)
+    return Restored(list(files), removed, added)

@@ -3,11 +3,11 @@
 import os
 from typing import TextIO
 
-from fork.model.findings import Finding
-from fork.model.wording import printable, redact
+from fork.findings import Finding
 from fork.output.markdown import render_markdown
 from fork.output.report import Report
 from fork.output.text import by_severity, inert
+from fork.wording import printable, redact
 
 MAX_ANNOTATIONS = 200  # GitHub shows ten of each level in a step, and the log has the others
 

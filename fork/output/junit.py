@@ -2,9 +2,9 @@
 
 from xml.etree import ElementTree
 
-from fork.model.findings import errors_in
-from fork.model.wording import printable, redact
+from fork.findings import errors_in
 from fork.output.report import Report
+from fork.wording import printable, redact
 
 
 def render_junit(report: Report) -> str:

@@ -8,10 +8,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fork.model.findings import Finding, Status
-from fork.model.wording import GITHUB_LIMIT, printable, redact
+from fork.findings import Finding, Status
 from fork.output.report import Report, Row, Section
 from fork.output.text import by_severity, place_of
+from fork.wording import GITHUB_LIMIT, printable, redact
 
 MAX_TEXT = 400
 MAX_URGENT_TEXT = 4000

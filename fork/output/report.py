@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fork.model.findings import Finding, Status
+from fork.findings import Finding, Status
 
 
 class Row(NamedTuple):

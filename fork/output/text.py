@@ -1,13 +1,15 @@
 """Reports as lines for a terminal or a log. Only a terminal gets them wrapped."""
 
 import os
+import shutil
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, TextIO
 
-from fork.model.findings import SEVERITIES, Finding, Status, errors_in
-from fork.model.wording import printable, redact
+from fork.findings import SEVERITIES, Finding, Status, errors_in
 from fork.output.report import Report, Section
+from fork.wording import printable, redact
 
 MAX_FINDINGS_OF_A_RULE = 50
 MAX_HINTS_OF_A_RULE = 3
@@ -35,7 +37,7 @@ def _write_to_terminal(lines: list[list[Span]], stream: TextIO) -> None:
     from rich.console import Console
     from rich.text import Text
 
-    from fork.output.wrapping import wrapped
+    from fork.output.terminal import wrapped
 
     colours: Literal["auto"] | None = None if os.environ.get("NO_COLOR") else "auto"
     console = Console(file=stream, highlight=False, soft_wrap=True, color_system=colours)
@@ -137,3 +139,16 @@ def _detail(detail: str, *, is_whole: bool = False) -> Iterator[Line]:
         yield [_PREFORMATTED, (line.expandtabs(4), _DIFF_STYLES.get(line[:1], ""))]
     if len(lines) > MAX_DETAIL_LINES and not is_whole:
         yield [(f"    | ... and {len(lines) - MAX_DETAIL_LINES:,} more lines", "dim")]
+
+
+def show_transient(text: str) -> None:
+    """One line that the next replaces, on a terminal only. Empty text clears it."""
+    if sys.stderr.isatty():
+        room = shutil.get_terminal_size().columns - 1
+        sys.stderr.write("\r" + printable(redact(text))[:room].ljust(room) + "\r")
+        sys.stderr.flush()
+
+
+def show_step(text: str) -> None:
+    """A line that stays, in logs too."""
+    print(printable(redact(text)), file=sys.stderr, flush=True)

@@ -1,26 +1,47 @@
 """`fork patches add`."""
 
+from itertools import zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
-from fork.core.fork import Fork
-from fork.core.spelling import as_spelled
+from fork.criteria.history.contains import fetch_commit
+from fork.equation import Source
+from fork.findings import BadInput, CannotTell, Refused, Rule
+from fork.git.log import authors_of_commits
 from fork.git.merging import merge_trees, scratch_commit
 from fork.git.repository import Commit
-from fork.git.trees import EditedTree
-from fork.history.locating import fetch_commit
-from fork.model.errors import BadInput, CannotTell, Refused
-from fork.model.findings import Rule
-from fork.model.mime import decoded
-from fork.model.patch import MAX_BYTES, Patch
-from fork.model.wording import excerpt, short
-from fork.patches.applying import DoesNotApply, changes_between, try_patch
-from fork.patches.backport import Backport, header_for, there_already
-from fork.patches.before_rewrite import as_of_the_view
-from fork.patches.fuzz import FuzzedHunk, apply_with_fuzz
-from fork.patches.own_commits import add_own_commit
-from fork.patches.porting import read_own_commit
-from fork.patches.stack import Stack
-from fork.patches.writing import SeriesEdit, until_line
+from fork.git.trees import EditedTree, Tree
+from fork.git.workfiles import FileEdits
+from fork.ledger.format import EDIT, KEEP, parse_ledger, with_entries, with_replacements
+from fork.parsing.diff import FileDiff, Hunk, spelled
+from fork.patches.apply import DoesNotApply, apply_patches, changes_between, try_patch
+from fork.patches.check import as_of_the_view, overlaps
+from fork.patches.format.folder import as_spelled
+from fork.patches.format.mail import decoded
+from fork.patches.format.patch import MAX_BYTES, Patch, as_header, as_mail, without_until
+from fork.patches.format.series import read_series
+from fork.patches.rebase import Rebase
+from fork.patches.stack import SeriesEdit, Stack, until_line
+from fork.paths import Change, Changes, Edits, sides
+from fork.patterns import Pattern
+from fork.rerere.replay import edits_for
+from fork.tree import Fork, ForkTree
+from fork.wording import excerpt, short
+
+MAX_FUZZ = 2
+
+
+class FuzzedHunk(NamedTuple):
+    path: str
+    line: int  # the first that the hunk changed
+    hunk: int  # its number in that file's diff
+    fuzz: int
+
+
+class Backport(NamedTuple):
+    commit: str
+    edit: SeriesEdit
+    left_out: list[str]  # since the ledger deletes them
 
 
 def add_file(
@@ -105,3 +126,222 @@ def _pickable(fork: Fork, commit: Commit) -> str:
     before, after = (fork.upstream.view_at(oid).tree for oid in (commit.parents[0], commit.oid))
     message = f"{commit.message.strip()}\n\n(cherry picked from commit {commit.oid})"
     return scratch_commit(after, [scratch_commit(before, [], "Before")], message)[:12]
+
+
+def apply_with_fuzz(state: EditedTree, patch: Patch) -> tuple[EditedTree, list[FuzzedHunk]]:
+    """Raises DoesNotApply. Only the hunks that need fuzz get any."""
+    if (edits := try_patch(state, patch)) is not None:
+        return state.plus(edits), []
+    landings: list[FuzzedHunk] = []
+    for files in patch.rounds:
+        start = state
+        for file in files:
+            # A rename or a copy takes its file as the round found it.
+            is_moved = "rename from" in file.headers or "copy from" in file.headers
+            sources = [p for p in file.paths[:1] if is_moved and state.get(p) != start.get(p)]
+            fitted = _fit_file(state.plus(start.at(sources)), patch, file, landings)
+            state = fitted.plus(state.at(sources))
+    return state, landings
+
+
+def _fit_file(
+    state: EditedTree, patch: Patch, file: FileDiff, landings: list[FuzzedHunk]
+) -> EditedTree:
+    try:
+        return state.plus(apply_patches(state, [patch.with_only(file.text)]))
+    except DoesNotApply:
+        if not (file.old and file.new and file.hunks):
+            raise
+    head, source = file.head, file.old
+    for number, hunk in enumerate(file.hunks, 1):
+        piece = patch.with_only(head + hunk.text)
+        after, fuzz = _fit_hunk(state, piece, hunk)
+        # A plain diff may name a backup such as x.orig, on either side.
+        path = file.new if after.get(file.new) else file.old
+        if fuzz:
+            sides = _lines(state, source if state.get(source) else path), _lines(after, path)
+            line = next((n for n, (a, b) in enumerate(zip_longest(*sides), 1) if a != b), 1)
+            landings.append(FuzzedHunk(path, line, number, fuzz))
+        state, source, name = after, path, spelled(path, patch.strip)
+        head = b"--- %s\n+++ %s\n" % (name, name)
+    return state
+
+
+def _fit_hunk(state: EditedTree, piece: Patch, hunk: Hunk) -> tuple[EditedTree, int]:
+    signs = b"".join(line[:1] for line in hunk.lines)
+    context = len(signs) - min(len(signs.lstrip(b" ")), len(signs.rstrip(b" ")))
+    for fuzz in range(min(MAX_FUZZ, context) + 1):
+        try:
+            return state.plus(apply_patches(state, [piece], context=context - fuzz)), fuzz
+        except DoesNotApply as failure:
+            complaint = str(failure)
+        try:
+            apply_patches(state, [piece], reverse=True, context=context - fuzz)
+        except DoesNotApply:
+            continue
+        # With more fuzz it might go in a second time.
+        raise DoesNotApply(f"{complaint}\nThat hunk fits in reverse, so it may be there already.")
+    raise DoesNotApply(complaint)
+
+
+def _lines(state: EditedTree, path: str) -> list[bytes]:
+    item = state.get(path)
+    return state.tree.repo.objects.read(item.oid).split(b"\n") if item else []
+
+
+def header_for(fork: Fork, commit: Commit, until: str) -> bytes:
+    authors = list(authors_of_commits(fork.repo, [commit.oid]).values())
+    header = as_mail(without_until(commit.message), authors)
+    return header + as_header(until_line(until)) if until else header
+
+
+def there_already(fork: Fork, oid: str) -> Refused:
+    message = f"{fork.base.name} with the series already has the change of {short(oid)}"
+    return Refused(Rule.PATCH_EMPTY, message, "There is nothing to add.")
+
+
+class OwnCommit(NamedTuple):
+    before: EditedTree  # the source, with the series applied
+    edits: Edits  # to that, apart from the ledger and the patch files
+    patches: list[Patch]  # that it adds or changes
+    new_patches: list[Patch]
+    dropped: set[str]  # the names of the patches that it removes
+    ledger: FileEdits  # this branch's, with the entries that the commit adds
+    source: Source  # this branch's, under that ledger
+    beside: Changes  # to the repository's files, where those are no part of the source
+
+    def is_the_ledgers(self, fork: Fork, path: str) -> bool:
+        entry = self.source.ruling(path)
+        is_patched = path in fork.patched_paths or any(path in x.paths for x in self.patches)
+        may_be_patched = entry and entry.yields_to_patches and path not in fork.edited
+        return bool(entry and entry.kind != KEEP and not (may_be_patched and is_patched))
+
+
+def read_own_commit(fork: Fork, commit: Commit) -> OwnCommit | None:
+    """None for a commit that holds no fork, as upstream's do not."""
+    repo, places = fork.repo, fork.places
+    trees = Tree.of(repo, commit.parents[0]), Tree(repo, commit.tree)
+    if trees[1].get(places.ledger) is None:
+        return None
+    if trees[0].get(places.ledger) is None or trees[0].get(places.lock) != trees[1].get(
+        places.lock
+    ):
+        message = f"{short(commit.oid)} adopts the fork or moves its base, so it is no backport"
+        raise BadInput(Rule.BAD_USAGE, message, "Move this branch's base with `fork sync`.")
+    old, new = (ForkTree.of(tree, places) for tree in trees)
+    (before, old_patches), (after, patches) = _built(fork, old), _built(fork, new)
+    changes = {
+        path: change
+        for path, change in trees[0].changes_to(trees[1]).items()
+        if path != places.ledger and not path.startswith(places.patches + "/")
+    }
+    beside = changes if fork.config.is_external else {}
+    paths = {*before.edits, *after.edits, *(changes.keys() - beside.keys())} - {places.ledger}
+    paths = {path for path in paths if not path.startswith(places.patches + "/")}
+    _, edits = sides(changes_between(before, after, sorted(paths)))
+    was = {patch.name: patch.content for patch in old_patches}
+    changed = [patch for patch in patches if was.get(patch.name) != patch.content]
+
+    known = {entry.label for entry in (*old.ledger.entries, *fork.ledger.entries)}
+    known |= {f"{EDIT} {Pattern(path)}" for path in fork.patched_paths}  # here it is a patch's
+    entries = {entry.pattern: entry for entry in new.ledger.entries if entry.label not in known}
+    content = present = fork.tree.read(places.ledger) or b""
+    replaced = {e: [entries.pop(e.pattern)] for e in fork.ledger.entries if e.pattern in entries}
+    content = with_replacements(content, replaced, places)
+    content = with_entries(content, list(entries.values()), places) if entries else content
+    source = fork.source({})._replace(ledger=parse_ledger(content, places))
+    ledger: FileEdits = {places.ledger: content} if content != present else {}
+    added, dropped = (
+        [p for p in changed if p.name not in was],
+        was.keys() - {p.name for p in patches},
+    )
+    return OwnCommit(before, edits, changed, added, dropped, ledger, source, beside)
+
+
+def _built(fork: Fork, files: ForkTree) -> tuple[EditedTree, list[Patch]]:
+    state = EditedTree(files.tree, {})
+    patches = read_series(files.tree, files.places, fork.upstream.url).patches
+    if not files.config.holds_upstream:
+        laid_over = dict(files.tree.walk()) if files.config.is_overlay else {}
+        state = EditedTree(fork.upstream.view(files.locked_base()), {**laid_over})
+    try:
+        edits = {} if files.config.patches_applied else apply_patches(state, patches)
+    except DoesNotApply as failure:
+        message = "the series does not apply at that commit or its parent, so its change is unknown"
+        hint = "Name the commit that mends it, or take the patch file with `fork patches add FILE`."
+        raise Refused(Rule.PATCH_DOES_NOT_APPLY, message, hint, detail=str(failure)) from None
+    return state.plus(edits), patches
+
+
+def add_own_commit(
+    stack: Stack, commit: Commit, own: OwnCommit, name: str | None, until: str | None
+) -> Backport:
+    """What it does to the ledger's paths goes straight to the files, and the rest to a patch."""
+    fork, top = stack.fork, stack.states[-1]
+    skipped = [path for path, item in own.edits.items() if item and fork.ledger.deletes(path)]
+    theirs = own.before.plus({p: item for p, item in own.edits.items() if p not in skipped})
+    ours = EditedTree(fork.view, fork.source(top.edits).edits())
+    merged = merge_trees(own.before, ours, theirs)
+    beside = edits_for(own.beside, EditedTree(fork.tree, {}))
+    if merged.conflicts or beside is None:
+        paths = merged.conflicting_paths or list(own.beside)
+        message = f"{short(commit.oid)} conflicts in {', '.join(paths)}"
+        hint = (
+            "Make that change by hand: in the file, or in `fork patches edit` if it is a patch's."
+        )
+        if fork.config.patches_applied:
+            picking = f"`git cherry-pick -x {short(commit.oid)}`"
+            hint = f"Run {picking}, resolve those files, and run `fork patches refresh`."
+        raise Refused(Rule.PATCH_CONFLICT, message, hint)
+    if not merged.edits and beside == EditedTree(fork.tree, {}).at(beside):
+        raise there_already(fork, commit.oid)
+    direct = {p: item for p, item in merged.edits.items() if own.is_the_ledgers(fork, p)}
+    after = top.plus({path: item for path, item in merged.edits.items() if path not in direct})
+    changes = stack.following(after.edits)
+    # An overlay has no file for a path that it deletes.
+    was = fork.tree.get if fork.config.is_overlay else ours.get
+    changes |= {path: Change(was(path), item) for path, item in direct.items()}
+    changes |= {path: Change(fork.tree.get(path), item) for path, item in beside.items()}
+    patches, amended = (
+        stack.patches,
+        stack.series.named(own.patches[0].name) if own.patches else None,
+    )
+    if dropped := {patch.name: "" for patch in patches if patch.name in own.dropped}:
+        rebased = Rebase(patches, fork.view, fork.view).run(dropped, {}, None)
+        if not rebased.conflict:
+            patches, top = rebased.patches, EditedTree(fork.view, rebased.patched)
+    if after == top:
+        name = ""
+    elif amended and len(own.patches) == 1 and not (own.new_patches or dropped or name):
+        step = changes_between(top, after)
+        patches, name = stack.amended(amended, step, until=until_line(until)), amended.name
+    else:
+        patches = [*patches, _patch_of_own_commit(stack, commit, own, name, until, top, after)]
+        name = patches[-1].name
+    if clashes := [finding for patch in patches for finding in overlaps(own.source, patch)]:
+        raise Refused.of(clashes)
+    edit = stack.save(name, patches, changes, also=own.ledger, source=own.source)
+    return Backport(commit.oid, edit, skipped)
+
+
+def _patch_of_own_commit(
+    stack: Stack,
+    commit: Commit,
+    own: OwnCommit,
+    name: str | None,
+    until: str | None,
+    top: EditedTree,
+    after: EditedTree,
+) -> Patch:
+    """Upstream will never have this commit, so the criteria are those of the patches in it."""
+    fork, title = stack.fork, commit.message.partition("\n")[0]
+    if len(own.patches) == 1 and own.new_patches:
+        [model] = own.patches
+        is_free = all(patch.name != model.name for patch in stack.patches)
+        name = stack.unused_name(name or (model.name if is_free else stack.free_name(title)))
+        patch = stack.new_patch(name, model.header, top, after)
+        return patch.with_until(until_line(until))
+    criteria = dict.fromkeys(each for p in own.patches for each in p.criteria(fork.upstream.url))
+    header = header_for(fork, commit, until or ",".join(map(str, criteria)))
+    name = stack.unused_name(name or stack.free_name(title))
+    return stack.new_patch(name, header, top, after)

@@ -2,24 +2,20 @@
 
 from collections.abc import Container, Sequence
 
-from fork.core.fork import Fork
-from fork.core.source import Source
-from fork.core.workfiles import FileEdits
+from fork.equation import Source, mismatches
+from fork.findings import BadInput, Finding, Refused, Rule
 from fork.git.index import Index, staged_tree
 from fork.git.trees import Tree
-from fork.ledger.following import left_of_edit
-from fork.model import alignment
-from fork.model.errors import BadInput, Refused
-from fork.model.findings import Finding, Rule
-from fork.model.ledger import KEEP, Entry, parse_ledger
-from fork.model.ledger_edit import with_replacements
-from fork.model.patch import as_header
-from fork.model.paths import CHARTER, Change, Changes
-from fork.model.patterns import Pattern, matches_any
-from fork.model.wording import shell_path, shell_word
-from fork.patches.applying import changes_between
-from fork.patches.stack import Stack
-from fork.patches.writing import SeriesEdit, until_line
+from fork.git.workfiles import FileEdits
+from fork.ledger.format import KEEP, Entry, parse_ledger, with_replacements
+from fork.patches.apply import changes_between
+from fork.patches.format.patch import as_header
+from fork.patches.stack import SeriesEdit, Stack, until_line
+from fork.paths import CHARTER, Change, Changes
+from fork.patterns import Pattern, matches_any
+from fork.sync.entries import left_of_edit
+from fork.tree import Fork
+from fork.wording import shell_path, shell_word
 
 MAX_NAMED_UNTRACKED = 3
 
@@ -108,7 +104,7 @@ def _drift(stack: Stack, tree: Tree, only: Sequence[Pattern], leaving: Container
     """From what the equation expects to what the tree has, on the paths that a patch may touch."""
     fork = stack.fork
     applied = stack.states[-1].edits if fork.config.patches_applied else {}
-    found = alignment.mismatches(applied, fork.view.changes_to(tree), fork.view.items_at(applied))
+    found = mismatches(applied, fork.view.changes_to(tree), fork.view.items_at(applied))
     drift = {}
     for path, upstream, expected, actual in found:
         entry = fork.ledger.ruling(path, shipped=upstream is not None)

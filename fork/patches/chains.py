@@ -10,11 +10,10 @@ from itertools import groupby
 from typing import NamedTuple
 
 from fork.git.merging import Stages
-from fork.model.diff import Hunk
-from fork.model.patch import Patch
-from fork.model.paths import Change, Changes, Item
-from fork.patches.applier import Applier, is_plain
-from fork.patches.blocks import Blocks, spliced
+from fork.parsing.diff import Hunk
+from fork.patches.apply import Applier, Blocks, is_plain, spliced
+from fork.patches.format.patch import Patch
+from fork.paths import Change, Changes, Item
 
 SHORTEST_CHAIN = 8  # with fewer patches, a merge for each costs little
 MANY_HUNKS = 2000  # ort takes a fifth of a second over these, and five over 10,000

@@ -1,23 +1,24 @@
 """The series' part in the check: it applies to the tag, and where it should be, it is applied."""
 
 from bisect import bisect_left
+from time import monotonic
 from typing import NamedTuple
 
-from fork.core.fork import Fork
-from fork.core.series import Series, without_problems
-from fork.core.source import Source
+from fork.check.mismatches import undeclared_edit_hint
 from fork.criteria.slips import slips_in
+from fork.equation import Mismatch, Source
+from fork.findings import Finding, Refused, Rule, errors_in
 from fork.git.diffs import unified_diffs
-from fork.git.trees import EditedTree
-from fork.ledger.hints import undeclared_edit_hint
-from fork.model.alignment import Mismatch
-from fork.model.errors import Refused
-from fork.model.findings import Finding, Rule, errors_in
-from fork.model.ledger import EDIT, OUTSIDE
-from fork.model.patch import Patch
-from fork.model.paths import Change, Edits
-from fork.model.wording import shell_path
-from fork.patches.applying import DoesNotApply, apply_patches
+from fork.git.trees import EditedTree, Tree
+from fork.ledger.format import EDIT, OUTSIDE
+from fork.parsing.diff import FileDiff, split_bytes
+from fork.patches.apply import DoesNotApply, apply_patches
+from fork.patches.format.patch import Patch
+from fork.patches.format.series import Series, without_problems
+from fork.paths import Change, Edits
+from fork.tree import Fork
+from fork.upstream.view import MAX_SECONDS, rewritten
+from fork.wording import shell_path
 
 MAX_STRAY_DIFFS = 50
 REFRESH = "`fork patches refresh`"
@@ -37,7 +38,6 @@ def series_of(fork: Fork) -> Series:
 def on_the_view(fork: Fork, series: Series) -> Series:
     if not fork.config.rewrites:
         return series
-    from fork.patches.before_rewrite import as_of_the_view
 
     patches = [as_of_the_view(fork, patch) for patch in series.patches]
     message = "has lines from before the rewrite, so the rules are applied to all of its lines"
@@ -149,3 +149,33 @@ def overlaps(source: Source, patch: Patch) -> list[Finding]:
                 )
             findings.append(Rule.PATCH_OVERLAPS_LEDGER.error(message, hint, patch.path))
     return findings
+
+
+def as_of_the_view(fork: Fork, patch: Patch) -> Patch:
+    """With the rules applied to its lines, if upstream's files show that those are from before."""
+    deadline = monotonic() + MAX_SECONDS
+    files = [_rewritten(fork, file, deadline) for file in patch.files]
+    is_from_before = any(
+        _has_only(fork.view, file, now[1:], was[1:])
+        for file, other in zip(patch.files, files, strict=True)
+        for hunk, changed in zip(file.hunks, other.hunks, strict=True)
+        for was, now in zip(hunk.lines, changed.lines, strict=True)
+        if was != now and was[:1] != b"+"
+    )
+    return patch.read_as(files) if is_from_before else patch
+
+
+def _rewritten(fork: Fork, file: FileDiff, deadline: float) -> FileDiff:
+    def one(line: bytes) -> bytes:
+        text, _ = rewritten(fork.config, file.paths[0], line[1:], deadline)
+        # The hunk's counts must still hold.
+        is_one_line = text.count(b"\n") == line.count(b"\n") and len(split_bytes(text)) == 1
+        return line[:1] + text if is_one_line else line
+
+    return file._replace(hunks=[x._replace(lines=list(map(one, x.lines))) for x in file.hunks])
+
+
+def _has_only(tree: Tree, file: FileDiff, wanted: bytes, other: bytes) -> bool:
+    items = [item for item in tree.items_at(file.paths).values() if item.is_file]
+    lines = {line for item in items for line in split_bytes(tree.repo.objects.read(item.oid))}
+    return wanted in lines and other not in lines

@@ -3,25 +3,22 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from fork.core.fork import Fork
-from fork.core.upgrade import Prober
 from fork.criteria.judge import Judge, require_due
+from fork.findings import BadInput, Refused, Rule
 from fork.git.trees import EditedTree, Tree
-from fork.model.criteria import Assessment
-from fork.model.diff import has_words, split_bytes
-from fork.model.errors import BadInput, Refused
-from fork.model.findings import Rule
-from fork.model.patch import Patch
-from fork.model.paths import Changes, Item
-from fork.model.patterns import Pattern, matches_any
-from fork.patches.applying import DoesNotApply, apply_patches, changes_between, try_patch
-from fork.patches.attribution import claim_of
-from fork.patches.explaining import explaining_states, wanted_versions
-from fork.patches.mending import MendedSeries, read_mended
+from fork.lifetime import Assessment
+from fork.parsing.diff import has_words, split_bytes
+from fork.patches.apply import DoesNotApply, apply_patches, changes_between, try_patch
+from fork.patches.attribution import claim_of, explaining_states, wanted_versions
+from fork.patches.damaged import MendedSeries, read_mended
+from fork.patches.format.patch import Patch
 from fork.patches.rebase import Rebase, RebasedSeries
 from fork.patches.refresh import paths_of, require_result
-from fork.patches.stack import Stack
-from fork.patches.writing import SeriesEdit, SeriesWriter
+from fork.patches.stack import SeriesEdit, SeriesWriter, Stack
+from fork.paths import Changes, Item
+from fork.patterns import Pattern, matches_any
+from fork.plan import Prober
+from fork.tree import Fork
 
 _STRAY_EDITS = "the tree's further edits"
 

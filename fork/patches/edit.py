@@ -5,19 +5,16 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from fork.core.fork import Fork
-from fork.core.workfiles import store_state
+from fork.findings import BadInput, Finding, Refused, Rule
 from fork.git import log, worktrees
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
-from fork.model.errors import BadInput, Refused
-from fork.model.findings import Finding, Rule
-from fork.model.patch import Patch, as_header
-from fork.model.paths import Places, sides
-from fork.patches.applying import changes_between
-from fork.patches.commits import PATCH_TRAILER, commit_series, message_of
-from fork.patches.stack import Stack
-from fork.patches.writing import SeriesEdit
+from fork.git.workfiles import store_state
+from fork.patches.apply import changes_between
+from fork.patches.format.patch import Patch, as_header
+from fork.patches.stack import PATCH_TRAILER, SeriesEdit, Stack, commit_series, message_of
+from fork.paths import Places, sides
+from fork.tree import Fork
 
 _STATE = "editing.json"
 _TRAILER = re.compile(rf"^{PATCH_TRAILER}: (\S+)$", re.MULTILINE)

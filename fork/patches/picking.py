@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fork.git.diffs import lines_up_one_way
 from fork.git.merging import Merge, Stages, merge_by_myers, merge_trees
 from fork.git.trees import EditedTree
-from fork.model.paths import ATTRIBUTES, Change, Changes, Edits, Item, parents, sides
-from fork.patches.applier import Applier
+from fork.patches.apply import Applier
 from fork.patches.chains import (
     SHORTEST_CHAIN,
     Link,
@@ -14,6 +13,7 @@ from fork.patches.chains import (
     guessed_merges,
     has_many_hunks,
 )
+from fork.paths import ATTRIBUTES, Change, Changes, Edits, Item, parents, sides
 
 
 class Picker:

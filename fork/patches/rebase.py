@@ -1,27 +1,31 @@
 """Carries a series from one tree to another: what is absorbed goes, and the rest is rebased."""
 
-from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
-from fork.core.conflicts import Conflict
-from fork.core.go_merging import with_broken_holds
-from fork.core.settling import Settlement
+from fork.criteria.history.changed_lines import ChangedLines
+from fork.findings import Refused, Rule
 from fork.git.merging import Merge
 from fork.git.trees import EditedTree, Tree
-from fork.history.changed_lines import ChangedLines
-from fork.model.errors import Refused
-from fork.model.findings import Rule
-from fork.model.go_modules import GO_MOD
-from fork.model.patch import Patch
-from fork.model.paths import Change, Changes, Edits, Item, sides
-from fork.patches.applier import Applier
-from fork.patches.applying import changes_between
+from fork.manifests.go import GO_MOD
+from fork.parsing.diff import FileDiff
+from fork.patches.apply import Applier, Blocks, changes_between
 from fork.patches.chains import chains_in
+from fork.patches.format.patch import Patch
 from fork.patches.picking import Picker
-from fork.patches.repeats import paths_with_repeats
+from fork.paths import Change, Changes, Edits, Item, sides
+from fork.rerere.conflicts import Conflict
+from fork.rerere.go import with_broken_holds
+from fork.rerere.replay import Settlement
 
 Fate = Literal["kept", "refreshed", "dropped", "conflicting"]
+
+# What is made of a conflict. None: the patch is to be skipped.
+Settler = Callable[[Conflict], Settlement | None]
+# A shorter block is telling only in a file that did not have it at all.
+TELLING_LINES = 3
 
 
 class RebasedPatch(NamedTuple):
@@ -32,10 +36,6 @@ class RebasedPatch(NamedTuple):
     given_up: Changes | None = None  # the change of a patch that goes for upstream's own form
     settlement: Settlement | None = None  # if it conflicted
     repeats: Sequence[str] = ()  # files where upstream has just added one of its blocks too
-
-
-# What is made of a conflict. None: the patch is to be skipped.
-Settler = Callable[[Conflict], Settlement | None]
 
 
 class MetCriterion(NamedTuple):
@@ -231,3 +231,38 @@ def _describe_move(changes: Changes, state: EditedTree, edits: Edits) -> str:
     if not (gone and arrived):
         return ""
     return f"{', '.join(gone)} {'is' if len(gone) == 1 else 'are'} now {', '.join(arrived)}"
+
+
+def paths_with_repeats(
+    applier: Applier, patch: Patch, before: EditedTree, onto: EditedTree, edits: Edits
+) -> list[str]:
+    """`edits` are the patch's on `onto`, and `before` is the tree that it was made for."""
+
+    def text(item: Item | None) -> Blocks:
+        return Blocks(applier.read(item) if item and item.is_file else b"")
+
+    found, renamed = set(), edits.keys() - set(patch.paths)
+    for file in patch.files:
+        old, name = before.get(file.paths[0]), file.paths[-1]
+        for path in [name] if name in edits else renamed:
+            upstream = onto.get(path) or onto.get(file.paths[0])
+            if upstream == old:
+                continue
+            theirs = text(upstream)
+            if not (blocks := [block for block in _added_blocks(file) if theirs.count(block)]):
+                continue
+            texts = text(old), theirs, text(edits[path])
+            for block in blocks:
+                was, now, merged = (each.count(block) for each in texts)
+                if was < now < merged and (not was or block.count(b"\n") >= TELLING_LINES):
+                    found.add(path)
+    return sorted(found)
+
+
+def _added_blocks(file: FileDiff) -> Iterator[bytes]:
+    for hunk in file.hunks:
+        for is_added, lines in groupby(hunk.lines, lambda line: line.startswith(b"+")):
+            block = [line[1:] for line in lines]
+            worded = [number for number, line in enumerate(block) if re.search(rb"\w", line)]
+            if is_added and worded:
+                yield b"".join(block[worded[0] : worded[-1] + 1])

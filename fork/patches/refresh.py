@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator
 
-from fork.core.conflicts import count_markers, markers_in
-from fork.core.fork import Fork
-from fork.core.spelling import ambiguous
+from fork.findings import BadInput, CannotTell, Finding, Refused, Rule
 from fork.git.index import Index
 from fork.git.trees import EditedTree, Tree
-from fork.model.errors import BadInput, CannotTell, Refused
-from fork.model.findings import Finding, Rule
-from fork.model.patch import Patch, as_header
-from fork.model.paths import Edits
-from fork.model.wording import printable, shell_word
-from fork.patches.applying import DoesNotApply, apply_patches, changes_between
-from fork.patches.explaining import explaining_states, wanted_versions
-from fork.patches.mending import MendedSeries, read_mended
-from fork.patches.writing import SeriesEdit, SeriesWriter, until_line
+from fork.patches.apply import DoesNotApply, apply_patches, changes_between
+from fork.patches.attribution import explaining_states, wanted_versions
+from fork.patches.damaged import MendedSeries, read_mended
+from fork.patches.format.folder import ambiguous
+from fork.patches.format.patch import Patch, as_header
+from fork.patches.stack import SeriesEdit, SeriesWriter, until_line
+from fork.paths import Edits
+from fork.rerere.conflicts import count_markers, markers_in
+from fork.tree import Fork
+from fork.wording import printable, shell_word
 
 
 def refresh(fork: Fork, name: str | None, reason: str | None, until: str | None) -> SeriesEdit:

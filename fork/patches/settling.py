@@ -3,11 +3,11 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from fork.core.conflicts import Conflict
-from fork.core.settling import FurtherChanges, Resolutions, Settlement, edits_for, settle_by_rule
-from fork.core.upgrade import Upgrade
-from fork.model.errors import BadInput
-from fork.model.ledger import KEEP, parse_ledger
+from fork.findings import BadInput
+from fork.ledger.format import KEEP, parse_ledger
+from fork.plan import Upgrade
+from fork.rerere.conflicts import Conflict
+from fork.rerere.replay import FurtherChanges, Resolutions, Settlement, edits_for, settle_by_rule
 
 
 def settle_patch(

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from fork.criteria.history.changed_lines import ChangedLines
 from fork.git.merging import LONG_MARKER, Stages, merge_trees
 from fork.git.trees import EditedTree
-from fork.history.changed_lines import ChangedLines
-from fork.model.diff import has_words
-from fork.model.paths import Changes, Item, sides
+from fork.parsing.diff import has_words
+from fork.paths import Changes, Item, sides
 
 Lines = Counter[bytes]
 

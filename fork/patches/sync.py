@@ -3,20 +3,19 @@
 from collections.abc import Iterator
 from functools import partial
 
-from fork.core.settling import Resolutions
-from fork.core.spelling import may_be_the_repositorys
-from fork.core.upgrade import Prober, Step, Upgrade
+from fork.criteria.history.changed_lines import ChangedLines
 from fork.criteria.judge import Judge
+from fork.findings import Finding, Refused, Rule
 from fork.git.background import Background
-from fork.history.changed_lines import ChangedLines
-from fork.model.criteria import Judgement, Lifetime
-from fork.model.diff import renamed_by
-from fork.model.errors import Refused
-from fork.model.findings import Finding, Rule
-from fork.model.wording import shell_word
+from fork.lifetime import Judgement, Lifetime
+from fork.parsing.diff import renamed_by
 from fork.patches.check import overlaps, series_of
+from fork.patches.format.folder import may_be_the_repositorys
 from fork.patches.rebase import MetCriterion, Rebase, RebasedPatch
 from fork.patches.settling import settle_patch
+from fork.plan import Prober, Step, Upgrade
+from fork.rerere.replay import Resolutions
+from fork.wording import shell_word
 
 
 def rebase_series(

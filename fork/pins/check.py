@@ -5,17 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 
-from fork.core.fork import Fork, read_texts
-from fork.core.source import Source
-from fork.model.errors import BadInput
-from fork.model.findings import Finding, Rule
-from fork.model.paths import EXECUTABLE, Places
-from fork.model.patterns import Pattern, matches_any
-from fork.model.pins import Pin, normalised
-from fork.model.text import TextFile
-from fork.model.wording import shell_path, shell_word
+from fork.equation import Source
+from fork.findings import BadInput, Finding, Rule
+from fork.parsing.text import TextFile
+from fork.paths import EXECUTABLE, Places
+from fork.patterns import Pattern, matches_any
+from fork.pins.format import Pin, normalised
 from fork.pins.mentions import mentions_of, requirements_by_name, requirements_in
+from fork.tree import Fork, read_texts
 from fork.versions.sites import guarded_spans
+from fork.wording import shell_path, shell_word
 
 SILENCER = "fork-pin: ignore"
 

@@ -1,22 +1,43 @@
 """Holds pins against upstream's requirements, and against each other."""
 
-from itertools import combinations
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import combinations, product
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from packaging.requirements import Requirement
 
-from fork.core.upgrade import Upgrade
-from fork.criteria.requirements import UpstreamRequirements
-from fork.model.findings import Finding, Rule, Severity
-from fork.model.pins import Pin, normalised
-from fork.model.ranges import (
+from fork.config import Config
+from fork.criteria.requires import UpstreamRequirements
+from fork.equation import Source
+from fork.findings import BadInput, Finding, Rule, Severity
+from fork.git.building import tree_of
+from fork.git.trees import Tree, read_file
+from fork.manifests.go import GO_MOD, Directives, keeps_up
+from fork.manifests.npm import PACKAGE_JSON, PNPM_WORKSPACE, Entry, Manifest, overlap
+from fork.manifests.python import (
     ENVIRONMENTS,
     applies,
     have_common_version,
     is_same_package,
     parse_requirement,
 )
-from fork.pins.holds import held_back
+from fork.parsing.text import CONFLICT_MARKER, TextFile
+from fork.paths import Item, encode, is_within, parents
+from fork.pins.check import files_of, with_their_files
+from fork.pins.format import Pin, normalised
+from fork.pins.mentions import mentions_of
 from fork.pins.sync import pins_of
+from fork.plan import Upgrade
+
+_GO_WORK = "go.work"
+_NPM_FILES = (PACKAGE_JSON, PNPM_WORKSPACE)
+MAX_BYTES = 4 << 20
+_OTHERS_CODE = {"node_modules", "vendor", "testdata", "fixtures"}
 
 
 def pin_conflicts(upgrade: Upgrade) -> list[Finding]:
@@ -69,3 +90,233 @@ def _excludes(one: Requirement, other: Requirement) -> bool:
 
 def _can_meet(one: Requirement, other: Requirement) -> bool:
     return any(applies(one, where) and applies(other, where) for where in ENVIRONMENTS)
+
+
+class Clash(NamedTuple):
+    pin: Pin
+    package: str
+    wanted: str  # by upstream,
+    place: str  # in this file of its own
+    is_certain: bool  # else the two cannot be compared
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """Without the place, since upstream may move the file."""
+        return self.pin.name, self.package, self.wanted, self.is_certain
+
+
+def held_back(upgrade: Upgrade, pins: Sequence[Pin]) -> list[Finding]:
+    old, tag, places = upgrade.old, upgrade.new.name, upgrade.config.places
+    now = _Holds(old.upstream.tree(upgrade.new), upgrade.source, upgrade.config)
+    clashes = now.clashes(pins, old.owned)
+    then = _Holds(old.upstream.tree(old.base), old.source({}), old.config)
+    before = then.clashes(old.pins, {}) if clashes else []
+    gained = Counter(x.identity for x in clashes) - Counter(x.identity for x in before)
+    unchanged = {(x.identity, x.place) for x in before}
+    unreadable = [f"{tag}'s {path}" for path in sorted(now.go.unreadable | now.npm.unreadable)]
+    findings = [
+        Rule.PIN_CONFLICT.warning(f"{file} cannot be read, so no pin was held against it")
+        for file in (*unreadable, *sorted(now.unreadable))
+    ]
+    for clash in clashes:
+        if clash.identity not in gained or (clash.identity, clash.place) in unchanged:
+            continue
+        pin, theirs = clash.pin, f"{tag}'s {clash.package} {clash.wanted} ({clash.place})"
+        if clash.is_certain:
+            message = f"the pin {pin.spec} contradicts {theirs}"
+            hint = "Change the pin to a version that upstream admits, or retire it."
+            finding = Rule.PIN_CONFLICT.error(message, hint, places.pins, pin.line)
+        else:
+            message = f"the pin {pin.spec} cannot be compared with {theirs}"
+            hint = "Check that the pinned code still serves upstream."
+            finding = Rule.PIN_CONFLICT.warning(message, hint, places.pins, pin.line)
+        findings.append(finding.named(pin.name))
+    return findings
+
+
+class _Holds:
+    """Of the fork on one base."""
+
+    def __init__(self, upstream: Tree, source: Source, config: Config) -> None:
+        self._source, self._places = source, config.places
+        self.go = Manifests(upstream, source.view, config, [GO_MOD], lambda x, _: Directives(x))
+        self.npm = Manifests(upstream, source.view, config, _NPM_FILES, Manifest)
+        self.unreadable = set[str]()  # of the fork's files
+
+    def clashes(self, pins: Sequence[Pin], earlier: Mapping[str, Item]) -> list[Clash]:
+        """`earlier` has the files before a merge, which may have raised a pinned `require`."""
+        source, found = self._source, list[Clash]()
+        names = (GO_MOD, _GO_WORK, *_NPM_FILES)
+        files = {x: item for x, item in source.owned.items() if x.rpartition("/")[2] in names}
+        pins = with_their_files(pins, source._replace(owned=files), self._places)
+        for path in sorted({x for x in (*files, *earlier) if x.rpartition("/")[2] in names}):
+            left = [pin for pin in pins if path in files_of(pin, [path])]
+            for item in filter(None, [files.get(path), earlier.get(path)]):
+                if left and (file := self._read(path, item)):
+                    if any(map(CONFLICT_MARKER.match, file.lines())):
+                        break  # the sync stops for that, and comes here again
+                    here = [pin for pin in left if mentions_of(pin, file)]
+                    left = [pin for pin in left if pin not in here]
+                    found += self._in_file(here, file)
+        return list(dict.fromkeys(found))
+
+    def _read(self, path: str, item: Item) -> TextFile | None:
+        try:
+            return TextFile(read_file(self._source.view.repo, path, item, MAX_BYTES), path)
+        except BadInput:
+            self.unreadable.add(path)
+            return None
+
+    def _in_file(self, pins: list[Pin], file: TextFile) -> Iterable[Clash]:
+        if not file.path.endswith(_NPM_FILES):
+            return self._in_go(pins, file.path, Directives(encode(file.text)))
+        try:
+            return self._in_npm(pins, file.path, Manifest(encode(file.text), file.path))
+        except (BadInput, ValueError, RecursionError):
+            self.unreadable.add(file.path)
+            return []
+
+    def _in_go(self, pins: list[Pin], path: str, ours: Directives) -> Iterator[Clash]:
+        upstreams = self.go.for_file(path, {ours.name, *ours.versions} - {""})
+        if path.endswith(_GO_WORK):
+            upstreams |= self.go.read(self.go.below(posixpath.dirname(path)))
+        for use, (place, theirs) in product(ours.uses, upstreams.items()):
+            wanted = theirs.built_with(use.module)
+            if wanted and not (fits := keeps_up(use, wanted)):
+                line = TextFile(encode(use.text), GO_MOD)
+                for pin in (pin for pin in pins if mentions_of(pin, line)):
+                    yield Clash(pin, use.module, wanted.version, place, fits is False)
+
+    def _in_npm(self, pins: list[Pin], path: str, ours: Manifest) -> Iterator[Clash]:
+        roots = self.npm.for_file(path, {ours.name, *(x.package for x in ours.dependencies)} - {""})
+        project = roots | self._workspaces(roots)
+        pinned = [(pin, entry) for pin in pins for entry in _entries_of(pin, ours)]
+        for pin, entry in pinned:
+            for place, asked in _asked(entry, roots, project if entry.is_override else roots):
+                wanted = self._range_of(asked, place)
+                is_reached = overlap(entry.only_for, wanted) is not False or asked.is_override
+                if is_reached and not (fits := overlap(entry.range, wanted)):
+                    yield Clash(pin, entry.package, wanted, place, fits is False)
+
+    def _workspaces(self, roots: dict[str, Manifest]) -> dict[str, Manifest]:
+        found = []
+        for path, (place, root) in product(self.npm.below(""), roots.items()):
+            folder = place[: place.rfind("/") + 1]
+            if path.startswith(folder) and root.has_workspace(path.removeprefix(folder)):
+                found.append(path)
+        return self.npm.read(found)
+
+    def _range_of(self, entry: Entry, place: str) -> str:
+        above = self.npm.above(place).values() if entry.range.startswith("catalog:") else ()
+        return next(filter(None, (each.in_catalog(entry) for each in above)), entry.range)
+
+
+def _entries_of(pin: Pin, manifest: Manifest) -> list[Entry]:
+    """A spec may quote in any way, hold the braces around its entry, or be only a version."""
+    inner = re.sub("[\"']", "", pin.spec).rpartition("{")[2].partition("}")[0].strip(" ,")
+    found = []
+    for entry in (*manifest.overrides, *manifest.dependencies) if inner else ():
+        spellings = f'"{entry.key}": "{entry.value}"\n{entry.key}: {entry.value}'
+        file = TextFile(spellings.encode(errors="replace"), PACKAGE_JSON)
+        if mentions_of(pin._replace(spec=inner), file):
+            found.append(entry)
+    words = {pin.name, *re.findall(r"@?[\w./-]+", pin.spec)}
+    return [entry for entry in found if entry.package in words] or found
+
+
+def _asked(
+    entry: Entry, roots: dict[str, Manifest], reached: dict[str, Manifest]
+) -> list[tuple[str, Entry]]:
+    """What upstream would install where the entry takes effect. Its own override decides first."""
+    overrides = [(place, each) for place, root in roots.items() for each in root.overrides]
+    if same := [(place, each) for place, each in overrides if each.target == entry.target]:
+        return same
+    found = []
+    for place, manifest in reached.items():
+        # Below some other package, an override does not reach upstream's own dependency.
+        parent = "" if entry.parent == manifest.name else entry.parent
+        target = entry.package, parent, ""
+        found += [(place, each) for each in manifest.dependencies if each.target == target]
+    return found
+
+
+class Named(Protocol):
+    name: str
+
+
+T = TypeVar("T", bound=Named)
+
+
+class Manifests(Generic[T]):
+    """Paths are upstream's own, since `take` may leave out the file that governs what it takes."""
+
+    def __init__(
+        self,
+        tree: Tree,
+        view: Tree,
+        config: Config,
+        names: Sequence[str],
+        parse: Callable[[bytes, str], T],
+    ) -> None:
+        self._tree, self._view = tree, view
+        self._config, self._names, self._parse = config, names, parse
+        self._take = config.places.take
+        self.unreadable = set[str]()
+        self._known: dict[str, T | None] = {}
+
+    def read(self, paths: Collection[str]) -> dict[str, T]:
+        found = {path: each for path in paths if (each := self._parsed(path))}
+        self.unreadable.update(path for path in paths if path not in found)
+        return found
+
+    def for_file(self, path: str, names: Collection[str]) -> dict[str, T]:
+        """Upstream's at that place. For a file that the fork adds, those of the packages that it
+        names, or else the nearest to it, or to the code that the fork takes."""
+        theirs = self._take.upstream(path)
+        is_in_upstream = theirs is not None and not self._config.is_external
+        if is_in_upstream and (beside := self._in(posixpath.dirname(theirs or ""))):
+            return self.read(beside)
+        its_own = (x for x in self._items if _OTHERS_CODE.isdisjoint(x.split("/")))
+        if named := [x for x in its_own if (each := self._parsed(x)) and each.name in names]:
+            return self.read(named)
+        starts = [theirs] if theirs else [f"{part.source}/" for part in self._take.parts]
+        nearest = [found for start in starts for found in self._nearest(start)]
+        return self.read(nearest or self.below(posixpath.dirname(path)))
+
+    def below(self, folder: str) -> list[str]:
+        """Those that the fork has in or under this folder of its own."""
+        places = {path: self._take.here(path) for path in self._items}
+        return [path for path, place in places.items() if place and is_within(place, folder)]
+
+    def above(self, path: str) -> dict[str, T]:
+        """Those in the folders that hold this path, the nearest first."""
+        return self.read([each for folder in _folders(path) for each in self._in(folder)])
+
+    def _parsed(self, path: str) -> T | None:
+        if path not in self._known:
+            self._known[path] = None
+            with suppress(BadInput, ValueError, RecursionError):
+                content = read_file(self._tree.repo, path, self._items[path], MAX_BYTES)
+                self._known[path] = self._parse(content, path)
+        return self._known[path]
+
+    def _in(self, folder: str) -> list[str]:
+        return [x for name in self._names if (x := posixpath.join(folder, name)) in self._items]
+
+    def _nearest(self, path: str) -> list[str]:
+        return next(filter(None, map(self._in, _folders(path))), [])
+
+    @cached_property
+    def _items(self) -> dict[str, Item]:
+        """As the view has them, where it does: `rewrite` may rename a module."""
+        items = {}
+        for path, item in self._tree.walk():
+            if path.rpartition("/")[2] in self._names:
+                items[path] = self._view.get(self._take.here(path) or "") or item
+        if self._tree.repo.is_partial:
+            tree_of(self._tree.repo, items).fetch_blobs()
+        return items
+
+
+def _folders(path: str) -> list[str]:
+    return [*reversed(list(parents(path))), ""]

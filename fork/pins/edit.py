@@ -4,26 +4,31 @@ from collections.abc import Sequence
 from itertools import filterfalse
 from typing import NamedTuple
 
-from fork.core.fork import Fork
-from fork.core.upgrade import Prober
-from fork.core.workfiles import FileEdits, WorkFiles, require_within
 from fork.criteria.judge import Judge, require_due
+from fork.findings import BadInput, Finding, Refused, Rule
 from fork.git.building import store_files
-from fork.model.criteria import Assessment, Judgement, Lifetime
-from fork.model.errors import BadInput, Refused
-from fork.model.findings import Finding, Rule
-from fork.model.patterns import Pattern
-from fork.model.pins import Pin, normalised, with_changed_pins, with_pin, without_pins
-from fork.model.text import TextFile
-from fork.model.wording import excerpt
-from fork.model.yaml_nodes import MAX_BYTES
+from fork.git.workfiles import FileEdits, WorkFiles, require_within
+from fork.lifetime import Assessment, Judgement, Lifetime
+from fork.parsing.text import TextFile
+from fork.parsing.yaml_nodes import MAX_BYTES
 from fork.patches.check import check_series, patched_source
+from fork.patterns import Pattern
 from fork.pins.check import missing_specs, with_their_files
-from fork.pins.facts import Surroundings
 from fork.pins.files.editing import Ending
-from fork.pins.leftovers import leftovers
+from fork.pins.format import Pin, normalised, with_changed_pins, with_pin, without_pins
 from fork.pins.mentions import mentions_of, package_of
-from fork.pins.retiring import Held, PinFiles, find_pin, retirement, retirement_of
+from fork.pins.retiring import (
+    Held,
+    PinFiles,
+    Surroundings,
+    find_pin,
+    leftovers,
+    retirement,
+    retirement_of,
+)
+from fork.plan import Prober
+from fork.tree import Fork
+from fork.wording import excerpt
 
 
 class PinEdit(NamedTuple):

@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from fork.model.pins import Pin, normalised
-from fork.model.text import TextFile
+from fork.parsing.text import TextFile
+from fork.pins.format import Pin, normalised
 
 _CLAUSE = r"(?:===?|[<>!~]=|[<>])[ \t]*\d[\w.*+!-]*+"
 _CLAUSES = rf"{_CLAUSE}(?:[ \t]*,[ \t]*{_CLAUSE})*"

@@ -1,27 +1,60 @@
 """Works out the edits that retire pins. Of each pin, all are made or none."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
 from typing import NamedTuple
 
-from fork.core.workfiles import FileEdits
-from fork.model.errors import BadInput, Refused
-from fork.model.findings import Finding, Rule
-from fork.model.ledger import EDIT
-from fork.model.pins import Pin, normalised, parse_pins, without_pins
-from fork.model.text import TextFile
-from fork.model.wording import did_you_mean, excerpt, shell_word
-from fork.pins.check import files_of, with_their_files
-from fork.pins.facts import Surroundings
+from packaging.requirements import Requirement
+
+from fork.config import Config
+from fork.criteria.requires import UpstreamRequirement, UpstreamRequirements
+from fork.equation import Source
+from fork.findings import BadInput, Finding, Refused, Rule
+from fork.git.trees import EditedTree, Tree, read_file
+from fork.git.workfiles import FileEdits
+from fork.ledger.format import EDIT
+from fork.manifests import is_lock_file
+from fork.manifests.python import REQUIREMENT_SUFFIXES, parse_requirement
+from fork.parsing.text import TextFile
+from fork.patterns import matches_any
+from fork.pins.check import files_of, is_forks, own_texts, upstreams_texts, with_their_files
 from fork.pins.files import editing
-from fork.pins.files.editing import Ending
+from fork.pins.files.editing import Ending, Facts
 from fork.pins.files.plain import UnsafeEdit
-from fork.pins.leftovers import is_locked
-from fork.pins.mentions import mentions_of
+from fork.pins.format import Pin, normalised, parse_pins, without_pins
+from fork.pins.mentions import as_requirement, mentions_of, times_named, without_comments
+from fork.wording import did_you_mean, excerpt, shell_word
 
 Reader = Callable[[str], bytes | None]
 
 _LOCKED = "a lock file is never edited"
+
+_NPM_LOCKS = ("package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml")
+_LOCK_FILES = {
+    "package.json": _NPM_LOCKS,
+    "pnpm-workspace.yaml": _NPM_LOCKS,
+    "go.mod": ("go.sum", "vendor/modules.txt"),
+    "Cargo.toml": ("Cargo.lock",),
+    "pyproject.toml": ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"),
+}
+_COMPILED = re.compile(
+    r"(?im)^#.*(?:auto-?generated|@generated|\bgenerated (?:by|with|from)\b|\bdo not edit\b)"
+    r"|^[ \t]+# via\b|\s--hash[= ]|[ \t]# via .*\n.*[ \t]# via "
+)
+_NAMED_CONSTRAINTS = re.compile(r"(?i)(?:constraint|override)s?[^/]*(?:/[^/]+)?\Z")
+# Any other requirements file may be one of several alternatives, such as one for each GPU.
+_ALWAYS_INSTALLED = re.compile(
+    r"pyproject\.toml|setup\.cfg|requirements(?:[/_-](?:base|common|core|main|runtime))?\.(?:txt|in)"
+)
+_USE = re.compile(
+    r"(?<![\w-])(-[a-zA-Z]*r|-c|--(?:requirement|constraint|override)s?"
+    r"|(?:PIP|UV)_(?:CONSTRAINT|OVERRIDE))"
+    r"""[\s=:,"']*(?:[^\s"']*/)?([\w.-]+\.(?:txt|in|pip))(?![\w.])"""
+)
+_INSTALLS_ALL = re.compile(r"-[a-zA-Z]*r|--requirements?")
+_APART = re.compile(r"\s(?:-[tif]|--(?:target|prefix|root|user|python|no-deps|\S*index\S*))\b")
+_LISTS_REQUIREMENTS = (*REQUIREMENT_SUFFIXES, "pyproject.toml", "setup.cfg", "setup.py")
 
 
 class Retirement(NamedTuple):
@@ -45,6 +78,88 @@ class Held(Exception):
 
 class _TakesAnother(Held):
     """By which of several pins is not known."""
+
+
+class Surroundings:
+    def __init__(self, source: Source, config: Config, upstream: Tree) -> None:
+        """`upstream` is its own tree, at the base that the fork is going to."""
+        self.source, self.config, self._upstream = source, config, upstream
+
+    def facts_about(self, path: str) -> Facts:
+        uses = self._uses.get(_name(path), {}) if path.endswith(REQUIREMENT_SUFFIXES) else None
+        facts = Facts(self.upstreams_texts.get(path), _only_constrains(path, uses))
+        # Nothing installs the requirements of an upstream that is only vendored.
+        is_apart = not self.config.places.take.is_whole or any(map(_APART.search, uses or ()))
+        return facts if is_apart else facts._replace(brought_by=self._brought_by)
+
+    @cached_property
+    def upstreams_texts(self) -> dict[str, TextFile]:
+        return upstreams_texts(self.source)
+
+    @cached_property
+    def own_texts(self) -> dict[str, TextFile]:
+        return own_texts(self.source, self.config.places)
+
+    @cached_property
+    def _uses(self) -> dict[str, dict[str, str]]:
+        """By a file's name: the commands that it is given to, each with the option."""
+        uses: dict[str, dict[str, str]] = {}
+        for file in self.own_texts.values():
+            if any(suffix in file.text for suffix in REQUIREMENT_SUFFIXES):
+                code = re.sub(r"\\\r?\n", " ", without_comments(file.text))
+                for command in re.split(r"\n(?!\s*[\"'])|&&|;", code):
+                    for option, name in _USE.findall(command):
+                        known = uses.setdefault(name, {})
+                        if not _INSTALLS_ALL.fullmatch(known.get(command, "")):
+                            known[command] = option
+        return uses
+
+    def _brought_by(self, written: str) -> str | None:
+        if not (wanted := parse_requirement(written)):
+            return None
+        found = [
+            [each for each in profile.get(normalised(wanted.name), ()) if _covers(each, wanted)]
+            for profile in self._profiles
+        ]
+        places = [each.place for declared in found for each in declared]
+        is_in_each = len(found) > 1 and all(found)
+        places = [x for x in places if is_in_each or _ALWAYS_INSTALLED.fullmatch(x)]
+        return next((place for place in places if self._is_kept(place, wanted.name)), None)
+
+    @cached_property
+    def _profiles(self) -> list[dict[str, list[UpstreamRequirement]]]:
+        """What upstream's users install together, by package."""
+        profiles = []
+        for profile in UpstreamRequirements(self._upstream).profiles:
+            by_name: dict[str, list[UpstreamRequirement]] = {}
+            for each in () if profile.is_extra else profile.declared:
+                if not (each.only_constrains or _NAMED_CONSTRAINTS.search(each.place)):
+                    by_name.setdefault(normalised(each.requirement.name), []).append(each)
+            profiles += [by_name] if by_name else []
+        return profiles
+
+    def _is_kept(self, place: str, name: str) -> bool:
+        """Whether the fork builds with that file of upstream's, and its lines on the package."""
+        path, view = self.config.places.take.here(place), self.source.view
+        built = EditedTree(view, self.source.edits()).get(path) if path else None
+        if not (path and built and built.is_file):
+            return False
+        lost = self._lost_lines
+        is_left_out = any(_name(path) in line for lines in lost.values() for line in lines)
+        return not (is_left_out or any(times_named(name, line) for line in lost.get(path, ())))
+
+    @cached_property
+    def _lost_lines(self) -> dict[str, set[str]]:
+        """What the fork takes out of upstream's files that can list requirements."""
+        view, lost = self.source.view, {}
+        for path, item in self.source.edits().items():
+            if path.endswith(_LISTS_REQUIREMENTS) and (theirs := view.read(path)):
+                ours = read_file(view.repo, path, item) if item and item.is_file else b""
+                before, after = (
+                    set(map(str.strip, TextFile(x, path).lines())) for x in (theirs, ours)
+                )
+                lost[path] = before - after
+        return lost
 
 
 class PinFiles:
@@ -172,3 +287,91 @@ def _first_to_fail(files: PinFiles, pins: list[Pin], held: Held) -> Held:
         except Held as alone:
             return alone
     return held
+
+
+def is_locked(file: TextFile) -> bool:
+    """Whether a program writes it. Its lines depend on each other, so none is edited."""
+    is_compiled = file.path.endswith(REQUIREMENT_SUFFIXES) and _COMPILED.search(file.text)
+    return is_lock_file(file.path) or bool(is_compiled)
+
+
+def leftovers(
+    pins: Sequence[Pin], edits: FileEdits, source: Source, config: Config, *, regenerates: bool
+) -> Iterator[Finding]:
+    """`source` has the edits. `regenerates`: the rules are about to run."""
+    for pin, file in _mentioning(pins, source, config):
+        mentions = () if is_locked(file) else mentions_of(pin, file, in_comments=True)
+        for line in dict.fromkeys(file.line_at(each.start) for each in mentions):
+            hint = "It was left as it is. Change it if it is out of date."
+            yield Rule.PIN_MENTIONED.note(f"still mentions {pin.spec}", hint, file.path, line)
+    for path, package in locks_of(pins, edits, source, config).items():
+        rule = next((each for each in config.regenerate if matches_any(each.paths, path)), None)
+        if not (rule and regenerates):
+            way = f"Run its `regenerate` rule, `{rule.run}`" if rule else "Lock again"
+            also = "" if rule else " A `regenerate` rule would do that in each sync."
+            message = "is a lock file, which is never edited, so it still holds the old version"
+            hint = f"{way}{_letting(package)}, and commit.{also}"
+            yield Rule.PIN_IN_LOCK_FILE.warning(message, hint, path)
+
+
+def locked_after_regenerating(
+    pins: Sequence[Pin], source: Source, config: Config
+) -> Iterator[Finding]:
+    for path, package in locks_of(pins, {}, source, config).items():
+        if config.is_regenerated(path):
+            message = "still holds the pinned version after its `regenerate` rule"
+            hint = f"Unless that is the newest, lock again{_letting(package)}, and commit."
+            yield Rule.PIN_IN_LOCK_FILE.warning(message, hint, path)
+
+
+def locks_of(
+    pins: Sequence[Pin], edits: FileEdits, source: Source, config: Config
+) -> dict[str, str]:
+    """The lock files that hold these pins or follow these edits, each with a Python package."""
+    locks = dict.fromkeys(_locks_beside(edits, source), "")
+    for pin, file in _mentioning(pins, source, config):
+        if is_locked(file):
+            requirement = as_requirement(pin.spec)
+            locks[file.path] = requirement.name if requirement else ""
+    return locks
+
+
+def _letting(package: str) -> str:
+    return f", letting {package} move (as by --upgrade-package {package})" if package else ""
+
+
+def _mentioning(
+    pins: Sequence[Pin], source: Source, config: Config
+) -> Iterator[tuple[Pin, TextFile]]:
+    theirs = upstreams_texts(source) if pins else {}
+    for path, file in own_texts(source, config.places).items() if pins else ():
+        yield from (
+            (x, file) for x in pins if is_forks(x, file, theirs.get(path), in_comments=True)
+        )
+
+
+def _locks_beside(edits: FileEdits, source: Source) -> Iterator[str]:
+    for path in edits:
+        name = path.rpartition("/")[2]
+        for lock in (path.removesuffix(name) + each for each in _LOCK_FILES.get(name, ())):
+            if lock in source.owned or (source.is_laid_over and source.view.get(lock)):
+                yield lock
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _only_constrains(path: str, uses: dict[str, str] | None) -> bool:
+    """By its name, and by how the fork's files use it."""
+    if uses is None or any(map(_INSTALLS_ALL.fullmatch, uses.values())):
+        return False
+    if "requirements" in path.lower() and "constraint" not in _name(path).lower():
+        # One build may hold itself to a list that another installs.
+        return any("override" in option.lower() for option in uses.values())
+    return bool(uses or _NAMED_CONSTRAINTS.search(path))
+
+
+def _covers(declared: UpstreamRequirement, wanted: Requirement) -> bool:
+    theirs = declared.requirement
+    return not theirs.marker and wanted.extras <= theirs.extras

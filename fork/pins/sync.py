@@ -5,18 +5,22 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from fork.core.upgrade import Prober, Step, Upgrade
-from fork.core.workfiles import FileEdits
 from fork.criteria.judge import Judge
-from fork.model.criteria import Assessment, Judgement
-from fork.model.errors import Refused
-from fork.model.findings import Finding
-from fork.model.patterns import Pattern
-from fork.model.pins import Pin, parse_pins, with_changed_pins
-from fork.pins.facts import Surroundings
+from fork.findings import Finding, Refused
+from fork.git.workfiles import FileEdits
+from fork.lifetime import Assessment, Judgement
+from fork.patterns import Pattern
 from fork.pins.files.editing import Ending
-from fork.pins.leftovers import leftovers, locks_of
-from fork.pins.retiring import find_pin, retirement, retirement_of
+from fork.pins.format import Pin, parse_pins, with_changed_pins
+from fork.pins.retiring import (
+    Surroundings,
+    find_pin,
+    leftovers,
+    locks_of,
+    retirement,
+    retirement_of,
+)
+from fork.plan import Prober, Step, Upgrade
 
 # Runs the `regenerate` rules of these files. None if one fails.
 Relock = Callable[[Upgrade, Collection[str]], Upgrade | None]

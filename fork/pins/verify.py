@@ -5,11 +5,10 @@ import subprocess
 import tempfile
 from typing import NamedTuple
 
-from fork.core.fork_tree import ForkTree
-from fork.model.errors import BadInput, CannotTell
-from fork.model.findings import Finding, Rule
-from fork.model.pins import Pin, normalised
-from fork.model.ranges import applies, parse_requirement
+from fork.findings import BadInput, CannotTell, Finding, Rule
+from fork.manifests.python import applies, parse_requirement
+from fork.pins.format import Pin, normalised
+from fork.tree import ForkTree
 
 TIMEOUT = 120
 

@@ -8,19 +8,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from fork.core.fork import Fork
 from fork.criteria.judge import Judge
+from fork.findings import ForkError
 from fork.git.diffs import labelled_diffs
 from fork.git.trees import EditedTree
-from fork.model.criteria import Assessment, Lifetime
-from fork.model.errors import ForkError
-from fork.model.patch import Patch
-from fork.model.paths import Changes
-from fork.patches.applier import Applier
-from fork.patches.applying import changes_between
-from fork.patches.blocks import Blocks
+from fork.lifetime import Assessment, Lifetime
+from fork.patches.apply import Applier, Blocks, changes_between
 from fork.patches.check import series_of
+from fork.patches.format.patch import Patch
 from fork.patches.rebase import Rebase, states_along
+from fork.paths import Changes
+from fork.tree import Fork
 
 # refreshed: its file changed, and not its effect. moved: the reverse. ambiguous: nothing shows that
 # it still changes the same code.

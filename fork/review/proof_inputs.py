@@ -4,15 +4,14 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from fork.core.fork_tree import config_in, lock_in
-from fork.core.submodules import submodule_urls, submodules_of
-from fork.git.diffs import unified_diffs
-from fork.git.trees import Tree
-from fork.model.config import DEFAULT_WATCH, Config
-from fork.model.errors import BadInput
-from fork.model.lock import Base
-from fork.model.paths import Change, Changes, Places
-from fork.model.patterns import Pattern
+from fork.config import DEFAULT_WATCH, Config
+from fork.findings import BadInput
+from fork.git.diffs import labelled_diffs, unified_diffs
+from fork.git.trees import Tree, submodule_urls, submodules_of
+from fork.lock import Base
+from fork.paths import Change, Changes, Places
+from fork.patterns import Pattern
+from fork.tree import Fork, config_in, lock_in
 
 _CI_FILES = [
     Pattern.parse(text)
@@ -29,6 +28,8 @@ _OF_THE_VIEW = ("upstream.take", "upstream.rewrite", "layout")
 _RUNS_THE_TOOL = re.compile(
     rb"check-alignment|\bfork\b[^\n]{0,80}\b(?:check|review|sync|gate|propose)\b"
 )
+
+MAX_DIFFS = 50
 
 
 class ProofInputs(NamedTuple):
@@ -134,3 +135,31 @@ def _workflow_changes(before: Tree, after: Tree) -> Changes:
             if item and item.is_file
         )
     }
+
+
+class ViewEffect(NamedTuple):
+    unproved: list[str]  # upstream's paths that the proof no longer covers
+    proved: list[str]
+    changed: list[str]  # whose expected content differs
+    diff: str
+
+
+def view_effect(before: Fork, after: Fork) -> ViewEffect | None:
+    """Both configs on the new base, so that none of upstream's own changes shows."""
+
+    def proved_by(fork: Fork) -> Tree:
+        # Where neither holds upstream, the view is still what gets built.
+        is_held = fork.config.holds_upstream or before.config.layout == after.config.layout
+        return fork.upstream.view(after.base) if is_held else Tree.empty(fork.repo)
+
+    changes = proved_by(before).changes_to(proved_by(after))
+    if not changes:
+        return None
+    changed = {path: change for path, change in changes.items() if change.old and change.new}
+    [diff] = labelled_diffs(after.repo, dict(list(changed.items())[:MAX_DIFFS]))
+    return ViewEffect(
+        [path for path, change in changes.items() if change.new is None],
+        [path for path, change in changes.items() if change.old is None],
+        list(changed),
+        diff,
+    )

@@ -1,47 +1,51 @@
 """`fork review`: what a pull request does to the divergence."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from fork.check.check import Checked, check
-from fork.core.bases import BaseOptions, open_fork
-from fork.core.downgrade import is_downgrade
-from fork.core.fork import Fork
-from fork.core.fork_tree import ForkTree
-from fork.core.upgrade import Upgrade
 from fork.criteria.judge import Judge
-from fork.gate.records import GateState, verify
+from fork.findings import Finding, ForkError, Rule
+from fork.gate.run import GateState, verify
 from fork.git.diffs import unified_diffs
+from fork.git.log import logged
 from fork.git.network import Unreachable
 from fork.git.repository import Repository
 from fork.git.trees import Tree, upstreams_in
-from fork.model.errors import ForkError
-from fork.model.findings import Finding, Rule
-from fork.model.lock import Base
-from fork.model.paths import Changes, Places
-from fork.model.wording import short
-from fork.model.workflows import Powers
+from fork.lock import Base
+from fork.manifests.workflows import Powers
 from fork.patches.check import series_of
+from fork.paths import Changes, Places
+from fork.plan import SyncOptions, Upgrade
 from fork.review.declarations import (
+    EditEffects,
     EntryChange,
     FileChange,
     PinChange,
+    edit_effects,
     entry_changes,
     file_changes,
     pin_changes,
     placeholder_rationales,
     retired_early,
 )
-from fork.review.edits import EditEffects, edit_effects
 from fork.review.patch_effects import PatchChange, patch_changes
-from fork.review.proof_inputs import ProofInputs, proof_input_changes
+from fork.review.proof_inputs import ProofInputs, ViewEffect, proof_input_changes, view_effect
 from fork.review.runs import run_changes
-from fork.review.view_effects import ViewEffect, view_effect
-from fork.review.waivers import PreflightErrors, preflight_errors
-from fork.sync.options import SyncOptions
-from fork.sync.plan import Plan, Stage, plan_sync
-from fork.sync.preflight import Preflight, run_preflight
-from fork.sync.watched import workflows_let_in
+from fork.sync.preflight import Preflight, run_preflight, waiver_for
+from fork.sync.steps import Plan, Stage, plan_sync
+from fork.sync.upstream_changes import workflows_let_in
+from fork.trailers import synced_name, trailer, trailers
+from fork.tree import Fork, ForkTree
+from fork.upstream.bases import BaseOptions, open_fork
+from fork.upstream.order import is_downgrade
+from fork.wording import short
+
+
+class PreflightErrors(NamedTuple):
+    standing: list[Finding]
+    waived: dict[str, list[Finding]]  # by waiver; none, where a review cannot repeat the check
 
 
 class Effects(NamedTuple):
@@ -172,3 +176,20 @@ def _earlier_state(
             Rule.BASE_UNREADABLE.note(f"at the merge base: {first.message}", path=first.path)
         )
         return None
+
+
+def preflight_errors(after: Fork, start: str, errors: Sequence[Finding]) -> PreflightErrors:
+    own = [after.commit or start, f"^{start}"]
+    own += [f"^{after.base.commit}"] if after.repo.has_locally(after.base.commit) else []
+    waived: dict[str, list[Finding]] = {
+        waiver: []
+        for commit in logged(after.repo, own, "--grep=^Waived: ")
+        if synced_name(commit.message)
+        if (trailer(commit.message, "Upstream-Name") or "") == after.places.name
+        for waiver in trailers(commit.message, "Waived")
+    }
+    standing: list[Finding] = []
+    for error in errors:
+        waiver = waiver_for(error, list(waived))
+        (waived[waiver] if waiver else standing).append(error)
+    return PreflightErrors(standing, waived)

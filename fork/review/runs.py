@@ -6,9 +6,8 @@ import re
 from functools import cached_property
 
 from fork.git.trees import Tree
-from fork.model.paths import EXECUTABLE, GITLINK, SYMLINK, Change, Changes, Item, decode
-from fork.model.take import is_within
-from fork.model.workflows import FOLDERS, is_workflow, local_uses
+from fork.manifests.workflows import FOLDERS, is_workflow, local_uses
+from fork.paths import EXECUTABLE, GITLINK, SYMLINK, Change, Changes, Item, decode, is_within
 
 _MANIFESTS = ("action.yml", "action.yaml", "Dockerfile")
 _SCRIPT = re.compile(r"(?:\.(?:sh|bash|ps1|bat|cmd|py|[cm]?js|ts|rb|pl)|Dockerfile)$")

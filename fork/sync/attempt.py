@@ -4,22 +4,21 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, NamedTuple
 
-from fork.core.bases import resolve_for_sync
-from fork.core.fork import Fork
-from fork.core.fork_tree import ForkTree
-from fork.core.progress import Progress
-from fork.core.settling import Resolutions
-from fork.core.upstream import Upstream
+from fork.checkout.switch import Branch, Checkout
+from fork.findings import Finding
 from fork.git.repository import Repository
-from fork.model.findings import Finding
-from fork.model.lock import Base
-from fork.model.paths import Places
-from fork.sync.destination import Branch, Checkout
-from fork.sync.options import SyncOptions
+from fork.lock import Base
+from fork.paths import Places
+from fork.plan import SyncOptions
+from fork.rerere.replay import Resolutions
 from fork.sync.results import Attempted, UpToDate
+from fork.tree import Fork, ForkTree
+from fork.upstream.bases import resolve_for_sync
+from fork.upstream.history import Upstream
+from fork.wording import Progress
 
 if TYPE_CHECKING:
-    from fork.sync.plan import Plan
+    from fork.sync.steps import Plan
 
 BeforeLanding = Callable[["Plan", str, str], None]  # it gets the branch and the commit too
 

@@ -1,22 +1,20 @@
 """A sync between two confirmed bases: plan it, commit the tree, and land the commit."""
 
-from fork.core.fork import Fork
-from fork.core.settling import Resolutions
-from fork.core.upgrade import Upgrade
+from fork.checkout import guards
+from fork.checkout.switch import Branch, Checkout, moved_submodules, work_in_submodules
+from fork.findings import errors_in
 from fork.git.background import Background
 from fork.git.filters import uses_lfs
-from fork.model.findings import errors_in
-from fork.model.lock import Base
-from fork.sync import guards
+from fork.lock import Base
+from fork.plan import SyncOptions, Upgrade
+from fork.rerere.replay import Resolutions
 from fork.sync.attempt import BeforeLanding, Session
-from fork.sync.destination import Branch, Checkout
 from fork.sync.large_files import LargeFilesFetched, fetch_large_files
-from fork.sync.message import commit_message
-from fork.sync.options import SyncOptions
-from fork.sync.plan import Plan, Stage, plan_sync, require_alignment
 from fork.sync.results import Attempted, UpToDate
-from fork.sync.switch import moved_submodules, work_in_submodules
+from fork.sync.steps import Plan, Stage, plan_sync, require_alignment
 from fork.sync.upstream_changes import merge_leaks
+from fork.sync.words import commit_message
+from fork.tree import Fork
 
 
 def plan_and_commit(

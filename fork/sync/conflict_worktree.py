@@ -3,17 +3,16 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from fork.core.conflicts import Conflict, count_markers
-from fork.core.resolutions import RESOLVED, store_resolution
-from fork.core.upgrade import Upgrade
+from fork.findings import Refused, Rule
 from fork.git import worktrees
 from fork.git.building import edit_tree
 from fork.git.merging import scratch_commit
 from fork.git.trees import Tree
-from fork.model.errors import Refused
-from fork.model.findings import Rule
-from fork.model.paths import sides
-from fork.model.wording import count, shell_word
+from fork.paths import sides
+from fork.plan import Upgrade
+from fork.rerere.conflicts import Conflict, count_markers
+from fork.rerere.resolutions import RESOLVED, store_resolution
+from fork.wording import count, shell_word
 
 
 def hand_over(upgrade: Upgrade, conflict: Conflict) -> tuple[Path, str, str]:

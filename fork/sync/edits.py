@@ -4,19 +4,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from fork.core.conflicts import Conflict
-from fork.core.settling import Resolutions, SettledFile, Settlement, settle_by_rule
-from fork.core.upgrade import Step, Upgrade
-from fork.git.diffs import renames
+from fork.findings import BadInput, Finding, Refused, Rule
+from fork.git.diffs import renames, unified_diffs
 from fork.git.merging import Merge, merge_trees
 from fork.git.trees import EditedTree
-from fork.ledger.following import EntryUpdate, follow_renames
-from fork.model.derived import is_lock_file
-from fork.model.errors import Refused
-from fork.model.findings import Finding, Rule
-from fork.model.ledger import EDIT, Entry
-from fork.model.paths import Change, Item
-from fork.model.patterns import Pattern
+from fork.ledger.edit import typed_pattern
+from fork.ledger.format import EDIT, OWN, Entry
+from fork.manifests import is_lock_file
+from fork.paths import Change, Changes, Item
+from fork.patterns import Pattern
+from fork.plan import Decision, Step, Upgrade
+from fork.rerere.conflicts import Conflict
+from fork.rerere.replay import Resolutions, SettledFile, Settlement, settle_by_rule
+from fork.sync.entries import EntryUpdate, follow_renames
+from fork.wording import shell_path
+
+ALL = "all"
+MAX_DIFFS = 50
 
 
 class MergedFiles(NamedTuple):
@@ -40,9 +44,9 @@ class AutomaticMerge(NamedTuple):
 
 def merge_automatically(upgrade: Upgrade, own_paths: Sequence[str] = ()) -> AutomaticMerge:
     """The old base is the merge base, so that no hunk of its release branch comes along."""
-    from fork.core.go_merging import with_broken_holds
-    from fork.patches.applier import Applier
+    from fork.patches.apply import Applier
     from fork.patches.picking import Picker
+    from fork.rerere.go import with_broken_holds
 
     old = upgrade.old
     base, ours = EditedTree(old.view, {}), EditedTree(upgrade.source.view, {})
@@ -158,3 +162,61 @@ def _cannot_skip(conflict: Conflict, own_paths: Sequence[str]) -> Refused:
         "`git add` it, and `fork sync --continue`."
     )
     return Refused(Rule.EDIT_CONFLICT, "--skip is for a patch, and this would drop edits", hint)
+
+
+def decide_own_files(
+    upgrade: Upgrade, typed: Mapping[Decision, Sequence[str]]
+) -> Step[dict[str, Decision]]:
+    """The files to merge are left to the step that merges the edits."""
+    changed = _changed_upstream(upgrade)
+    decisions, findings = _decisions(typed, changed)
+    undecided = {path: change for path, change in changed.items() if path not in decisions}
+    [diffs] = unified_diffs(upgrade.old.repo, dict(list(undecided.items())[:MAX_DIFFS]))
+    for path, change in undecided.items():
+        word = shell_path(path)
+        message = f"upstream {change.verb} this file, which the fork replaces with its own"
+        hint = f"Sync again with --ours {word}, --theirs {word} or --merge {word}; `all` names all."
+        findings.append(Rule.OWN_CHANGED.error(message, hint, path, detail=diffs.get(path, "")))
+
+    taken = {path: changed[path].new for path, way in decisions.items() if way == "theirs"}
+    return Step(upgrade.with_files(taken), decisions, findings)
+
+
+def _changed_upstream(upgrade: Upgrade) -> Changes:
+    source = upgrade.source
+    if not source.ledger.has(OWN):
+        return {}
+    return {
+        path: change
+        for path, change in upgrade.upstream_changes.items()
+        if (entry := source.ledger.ruling(path, shipped=True))
+        and entry.kind == OWN
+        and not upgrade.config.is_regenerated(path)
+        and source.owned.get(path) != change.new
+    }
+
+
+def _decisions(
+    typed: Mapping[Decision, Sequence[str]], changed: Changes
+) -> tuple[dict[str, Decision], list[Finding]]:
+    """By path. A path's own name beats a pattern, which beats `all`."""
+    votes: dict[str, dict[int, set[Decision]]] = {}
+    decisions, findings = {}, []
+    for way, word in ((each, word) for each in typed for word in typed[each]):
+        if word in changed:
+            rank, paths = 0, [word]
+        elif word == ALL:
+            rank, paths = 2, list(changed)
+        else:
+            rank, paths = 1, list(filter(typed_pattern(word).matches, changed))
+        if not paths and word != ALL:
+            message = f"--{way} {word} matches no `own` file that upstream changed"
+            findings.append(Rule.OWN_CHANGED.warning(message))
+        for path in paths:
+            votes.setdefault(path, {}).setdefault(rank, set()).add(way)
+    for path, ranked in sorted(votes.items()):
+        decisions[path], *others = sorted(ranked[min(ranked)])
+        if others:
+            message = f"is named by both --{decisions[path]} and --{others[0]}"
+            raise BadInput(Rule.BAD_USAGE, message, "Decide it one way.", path)
+    return decisions, findings

@@ -5,14 +5,14 @@ Such a file may hold a text behind its length, or beside its checksum, and a rul
 import re
 from collections.abc import Mapping
 
-from fork.core.upgrade import Upgrade
-from fork.core.view import make_view
-from fork.git.attributes import with_attribute
+from fork.findings import Finding, Rule
+from fork.git.index import with_attribute
 from fork.git.trees import Tree
-from fork.model.document import scalar
-from fork.model.findings import Finding, Rule
-from fork.model.ledger import DEL, OWN
-from fork.model.patterns import Pattern
+from fork.ledger.format import DEL, OWN
+from fork.parsing.schema import scalar
+from fork.patterns import Pattern
+from fork.plan import Upgrade
+from fork.upstream.view import make_view
 
 # What comes before the code. Further down, a generator's own source has the marker too.
 _HEADER = re.compile(

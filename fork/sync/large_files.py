@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fork.core.progress import Progress
-from fork.core.upgrade import Upgrade
+from fork.findings import Finding, ForkError, Rule
 from fork.git.filters import uses_lfs
 from fork.git.trees import Tree
-from fork.model.errors import ForkError
-from fork.model.findings import Finding, Rule
-from fork.model.urls import without_credentials
+from fork.plan import Upgrade
+from fork.urls import without_credentials
+from fork.wording import Progress
 
 
 class LfsServer(NamedTuple):

@@ -3,16 +3,15 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from fork.core.fork import Fork
-from fork.core.upgrade import Upgrade
-from fork.model.errors import BadInput, ForkError
-from fork.model.findings import Finding, Rule, errors_in
-from fork.model.patterns import Pattern, matches_any
-from fork.model.pins import normalised
-from fork.model.release_config import PLACEHOLDER
-from fork.model.take import is_within
-from fork.model.wording import excerpt, shell_path, shell_word
-from fork.versions.carry import Carried
+from fork.findings import BadInput, Finding, ForkError, Rule, errors_in
+from fork.paths import is_within
+from fork.patterns import Pattern, matches_any
+from fork.pins.format import normalised
+from fork.plan import Upgrade
+from fork.tree import Fork
+from fork.versions.config import PLACEHOLDER
+from fork.versions.sync import Carried
+from fork.wording import excerpt, shell_path, shell_word
 
 if TYPE_CHECKING:
     from fork.audit.audit import AuditedKey

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from fork.model.findings import Finding
-from fork.model.lock import Base
+from fork.findings import Finding
+from fork.lock import Base
 
 if TYPE_CHECKING:
     from fork.sync.large_files import LfsServer
-    from fork.sync.plan import Plan
+    from fork.sync.steps import Plan
 
 
 class UpToDate(NamedTuple):

@@ -4,21 +4,21 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from fork.core.bases import LATEST
-from fork.core.interruption import PENDING, recovery_hint, synced_name, trailer
-from fork.core.resolutions import join_fetched
-from fork.core.settling import Resolutions
+from fork.checkout import guards
+from fork.findings import CannotTell, Finding, ForkError, Refused, Rule, Status, status_of
 from fork.git.repository import Repository
-from fork.model.errors import CannotTell, ForkError, Refused
-from fork.model.findings import Finding, Rule, Status, status_of
-from fork.model.tag_names import is_commit_id
-from fork.sync import guards, waiting
+from fork.plan import SyncOptions
+from fork.rerere.replay import Resolutions
+from fork.rerere.resolutions import join_fetched
+from fork.sync import waiting
 from fork.sync.attempt import Session, attempt
-from fork.sync.options import SyncOptions
 from fork.sync.results import Attempted, UpToDate
+from fork.trailers import PENDING, recovery_hint, synced_name, trailer
+from fork.upstream.bases import LATEST
+from fork.upstream.tag_names import is_commit_id
 
 if TYPE_CHECKING:
-    from fork.sync.plan import Plan
+    from fork.sync.steps import Plan
 
 _PARKED = "The sync waits on a conflict; the branch, the index and your files are as they were"
 _FAULTS_OF_A_RESOLUTION = (Rule.PATCH_OVERLAPS_LEDGER, Rule.RESOLUTION_UNDECLARED)
@@ -180,7 +180,7 @@ def _pending(repo: Repository) -> Pending | None:
 
 
 def _recover(repo: Repository, pending: Pending, *, finish: bool) -> Settled:
-    from fork.sync.recovery import recover
+    from fork.checkout.switch import recover
 
     guards.movable_branch(repo)
     tag = synced_name(repo.commit(pending.marker).message) or ""

@@ -6,22 +6,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fork.core.conflicts import Conflict
-from fork.core.interruption import CONFLICT_STATE
-from fork.core.resolutions import RESOLVED, forget_resolutions
-from fork.core.settling import Resolutions
-from fork.core.workfiles import store_state
+from fork.findings import BadInput, Finding, Refused, Rule
 from fork.git import worktrees
 from fork.git.refs import update_refs
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.model.errors import BadInput, Refused
-from fork.model.findings import Finding, Rule
-from fork.model.paths import Places
-from fork.sync.options import SyncOptions
+from fork.git.workfiles import store_state
+from fork.paths import Places
+from fork.plan import SyncOptions
+from fork.rerere.conflicts import Conflict
+from fork.rerere.replay import Resolutions
+from fork.rerere.resolutions import RESOLVED, forget_resolutions
+from fork.trailers import CONFLICT_STATE
 
 if TYPE_CHECKING:
-    from fork.sync.plan import Plan
+    from fork.sync.steps import Plan
 
 KEPT = "refs/fork/kept/"  # resolutions that no sync took
 

@@ -5,19 +5,27 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
-from fork.core.fork import Fork, read_texts
-from fork.core.source import Source
-from fork.core.upgrade import Upgrade
-from fork.model.config import Config
-from fork.model.document import scalar
-from fork.model.findings import Finding, Rule
-from fork.model.paths import is_lock
-from fork.model.patterns import Pattern, matches_any
-from fork.model.release_config import MAX_PLACEHOLDERS, RELEASE, NamedValue, Site
-from fork.model.text import TextFile
-from fork.versions.check import SiteValue, site_values
-from fork.versions.placeholders import VERSION_END, Values, is_in_older_folder, placeholders
-from fork.versions.sites import guarded_spans, occurrences, values_of
+from fork.config import Config
+from fork.equation import Source
+from fork.findings import Finding, Rule
+from fork.parsing.schema import scalar
+from fork.parsing.text import TextFile
+from fork.paths import is_lock
+from fork.patterns import Pattern, matches_any
+from fork.plan import Upgrade
+from fork.tree import Fork, read_texts
+from fork.versions.config import MAX_PLACEHOLDERS, RELEASE, NamedValue, Site
+from fork.versions.sites import (
+    VERSION_END,
+    SiteValue,
+    Values,
+    guarded_spans,
+    is_in_older_folder,
+    occurrences,
+    placeholders,
+    site_values,
+    values_of,
+)
 
 _HINT = (
     "Update it, guard it with a site (`fork versions` shows how), or list its file in the config, "

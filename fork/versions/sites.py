@@ -1,25 +1,76 @@
-"""Finds the places where a named value is written down."""
+"""The `{tag}` and `{version}` of the config's paths and texts."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from fork.core.fork import Fork
-from fork.model.config import Config
-from fork.model.release_config import PLACEHOLDER, RELEASE, NamedValue, Site
-from fork.model.tag_names import read_tag
-from fork.model.text import TextFile
-from fork.versions.placeholders import (
-    VERSION_END,
-    VERSION_SHAPE,
-    Values,
-    fill_pattern,
-    is_in_older_folder,
-    placeholders,
-    require_values,
-)
+from fork.config import Config
+from fork.findings import BadInput, Finding, InvalidText, Rule
+from fork.lock import Base
+from fork.parsing.text import TextFile
+from fork.patterns import Pattern
+from fork.tree import Fork, read_texts
+from fork.upstream.tag_names import read_tag
+from fork.versions.config import PLACEHOLDER, RELEASE, NamedValue, Site
+from fork.wording import excerpt, shell_word
+
+Values = Mapping[str, str]
+
+_PRERELEASE = r"[-.]?(?:alpha|beta|pre|rc|a|b|post|dev)\.?[0-9]{1,10}"
+VERSION_SHAPE = rf"[0-9]{{1,10}}+(?:\.[0-9]{{1,10}}+){{0,6}}+(?:{_PRERELEASE}){{0,3}}+"
+VERSION_SHAPE += r"(?:(?<=[0-9])z?[a-z](?![A-Za-z0-9]))?+"  # as in 3.5a
+# Where a version ends: a suffix such as +rocm723 or -cuda is not part of it.
+VERSION_END = rf"(?![A-Za-z0-9]|\.[0-9]|{_PRERELEASE})"
 
 _START_OF = {"version": r"(?<![0-9A-UW-Za-uw-z.])"}  # a v may come before it
+MOST_VALUES_OF_A_SITE = 3
+
+
+def placeholders(config: Config, base: Base) -> Values:
+    """On a commit they keep the last release's values. Without one they are empty."""
+    tag = base.last_release
+    return {"tag": tag, "version": config.releases.version_text(tag)}
+
+
+def fill(template: str, values: Values) -> str:
+    require_values(template, values)
+    return PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), template)
+
+
+def require_values(template: str, values: Values) -> None:
+    for name in PLACEHOLDER.findall(template):
+        if values.get(name) == "" and name != "value":
+            message = f"{{{name}}} in {excerpt(template)} has no value, since the base is no tag"
+            hint = "Name the release that the fork's files hold, in the lock: last_tag: TAG"
+            raise BadInput(Rule.BAD_CONFIG, message, hint)
+
+
+def fill_pattern(config: Config, template: str, values: Values) -> Pattern:
+    try:
+        return Pattern.parse(fill(template, values))
+    except InvalidText as error:
+        raise BadInput(Rule.BAD_CONFIG, str(error), error.hint, config.places.config) from None
+
+
+def is_in_older_folder(config: Config, release: Values, path: str) -> bool:
+    """Whether the path is in a carried folder of some other release."""
+    for rule in config.release.carry:
+        parts = PLACEHOLDER.split(
+            str(fill_pattern(config, rule.path, {})).strip('"').removesuffix("/**")
+        )
+        shape = "".join(
+            r"(?>[^/0-9]*)" + VERSION_SHAPE + r"[^/]*?" if n % 2 else re.escape(p)
+            for n, p in enumerate(parts[:9])
+        )
+        if re.match(shape + "(?:/|$)", path) and not (path + "/").startswith(
+            folder_of(config, rule.path, release) + "/"
+        ):
+            return True
+    return False
+
+
+def folder_of(config: Config, template: str, release: Values) -> str:
+    return fill_pattern(config, template, release).prefix.rstrip("/")
 
 
 class Occurrence(NamedTuple):
@@ -95,3 +146,67 @@ def _shape_of(placeholder: str, values: Values) -> str:
     joiners = re.escape(re.sub("[0-9]", "", numbers) or ".")
     suffix = re.sub("[0-9]+", "[0-9]++", re.escape(suffix[len(name.letter) :]))
     return rf"{opening}[0-9]++(?:[{joiners}][0-9]++){{0,6}}+(?:z?[a-z](?![a-z0-9]))?(?:{suffix})?"
+
+
+class SiteValue(NamedTuple):
+    named: NamedValue
+    path: str
+    line: int
+    found: str
+    expected: str
+
+
+def check_versions(fork: Fork) -> list[Finding]:
+    findings = []
+    for named in fork.config.release.values:
+        for site in named.sites:
+            seen = list(site_values(fork, named, site))
+            if not seen:
+                message = f"the site {excerpt(site.match)} matches nothing in {site.file}"
+                hint = "Correct the site, or remove it."
+                findings.append(
+                    Rule.VERSION_SITE_EMPTY.error(message, hint, fork.places.config, site.line)
+                )
+            wrong = [_disagreement(fork, each) for each in seen if each.found != each.expected]
+            if len({each.found for each in seen}) > MOST_VALUES_OF_A_SITE:
+                hint = f"The site at {fork.places.config}:{site.line} finds many different values, "
+                hint += "so it may be too broad. Add words to its match."
+                wrong = [each._replace(hint=hint) for each in wrong]
+            findings += wrong
+    return findings
+
+
+def site_values(fork: Fork, named: NamedValue, site: Site) -> Iterator[SiteValue]:
+    release = placeholders(fork.config, fork.base)
+    for path in sorted(fork.view.matching([fill_pattern(fork.config, site.file, release)])):
+        if not (fork.config.is_external or path in fork.owned) and not fork.ledger.deletes(path):
+            message = f"the site's file {path} is upstream's, and must stay as it is"
+            raise BadInput(
+                Rule.BAD_CONFIG,
+                message,
+                "Name only fork-owned files.",
+                fork.places.config,
+                site.line,
+            )
+    values = values_of(named, release)
+    files = {path: fork.owned[path] for path in files_of(site, fork.config, release, fork.owned)}
+    for path, content in read_texts(fork.tree, files).items():
+        file = TextFile(content, path)
+        for each in occurrences(site, values, file.text):
+            yield SiteValue(
+                named, path, file.line_at(each.start), each.text, values[each.placeholder]
+            )
+
+
+def _disagreement(fork: Fork, seen: SiteValue) -> Finding:
+    source = (
+        fork.places.lock
+        if seen.named.name == RELEASE
+        else f"versions.{seen.named.name} in the config"
+    )
+    hint = (
+        f"Rewrite every site: fork versions set {shell_word(seen.named.name)} "
+        f"{shell_word(seen.expected)}"
+    )
+    message = f"says {seen.found}, but {source} says {seen.expected}"
+    return Rule.VERSION_MISMATCH.error(message, hint, seen.path, seen.line)

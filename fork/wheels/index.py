@@ -1,7 +1,8 @@
 """Reads a project's files from a package index: PEP 503 HTML or PEP 691 JSON, remote or on disk."""
 
 import json
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from html.parser import HTMLParser
 from pathlib import Path
 from typing import NamedTuple
@@ -9,14 +10,16 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 from packaging.utils import canonicalize_name
 
-from fork.core.http import NoAnswer
-from fork.wheels.download import MAX_BYTES, Answer, download
+from fork.http import NoAnswer, Response, failures_as_no_answer, new_session
 
 _OK, _FORBIDDEN, _ABSENT = 200, 403, (404, 410)
 _ACCEPT = (
     "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, "
     "text/html;q=0.1"
 )
+
+TIMEOUT = 30
+MAX_BYTES = 64 << 20
 
 
 class IndexFile(NamedTuple):
@@ -32,6 +35,12 @@ class IndexFile(NamedTuple):
 
 class IndexUnreachable(Exception):
     """Says why."""
+
+
+class Answer(NamedTuple):
+    status: int
+    body: bytes
+    url: str  # after redirects
 
 
 def project_files(index: str, project: str, *, offline: bool) -> list[IndexFile]:
@@ -116,3 +125,41 @@ class _Links(HTMLParser):
                         bool(metadata),
                     )
                 )
+
+
+@contextmanager
+def request(url: str, headers: Mapping[str, str]) -> Iterator[Response]:
+    """Credentials come from the URL, or else from .netrc. A redirect keeps them on their host."""
+    parts = urlsplit(url)
+    auth = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+    url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+    with (
+        failures_as_no_answer(),
+        new_session() as session,
+        session.get(url, headers=headers, auth=auth, timeout=TIMEOUT, stream=True) as response,
+    ):
+        yield response
+
+
+def body_of(response: Response) -> bytes:
+    body = bytearray()
+    for piece in response.iter_content(1 << 16) if response.ok else ():
+        body += piece
+        if len(body) > MAX_BYTES:
+            raise NoAnswer("its answer is too large")
+    return bytes(body)
+
+
+def download(url: str, accept: str = "*/*") -> Answer:
+    with request(url, {"Accept": accept}) as response:
+        return Answer(response.status_code, body_of(response), response.url)
+
+
+def with_credentials(url: str, index: str) -> str:
+    """Those in the index's URL, for a file on the same server."""
+    file, home = urlsplit(url), urlsplit(index)
+    is_same = (file.scheme, file.netloc.lower()) == (
+        home.scheme,
+        home.netloc.rpartition("@")[2].lower(),
+    )
+    return file._replace(netloc=home.netloc).geturl() if is_same else url

@@ -10,9 +10,16 @@ from typing import IO, NamedTuple
 from urllib.parse import unquote, urlsplit
 from zipfile import BadZipFile, ZipFile
 
-from fork.core.http import NoAnswer, Response
-from fork.wheels.download import MAX_BYTES, body_of, download, request, with_credentials
-from fork.wheels.index import IndexFile, IndexUnreachable
+from fork.http import NoAnswer, Response
+from fork.wheels.index import (
+    MAX_BYTES,
+    IndexFile,
+    IndexUnreachable,
+    body_of,
+    download,
+    request,
+    with_credentials,
+)
 
 PIECE = 1 << 16
 LARGE_WHEEL = 16 << 20

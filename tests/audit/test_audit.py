@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 from harness import CONFIG
 
-from fork.audit.upstream_settings import Sources, UpstreamSettings
+from fork.audit.settings import Sources, UpstreamSettings
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.model.patterns import Pattern
+from fork.patterns import Pattern
 
 OLD = '''
 import os

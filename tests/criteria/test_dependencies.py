@@ -5,10 +5,9 @@ import shutil
 import pytest
 from harness import DOCKERFILE, LEDGER, PINS, Repo, World, numbered, patched, pinned
 
-from fork.model.criteria import parse_criteria
-from fork.model.errors import InvalidText
-from fork.model.patch_criteria import criteria_in
-from fork.model.typed_criteria import parse_typed_criteria
+from fork.findings import InvalidText
+from fork.lifetime import parse_criteria, parse_typed_criteria
+from fork.patches.format.criteria import criteria_in
 
 URL = "https://forge.example/team/lib"
 OURS = "git@forge.example:team/app.git"

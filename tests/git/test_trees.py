@@ -10,7 +10,7 @@ from harness import Link, Repo
 from fork.git.process import Runner
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.model.paths import parents
+from fork.paths import parents
 
 FIRST = random.randrange(1 << 30) if EXAMPLES else 0
 NAMES = ["a", "A", "a b", "a.b", "ab", "*", ":x", "-r", "é", "\udcff", "new\nline", "[a]", "a\\"]

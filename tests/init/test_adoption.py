@@ -1,8 +1,8 @@
 import pytest
 from harness import CONFIG, LEDGER, LOCK, Link, Program, numbered
 
-from fork.model.ledger import parse_ledger
-from fork.model.paths import Places
+from fork.ledger.format import parse_ledger
+from fork.paths import Places
 
 APP, LIB = "src/app.py", "src/lib.py"
 

@@ -4,12 +4,12 @@ import random
 import pytest
 from harness import CONFIG, LOCK, Repo, numbered
 
-from fork.core.upstream import Upstream
+from fork.config import Config
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.init.nearest import Distances
-from fork.model.config import Config
-from fork.model.paths import Places
+from fork.init.finding_base import Distances
+from fork.paths import Places
+from fork.upstream.history import Upstream
 
 
 def copy_of(world, commit, *, squashed):

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from harness import FORK
 
-from fork.output.wrapping import wrapped
+from fork.output.terminal import wrapped
 
 
 def on_a_terminal(repo, *args, columns):

@@ -10,12 +10,10 @@ from harness import Link, Program, World, exported, numbered, outcomes, series
 
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
-from fork.model.patch import Patch
-from fork.model.paths import Places
-from fork.patches.applier import Applier
-from fork.patches.applying import try_patch
-from fork.patches.blocks import SEARCHES_WORTH_AN_INDEX, Blocks
+from fork.patches.apply import SEARCHES_WORTH_AN_INDEX, Applier, Blocks, try_patch
 from fork.patches.chains import MANY_HUNKS
+from fork.patches.format.patch import Patch
+from fork.paths import Places
 
 FIRST = random.randrange(1 << 30) if EXAMPLES else 0
 NAMES = ["a", "b", "c d", "lib/e", "lib/f", "pkg/e", "pkg/sub/g", "é"]

@@ -8,10 +8,10 @@ from harness import Repo, exported, numbered, series
 
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
-from fork.model.criteria import Criterion
-from fork.model.patch import Patch
-from fork.model.paths import Places
-from fork.patches.applying import apply_patches
+from fork.lifetime import Criterion
+from fork.patches.apply import apply_patches
+from fork.patches.format.patch import Patch
+from fork.paths import Places
 
 APP, LIB = "src/app.py", "src/lib.py"
 SERIES, STORED = "fork/patches/series", "fork/patches/p.patch"

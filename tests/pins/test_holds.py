@@ -5,7 +5,7 @@ import json
 import pytest
 from harness import PINS, World, waiting_in
 
-from fork.model.npm_packages import overlap
+from fork.manifests.npm import overlap
 
 NET = "example.org/net"
 PNPM = "pnpm-workspace.yaml"

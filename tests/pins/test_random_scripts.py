@@ -8,9 +8,9 @@ from conftest import EXAMPLES
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fork.model.pins import Pin
 from fork.pins.files.editing import Facts, without_pins
 from fork.pins.files.plain import UnsafeEdit
+from fork.pins.format import Pin
 
 PINS = [Pin(name, f"{name}==1.0", "why", (), ()) for name in ("foo", "bar")]
 SPECS = {pin.spec for pin in PINS}

@@ -3,10 +3,10 @@ import re
 
 import pytest
 
-from fork.model.pins import Pin
-from fork.model.requirement_lines import requirement_lines
+from fork.manifests.python import requirement_lines
 from fork.pins.files.editing import Facts, without_pins
 from fork.pins.files.plain import UnsafeEdit
+from fork.pins.format import Pin
 from fork.pins.mentions import package_of
 
 SPEC = "my-lib==1.4.0"

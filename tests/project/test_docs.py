@@ -5,9 +5,9 @@ from pathlib import Path
 
 from harness import FORK, ROOT
 
-from fork.model.config import parse_config
-from fork.model.findings import Rule
-from fork.model.paths import Places
+from fork.config import parse_config
+from fork.findings import Rule
+from fork.paths import Places
 
 PAGES = [ROOT / "README.md", ROOT / "FORK.md", *(ROOT / "docs").glob("*.md")]
 WITH_THE_TOOL = {"PATH": f"{Path(FORK).parent}:{os.environ['PATH']}"}

@@ -6,8 +6,8 @@ from harness import CONFIG, Link, Program, built, numbered, outcomes, series
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fork.core import view
-from fork.model.rewrite import Rewrite
+from fork.upstream import view
+from fork.upstream.rewrite import Rewrite
 
 RULE = "  rewrite: [{files: '**', find: their.org/mod, replace: our.org/mod}]\n"
 UNTOUCHED = {"a.bin": b"\0their.org/mod", "link": Link("their.org/mod")}

@@ -5,7 +5,7 @@ import re
 import pytest
 from harness import CONFIG
 
-from fork.versions.hashes import Hashes
+from fork.versions.stale import Hashes
 
 OURS, OTHER, NEW = "a1" * 32, "b2" * 32, "c3" * 32
 STALE = "version-hash-stale"

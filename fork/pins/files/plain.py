@@ -1,18 +1,49 @@
 """What every kind of file offers, and what can be said of text of an unknown kind."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple, TypeVar
 
-from fork.model.pins import Pin
-from fork.model.text import Splice, TextFile, split_lines
-from fork.pins.files.loosening import without_version
-from fork.pins.mentions import mentions_of, times_named, without_comments
+from fork.manifests.python import (
+    FOR_DEVELOPERS,
+    RequirementLine,
+    parse_requirement,
+    requirement_lines,
+)
+from fork.parsing.text import Splice, TextFile, split_lines
+from fork.pins.format import Pin, normalised
+from fork.pins.mentions import (
+    mentions_of,
+    package_of,
+    requirements_by_name,
+    requirements_in,
+    times_named,
+    without_comments,
+)
 
 T = TypeVar("T")
 
 # What a pin does where it stands: it installs nothing, or plainly installs into the default place.
 Role = Literal["constrains", "installs"]
+
+_PYTHON = re.compile(r"[\w.-]+(?:[ \t]*\[[^\]]*\])?(.*)")
+_CONDA_BUILD = re.compile(r"(?:=[\w.*+]+)?")
+_RECIPE_BUILD = re.compile(r"(?m)(?:=[\w.*+]+| +[\w.*+]+(?=[ \t\r]*(?:#|$)))?")
+_SYSTEM = re.compile(r"(?:[\w-]+::)?[A-Za-z][\w.+-]*(?::\w+)?(=\d[\w.:~+*=-]*)")  # apt, apk, conda
+_BY_OPTION = re.compile(r"[\w.-]+( +(?:--version|--vers|-v)[ =]+[\w.=~^+-]+)")  # cargo, gem
+_DIGEST = re.compile(r"\S+:[\w.-]+(@sha256:[0-9a-f]+)")
+_AT_VERSION = re.compile(r"@?[\w./-]+(@[\w.^~+-]+)")
+_INSTALLS = re.compile(r"\b(?:install|add|create)\b|^\s*-\s*\S*\Z")
+_GOES_ON = re.compile(r"[.+,-]?[$*{]|,?[<>!=~]=?[$\d{]")
+_NOT_PROSE = re.compile(
+    r"(?i)#!|\b(?:spdx|copyright|licen[cs]ed?|fork-pin|shellcheck)\b|^\W*(?:syntax|escape|check) *="
+)
+_OF_A_PIN = re.compile(r"(?i)\d\.\d|\b(?:pin|pinned|until|temporar\w+|workaround)\b")
+_BARE_NAME = re.compile(r"""(?m)^[ \t-]*["']?([A-Za-z][\w.-]*)["',\\ \t\r]*$""")
+# Under these, the file says where a package comes from, and not just that it does.
+_OTHER_INDEX = re.compile(r"-[if]|--(?:(?:extra-)?index-url|find-links|no-binary)")
 
 
 class Span(NamedTuple):
@@ -198,3 +229,135 @@ def _parses(file: TextFile) -> bool:
     except (SyntaxError, ValueError, RecursionError):
         return False
     return True
+
+
+def without_version(
+    text: str, start: int, end: int, leading: str, is_listed: bool
+) -> Splice | None:
+    """`leading` is the command so far. None where a name alone would mean something else."""
+    spec = text[start:end]
+    requirement = next(iter(requirements_in(spec, in_comments=True)), None)
+    if requirement and requirement.start == 0 and (found := _PYTHON.match(spec[: requirement.end])):
+        is_item = leading.strip() == "-"
+        build = (_RECIPE_BUILD if is_item else _CONDA_BUILD).match(text, start + requirement.end)
+        assert build, "it may be empty"
+        return (
+            None
+            if _GOES_ON.match(text, build.end())
+            else Splice(start + found.start(1), build.end())
+        )
+    if _GOES_ON.match(text, end):
+        return None
+    is_installed = is_listed or _INSTALLS.search(leading)
+    versioned = is_installed and (_SYSTEM.fullmatch(spec) or _BY_OPTION.fullmatch(spec))
+    if found := _DIGEST.fullmatch(spec) or versioned:
+        build = _CONDA_BUILD.match(text, end)
+        assert build, "it may be empty"
+        return Splice(start + found.start(1), build.end())
+    if found := _AT_VERSION.fullmatch(spec):
+        if re.search(r"(?i)\bgo[)}]? (?:install|run|get)\b", leading):
+            return Splice(start + found.start(1), end, "@latest")
+        if re.search(r"\b(?:npm|npx|yarn|pnpm|bun|uvx|cargo)\b", leading):
+            return Splice(start + found.start(1), end)
+    return None
+
+
+def line_start(text: str, offset: int) -> int:
+    return text.rfind("\n", 0, offset) + 1
+
+
+def line_end(text: str, offset: int) -> int:
+    """After the line break."""
+    return text.find("\n", offset) + 1 or len(text)
+
+
+def lines_with_comment(text: str, start: int, end: int, span: Span, opener: str = "#") -> Splice:
+    """`start` and `end` are those of whole lines."""
+    top = start
+    while top:
+        line = text[line_start(text, top - 1) : top].strip()
+        is_prose = line.startswith(opener) and line.strip(opener + " -=")
+        if not is_prose or _NOT_PROSE.search(line) or line in span.upstreams_lines:
+            break
+        top = line_start(text, top - 1)
+    above = text[line_start(text, top - 1) : top] if top else "the file's start"
+    stands_alone = not above.strip() and not text[end : line_end(text, end)].strip()
+    return Splice(top if _belongs(text[top:start], span.pin, text, stands_alone) else start, end)
+
+
+def _belongs(comment: str, pin: Pin, text: str, stands_alone: bool) -> bool:
+    if not comment or (len(pin.reason.split()) > 2 and pin.reason in comment):
+        return bool(comment)
+    names = {pin.name, package_of(pin.spec) or pin.name}
+    words = {normalised(word) for word in re.findall(r"\w(?:[\w.-]*\w)?", comment)}
+    others = (words & _packages_in(text)) - set(map(normalised, names))
+    if any(times_named(name, comment) for name in names):
+        return stands_alone or not others
+    return stands_alone and not others and _OF_A_PIN.search(comment) is not None
+
+
+@lru_cache(maxsize=4)
+def _packages_in(text: str) -> set[str]:
+    bare = set(map(normalised, _BARE_NAME.findall(text))) - {"else", "done", "then", "do"}
+    return bare | requirements_by_name(text).keys()
+
+
+class RequirementsFile(PlainFile):
+    def __init__(self, file: TextFile) -> None:
+        super().__init__(file)
+        self._lines = list(requirement_lines(self.text))
+        self._starts = [line.start for line in self._lines]
+        self._has_an_index = any(_OTHER_INDEX.match(line.text) for line in self._lines)
+
+    def role_of(self, span: Span) -> Role | None:
+        is_plain = self.is_own_line(span) and parse_requirement(self._line_at(span.start).text)
+        is_apart = self._has_an_index or FOR_DEVELOPERS.search(self.file.path)
+        return "installs" if is_plain and not is_apart else None
+
+    def is_listed(self, span: Span) -> bool:
+        return self.is_own_line(span)
+
+    def is_own_line(self, span: Span) -> bool:
+        line = self._line_at(span.start)
+        return span.end <= line.end and not self.text[line.start : span.start].strip()
+
+    def without_specs(self, spans: Sequence[Span]) -> list[Splice]:
+        lines = ((self._line_at(span.start), span) for span in spans)
+        splices = [lines_with_comment(self.text, x.start, x.end, span) for x, span in lines]
+        return self._verified(splices, spans[0])
+
+    def without_block(self, block: Span) -> list[Splice]:
+        return self._verified([Splice(block.start, block.end)], block)
+
+    def spelled(self, span: Span, text: str) -> str:
+        return text
+
+    def takes(self, splices: Sequence[Splice]) -> bool:
+        after = list(requirement_lines(self.after(splices).text))
+        return len(after) == len(self._lines) and all(
+            old.text == new.text or parse_requirement(new.text) or not parse_requirement(old.text)
+            for old, new in zip(self._lines, after, strict=True)
+        )
+
+    def _line_at(self, offset: int) -> RequirementLine:
+        number = bisect_right(self._starts, offset)
+        return self._lines[number - 1] if number else RequirementLine("", offset, offset)
+
+    def _verified(self, splices: list[Splice], first: Span) -> list[Splice]:
+        starts = [splice.start for splice in splices]
+
+        def goes(line: RequirementLine) -> bool:
+            number = bisect_right(starts, line.start)
+            return bool(number) and line.end <= splices[number - 1].end
+
+        expected = [line.text for line in self._lines if not goes(line)]
+        if [line.text for line in requirement_lines(self.after(splices).text)] == expected:
+            return splices
+        if len(splices) > 1:
+            return self._verified(splices[:1], first)
+        raise UnsafeEdit("the lines around it would be read otherwise without it", first)
+
+
+class ConstraintsFile(RequirementsFile):
+    def role_of(self, span: Span) -> Role | None:
+        return "constrains" if self.is_own_line(span) else None

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from fork.model.text import Splice, TextFile
-from fork.pins.files.comments import line_end, line_start, lines_with_comment
+from fork.parsing.text import Splice, TextFile
 from fork.pins.files.plain import (
     PlainFile,
     Role,
@@ -18,6 +17,9 @@ from fork.pins.files.plain import (
     UnsafeEdit,
     is_part_of,
     keeps_commands,
+    line_end,
+    line_start,
+    lines_with_comment,
     outline,
 )
 from fork.pins.files.shell import Script, can_lose_lines

@@ -1,0 +1,371 @@
+"""What all verbs share: the repository, the one error handler, and the exit."""
+
+import functools
+import importlib
+import os
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from fork.findings import BadInput, CannotTell, ForkError, Rule, from_the_command_line
+from fork.output.report import Report
+from fork.paths import Places
+from fork.wording import nearest
+
+if TYPE_CHECKING:
+    from fork.git.repository import Repository
+    from fork.lock import Base
+    from fork.patterns import Pattern
+    from fork.tree import Fork, ForkTree
+    from fork.upstream.bases import BaseOptions
+    from fork.wording import Progress
+if TYPE_CHECKING:
+    from fork.lifetime import Lifetime
+
+INTERRUPTED = 130
+
+Verb = TypeVar("Verb", bound=Callable[..., Any])
+_FORMS = (
+    "One of commit:ID, pr:N, release:V, requires:RANGE, path:PATH, date:YYYY-MM-DD, probe:NAME, "
+    "permanent, or the web address of a commit or pull request. The first three take @URL for a "
+    "dependency's repository. Other text is left to a person."
+)
+
+
+class SuggestingGroup(click.Group):
+    """It answers a mistyped command with the nearest ones."""
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        typed, names = args[0], self.list_commands(ctx)
+        if typed not in names and not (ctx.resilient_parsing or typed.startswith("-")):
+            close = nearest(typed.lower(), names, most=2)
+            close = close or [name for name in names if name in typed.lower()]
+            guess = f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
+            ctx.fail(f"No such command {typed!r}.{guess}")
+        return super().resolve_command(ctx, args)
+
+
+class ListingGroup(SuggestingGroup):
+    """A group whose name alone means its `list`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_bare = not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names)
+        if is_bare and not ctx.resilient_parsing:
+            args = ["list", *args]
+        return super().parse_args(ctx, args)
+
+
+def setting(name: str) -> Any:
+    return click.get_current_context().meta.get(f"fork.{name}")
+
+
+def open_repository() -> "Repository":
+    from fork.git.repository import Repository
+
+    repo = Repository(setting("directory"), offline=bool(setting("offline")))
+    click.get_current_context().call_on_close(repo.close)
+    return repo
+
+
+def import_meanwhile(*modules: str) -> None:
+    """Loads what the command needs later, in the time that it spends waiting for git.
+
+    Call it once the libraries are loaded: two threads can deadlock in a package's import cycle.
+    """
+    from fork.git.background import Background
+
+    loading = Background(lambda: [*map(importlib.import_module, modules)])
+    click.get_current_context().call_on_close(loading.wait)
+
+
+def from_start(path: str) -> str:
+    """A path that the user typed, which counts from -C."""
+    return os.path.abspath(os.path.join(setting("directory") or ".", path))
+
+
+def typed_path(path: str | None) -> Path | None:
+    return Path(from_start(path)) if path else None
+
+
+def base_options(tag: str | None = None, ask_again: bool = False) -> "BaseOptions":
+    from fork.output.text import show_transient
+    from fork.upstream.bases import BaseOptions
+
+    return BaseOptions(tag=tag, ask_again=ask_again, progress=show_transient)
+
+
+def trusting(
+    how: "BaseOptions", repo: "Repository", places: Places, url: str | None, revision: str | None
+) -> "BaseOptions":
+    """By --upstream and --upstream-from. A revision that has no config yet names nothing."""
+    from fork.git.trees import Tree
+    from fork.tree import config_in
+
+    if not revision:
+        return how._replace(url=url)
+    try:
+        trusted = config_in(Tree.of(repo, repo.resolve(revision)), places)
+    except ForkError as error:
+        if not url:
+            raise
+        return how._replace(url=url, branch_error=error)
+    return how._replace(url=url or trusted.url, branch=trusted.branch)
+
+
+def url_for(
+    repo: "Repository", places: Places, present: list[Places], url: str | None, revision: str | None
+) -> str | None:
+    """--upstream names one URL. Among several it is the root's, or the one that REV agrees on."""
+    if not url or len(present) < 2 or setting("upstream_name"):
+        return url
+    if not all(each.name for each in present):
+        return None if places.name else url
+    if url not in (trusting(base_options(), repo, x, None, revision).url for x in present):
+        hint = "Pick one with -u NAME, or leave it out: --upstream-from REV covers them all."
+        raise BadInput(Rule.BAD_USAGE, "--upstream names one URL, and there are several", hint)
+    return None
+
+
+def progress() -> "Progress":
+    from fork.output.text import show_step, show_transient
+    from fork.wording import Progress
+
+    return Progress(show_transient, show_step)
+
+
+def places(repo: "Repository", rev: str | None = None) -> Places:
+    """Of the one upstream that a command works on: at a revision, or else in the checkout."""
+    from fork import upstreams
+
+    present = upstreams.in_commits(repo, rev) if rev else []
+    present = present or upstreams.in_checkout(repo)
+    one = upstreams.only_one(upstreams.chosen(present, setting("upstream_name")))
+    if len(present) > 1:
+        address_hints_to(one)
+    return one
+
+
+def address_hints_to(places: Places) -> None:
+    click.get_current_context().meta["fork.addressed"] = places.label
+
+
+def default_upstream(name: str) -> None:
+    """Unfinished work knows which upstream it is about."""
+    click.get_current_context().meta.setdefault("fork.upstream_name", Places(name).label)
+
+
+def _chosen(repo: "Repository", present: list[Places]) -> list[Places]:
+    from fork import upstreams
+
+    present = present or upstreams.in_checkout(repo)
+    chosen = upstreams.chosen(present, setting("upstream_name"))
+    if len(chosen) == 1 < len(present):
+        address_hints_to(chosen[0])
+    return chosen
+
+
+def for_each_upstream(
+    repo: "Repository",
+    present: list[Places],
+    work: Callable[[Places], Report],
+    combine: Callable[[dict[str, Report]], Report] | None = None,
+) -> Report:
+    """All that are present, unless -u names one. An error in one does not hide the others."""
+    chosen = _chosen(repo, present)
+    if len(chosen) == 1:
+        return work(chosen[0])
+    from fork.output.several import combined_alignment
+
+    reports = {}
+    for each in chosen:
+        try:
+            reports[each.label] = work(each)
+        except ForkError as error:
+            reports[each.label] = _as_report(error)
+    return (combine or combined_alignment)(reports)
+
+
+def _as_report(error: ForkError) -> Report:
+    return Report(error.headline, error.status, findings=error.findings)
+
+
+def open_tree(rev: str, repo: "Repository | None" = None) -> "ForkTree":
+    from fork.tree import ForkTree
+
+    repo = repo or open_repository()
+    return ForkTree.at(repo, places(repo, rev), rev)
+
+
+def open_trees(rev: str) -> "list[ForkTree]":
+    """One for each upstream, unless -u names one."""
+    from fork import upstreams
+    from fork.tree import ForkTree
+
+    repo = open_repository()
+    return [ForkTree.at(repo, x, rev) for x in _chosen(repo, upstreams.in_commits(repo, rev))]
+
+
+def open_fork(rev: str | None = None, untracked: "Sequence[Pattern]" = ()) -> "Fork":
+    """The fork at a revision; without one, as the work tree has it."""
+    from fork.tree import ForkTree, working_tree
+    from fork.upstream.bases import open_fork
+
+    repo = open_repository()
+    if rev or repo.top is None:
+        return open_fork(open_tree(rev or "HEAD", repo), base_options())
+    chosen = places(repo)
+    return open_fork(ForkTree.of(working_tree(repo, chosen, untracked), chosen), base_options())
+
+
+def noting_edits(
+    report: Report, fork: "ForkTree", is_read: Callable[[str], bool] | None = None
+) -> Report:
+    """For a verb that reads a commit: these paths of it, or else all that concern the fork."""
+    from fork.check.check import unread_edits
+
+    report.findings = [*report.findings, *unread_edits(fork, is_read or fork.concerns)]
+    return report
+
+
+def base_named(fork: "Fork", name: str | None) -> "Base":
+    from fork.upstream.bases import resolve_after
+
+    return fork.base if name is None else resolve_after(fork.upstream, fork.base, name).base
+
+
+def reporting(*formats: str) -> Callable[[Callable[..., Report]], Callable[..., None]]:
+    """Makes a function that returns a report into a verb. The first format is the default."""
+    formats = formats or ("text", "json")
+
+    def decorate(work: Callable[..., Report]) -> Callable[..., None]:
+        @functools.wraps(work)
+        def run(output_format: str, **arguments: object) -> None:
+            click.get_current_context().meta["fork.format"] = output_format
+            sys.exit(_run_and_print(lambda: work(**arguments), output_format))
+
+        choice = click.Choice(formats)
+        return click.option(
+            "--format",
+            "output_format",
+            type=choice,
+            default=formats[0],
+            show_default=True,
+            help="Output format.",
+        )(run)
+
+    return decorate
+
+
+def writing(work: Callable[..., Report]) -> Callable[..., Report]:
+    """For a verb that changes files or refs: no other such runs between its reads and writes."""
+
+    @functools.wraps(work)
+    def run(**arguments: object) -> Report:
+        from fork.git.workfiles import locked
+
+        with locked(open_repository()):
+            return work(**arguments)
+
+    return run
+
+
+def _run_and_print(work: Callable[[], Report], output_format: str) -> int:
+    try:
+        report = with_addressed_hints(work())
+        _print(report, output_format)
+        return report.status
+    except BrokenPipeError:
+        raise  # click ends quietly
+    except ForkError as error:
+        failure = error
+    except OSError as error:
+        hint = "Mend that, and run the command again."
+        path = None if error.filename is None else os.fsdecode(error.filename)
+        failure = CannotTell(Rule.SYSTEM_ERROR, error.strerror or str(error), hint, path)
+    except KeyboardInterrupt:
+        click.echo("Interrupted. `fork status` says whether anything is left to finish.", err=True)
+        return INTERRUPTED
+    report = with_addressed_hints(_as_report(failure))
+    if output_format in ("json", "github", "junit"):
+        _print(report, output_format)
+    from fork.output.text import write_text
+
+    write_text(report, sys.stderr)
+    return failure.status
+
+
+def with_addressed_hints(report: Report) -> Report:
+    if not (label := setting("addressed")):
+        return report
+    from fork.output.several import addressed
+
+    return addressed(report, label)
+
+
+def _print(report: Report, output_format: str) -> None:
+    if report.document is not None:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(report.document.encode())
+        sys.stdout.buffer.flush()
+    elif output_format == "json":
+        from fork.output.json import render_json
+
+        sys.stdout.write(render_json(report))
+    elif output_format == "markdown":
+        from fork.output.markdown import render_markdown
+
+        sys.stdout.write(render_markdown(report))
+    elif output_format == "junit":
+        from fork.output.junit import render_junit
+
+        sys.stdout.write(render_junit(report))
+    elif output_format == "github":
+        from fork.output.github import write_github
+
+        write_github(report, sys.stdout)
+    else:
+        from fork.output.text import write_text
+
+        write_text(report, sys.stdout)
+
+
+def until_option(meaning: str, **settings: Any) -> Callable[[Verb], Verb]:
+    return click.option("--until", metavar="CRITERION", help=f"{meaning} {_FORMS}", **settings)
+
+
+def typed_lifetime(*texts: str) -> "Lifetime":
+    from fork.config import parse_config
+    from fork.git.workfiles import WorkFiles
+    from fork.lifetime import Lifetime, parse_typed_criteria
+
+    repo, url = open_repository(), None
+    chosen = places(repo)
+    with suppress(BadInput):  # the verb reports it, if it needs the config
+        url = parse_config(WorkFiles(repo).read(chosen.config) or b"", chosen).url
+    with from_the_command_line():
+        return Lifetime(
+            criterion
+            for text in texts
+            for criterion in parse_typed_criteria(text.removeprefix("until:"), url or "")
+        )
+
+
+def until_as_stored(text: str | None) -> str | None:
+    return str(typed_lifetime(" ".join(text.split()))) if text else None
+
+
+def warning_if_met(report: Report, until: str | None) -> Report:
+    from fork.criteria.judge import met_already
+    from fork.lifetime import MANUAL, parse_criteria
+
+    if until and (criteria := parse_criteria(until)).is_temporary and not criteria.has(MANUAL):
+        with suppress(ForkError):  # the edit is made, and this is a courtesy
+            fork = open_fork()
+            report.findings += met_already(fork.upstream, fork.base, criteria)
+    return report

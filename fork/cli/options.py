@@ -1,0 +1,115 @@
+"""Shell completion of upstream's tags and of pin names."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import click
+
+from fork.findings import ForkError
+from fork.paths import Places
+
+if TYPE_CHECKING:
+    from fork.git.repository import Repository
+
+Completer = Callable[[click.Context, click.Parameter, str], list[str]]
+
+HELP_FLAGS = {"help_option_names": ["-h", "--help"]}
+probes = click.option("--probes", is_flag=True, help="Run the probes that `probe:` criteria name.")
+upstream = click.option(
+    "--upstream", metavar="URL", help="Ask this URL about the base, whatever the config says."
+)
+upstream_from = click.option(
+    "--upstream-from",
+    metavar="REV",
+    help="Take that URL, and upstream's branch, from the config of REV, a trusted commit.",
+)
+waive = click.option(
+    "--waive",
+    metavar="RULE[:NAME]",
+    multiple=True,
+    help="Let a rule's waivable errors pass, or one.",
+)
+host = click.option("--host", is_flag=True, help="Check wheels against this machine too.")
+listing_rev = click.option(
+    "--rev", metavar="REV", help="Read this commit instead of the work tree."
+)
+
+
+def completing(names: Callable[["Repository", Places], list[str]]) -> Completer:
+    """Shell completion from what is here already: it never waits for the network."""
+
+    def complete(ctx: click.Context, _: click.Parameter, typed: str) -> list[str]:
+        try:
+            from fork import upstreams
+            from fork.git.repository import Repository
+
+            repo = Repository(ctx.meta.get("fork.directory"), offline=True)
+            ctx.call_on_close(repo.close)
+            label = ctx.meta.get("fork.upstream_name")
+            found = names(repo, upstreams.chosen(upstreams.in_checkout(repo), label)[0])
+        except ForkError:
+            return []
+        return [name for name in found if name.startswith(typed) and name.isprintable()]
+
+    return complete
+
+
+@completing
+def complete_tags(repo: "Repository", places: Places) -> list[str]:
+    from fork.upstream.bases import LATEST
+    from fork.upstream.history import known_tags
+
+    return [LATEST, *known_tags(repo, places)]
+
+
+@completing
+def complete_pins(repo: "Repository", places: Places) -> list[str]:
+    from fork.git.workfiles import WorkFiles
+    from fork.pins.format import parse_pins
+
+    return [pin.name for pin in parse_pins(WorkFiles(repo).read(places.pins), places)]
+
+
+def _remember(ctx: click.Context, parameter: click.Parameter, value: object) -> None:
+    if value:
+        ctx.meta[f"fork.{parameter.name}"] = value
+
+
+directory = click.option(
+    "-C",
+    "directory",
+    metavar="DIR",
+    type=click.Path(file_okay=False),
+    expose_value=False,
+    callback=_remember,
+    help="Run as if started in DIR.",
+)
+upstream_name = click.option(
+    "-u",
+    "upstream_name",
+    metavar="NAME",
+    expose_value=False,
+    callback=_remember,
+    help="Work on the upstream in fork/upstreams/NAME, or with `.` on the one in fork/.",
+)
+offline = click.option(
+    "--offline",
+    is_flag=True,
+    expose_value=False,
+    callback=_remember,
+    help="Never use the network.",
+)
+at = click.option(
+    "--at",
+    metavar="TAG",
+    shell_complete=complete_tags,
+    help="Judge at this tag or commit, not the base.",
+)
+keep_pin = click.option(
+    "--keep-pin",
+    "keep_pins",
+    metavar="NAME",
+    multiple=True,
+    shell_complete=complete_pins,
+    help="Keep this pin even if it is met.",
+)

@@ -1,0 +1,198 @@
+"""`fork status`: where the fork stands, and what newer releases would do to it."""
+
+from functools import cache
+from typing import Literal, NamedTuple
+
+import click
+
+from fork.check.check import Checked, check_checkout, unread_edits
+from fork.check.words import present_check
+from fork.cli import common, options
+from fork.criteria.judge import first_releases
+from fork.findings import Finding, Rule, status_of
+from fork.git.network import Unreachable
+from fork.git.repository import Repository
+from fork.lifetime import Lifetime
+from fork.lock import Base
+from fork.output.json import fields
+from fork.output.report import Report, Row
+from fork.patches.check import series_of
+from fork.patches.format.series import Series
+from fork.paths import Places
+from fork.plan import SyncOptions, Upgrade
+from fork.sync.steps import Stage, plan_sync
+from fork.tree import Fork
+from fork.upstream.bases import BaseOptions
+from fork.upstream.families import newest_in_line
+from fork.upstream.order import Behind, Unordered, behind, newer_than
+from fork.wording import count, shell_word
+
+MAX_NAMED_RELEASES = 5
+MAX_FINDINGS = 3
+MAX_DUE = 6
+_WAYS_OUT = {"pin": "fork pins retire", "patch": "fork patches drop", "entry": "fork ledger remove"}
+
+
+class Due(NamedTuple):
+    kind: Literal["pin", "patch", "entry"]
+    name: str
+    until: Lifetime
+    release: Base  # the first that meets it
+    retires: bool  # whether a sync to that release removes it
+
+
+class Standing(NamedTuple):
+    checked: Checked
+    patches: int
+    findings: list[Finding]
+    newer: list[str] | None = None  # None: it cannot be told
+    due: list[Due] | None = None  # None: upstream is unreachable
+    behind: Behind | None = None  # where a branch is followed
+
+
+def status(repo: Repository, places: Places, how: BaseOptions) -> Standing:
+    checked = check_checkout(repo, places, how, staged=False)
+    fork, series = checked.fork, series_of(checked.fork)
+    findings = checked.findings
+    if not any(each.rule is Rule.UNCOMMITTED_EDITS for each in findings):
+        findings = findings + unread_edits(fork, fork.places.is_declaration)
+    # Only the first few findings are shown, and this one may explain the others.
+    findings = sorted(findings, key=lambda each: each.rule is not Rule.UNCOMMITTED_EDITS)
+    standing = Standing(checked, len(series.patches), findings)
+    try:
+        standing = _with_newer(standing, fork)
+        return standing._replace(due=_due(fork, series))
+    except Unreachable as error:
+        return standing._replace(findings=error.findings + findings)
+
+
+def _with_newer(standing: Standing, fork: Fork) -> Standing:
+    try:
+        if not fork.upstream.branch:
+            return standing._replace(newer=newer_than(fork.upstream, fork.base))
+        distance = behind(fork.upstream, fork.base)
+        return standing._replace(newer=distance.newer, behind=distance)
+    except Unordered as error:
+        doubts = [finding.as_warning() for finding in error.findings]
+        return standing._replace(findings=[*doubts, *standing.findings])
+
+
+def _due(fork: Fork, series: Series) -> list[Due]:
+    everything = [
+        *(Due("pin", pin.name, pin.until, fork.base, False) for pin in fork.pins),
+        *(Due("patch", name, until, fork.base, False) for name, until in series.criteria.items()),
+        *(Due("entry", str(e.pattern), e.until, fork.base, False) for e in fork.ledger.entries),
+    ]
+    first = first_releases(fork.upstream, fork.base, (each.until for each in everything))
+
+    @cache
+    def retired_by(release: Base) -> set[tuple[str, str]]:
+        edits = plan_sync(Upgrade.of(fork, release), SyncOptions(dry_run=True), Stage.EDIT).edits
+        pins = {("pin", each.pin.name) for each in edits.pins if each.is_retired}
+        return pins | {
+            ("patch", each.patch.name) for each in edits.patches if each.fate == "dropped"
+        }
+
+    due = []
+    for each in everything:
+        if release := first.get(each.until):
+            may_retire = release != fork.base and each.kind != "entry"
+            retires = may_retire and (each.kind, each.name) in retired_by(release)
+            due.append(each._replace(release=release, retires=retires))
+    return due
+
+
+@click.command("status")
+@options.offline
+@common.reporting()
+def command() -> Report:
+    """Show the base, newer releases, the divergence and what is due."""
+    from fork import upstreams
+
+    repo = common.open_repository()
+    return common.for_each_upstream(
+        repo,
+        upstreams.in_commits(repo, "HEAD"),
+        lambda places: present_status(status(repo, places, common.base_options())),
+    )
+
+
+def present_status(standing: Standing) -> Report:
+    checked, patches, findings, newer, due, behind = standing
+    report, fork = present_check(checked), checked.fork
+    report.findings, report.status, report.most_findings = (
+        findings,
+        status_of(findings),
+        MAX_FINDINGS,
+    )
+    entries = count(len(fork.ledger.entries), "ledger entry", "ledger entries")
+    sizes = f"{entries}, {count(len(fork.pins), 'pin')}, {count(patches, 'patch', 'patches')}"
+    report.lines = [f"Divergence: {sizes}.", _describe_releases(newer, fork.repo.offline)]
+    in_line = newest_in_line(fork.base.last_release, newer) if newer and not behind else None
+    if behind:
+        report.lines[-1] = _describe_distance(behind, fork.repo.offline)
+    elif newer and in_line not in (None, newer[-1]):
+        report.lines.append(f"The newest of the fork's own line is {in_line}; of all, {newer[-1]}.")
+    report.data |= {"upstream": fork.upstream.url, "newer": newer, "newest_in_line": in_line}
+    report.data["behind"] = behind and fields(behind, "branch tip commits days")
+    report.data["due"] = due and [
+        fields(each, "kind name retires") | {"until": str(each.until), "release": each.release.name}
+        for each in due
+    ]
+    now = [each for each in due or () if each.release == fork.base]
+    report.add_section(
+        "Due now", [Row(f"{x.kind} {x.name}", f"{x.until} is met") for x in now], MAX_DUE
+    )
+    for title, retires in (
+        ("A newer release would retire", True),
+        ("Met by a newer release, but a sync would not retire", False),
+    ):
+        later = [each for each in due or () if each not in now and each.retires == retires]
+        rows = [Row(f"{x.kind} {x.name}", f"{x.release.name} meets {x.until}") for x in later]
+        report.add_section(title, rows, MAX_DUE)
+
+    report.digest = _digest(standing)
+    unfinished = [f.hint for f in findings if f.rule in (Rule.SYNC_INTERRUPTED, Rule.SYNC_WAITING)]
+    if unfinished or not checked.is_aligned:
+        report.next_steps = unfinished or ["fork check"]
+    else:
+        report.next_steps = [f"{_WAYS_OUT[each.kind]} {shell_word(each.name)}" for each in now[:1]]
+        if newer:
+            name = "latest" if behind else shell_word(newer[-1])
+            report.next_steps.append(f"fork sync {name} --dry-run")
+    return report
+
+
+def _digest(standing: Standing) -> str:
+    newer, behind = standing.newer, standing.behind
+    if behind and behind.commits:
+        distance = f"{count(behind.commits, 'commit')} behind {behind.branch}"
+    elif newer:
+        distance = f"{count(len(newer), 'release')} behind {newer[-1]}"
+    else:
+        distance = "not known to be current" if newer is None else "current"
+    due = [
+        f"{x.kind} {x.name}" for x in standing.due or () if x.release == standing.checked.fork.base
+    ]
+    parts = [str(standing.checked.fork.base), distance]
+    parts += [] if standing.checked.is_aligned else ["not aligned"]
+    parts += [] if standing.due is None else [f"due: {', '.join(due)}" if due else "nothing due"]
+    return "; ".join(parts)
+
+
+def _describe_distance(behind: Behind, is_offline: bool) -> str:
+    branch = f"upstream's {behind.branch}" + ", as it was fetched" * is_offline
+    if not behind.commits:
+        return f"The fork has all of {branch}."
+    distance = f"{count(behind.commits, 'commit')} and {count(behind.days, 'day')}"
+    return f"The fork is {distance} behind {branch}."
+
+
+def _describe_releases(newer: list[str] | None, is_offline: bool) -> str:
+    among = " among those already fetched" if is_offline else ""
+    if newer is None:
+        return "Whether upstream has newer releases is unknown."
+    if not newer:
+        return f"There is no newer release{among}."
+    shown = ["...", *newer[-MAX_NAMED_RELEASES:]] if len(newer) > MAX_NAMED_RELEASES else newer
+    return f"{count(len(newer), 'newer release')}{among}: {', '.join(shown)}."

@@ -1,0 +1,165 @@
+"""`fork/config.yaml`: where upstream is, and options."""
+
+import re
+from typing import NamedTuple
+
+from fork.findings import Rule
+from fork.gate.config import GATE_KEYS, GateConfig, read_gate_config
+from fork.parsing.schema import Document
+from fork.parsing.yaml_nodes import Node
+from fork.paths import Places
+from fork.patterns import Pattern, matches_any
+from fork.upstream.config import read_folder, read_rewrites, read_take
+from fork.upstream.families import Releases
+from fork.upstream.rewrite import Rewrite
+from fork.upstream.tag_names import is_ref_name
+from fork.urls import URL_HINT, url_problem
+from fork.versions.config import RELEASE_KEYS, ReleaseConfig, read_release_config
+from fork.wording import excerpt
+
+DEFAULT_WATCH = tuple(Pattern(f".{x}/workflows/", "*") for x in ("github", "gitea", "forgejo"))
+REGENERATE_TIMEOUT = 1800.0
+
+MERGE, OVERLAY, EXTERNAL = LAYOUTS = ("merge", "overlay", "external")
+
+_UPSTREAM_OPTIONS = ("tags", "branch", "take", "rewrite", "submodule")
+_OPTIONS = (
+    "layout",
+    "patches",
+    "patch_folder",
+    "patch_paths",
+    "watch",
+    "regenerate",
+    "pins",
+    *RELEASE_KEYS,
+    *GATE_KEYS,
+)
+
+
+class Regenerate(NamedTuple):
+    paths: tuple[Pattern, ...]
+    run: str
+    timeout: float
+    line: int
+
+
+class Config(NamedTuple):
+    places: Places
+    url: str | None = None  # None only where the fork has no config
+    branch: str | None = None  # that is followed, rather than tags
+    releases: Releases = Releases()
+    rewrites: tuple[Rewrite, ...] = ()
+    layout: str = MERGE
+    patches_applied: bool = False
+    watch: tuple[Pattern, ...] = DEFAULT_WATCH
+    regenerate: tuple[Regenerate, ...] = ()
+    ignored_for_pins: tuple[Pattern, ...] = ()
+    release: ReleaseConfig = ReleaseConfig()
+    gate: GateConfig = GateConfig()
+
+    @property
+    def is_overlay(self) -> bool:
+        return self.layout == OVERLAY
+
+    @property
+    def is_external(self) -> bool:
+        return self.layout == EXTERNAL
+
+    @property
+    def holds_upstream(self) -> bool:
+        """Whether upstream's files are in the branch."""
+        return self.layout == MERGE
+
+    @property
+    def has_a_place(self) -> bool:
+        """Whether a build of the repository has upstream's files in it."""
+        return not self.is_external or bool(self.places.submodule)
+
+    @property
+    def shares_history(self) -> bool:
+        """Whether a sync brings upstream's commits into the branch."""
+        return self.holds_upstream and self.places.take.is_whole
+
+    @property
+    def has_plain_view(self) -> bool:
+        """Whether the view is upstream's tree itself."""
+        return self.places.take.is_whole and not self.rewrites
+
+    def is_regenerated(self, path: str) -> bool:
+        return any(matches_any(rule.paths, path) for rule in self.regenerate)
+
+
+def parse_config(content: bytes, places: Places) -> Config:
+    """Its `places` are the given upstream's, as this config sets them."""
+    document = Document(content, places.config, Rule.BAD_CONFIG)
+    top = document.fields(document.root, required=("upstream",), optional=_OPTIONS)
+    upstream = document.fields(top.get("upstream"), required=("url",), optional=_UPSTREAM_OPTIONS)
+    url = document.text(upstream.get("url"))
+    if "url" in upstream and upstream["url"].value is not None and (problem := url_problem(url)):
+        document.problem(upstream["url"], problem, URL_HINT)
+    branch = document.text(upstream.get("branch")).removeprefix("refs/heads/")
+    if "branch" in upstream and not is_ref_name(branch):
+        message = f"{excerpt(branch)} is not a branch's name"
+        document.problem(upstream["branch"], message, "Name one of upstream's, such as main.")
+    for key in RELEASE_KEYS if branch else ():
+        _refuse_release_placeholders(document, top.get(key))
+    layout = document.choice(top.get("layout"), LAYOUTS, MERGE)
+    patches = document.choice(top.get("patches"), ("unapplied", "applied"), "unapplied")
+    if layout != MERGE and patches == "applied":
+        message = f"an {layout} layout holds none of upstream's files to apply patches to"
+        document.problem(top["patches"], message, "Use 'patches: unapplied' or 'layout: merge'.")
+    if layout != MERGE and "take" in upstream:
+        message = f"an {layout} layout has no place for upstream's files"
+        document.problem(upstream["take"], message, "Remove 'take', or use 'layout: merge'.")
+    if layout == MERGE and "submodule" in upstream:
+        message = "a submodule is the base only where upstream's files are not in the branch"
+        document.problem(upstream["submodule"], message, "Add 'layout: external'.")
+    patch_paths = document.choice(top.get("patch_paths"), ("either", "repository"), "either")
+    places = Places(
+        places.name,
+        read_folder(document, top.get("patch_folder")),
+        read_take(document, upstream.get("take")),
+        read_folder(document, upstream.get("submodule")),
+        reads_upstreams_paths=patch_paths == "either",
+    )
+    watch = () if layout == EXTERNAL else DEFAULT_WATCH  # upstream's workflows never come here
+    pins = document.fields(top.get("pins"), optional=("ignore",))
+    config = Config(
+        places,
+        url=url,
+        branch=branch or None,
+        releases=Releases(document.patterns(upstream.get("tags"))),
+        rewrites=read_rewrites(document, upstream.get("rewrite")),
+        layout=layout,
+        patches_applied=patches == "applied",
+        watch=document.patterns(top["watch"]) if "watch" in top else watch,
+        regenerate=tuple(
+            _read_regenerate(document, rule) for rule in document.items(top.get("regenerate"))
+        ),
+        ignored_for_pins=document.patterns(pins.get("ignore")),
+        release=read_release_config(document, top),
+        gate=read_gate_config(document, top),
+    )
+    document.raise_problems()
+    return config
+
+
+def _refuse_release_placeholders(document: Document, node: Node | None) -> None:
+    value = node.value if node else None
+    if node and isinstance(value, str):
+        if found := re.search(r"\{(?:tag|version)\}", value):
+            message = f"{found[0]} has no value, since the fork follows a branch"
+            document.problem(node, message, "Remove this, or remove upstream.branch.")
+    elif isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            _refuse_release_placeholders(document, child)
+
+
+def _read_regenerate(document: Document, node: Node) -> Regenerate:
+    rule = document.fields(node, required=("paths", "run"), optional=("timeout",))
+    return Regenerate(
+        document.patterns(rule.get("paths")),
+        document.text(rule.get("run")),
+        document.seconds(rule.get("timeout"), REGENERATE_TIMEOUT),
+        node.line,
+    )

@@ -1,0 +1,322 @@
+"""The rule ids, the one finding type, and the exit status that findings lead to."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from enum import IntEnum, StrEnum, auto
+from typing import Literal, NamedTuple, Self
+
+Severity = Literal["error", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+
+
+class Status(IntEnum):
+    OK = 0
+    NO = 1
+    BAD_INPUT = 2
+    CANNOT_TELL = 3
+
+
+class Rule(StrEnum):
+    """The ids are public. Each has a heading in docs/rules.md."""
+
+    @staticmethod
+    def _generate_next_value_(name: str, *_: object, **__: object) -> str:
+        return name.lower().replace("_", "-")
+
+    # Alignment
+    UNDECLARED_ADD = auto()
+    UNDECLARED_DELETE = auto()
+    MODIFIED_UPSTREAM = auto()
+    DELETED_PATH_PRESENT = auto()
+    ADD_SHADOWS_UPSTREAM = auto()
+    STALE_ENTRY = auto()
+    OWN_NOT_UPSTREAM = auto()
+    CASE_COLLISION = auto()
+    UNCOMMITTED_EDITS = auto()
+    MALFORMED_TREE = auto()
+    TAKE_MISSING = auto()
+    REWRITE_UNUSED = auto()
+    REWRITE_GENERATED = auto()
+    SUBMODULE_MISMATCH = auto()
+    PLACES_OVERLAP = auto()
+    # Upstream
+    LOCK_MISMATCH = auto()
+    LOCK_UNVERIFIED = auto()
+    TAG_MOVED = auto()
+    BRANCH_REWRITTEN = auto()
+    BASE_NOT_UPSTREAM = auto()
+    TAGS_UNORDERED = auto()
+    UNKNOWN_BRANCH = auto()
+    UNKNOWN_TAG = auto()
+    TAG_NOT_FETCHED = auto()
+    UPSTREAM_UNREACHABLE = auto()
+    MISSING_OBJECT = auto()
+    BAD_URL = auto()
+    # Sync
+    UNCOMMITTED_CHANGES = auto()
+    HIDDEN_EDIT = auto()
+    PATH_IN_THE_WAY = auto()
+    PATH_CLASH = auto()
+    LFS_MISSING = auto()
+    DETACHED_HEAD = auto()
+    OPERATION_IN_PROGRESS = auto()
+    INSIDE_HOOK = auto()
+    NO_WORK_TREE = auto()
+    SYNC_DOWNGRADE = auto()
+    DOWNGRADE_LOSES_WORK = auto()
+    BRANCH_EXISTS = auto()
+    BRANCH_CHECKED_OUT = auto()
+    DELETED_PATH_RENAMED = auto()
+    OWN_CHANGED = auto()
+    OWN_CONFLICT = auto()
+    EDIT_CONFLICT = auto()
+    EDIT_DISPLACED = auto()
+    REGENERATE_FAILED = auto()
+    REGENERATE_STRAY = auto()
+    REGENERATE_UNDOES_EDIT = auto()
+    REGENERATE_RESET = auto()
+    NOTHING_TO_UNDO = auto()
+    LATER_WORK = auto()
+    SYNC_PUBLISHED = auto()
+    # Unfinished work
+    SYNC_RUNNING = auto()
+    SYNC_INTERRUPTED = auto()
+    STALE_LOCK = auto()
+    REF_REFUSED = auto()
+    CHECKOUT_REFUSED = auto()
+    CHECKOUT_FAILED = auto()
+    WORK_SINCE = auto()
+    SYNC_WAITING = auto()
+    CONFLICT_UNRESOLVED = auto()
+    RESOLUTION_UNDECLARED = auto()
+    RESOLUTION_REUSED = auto()
+    WORK_KEPT = auto()
+    NOTHING_TO_CONTINUE = auto()
+    BAD_STATE = auto()
+    # Patches
+    PATCH_DOES_NOT_APPLY = auto()
+    PATCH_MISSING = auto()
+    PATCH_UNLISTED = auto()
+    PATCH_NO_CRITERION = auto()
+    PATCH_OVERLAPS_LEDGER = auto()
+    PATCH_NOT_APPLIED = auto()
+    STRAY_EDIT = auto()
+    PATCH_CONFLICT = auto()
+    WITNESSES_DISAGREE = auto()
+    PATCH_FOLDER_GONE = auto()
+    PATCH_REPEATS_UPSTREAM = auto()
+    PATCH_TEXT_IGNORED = auto()
+    PATCH_AMBIGUOUS = auto()
+    PATCH_BEFORE_REWRITE = auto()
+    PATCH_EMPTY = auto()
+    NOTHING_TO_CAPTURE = auto()
+    SERIES_CHANGED = auto()
+    FOLDER_NOT_EMPTY = auto()
+    # Pins
+    PIN_MISSING = auto()
+    UNTRACKED_PIN = auto()
+    PIN_NOT_REMOVED = auto()
+    PIN_MENTIONED = auto()
+    PIN_IN_LOCK_FILE = auto()
+    PIN_CONFLICT = auto()
+    PIN_VIOLATED = auto()
+    CRITERION_NOT_MET = auto()
+    CRITERION_MET_ALREADY = auto()
+    CRITERION_WITHOUT_KIND = auto()
+    # Versions and preflight
+    VERSION_MISMATCH = auto()
+    VERSION_SITE_EMPTY = auto()
+    VERSION_HASH_STALE = auto()
+    OLD_RELEASE_MENTION = auto()
+    OLD_VALUE_MENTION = auto()
+    CARRY_MISSING = auto()
+    SETTING_REMOVED = auto()
+    SETTING_VALUE_REMOVED = auto()
+    SETTING_CODE_CHANGED = auto()
+    SETTING_MISSPELT = auto()
+    SETTINGS_UNREAD = auto()
+    SETTING_UNCONFIRMED = auto()
+    DEFAULT_CHANGED = auto()
+    UNSET_DEFAULT_CHANGED = auto()
+    AUDIT_EMPTY = auto()
+    WHEEL_UNFIT = auto()
+    INDEX_UNREACHABLE = auto()
+    # Gate
+    GATE_EMPTY = auto()
+    PROBE_FAILED = auto()
+    PROBE_MISMATCH = auto()
+    GATE_UNRECORDED = auto()
+    SAME_STACK = auto()
+    STACK_FAILED = auto()
+    # Review
+    PLACEHOLDER_RATIONALE = auto()
+    RETIRED_EARLY = auto()
+    NO_MERGE_BASE = auto()
+    BASE_UNREADABLE = auto()
+    # Proposing
+    BRANCH_HAS_WORK = auto()
+    SYNC_REFUSED = auto()
+    SYNC_HELD = auto()
+    BAD_HANDOVER = auto()
+    REMOTE_FAILED = auto()
+    FORGE_FAILED = auto()
+    # Adoption
+    ALREADY_ADOPTED = auto()
+    PLACE_TAKEN = auto()
+    PLACE_IGNORED = auto()
+    BETWEEN_TAGS = auto()
+    CREDENTIALS_OMITTED = auto()
+    SUGGEST_EDITS = auto()
+    SUGGEST_REWRITE = auto()
+    SUGGEST_PATCH_FOLDER = auto()
+    SUGGEST_OWN = auto()
+    SUGGEST_REGENERATE = auto()
+    SUGGEST_VERSIONS = auto()
+    SUGGEST_CARRY = auto()
+    SUGGEST_PINS = auto()
+    TOOL_SOURCE = auto()
+    WORKFLOW_EDITED = auto()
+    # Bad input
+    BAD_LEDGER = auto()
+    BAD_CONFIG = auto()
+    BAD_LOCK = auto()
+    BAD_PINS = auto()
+    BAD_SERIES = auto()
+    BAD_PATCH = auto()
+    BAD_SETTINGS = auto()
+    BAD_ENCODING = auto()
+    BAD_USAGE = auto()
+    MISSING_LEDGER = auto()
+    MISSING_CONFIG = auto()
+    MISSING_LOCK = auto()
+    OVER_LIMIT = auto()
+    NOT_A_FILE = auto()
+    UNSAFE_PATH = auto()
+    DUPLICATE_ENTRY = auto()
+    UNKNOWN_ENTRY = auto()
+    UNKNOWN_UPSTREAM = auto()
+    UNKNOWN_PIN = auto()
+    UNKNOWN_PATCH = auto()
+    UNKNOWN_PROBE = auto()
+    UNKNOWN_REVISION = auto()
+    UNMERGED_INDEX = auto()
+    # The machine
+    NOT_A_REPOSITORY = auto()
+    GIT_MISSING = auto()
+    GIT_FAILED = auto()
+    SYSTEM_ERROR = auto()
+
+    def error(
+        self,
+        message: str,
+        hint: str,
+        path: str | None = None,
+        line: int | None = None,
+        detail: str = "",
+    ) -> "Finding":
+        return Finding(self, "error", message, hint, path, line, detail)
+
+    def warning(
+        self,
+        message: str,
+        hint: str = "",
+        path: str | None = None,
+        line: int | None = None,
+        detail: str = "",
+    ) -> "Finding":
+        return Finding(self, "warning", message, hint, path, line, detail)
+
+    def note(
+        self, message: str, hint: str = "", path: str | None = None, line: int | None = None
+    ) -> "Finding":
+        return Finding(self, "note", message, hint, path, line)
+
+
+class Finding(NamedTuple):
+    rule: Rule
+    severity: Severity
+    message: str
+    hint: str = ""
+    path: str | None = None
+    line: int | None = None
+    detail: str = ""  # several lines of evidence: a hunk, a log
+    undecided: bool = False  # an error for want of evidence, not against it
+    upstream: str = ""  # its label, in a report on several
+    names: tuple[str, ...] = ()  # what it is about, as --waive may name it; the most exact first
+
+    def named(self, *names: str) -> "Finding":
+        return self._replace(names=names)
+
+    def as_warning(self) -> "Finding":
+        """An error that is only reported here, and stops nothing."""
+        return self._replace(severity="warning", undecided=False) if self.is_error else self
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity == "error"
+
+
+def errors_in(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.is_error]
+
+
+def status_of(findings: Iterable[Finding], *, strict: bool = False) -> Status:
+    failing = ("error", "warning") if strict else ("error",)
+    failures = [finding for finding in findings if finding.severity in failing]
+    if not failures:
+        return Status.OK
+    return Status.CANNOT_TELL if all(failure.undecided for failure in failures) else Status.NO
+
+
+class ForkError(Exception):
+    status: Status
+
+    def __init__(
+        self,
+        rule: Rule,
+        message: str,
+        hint: str = "",
+        path: str | None = None,
+        line: int | None = None,
+        detail: str = "",
+    ) -> None:
+        super().__init__(message)
+        self.headline = ""
+        undecided = self.status is Status.CANNOT_TELL
+        self.findings = [Finding(rule, "error", message, hint, path, line, detail, undecided)]
+
+    @classmethod
+    def of(cls, findings: Iterable[Finding], headline: str = "") -> Self:
+        """One error for several findings, so that a user fixes them in one go."""
+        found = list(findings)
+        error = cls(found[0].rule, found[0].message)
+        error.findings, error.headline = found, headline
+        return error
+
+
+class Refused(ForkError):
+    status = Status.NO
+
+
+class BadInput(ForkError):
+    status = Status.BAD_INPUT
+
+
+class CannotTell(ForkError):
+    status = Status.CANNOT_TELL
+
+
+class InvalidText(ValueError):
+    """A pattern, criterion or entry that does not parse. Whoever read it knows where it stands."""
+
+    def __init__(self, message: str, hint: str) -> None:
+        super().__init__(message)
+        self.hint = hint
+
+
+@contextmanager
+def from_the_command_line() -> Iterator[None]:
+    try:
+        yield
+    except InvalidText as error:
+        raise BadInput(Rule.BAD_USAGE, str(error), error.hint) from None

@@ -1,1 +1,0 @@
-"""Pull requests and issues, through the REST APIs of GitHub and of Gitea or Forgejo."""

@@ -1,0 +1,100 @@
+"""Lends the network settings of the user's clone to a repository of the tool's own."""
+
+import hashlib
+import os
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from fork.git import network
+from fork.git.log import Ancestry
+from fork.git.network import ProgressLine
+from fork.git.process import Env, Runner
+from fork.git.repository import Repository
+from fork.paths import encode
+
+_FOR_THE_NETWORK = (
+    *("url.", "http.", "credential.", "protocol.", "ssh.", "transfer."),
+    *("core.sshcommand", "core.gitproxy", "core.askpass"),
+)
+
+_REMOTE = "fork-upstream"
+
+
+def missing_settings(users: Runner, ours: Runner) -> list[tuple[str, str]]:
+    """Such as the proxy or the credentials in the clone's own config."""
+    seen, missing = Counter(ours.records("config", "--list", "-z")), []
+    for record in users.records("config", "--list", "-z"):
+        name, has_value, value = record.partition("\n")
+        seen[record] -= 1
+        if seen[record] < 0 and name.startswith(_FOR_THE_NETWORK):
+            missing.append((name, value if has_value else "true"))
+    return missing
+
+
+def as_environment(settings: list[tuple[str, str]], env: Env) -> dict[str, str]:
+    """On a command line, other users could read a token."""
+    first = int({**os.environ, **env}.get("GIT_CONFIG_COUNT") or 0)
+    added = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+    for number, (name, value) in enumerate(settings, first):
+        added |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
+    return added
+
+
+class CommitGraph:
+    """A temporary repository, which goes when the fork's is closed."""
+
+    def __init__(self, repo: Repository, url: str, progress: ProgressLine | None) -> None:
+        self._repo, self._url, self._progress = repo, url, progress
+        folder = tempfile.TemporaryDirectory(prefix="fork-graph-")
+        repo.closing.append(folder.cleanup)
+        flags = ("--quiet", "--bare", "--template=", f"--object-format={repo.hash_name}")
+        Runner(folder.name).run("init", *flags)
+        if not (repo.is_shallow or repo.is_partial):  # what is here need not come again
+            alternates = Path(folder.name, "objects/info/alternates")
+            alternates.write_bytes(encode(f"{repo.common_dir / 'objects'}\n"))
+        # From the fork's folder, where a relative URL counts from.
+        git = repo.git_in(Path(repo.folder)).within(env={"GIT_DIR": folder.name})
+        settings = [
+            *missing_settings(repo.git, git),
+            (f"remote.{_REMOTE}.url", url),
+            (f"remote.{_REMOTE}.promisor", "true"),
+        ]
+        self._online = git.within(env=as_environment(settings, git.env)).configured(repo.no_hooks)
+        self.ancestry = Ancestry(self._online)
+        self._shallow = Path(folder.name, "shallow")
+        self._whole: set[str] = set()
+
+    def fetch(self, refs: list[str], depth: int | None = None) -> None:
+        """Full names, patterns or ids. Without a depth they get all of their past."""
+        if not (refs := [ref for ref in refs if ref not in self._whole]):
+            return
+        wanted = depth or (network.WHOLE_HISTORY if self.is_cut_off else None)
+        refspecs = [f"+{ref}:{ref}" if ref.startswith("refs/") else ref for ref in refs]
+        network.fetch_commits(
+            self._repo, self._online, self._url, _REMOTE, refspecs, wanted, self._progress
+        )
+        self._whole.update(() if depth else refs)
+
+    @property
+    def is_cut_off(self) -> bool:
+        return self._shallow.exists()
+
+
+def side_repository(repo: Repository, url: str, hash_name: str) -> Repository:
+    """It is kept between runs, so that only what is new is fetched. Each hash has its own."""
+    name = hashlib.sha256(encode(url)).hexdigest()[:16]
+    name += "" if hash_name == "sha1" else f"-{hash_name}"
+    folder = repo.state_dir / "dependencies" / name
+    place = {"GIT_DIR": str(folder), "GIT_OBJECT_DIRECTORY": str(folder / "objects")}
+    if not (folder / "HEAD").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        Runner(str(folder), place).run(
+            "init", "-q", "--bare", "--template=", f"--object-format={hash_name}"
+        )
+    hooks = [setting.partition("=") for setting in repo.no_hooks[1::2]]
+    settings = missing_settings(repo.git, Runner(str(folder), place))
+    settings += [(name, value) for name, _, value in hooks]
+    side = Repository(str(folder), offline=repo.offline, env=place | as_environment(settings, {}))
+    repo.closing.append(side.close)
+    return side

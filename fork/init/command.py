@@ -1,0 +1,175 @@
+import click
+
+from fork.cli import common, options
+from fork.findings import from_the_command_line
+from fork.git.process import SYNC_TOKEN
+from fork.init.init import Adopted
+from fork.ledger.format import PLACEHOLDER_RATIONALE
+from fork.output.json import base_json
+from fork.output.report import Report, Row
+from fork.paths import Places
+from fork.wording import count, shell_path
+
+_ON_GITHUB = [
+    Row("schedules", "are off in a new fork and after 60 idle days; turn them on under Actions"),
+]
+
+
+@click.command("init")
+@click.option(
+    "--upstream", metavar="URL", help="Where upstream is. Default: the `upstream` remote."
+)
+@click.option(
+    "--base",
+    "--tag",
+    metavar="TAG|COMMIT",
+    help="The fork's base. Default: the one with the nearest tree.",
+)
+@click.option("--follow", metavar="BRANCH", help="Follow this branch of upstream's, not its tags.")
+@click.option(
+    "--edits",
+    type=click.Choice(["ledger", "patches"]),
+    help="Record modified files as `edit` entries, or as patches. Default: ask, or patches.",
+)
+@click.option("--overlay", is_flag=True, help="The branch holds only the fork's own files.")
+@click.option("--external", is_flag=True, help="The repository only builds from or uses upstream.")
+@click.option("--submodule", metavar="PATH", help="This submodule is upstream. Implies --external.")
+@click.option(
+    "--take", metavar="FROM:TO", multiple=True, help="Upstream's path FROM stands at TO here."
+)
+@click.option("--patch-folder", metavar="DIR", help="Where the patches are. Default: found.")
+@click.option("--github", is_flag=True, help="Also write the two workflows, or update them.")
+@click.option(
+    "--tool-source", metavar="URL", help="What the workflows give pip to install this tool."
+)
+@click.option("--no-input", is_flag=True, help="Never ask a question.")
+@options.offline
+@common.reporting()
+@common.writing
+def command(
+    upstream: str | None,
+    base: str | None,
+    follow: str | None,
+    edits: str | None,
+    overlay: bool,
+    external: bool,
+    submodule: str | None,
+    take: tuple[str, ...],
+    patch_folder: str | None,
+    github: bool,
+    tool_source: str | None,
+    no_input: bool,
+) -> Report:
+    """Adopt a fork: write its ledger, config and lock. It commits nothing."""
+    if overlay and not base:
+        raise click.UsageError("--overlay needs --base, since there is no tree to find it from.")
+    if sum(map(bool, (overlay, external or submodule, take))) > 1:
+        raise click.UsageError("Give only one of --overlay, --take, and --external or --submodule.")
+    if tool_source and not github:
+        raise click.UsageError("--tool-source needs --github.")
+
+    from fork import upstreams
+    from fork.init.existing import InitOptions, known_url
+    from fork.init.files import find_tool_source
+    from fork.init.init import adopt
+    from fork.upstream.config import typed_folder, typed_take
+
+    repo = common.open_repository()
+    places = upstreams.named(label) if (label := common.setting("upstream_name")) else Places()
+    if places.name:
+        common.address_hints_to(places)
+    elif not (label or upstream or base):  # as in `fork init --github`, for those that are here
+        present = upstreams.in_checkout(repo)
+        places = present[0] if present else places
+    with from_the_command_line():
+        taken = typed_take(take)
+        submodule, patch_folder = (
+            path and typed_folder(path) for path in (submodule, patch_folder)
+        )
+    layout = "overlay" if overlay else "external" if external else "merge"
+    url = upstream or known_url(repo, places, submodule)
+    if not url and (no_input or not repo.has_terminal):
+        raise click.UsageError("Say where upstream is, with --upstream URL.")
+    url = url or click.prompt("Upstream's URL", err=True)
+    source = find_tool_source(tool_source) if github else None
+    ask = _ask_about_edits if repo.has_terminal and not no_input else None
+    chosen = InitOptions(
+        url,
+        common.from_start("."),
+        base,
+        follow,
+        layout,
+        source,
+        edits,
+        ask,
+        taken,
+        submodule,
+        patch_folder,
+    )
+    return present_adoption(adopt(repo, places, chosen, common.progress()))
+
+
+def _ask_about_edits(modified: int) -> str:
+    click.echo(
+        f"The fork modifies {modified:,} of upstream's files. They can be recorded in the\n"
+        "  ledger:  people edit them like any file, and a sync merges them; or as\n"
+        "  patches: each change is a file of its own, which suits a few that are meant to leave.",
+        err=True,
+    )
+    choice = click.Choice(["ledger", "patches"])
+    return str(click.prompt("Record them in", type=choice, default="ledger", err=True))
+
+
+def present_adoption(adopted: Adopted) -> Report:
+    found, files, patches, edits, has_ignored_files, findings, brought, in_series = adopted
+    report = Report(
+        f"{'Adopted the fork' if files else 'Already adopted,'} on {found.base}", findings=findings
+    )
+    sizes = f"deletes {len(found.deleted):,} and modifies {len(found.modified):,}"
+    if brought:
+        report.lines.append(f"Brought and staged {count(brought, 'file')} of upstream's.")
+    elif found.config.is_external:
+        where = (
+            f"is the submodule {found.places.submodule}"
+            if found.places.submodule
+            else "stays outside"
+        )
+        report.lines.append(f"Upstream {where}.")
+    else:
+        report.lines.append(f"It adds {count(len(found.added), 'file')}, {sizes}.")
+    if in_series and not patches:
+        report.lines.append(
+            f"{found.places.patches} holds its {count(in_series, 'patch', 'patches')}."
+        )
+    report.data = {
+        "base": base_json(found.base),
+        "written": list(files),
+        "modified": list(found.modified),
+    }
+    series, ledger = found.places.patches + "/", found.places.ledger
+    written = list(dict.fromkeys(series if path.startswith(series) else path for path in files))
+    report.add_section(
+        "Written", [Row(p, "extended" if p in found.present else "") for p in written]
+    )
+    report.add_section("Kept as they are", [Row(p) for p in found.present if p not in files])
+    if patches:
+        title = f"Modified upstream files, now recorded in {count(patches, 'patch', 'patches')}"
+        report.add_section(f"{title} (`patches: applied`)", list(map(Row, found.modified)))
+    rows = [Row(entry.label, entry.rationale) for entry in edits]
+    report.add_section("Modified upstream files, now declared in the ledger", rows)
+
+    if edits:
+        report.next_steps.append(f"read the rationales in {ledger}: commit subjects drafted them")
+    if PLACEHOLDER_RATIONALE.encode() in files.get(ledger, b""):
+        report.next_steps.append(f"replace each '{PLACEHOLDER_RATIONALE}' in {ledger}")
+    if files:
+        adding, paths = "git add -f" if has_ignored_files else "git add", map(shell_path, written)
+        report.next_steps.append(f"{adding} -- {' '.join(paths)} && git commit")
+    if found.options.tool_source:
+        report.next_steps.append(
+            "let only the default branch use the environment fork-sync, and give that the secret "
+            f"{SYNC_TOKEN}; without one, the bot uses the workflow's default token"
+        )
+        report.add_section("On GitHub", _ON_GITHUB)
+    report.next_steps.append("fork check")
+    return report

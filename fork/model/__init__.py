@@ -1,1 +1,0 @@
-"""Formats and rules as pure code: nothing here reads a file or runs a process."""

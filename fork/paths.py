@@ -1,0 +1,213 @@
+"""Where upstream's paths stand in the repository."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from fork.wording import printable
+
+TOOL_FOLDER = "fork"
+UPSTREAMS = f"{TOOL_FOLDER}/upstreams"
+ROOT_UPSTREAM = "."
+UPSTREAM_NAME = re.compile(r"(?!.*(?:\.\.|\.lock\Z|\.\Z))[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
+CHARTER = "FORK.md"
+ATTRIBUTES = ".gitattributes"
+FILE, EXECUTABLE, SYMLINK, GITLINK, FOLDER = "100644", "100755", "120000", "160000", "040000"
+QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"')
+_ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)", re.DOTALL)
+_ESCAPED_BYTES = dict(zip(b'abtnvfr"\\', b'\a\b\t\n\v\f\r"\\', strict=True))
+
+
+class Taken(NamedTuple):
+    """A file, or a folder with all below it. Neither ends in a slash, and the root is empty."""
+
+    source: str
+    place: str
+    line: int | None = None
+    is_folder: bool = False  # it was written as one, so a file or symlink there does not do
+
+    def __str__(self) -> str:
+        return f"{self.source or '.'}: {self.place or '.'}"
+
+
+class Take(NamedTuple):
+    parts: Sequence[Taken] = (Taken("", ""),)
+
+    @property
+    def is_whole(self) -> bool:
+        """All of upstream, at the root."""
+        return all(part.source == part.place == "" for part in self.parts)
+
+    @property
+    def places(self) -> list[str]:
+        """The outermost ones."""
+        places = sorted({part.place for part in self.parts})
+        return [p for p in places if not any(is_within(p, other) for other in places if other != p)]
+
+    def holds(self, path: str) -> bool:
+        return any(is_within(path, part.place) for part in self.parts)
+
+    def here(self, path: str) -> str | None:
+        """The place of a path of upstream's, if it is taken."""
+        return _moved(path, [(part.source, part.place) for part in self.parts])
+
+    def upstream(self, path: str) -> str | None:
+        return _moved(path, [(part.place, part.source) for part in self.parts])
+
+
+def is_within(path: str, folder: str) -> bool:
+    return not folder or path == folder or path.startswith(folder + "/")
+
+
+def _moved(path: str, moves: list[tuple[str, str]]) -> str | None:
+    """The most specific move decides, and of equals the last."""
+    fitting = [move for move in reversed(moves) if is_within(path, move[0])]
+    if not fitting:
+        return None
+    old, new = max(fitting, key=lambda move: len(move[0]))
+    return "/".join(filter(None, [new, path[len(old) :].removeprefix("/")]))
+
+
+class Places:
+    """Where one upstream's files, and the tool's files for it, are in the fork.
+
+    The root upstream has no name. All but the name comes from the config."""
+
+    def __init__(
+        self,
+        name: str = "",
+        patch_folder: str | None = None,
+        take: Take | None = None,
+        submodule: str | None = None,
+        *,
+        reads_upstreams_paths: bool = True,  # in a patch, beside the repository's own
+    ) -> None:
+        self.reads_upstreams_paths = reads_upstreams_paths
+        folder = f"{UPSTREAMS}/{name}" if name else TOOL_FOLDER
+        self.name, self.folder, self.take, self.submodule = name, folder, take or Take(), submodule
+        self.ledger = f"{folder}/alignment.ledger"
+        self.config = f"{folder}/config.yaml"
+        self.lock = f"{folder}/upstream.lock"
+        self.essentials = (self.ledger, self.config, self.lock)
+        self.pins = f"{folder}/pins.yaml"
+        self.patches = patch_folder or f"{folder}/patches"
+        self.series = f"{self.patches}/series"
+        self.upstream_map = f"{self.patches}/upstream.map"
+        self.patch_attributes = f"{self.patches}/{ATTRIBUTES}"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Places) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(self.folder)
+
+    def holds(self, path: str) -> bool:
+        """Whether the path is among the tool's files."""
+        return path.startswith((self.folder + "/", self.patches + "/"))
+
+    def is_declaration(self, path: str) -> bool:
+        """Whether the tool itself reads the file: ledger, config, lock, pins or series."""
+        return path in (*self.essentials, self.pins) or is_within(path, self.patches)
+
+    @property
+    def may_share_patches(self) -> bool:
+        """Whether the patch folder may hold patches to other parts of the repository too."""
+        return not (self.take.holds("") or is_within(self.patches, self.folder))
+
+    @property
+    def refs(self) -> str:
+        return f"refs/fork/upstreams/{self.name}/" if self.name else "refs/fork/"
+
+    @property
+    def label(self) -> str:
+        """What `fork -u` takes."""
+        return self.name or ROOT_UPSTREAM
+
+    def patch_name(self, path: str) -> str:
+        return path.removeprefix(self.patches + "/")
+
+
+def is_lock(path: str) -> bool:
+    """Of any upstream."""
+    name = path.removeprefix(f"{UPSTREAMS}/").partition("/")[0]
+    return path in (Places().lock, Places(name).lock)
+
+
+class Item(NamedTuple):
+    """What a tree holds at a path."""
+
+    mode: str
+    oid: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode in (FILE, EXECUTABLE)
+
+
+class Change(NamedTuple):
+    old: Item | None
+    new: Item | None
+
+    @property
+    def is_edit(self) -> bool:
+        """Of content or mode. A file that becomes a symlink or a submodule is replaced."""
+        old, new = self
+        if old is None or new is None or old == new:
+            return False
+        return old.mode == new.mode or (old.is_file and new.is_file)
+
+    @property
+    def verb(self) -> str:
+        return "changed" if self.old and self.new else "added" if self.new else "deleted"
+
+
+Edits = dict[str, Item | None]  # None removes the path
+Changes = dict[str, Change]
+
+
+def decode(raw: bytes) -> str:
+    return raw.decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def parents(path: str) -> Iterator[str]:
+    """The folders above a path, outermost first."""
+    end = path.find("/")
+    while end != -1:
+        yield path[:end]
+        end = path.find("/", end + 1)
+
+
+def is_inside_tree(path: str) -> bool:
+    """Whether the path names a place in a work tree, and neither above it nor in `.git`."""
+    return "\0" not in path and all(
+        segment.lower() not in ("", ".", "..", ".git") for segment in path.split("/")
+    )
+
+
+def quote(path: str) -> str:
+    return '"' + printable(path.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+def unquote(quoted: str) -> str:
+    """Reads git's C-style quoting. Raises ValueError on an escape that git does not have."""
+
+    def unescape(match: re.Match[bytes]) -> bytes:
+        if len(match[1]) == 3:
+            return bytes([int(match[1], 8)])
+        if match[1][0] not in _ESCAPED_BYTES:
+            raise ValueError(f"\\{decode(match[1])} is not an escape that git knows")
+        return bytes([_ESCAPED_BYTES[match[1][0]]])
+
+    return decode(_ESCAPE.sub(unescape, encode(quoted[1:-1])))
+
+
+def sides(changes: Mapping[str, Change]) -> tuple[Edits, Edits]:
+    """The old version of each path, and the new."""
+    return (
+        {path: change.old for path, change in changes.items()},
+        {path: change.new for path, change in changes.items()},
+    )

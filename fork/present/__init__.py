@@ -1,1 +1,0 @@
-"""Words and JSON for what each verb did. One module a verb; no logic decides anything here."""

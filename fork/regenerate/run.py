@@ -1,0 +1,147 @@
+"""Files that a command derives, such as lock files, are made anew."""
+
+from collections.abc import Collection
+from functools import partial
+from typing import NamedTuple
+
+from fork.config import Regenerate
+from fork.equation import Source
+from fork.findings import Finding, Rule
+from fork.git import worktrees
+from fork.git.building import edit_tree
+from fork.git.filters import ready_for_checkout, uses_lfs
+from fork.git.trees import EditedTree, Tree
+from fork.ledger.format import ADD, EDIT, OWN
+from fork.manifests import is_lock_file
+from fork.paths import Item, is_within, sides
+from fork.patterns import matches_any
+from fork.plan import Step, Upgrade
+from fork.regenerate.lost_edits import UndoneLine, Versions, undone_lines
+from fork.wording import Progress
+
+
+class Regenerated(NamedTuple):
+    command: str
+    files: int | None  # how many it changed; None: it was not run
+
+
+def regenerate(
+    upgrade: Upgrade, rule: Regenerate, number: int, progress: Progress | None
+) -> Step[Regenerated]:
+    """Without `progress` this is a dry run."""
+    old, view, before = upgrade.old, upgrade.source.view, upgrade.source
+    # It starts from upstream's version of each `own` file. One that only the fork has ever had
+    # stays, and an edited one is merged already.
+    shipped = old.view.matching(rule.paths) | view.matching(rule.paths)
+    upgrade = upgrade.with_files(
+        {p: view.get(p) for p in shipped if before.kind_of(p) in (ADD, OWN)}
+    )
+    if progress is None:
+        if uses_lfs(view):  # this fails where the command's checkout would
+            ready_for_checkout(edit_tree(view, upgrade.source.edits()))
+        return Step(upgrade, Regenerated(rule.run, None))
+
+    from fork.shell import run_command
+    from fork.workspace import workspace_for
+
+    progress.step(f"Running {rule.run}")
+    workspace = workspace_for(upgrade.source, upgrade.config.places, progress)
+    source, log = workspace.tree, old.repo.state_dir / "logs" / f"regenerate-{number}.log"
+    logged = f"The whole log is in {log}."
+    with workspace.checked_out() as (folder, env):
+        ran = run_command(rule.run, folder, upgrade.new.env | env, rule.timeout, log)
+        if ran.code != 0:
+            remedy = "Mend the cause" if ran.did_start else "Install the program that it needs"
+            message, hint = f"`{rule.run}` {ran.describe()}", f"{remedy}, and sync again. {logged}"
+            failure = Rule.REGENERATE_FAILED.error(
+                message, hint, old.places.config, rule.line, ran.tail()
+            )
+            return Step(upgrade, Regenerated(rule.run, 0), [failure])
+        result = worktrees.scratch_result(source, folder, partial(matches_any, rule.paths))
+    _, edits = sides(source.changes_to(Tree(old.repo, result)))
+    strays: list[Finding] = []
+    submodule = upgrade.config.places.submodule
+    for path, item in edits.items():
+        if submodule and is_within(path, submodule):
+            message = f"was changed by `{rule.run}`, in the submodule, where nothing can be kept"
+            hint = "Have the command remove it again, or build in a copy."
+        elif not matches_any(rule.paths, path):
+            message = f"was changed by `{rule.run}`, outside its paths"
+            hint = "Add the path to the rule's `paths`, or stop the command from touching it."
+        elif not (_is_owned(before, path) or _is_declared_edit(before, path, item)):
+            message = f"was changed by `{rule.run}`, but is not the fork's"
+            hint = "Declare it as `edit` or `own`, or as `add` if upstream has no such file."
+        else:
+            continue
+        detail = "" if strays else ran.tail()
+        strays.append(Rule.REGENERATE_STRAY.error(message, f"{hint} {logged}", path, detail=detail))
+    upgrade = upgrade.with_files(edits)
+    findings = strays or _undone_edits(upgrade, before, rule)
+    named = {finding.path for finding in findings}
+    findings += (
+        [] if strays else [f for f in _lost_divergence(upgrade, rule) if f.path not in named]
+    )
+    return Step(upgrade, Regenerated(rule.run, len(edits)), findings)
+
+
+def with_regenerated(
+    upgrade: Upgrade, paths: Collection[str], progress: Progress
+) -> Upgrade | None:
+    """For a trial: only the rules of these files run. None if one fails."""
+    for number, rule in enumerate(upgrade.config.regenerate, 1):
+        if any(matches_any(rule.paths, path) for path in paths):
+            step = regenerate(upgrade, rule, number, progress)
+            if any(each.rule is Rule.REGENERATE_FAILED for each in step.findings):
+                return None
+            upgrade = step.upgrade
+    return upgrade
+
+
+def _undone_edits(upgrade: Upgrade, before: Source, rule: Regenerate) -> list[Finding]:
+    old, after, files = upgrade.old, EditedTree(before.view, upgrade.source.edits()), {}
+    for path in sorted(
+        p for p in {**old.source({}).laid_over, **before.laid_over} if matches_any(rule.paths, p)
+    ):
+        upstream, base, fork = before.view.get(path), old.view.get(path), old.owned.get(path)
+        if path in before.owned:
+            fork, base = before.owned[path], base if _is_owned(before, path) else upstream
+        if base and fork:
+            files[path] = Versions(base, fork, upstream, after.get(path))
+    hint = (
+        "Have the command make that edit, or declare the file `edit`, so that it is merged first."
+    )
+    found: dict[str, list[UndoneLine]] = {}
+    for each in undone_lines(old.repo, files):
+        found.setdefault(each.path, []).append(each)
+    return [
+        Rule.REGENERATE_UNDOES_EDIT.error(
+            f"`{rule.run}` undoes the fork's edit: {first.description}",
+            hint if _is_owned(before, path) else "Have the command make that edit.",
+            path,
+            first.line,
+            "\n".join(f"line {each.line}: {each.description}" for each in others),
+        ).named(path)
+        for path, (first, *others) in found.items()
+    ]
+
+
+def _lost_divergence(upgrade: Upgrade, rule: Regenerate) -> list[Finding]:
+    message = "differed from upstream's, and after regenerating no longer does"
+    hint, source = "If the fork needs that edit, have the command make it.", upgrade.source
+    return [
+        Rule.REGENERATE_RESET.warning(message, hint, path)
+        for path, (old, new) in upgrade.old.changes.items()
+        if old and new and matches_any(rule.paths, path) and (upstream := source.view.get(path))
+        if (_is_owned(source, path) and source.owned.get(path) == upstream)
+        or (is_lock_file(path) and source.owned.get(path, upstream) == upstream != new)
+    ]
+
+
+def _is_owned(source: Source, path: str) -> bool:
+    return not source.is_laid_over or source.kind_of(path) in (ADD, OWN)
+
+
+def _is_declared_edit(source: Source, path: str, item: Item | None) -> bool:
+    return (
+        source.kind_of(path) == EDIT and source.permits(path, item) and path not in source.patched
+    )

@@ -1,0 +1,1 @@
+"""`fork report`: the whole divergence of one commit."""

@@ -1,0 +1,51 @@
+from pathlib import Path
+
+import click
+
+from fork.cli import common, options
+from fork.findings import BadInput, CannotTell, Refused
+from fork.output.report import Report
+from fork.paths import Places
+
+
+@click.command("report")
+@click.option("--rev", metavar="REV", default="HEAD", help="The commit, instead of HEAD.")
+@click.option(
+    "-o", "--output", metavar="FILE", help="Write the page there, not to standard output."
+)
+@options.offline
+@common.reporting("text", "html", "markdown", "json")
+def command(rev: str, output: str | None) -> Report:
+    """Show the whole divergence, as one self-contained page."""
+    from fork import upstreams
+    from fork.report.divergence import Divergence, divergence
+    from fork.report.words import as_markdown, present_divergence
+    from fork.tree import ForkTree
+
+    output_format = common.setting("format")
+    if output and output_format not in ("html", "markdown"):
+        raise click.UsageError("--output needs --format html or --format markdown.")
+    repo, found = common.open_repository(), list[Divergence]()
+
+    def report_one(places: Places) -> Report:
+        fork = ForkTree.at(repo, places, rev)
+        found.append(divergence(fork, common.base_options()))
+        return common.noting_edits(present_divergence(found[-1]), fork)
+
+    present = upstreams.in_commits(repo, rev)
+    report = common.for_each_upstream(repo, present, report_one)
+    if len(found) < len(upstreams.chosen(present, common.setting("upstream_name"))):
+        # A page that lacks an upstream would pass for the whole.
+        raise {x.status: x for x in (BadInput, Refused, CannotTell)}[report.status].of(
+            report.findings
+        )
+    if output_format == "html":
+        from fork.report.html import as_html
+
+        report.document = as_html(found)
+    elif output_format == "markdown":
+        report.document = as_markdown(found)
+    if output and report.document:
+        Path(common.from_start(output)).write_text(report.document, encoding="utf-8")
+        report.document = ""
+    return report

@@ -1,0 +1,161 @@
+"""`fork report`: the whole divergence of one commit."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import pairwise
+from typing import NamedTuple
+
+from fork.check.check import Checked, check
+from fork.criteria.judge import Judge
+from fork.findings import ForkError, errors_in
+from fork.git.building import tree_of
+from fork.git.diffs import line_counts, tree_line_counts, unified_diffs
+from fork.git.log import commits, file_ages, line_ages
+from fork.git.repository import Repository
+from fork.git.trees import Tree
+from fork.ledger.format import KEEP
+from fork.lifetime import Assessment
+from fork.lock import Base
+from fork.parsing.diff import LineCount
+from fork.patches.apply import Applier, changes_between
+from fork.patches.check import series_of
+from fork.patches.format.series import Series
+from fork.patches.rebase import states_along
+from fork.paths import Change, Changes
+from fork.tree import Fork, ForkTree, lock_in
+from fork.upstream.bases import BaseOptions
+
+MAX_DIFFS_A_GROUP = 100
+MAX_SAMPLES = 16
+
+
+class FileView(NamedTuple):
+    path: str
+    verb: str
+    lines: LineCount
+    diff: str
+
+
+class Group(NamedTuple):
+    """A ledger entry, a patch, a pin, or what is undeclared."""
+
+    kind: str
+    name: str
+    rationale: str
+    assessment: Assessment | None
+    age_days: int | None
+    changes: Changes
+    files: Sequence[FileView] = ()
+
+    @property
+    def lines(self) -> LineCount:
+        return LineCount.total(file.lines for file in self.files)
+
+
+class Sample(NamedTuple):
+    """The size of the divergence at one commit."""
+
+    base: Base | None  # None: it did not move the lock
+    commit: str
+    files: int
+    lines: LineCount
+
+
+class Divergence(NamedTuple):
+    checked: Checked
+    groups: list[Group]
+    history: list[Sample]
+
+
+def divergence(files: ForkTree, how: BaseOptions) -> Divergence:
+    checked = check(files, how)
+    fork, series = checked.fork, series_of(checked.fork)
+    judge = Judge(fork.upstream, fork.base)
+    lifetimes = [entry.until for entry in fork.ledger.entries] + [pin.until for pin in fork.pins]
+    judge.prepare([*lifetimes, *series.criteria.values()])
+    groups = [*_entries(fork, judge), *_patches(fork, series, judge), *_pins(fork, judge)]
+
+    flagged = {finding.path for finding in errors_in(checked.findings)}
+    flagged -= {path for group in groups if group.kind != "patch" for path in group.changes}
+    if drift := {path: change for path, change in fork.changes.items() if path in flagged}:
+        groups.append(
+            Group("undeclared", "drift", "Nothing accounts for these.", None, None, drift)
+        )
+    return Divergence(checked, _with_files(fork.repo, groups), _history(fork))
+
+
+def _entries(fork: Fork, judge: Judge) -> Iterator[Group]:
+    ages, shown = line_ages(fork.tree, fork.commit, fork.places.ledger), set[str]()
+    for entry, paths in fork.covered.items():
+        own_paths = sorted(set(paths) - shown) if entry.kind != KEEP else []
+        shown.update(own_paths)
+        changes = {p: Change(fork.shipped.get(p), fork.owned.get(p)) for p in own_paths}
+        name, age = str(entry.pattern), ages.get(entry.line)
+        yield Group(entry.kind, name, entry.rationale, judge.judge(entry.until), age, changes)
+
+
+def _patches(fork: Fork, series: Series, judge: Judge) -> Iterator[Group]:
+    applier = Applier(fork.repo)
+    try:
+        states = states_along(applier, fork.view, series.patches)
+    except ForkError:  # the check's findings say which patch does not apply
+        return
+    applier.flush()
+    ages = (
+        file_ages(fork.repo, fork.commit or "HEAD", fork.places.patches) if series.patches else {}
+    )
+    for patch, (start, end) in zip(series.patches, pairwise(states), strict=True):
+        assessment = judge.judge(series.criteria[patch.name])
+        changes = changes_between(start, end, sorted(patch.paths))
+        yield Group("patch", patch.name, patch.title, assessment, ages.get(patch.path), changes)
+
+
+def _pins(fork: Fork, judge: Judge) -> Iterator[Group]:
+    ages = line_ages(fork.tree, fork.commit, fork.places.pins) if fork.pins else {}
+    for pin in fork.pins:
+        yield Group("pin", pin.spec, pin.reason, judge.judge(pin.until), ages.get(pin.line), {})
+
+
+def _with_files(repo: Repository, groups: list[Group]) -> list[Group]:
+    changed = [{p: c for p, c in group.changes.items() if c.old != c.new} for group in groups]
+    diffs = unified_diffs(repo, *(dict(list(each.items())[:MAX_DIFFS_A_GROUP]) for each in changed))
+    # Git is asked again only where no plain diff shows the size.
+    sizes = [
+        {p: LineCount.of_hunks(text) for p, text in diff.items() if not _changes_type(changes[p])}
+        for changes, diff in zip(changed, diffs, strict=True)
+    ]
+    rest = ({p: x[p] for p in x if p not in size} for x, size in zip(changed, sizes, strict=True))
+    sizes = [x | y for x, y in zip(sizes, line_counts(repo, *rest), strict=True)]
+    return [
+        group._replace(
+            files=[FileView(p, c.verb, size[p], diff.get(p, "")) for p, c in changes.items()]
+        )
+        for group, changes, size, diff in zip(groups, changed, sizes, diffs, strict=True)
+    ]
+
+
+def _changes_type(change: Change) -> bool:
+    return bool(change.old and change.new and not change.is_edit)
+
+
+def _sizes(fork: Fork, base: Base, tree: Tree) -> dict[str, LineCount]:
+    """Outside upstream's place, only the tool's files are a part of the divergence."""
+    against = fork.upstream.view(base) if fork.config.holds_upstream else Tree.empty(fork.repo)
+    if fork.config.is_external or not fork.places.take.holds(""):
+        files = {p: i for p, i in tree.walk() if fork.places.holds(p) or not fork.is_outside(p)}
+        tree = tree_of(fork.repo, files)
+    return tree_line_counts(against, tree)
+
+
+def _history(fork: Fork) -> list[Sample]:
+    """At each commit that moved the lock, and now."""
+    repo, head, samples = fork.repo, fork.commit or "", []
+    moves = commits(repo, "--first-parent", f"-{MAX_SAMPLES}", head, "--", fork.places.lock)
+    for commit in dict.fromkeys([*reversed(moves), head]):
+        with suppress(ForkError):  # an old base may be missing here
+            tree = Tree.of(repo, commit)
+            base = lock_in(tree, fork.places)
+            sizes = _sizes(fork, base, tree).values()
+            moved_to = base if commit in moves else None
+            samples.append(Sample(moved_to, commit, len(sizes), LineCount.total(sizes)))
+    return samples

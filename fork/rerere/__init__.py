@@ -1,0 +1,1 @@
+"""Conflicts, how people resolved them, and the worktree in which they do."""

@@ -1,0 +1,183 @@
+"""Settles what it can of a conflict: by rule, and by the resolutions that people gave."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from fork.findings import Finding, Rule
+from fork.git.merging import Merge, Stages, merge_files
+from fork.git.repository import Repository
+from fork.git.trees import EditedTree
+from fork.paths import Changes, Edits, Item, sides
+from fork.rerere.conflicts import Conflict, count_markers
+from fork.rerere.resolutions import Resolution, stored_resolutions
+from fork.wording import count, short
+
+Way = Literal["by-hand", "reused", "requirements", "union", "upstreams"]
+
+
+class SettledFile(NamedTuple):
+    path: str
+    way: Way
+    resolution: Resolution | None = None
+    choices: Sequence[str] = ()
+
+
+class FurtherChanges(NamedTuple):
+    """What a person changed in a conflict's worktree, beside the files that conflicted."""
+
+    resolution: Resolution
+    changes: Changes
+
+
+class Settlement(NamedTuple):
+    merge: Merge  # with what is settled
+    conflict: Conflict | None = None  # what is left
+    files: Sequence[SettledFile] = ()
+    further: Sequence[FurtherChanges] = ()  # oldest first, and still to be applied
+    prefilled: Mapping[str, Resolution] = {}  # still conflicting, for a person to confirm
+
+
+def settle_by_rule(conflict: Conflict) -> Settlement:
+    from fork.rerere.go import merge_go_files
+
+    merge, settled = merge_go_files(conflict.ours.tree.repo, conflict.merge)
+    files = [
+        SettledFile(path, "union" if path.endswith(".sum") else "requirements", choices=choices)
+        for path, choices in settled.items()
+    ]
+    return Settlement(merge, replace(conflict, merge=merge) if merge.conflicts else None, files)
+
+
+@dataclass
+class Resolutions:
+    repo: Repository
+    # This sync's own, by a conflict's key. None skips the change.
+    commits: dict[str, str | None] = field(default_factory=dict)
+    may_reuse: bool = True
+    unfit: set[str] = field(default_factory=set)  # those whose further changes do not apply
+
+    def skips(self, conflict: Conflict) -> bool:
+        return conflict.key in self.commits and self.commits[conflict.key] is None
+
+    def is_own(self, resolution: Resolution) -> bool:
+        return resolution.commit in self.commits.values()
+
+    def settle(self, so_far: Settlement) -> Settlement:
+        if (conflict := so_far.conflict) is None:
+            return so_far
+        results: Edits = {}
+        doubtful: Edits = {}
+        prefilled: dict[str, Resolution] = {}
+        files, further = list(so_far.files), list[FurtherChanges]()
+        for age, (resolution, standing) in enumerate(self._candidates):
+            waiting = standing.intersection(conflict.paths) - results.keys() - doubtful.keys()
+            if not (replayed := dict(_replay(resolution, conflict, waiting))):
+                continue
+            changes = resolution.further_changes()
+            # Code may have moved between its files, so it is reused whole, or is only a draft.
+            is_whole = replayed.keys() == resolution.fingerprints.keys() and all(
+                path in conflict.preimages and conflict.preimages[path].fingerprint == fingerprint
+                for path, fingerprint in self._other_half(age).items()
+            )
+            taken = {each.resolution.commit for each in files if each.resolution}
+            is_corrected = not self.is_own(resolution) and any(
+                later.commit not in taken and later.corrects(resolution)
+                for later, _ in self._candidates[:age]
+            )
+            if not is_whole or is_corrected or (changes and resolution.commit in self.unfit):
+                doubtful |= replayed
+                prefilled |= dict.fromkeys(replayed, resolution)
+                continue
+            results |= replayed
+            way: Way = "by-hand" if self.is_own(resolution) else "reused"
+            files += [SettledFile(path, way, resolution) for path in replayed]
+            further[:0] = [FurtherChanges(resolution, changes)] if changes else []
+        merge = conflict.merge.settling(results)
+        if results.keys() == set(conflict.paths):
+            return Settlement(Merge(merge.edits), None, files, further)
+        merge = merge._replace(edits=merge.edits | doubtful)
+        return Settlement(merge, replace(conflict, merge=merge), files, further, prefilled)
+
+    def unused(self, settled: Sequence[SettledFile]) -> list[str]:
+        """This sync's own, of which it does not take every file."""
+        taken = Counter(each.resolution.commit for each in settled if each.resolution)
+        sizes = {
+            x.resolution.commit: len(x.resolution.fingerprints) for x in settled if x.resolution
+        }
+        return [c for c in self.commits.values() if c and taken[c] < sizes.get(c, 1)]
+
+    def _other_half(self, age: int) -> dict[str, str]:
+        """The conflicts of a candidate's stop that were left to someone else, or done before."""
+        (resolution, _), *earlier = self._candidates[age:]
+        found = dict(resolution.unfinished)
+        for half, standing in earlier:
+            if half.unfinished.items() & resolution.fingerprints.items():
+                found |= {path: half.fingerprints[path] for path in standing}
+        return {} if self.is_own(resolution) else found
+
+    @cached_property
+    def _candidates(self) -> list[tuple[Resolution, set[str]]]:
+        """Each with the paths for which no later answer to the same conflict has replaced it."""
+        stored = [x for x in stored_resolutions(self.repo) if self.may_reuse or self.is_own(x)]
+        found, answered = [], set[tuple[str, str]]()
+        for each in sorted(stored, key=lambda each: not self.is_own(each)):
+            found.append((each, {path for path, _ in each.fingerprints.items() - answered}))
+            answered.update(each.fingerprints.items(), each.forgotten.items())
+        return found
+
+
+def edits_for(changes: Changes, onto: EditedTree) -> Edits | None:
+    """Each change, merged into the file as it is now. None if any conflicts."""
+    _, edits = sides(changes)
+    moved_on = {
+        path: Stages(old, onto.get(path), new)
+        for path, (old, new) in changes.items()
+        if onto.get(path) not in (old, new)
+    }
+    merge = merge_files(onto.tree.repo, moved_on)
+    return None if merge.conflicts else edits | merge.edits
+
+
+def _replay(
+    resolution: Resolution, conflict: Conflict, waiting: set[str]
+) -> Iterator[tuple[str, Item | None]]:
+    """As `git rerere` does: where the same lines conflict, the rest of the file merges."""
+    repo = resolution.after.repo
+    for path in sorted(waiting & resolution.fingerprints.keys()):
+        now = conflict.preimages[path]
+        before, after = resolution.before.get(path), resolution.after.get(path)
+        if resolution.fingerprints[path] == conflict.key:
+            yield path, after
+        elif resolution.fingerprints[path] != now.fingerprint:
+            continue
+        elif before == now.item or not now.has_lines:
+            yield path, after
+        else:
+            merge = merge_files(repo, {path: Stages(before, now.item, after)})
+            gains_markers = count_markers(repo, merge.edits[path]) > count_markers(repo, after)
+            if not (merge.conflicts or gains_markers):
+                yield path, merge.edits[path]
+
+
+def notes_on_reuse(settlements: Sequence[Settlement]) -> Iterator[Finding]:
+    hint = "To resolve it afresh, sync with --no-reuse."
+    for settlement in settlements:
+        reused = [each for each in settlement.files if each.way == "reused"]
+        for resolution in {
+            x.resolution.commit: x.resolution for x in reused if x.resolution
+        }.values():
+            first, *others = (each.path for each in reused if each.resolution is resolution)
+            also = f", with {count(len(others), 'other file')}"
+            message = f"was resolved as {resolution.author} did before{also if others else ''}"
+            yield Rule.RESOLUTION_REUSED.note(message, hint, first)
+        for path, resolution in settlement.prefilled.items():
+            message = "holds a draft from an earlier resolution, of which only part fits here"
+            seeing = f"`git show {short(resolution.commit)}` shows all of it"
+            yield Rule.RESOLUTION_REUSED.warning(
+                message,
+                f"{seeing}. See that no moved code is lost or doubled, and `git add` the file.",
+                path,
+            )

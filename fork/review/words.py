@@ -1,0 +1,301 @@
+"""What outweighs "aligned" in a review: the gate, errors, waivers, stray patches, workflows."""
+
+from collections.abc import Iterator
+
+from fork.check.words import present_check
+from fork.findings import Finding, ForkError, Rule, errors_in
+from fork.gate.command import present_gate_state
+from fork.lifetime import Assessment
+from fork.output.json import describe_lifetime, entry_json, fields, pin_json, verdict_json
+from fork.output.report import Concern, Report, Row, Section
+from fork.output.text import place_of
+from fork.parsing.diff import LineCount
+from fork.paths import Changes, Places
+from fork.review.declarations import EditedFile, EditEffects, EntryChange, PinChange
+from fork.review.patch_effects import PatchChange
+from fork.review.proof_inputs import ProofInputs, ViewEffect
+from fork.review.review import Effects, Review
+from fork.sync.words import (
+    add_upstream_changes,
+    describe_history,
+    describe_powers,
+    describe_settled,
+)
+from fork.wording import count, short
+
+MAX_ROWS = 200
+MAX_FILE_ROWS = 50
+MAX_NAMED_PATHS = 5
+
+_PATCH_VERBS = {
+    "refreshed": "refreshed, with the same effect",
+    "moved": "is unchanged, but now lands on other code",
+    "ambiguous": "may now land on other code, so see where it does",
+}
+
+
+def present_review(review: Review, places: Places, *, strict: bool) -> Report:
+    effects = review.effects
+    if effects is None:
+        report = Report("This upstream is removed", data={"aligned": None, "removed": True})
+    elif isinstance(effects, ForkError):
+        report = Report("The fork cannot be checked", effects.status, findings=effects.findings)
+        report.data["aligned"] = False
+    else:
+        report = present_check(effects.checked, strict=strict)
+    report.findings += review.findings
+    report.errors_first = True
+    rows = list(_proof_input_rows(review.proof_inputs, places))
+    if effects is None:
+        rows = [
+            Row(places.folder, "is removed, so none of that upstream's files is proved any more")
+        ]
+    elif isinstance(effects, Effects) and effects.view:
+        rows.insert(0, _view_row(effects.view))
+    if rows:
+        title = "Look first: changes to what the proof rests on"
+        report.sections.append(Section(title, rows, None, is_urgent=True, has_whole_diffs=True))
+    report.data["foundations"] = [{"subject": row.subject, "change": row.text} for row in rows]
+    report.data |= {"merge_base": review.merge_base, "commit": review.head, "move": None}
+    if not isinstance(effects, Effects):
+        return report
+    report.data["view"] = effects.view and fields(effects.view, "unproved proved changed")
+
+    add_concerns(report, effects, review.findings)
+    rows = [
+        Row(path, notes=describe_powers(None, powers)) for path, powers in effects.let_in.items()
+    ]
+    if rows:
+        title = "Workflows of upstream's that the ledger no longer deletes"
+        report.sections.append(Section(title, rows, None, is_urgent=True))
+    _add_edits(report, effects.edits)
+    _add_entries(report, effects.entries)
+    _add_pins(report, effects.pins)
+    _add_patches(report, effects.patches)
+    rows = [Row(path, f"{change.verb}, {lines}") for path, change, lines in effects.files]
+    report.add_section("Fork-owned files", rows, MAX_FILE_ROWS)
+    report.data["files"] = [
+        {"path": each.path, "change": each.change.verb} for each in effects.files
+    ]
+    base = effects.checked.fork.base
+    if effects.plan:
+        report.data["move"] = add_upstream_changes(report, effects.plan, is_review=True)
+        line = f"The base moves from {effects.before} to {base}. {describe_history(effects.plan)}"
+        those = "Outside the edited files, those" if effects.checked.counts.edited else "Those"
+        proved = f" {those} changes are proved to be upstream's own, and are left out here."
+        report.lines.append(line + proved if effects.checked.is_aligned else line)
+    elif effects.before:
+        report.lines.append(f"The base stays at {base}.")
+    else:
+        start = short(review.merge_base)
+        report.lines.append(
+            f"{start} has no fork that can be read, so all of the divergence shows as new."
+        )
+    return report
+
+
+def _view_row(effect: ViewEffect) -> Row:
+    kinds = {
+        "no longer proved": effect.unproved,
+        "newly proved": effect.proved,
+        "held to other content": effect.changed,
+    }
+    kinds = {words: paths for words, paths in kinds.items() if paths}
+    text = "; ".join(f"{count(len(paths), 'path')} {words}" for words, paths in kinds.items())
+    notes = [f"{words}: {_some(paths)}" for words, paths in kinds.items()]
+    return Row("upstream's files", text, notes, effect.diff)
+
+
+def _some(paths: list[str], most: int = MAX_NAMED_PATHS) -> str:
+    hidden = len(paths) - most
+    return ", ".join(paths[:most]) + (f" and {hidden:,} more" if hidden > 0 else "")
+
+
+def _proof_input_rows(inputs: ProofInputs, places: Places) -> Iterator[Row]:
+    for name, (old, new) in inputs.settings.items():
+        was = f"was `{old}`" if old else "is new"
+        if "`" in f"{old}{new}":  # no quotation could hold it
+            yield Row(name, "changes so", diff=f"-{old or ''}\n+{new or ''}")
+        else:
+            yield Row(name, f"{was}; now `{new}`" if new else f"{was}; now removed")
+    if inputs.relocked:
+        before, after = inputs.relocked
+        moved = f"was commit {short(before.commit)}; now {short(after.commit)}"
+        yield Row(places.lock, f"{after.name} {moved}, under the same tag")
+    for path, change in inputs.workflows.items():
+        diff = inputs.workflow_diffs.get(path, "")
+        yield Row(path, f"runs the tool, and is {change.verb}", diff=diff)
+
+
+def _add_edits(report: Report, effects: EditEffects | None) -> None:
+    report.data["edits"] = None
+    if effects is None:
+        return
+    is_sync = effects.is_sync
+    sizes = [
+        (len(side), LineCount.total(side.values())) for side in (effects.before, effects.after)
+    ]
+    was, now = (f"{lines} in {count(files, 'file')}" for files, lines in sizes)
+    change = f"stay at {now}" if was == now else f"go from {was} to {now}"
+    if effects.before or effects.after:
+        report.lines.append(f"The edits to upstream's files {change}.")
+    rows = [Row(x.path, _describe_edit(x, is_sync), diff=x.diff) for x in effects.files]
+    if is_sync:
+        title = "Files that differ from the automatic merge"
+        report.sections += [Section(title, rows, None, has_whole_diffs=True)] if rows else []
+        report.lines += (
+            [] if rows else ["Each merged file is exactly as the automatic merge has it."]
+        )
+        rows = [Row(x.path, describe_settled(x), x.choices) for x in effects.settled]
+        report.add_section("Conflicts that the automatic merge settles", rows, MAX_ROWS)
+    else:
+        report.add_section("Edited files", rows, MAX_ROWS)
+    totals = [{"files": files} | fields(lines, "added removed") for files, lines in sizes]
+    report.data["edits"] = {
+        "before": totals[0],
+        "after": totals[1],
+        "files": [
+            fields(each, "path conflicted diff") | fields(each.own_change, "added removed")
+            for each in effects.files
+        ],
+    }
+
+
+def _describe_edit(file: EditedFile, is_sync: bool) -> str:
+    if is_sync:
+        if file.conflicted:
+            return (
+                "conflicted, and was resolved so"
+                if file.diff
+                else "conflicted, and is as git left it"
+            )
+        return f"{file.own_change}, which no conflict called for"
+    now = f"now differs from upstream by {file.after}" if file.after else "no longer an edited file"
+    return f"{file.own_change}; {now}" + (f", and did by {file.before}" if file.before else "")
+
+
+def _add_entries(report: Report, changes: list[EntryChange]) -> None:
+    rows, records = [], []
+    for change in changes:
+        entry, paths, verb, notes = change.entry, change.newly_covers, _entry_verb(change), []
+        if paths and not entry.pattern.is_literal:
+            notes.append(f"newly covers {count(len(paths), 'path')}: {_some(paths)}")
+        rows.append(Row(entry.label, f"{verb} ({entry.lifetime}): {entry.rationale}", notes))
+        records.append(entry_json(entry) | {"change": verb, "newly_covers": paths})
+    report.add_section("Ledger", rows, MAX_ROWS)
+    report.data["entries"] = records
+
+
+def _entry_verb(change: EntryChange) -> str:
+    entry, earlier = change.entry, change.earlier
+    if not earlier:
+        return "removed" if change.is_removed else "added"
+    is_now_permanent = not entry.until.is_temporary and any(
+        old.until.is_temporary for old in earlier
+    )
+    if (old := earlier[0]).label != entry.label:
+        verb = "widened and made permanent" if is_now_permanent else "widened"
+        return f"{verb} from {', '.join(str(each.pattern) for each in earlier[:3])}"
+    if old.until != entry.until:
+        return f"{'made permanent' if is_now_permanent else 'changed'}, was {old.lifetime}"
+    return "reworded" if old.rationale != entry.rationale else "covers more"
+
+
+def _add_pins(report: Report, changes: list[PinChange]) -> None:
+    rows, records = [], []
+    for pin, old, assessment, is_retired in changes:
+        verb, notes = (
+            "retired" if is_retired else "changed" if old else "added",
+            _verdict(assessment),
+        )
+        if old and not is_retired:
+            notes.append(f"was {old.spec} in {', '.join(map(str, old.files))}, until {old.until}")
+        rows.append(Row(pin.spec, f"{verb}: {pin.reason}", notes))
+        records.append(pin_json(pin) | {"change": verb} | verdict_json(assessment))
+    report.add_section("Pins", rows, MAX_ROWS)
+    report.data["pins"] = records
+
+
+def _add_patches(report: Report, changes: list[PatchChange]) -> None:
+    rows, records = [], []
+    for patch, verb, assessment, effect, paths, earlier in changes:
+        text = _PATCH_VERBS.get(verb, verb)
+        notes = _verdict(assessment)
+        notes += [f"its lifetime was: {describe_lifetime(earlier)}"] if earlier else []
+        notes += ["compared with the automatic merge, which conflicts"] * ("\n-<<<<<<< " in effect)
+        notes += [f"in {_some(paths, MAX_FILE_ROWS)}"] if len(paths) > 1 else []
+        rows.append(Row(patch.name, f"{text}: {patch.title}", notes, effect))
+        records.append(
+            {"name": patch.name, "change": verb, "effect": effect} | verdict_json(assessment)
+        )
+    astray = [row for row, x in zip(rows, changes, strict=True) if x.verb in ("moved", "ambiguous")]
+    others = [row for row in rows if row not in astray]
+    sections = [
+        Section("Patches that may have moved", astray, None, is_urgent=True, has_whole_diffs=True),
+        Section("Patches, with the change in their effect", others, MAX_ROWS, has_whole_diffs=True),
+    ]
+    report.sections += [each for each in sections if each.rows]
+    report.data["patches"] = records
+
+
+def _verdict(assessment: Assessment) -> list[str]:
+    until = assessment.until
+    if until.is_temporary:
+        return [f"until {until}, which is {assessment.label}: {assessment.evidence}"]
+    return [describe_lifetime(until)] if until else []
+
+
+def add_concerns(report: Report, effects: Effects, findings: list[Finding]) -> None:
+    standing, waived = effects.preflight
+    waived_rows = [_row(x, f"waived: {waiver}") for waiver, found in waived.items() for x in found]
+    waived_rows += [Row(waiver, "see the sync's commit") for waiver in waived if not waived[waiver]]
+    _add(report, "Errors of the preflight", [_row(each, each.rule) for each in standing])
+    _add(report, "Errors that were waived", waived_rows)
+    report.in_sections = [*standing, *(each for found in waived.values() for each in found)]
+    report.data["waived"] = list(waived)
+
+    report.sections += run_sections(effects.runs, effects.run_diffs)
+    report.data["changed_runs"] = list(effects.runs)
+
+    gate = effects.gate and present_gate_state(effects.gate)
+    report.data["gate"] = gate and gate.data
+    gate_errors = errors_in(gate.findings) if gate else []
+    if gate:
+        hints = dict.fromkeys(each.hint for each in gate_errors)
+        _add(report, "Gate", [Row("", gate.headline, list(hints)), *gate.sections[0].rows])
+
+    has_failed = any(each.rule is Rule.PROBE_FAILED for each in gate_errors)
+    astray = sum(each.verb in ("moved", "ambiguous") for each in effects.patches)
+    is_blind = any(each.rule is Rule.BASE_UNREADABLE for each in findings)
+    worst_first = [
+        (has_failed, "The gate failed", True),
+        (standing, f"The preflight found {count(len(standing), 'error')}", True),
+        (waived_rows, f"{count(len(waived_rows), 'error was', 'errors were')} waived", False),
+        (effects.is_downgrade, "The base goes back to an older one", False),
+        (is_blind, "There is no readable fork to compare with", False),
+        (astray, f"{count(astray, 'patch', 'patches')} may land on other code", False),
+        (effects.runs, "What the forge runs has changed", False),
+        (gate_errors, "The gate has not passed yet", False),
+    ]
+    for rank, (holds, words, is_failure) in enumerate(worst_first):
+        if holds:
+            report.lead_with(Concern(rank, words, is_failure))
+            return
+
+
+def run_sections(changes: Changes, diffs: dict[str, str]) -> list[Section]:
+    rows = [
+        Row(path, "is new here" if change.old is None else change.verb, diff=diffs.get(path, ""))
+        for path, change in changes.items()
+    ]
+    title = "Workflows and local actions that change"
+    return [Section(title, rows, None, is_urgent=True, has_whole_diffs=True)] if rows else []
+
+
+def _row(finding: Finding, cause: str) -> Row:
+    notes = [finding.hint] if finding.hint else []
+    return Row(place_of(finding), f"{finding.message} ({cause})", notes, finding.detail)
+
+
+def _add(report: Report, title: str, rows: list[Row]) -> None:
+    report.sections += [Section(title, rows, None, is_urgent=True)] if rows else []

@@ -1,0 +1,238 @@
+"""The fork's files as one commit, the index, or the work tree has them."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar
+
+from fork.config import Config, parse_config
+from fork.equation import Source, coverage, edited_files, owned_files, shipped_under
+from fork.findings import BadInput, Finding, Rule
+from fork.git.index import copied_index
+from fork.git.repository import Repository
+from fork.git.trees import Tree, read_file
+from fork.git.workfiles import WorkFiles
+from fork.ledger import format as ledger
+from fork.ledger.format import EDIT, Entry, Ledger, parse_ledger
+from fork.lock import Base, parse_lock
+from fork.parsing import yaml_nodes
+from fork.patches.format.series import Series, read_what_parses
+from fork.paths import CHARTER, Change, Changes, Edits, Item, Places
+from fork.patterns import Pattern, matches_any
+from fork.pins.format import Pin, parse_pins
+from fork.upstream.history import Upstream
+
+T = TypeVar("T")
+
+_UTF_16 = re.compile(rb"\xff\xfe|\xfe\xff|\0?(?:[\t-~]\0){16}")
+
+
+@dataclass
+class ForkTree:
+    repo: Repository
+    places: Places
+    commit: str | None  # None for the index and the work tree
+    tree: Tree
+    ledger: Ledger
+    config: Config
+    lock: Base | None
+
+    @staticmethod
+    def at(repo: Repository, places: Places, revision: str = "HEAD") -> "ForkTree":
+        commit = repo.resolve(revision)
+        return ForkTree.of(Tree.of(repo, commit), places, commit)
+
+    @staticmethod
+    def of(tree: Tree, places: Places, commit: str | None = None) -> "ForkTree":
+        problems: list[Finding] = []
+
+        def load(path: str, parse: Callable[[bytes, Places], T], limit: int) -> T | None:
+            try:
+                content = tree.read(path, limit)
+                return None if content is None else _parsed(parse, content, places)
+            except BadInput as error:
+                problems.extend(error.findings)
+                return None
+
+        config = load(places.config, parse_config, yaml_nodes.MAX_BYTES)
+        places = config.places if config else Places(places.name)
+        entries = load(places.ledger, parse_ledger, ledger.MAX_BYTES)
+        lock = load(places.lock, parse_lock, yaml_nodes.MAX_BYTES)
+        if problems:
+            raise BadInput.of(sorted(problems, key=lambda each: each.path != places.ledger))
+        if entries is None:
+            raise missing_file(Rule.MISSING_LEDGER, tree.repo, places.ledger, commit)
+        if config and config.is_external and entries.entries:
+            message = (
+                "has an entry, but under `layout: external` every file is the repository's own"
+            )
+            line = entries.entries[0].line
+            raise BadInput(Rule.BAD_LEDGER, message, "Remove the entries.", places.ledger, line)
+        return ForkTree(tree.repo, places, commit, tree, entries, config or Config(places), lock)
+
+    @cached_property
+    def pins(self) -> list[Pin]:
+        return parse_pins(self.tree.read(self.places.pins, yaml_nodes.MAX_BYTES), self.places)
+
+    def concerns(self, path: str) -> bool:
+        """Whether a change to the path could change the divergence."""
+        is_inside = not (self.config.is_external or self.ledger.is_outside(path))
+        return is_inside or self.places.is_declaration(path)
+
+    def locked_base(self) -> Base:
+        """The lock's word, which proves nothing by itself."""
+        if self.lock is None:
+            raise missing_file(Rule.MISSING_LOCK, self.repo, self.places.lock, self.commit)
+        return self.lock
+
+    def url(self) -> str:
+        if self.config.url is None:
+            raise missing_file(Rule.MISSING_CONFIG, self.repo, self.places.config, self.commit)
+        return self.config.url
+
+
+@lru_cache(maxsize=4)
+def _parsed(parse: Callable[[bytes, Places], Any], content: bytes, places: Places) -> Any:
+    """A sync reads the same ledger and config in the old tree and in the new one."""
+    return parse(content, places)
+
+
+def config_in(tree: Tree, places: Places) -> Config:
+    content = tree.read(places.config, yaml_nodes.MAX_BYTES)
+    return Config(places) if content is None else parse_config(content, places)
+
+
+def lock_in(tree: Tree, places: Places) -> Base:
+    return parse_lock(tree.read(places.lock, yaml_nodes.MAX_BYTES) or b"", places)
+
+
+def missing_file(rule: Rule, repo: Repository, path: str, commit: str | None = None) -> BadInput:
+    is_current = commit is None or commit == repo.find_commit("HEAD")
+    if is_current and repo.top and WorkFiles(repo).exists(path):
+        charter = f" {CHARTER}" * WorkFiles(repo).exists(CHARTER)
+        hint = f"Commit it: git add {path.rpartition('/')[0]}{charter} && git commit"
+        return BadInput(rule, "is in the work tree, but not committed", hint, path)
+    hint = "Adopt this fork with `fork init --upstream URL`, and commit what it writes."
+    return BadInput(rule, "is missing", hint, path)
+
+
+def working_tree(repo: Repository, places: Places, also: Sequence[Pattern] = ()) -> Tree:
+    """What a commit of every edit would hold, with the untracked files that the fork owns, or that
+    `also` matches."""
+    declared, work = Ledger(()), WorkFiles(repo)
+    with suppress(BadInput):  # whoever reads the tree reports it
+        # Untracked files outside upstream's place are no concern of the tool's.
+        declared = parse_ledger(
+            work.read(places.ledger, ledger.MAX_BYTES) or b"", Places(places.name)
+        )
+        places = parse_config(work.read(places.config, yaml_nodes.MAX_BYTES) or b"", places).places
+    with copied_index(repo) as index:
+        index.stage_tracked()
+        files = (path for path in index.untracked() if not path.endswith("/"))
+        index.stage(
+            [
+                path
+                for path in files
+                if places.holds(path)
+                or declared.ruling(path, shipped=False)
+                or matches_any(also, path)
+            ]
+        )
+        return index.write_tree()
+
+
+class Fork(ForkTree):
+    def __init__(self, files: ForkTree, base: Base, upstream: Upstream) -> None:
+        super().__init__(*(getattr(files, field.name) for field in dataclasses.fields(ForkTree)))
+        self.base, self.upstream, self.view = base, upstream, upstream.view(base)
+
+    @cached_property
+    def changes(self) -> Changes:
+        """From the view to the fork. In an overlay, each of the fork's files is a change."""
+        if self.config.is_external:
+            return {}
+        if self.config.is_overlay:
+            return {path: Change(self.view.get(path), item) for path, item in self.tree.walk()}
+        return self.view.changes_to(self.tree)
+
+    @cached_property
+    def shipped(self) -> dict[str, Item]:
+        """The view's files that an entry matches."""
+        return shipped_under(self.ledger, self.view)
+
+    @cached_property
+    def edited(self) -> dict[str, Item]:
+        """The fork's versions of the files that differ under an `edit` entry."""
+        if not self.config.holds_upstream or not self.ledger.has(EDIT):
+            return {}
+        edited = edited_files(self.ledger, self.shipped, self.changes)
+        for path in self.patched_paths & edited.keys():
+            if (entry := self.ledger.ruling(path, shipped=True)) and entry.yields_to_patches:
+                del edited[path]
+        return edited
+
+    @cached_property
+    def parsed_series(self) -> tuple[Series, list[Finding]]:
+        """The patches that can be read, and what is wrong with the others."""
+        return read_what_parses(self.tree, self.places, self.upstream.url)
+
+    @cached_property
+    def patched_paths(self) -> set[str]:
+        """By the patches that can be read. The check reports the others."""
+        series, _ = self.parsed_series
+        return {path for patch in series.patches for path in patch.paths}
+
+    @cached_property
+    def owned(self) -> dict[str, Item]:
+        """The files whose content the fork's tree decides: added, replaced or edited."""
+        if self.config.is_external:
+            return dict(self.tree.walk())
+        owned = owned_files(self.ledger, self.shipped, self.changes) | self.edited
+        if self.config.is_overlay:
+            return {path: item for path, item in owned.items() if path in self.changes}
+        return owned
+
+    def is_outside(self, path: str) -> bool:
+        """Whether the path is the repository's own business, and no part of the divergence."""
+        return self.config.is_external or self.ledger.is_outside(path)
+
+    @cached_property
+    def submodules(self) -> list[str]:
+        """The gitlinks that must name the base."""
+        if self.config.holds_upstream:
+            return []
+        from fork.git.trees import submodules_of
+
+        urls = {self.upstream.url, self.config.url or ""}
+        found = [path for url in urls for path in submodules_of(self.tree, url)]
+        return [self.places.submodule] if self.places.submodule else sorted(set(found))
+
+    @cached_property
+    def covered(self) -> dict[Entry, list[str]]:
+        return coverage(self.ledger, self.shipped, self.owned)
+
+    def source(self, patched: Edits) -> Source:
+        return Source(
+            self.view,
+            self.ledger,
+            self.shipped,
+            self.owned,
+            patched,
+            is_laid_over=not self.config.is_external,
+        )
+
+
+def read_texts(tree: Tree, files: Mapping[str, Item]) -> dict[str, bytes]:
+    """The contents to search in: regular files that are not binary."""
+    return {
+        path: content
+        for path, item in sorted(files.items())
+        if item.is_file and is_searchable(content := read_file(tree.repo, path, item))
+    }
+
+
+def is_searchable(content: bytes) -> bool:
+    return b"\0" not in content[:8000] or _UTF_16.match(content) is not None

@@ -1,0 +1,1 @@
+"""Upstream: its releases and their order, its files as the fork holds them, and its word."""
