@@ -1,18 +1,17 @@
 """`fork/config.yaml`: where upstream is, and options."""
 
 import re
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fork.findings import Rule
 from fork.gate.config import GATE_KEYS, GateConfig, read_gate_config
 from fork.parsing.schema import Document
 from fork.parsing.yaml_nodes import Node
-from fork.paths import Places
+from fork.paths import Places, is_ref_name
 from fork.patterns import Pattern, matches_any
-from fork.upstream.config import read_folder, read_rewrites, read_take
+from fork.upstream.config import UpstreamConfig, read_folder, read_rewrites, read_take
 from fork.upstream.families import Releases
-from fork.upstream.rewrite import Rewrite
-from fork.upstream.tag_names import is_ref_name
 from fork.urls import URL_HINT, url_problem
 from fork.versions.config import RELEASE_KEYS, ReleaseConfig, read_release_config
 from fork.wording import excerpt
@@ -43,19 +42,15 @@ class Regenerate(NamedTuple):
     line: int
 
 
-class Config(NamedTuple):
-    places: Places
-    url: str | None = None  # None only where the fork has no config
-    branch: str | None = None  # that is followed, rather than tags
-    releases: Releases = Releases()
-    rewrites: tuple[Rewrite, ...] = ()
+@dataclass(frozen=True)
+class Config(UpstreamConfig):
     layout: str = MERGE
     patches_applied: bool = False
     watch: tuple[Pattern, ...] = DEFAULT_WATCH
     regenerate: tuple[Regenerate, ...] = ()
     ignored_for_pins: tuple[Pattern, ...] = ()
-    release: ReleaseConfig = ReleaseConfig()
-    gate: GateConfig = GateConfig()
+    release: ReleaseConfig = field(default_factory=ReleaseConfig)
+    gate: GateConfig = field(default_factory=GateConfig)
 
     @property
     def is_overlay(self) -> bool:
@@ -79,11 +74,6 @@ class Config(NamedTuple):
     def shares_history(self) -> bool:
         """Whether a sync brings upstream's commits into the branch."""
         return self.holds_upstream and self.places.take.is_whole
-
-    @property
-    def has_plain_view(self) -> bool:
-        """Whether the view is upstream's tree itself."""
-        return self.places.take.is_whole and not self.rewrites
 
     def is_regenerated(self, path: str) -> bool:
         return any(matches_any(rule.paths, path) for rule in self.regenerate)

@@ -6,8 +6,7 @@ from typing import NamedTuple
 from fork.findings import Rule
 from fork.parsing.schema import Document, scalar
 from fork.parsing.text import Splice
-from fork.paths import Places
-from fork.upstream.tag_names import is_ref_name
+from fork.paths import Places, is_ref_name
 from fork.wording import excerpt, short
 
 

@@ -17,6 +17,11 @@ QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)", re.DOTALL)
 _ESCAPED_BYTES = dict(zip(b'abtnvfr"\\', b'\a\b\t\n\v\f\r"\\', strict=True))
 
+# The rules of git-check-ref-format, and no leading dash, which a command would read as a flag.
+_NOT_IN_A_REF = re.compile(
+    r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/]|[/.]$|(^|/)\.|\.lock(/|$)|^@?$"
+)
+
 
 class Taken(NamedTuple):
     """A file, or a folder with all below it. Neither ends in a slash, and the root is empty."""
@@ -211,3 +216,12 @@ def sides(changes: Mapping[str, Change]) -> tuple[Edits, Edits]:
         {path: change.old for path, change in changes.items()},
         {path: change.new for path, change in changes.items()},
     )
+
+
+def is_ref_name(name: str) -> bool:
+    """Whether a tag or a branch can have it."""
+    return len(name) <= 255 and not _NOT_IN_A_REF.search(name)
+
+
+def is_commit_id(name: str) -> bool:
+    return bool(re.fullmatch("[0-9a-fA-F]{7,64}", name))

@@ -6,7 +6,6 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 from fork.config import Config
 from fork.equation import Source, shipped_under
 from fork.findings import Finding
-from fork.git.background import Background
 from fork.git.building import store_files
 from fork.git.trees import Tree, read_file
 from fork.ledger.format import parse_ledger
@@ -54,7 +53,7 @@ class Upgrade(NamedTuple):
     new: Base
     config: Config
     source: Source  # on the new base, with the edits so far
-    comparison: Background[tuple[Changes, dict[str, Item]]]  # read beside the first steps
+    comparison: tuple[Changes, dict[str, Item]]
 
     @classmethod
     def of(cls, old: Fork, new: Base, made: Fork | None = None) -> "Upgrade":
@@ -62,18 +61,18 @@ class Upgrade(NamedTuple):
         files = made or old
         view = files.upstream.view(new)
         source = files.source({})._replace(view=view, shipped=shipped_under(files.ledger, view))
-        return cls(old, new, files.config, source, Background(lambda: _compare(old.view, view)))
+        return cls(old, new, files.config, source, _compare(old.view, view))
 
     @property
     def upstream_changes(self) -> Changes:
         """From the old view to the new."""
-        changes, _ = self.comparison.result()
+        changes, _ = self.comparison
         return changes
 
     @property
     def arrivals(self) -> dict[str, Item]:
         """The files that are new in the new view."""
-        _, arrivals = self.comparison.result()
+        _, arrivals = self.comparison
         return arrivals
 
     def read(self, path: str) -> bytes | None:

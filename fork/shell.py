@@ -2,10 +2,8 @@
 
 import os
 import shutil
-import signal
 import subprocess
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
 from pathlib import Path
 from threading import Thread
 from time import perf_counter
@@ -13,11 +11,11 @@ from typing import NamedTuple
 
 from fork.git.process import LOCATION_VARIABLES, SYNC_TOKEN, UPSTREAM_CREDENTIALS
 from fork.paths import decode, encode
+from fork.posix import BROKEN_PIPE, OWN_GROUP, end_group, ending_like_ctrl_c
 
 _GRACE_SECONDS = 2
 _TAIL_LINES = 20
 _CANNOT_START = (126, 127)  # the shell's codes for "not executable" and "not found"
-_BROKEN_PIPE = 128 + signal.SIGPIPE
 _BASH = ("bash", "--noprofile", "--norc", "-e", "-E", "-o", "pipefail", "-c")
 # A pipe has the code of its last part that fails, which would hide that an earlier one is missing.
 _PRELUDE = (
@@ -41,7 +39,7 @@ class CommandResult(NamedTuple):
             return f"timed out after {self.seconds:.0f} s"
         if not self.has_shell:
             return "could not start, since bash is not on the PATH"
-        if self.code == _BROKEN_PIPE:
+        if self.code == BROKEN_PIPE:
             return f"exited with {self.code}, as when `head` or `grep -q` closes a pipe early"
         if self.code < 0:
             return f"was ended by signal {-self.code}"
@@ -73,7 +71,7 @@ def run_command(
         return CommandResult(127, 0, log, has_shell=False)
     withheld = (*LOCATION_VARIABLES, SYNC_TOKEN, UPSTREAM_CREDENTIALS)
     inherited = {name: value for name, value in os.environ.items() if name not in withheld}
-    with log.open("wb") as output, _ending_like_ctrl_c():
+    with log.open("wb") as output, ending_like_ctrl_c():
         started = perf_counter()
         process = subprocess.Popen(
             [*_BASH, _PRELUDE + command],
@@ -83,7 +81,7 @@ def run_command(
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,
-            start_new_session=True,
+            **OWN_GROUP,
         )
         try:
             # `wait(timeout)` polls, which would blur the time by up to 50 ms.
@@ -92,27 +90,5 @@ def run_command(
             waiter.join(timeout)
             return CommandResult(process.returncode, perf_counter() - started, log)
         finally:
-            _end_group(process)
-
-
-def _end_group(process: "subprocess.Popen[bytes]") -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        try:
-            os.killpg(process.pid, signal.SIGTERM)
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(_GRACE_SECONDS)
-        finally:
-            os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
-
-
-@contextmanager
-def _ending_like_ctrl_c() -> Iterator[None]:
-    """The command has a session of its own, so a signal to this process would leave it running."""
-    endings = (signal.SIGTERM, signal.SIGHUP)
-    previous = [signal.signal(ending, signal.default_int_handler) for ending in endings]
-    try:
-        yield
-    finally:
-        for ending, handler in zip(endings, previous, strict=True):
-            signal.signal(ending, handler)
+            end_group(process, _GRACE_SECONDS)
+            process.wait()

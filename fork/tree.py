@@ -6,12 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from fork.config import Config, parse_config
 from fork.equation import Source, coverage, edited_files, owned_files, shipped_under
-from fork.findings import BadInput, Finding, Rule
+from fork.findings import BadInput, Finding, ForkError, Refused, Rule, errors_in
 from fork.git.index import copied_index
+from fork.git.network import ProgressLine
 from fork.git.repository import Repository
 from fork.git.trees import Tree, read_file
 from fork.git.workfiles import WorkFiles
@@ -23,7 +24,10 @@ from fork.patches.format.series import Series, read_what_parses
 from fork.paths import CHARTER, Change, Changes, Edits, Item, Places
 from fork.patterns import Pattern, matches_any
 from fork.pins.format import Pin, parse_pins
-from fork.upstream.history import Upstream
+from fork.upstream.confirm import confirm_for_check
+from fork.upstream.git_upstream import GitUpstream
+from fork.upstream.protocol import Resolved, Upstream
+from fork.wording import shell_word
 
 T = TypeVar("T")
 
@@ -236,3 +240,42 @@ def read_texts(tree: Tree, files: Mapping[str, Item]) -> dict[str, bytes]:
 
 def is_searchable(content: bytes) -> bool:
     return b"\0" not in content[:8000] or _UTF_16.match(content) is not None
+
+
+class BaseOptions(NamedTuple):
+    """How a command was asked to reach upstream."""
+
+    url: str | None = None  # overrides the config
+    tag: str | None = None  # overrides the lock
+    ask_again: bool = False
+    progress: ProgressLine | None = None
+    branch: str | None = None  # overrides the config
+    branch_error: ForkError | None = None  # why that could not be read; a tag does not need it
+
+
+def open_fork(files: ForkTree, how: BaseOptions) -> Fork:
+    """For commands that build on the base, and have nothing to say if it is in doubt."""
+    fork, resolved = resolve_lock(files, how)
+    if errors := errors_in(resolved.findings):
+        raise Refused.of(errors)
+    return fork
+
+
+def resolve_lock(files: ForkTree, how: BaseOptions) -> tuple[Fork, Resolved]:
+    url = how.url or files.config.url
+    if url is None:  # with --tag and no config, it is the `upstream` remote's, and may be empty
+        url = files.repo.settings.get("remote.upstream.url", "") if how.tag else files.url()
+    upstream, findings = GitUpstream(files.repo, url, files.config, how.progress), []
+    is_overridden = how.tag and not (files.lock and files.lock.tag == how.tag)
+    lock = Base(how.tag or "", "") if is_overridden else files.locked_base()
+    if is_overridden and files.lock:
+        message = f"names {files.lock.name}, but the check was asked for {lock.tag}"
+        hint = f"Leave out --tag, or run `fork sync {shell_word(lock.tag)}`."
+        findings.append(Rule.LOCK_MISMATCH.warning(message, hint, files.places.lock))
+    if how.branch_error and not lock.tag:
+        raise how.branch_error
+    # A URL from the command line is the one to be trusted, whatever was fetched before.
+    ask = how.ask_again or how.url is not None
+    resolved = confirm_for_check(upstream, lock, ask=ask, branch=how.branch)
+    resolved = resolved._replace(findings=[*findings, *resolved.findings])
+    return Fork(files, resolved.base, upstream), resolved

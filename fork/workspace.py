@@ -15,8 +15,7 @@ from fork.patches.apply import DoesNotApply, apply_patches
 from fork.patches.check import patched_source
 from fork.patches.format.series import read_series
 from fork.paths import Places
-from fork.tree import ForkTree
-from fork.upstream.bases import BaseOptions, open_fork
+from fork.tree import BaseOptions, ForkTree, open_fork
 from fork.wording import Progress
 
 

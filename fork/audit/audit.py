@@ -183,7 +183,7 @@ def _earlier_bases(fork: Fork) -> Iterator[Base]:
             try:
                 base = lock_in(Tree.of(repo, move.parents[0]), fork.places)
                 if not repo.has_locally(base.commit) and base.tag:
-                    fork.upstream.fetch([base.tag])
+                    fork.upstream.history.fetch([base.tag])
             except ForkError:  # the fork was adopted there, or upstream has withdrawn the tag
                 continue
             if base.commit not in seen and repo.has_locally(base.commit):

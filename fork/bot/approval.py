@@ -24,8 +24,7 @@ from fork.git.trees import Tree, upstreams_in
 from fork.paths import Changes, Places, encode
 from fork.review.runs import run_changes
 from fork.trailers import synced_name, trailers
-from fork.tree import ForkTree
-from fork.upstream.bases import BaseOptions, open_fork
+from fork.tree import BaseOptions, ForkTree, open_fork
 from fork.wording import excerpt, short
 
 

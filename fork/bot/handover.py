@@ -19,13 +19,11 @@ from fork.git.remote import own_address
 from fork.git.repository import Commit, Repository, pack_of, take_pack
 from fork.git.trees import Tree, upstreams_in
 from fork.git.workfiles import replace_whole, store_state
-from fork.paths import Places, encode
+from fork.paths import Places, encode, is_ref_name
 from fork.sync.preflight import OF_THE_VIEW
 from fork.trailers import synced_name
-from fork.tree import ForkTree, lock_in
-from fork.upstream.bases import BaseOptions, open_fork, resolve
-from fork.upstream.history import Upstream
-from fork.upstream.tag_names import is_ref_name
+from fork.tree import BaseOptions, ForkTree, lock_in, open_fork
+from fork.upstream.git_upstream import GitUpstream
 
 _ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
@@ -92,9 +90,9 @@ def read_handover(repo: Repository, branch: str, folder: Path, base_tip: str) ->
         return outcome._replace(is_handed_over=True)
 
     trusted = ForkTree.at(repo, Places(outcome.upstream), base_tip)
-    upstream = Upstream(repo, trusted.url(), trusted.config)
-    base = resolve(upstream, outcome.name, ask=True).base
-    upstream.fetch_history(base)
+    upstream = GitUpstream(repo, trusted.url(), trusted.config)
+    base = upstream.resolve(outcome.name, ask=True).base
+    upstream.history.fetch_history(base)
     pack = file_for(branch, folder).with_suffix(".pack")
     if not (pack.is_file() and take_pack(repo, pack.read_bytes())):
         raise _distrust("git finds its objects damaged or incomplete")

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from fork.check.proof import Counts, prove
 from fork.findings import Finding, ForkError, Rule, errors_in
-from fork.git.background import Background
 from fork.git.index import Index, staged_tree, trusting_index
 from fork.git.repository import Repository
 from fork.git.trees import Tree
@@ -15,10 +14,9 @@ from fork.git.workfiles import WorkFiles
 from fork.patches.format.series import PATCH_SUFFIXES
 from fork.paths import Places
 from fork.trailers import unfinished_work
-from fork.tree import Fork, ForkTree, working_tree
-from fork.upstream.bases import BaseOptions, resolve_lock
-from fork.upstream.confirm import Witness
-from fork.upstream.history import Upstream
+from fork.tree import BaseOptions, Fork, ForkTree, resolve_lock, working_tree
+from fork.upstream.git_upstream import GitUpstream
+from fork.upstream.protocol import Witness
 
 # About 35,000 files. Past that, looking at each of them would take longer than the proof.
 MAX_SCANNED_INDEX = 4 << 20
@@ -45,21 +43,19 @@ class Checked(NamedTuple):
 
 def check_checkout(repo: Repository, places: Places, how: BaseOptions, *, staged: bool) -> Checked:
     """HEAD or the index, with a word on whatever else is going on in this checkout."""
-    unfinished = Background(lambda: unfinished_work(repo))
+    unfinished = unfinished_work(repo)
     files = ForkTree.of(staged_tree(repo), places) if staged else ForkTree.at(repo, places)
-    is_edited = Background(lambda: not staged and has_uncommitted_edits(files))
     checked = check(files, how)
-    findings = unfinished.result() + checked.findings
-    if is_edited.result() and not unfinished.result():
+    findings = unfinished + checked.findings
+    if not (staged or unfinished) and has_uncommitted_edits(files):
         findings = with_uncommitted(checked.fork, findings, how)
     return checked._replace(findings=findings)
 
 
 def check(files: ForkTree, how: BaseOptions) -> Checked:
     fork, resolved = resolve_lock(files, how)
-    total = Background(fork.view.count)
     proof = prove(fork)
-    identical = total.result() - proof.counts.unproved if fork.config.holds_upstream else 0
+    identical = fork.view.count() - proof.counts.unproved if fork.config.holds_upstream else 0
     return Checked(
         fork, resolved.witness, proof.counts, identical, [*resolved.findings, *proof.findings]
     )
@@ -155,7 +151,7 @@ def _findings_in(tree: Tree, fork: Fork, how: BaseOptions) -> list[Finding] | No
             return None
         upstream, config = fork.upstream, fork.places.config
         if tree.get(config) != fork.tree.get(config):  # `take` and `rewrite` decide the view
-            upstream = Upstream(fork.repo, upstream.url, working.config)
+            upstream = GitUpstream(fork.repo, upstream.url, working.config)
         return prove(Fork(working, fork.base, upstream)).findings
     except ForkError as error:
         return error.findings

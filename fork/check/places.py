@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from fork.findings import BadInput, Finding, Rule
-from fork.git.filters import uses_lfs
 from fork.git.index import with_attribute
+from fork.git.lfs import uses_lfs
 from fork.git.trees import Tree, upstreams_in
 from fork.ledger.format import ADD, EDIT, OWN
 from fork.paths import ATTRIBUTES, GITLINK, is_within, quote

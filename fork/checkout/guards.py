@@ -8,8 +8,8 @@ from functools import cache
 
 from fork.findings import Finding, Refused, Rule
 from fork.git.index import Index, files_unlike
+from fork.git.locking import locked
 from fork.git.repository import Repository
-from fork.git.workfiles import locked
 from fork.paths import GITLINK, Changes, decode, encode, parents
 from fork.wording import shell_word
 

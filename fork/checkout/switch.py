@@ -3,14 +3,14 @@
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from functools import cached_property
 
 from fork.checkout import guards
 from fork.findings import Finding, ForkError, Refused, Rule
 from fork.git import worktrees
-from fork.git.background import Background
-from fork.git.filters import as_checked_out, ready_for_checkout
 from fork.git.index import Index, copied_index, hash_files
+from fork.git.lfs import as_checked_out, ready_for_checkout
 from fork.git.refs import prepared_move, try_to_delete, update_refs
 from fork.git.repository import Repository
 from fork.git.trees import Tree
@@ -49,12 +49,8 @@ def switch(
 
 
 def refuse_unsafe_checkout(repo: Repository, old: str, new: str, changes: Changes) -> None:
-    rehearsal = Background(lambda: guards.hidden_edits(Index(repo), old, new, changes))
-    try:
-        guards.refuse(guards.obstacles(repo, changes))
-    finally:
-        rehearsal.wait()
-    guards.refuse(rehearsal.result())
+    guards.refuse(guards.obstacles(repo, changes))
+    guards.refuse(guards.hidden_edits(Index(repo), old, new, changes))
 
 
 def check_out(
@@ -114,14 +110,17 @@ class Checkout:
         self.repo, self.head = repo, head
         self.branch = guards.movable_branch(repo)
         guards.refuse_stale_locks(repo, f"refs/heads/{self.branch}")
-        self._edits = Background(self._ask_a_copy if dry_run else self._ask_the_index)
-
-    def wait(self) -> None:
-        """The index must be unlocked again before the process ends."""
-        self._edits.wait()
+        self._is_dry_run = dry_run
 
     def objections(self) -> list[Finding]:
-        return self._edits.result()
+        return self._uncommitted
+
+    @cached_property
+    def _uncommitted(self) -> list[Finding]:
+        with (
+            copied_index(self.repo) if self._is_dry_run else nullcontext(Index(self.repo)) as index
+        ):
+            return guards.uncommitted_changes(index, self.head)
 
     def rehearse(self, tree: Tree, changes: Changes) -> list[Finding]:
         with copied_index(self.repo) as index:
@@ -130,13 +129,6 @@ class Checkout:
 
     def land(self, commit: str, changes: Changes, reason: str, flags: tuple[str, ...]) -> None:
         switch(self.repo, self.branch, self.head, commit, changes, reason, flags)
-
-    def _ask_the_index(self) -> list[Finding]:
-        return guards.uncommitted_changes(Index(self.repo), self.head)
-
-    def _ask_a_copy(self) -> list[Finding]:
-        with copied_index(self.repo) as index:
-            return guards.uncommitted_changes(index, self.head)
 
 
 class Branch:

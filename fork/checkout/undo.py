@@ -5,8 +5,8 @@ from typing import NamedTuple
 from fork.checkout import guards, switch
 from fork.checkout.switch import moved_submodules
 from fork.findings import Finding, ForkError, Refused, Rule
-from fork.git.filters import ready_for_checkout
 from fork.git.index import Index
+from fork.git.lfs import ready_for_checkout
 from fork.git.log import commits
 from fork.git.refs import remote_branches_with, update_refs
 from fork.git.repository import Commit, Repository

@@ -1,7 +1,6 @@
 """What all verbs share: the repository, the one error handler, and the exit."""
 
 import functools
-import importlib
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -14,14 +13,14 @@ import click
 from fork.findings import BadInput, CannotTell, ForkError, Rule, from_the_command_line
 from fork.output.report import Report
 from fork.paths import Places
+from fork.tree import open_fork
 from fork.wording import nearest
 
 if TYPE_CHECKING:
     from fork.git.repository import Repository
     from fork.lock import Base
     from fork.patterns import Pattern
-    from fork.tree import Fork, ForkTree
-    from fork.upstream.bases import BaseOptions
+    from fork.tree import BaseOptions, Fork, ForkTree
     from fork.wording import Progress
 if TYPE_CHECKING:
     from fork.lifetime import Lifetime
@@ -73,17 +72,6 @@ def open_repository() -> "Repository":
     return repo
 
 
-def import_meanwhile(*modules: str) -> None:
-    """Loads what the command needs later, in the time that it spends waiting for git.
-
-    Call it once the libraries are loaded: two threads can deadlock in a package's import cycle.
-    """
-    from fork.git.background import Background
-
-    loading = Background(lambda: [*map(importlib.import_module, modules)])
-    click.get_current_context().call_on_close(loading.wait)
-
-
 def from_start(path: str) -> str:
     """A path that the user typed, which counts from -C."""
     return os.path.abspath(os.path.join(setting("directory") or ".", path))
@@ -95,7 +83,7 @@ def typed_path(path: str | None) -> Path | None:
 
 def base_options(tag: str | None = None, ask_again: bool = False) -> "BaseOptions":
     from fork.output.text import show_transient
-    from fork.upstream.bases import BaseOptions
+    from fork.tree import BaseOptions
 
     return BaseOptions(tag=tag, ask_again=ask_again, progress=show_transient)
 
@@ -211,10 +199,9 @@ def open_trees(rev: str) -> "list[ForkTree]":
     return [ForkTree.at(repo, x, rev) for x in _chosen(repo, upstreams.in_commits(repo, rev))]
 
 
-def open_fork(rev: str | None = None, untracked: "Sequence[Pattern]" = ()) -> "Fork":
+def fork_at(rev: str | None = None, untracked: "Sequence[Pattern]" = ()) -> "Fork":
     """The fork at a revision; without one, as the work tree has it."""
     from fork.tree import ForkTree, working_tree
-    from fork.upstream.bases import open_fork
 
     repo = open_repository()
     if rev or repo.top is None:
@@ -234,9 +221,8 @@ def noting_edits(
 
 
 def base_named(fork: "Fork", name: str | None) -> "Base":
-    from fork.upstream.bases import resolve_after
 
-    return fork.base if name is None else resolve_after(fork.upstream, fork.base, name).base
+    return fork.base if name is None else fork.upstream.resolve(name, fork.base).base
 
 
 def reporting(*formats: str) -> Callable[[Callable[..., Report]], Callable[..., None]]:
@@ -267,7 +253,7 @@ def writing(work: Callable[..., Report]) -> Callable[..., Report]:
 
     @functools.wraps(work)
     def run(**arguments: object) -> Report:
-        from fork.git.workfiles import locked
+        from fork.git.locking import locked
 
         with locked(open_repository()):
             return work(**arguments)
@@ -366,6 +352,6 @@ def warning_if_met(report: Report, until: str | None) -> Report:
 
     if until and (criteria := parse_criteria(until)).is_temporary and not criteria.has(MANUAL):
         with suppress(ForkError):  # the edit is made, and this is a courtesy
-            fork = open_fork()
+            fork = fork_at()
             report.findings += met_already(fork.upstream, fork.base, criteria)
     return report

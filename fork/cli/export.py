@@ -10,15 +10,16 @@ import click
 from fork.cli import common, options
 from fork.equation import Source
 from fork.findings import BadInput, Refused, Rule
-from fork.git.building import check_out, tree_of
+from fork.git.building import tree_of
 from fork.git.merging import scratch_commit
 from fork.git.refs import update_refs
 from fork.git.trees import Tree
+from fork.git.worktrees import check_out
 from fork.output.report import Report
 from fork.patches.check import patched_source
 from fork.patches.stack import Stack, commit_series
 from fork.paths import Item, is_within, parents
-from fork.tree import Fork
+from fork.tree import Fork, open_fork
 from fork.wording import Progress, count, shell_word, short
 from fork.workspace import workspace_for
 
@@ -124,7 +125,6 @@ def command(folder: str | None, ref: str | None, with_fork_files: bool, rev: str
         raise click.UsageError("Give a DIR, or --ref NAME.")
 
     from fork.tree import Fork
-    from fork.upstream.bases import open_fork
 
     trees, place = common.open_trees(rev), common.typed_path(folder)
     placed = [each for each in trees if each.config.has_a_place]

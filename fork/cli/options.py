@@ -56,8 +56,8 @@ def completing(names: Callable[["Repository", Places], list[str]]) -> Completer:
 
 @completing
 def complete_tags(repo: "Repository", places: Places) -> list[str]:
-    from fork.upstream.bases import LATEST
     from fork.upstream.history import known_tags
+    from fork.upstream.protocol import LATEST
 
     return [LATEST, *known_tags(repo, places)]
 

@@ -26,7 +26,7 @@ def command(tag: str, waive: tuple[str, ...], host: bool, keep_pins: tuple[str, 
     from fork.sync.preflight import is_read_by_preflight
     from fork.sync.steps import Stage, plan_sync
 
-    fork = common.open_fork("HEAD")
+    fork = common.fork_at("HEAD")
     chosen = SyncOptions(tag, dry_run=True, host=host, waive=waive, keep_pins=keep_pins)
     upgrade = Upgrade.of(fork, common.base_named(fork, tag))
     report = present_preflight(plan_sync(upgrade, chosen, Stage.EDIT | Stage.PREFLIGHT))

@@ -21,10 +21,9 @@ from fork.patches.format.series import Series
 from fork.paths import Places
 from fork.plan import SyncOptions, Upgrade
 from fork.sync.steps import Stage, plan_sync
-from fork.tree import Fork
-from fork.upstream.bases import BaseOptions
+from fork.tree import BaseOptions, Fork
 from fork.upstream.families import newest_in_line
-from fork.upstream.order import Behind, Unordered, behind, newer_than
+from fork.upstream.order import Behind, Unordered, behind
 from fork.wording import count, shell_word
 
 MAX_NAMED_RELEASES = 5
@@ -68,9 +67,9 @@ def status(repo: Repository, places: Places, how: BaseOptions) -> Standing:
 
 def _with_newer(standing: Standing, fork: Fork) -> Standing:
     try:
-        if not fork.upstream.branch:
-            return standing._replace(newer=newer_than(fork.upstream, fork.base))
-        distance = behind(fork.upstream, fork.base)
+        if not fork.upstream.config.branch:
+            return standing._replace(newer=fork.upstream.newer_than(fork.base))
+        distance = behind(fork.upstream.history, fork.base)
         return standing._replace(newer=distance.newer, behind=distance)
     except Unordered as error:
         doubts = [finding.as_warning() for finding in error.findings]

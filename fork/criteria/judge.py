@@ -19,10 +19,9 @@ from fork.lock import Base
 from fork.paths import Places
 from fork.patterns import Pattern
 from fork.tree import config_in, lock_in
-from fork.upstream.bases import resolve
-from fork.upstream.confirm import ask_for_tag
-from fork.upstream.history import Upstream
+from fork.upstream.git_upstream import GitUpstream, ask_for_tag
 from fork.upstream.order import known_newer_than, last_of, older_than
+from fork.upstream.protocol import Upstream
 from fork.upstream.tag_history import family_of
 from fork.upstream.tag_names import read_tag
 from fork.urls import identity_of
@@ -79,7 +78,7 @@ class Judge:
         changes = [_as_change(c) for c in ours if c.kind in _HISTORY_KINDS]
         if not changes:  # what a dependency did explains no change of upstream's
             return ChangedLines([]) if len(ours) < len(criteria) else None
-        repo, tips = self.upstream.repo, self.upstream.fetched_tips()
+        repo, tips = self.upstream.repo, self.upstream.history.fetched_tips()
         return lines_of_changes(repo, self.base.commit, changes, tips, self._pull_refs)
 
     @cached_property
@@ -160,7 +159,7 @@ class Judge:
             case "release":
                 from fork.criteria.release import judge_release
 
-                return judge_release(self.upstream, self.base, value)
+                return judge_release(self.upstream.history, self.base, value)
             case "path":
                 pattern = Pattern.parse(value)
                 is_there = self._tree.matching([pattern]) or (
@@ -185,21 +184,21 @@ class Judge:
 
         def ask(chosen: list[Criterion]) -> dict[Criterion, Judgement]:
             changes = list(map(_as_change, chosen))
-            repo, tips = self.upstream.repo, self.upstream.fetched_tips()
+            repo, tips = self.upstream.repo, self.upstream.history.fetched_tips()
             answers = contains(repo, self.base.commit, changes, tips, self._pull_refs)
             return dict(zip(chosen, answers, strict=True))
 
         answers: dict[Criterion, Judgement] = {}
         try:
-            self.upstream.fetch_history(self.base)
+            self.upstream.history.fetch_history(self.base)
             fetch_commits(self.upstream, [c.value for c in criteria if c.kind == "commit"])
             self._pull_refs.fetch([c.value for c in criteria if c.kind == "pr"])
             answers = ask(criteria)
             # A pull request may be in the tag only as a backport that does not bear its number.
             if unfound := [c for c in criteria if answers[c].is_unfound]:
-                known = {self.base.commit, *self.upstream.fetched_tips()}
+                known = {self.base.commit, *self.upstream.history.fetched_tips()}
                 fetch_main_branch(self.upstream)
-                if not known.issuperset(self.upstream.fetched_tips()):
+                if not known.issuperset(self.upstream.history.fetched_tips()):
                     answers |= ask(unfound)
         except Unreachable as error:
             for criterion, answer in (answers or ask(criteria)).items():
@@ -238,8 +237,8 @@ def first_releases(
     wanted = {c for c in many if c.is_temporary and not c.has("probe", MANUAL)}
     if not wanted:
         return {}
-    newer = known_newer_than(upstream, base)[:MAX_RELEASES_TRIED]
-    older = older_than(upstream, base)
+    newer = known_newer_than(upstream.history, base)[:MAX_RELEASES_TRIED]
+    older = older_than(upstream.history, base)
 
     def met_at(at: Base, asked: set[Lifetime]) -> set[Lifetime]:
         judge = Judge(upstream, at)
@@ -249,13 +248,13 @@ def first_releases(
     first = dict.fromkeys(met_at(base, wanted), base)
     still = {criteria for criteria in first if all(map(_is_of_the_tag, criteria))}
     for tag in older[:MAX_RELEASES_TRIED] if look_back else ():
-        if still := still and met_at(at := resolve(upstream, tag).base, still):
+        if still := still and met_at(at := upstream.resolve(tag).base, still):
             first |= dict.fromkeys(still, at)
     if wanted - first.keys():
-        upstream.fetch(upstream.advertised.keys() & newer, history=True)
+        upstream.history.fetch(upstream.history.advertised.keys() & newer, with_past=True)
     for tag in newer:
         if waiting := wanted - first.keys():
-            at = resolve(upstream, tag).base
+            at = upstream.resolve(tag).base
             first |= dict.fromkeys(met_at(at, waiting), at)
     return first
 
@@ -286,7 +285,7 @@ class Dependency:
 
     def _open(self, url: str, hash_name: str) -> Upstream:
         repo = side_repository(self._ours.repo, url, hash_name)
-        return Upstream(repo, url, Config(Places()), self._ours.progress)
+        return GitUpstream(repo, url, Config(Places()), self._ours.history.progress)
 
     @staticmethod
     def at(ours: Upstream, url: str) -> "Dependency":
@@ -307,10 +306,10 @@ class Dependency:
 
     def _list_tags(self) -> dict[str, str]:
         try:
-            return self.upstream.advertised
+            return self.upstream.history.advertised
         except OtherHash as other:
             self.upstream = self._open(self.upstream.url, other.hash_name)
-            return self.upstream.advertised
+            return self.upstream.history.advertised
 
     @cached_property
     def vendored_base(self) -> Base | None:
@@ -324,13 +323,13 @@ class Dependency:
 
     def is_upstreams(self, release: Base) -> bool:
         """Then this is a mirror or a clone, whose latest release the fork may lack."""
-        return release.commit in self._ours.advertised.values()
+        return release.commit in self._ours.history.advertised.values()
 
     def latest_for(self, criterion: Criterion) -> Base:
         """Of the component that the criterion names, where one repository releases several."""
         wanted = read_tag(criterion.value) if criterion.kind == "release" else None
         model = criterion.value if wanted and wanted.prefix else ""
-        family = family_of(self.upstream, model) if self.tags else None
+        family = family_of(self.upstream.history, model) if self.tags else None
         if not (family and family.releases):
             raise CannotTell(Rule.UNKNOWN_TAG, "it has no tag that reads as a release")
         last = family.releases[-1]
@@ -338,9 +337,9 @@ class Dependency:
         if last.prefix and rivals and not model:
             message = f"it releases several things, such as {last.tag} and {rivals[0]}"
             raise CannotTell(Rule.UNKNOWN_TAG, f"{message}; name one's tag with release:TAG@URL")
-        tag = last_of(self.upstream, family)
+        tag = last_of(self.upstream.history, family)
         return Base(tag, self.tags[tag])
 
     def fetch(self, base: Base) -> None:
-        if self.upstream.fetched(base.tag) != base.commit:
-            ask_for_tag(self.upstream, base.tag)
+        if self.upstream.history.fetched(base.tag) != base.commit:
+            ask_for_tag(self.upstream.history, base.tag)

@@ -11,8 +11,8 @@ from fork.config import Config
 from fork.equation import Source
 from fork.findings import Finding, Rule, errors_in
 from fork.gate.probing import PASSING, ProbeResult, chosen_probes, results_folder, run_probe
+from fork.git.locking import locked
 from fork.git.refs import append_note, read_note
-from fork.git.workfiles import locked
 from fork.lifetime import Judgement
 from fork.lock import Base
 from fork.plan import Prober

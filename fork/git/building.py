@@ -1,11 +1,7 @@
 """Writes blobs and trees, in temporary indexes that never touch the user's own."""
 
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import ExitStack
-from pathlib import Path
 
-from fork.git.background import Background
-from fork.git.filters import ready_for_checkout
 from fork.git.index import as_files, hash_files, temporary_index
 from fork.git.process import lines
 from fork.git.repository import Repository
@@ -19,27 +15,6 @@ def edit_tree(tree: Tree, edits: Mapping[str, Item | None]) -> Tree:
     with temporary_index(tree.repo, tree) as index:
         index.update(edits)
         return index.write_tree()
-
-
-class TreeToEdit:
-    """`edit_tree`, once, for edits that are not known yet. Git reads the tree meanwhile."""
-
-    def __init__(self, tree: Tree) -> None:
-        self._tree, self._cleanup = tree, ExitStack()
-        tree.repo.closing.append(self._cleanup.close)  # the edits may never come
-        self._index = self._cleanup.enter_context(temporary_index(tree.repo))
-        self._reading = Background(lambda: self._index.git.run("read-tree", tree.oid))
-        self._cleanup.callback(self._reading.wait)
-
-    def edited(self, edits: Edits) -> Tree:
-        with self._cleanup:
-            self._reading.wait()
-            # A probe or a `regenerate` command may have cleared the temporary folder since.
-            if not Path(self._index.git.env["GIT_INDEX_FILE"]).exists():
-                return edit_tree(self._tree, edits)
-            self._reading.result()
-            self._index.update(edits)
-            return self._index.write_tree()
 
 
 def tree_of(repo: Repository, files: Mapping[str, Item | None]) -> Tree:
@@ -99,11 +74,3 @@ def store_files(
     for path, oid in zip(contents, write_blobs(repo, list(contents.values())), strict=True):
         edits[path] = Item(present[path].mode if path in present else FILE, oid)
     return edits
-
-
-def check_out(tree: Tree, folder: Path) -> None:
-    """Writes a tree's files into a folder, which does not become a repository."""
-    with temporary_index(tree.repo) as index:
-        place = {"GIT_DIR": str(tree.repo.git_dir), "GIT_WORK_TREE": str(folder)}
-        git = index.git.within(str(folder), place).configured(ready_for_checkout(tree))
-        git.run("read-tree", "--reset", "-u", tree.oid)

@@ -121,16 +121,6 @@ def line_edits(repo: Repository, pairs: Sequence[Change]) -> list[list[LineEdit]
     ]
 
 
-def lines_up_one_way(repo: Repository, change: Change) -> bool:
-    """Whether the diffs of `git merge-file` and of ort, Myers and histogram, are the same."""
-    flags = ("-p", "-U1", "--text", "--no-indent-heuristic", "--inter-hunk-context=0")
-    myers, histogram = (
-        diff_each(repo, [{"file": change}], *flags, f"--diff-algorithm={name}")
-        for name in ("myers", "histogram")
-    )
-    return myers == histogram
-
-
 def commit_diffs(
     repo: Repository, steps: Sequence[tuple[str, ...]], paths: Collection[str], *flags: str
 ) -> dict[str, bytes]:

@@ -1,4 +1,7 @@
-"""Fetches Git LFS objects ahead of a checkout. The filter would ask only the fork's remote."""
+"""Git LFS: whether a checkout involves it, and its objects, fetched ahead of that.
+
+Left to itself, the filter would ask only the fork's remote.
+"""
 
 import json
 import os
@@ -8,11 +11,9 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from fork.config import parse_config
 from fork.findings import CannotTell, ForkError, Rule
 from fork.git import network
 from fork.git.building import tree_of
-from fork.git.filters import NO_DOWNLOADS
 from fork.git.index import temporary_index
 from fork.git.merging import scratch_commit
 from fork.git.process import configuring, nul
@@ -20,12 +21,17 @@ from fork.git.repository import Repository
 from fork.git.trees import Tree, settings_in, upstreams_in
 from fork.lock import parse_lock
 from fork.parsing import yaml_nodes
-from fork.paths import FILE, Item
+from fork.parsing.schema import Document
+from fork.paths import ATTRIBUTES, FILE, Edits, Item, parents
 from fork.urls import url_problem
 from fork.wording import count, redact
 
 _SELECTION = ("lfs.fetchinclude", "lfs.fetchexclude")
 _POINTER = re.compile(rb"version https://\S+\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\nsize [1-9]")
+
+POINTERS_ONLY = {"GIT_LFS_SKIP_SMUDGE": "1"}
+# Left to itself the filter asks the fork's remote, with no time limit and despite --offline.
+NO_DOWNLOADS = ("-c", "lfs.url=file:///dev/null")
 
 
 class LargeFiles:
@@ -124,13 +130,14 @@ class LargeFiles:
             fork = Tree.of(self.repo, head)
         for places in upstreams_in(fork):
             tag = self.tree
-            with suppress(ForkError):
-                config = parse_config(fork.read(places.config, yaml_nodes.MAX_BYTES) or b"", places)
+            with suppress(ForkError, KeyError):
+                content = fork.read(places.config, yaml_nodes.MAX_BYTES) or b""
+                config = Document(content, places.config, Rule.BAD_CONFIG)
                 if lock := self.tree.read(places.lock, yaml_nodes.MAX_BYTES):
                     commit = parse_lock(lock, places).commit
                     tag = Tree.of(self.repo, commit) if self.repo.has_locally(commit) else tag
-                if config.url:
-                    yield (server := server_of(tag, config.url)), server
+                if url := config.text(config.scalar_at("upstream", "url")):
+                    yield (server := server_of(tag, url)), server
 
 
 def is_installed(repo: Repository) -> bool:
@@ -183,3 +190,39 @@ def server_of(tag: Tree, url: str) -> str:
     if re.match("(https?|git)://", url):
         return url.rstrip("/").removesuffix(".git") + ".git/info/lfs"
     return url
+
+
+def uses_lfs(tree: Tree, paths: Collection[str] | None = None, edits: Edits | None = None) -> bool:
+    """Whether attributes that govern these paths, or any path, mention the filter.
+
+    Those among the `edits` to the tree count too.
+    """
+    local = tree.repo.common_dir / "info/attributes"
+    if local.is_file() and b"filter=lfs" in local.read_bytes():
+        return True
+    if paths is None:
+        found = [i.oid for p, i in tree.walk() if i.is_file and p.rpartition("/")[2] == ATTRIBUTES]
+    else:
+        folders = {path[: path.rfind("/") + 1] for path in paths} | {""}
+        folders |= {f"{above}/" for folder in folders for above in parents(folder)}
+        found = tree.blobs_at([folder + ATTRIBUTES for folder in folders])
+    found += [i.oid for p, i in (edits or {}).items() if p.endswith(ATTRIBUTES) and i and i.is_file]
+    objects = tree.repo.objects
+    return any(objects.info(oid) and b"filter=lfs" in objects.read(oid) for oid in found)
+
+
+def as_checked_out(repo: Repository, path: str, item: Item) -> bytes:
+    """What git would write there. Empty if a filter fails."""
+    return repo.git.attempt(
+        *NO_DOWNLOADS, "cat-file", "--filters", f"--path={path}", item.oid
+    ).stdout
+
+
+def ready_for_checkout(tree: Tree, paths: Collection[str] | None = None) -> tuple[str, ...]:
+    """Fetches what writing these paths, or all, needs. Returns the flags to write them under."""
+    if paths is None:
+        tree.fetch_blobs()  # from another folder, git could not follow a relative URL
+    if not uses_lfs(tree, paths):
+        return ()
+
+    return LargeFiles(tree, paths).fetch()

@@ -4,19 +4,17 @@ Git runs in a scratch git directory that shares the objects. So no merge driver 
 of this clone's can pick a side, and every clone gets the same result.
 """
 
-import os
 import re
 import shutil
-import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from fork.git.building import write_blobs
-from fork.git.index import as_files
 from fork.git.process import SCRATCH_IDENTITY, GitFailed, Runner, configuring
 from fork.git.repository import Repository
+from fork.git.scratch import scratch_repository
 from fork.git.trees import EditedTree, Tree
 from fork.paths import (
     ATTRIBUTES,
@@ -158,19 +156,6 @@ def merge_texts(repo: Repository, base: bytes, ours: bytes, theirs: bytes) -> tu
     return repo.objects.read(result.oid), not merge.conflicts
 
 
-def merge_by_myers(ours: EditedTree, path: str, base: bytes, own: bytes, theirs: bytes) -> bytes:
-    """One file by `git merge-file`. Empty if it conflicts, or is not to be merged by lines.
-
-    The time of ort's histogram diff grows with the square of the changes. Not so with Myers.
-    """
-    with _scratch_git(ours.tree.repo) as git, as_files([own, base, theirs]) as files:
-        _copy_attributes(git, ours, [path])
-        if git.records("check-attr", "-z", "merge", "--", path)[-1] != "set":
-            return b""
-        outcome = git.attempt("merge-file", "--stdout", "--quiet", *map(str, files))
-    return b"" if outcome.code else outcome.stdout
-
-
 def merge_commits(repo: Repository, ours: str, theirs: str) -> Merge | None:
     """As `git merge` would, from their merge base. None when they share no history here."""
     if (base := repo.merge_base(ours, theirs)) is None:
@@ -192,20 +177,12 @@ def _fetch_differences(repo: Repository, trees: list[str]) -> None:
 
 @contextmanager
 def _scratch_git(repo: Repository) -> Iterator[Runner]:
-    with tempfile.TemporaryDirectory(prefix="fork-") as scratch:
-        git_dir, work_tree = Path(scratch, "git"), Path(scratch, "attributes")
-        (git_dir / "refs").mkdir(parents=True)
-        work_tree.mkdir()
-        (git_dir / "HEAD").write_text(f"ref: refs/heads/{_OURS}\n")
-        (git_dir / "config").write_text(
-            f"[core]\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = {repo.hash_name}\n"
-        )
+    with scratch_repository(repo, borrows=False) as work_tree:
+        git_dir = work_tree / ".git"
         env = {
             "GIT_DIR": str(git_dir),
             "GIT_WORK_TREE": str(work_tree),
-            "GIT_OBJECT_DIRECTORY": os.path.abspath(
-                os.environ.get("GIT_OBJECT_DIRECTORY") or repo.common_dir / "objects"
-            ),
+            "GIT_OBJECT_DIRECTORY": repo.objects_dir,  # the result must go there too
             "GIT_ATTR_NOSYSTEM": "1",
         }
         (git_dir / "defaults").write_text("* merge\n")

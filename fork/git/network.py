@@ -2,8 +2,6 @@
 
 import os
 import re
-import select
-import signal
 import subprocess
 import time
 from collections.abc import Callable, Sequence
@@ -13,6 +11,7 @@ from fork.findings import BadInput, CannotTell, Rule
 from fork.git.process import Runner, configuring, lines
 from fork.git.repository import Repository
 from fork.paths import decode
+from fork.posix import OWN_GROUP, end_group, readable
 from fork.urls import URL_HINT, url_problem
 from fork.wording import redact
 
@@ -163,7 +162,7 @@ def _converse(
         raise Unreachable(url, "--offline forbids it")
     # In a session of its own, ssh has no terminal to prompt on, and can be ended with git.
     detached = not repo.has_terminal
-    with (git or repo.git).start(*args, start_new_session=detached) as process:
+    with (git or repo.git).start(*args, **(OWN_GROUP if detached else {})) as process:
         assert process.stdin
         with suppress(BrokenPipeError):
             process.stdin.write(stdin)
@@ -175,7 +174,7 @@ def _converse(
             raise Unreachable(url, f"{error} (FORK_NETWORK_TIMEOUT sets the limit)") from None
         finally:
             if detached and process.poll() is None:
-                os.killpg(process.pid, signal.SIGTERM)
+                end_group(process)
             if progress:
                 progress("")
     if process.returncode:
@@ -195,7 +194,7 @@ def _listen(
     open_pipes = [out, err]
     started = last_heard = time.monotonic()
     while open_pipes:
-        ready, _, _ = select.select(open_pipes, [], [], min(silence, 0.5))
+        ready = readable(open_pipes, min(silence, 0.5))
         now = time.monotonic()
         if ready:
             last_heard = now

@@ -1,17 +1,19 @@
 """Starts git, through GitPython's command layer, in an environment where it cannot be misled."""
 
-import importlib.util
 import os
+import shutil
 import subprocess
-import sys
-import threading
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
+from git import Git
+
 from fork.findings import BadInput, CannotTell, Rule
 from fork.paths import decode, encode
+from fork.posix import without_variables
 
 Env = Mapping[str, str]
 # Hooks inherit these. They would follow git into every temporary index and worktree.
@@ -47,30 +49,6 @@ UPSTREAM_CREDENTIALS = "FORK_UPSTREAM_CREDENTIALS"
 SYNC_TOKEN = "FORK_SYNC_TOKEN"
 
 
-def _load_the_command_layer_alone() -> None:
-    """`import git` also loads GitPython's object layer: a sixth of a check, and never used here."""
-    spec = None if "git" in sys.modules else importlib.util.find_spec("git")
-    if spec is None:
-        return
-    sys.modules["git"] = importlib.util.module_from_spec(spec)
-    try:
-        importlib.import_module("git.cmd").Git.refresh()
-    except Exception:  # the whole import then works, or says what is wrong
-        for name in [name for name in sys.modules if name.partition(".")[0] == "git"]:
-            del sys.modules[name]
-
-
-_load_the_command_layer_alone()
-try:
-    from git.cmd import Git
-except ImportError as error:  # GitPython runs `git version` as it loads
-    if error.name:
-        raise
-    raise BadInput(
-        Rule.GIT_MISSING, "git was not found", "Install git 2.39 or later, and put it on PATH."
-    ) from None
-
-
 class GitResult(NamedTuple):
     code: int
     stdout: bytes
@@ -81,6 +59,12 @@ class GitFailed(CannotTell):
     def __init__(self, command: str, stderr: str) -> None:
         hint = "Mend what git reports, and run the command again."
         super().__init__(Rule.GIT_FAILED, f"git {command} failed", hint, detail=stderr.strip())
+
+
+def require_git() -> None:
+    if not shutil.which(Git.GIT_PYTHON_GIT_EXECUTABLE or "git"):
+        hint = "Install git 2.39 or later, and put it on PATH."
+        raise BadInput(Rule.GIT_MISSING, "git was not found", hint)
 
 
 def too_old() -> BadInput:
@@ -106,17 +90,17 @@ class Runner:
 
     @contextmanager
     def start(
-        self, *args: str, env: Env | None = None, **popen: Any
+        self, *args: str, env: Env | None = None, stdin: IO[bytes] | None = None, **popen: Any
     ) -> "Iterator[subprocess.Popen[bytes]]":
-        """A running git with three pipes, which ends with the block."""
+        """A running git with pipes, which ends with the block."""
         env = {**self.env, **(env or {})}
         # GitPython can add to the environment, but not take from it.
-        unwanted = [f"-u{x}" for x in LOCATION_VARIABLES if x in os.environ and x not in env]
-        git = [*(["env", *unwanted] if unwanted else []), Git.GIT_PYTHON_GIT_EXECUTABLE]
+        unwanted = [name for name in LOCATION_VARIABLES if name in os.environ and name not in env]
+        git = without_variables(unwanted, [Git.GIT_PYTHON_GIT_EXECUTABLE or "git"])
         execute: Any = self._git.execute  # its overloads leave out most of its arguments
         handle = execute(
             [*git, *configuring(*_SETTINGS), *self._flags, *args],
-            istream=subprocess.PIPE,
+            istream=stdin or subprocess.PIPE,
             as_process=True,
             env=env,
             **popen,
@@ -153,16 +137,17 @@ class Runner:
 
     def stream(self, *args: str, stdin: bytes = b"") -> Iterator[bytes]:
         """Output that is too large to hold, in pieces."""
-        with self.start(*args) as process:
-            assert process.stdin
-            assert process.stdout
-            assert process.stderr
-            # Git may answer before it has read it all, and then both pipes would fill.
-            threading.Thread(target=_feed, args=(process.stdin, stdin), daemon=True).start()
-            while piece := process.stdout.read(1 << 16):
-                yield piece
-            stderr = process.stderr.read()
-            process.wait()
+        # From a file: git may answer before it has read it all, and then two pipes would fill.
+        with tempfile.TemporaryFile() as file:
+            file.write(stdin)
+            file.seek(0)
+            with self.start(*args, stdin=file) as process:
+                assert process.stdout
+                assert process.stderr
+                while piece := process.stdout.read(1 << 16):
+                    yield piece
+                stderr = process.stderr.read()
+                process.wait()
         if process.returncode:
             raise GitFailed(_verb(args), decode(stderr))
 
@@ -172,12 +157,6 @@ class Runner:
             whole, separator, rest = (rest + piece).rpartition(end.encode())
             if separator:
                 yield from decode(whole).split(end)
-
-
-def _feed(pipe: IO[bytes], data: bytes) -> None:
-    with suppress(OSError, ValueError):  # git, or the reader, has ended early
-        pipe.write(data)
-        pipe.close()
 
 
 def configuring(*settings: str) -> tuple[str, ...]:

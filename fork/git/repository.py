@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +12,6 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from fork.findings import BadInput, CannotTell, Rule
-from fork.git.background import Background
 from fork.git.process import (
     LOCATION_VARIABLES,
     NO_NETWORK,
@@ -22,12 +20,13 @@ from fork.git.process import (
     Runner,
     configuring,
     lines,
+    require_git,
     too_old,
     upstream_logins,
     with_logins,
 )
-from fork.paths import Item, decode, encode
-from fork.upstream.tag_names import is_ref_name
+from fork.paths import Item, decode, encode, is_ref_name
+from fork.posix import never_block
 from fork.wording import excerpt, short
 
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
@@ -77,14 +76,11 @@ class Repository:
         self.objects = ObjectReader(self.git)
         # By id, while any tree holds them: the trees of a sync share most of their folders.
         self.listings = WeakValueDictionary[str, Listing]()
-        self._settings = Background(self._read_settings)
-        self.closing: list[Callable[[], None]] = []
+        self.closing = ExitStack()
 
     def close(self) -> None:
         self.objects.close()
-        self._settings.wait()
-        while self.closing:
-            self.closing.pop()()
+        self.closing.close()
 
     def git_in(self, folder: Path) -> Runner:
         """Git for another worktree of this repository."""
@@ -94,6 +90,12 @@ class Repository:
     def state_dir(self) -> Path:
         """Where the tool keeps what is neither an object nor a ref."""
         return self.common_dir / "fork"
+
+    @property
+    def objects_dir(self) -> str:
+        return os.path.abspath(
+            os.environ.get("GIT_OBJECT_DIRECTORY") or self.common_dir / "objects"
+        )
 
     @property
     def index_file(self) -> Path:
@@ -111,12 +113,9 @@ class Repository:
             )
         return self.top
 
-    @property
+    @cached_property
     def settings(self) -> dict[str, str]:
         """Git's config. Section and variable names are in lower case."""
-        return self._settings.result()
-
-    def _read_settings(self) -> dict[str, str]:
         pairs = (record.partition("\n") for record in self.git.records("config", "--list", "-z"))
         return {name: value if has_value else "true" for name, has_value, value in pairs}
 
@@ -212,6 +211,7 @@ class Repository:
 
 
 def _locate(git: Runner) -> list[str]:
+    require_git()
     if not os.path.isdir(git.folder):
         raise BadInput(Rule.NOT_A_REPOSITORY, "is not a folder", "Check the path.", git.folder)
     outcome = git.attempt(
@@ -339,5 +339,5 @@ class ObjectReader:
     def _start(self) -> "subprocess.Popen[bytes]":
         process = self._running.enter_context(self._git.start("cat-file", "--batch-command"))
         assert process.stderr
-        os.set_blocking(process.stderr.fileno(), False)
+        never_block(process.stderr)
         return process

@@ -1,9 +1,11 @@
-"""Lends the network settings of the user's clone to a repository of the tool's own."""
+"""Repositories of the tool's own, beside the user's clone, which so stays the kind that it is."""
 
 import hashlib
 import os
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from fork.git import network
@@ -22,7 +24,7 @@ _REMOTE = "fork-upstream"
 
 
 def missing_settings(users: Runner, ours: Runner) -> list[tuple[str, str]]:
-    """Such as the proxy or the credentials in the clone's own config."""
+    """For the network, such as the proxy or the credentials in the clone's own config."""
     seen, missing = Counter(ours.records("config", "--list", "-z")), []
     for record in users.records("config", "--list", "-z"):
         name, has_value, value = record.partition("\n")
@@ -41,20 +43,38 @@ def as_environment(settings: list[tuple[str, str]], env: Env) -> dict[str, str]:
     return added
 
 
+def create_git_dir(git_dir: Path, hash_name: str, borrowing: Repository | None = None) -> None:
+    """Not by `git init`, so that no template or setting has a say, and a merge starts no process
+    for it. It can read the objects of `borrowing`."""
+    for folder in ("refs", "objects/info", "info"):
+        (git_dir / folder).mkdir(parents=True, exist_ok=True)
+    if borrowing:
+        (git_dir / "objects/info/alternates").write_bytes(encode(f"{borrowing.objects_dir}\n"))
+    (git_dir / "config").write_text(
+        f"[core]\nrepositoryFormatVersion = 1\nbare = {git_dir.name != '.git'}\n"
+        f"[extensions]\nobjectFormat = {hash_name}\n"
+    )
+    (git_dir / "HEAD").write_text("ref: refs/heads/main\n")
+
+
+@contextmanager
+def scratch_repository(repo: Repository, *, borrows: bool) -> Iterator[Path]:
+    """An empty work tree with a `.git`, in a temporary folder that it has to itself."""
+    with tempfile.TemporaryDirectory(prefix="fork-", ignore_cleanup_errors=True) as scratch:
+        folder = Path(scratch, "source")
+        create_git_dir(folder / ".git", repo.hash_name, repo if borrows else None)
+        yield folder
+
+
 class CommitGraph:
-    """A temporary repository, which goes when the fork's is closed."""
+    """Upstream's commits without their files. They go when the fork's repository is closed."""
 
     def __init__(self, repo: Repository, url: str, progress: ProgressLine | None) -> None:
         self._repo, self._url, self._progress = repo, url, progress
-        folder = tempfile.TemporaryDirectory(prefix="fork-graph-")
-        repo.closing.append(folder.cleanup)
-        flags = ("--quiet", "--bare", "--template=", f"--object-format={repo.hash_name}")
-        Runner(folder.name).run("init", *flags)
-        if not (repo.is_shallow or repo.is_partial):  # what is here need not come again
-            alternates = Path(folder.name, "objects/info/alternates")
-            alternates.write_bytes(encode(f"{repo.common_dir / 'objects'}\n"))
+        is_whole = not (repo.is_shallow or repo.is_partial)  # then what is here need not come again
+        git_dir = repo.closing.enter_context(scratch_repository(repo, borrows=is_whole)) / ".git"
         # From the fork's folder, where a relative URL counts from.
-        git = repo.git_in(Path(repo.folder)).within(env={"GIT_DIR": folder.name})
+        git = repo.git_in(Path(repo.folder)).within(env={"GIT_DIR": str(git_dir)})
         settings = [
             *missing_settings(repo.git, git),
             (f"remote.{_REMOTE}.url", url),
@@ -62,7 +82,7 @@ class CommitGraph:
         ]
         self._online = git.within(env=as_environment(settings, git.env)).configured(repo.no_hooks)
         self.ancestry = Ancestry(self._online)
-        self._shallow = Path(folder.name, "shallow")
+        self._shallow = git_dir / "shallow"
         self._whole: set[str] = set()
 
     def fetch(self, refs: list[str], depth: int | None = None) -> None:
@@ -82,19 +102,16 @@ class CommitGraph:
 
 
 def side_repository(repo: Repository, url: str, hash_name: str) -> Repository:
-    """It is kept between runs, so that only what is new is fetched. Each hash has its own."""
+    """For another project's objects. It is kept, so that only what is new is fetched."""
     name = hashlib.sha256(encode(url)).hexdigest()[:16]
     name += "" if hash_name == "sha1" else f"-{hash_name}"
     folder = repo.state_dir / "dependencies" / name
     place = {"GIT_DIR": str(folder), "GIT_OBJECT_DIRECTORY": str(folder / "objects")}
     if not (folder / "HEAD").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        Runner(str(folder), place).run(
-            "init", "-q", "--bare", "--template=", f"--object-format={hash_name}"
-        )
+        create_git_dir(folder, hash_name)
     hooks = [setting.partition("=") for setting in repo.no_hooks[1::2]]
     settings = missing_settings(repo.git, Runner(str(folder), place))
     settings += [(name, value) for name, _, value in hooks]
     side = Repository(str(folder), offline=repo.offline, env=place | as_environment(settings, {}))
-    repo.closing.append(side.close)
+    repo.closing.callback(side.close)
     return side

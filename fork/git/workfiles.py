@@ -1,12 +1,10 @@
 """Reads and writes files in the user's work tree, and never through a symlink."""
 
-import fcntl
 import json
 import os
 import stat
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from itertools import filterfalse
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,8 +17,6 @@ from fork.git.trees import Tree
 from fork.paths import GITLINK, Changes, Places, is_inside_tree, parents, sides
 
 FileEdits = dict[str, bytes | None]  # None removes the file
-
-PATIENCE = 5.0  # seconds: most commands end sooner, and one in a hook of the holder's never gets it
 
 
 def require_within(path: str, content: bytes, limit: int) -> None:
@@ -84,27 +80,6 @@ class WorkFiles:
                 hint = "Replace it with a real file or folder."
                 raise BadInput(Rule.UNSAFE_PATH, "is a symlink, which is not followed", hint, step)
         return self.top / path
-
-
-@contextmanager
-def locked(repo: Repository, patience: float = PATIENCE) -> Iterator[None]:
-    """It covers all worktrees. The kernel drops it with the process, so it is never stale."""
-    repo.state_dir.mkdir(exist_ok=True)
-    with open(repo.state_dir / "running", "a") as file:
-        deadline = time.monotonic() + patience
-        while True:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if time.monotonic() > deadline:
-                    message = (
-                        "a sync, or another command that writes, is running in this repository"
-                    )
-                    hint = "Wait for it to end, and run this again."
-                    raise Refused(Rule.SYNC_RUNNING, message, hint) from None
-                time.sleep(0.02)
-        yield
 
 
 def replace_files(repo: Repository, changes: Changes, places: Places) -> None:

@@ -10,11 +10,12 @@ from pathlib import Path
 
 from fork.findings import Finding, ForkError, Rule
 from fork.git.building import edit_tree
-from fork.git.filters import POINTERS_ONLY, ready_for_checkout
-from fork.git.index import Index, in_parallel, trust_file_times
+from fork.git.index import Index, in_parallel, temporary_index, trust_file_times
+from fork.git.lfs import POINTERS_ONLY, ready_for_checkout
 from fork.git.merging import Merge, scratch_commit
 from fork.git.process import Runner, configuring, lines, nul
 from fork.git.repository import Repository
+from fork.git.scratch import scratch_repository
 from fork.git.trees import Tree, parse_raw_change
 from fork.paths import GITLINK, decode, encode
 from fork.wording import shell_word
@@ -280,19 +281,21 @@ def _pass_over_never_clean(repo: Repository, git: Runner, folder: Path, fresh: P
         git.run("update-index", "--assume-unchanged", *names, stdin=nul(same))
 
 
+def check_out(tree: Tree, folder: Path) -> None:
+    """Writes a tree's files into a folder, which does not become a repository."""
+    with temporary_index(tree.repo) as index:
+        place = {"GIT_DIR": str(tree.repo.git_dir), "GIT_WORK_TREE": str(folder)}
+        git = index.git.within(str(folder), place).configured(ready_for_checkout(tree))
+        git.run("read-tree", "--reset", "-u", tree.oid)
+
+
 @contextmanager
 def scratch_checkout(tree: Tree) -> Iterator[Path]:
     """A repository of its own that borrows the objects, so that a command may use git in it
     and cannot move the fork's refs by accident."""
     repo = tree.repo
-    with tempfile.TemporaryDirectory(prefix="fork-", ignore_cleanup_errors=True) as scratch:
-        folder = Path(scratch, "source")
-        folder.mkdir()
+    with scratch_repository(repo, borrows=True) as folder:
         git = _git_in(repo, folder)
-        git.run("init", "--quiet", "--template=", f"--object-format={repo.hash_name}")
-        (folder / ".git/objects/info/alternates").write_bytes(
-            encode(f"{repo.common_dir}/objects\n")
-        )
         # The fork's own git writes the files: it has the filters, and can fetch missing blobs.
         writer = _on_files(repo, folder).configured(ready_for_checkout(tree))
         writer.run("read-tree", "--reset", "-u", tree.oid)

@@ -61,7 +61,7 @@ def _commits_by_path(found: ExistingFork, modified: Changes) -> dict[str, list[s
     """The fork's own, oldest first. An earlier merge may have brought a release branch's too."""
     if not 0 < len(modified) <= MAX_FOLLOWED_PATHS:
         return {}
-    upstreams = [f"^{tip}" for tip in {found.base.commit, *found.upstream.fetched_tips()}]
+    upstreams = [f"^{tip}" for tip in {found.base.commit, *found.upstream.history.fetched_tips()}]
     flags = ("--no-merges", "--topo-order", f"-{MAX_COMMITS}")
     oids = [each.oid for each in log.logged(found.repo, [found.head, *upstreams], *flags)]
     by_path: dict[str, list[str]] = {}

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from fork.config import EXTERNAL, MERGE, OVERLAY, Config, parse_config
-from fork.findings import BadInput, Refused, Rule
+from fork.findings import BadInput, Refused, Rule, errors_in
 from fork.git.building import edit_tree
 from fork.git.index import Index
 from fork.git.repository import Repository
@@ -27,9 +28,9 @@ from fork.parsing import yaml_nodes
 from fork.patches.apply import DoesNotApply, apply_patches
 from fork.patches.format.series import PATCH_SUFFIXES, read_what_parses
 from fork.paths import GITLINK, TOOL_FOLDER, Change, Changes, Places, Take, is_within
-from fork.upstream.bases import LATEST, resolve
-from fork.upstream.confirm import confirm_commit, lock_mismatch
-from fork.upstream.history import Upstream
+from fork.upstream.confirm import confirm_for_check
+from fork.upstream.git_upstream import GitUpstream
+from fork.upstream.protocol import LATEST
 from fork.urls import URL_HINT, url_problem, without_credentials
 from fork.wording import Progress
 
@@ -69,7 +70,7 @@ class ExistingFork:
         self.config = self._config()
         self.places = self.config.places
         self.ledger = parse_ledger(self.present.get(places.ledger, b""), self.places)
-        self.upstream = Upstream(repo, self._url(), self.config, progress.transient)
+        self.upstream = GitUpstream(repo, self._url(), self.config, progress.transient)
         self.distances = Distances(self.tree, self.upstream)
         self.between: tuple[Base, Base] | None = None  # the nearest tag, and a nearer commit
         take = self.places.take
@@ -113,7 +114,7 @@ class ExistingFork:
         if len(fitting) != 1:
             return found
         self.places = fitting[0].places
-        self.config = self.config._replace(places=self.places)
+        self.config = replace(self.config, places=self.places)
         return []
 
     def _read(self, path: str, limit: int) -> bytes | None:
@@ -170,20 +171,18 @@ class ExistingFork:
 
     def _base(self) -> Base:
         name, upstream = self.options.base, self.upstream
-        if upstream.branch:
-            upstream.tip(upstream.branch)  # a branch that is not there stops here
+        if upstream.config.branch:
+            upstream.history.tip(upstream.config.branch)  # a branch that is not there stops here
         if self.places.lock in self.present:
             locked = parse_lock(self.present[self.places.lock], self.places)
             if name not in (None, locked.tag) and not locked.commit.startswith(name or ""):
                 message = f"already names {locked.name} as the base"
                 hint = "Move it with `fork sync`, or delete the lock and run this again."
                 raise Refused(Rule.ALREADY_ADOPTED, message, hint, self.places.lock)
-            if locked.tag:
-                if (actual := resolve(upstream, locked.tag).base) == locked:
-                    return locked
+            resolved = confirm_for_check(upstream, locked, ask=False, branch=None)
+            if errors := errors_in(resolved.findings):
                 hint = "If upstream's URL was wrong before, delete the lock and run this again."
-                raise Refused.of([lock_mismatch(upstream, locked, actual, hint)])
-            confirm_commit(upstream, locked, upstream.branch, ask=False)
+                raise Refused.of(each._replace(hint=hint) for each in errors)
             return locked
         gitlink = self.tree.get(self.places.submodule) if self.places.submodule else None
         if self.config.is_external and not (name or gitlink):
@@ -193,10 +192,10 @@ class ExistingFork:
             if gitlink and not name:
                 base = base_of_submodule(upstream, gitlink.oid)
             else:
-                base = resolve(upstream, name or LATEST).base
-            return base if base.tag or upstream.branch else with_last_tag(upstream, base)
-        if upstream.branch:
-            return nearest_on_branch(upstream, self.distances, upstream.branch)
+                base = upstream.resolve(name or LATEST).base
+            return base if base.tag or upstream.config.branch else with_last_tag(upstream, base)
+        if upstream.config.branch:
+            return nearest_on_branch(upstream, self.distances, upstream.config.branch)
         tag = nearest_tag(upstream, self.distances)
         base, nearer = between_tags(upstream, self.distances, tag)
         self.between = (tag, nearer) if nearer else None

@@ -12,8 +12,7 @@ from fork.git.trees import Tree
 from fork.lock import Base
 from fork.parsing.diff import LineCount
 from fork.paths import FOLDER, Item, Take
-from fork.upstream.bases import resolve
-from fork.upstream.history import Upstream
+from fork.upstream.protocol import Upstream
 from fork.upstream.tag_history import family_of, last_release_in
 from fork.upstream.tag_names import read_tag
 
@@ -49,7 +48,7 @@ class Distances:
             return found
         merged = self._by_kept_files(ancestors)[0]
         commits = {base.commit for base in found}
-        earlier = self._upstream.local_ancestry.ancestors_among(commits, merged.commit)
+        earlier = self._upstream.history.local_ancestry.ancestors_among(commits, merged.commit)
         found = [base for base in found if base.commit not in earlier] or found
         if self._outweighs(found[0], merged):  # as after a sync that was squashed
             return found
@@ -72,7 +71,7 @@ class Distances:
         if len(edited) != len(before):
             is_nearer = bool(deleted_before) or len(edited) + len(deleted) < len(before)
             return len(edited) < len(before) and is_nearer
-        if self._upstream.local_ancestry.reaches(ancestor.commit, other.commit):
+        if self._upstream.history.local_ancestry.reaches(ancestor.commit, other.commit):
             return False
         return not deleted or self._lines(other, deleted) < self._lines(ancestor, deleted_before)
 
@@ -171,64 +170,66 @@ class Distances:
 
 
 def nearest_tag(upstream: Upstream, distances: Distances) -> Base:
-    tags = upstream.releases.matching(upstream.advertised) or list(upstream.advertised)
-    upstream.fetch(tags)
-    bases = [Base(tag, commit) for tag in tags if (commit := upstream.fetched(tag))]
+    tags = upstream.history.releases.matching(upstream.history.advertised) or list(
+        upstream.history.advertised
+    )
+    upstream.history.fetch(tags)
+    bases = [Base(tag, commit) for tag in tags if (commit := upstream.history.fetched(tag))]
     if not bases:
         hint = "Check the URL. To follow a branch instead: fork init --follow BRANCH"
         raise BadInput(Rule.UNKNOWN_TAG, "upstream has no tags", hint)
     past = _in_heads_past(upstream, bases)
-    last = upstream.local_ancestry.latest_among(past)
+    last = upstream.history.local_ancestry.latest_among(past)
     nearest = distances.nearest(bases, [base for base in bases if base.commit in last])
-    best = resolve(upstream, _best_named(upstream, nearest, past)).base
+    best = upstream.resolve(_best_named(upstream, nearest, past)).base
     _require_a_shared_file(upstream, distances, best, "tag of upstream's")
     return best
 
 
 def nearest_on_branch(upstream: Upstream, distances: Distances, branch: str) -> Base:
     """The merge base, unless a later commit is nearer, as after a sync that was squashed."""
-    upstream.fetch_branches([branch])
-    repo, tip = upstream.repo, upstream.tip(branch)
+    upstream.history.fetch_branches([branch])
+    repo, tip = upstream.repo, upstream.history.tip(branch)
     if start := repo.merge_base("HEAD", tip):
         candidates = [start, *commits(repo, "--reverse", "--ancestry-path", f"{start}..{tip}")]
     else:
         candidates = commits(repo, tip)
     best = _nearest_commit(distances, candidates, branch, start)
     _require_a_shared_file(upstream, distances, best, f"commit of upstream's {branch}")
-    upstream.remember_vouched(best.commit, branch)
+    upstream.history.remember_reached(best.commit, branch)
     return best
 
 
 def base_of_submodule(upstream: Upstream, commit: str) -> Base:
     """The release that the gitlink names, or else its commit."""
-    tags = [Base(tag, oid) for tag, oid in upstream.advertised.items() if oid == commit]
-    name = _best_named(upstream, tags, set()) if tags and not upstream.branch else commit
-    return resolve(upstream, name).base
+    tags = [Base(tag, oid) for tag, oid in upstream.history.advertised.items() if oid == commit]
+    name = _best_named(upstream, tags, set()) if tags and not upstream.config.branch else commit
+    return upstream.resolve(name).base
 
 
 def with_last_tag(upstream: Upstream, base: Base) -> Base:
     """A commit between releases, for a fork that follows tags."""
-    last = last_release_in(upstream, base, family_of(upstream, ""))
+    last = last_release_in(upstream.history, base, family_of(upstream.history, ""))
     return base._replace(last_tag=last.tag) if last else base
 
 
 def between_tags(upstream: Upstream, distances: Distances, tag: Base) -> tuple[Base, Base | None]:
     """The base, and any commit of the default branch that is nearer than the tag."""
-    repo, branch = upstream.repo, upstream.default_branch
-    if not distances.to(tag) or branch not in upstream.branches:
+    repo, branch = upstream.repo, upstream.history.default_branch
+    if not distances.to(tag) or branch not in upstream.history.branches:
         return tag, None
-    upstream.fetch_branches([branch])
-    upstream.fetch_history(tag)
-    shared = repo.merge_base("HEAD", upstream.tip(branch))
+    upstream.history.fetch_branches([branch])
+    upstream.history.fetch_history(tag)
+    shared = repo.merge_base("HEAD", upstream.history.tip(branch))
     merged = tag.commit if repo.is_ancestor(tag.commit, "HEAD") else None
     parts = distances.parts_differing
 
     def adopted(commit: str) -> tuple[Base, Base]:
-        upstream.remember_vouched(commit, branch)
+        upstream.history.remember_reached(commit, branch)
         base = with_last_tag(upstream, Base("", commit, branch))
         return base, base
 
-    is_untagged = shared not in upstream.advertised.values()
+    is_untagged = shared not in upstream.history.advertised.values()
     if shared and is_untagged and not (merged and repo.is_ancestor(shared, merged)):
         best = _nearest_commit(distances, [tag.commit, shared], branch, shared)
         if best.commit == shared and parts(best) != parts(tag):
@@ -241,7 +242,11 @@ def between_tags(upstream: Upstream, distances: Distances, tag: Base) -> tuple[B
 
 
 def _around(upstream: Upstream, tag: Base, branch: str) -> list[str]:
-    repo, tip, line = upstream.repo, upstream.tip(branch), ("--first-parent", "--topo-order")
+    repo, tip, line = (
+        upstream.repo,
+        upstream.history.tip(branch),
+        ("--first-parent", "--topo-order"),
+    )
     later = commits(repo, *line, "--reverse", f"{tag.commit}..{tip}")[:MAX_AROUND_A_TAG]
     parting = repo.merge_base(tag.commit, tip)
     earlier = commits(repo, *line, f"-{MAX_AROUND_A_TAG}", parting) if parting else []
@@ -258,12 +263,12 @@ def _nearest_commit(
 
 def _in_heads_past(upstream: Upstream, bases: list[Base]) -> set[str]:
     head, commits = upstream.repo.resolve("HEAD"), {base.commit for base in bases}
-    return ({head} & commits) | upstream.local_ancestry.ancestors_among(commits, head)
+    return ({head} & commits) | upstream.history.local_ancestry.ancestors_among(commits, head)
 
 
 def _best_named(upstream: Upstream, bases: list[Base], past: set[str]) -> str:
     """Among tags with one tree, such as a release, its last candidate, v1.5 and `stable`."""
-    family = upstream.releases.family("", upstream.advertised)
+    family = upstream.history.releases.family("", upstream.history.advertised)
     usual, odd = {name.tag for name in family.releases}, family.out_of_step()
     finals = [name for base in bases if (name := read_tag(base.tag)) and name.is_final]
 

@@ -23,7 +23,7 @@ def command() -> None:
 def list_(rev: str | None) -> Report:
     """List the entries, with the number of paths that each covers."""
 
-    return present_entries(common.open_fork(rev))
+    return present_entries(common.fork_at(rev))
 
 
 @command.command("add")
@@ -73,7 +73,7 @@ def declare(paths: tuple[str, ...], reason: str, until: str | None) -> Report:
 
     until = common.until_as_stored(until)
     grounds, only = rationale_and_lifetime((), reason, until), list(map(typed_pattern, paths))
-    fork = common.open_fork(untracked=only)
+    fork = common.fork_at(untracked=only)
     report = present_declared(fork.places.ledger, declare(fork, only, *grounds))
     return common.warning_if_met(report, until)
 
@@ -101,7 +101,7 @@ def restore(paths: tuple[str, ...]) -> Report:
     """Let in upstream's files that the ledger deletes, and stage them."""
     from fork.ledger.edit import restore
 
-    fork = common.open_fork()
+    fork = common.fork_at()
     return present_restored(fork.places.ledger, restore(fork, paths))
 
 
@@ -113,7 +113,7 @@ def prune() -> Report:
     """Remove the entries that match nothing."""
     from fork.ledger.edit import LedgerFile
 
-    fork = common.open_fork()
+    fork = common.fork_at()
     if stale := [entry for entry, paths in fork.covered.items() if not paths]:
         # By name, since git may see other lines than the file has, as under assume-unchanged.
         file, labels = LedgerFile(fork.repo, fork.places), {entry.label for entry in stale}

@@ -42,7 +42,7 @@ def command() -> None:
 def list_(at: str | None, rev: str | None) -> Report:
     """List the patches, with their exit criteria and verdicts."""
 
-    fork = common.open_fork(rev)
+    fork = common.fork_at(rev)
     base = common.base_named(fork, at)
     return present_series(base, list_patches(fork, base))
 
@@ -61,11 +61,11 @@ def add(source: str, name: str | None, until: str | None) -> Report:
 
     until = common.until_as_stored(until)
     if (file := Path(common.from_start(source))).is_file():
-        edit, landings = add_file(common.open_fork(), file, name, until)
+        edit, landings = add_file(common.fork_at(), file, name, until)
         report = present_added_file(edit, landings)
-        until = str(series_of(common.open_fork()).criteria.get(edit.name, ""))  # or its header's
+        until = str(series_of(common.fork_at()).criteria.get(edit.name, ""))  # or its header's
     else:
-        report = present_backport(add_commit(common.open_fork(), source, name, until))
+        report = present_backport(add_commit(common.fork_at(), source, name, until))
     return common.warning_if_met(report, until)
 
 
@@ -88,7 +88,7 @@ def capture(name: str, paths: tuple[str, ...], reason: str | None, until: str | 
     from fork.patches.capture import capture
 
     only, until = list(map(typed_pattern, paths)), common.until_as_stored(until)
-    fork = common.open_fork(untracked=only)
+    fork = common.fork_at(untracked=only)
     captured = capture(fork, name, only, reason, until)
     report = present_capture(*captured, is_applied=fork.config.patches_applied)
     return common.warning_if_met(report, until)
@@ -109,7 +109,7 @@ def refresh(name: str | None, reason: str | None, until: str | None) -> Report:
     from fork.patches.refresh import refresh
 
     until = common.until_as_stored(until)
-    report = present_refresh(refresh(common.open_fork(), name, reason, until))
+    report = present_refresh(refresh(common.fork_at(), name, reason, until))
     return common.warning_if_met(report, until)
 
 
@@ -129,7 +129,7 @@ def drop(name: str, paths: tuple[str, ...], probes: bool) -> Report:
     from fork.ledger.edit import typed_pattern
     from fork.patches.drop import drop, drop_paths
 
-    fork = common.open_fork()
+    fork = common.fork_at()
     if paths:
         return present_dropped_paths(*drop_paths(fork, name, list(map(typed_pattern, paths))))
     return present_drop(
@@ -150,7 +150,7 @@ def edit(folder: str | None, abort: bool) -> Report:
     _leave_the_editing_worktree()
     if abort:
         return present_closed_editing(abort_editing(common.open_repository()))
-    fork = common.open_fork()
+    fork = common.fork_at()
     start = fork.upstream.view_commit(fork.base)
     return present_editing(fork.base, start, *edit(fork, common.typed_path(folder)))
 
@@ -164,7 +164,7 @@ def export() -> Report:
     from fork.patches.edit import write_back
 
     _leave_the_editing_worktree()
-    return present_written_back(*write_back(common.open_fork()))
+    return present_written_back(*write_back(common.fork_at()))
 
 
 def _leave_the_editing_worktree() -> None:

@@ -1,19 +1,11 @@
 """Cherry-picks a change onto another tree. Git merges whole trees, unless that cannot matter."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
-from fork.git.diffs import lines_up_one_way
-from fork.git.merging import Merge, Stages, merge_by_myers, merge_trees
+from fork.git.merging import Merge, Stages, merge_trees
 from fork.git.trees import EditedTree
 from fork.patches.apply import Applier
-from fork.patches.chains import (
-    SHORTEST_CHAIN,
-    Link,
-    adds_only_new_lines,
-    guessed_merges,
-    has_many_hunks,
-)
-from fork.paths import ATTRIBUTES, Change, Changes, Edits, Item, parents, sides
+from fork.paths import ATTRIBUTES, Changes, Edits, Item, parents, sides
 
 
 class Picker:
@@ -21,53 +13,15 @@ class Picker:
         self._applier = applier
         self._merged: dict[tuple[str, Stages], Item | None] = {}  # None: it conflicts
 
-    def prepare(
-        self, series: Iterable[Changes], chains: Mapping[str, Sequence[Link]], onto: EditedTree
-    ) -> None:
+    def prepare(self, series: Iterable[Changes], onto: EditedTree) -> None:
         """Merges the first change to each file ahead of time, all with one git process."""
         first: Changes = {}
         for changes in series:
             for path, change in changes.items():
                 first.setdefault(path, change)
         if not any(path.endswith(ATTRIBUTES) for path in first):
-            small = {p: x for p, x in first.items() if not has_many_hunks(chains.get(p, ()))}
-            contested = _changed_on_both_sides(small, onto)
+            contested = _changed_on_both_sides(first, onto)
             self._merge_files({p: s for p, s in contested.items() if _are_files(s)}, onto)
-            self._prepare_chains(chains, onto)
-
-    def _prepare_chains(self, chains: Mapping[str, Sequence[Link]], onto: EditedTree) -> None:
-        guesses, wholes = {}, {}
-        for path, chain in chains.items():
-            start, ours = chain[0].change.old, onto.get(path)
-            is_worth_it = len(chain) >= SHORTEST_CHAIN or has_many_hunks(chain)
-            if not is_worth_it or ours == start or not (ours and ours.is_file):
-                continue
-            if found := guessed_merges(self._applier, chain, ours):
-                last, result = next(reversed(found.items()))
-                guesses[path], wholes[path] = found, Stages(start, ours, last.theirs)
-                if has_many_hunks(chain) and self._myers_gives(
-                    result, path, chain, wholes[path], onto
-                ):
-                    self._merged[path, wholes[path]] = result
-        self._merge_files(wholes, onto)
-        for path, found in guesses.items():
-            if self._merged[path, wholes[path]] == next(reversed(found.values())):
-                self._merged = {(path, x): item for x, item in found.items()} | self._merged
-
-    def _myers_gives(
-        self, result: Item, path: str, chain: Sequence[Link], stages: Stages, onto: EditedTree
-    ) -> bool:
-        """Where code has moved, Myers and a hunk's context may both pick a look-alike.
-
-        So the patches may move or copy no line, and upstream's side must line up as for ort.
-        """
-        base, ours, theirs = (self._applier.read(item) for item in stages if item)
-        if not adds_only_new_lines(chain, base):
-            return False
-        if merge_by_myers(onto, path, base, ours, theirs) != self._applier.read(result):
-            return False
-        self._applier.flush()
-        return lines_up_one_way(onto.tree.repo, Change(stages.base, stages.ours))
 
     def pick(self, base: EditedTree, changes: Changes, onto: EditedTree) -> Merge:
         """`changes` lead from `base` to their side."""

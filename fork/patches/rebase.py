@@ -12,7 +12,6 @@ from fork.git.trees import EditedTree, Tree
 from fork.manifests.go import GO_MOD
 from fork.parsing.diff import FileDiff
 from fork.patches.apply import Applier, Blocks, changes_between
-from fork.patches.chains import chains_in
 from fork.patches.format.patch import Patch
 from fork.patches.picking import Picker
 from fork.paths import Change, Changes, Edits, Item, sides
@@ -81,7 +80,7 @@ class Rebase:
             for patch, pair in zip(patches, pairwise(self.old_states), strict=True)
         ]
         self._picker = Picker(self.applier)
-        self._picker.prepare(self._changes, chains_in(patches, self._changes), EditedTree(new, {}))
+        self._picker.prepare(self._changes, EditedTree(new, {}))
 
     def run(
         self, unwanted: Mapping[str, str], met: Mapping[str, MetCriterion], settle: Settler | None

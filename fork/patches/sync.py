@@ -6,7 +6,6 @@ from functools import partial
 from fork.criteria.history.changed_lines import ChangedLines
 from fork.criteria.judge import Judge
 from fork.findings import Finding, Refused, Rule
-from fork.git.background import Background
 from fork.lifetime import Judgement, Lifetime
 from fork.parsing.diff import renamed_by
 from fork.patches.check import overlaps, series_of
@@ -22,13 +21,9 @@ def rebase_series(
     upgrade: Upgrade, judge: Judge, resolutions: Resolutions, prober: Prober | None
 ) -> Step[list[RebasedPatch]]:
     old, series = upgrade.old, series_of(upgrade.old)
-    merging = Background(lambda: Rebase(series.patches, old.view, upgrade.source.view))
+    judge.prepare(series.criteria.values())
     try:
-        judge.prepare(series.criteria.values())
-    finally:
-        merging.wait()
-    try:
-        rebase = merging.result()
+        rebase = Rebase(series.patches, old.view, upgrade.source.view)
     except Refused as unaligned:
         return Step(upgrade, [], unaligned.findings)
     unwanted: dict[str, str] = {}

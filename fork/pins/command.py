@@ -51,7 +51,7 @@ def command() -> None:
 def list_(at: str | None, rev: str | None) -> Report:
     """List the pins, with their verdicts and the first release that meets each."""
 
-    fork = common.open_fork(rev)
+    fork = common.fork_at(rev)
     base = common.base_named(fork, at)
     return present_pins(fork, base, *list_pins(fork, base))
 
@@ -85,7 +85,7 @@ def add(
     from fork.pins.edit import add_pin
 
     lifetime, paths = common.typed_lifetime(*until), list(map(typed_pattern, files))
-    added = add_pin(common.open_fork(), spec, name, reason, lifetime, paths, then)
+    added = add_pin(common.fork_at(), spec, name, reason, lifetime, paths, then)
     return common.warning_if_met(present_added_pin(added), str(lifetime))
 
 
@@ -99,7 +99,7 @@ def set_(name: str, spec: str) -> Report:
     """Move a pin to another SPEC, in all of its files and in pins.yaml."""
     from fork.pins.edit import set_pin
 
-    return present_moved_pin(set_pin(common.open_fork(), name, spec))
+    return present_moved_pin(set_pin(common.fork_at(), name, spec))
 
 
 @command.command("remove")
@@ -111,7 +111,7 @@ def remove(name: str) -> Report:
     """Stop tracking a pin. Its files stay as they are."""
     from fork.pins.edit import remove_pin
 
-    return present_removed_pin(remove_pin(common.open_fork(), name))
+    return present_removed_pin(remove_pin(common.fork_at(), name))
 
 
 @command.command("retire")
@@ -126,7 +126,7 @@ def retire(name: str, unmet: bool, probes: bool) -> Report:
     from fork.gate.run import prober
     from fork.pins.edit import retire_pin
 
-    fork = common.open_fork()
+    fork = common.fork_at()
     probing = prober(fork.config, common.progress()) if probes else None
     return present_retired_pin(fork.base, *retire_pin(fork, name, probing, unmet=unmet))
 

@@ -9,7 +9,7 @@ from fork.equation import Source
 from fork.findings import Finding, Rule
 from fork.git import worktrees
 from fork.git.building import edit_tree
-from fork.git.filters import ready_for_checkout, uses_lfs
+from fork.git.lfs import ready_for_checkout, uses_lfs
 from fork.git.trees import EditedTree, Tree
 from fork.ledger.format import ADD, EDIT, OWN
 from fork.manifests import is_lock_file

@@ -22,8 +22,7 @@ from fork.patches.check import series_of
 from fork.patches.format.series import Series
 from fork.patches.rebase import states_along
 from fork.paths import Change, Changes
-from fork.tree import Fork, ForkTree, lock_in
-from fork.upstream.bases import BaseOptions
+from fork.tree import BaseOptions, Fork, ForkTree, lock_in
 
 MAX_DIFFS_A_GROUP = 100
 MAX_SAMPLES = 16

@@ -37,9 +37,7 @@ from fork.sync.preflight import Preflight, run_preflight, waiver_for
 from fork.sync.steps import Plan, Stage, plan_sync
 from fork.sync.upstream_changes import workflows_let_in
 from fork.trailers import synced_name, trailer, trailers
-from fork.tree import Fork, ForkTree
-from fork.upstream.bases import BaseOptions, open_fork
-from fork.upstream.order import is_downgrade
+from fork.tree import BaseOptions, Fork, ForkTree, open_fork
 from fork.wording import short
 
 
@@ -94,7 +92,7 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
     findings += retired_early(pins, places)
     if before and before.base != after.base:
         with suppress(Unreachable):  # the summary then says that history is missing
-            after.upstream.fetch_history(before.base, after.base)
+            after.upstream.history.fetch_history(before.base, after.base)
         upgrade = Upgrade.of(before, after.base, made=after)
         plan = plan_sync(upgrade, SyncOptions(dry_run=True), Stage.PREFLIGHT | Stage.COMPARE)
         findings += plan.findings
@@ -129,7 +127,7 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
 
 def _goes_back(before: Fork, after: Fork) -> bool:
     with suppress(ForkError):  # the summary says that history is missing
-        return is_downgrade(after.upstream, before.base, after.base)
+        return after.upstream.is_downgrade(before.base, after.base)
     return False
 
 

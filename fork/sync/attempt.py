@@ -1,7 +1,6 @@
 """One attempt at a sync, as far as its two bases. `committing.py` does the rest."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
 from typing import TYPE_CHECKING, NamedTuple
 
 from fork.checkout.switch import Branch, Checkout
@@ -13,8 +12,8 @@ from fork.plan import SyncOptions
 from fork.rerere.replay import Resolutions
 from fork.sync.results import Attempted, UpToDate
 from fork.tree import Fork, ForkTree
-from fork.upstream.bases import resolve_for_sync
-from fork.upstream.history import Upstream
+from fork.upstream.confirm import confirm_for_sync
+from fork.upstream.git_upstream import GitUpstream
 from fork.wording import Progress
 
 if TYPE_CHECKING:
@@ -40,13 +39,12 @@ def attempt(
 ) -> Attempted | UpToDate:
     """Returns the plan's errors, and does not raise them."""
     repo, head = session.repo, session.repo.resolve(options.rev or "HEAD")
-    with ExitStack() as stack:
+    if True:
         destination: Checkout | Branch | None = None  # None: a dry run from some revision
         if options.branch:
             destination = Branch(repo, head, options.branch)
         elif not (options.dry_run and (options.rev or repo.top is None)):
             destination = Checkout(repo, head, dry_run=options.dry_run)
-            stack.callback(destination.wait)
         fork, new, findings = _settle_bases(session, head, options)
         # Only now, so that its many modules can load while git and upstream are asked.
         from fork.sync.committing import plan_and_commit
@@ -62,8 +60,8 @@ def _settle_bases(
     session: Session, head: str, options: SyncOptions
 ) -> tuple[Fork, Base, list[Finding]]:
     files = ForkTree.at(session.repo, session.places, head)
-    upstream = Upstream(session.repo, files.url(), files.config, session.progress.transient)
-    resolved = resolve_for_sync(
+    upstream = GitUpstream(session.repo, files.url(), files.config, session.progress.transient)
+    resolved = confirm_for_sync(
         upstream,
         files.locked_base(),
         options.tag,

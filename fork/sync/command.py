@@ -79,7 +79,6 @@ def command(resume: bool, skip: bool, abort: bool, hand_over: str | None, **give
     from fork.sync import sync
     from fork.sync.attempt import Session
 
-    common.import_meanwhile("fork.sync.committing", "fork.output.text")
     chosen = SyncOptions(**given)
     repo = common.open_repository()
     places = common.places(repo, chosen.rev or "HEAD") if chosen.tag else _of_the_waiting_sync(repo)

@@ -3,8 +3,7 @@
 from fork.checkout import guards
 from fork.checkout.switch import Branch, Checkout, moved_submodules, work_in_submodules
 from fork.findings import errors_in
-from fork.git.background import Background
-from fork.git.filters import uses_lfs
+from fork.git.lfs import uses_lfs
 from fork.lock import Base
 from fork.plan import SyncOptions, Upgrade
 from fork.rerere.replay import Resolutions
@@ -33,7 +32,7 @@ def plan_and_commit(
     if destination and (fork.config.regenerate or options.probes) and not options.dry_run:
         guards.refuse(destination.objections())  # commands are slow, so refuse before them
     upgrade = Upgrade.of(fork, new)
-    has_lfs = Background(lambda: uses_lfs(upgrade.source.view, upgrade.upstream_changes))
+    has_lfs = uses_lfs(upgrade.source.view, upgrade.upstream_changes)
     plan = plan_sync(upgrade, options, Stage.ALL, session.progress, resolutions)
     objections = destination.objections() if destination else []
     findings = list(plan.findings)
@@ -48,7 +47,7 @@ def plan_and_commit(
             plan.upgrade,
             tree,
             session.progress,
-            is_upstreams=has_lfs.result() and not fork.config.is_external,
+            is_upstreams=has_lfs and not fork.config.is_external,
             checks_out=is_checkout,
         )
         findings += large.findings

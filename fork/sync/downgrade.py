@@ -20,10 +20,8 @@ from fork.patches.stack import Stack
 from fork.paths import Changes, Places
 from fork.pins.sync import pins_of
 from fork.plan import Upgrade
-from fork.tree import Fork, ForkTree
-from fork.upstream.bases import BaseOptions, open_fork
-from fork.upstream.history import Upstream
-from fork.upstream.order import is_downgrade
+from fork.tree import BaseOptions, Fork, ForkTree, open_fork
+from fork.upstream.git_upstream import GitUpstream
 from fork.wording import shell_path, shell_word, short
 
 MAX_SYNCS_ON_OTHER_LINES = 10
@@ -62,7 +60,7 @@ def _syncs_past_the_target(upgrade: Upgrade) -> Iterator[_Sync]:
     _fetch_own_history(repo, last.commit)
     while room and (found := commits(repo, "-1", last.commit or "", "--", last.places.lock)):
         after, parents = _fork_at(upgrade, last.places, found[0]), repo.commit(found[0]).parents
-        after.upstream.fetch_history(after.base)
+        after.upstream.history.fetch_history(after.base)
         if repo.is_ancestor(after.base.commit, upgrade.new.commit):
             return
         if parents and found[0] in repo.shallow_commits():
@@ -71,7 +69,7 @@ def _syncs_past_the_target(upgrade: Upgrade) -> Iterator[_Sync]:
         if not (parents and (places := _places_before(after, Tree.of(repo, parents[0])))):
             return  # it was adopted here
         before = _fork_at(upgrade, places, parents[0])
-        is_taken_back = is_downgrade(after.upstream, after.base, upgrade.new)
+        is_taken_back = after.upstream.is_downgrade(after.base, upgrade.new)
         if before.base != after.base:
             yield _Sync(before, after, last, is_taken_back)
         last, room = before, room - (not is_taken_back)
@@ -90,7 +88,7 @@ def _fork_at(upgrade: Upgrade, places: Places, commit: str) -> Fork:
     repo, url = upgrade.old.repo, upgrade.old.upstream.url
     files = ForkTree.at(repo, places, commit)
     if files.lock and repo.has_whole_history(files.lock.commit):
-        return Fork(files, files.lock, Upstream(repo, url, files.config))
+        return Fork(files, files.lock, GitUpstream(repo, url, files.config))
     # Upstream may have moved since.
     return open_fork(files, BaseOptions(url if files.config.url != url else None))
 

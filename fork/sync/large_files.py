@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fork.findings import Finding, ForkError, Rule
-from fork.git.filters import uses_lfs
+from fork.git.lfs import uses_lfs
 from fork.git.trees import Tree
 from fork.plan import Upgrade
 from fork.urls import without_credentials

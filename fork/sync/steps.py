@@ -10,8 +10,7 @@ from fork.check.proof import Counts, prove
 from fork.criteria.judge import Judge
 from fork.equation import coverage
 from fork.findings import Finding, Refused, Rule, errors_in
-from fork.git.background import Background
-from fork.git.building import TreeToEdit, tree_of
+from fork.git.building import edit_tree, tree_of
 from fork.git.trees import Tree
 from fork.ledger.format import Entry
 from fork.lifetime import Assessment
@@ -137,7 +136,6 @@ def plan_sync(
             return None
         from fork.gate.run import prober
 
-        aligned.result()
         return prober(old.config, progress)
 
     def relock(unlocked: Upgrade, paths: Collection[str]) -> Upgrade | None:
@@ -192,18 +190,9 @@ def plan_sync(
         declared = take(step)
         return edits._replace(entries=[*edits.entries, *declared])
 
-    history = Background(lambda: read_history(old, new)) if Stage.COMPARE in stages else None
-    aligned = Background(lambda: require_alignment(old) if Stage.BUILD in stages else None)
-    is_read_early = Stage.BUILD in stages and old.config.holds_upstream
-    view = TreeToEdit(start.source.view) if is_read_early else None
-    try:
-        edits = edit_files_as_resolved() if Stage.EDIT in stages else PlannedEdits()
-    except Exception:
-        aligned.result()  # its refusal outranks whatever the steps make of such a fork
-        raise
-    finally:
-        aligned.wait()
-    aligned.result()
+    if Stage.BUILD in stages:
+        require_alignment(old)
+    edits = edit_files_as_resolved() if Stage.EDIT in stages else PlannedEdits()
     if Stage.PREFLIGHT in stages:
         is_made = Stage.EDIT not in stages
         preflight = run_preflight(
@@ -235,14 +224,14 @@ def plan_sync(
             findings += unless_waived(work_left_behind(upgrade))
         if not conflict:  # its resolution may need the entries
             edits = edits._replace(entries=[*edits.entries, *take(remove_ended_edits(upgrade))])
-        result = None if errors_in(findings) else take(_build(upgrade, view))
-    if history:
+        result = None if errors_in(findings) else take(_build(upgrade))
+    if Stage.COMPARE in stages:
         if upgrade.config.release.values:
             from fork.versions.mentions import old_mentions
 
             findings[:0] = old_mentions(upgrade)
         findings[:0] = returning_files(upgrade)
-        changes = upstream_changes(upgrade, history.result())
+        changes = upstream_changes(upgrade, read_history(old, new))
     findings += notes_on_reuse(edits.settlements)
     stale = entries_gone_stale(upgrade)
     return Plan(
@@ -282,15 +271,15 @@ def _without_room(upgrade: Upgrade) -> list[Finding]:
     return [*findings, *folder_clashes(upgrade)]
 
 
-def _build(upgrade: Upgrade, view: TreeToEdit | None) -> Step[Built]:
+def _build(upgrade: Upgrade) -> Step[Built]:
     """The new tree, and any way in which it is not what was meant."""
     old, source, findings = upgrade.old, upgrade.source, []
     if upgrade.config.holds_upstream:
         edits = source.edits(with_series=upgrade.config.patches_applied)
-        tree = (view or TreeToEdit(source.view)).edited(edits)
+        tree = edit_tree(source.view, edits)
     else:
         tree = tree_of(old.repo, source.owned)
-    changes = Background(lambda: old.tree.changes_to(tree))
+    changes = old.tree.changes_to(tree)
     fork = Fork(ForkTree.of(tree, old.places), upgrade.new, old.upstream)
     proof = prove(fork)
     # The checker would not miss a fork-owned file: the ledger permits it, but does not require it.
@@ -311,4 +300,4 @@ def _build(upgrade: Upgrade, view: TreeToEdit | None) -> Step[Built]:
     findings += trespasses(old, tree)
     errors = [each for each in errors_in(proof.findings) if each.rule not in OF_THE_VIEW]
     findings += errors + list(dict.fromkeys(warnings))
-    return Step(upgrade, Built(tree, proof.counts, changes.result()), findings)
+    return Step(upgrade, Built(tree, proof.counts, changes), findings)

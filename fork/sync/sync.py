@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from fork.checkout import guards
 from fork.findings import CannotTell, Finding, ForkError, Refused, Rule, Status, status_of
 from fork.git.repository import Repository
+from fork.paths import is_commit_id
 from fork.plan import SyncOptions
 from fork.rerere.replay import Resolutions
 from fork.rerere.resolutions import join_fetched
@@ -14,8 +15,7 @@ from fork.sync import waiting
 from fork.sync.attempt import Session, attempt
 from fork.sync.results import Attempted, UpToDate
 from fork.trailers import PENDING, recovery_hint, synced_name, trailer
-from fork.upstream.bases import LATEST
-from fork.upstream.tag_names import is_commit_id
+from fork.upstream.protocol import LATEST
 
 if TYPE_CHECKING:
     from fork.sync.steps import Plan

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from fork.criteria.history.dropped import Dropped
 
 
-class History(NamedTuple):
+class BetweenBases(NamedTuple):
     """How two bases relate. None: part of their history is missing here."""
 
     commits: int | None = None
@@ -41,26 +41,26 @@ class WatchedFile(NamedTuple):
 
 class UpstreamChanges(NamedTuple):
     files: int
-    history: History
+    history: BetweenBases
     watched: list[WatchedFile]
     workflows: list[ChangedWorkflow]
 
 
-def read_history(fork: Fork, new: Base) -> History:
+def read_history(fork: Fork, new: Base) -> BetweenBases:
     """It only reads, so that it can run beside other work."""
     repo, old = fork.repo, fork.base
     if not (repo.has_whole_history(old.commit) and repo.has_whole_history(new.commit)):
-        return History()
+        return BetweenBases()
     behind, ahead = behind_and_ahead(repo, old.commit, new.commit)
     if not behind:
-        return History(ahead, True, [])
+        return BetweenBases(ahead, True, [])
     from fork.criteria.history.dropped import find_dropped
 
     dropped = find_dropped(repo, old, new, fork.config.places.take, is_downgrade=ahead == 0)
-    return History(ahead, False, dropped)
+    return BetweenBases(ahead, False, dropped)
 
 
-def upstream_changes(upgrade: Upgrade, history: History) -> UpstreamChanges:
+def upstream_changes(upgrade: Upgrade, history: BetweenBases) -> UpstreamChanges:
     if history.dropped:
         from fork.criteria.history.dropped import with_later_releases
 

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from fork.findings import InvalidText
 from fork.parsing.schema import Document
 from fork.parsing.yaml_nodes import Node
-from fork.paths import TOOL_FOLDER, Take, Taken, is_inside_tree, is_within
+from fork.paths import TOOL_FOLDER, Places, Take, Taken, is_inside_tree, is_within
+from fork.upstream.families import Releases
 from fork.upstream.rewrite import MAX_RULES, Rewrite
 from fork.wording import excerpt
 
@@ -15,6 +17,20 @@ MAX_TAKEN = 1000
 # Names that some file system takes for `.git`.
 _GIT_FOLDER = re.compile(r"(?i)(?:\.git|git~1)[. ]*(?::.*)?")
 _IGNORED_BY_MACOS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+
+
+@dataclass(frozen=True)
+class UpstreamConfig:
+    places: Places
+    url: str | None = None  # None only where the fork has no config
+    branch: str | None = None  # that is followed, rather than tags
+    releases: Releases = field(default_factory=Releases)
+    rewrites: tuple[Rewrite, ...] = ()
+
+    @property
+    def has_plain_view(self) -> bool:
+        """Whether the view is upstream's tree itself."""
+        return self.places.take.is_whole and not self.rewrites
 
 
 def plain_path(text: str) -> str:

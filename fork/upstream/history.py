@@ -1,26 +1,22 @@
-"""Upstream's tags and branches: what it advertises now, and what was fetched into `refs/fork/`."""
+"""Upstream's git history: the refs that it advertises now, and those fetched into `refs/fork/`."""
 
 import json
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from fork.config import Config
 from fork.findings import BadInput, CannotTell, Rule
 from fork.git import network
 from fork.git.log import Ancestry
-from fork.git.merging import scratch_commit
 from fork.git.network import ProgressLine, Unreachable
 from fork.git.refs import update_refs
 from fork.git.repository import Repository
-from fork.git.trees import Tree
 from fork.git.workfiles import store_state
 from fork.lock import Base
-from fork.paths import Places, decode, encode
-from fork.upstream.tag_names import is_ref_name
-from fork.upstream.view import View, make_view
+from fork.paths import Places, decode, encode, is_ref_name
+from fork.upstream.config import UpstreamConfig
 from fork.urls import without_credentials
 from fork.wording import did_you_mean
 
@@ -45,38 +41,22 @@ _TAG_NAMES = "tag-names"  # upstream's last listing, for shell completion alone
 _WAS_DAMAGED = "some entries are lost"  # a ref that the log lacks may then be a stranger's
 
 
-class Upstream:
+class History:
     def __init__(
-        self, repo: Repository, url: str, config: Config, progress: ProgressLine | None = None
+        self,
+        repo: Repository,
+        url: str,
+        config: UpstreamConfig,
+        progress: ProgressLine | None = None,
     ) -> None:
         self.repo, self.url, self.config, self.progress = repo, url, config, progress
         self.releases, self.places = config.releases, config.places
         self.branch, self.local_ancestry = config.branch, Ancestry(repo)
-        self._log, self._views = FetchLog(repo, url, self.places), dict[str, View]()
+        self._log = FetchLog(repo, url, self.places)
         self._pulls_asked = set[str]()
-        self.dependencies: dict[str, Any] = {}  # by URL: the repositories that criteria name
         self._tags_at, self._moved_at, self._branches_at, self._searched_at, self._bases_at = (
             self.places.refs + kind for kind in (TAGS, MOVED, BRANCHES, SEARCHED, BASES)
         )
-
-    def tree(self, base: Base) -> Tree:
-        """As upstream has it. Criteria and the audit read this."""
-        return Tree.of(self.repo, base.commit)
-
-    def view(self, base: Base) -> Tree:
-        """Upstream's files as the fork holds them. Check, sync and patches work on this."""
-        return self.view_at(base.commit).tree
-
-    def view_at(self, commit: str) -> View:
-        if commit not in self._views:
-            self._views[commit] = make_view(Tree.of(self.repo, commit), self.config)
-        return self._views[commit]
-
-    def view_commit(self, base: Base) -> str:
-        """A commit whose tree is the view. The same view always gives the same id."""
-        if self.config.has_plain_view:
-            return base.commit
-        return scratch_commit(self.view(base), [], f"Upstream {base.label}, as this fork holds it")
 
     @cached_property
     def advertised(self) -> dict[str, str]:
@@ -139,16 +119,16 @@ class Upstream:
             self.graph.fetch([base.commit])
         return ancestry
 
-    def is_vouched(self, commit: str, branch: str) -> bool:
+    def was_reached(self, commit: str, branch: str) -> bool:
         """Whether this URL's branch, or a tag, reached the commit when upstream was asked."""
         is_logged = self._log.lists(f"{commit} on {branch}")
         return is_logged and self.repo.ref(self._bases_at + commit) == commit
 
-    def remember_vouched(self, commit: str, branch: str) -> None:
+    def remember_reached(self, commit: str, branch: str) -> None:
         update_refs(self.repo, f"update {self._bases_at}{commit} {commit}")
         self._log.add([f"{commit} on {branch}"])
 
-    def forget_vouched(self, commit: str) -> None:
+    def forget_reached(self, commit: str) -> None:
         """Its ref stays, since a sync away from it needs its files."""
         self._log.remove(f"{commit} on ")
 
@@ -194,18 +174,18 @@ class Upstream:
         return {f"refs/{name.removeprefix(at)}": oid for name, oid in self.repo.refs(at).items()}
 
     def fetch_history(self, *bases: Base) -> None:
-        self.fetch([base.tag for base in bases if base.tag in self._refs], history=True)
+        self.fetch([base.tag for base in bases if base.tag in self._refs], with_past=True)
         for base in () if self.repo.offline else bases:
             if not base.tag and not self.repo.has_whole_history(base.commit):
                 self.fetch_refs(self._refs_that_reach(base), network.WHOLE_HISTORY)
 
-    def fetch(self, tags: Iterable[str], *, history: bool = False) -> None:
-        """Fetches the tags that are absent. With `history`, each gets all of its past."""
+    def fetch(self, tags: Iterable[str], *, with_past: bool = False) -> None:
+        """Fetches the tags that are absent. `with_past` brings all the history of each."""
         tags = list(tags)
         absent = [tag for tag in tags if tag not in self._refs]
         if absent:
             # Where the commit is here already, a depth would cut history that the user has.
-            is_thin = self.repo.is_shallow and not history
+            is_thin = self.repo.is_shallow and not with_past
             wanted = [self.advertised[tag] for tag in absent if is_thin and tag in self.advertised]
             is_thin = is_thin and not self.local_ancestry.times(wanted)
             depth = 1 if is_thin else None
@@ -218,7 +198,7 @@ class Upstream:
                 ]
             self.fetch_refs(refspecs, depth)
             self._remember_source(absent)
-        if history and self.repo.is_shallow and not self.repo.offline:
+        if with_past and self.repo.is_shallow and not self.repo.offline:
             commits = {tag: commit for tag in tags if (commit := self.fetched(tag))}
             if not self.repo.has_whole_history(*commits.values()) and (
                 cut := [f"refs/tags/{tag}" for tag in commits if tag in self.advertised]
@@ -302,7 +282,9 @@ def state_folder(repo: Repository, places: Places) -> Path:
 
 
 class FetchLog:
-    """Its keys are tags' names, and for other things phrases, which no tag can be named."""
+    """Which URL each fetched ref came from. What a stranger's URL gave proves nothing.
+
+    Its keys are tags' names, and for other things phrases, which no tag can be named."""
 
     def __init__(self, repo: Repository, url: str, places: Places) -> None:
         self._repo, self._url = repo, without_credentials(url)
@@ -335,3 +317,9 @@ class FetchLog:
             return {}
         except (OSError, ValueError, TypeError):
             return {_WAS_DAMAGED: ""}
+
+
+def unreached(branch: str | None) -> str:
+    if branch:
+        return f"neither upstream's {branch} nor any of its tags"
+    return "no branch or tag of upstream's"

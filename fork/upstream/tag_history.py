@@ -1,4 +1,4 @@
-"""What upstream's history says of its tags, where their names do not tell."""
+"""What upstream's history says of its tags, where their names do not tell, or mislead."""
 
 import math
 from collections import Counter
@@ -6,7 +6,7 @@ from collections import Counter
 from fork.git.log import Ancestry
 from fork.lock import Base
 from fork.upstream.families import Family, is_leap
-from fork.upstream.history import Upstream
+from fork.upstream.history import History
 from fork.upstream.tag_names import TagName
 
 _MAX_SUSPECTS = 6
@@ -14,16 +14,16 @@ _RECENT_LINES = 5  # a tag whose name is in step can only have been meant for on
 _DEPTHS = (1, 50, 1000, None)
 
 
-def family_of(upstream: Upstream, tag: str) -> Family:
+def family_of(history: History, tag: str) -> Family:
     """With what history shows of letters and suffixes."""
-    family = upstream.releases.family(tag, upstream.advertised)
+    family = history.releases.family(tag, history.advertised)
 
     def is_before_plain(pair: tuple[str, str]) -> bool:
-        plain, marked = (upstream.advertised[each] for each in pair)
-        return plain != marked and upstream.ancestry(tags=pair).reaches(plain, marked)
+        plain, marked = (history.advertised[each] for each in pair)
+        return plain != marked and history.ancestry(tags=pair).reaches(plain, marked)
 
     if (pair := family.suffix_pair) and is_before_plain(pair):
-        family = upstream.releases.family(tag, upstream.advertised, is_prerelease=True)
+        family = history.releases.family(tag, history.advertised, is_prerelease=True)
     if (pair := family.build_pair) and is_before_plain(pair):
         family = family.without_builds()
     if pair := family.letter_pair:
@@ -31,24 +31,24 @@ def family_of(upstream: Upstream, tag: str) -> Family:
     return family
 
 
-def last_release_in(upstream: Upstream, base: Base, family: Family) -> TagName | None:
+def last_release_in(history: History, base: Base, family: Family) -> TagName | None:
     """The highest that is the base's commit or an ancestor of it, unless a lower one followed."""
-    commits = {name: upstream.advertised[name.tag] for name in family.releases}
-    ancestry = upstream.ancestry(base)
+    commits = {name: history.advertised[name.tag] for name in family.releases}
+    ancestry = history.ancestry(base)
     past = ancestry.ancestors_among(set(commits.values()), base.commit)
     held = [name for name, commit in commits.items() if commit in past or commit == base.commit]
-    while held and (later := successors(upstream, family, held[-1], held, ancestry)):
+    while held and (later := successors(history, family, held[-1], held, ancestry)):
         held = later
     return held[-1] if held else None
 
 
-def begun_after(upstream: Upstream, base: Base, names: list[TagName]) -> list[TagName]:
+def begun_after(history: History, base: Base, names: list[TagName]) -> list[TagName]:
     """Those that descend from the base, or were made since on another line."""
-    commits = {name: upstream.advertised[name.tag] for name in names}
-    past = upstream.local_ancestry.ancestors_among(set(commits.values()), base.commit)
+    commits = {name: history.advertised[name.tag] for name in names}
+    past = history.local_ancestry.ancestors_among(set(commits.values()), base.commit)
     if not (names := [name for name in names if commits[name] not in past]):
         return []
-    ancestry = upstream.ancestry(base, tags=[name.tag for name in names])
+    ancestry = history.ancestry(base, tags=[name.tag for name in names])
     times = ancestry.times([base.commit, *commits.values()])
     return [
         name
@@ -64,39 +64,39 @@ def begun_after(upstream: Upstream, base: Base, names: list[TagName]) -> list[Ta
     ]
 
 
-def is_renumbered(upstream: Upstream, base: Base, lower: TagName) -> bool:
+def is_renumbered(history: History, base: Base, lower: TagName) -> bool:
     """Whether numbers as low as these came after the base's far higher ones."""
-    eras = family_of(upstream, base.tag).eras()
+    eras = family_of(history, base.tag).eras()
     firsts = [era[0] for era in eras if not (is_leap(era[-1], lower) or is_leap(lower, era[0]))]
-    return bool(begun_after(upstream, base, firsts))
+    return bool(begun_after(history, base, firsts))
 
 
 def by_history(
-    upstream: Upstream, family: Family, suspects: list[TagName], *, may_fetch: bool = True
+    history: History, family: Family, suspects: list[TagName], *, may_fetch: bool = True
 ) -> Family:
     """The family, with those of the suspects moved that are misnamed."""
     releases, places = family.releases if suspects else [], dict[str, TagName]()
     names = [name for name in releases if name in suspects]
     for name in {*names[:1], *names[-_MAX_SUSPECTS:]}:
-        ancestry, place = upstream.local_ancestry, None
-        if may_fetch and not upstream.repo.offline:
-            ends = _line_ends(_lower(upstream, family, name, releases))
+        ancestry, place = history.local_ancestry, None
+        if may_fetch and not history.repo.offline:
+            ends = _line_ends(_lower(history, family, name, releases))
             if name in family.out_of_step():
-                ancestry = upstream.ancestry(tags=[each.tag for each in (name, *ends)])
-                place = _on_an_older_line(upstream, family, name, ancestry)
-            elif not successors(upstream, family, name, releases, ancestry):
-                ancestry = _history_since(upstream, name, ends[-_RECENT_LINES:])
-        if place := next(iter(successors(upstream, family, name, releases, ancestry)), place):
+                ancestry = history.ancestry(tags=[each.tag for each in (name, *ends)])
+                place = _on_an_older_line(history, family, name, ancestry)
+            elif not successors(history, family, name, releases, ancestry):
+                ancestry = _history_since(history, name, ends[-_RECENT_LINES:])
+        if place := next(iter(successors(history, family, name, releases, ancestry)), place):
             places[name.tag] = place
     return family.moved(places) if places else family
 
 
 def successors(
-    upstream: Upstream, family: Family, name: TagName, among: list[TagName], ancestry: Ancestry
+    history: History, family: Family, name: TagName, among: list[TagName], ancestry: Ancestry
 ) -> list[TagName]:
     """Those that descend from it, though their names are lower. `among` is in order."""
-    lower, start = _lower(upstream, family, name, among), upstream.advertised[name.tag]
-    commits = [upstream.advertised[each.tag] for each in lower]
+    lower, start = _lower(history, family, name, among), history.advertised[name.tag]
+    commits = [history.advertised[each.tag] for each in lower]
     times = ancestry.times([start, *commits])
     # Older commits are left out, or all of history would be read. But a clock may have been wrong.
     recent = [commit for commit in commits if times.get(commit, -1) >= times.get(start, 0)]
@@ -104,11 +104,9 @@ def successors(
     return [each for each, commit in zip(lower, commits, strict=True) if commit in later]
 
 
-def _lower(
-    upstream: Upstream, family: Family, name: TagName, among: list[TagName]
-) -> list[TagName]:
+def _lower(history: History, family: Family, name: TagName, among: list[TagName]) -> list[TagName]:
     """Less floating tags, and a second numbering, as v0.35.0 is for v2.35.0."""
-    commits, rank = upstream.advertised, family.rank(name)
+    commits, rank = history.advertised, family.rank(name)
     highest = {commits[each.tag]: each for each in family.releases}
     doubled = Counter(each.major for each in among if highest[commits[each.tag]].major > each.major)
     return [
@@ -127,12 +125,12 @@ def _line_ends(names: list[TagName]) -> list[TagName]:
 
 
 def _on_an_older_line(
-    upstream: Upstream, family: Family, name: TagName, ancestry: Ancestry
+    history: History, family: Family, name: TagName, ancestry: Ancestry
 ) -> TagName | None:
     """What follows 1.4.7, for a 1.7.8 that continues it, and so knows nothing of 1.5 and 1.6."""
     if name.version.micro < 2:
         return None
-    commits, start = upstream.advertised, upstream.advertised[name.tag]
+    commits, start = history.advertised, history.advertised[name.tag]
     lower = [each for each in family.releases if each.version < name.version]
     past = {start} | ancestry.ancestors_among({commits[each.tag] for each in lower}, start)
     last = next((each for each in reversed(lower) if commits[each.tag] in past), None)
@@ -144,15 +142,15 @@ def _on_an_older_line(
     return next(each for each in lower if each.version > last.version)
 
 
-def _history_since(upstream: Upstream, name: TagName, others: list[TagName]) -> Ancestry:
+def _history_since(history: History, name: TagName, others: list[TagName]) -> Ancestry:
     """Enough to show which of the others descend from it. Most are older, and need no past."""
-    commits, start = upstream.advertised, upstream.advertised[name.tag]
+    commits, start = history.advertised, history.advertised[name.tag]
 
     def open_in(ancestry: Ancestry, names: list[TagName]) -> list[TagName]:
         times = ancestry.times([start, *(commits[each.tag] for each in names)])
         return [e for e in names if times.get(commits[e.tag], math.inf) >= times.get(start, 0)]
 
-    local = upstream.local_ancestry
+    local = history.local_ancestry
     others = open_in(local, others)
     tips = {start, *(commits[each.tag] for each in others)}
     if not others or (len(local.times(tips)) == len(tips) and not local.is_cut_since(tips, start)):
@@ -160,7 +158,7 @@ def _history_since(upstream: Upstream, name: TagName, others: list[TagName]) -> 
     from fork.git.scratch import CommitGraph
 
     # Not upstream's own, since a depth would cut what that has fetched.
-    graph = CommitGraph(upstream.repo, upstream.url, upstream.progress)
+    graph = CommitGraph(history.repo, history.url, history.progress)
     wanted = [name, *others]
     for depth in _DEPTHS:
         graph.fetch([f"refs/tags/{each.tag}" for each in wanted], depth)

@@ -7,10 +7,6 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from packaging.version import Version
 
-# The rules of git-check-ref-format, and no leading dash, which a command would read as a flag.
-_NOT_IN_A_REF = re.compile(
-    r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/]|[/.]$|(^|/)\.|\.lock(/|$)|^@?$"
-)
 # In order of likelihood, since a project's name can hold digits too: pcre2-10.42, ec2/v1.2.0.
 _NUMBERS = [
     shape + r"(?=[^/@]*$)"
@@ -85,15 +81,6 @@ class TagName(NamedTuple):
         return self._replace(
             version=type(self.version)(f"{self.version.base_version}.dev0"), suffix=()
         )
-
-
-def is_ref_name(name: str) -> bool:
-    """Whether a tag or a branch can have it."""
-    return len(name) <= 255 and not _NOT_IN_A_REF.search(name)
-
-
-def is_commit_id(name: str) -> bool:
-    return bool(re.fullmatch("[0-9a-fA-F]{7,64}", name))
 
 
 def prefix_key(text: str) -> str:

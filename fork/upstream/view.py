@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from time import monotonic
 from typing import NamedTuple
 
-from fork.config import Config
 from fork.findings import BadInput, Finding, Refused, Rule
 from fork.git.building import edit_tree, store_blobs, tree_of
 from fork.git.repository import MissingObject
 from fork.git.trees import Tree
 from fork.paths import Item, Taken
 from fork.patterns import Pattern
+from fork.upstream.config import UpstreamConfig
 from fork.upstream.rewrite import OverLimit, Rewrite
 
 MAX_SECONDS = 60
@@ -25,7 +25,7 @@ class View(NamedTuple):
     unused: Sequence[Rewrite] = ()
     origins: Mapping[str, str] = {}  # upstream's path of each file that a rule changed
 
-    def findings(self, config: Config, base_name: str) -> list[Finding]:
+    def findings(self, config: UpstreamConfig, base_name: str) -> list[Finding]:
         path = config.places.config
         hint = "Correct it. Where upstream moves it, list its old and its new path for one place."
         found = [
@@ -40,7 +40,7 @@ class View(NamedTuple):
         return found + [each.named(str(each.line)) for each in unused]
 
 
-def make_view(upstream: Tree, config: Config) -> View:
+def make_view(upstream: Tree, config: UpstreamConfig) -> View:
     is_whole = config.places.take.is_whole
     tree, missing, origins = (upstream, [], {}) if is_whole else _taken(upstream, config)
     if not config.rewrites:
@@ -49,7 +49,7 @@ def make_view(upstream: Tree, config: Config) -> View:
     return View(edit_tree(tree, edits), missing, unused, {p: origins.get(p, p) for p in edits})
 
 
-def _taken(upstream: Tree, config: Config) -> tuple[Tree, list[Taken], dict[str, str]]:
+def _taken(upstream: Tree, config: UpstreamConfig) -> tuple[Tree, list[Taken], dict[str, str]]:
     files: dict[str, Item] = {}
     parts, filled = config.places.take.parts, set[str]()
     filled_by, origins = dict[str, str](), dict[str, str]()
@@ -72,12 +72,12 @@ def _taken(upstream: Tree, config: Config) -> tuple[Tree, list[Taken], dict[str,
     return tree, [part for part in parts if part.place not in filled], origins
 
 
-def _clash(config: Config, message: str, line: int | None) -> Refused:
+def _clash(config: UpstreamConfig, message: str, line: int | None) -> Refused:
     hint = "Under `take`, give each of upstream's paths a place of its own."
     return Refused(Rule.PATH_CLASH, message, hint, config.places.config, line)
 
 
-def _rewrite_files(tree: Tree, config: Config) -> tuple[dict[str, Item], list[Rewrite]]:
+def _rewrite_files(tree: Tree, config: UpstreamConfig) -> tuple[dict[str, Item], list[Rewrite]]:
     """Binary files, symlinks and Git LFS pointers stay as they are."""
     repo, rules, used = tree.repo, config.rewrites, set[Rewrite]()
     patterns: list[Pattern] = [pattern for rule in rules for pattern in rule.files]
@@ -102,7 +102,7 @@ def _rewrite_files(tree: Tree, config: Config) -> tuple[dict[str, Item], list[Re
 
 
 def rewritten(
-    config: Config, path: str, text: bytes, deadline: float
+    config: UpstreamConfig, path: str, text: bytes, deadline: float
 ) -> tuple[bytes, list[Rewrite]]:
     """Also returns the rules that matched."""
     most, matching = 4 * len(text) + MAX_GROWTH, []

@@ -24,7 +24,7 @@ def list_(rev: str | None) -> Report:
     from fork.versions.mentions import values_in_use
     from fork.versions.sites import check_versions
 
-    fork = common.open_fork(rev)
+    fork = common.fork_at(rev)
     return present_versions(list(values_in_use(fork)), check_versions(fork))
 
 
@@ -42,7 +42,7 @@ def set_(name: str, value: str, waive: tuple[str, ...]) -> Report:
     from fork.versions.sync import set_value
 
     require_waivable(waive, [Rule.VERSION_HASH_STALE])
-    done = set_value(common.open_fork(), name, value, lambda found: waiving(found, waive)[0])
+    done = set_value(common.fork_at(), name, value, lambda found: waiving(found, waive)[0])
     return present_set_value(name, value, *done)
 
 

@@ -189,8 +189,10 @@ class _Promise:
         yield self.url
         if PLACEHOLDER.search(self.wheel.index_url):
             upstream = self.upgrade.old.upstream
-            for tag in older_than(upstream, self.upgrade.new)[:MAX_OLDER_INDEXES]:
-                yield self._filled(self.wheel.index_url, Base(tag, upstream.advertised[tag]))
+            for tag in older_than(upstream.history, self.upgrade.new)[:MAX_OLDER_INDEXES]:
+                yield self._filled(
+                    self.wheel.index_url, Base(tag, upstream.history.advertised[tag])
+                )
 
     def _offer_at(self, url: str) -> Offer:
         if url not in self._offers:

@@ -5,12 +5,11 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import time
 from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler
 
 import pytest
-from harness import CONFIG, FORK, Repo, World, numbered, series, waiting_in
+from harness import CONFIG, Repo, World, numbered, series, waiting_in
 
 pytestmark = pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
 
@@ -252,8 +251,7 @@ def test_a_fork_without_lfs_pays_nothing(world, tmp_path):
     repo = world.fork()
     world.release({".gitattributes": "* text=auto\n"})
     env = {"GIT_TRACE": str(tmp_path / "trace")}
-    done = repo.spawn("-X", "importtime", FORK, "sync", "v2.0.0", program=sys.executable, env=env)
-    assert (done.code, "fork.git.lfs" in done.err) == (0, False)
+    assert repo.spawn("sync", "v2.0.0", env=env).code == 0
     trace = (tmp_path / "trace").read_text().replace(os.fspath(tmp_path), "")
     assert "git-lfs" not in trace
     assert "check-attr" not in trace

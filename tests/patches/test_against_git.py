@@ -11,7 +11,6 @@ from harness import Link, Program, World, exported, numbered, outcomes, series
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
 from fork.patches.apply import SEARCHES_WORTH_AN_INDEX, Applier, Blocks, try_patch
-from fork.patches.chains import MANY_HUNKS
 from fork.patches.format.patch import Patch
 from fork.paths import Places
 
@@ -246,8 +245,7 @@ def functions(**bodies):
     )
 
 
-def assert_many_hunks_merge_as_git_does(tmp_path, monkeypatch, base, ours, theirs):
-    monkeypatch.setattr("fork.patches.chains.MANY_HUNKS", 1)
+def assert_many_hunks_merge_as_git_does(tmp_path, base, ours, theirs):
     world = World(tmp_path, {"file": base})
     repo, upstream = world.fork(series(p=world.diff({"file": ours}))), world.upstream
     change = upstream.commit({"file": ours})
@@ -261,7 +259,7 @@ def assert_many_hunks_merge_as_git_does(tmp_path, monkeypatch, base, ours, their
 
 
 @pytest.mark.parametrize("number", range(EXAMPLES or 20))
-def test_a_patch_of_many_hunks_gives_what_a_cherry_pick_gives(tmp_path, number, monkeypatch):
+def test_a_patch_of_many_hunks_gives_what_a_cherry_pick_gives(tmp_path, number):
     print("seed", FIRST + number)
     rng = random.Random(FIRST + number)
     words = ["lock", "check", "work", "unlock", "log", "a", "b", "c"]
@@ -279,27 +277,26 @@ def test_a_patch_of_many_hunks_gives_what_a_cherry_pick_gives(tmp_path, number, 
     while ours in ("", version("", 0, order)):
         ours = version(word, rng.randint(1, 3), moved if number % 3 == 1 else order)
     sides = version("", 0, order), ours, version("theirs", 2, moved if number % 3 == 2 else order)
-    assert_many_hunks_merge_as_git_does(tmp_path, monkeypatch, *sides)
+    assert_many_hunks_merge_as_git_does(tmp_path, *sides)
 
 
-def test_one_of_many_hunks_does_not_follow_a_look_alike(tmp_path, monkeypatch):
+def test_one_of_many_hunks_does_not_follow_a_look_alike(tmp_path):
     get, put, last = "check unlock log", "lock check work unlock", "lock work unlock"
     base = functions(get=get, put=f"{put} log", last=last)
     ours = functions(get=get, put=f"{put} OURS log", last=last)
     theirs = functions(put=put, get=get, last="lock unlock")
-    assert_many_hunks_merge_as_git_does(tmp_path, monkeypatch, base, ours, theirs)
+    assert_many_hunks_merge_as_git_does(tmp_path, base, ours, theirs)
 
 
 @pytest.mark.parametrize("attributes", ["", "file -merge\n"])
-def test_many_hunks_need_no_ort_unless_the_file_is_not_merged_by_lines(tmp_path, attributes):
-    lines = [f"line {n}\n" for n in range(10 * MANY_HUNKS + 1)]
+def test_many_hunks_merge_unless_the_file_is_not_merged_by_lines(tmp_path, attributes):
+    lines = [f"line {n}\n" for n in range(201)]
     ours = [f"ours {n}\n" if n % 10 == 0 else line for n, line in enumerate(lines)]
     world = World(tmp_path, {"file": "".join(lines), ".gitattributes": attributes})
     repo = world.fork(series(p=world.diff({"file": "".join(ours)})))
     lines[12] = ours[12] = "theirs\n"
     world.release({"file": "".join(lines)})
-    result = repo.spawn("sync", "v2.0.0", env={"GIT_TRACE": str(tmp_path / "trace")})
-    assert ("git merge-tree" in (tmp_path / "trace").read_text()) == bool(attributes)
+    result = repo.fork("sync", "v2.0.0", code=1 if attributes else 0)
     if attributes:
         assert "patch-conflict" in result.err
     else:

@@ -22,7 +22,7 @@ from fork.git.process import GitFailed
 from fork.git.repository import MissingObject, Repository
 from fork.git.trees import Tree
 from fork.lifetime import Judgement
-from fork.upstream.history import Upstream
+from fork.upstream.protocol import Upstream
 from fork.wording import short
 
 _UNSHALLOW = "history is cut off here; run: git fetch --unshallow"
@@ -251,17 +251,19 @@ def fetch_commits(upstream: Upstream, ids: Iterable[str]) -> None:
     for oid in missing():
         if len(oid) in (40, 64):
             with suppress(Unreachable):  # not every server gives out a commit by its id
-                upstream.fetch_to_search(oid, f"commits/{oid}")
+                upstream.history.fetch_to_search(oid, f"commits/{oid}")
     if missing():
-        upstream.fetch_to_search("refs/heads/*", "heads/*")
+        upstream.history.fetch_to_search("refs/heads/*", "heads/*")
     if missing():
-        upstream.fetch(upstream.releases.matching(upstream.advertised), history=True)
+        upstream.history.fetch(
+            upstream.history.releases.matching(upstream.history.advertised), with_past=True
+        )
 
 
 def fetch_main_branch(upstream: Upstream) -> None:
     if not upstream.repo.offline:
         # An upstream whose HEAD names no branch still has branches.
         try:
-            upstream.fetch_to_search("HEAD", "HEAD")
+            upstream.history.fetch_to_search("HEAD", "HEAD")
         except FetchRefused:
-            upstream.fetch_to_search("refs/heads/*", "heads/*")
+            upstream.history.fetch_to_search("refs/heads/*", "heads/*")

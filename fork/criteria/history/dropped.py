@@ -28,7 +28,8 @@ from fork.lifetime import Verdict
 from fork.lock import Base
 from fork.parsing.diff import FileDiff, parse_diff, split_bytes
 from fork.paths import Change, Changes, Take
-from fork.upstream.history import Upstream
+from fork.upstream.order import later_by_name
+from fork.upstream.protocol import Upstream
 
 MAX_COMMITS = 2000  # of the old tag alone
 MAX_RECHECKED = 30
@@ -205,20 +206,17 @@ def with_later_releases(
 ) -> list[Dropped]:
     """For the commits that are shown."""
     fixes = {each.oid: each.files for each in dropped[:MAX_SHOWN] if each.leads}
-    if not fixes or upstream.branch:
+    if not fixes or upstream.config.branch:
         return dropped
     try:
-        family = upstream.releases.family(new.last_release, upstream.advertised)
-        later = [
-            x.tag
-            for x in family.releases
-            if family.model and family.rank(x) > family.rank(family.model)
-        ][:MAX_LATER_RELEASES]
-        upstream.fetch(later, history=True)
+        later = later_by_name(upstream.history, new)[:MAX_LATER_RELEASES]
+        upstream.history.fetch(later, with_past=True)
     except Unreachable:  # the list stands without this
         return dropped
     first: dict[str, str] = {}
-    for tag, commit in ((tag, commit) for tag in later if (commit := upstream.fetched(tag))):
+    for tag, commit in (
+        (tag, commit) for tag in later if (commit := upstream.history.fetched(tag))
+    ):
         open_fixes = {oid: files for oid, files in fixes.items() if oid not in first}
         found = standing_in(Tree.of(upstream.repo, commit), upstream.tree(old), open_fixes)
         first |= {oid: tag for oid, standing in found.items() if standing.verdict == "met"}

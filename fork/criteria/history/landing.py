@@ -21,7 +21,7 @@ from fork.git.log import Logged, logged
 from fork.git.network import Unreachable
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.upstream.history import Upstream
+from fork.upstream.protocol import Upstream
 from fork.wording import short
 
 # Shares of the change's lines that another commit must have.
@@ -317,7 +317,7 @@ class UpstreamsPullRefs(PullRefs):
     def fetch(self, numbers: Iterable[str]) -> None:
         # As patterns, so that git does not fail for one that is absent.
         wanted = [f"{folder}{number}/h*" for number in numbers for folder in _FOLDERS]
-        self._heads = self._upstream.fetch_pull_heads(wanted) if wanted else self._heads
+        self._heads = self._upstream.history.fetch_pull_heads(wanted) if wanted else self._heads
         self.is_out_of_reach = self._upstream.repo.offline
 
     def head(self, number: str) -> str | None:
