@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fork.findings import Rule
 from fork.gate.config import GATE_KEYS, GateConfig, read_gate_config
+from fork.layout import EXTERNAL, LAYOUTS, MERGE, Layout
 from fork.parsing.schema import Document
 from fork.parsing.yaml_nodes import Node
 from fork.paths import Places, is_ref_name
@@ -19,7 +20,6 @@ from fork.wording import excerpt
 DEFAULT_WATCH = tuple(Pattern(f".{x}/workflows/", "*") for x in ("github", "gitea", "forgejo"))
 REGENERATE_TIMEOUT = 1800.0
 
-MERGE, OVERLAY, EXTERNAL = LAYOUTS = ("merge", "overlay", "external")
 
 _UPSTREAM_OPTIONS = ("tags", "branch", "take", "rewrite", "submodule")
 _OPTIONS = (
@@ -44,7 +44,7 @@ class Regenerate(NamedTuple):
 
 @dataclass(frozen=True)
 class Config(UpstreamConfig):
-    layout: str = MERGE
+    layout: Layout = MERGE
     patches_applied: bool = False
     watch: tuple[Pattern, ...] = DEFAULT_WATCH
     regenerate: tuple[Regenerate, ...] = ()
@@ -53,27 +53,14 @@ class Config(UpstreamConfig):
     gate: GateConfig = field(default_factory=GateConfig)
 
     @property
-    def is_overlay(self) -> bool:
-        return self.layout == OVERLAY
-
-    @property
-    def is_external(self) -> bool:
-        return self.layout == EXTERNAL
-
-    @property
-    def holds_upstream(self) -> bool:
-        """Whether upstream's files are in the branch."""
-        return self.layout == MERGE
-
-    @property
     def has_a_place(self) -> bool:
         """Whether a build of the repository has upstream's files in it."""
-        return not self.is_external or bool(self.places.submodule)
+        return self.layout.is_laid_over or bool(self.places.submodule)
 
     @property
     def shares_history(self) -> bool:
         """Whether a sync brings upstream's commits into the branch."""
-        return self.holds_upstream and self.places.take.is_whole
+        return self.layout.holds_upstream and self.places.take.is_whole
 
     def is_regenerated(self, path: str) -> bool:
         return any(matches_any(rule.paths, path) for rule in self.regenerate)
@@ -93,13 +80,13 @@ def parse_config(content: bytes, places: Places) -> Config:
         document.problem(upstream["branch"], message, "Name one of upstream's, such as main.")
     for key in RELEASE_KEYS if branch else ():
         _refuse_release_placeholders(document, top.get(key))
-    layout = document.choice(top.get("layout"), LAYOUTS, MERGE)
+    layout = LAYOUTS[document.choice(top.get("layout"), LAYOUTS, MERGE.name)]
     patches = document.choice(top.get("patches"), ("unapplied", "applied"), "unapplied")
     if layout != MERGE and patches == "applied":
-        message = f"an {layout} layout holds none of upstream's files to apply patches to"
+        message = f"an {layout.name} layout holds none of upstream's files to apply patches to"
         document.problem(top["patches"], message, "Use 'patches: unapplied' or 'layout: merge'.")
     if layout != MERGE and "take" in upstream:
-        message = f"an {layout} layout has no place for upstream's files"
+        message = f"an {layout.name} layout has no place for upstream's files"
         document.problem(upstream["take"], message, "Remove 'take', or use 'layout: merge'.")
     if layout == MERGE and "submodule" in upstream:
         message = "a submodule is the base only where upstream's files are not in the branch"

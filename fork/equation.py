@@ -3,13 +3,15 @@
 fork tree = upstream tag - declared deletes + fork-owned paths + declared edits (+ applied patches)
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Set
+from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
 from fork.findings import Finding, Refused, Rule
 from fork.git.building import edit_tree
 from fork.git.trees import Tree
+from fork.layout import MERGE, Layout
 from fork.ledger.format import ADD, DEL, EDIT, KEEP, OWN, Entry, Ledger, ruling_among
 from fork.paths import Change, Changes, Edits, Item, parents
 
@@ -99,19 +101,28 @@ def coverage(ledger: Ledger, shipped: Files, owned: Files) -> dict[Entry, list[s
     return covered
 
 
-class Source(NamedTuple):
+class Owner(Enum):
+    UPSTREAM = auto()
+    FORK = auto()  # by the ledger
+    PATCH = auto()
+
+
+class Build(NamedTuple):
+    """What a build of the fork sees: the view, less deletes, plus owned files and the series."""
+
     view: Tree
     ledger: Ledger = NO_LEDGER
     shipped: Mapping[str, Item] = {}  # the view's files that an entry matches
     owned: Mapping[str, Item] = {}
     patched: Mapping[str, Item | None] = {}  # what the series does to the view
-    is_laid_over: bool = True  # else the owned files are a tree of their own, beside the view
+    patched_paths: Set[str] = frozenset()  # that a patch names, even one that conflicts
+    layout: Layout = MERGE
 
     @property
     def laid_over(self) -> Mapping[str, Item]:
-        return self.owned if self.is_laid_over else {}
+        return self.owned if self.layout.is_laid_over else {}
 
-    def with_files(self, edits: Edits) -> "Source":
+    def with_files(self, edits: Edits) -> "Build":
         owned = {path: item for path, item in {**self.owned, **edits}.items() if item}
         return self._replace(owned=owned)
 
@@ -130,6 +141,18 @@ class Source(NamedTuple):
     def kind_of(self, path: str) -> str | None:
         return self.ledger.kind_of(path, shipped=self.view.get(path) is not None)
 
+    def owner(self, path: str) -> Owner:
+        """An `edit` glob or a `keep` entry gives way to a patch, unless the file is edited."""
+        entry = self.ruling(path)
+        if entry and (path in self.owned or not entry.yields_to_patches):
+            return Owner.FORK
+        if path in self.patched_paths or path in self.patched:
+            return Owner.PATCH
+        return Owner.FORK if entry and entry.kind == EDIT else Owner.UPSTREAM
+
+    def with_patched_paths(self, paths: Iterable[str]) -> "Build":
+        return self._replace(patched_paths={*self.patched_paths, *paths})
+
     def permits(self, path: str, item: Item | None) -> bool:
         """Whether the ledger lets the fork's tree have this version of the path."""
         upstream, entry = self.view.get(path), self.ruling(path)
@@ -146,11 +169,14 @@ class Source(NamedTuple):
         return divergence(self.ledger, self.shipped, self.laid_over, patched)
 
     def tree(self) -> Tree:
-        """What a build sees."""
         edits = self.edits()
         if clashes := self.clashes(edits):
             raise Refused.of(clashes)
         return edit_tree(self.view, edits)
+
+    def branch_tree(self, *, with_series: bool) -> Tree:
+        """What a commit of it holds."""
+        return self.layout.tree(self.view, self.edits(with_series=with_series), self.owned)
 
     def clashes(self, edits: Edits) -> list[Finding]:
         """The fork's files that meet a folder, or the reverse. Git would drop one side of each."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from fork.config import Config
-from fork.equation import Source, shipped_under
+from fork.equation import Build, shipped_under
 from fork.findings import Finding
 from fork.git.building import store_files
 from fork.git.trees import Tree, read_file
@@ -18,8 +18,8 @@ from fork.tree import Fork
 Decision = Literal["ours", "theirs", "merge"]  # on an `own` file that upstream changed
 
 T = TypeVar("T")
-# Runs a named probe on a complete source. Only a user's --probes supplies one.
-Prober = Callable[[str, Source, Base], Judgement]
+# Runs a named probe on a complete build. Only a user's --probes supplies one.
+Prober = Callable[[str, Build, Base], Judgement]
 
 
 class SyncOptions(NamedTuple):
@@ -52,7 +52,7 @@ class Upgrade(NamedTuple):
     old: Fork
     new: Base
     config: Config
-    source: Source  # on the new base, with the edits so far
+    build: Build  # on the new base, with the edits so far
     comparison: tuple[Changes, dict[str, Item]]
 
     @classmethod
@@ -60,8 +60,8 @@ class Upgrade(NamedTuple):
         """With the fork's files as they are, or as a sync that is `made` already has left them."""
         files = made or old
         view = files.upstream.view(new)
-        source = files.source({})._replace(view=view, shipped=shipped_under(files.ledger, view))
-        return cls(old, new, files.config, source, _compare(old.view, view))
+        build = files.build({})._replace(view=view, shipped=shipped_under(files.ledger, view))
+        return cls(old, new, files.config, build, _compare(old.view, view))
 
     @property
     def upstream_changes(self) -> Changes:
@@ -77,21 +77,21 @@ class Upgrade(NamedTuple):
 
     def read(self, path: str) -> bytes | None:
         """A fork-owned file."""
-        item = self.source.owned.get(path)
+        item = self.build.owned.get(path)
         return read_file(self.old.repo, path, item) if item else None
 
     def with_contents(self, files: Mapping[str, bytes | None]) -> "Upgrade":
-        return self.with_files(store_files(self.old.repo, self.source.owned, files))
+        return self.with_files(store_files(self.old.repo, self.build.owned, files))
 
     def with_files(self, edits: Edits) -> "Upgrade":
-        source, places = self.source.with_files(edits), self.config.places
+        build, places = self.build.with_files(edits), self.config.places
         if item := edits.get(places.ledger):
             ledger = parse_ledger(read_file(self.old.repo, places.ledger, item), places)
-            source = source._replace(ledger=ledger, shipped=shipped_under(ledger, source.view))
-        return self._replace(source=source)
+            build = build._replace(ledger=ledger, shipped=shipped_under(ledger, build.view))
+        return self._replace(build=build)
 
     def with_series(self, patched: Edits) -> "Upgrade":
-        return self._replace(source=self.source._replace(patched=patched))
+        return self._replace(build=self.build._replace(patched=patched))
 
 
 def _compare(old: Tree, new: Tree) -> tuple[Changes, dict[str, Item]]:

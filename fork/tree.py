@@ -9,19 +9,20 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from fork.config import Config, parse_config
-from fork.equation import Source, coverage, edited_files, owned_files, shipped_under
+from fork.equation import Build, Owner, coverage, edited_files, owned_files, shipped_under
 from fork.findings import BadInput, Finding, ForkError, Refused, Rule, errors_in
 from fork.git.index import copied_index
 from fork.git.network import ProgressLine
 from fork.git.repository import Repository
 from fork.git.trees import Tree, read_file
 from fork.git.workfiles import WorkFiles
+from fork.layout import Layout
 from fork.ledger import format as ledger
 from fork.ledger.format import EDIT, Entry, Ledger, parse_ledger
 from fork.lock import Base, parse_lock
 from fork.parsing import yaml_nodes
 from fork.patches.format.series import Series, read_what_parses
-from fork.paths import CHARTER, Change, Changes, Edits, Item, Places
+from fork.paths import CHARTER, Changes, Edits, Item, Places
 from fork.patterns import Pattern, matches_any
 from fork.pins.format import Pin, parse_pins
 from fork.upstream.confirm import confirm_for_check
@@ -69,7 +70,7 @@ class ForkTree:
             raise BadInput.of(sorted(problems, key=lambda each: each.path != places.ledger))
         if entries is None:
             raise missing_file(Rule.MISSING_LEDGER, tree.repo, places.ledger, commit)
-        if config and config.is_external and entries.entries:
+        if config and not config.layout.is_laid_over and entries.entries:
             message = (
                 "has an entry, but under `layout: external` every file is the repository's own"
             )
@@ -81,10 +82,17 @@ class ForkTree:
     def pins(self) -> list[Pin]:
         return parse_pins(self.tree.read(self.places.pins, yaml_nodes.MAX_BYTES), self.places)
 
+    @property
+    def layout(self) -> Layout:
+        return self.config.layout
+
+    def is_outside(self, path: str) -> bool:
+        """Whether the path is the repository's own business, and no part of the divergence."""
+        return not self.layout.is_laid_over or self.ledger.is_outside(path)
+
     def concerns(self, path: str) -> bool:
         """Whether a change to the path could change the divergence."""
-        is_inside = not (self.config.is_external or self.ledger.is_outside(path))
-        return is_inside or self.places.is_declaration(path)
+        return not self.is_outside(path) or self.places.is_declaration(path)
 
     def locked_base(self) -> Base:
         """The lock's word, which proves nothing by itself."""
@@ -155,12 +163,8 @@ class Fork(ForkTree):
 
     @cached_property
     def changes(self) -> Changes:
-        """From the view to the fork. In an overlay, each of the fork's files is a change."""
-        if self.config.is_external:
-            return {}
-        if self.config.is_overlay:
-            return {path: Change(self.view.get(path), item) for path, item in self.tree.walk()}
-        return self.view.changes_to(self.tree)
+        """From the view to the fork."""
+        return self.layout.changes(self.view, self.tree)
 
     @cached_property
     def shipped(self) -> dict[str, Item]:
@@ -170,13 +174,11 @@ class Fork(ForkTree):
     @cached_property
     def edited(self) -> dict[str, Item]:
         """The fork's versions of the files that differ under an `edit` entry."""
-        if not self.config.holds_upstream or not self.ledger.has(EDIT):
+        if not (self.layout.holds_upstream and self.ledger.has(EDIT)):
             return {}
-        edited = edited_files(self.ledger, self.shipped, self.changes)
-        for path in self.patched_paths & edited.keys():
-            if (entry := self.ledger.ruling(path, shipped=True)) and entry.yields_to_patches:
-                del edited[path]
-        return edited
+        differing = edited_files(self.ledger, self.shipped, self.changes)
+        build = Build(self.view, self.ledger, patched_paths=self.patched_paths)
+        return {path: item for path, item in differing.items() if build.owner(path) is Owner.FORK}
 
     @cached_property
     def parsed_series(self) -> tuple[Series, list[Finding]]:
@@ -192,21 +194,13 @@ class Fork(ForkTree):
     @cached_property
     def owned(self) -> dict[str, Item]:
         """The files whose content the fork's tree decides: added, replaced or edited."""
-        if self.config.is_external:
-            return dict(self.tree.walk())
-        owned = owned_files(self.ledger, self.shipped, self.changes) | self.edited
-        if self.config.is_overlay:
-            return {path: item for path, item in owned.items() if path in self.changes}
-        return owned
-
-    def is_outside(self, path: str) -> bool:
-        """Whether the path is the repository's own business, and no part of the divergence."""
-        return self.config.is_external or self.ledger.is_outside(path)
+        declared = owned_files(self.ledger, self.shipped, self.changes) | self.edited
+        return self.layout.owned(self.tree, self.changes, declared)
 
     @cached_property
     def submodules(self) -> list[str]:
         """The gitlinks that must name the base."""
-        if self.config.holds_upstream:
+        if self.layout.holds_upstream:
             return []
         from fork.git.trees import submodules_of
 
@@ -218,14 +212,19 @@ class Fork(ForkTree):
     def covered(self) -> dict[Entry, list[str]]:
         return coverage(self.ledger, self.shipped, self.owned)
 
-    def source(self, patched: Edits) -> Source:
-        return Source(
+    def is_tool_file(self, path: str) -> bool:
+        """Never a patch's, even before the ledger declares it."""
+        return (self.places.holds(path) or path == CHARTER) and not self.view.get(path)
+
+    def build(self, patched: Edits) -> Build:
+        return Build(
             self.view,
             self.ledger,
             self.shipped,
             self.owned,
             patched,
-            is_laid_over=not self.config.is_external,
+            self.patched_paths,
+            self.layout,
         )
 
 

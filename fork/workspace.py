@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fork.check.places import submodule_mismatches
-from fork.equation import Source
+from fork.equation import Build
 from fork.findings import Refused, Rule, errors_in
 from fork.git.building import edit_tree, tree_of
 from fork.git.trees import EditedTree, Tree, upstreams_in
 from fork.git.worktrees import scratch_checkout
 from fork.patches.apply import DoesNotApply, apply_patches
-from fork.patches.check import patched_source
+from fork.patches.check import patched_build
 from fork.patches.format.series import read_series
 from fork.paths import Places
 from fork.tree import BaseOptions, ForkTree, open_fork
@@ -24,10 +24,10 @@ class Workspace(NamedTuple):
     upstream: Tree | str = ""  # the patched source: a folder of that tree, or a tree of its own
 
     @classmethod
-    def of(cls, source: Source, places: Places) -> "Workspace":
-        if source.is_laid_over:
-            return cls.holding(source.tree(), places)
-        own, patched = tree_of(source.view.repo, source.owned), source.tree()
+    def of(cls, build: Build, places: Places) -> "Workspace":
+        if build.layout.is_laid_over:
+            return cls.holding(build.tree(), places)
+        own, patched = tree_of(build.view.repo, build.owned), build.tree()
         if not (folder := places.submodule):
             return cls(own, patched)
         # Where a build expects it: in the submodule's place.
@@ -57,9 +57,9 @@ def workspace_of(fork: ForkTree, progress: Progress) -> Workspace:
     return _with_the_others(_patched(fork, progress), fork.places, progress)
 
 
-def workspace_for(source: Source, places: Places, progress: Progress) -> Workspace:
-    """For one upstream's source, which need not be committed."""
-    return _with_the_others(Workspace.of(source, places), places, progress)
+def workspace_for(build: Build, places: Places, progress: Progress) -> Workspace:
+    """For one upstream's build, which need not be committed."""
+    return _with_the_others(Workspace.of(build, places), places, progress)
 
 
 def _with_the_others(workspace: Workspace, own: Places, progress: Progress) -> Workspace:
@@ -75,11 +75,11 @@ def _patched(fork: ForkTree, progress: Progress) -> Workspace:
     """Upstream is asked only where that takes its files."""
     if fork.config.patches_applied:
         return Workspace.holding(fork.tree, fork.places)
-    if not fork.config.holds_upstream or fork.config.rewrites:
+    if not fork.layout.holds_upstream or fork.config.rewrites:
         opened = open_fork(fork, BaseOptions(progress=progress.transient))
         if errors := submodule_mismatches(opened):
             raise Refused.of(errors)
-        return Workspace.of(patched_source(opened), fork.places)
+        return Workspace.of(patched_build(opened), fork.places)
     series = read_series(fork.tree, fork.places, fork.config.url or "")
     if errors := errors_in(series.findings):
         raise Refused.of(errors)
@@ -90,4 +90,4 @@ def _patched(fork: ForkTree, progress: Progress) -> Workspace:
         raise Refused(
             Rule.PATCH_DOES_NOT_APPLY, message, hint, fork.places.patches, detail=str(failure)
         ) from None
-    return Workspace.holding(Source(fork.tree, patched=patched).tree(), fork.places)
+    return Workspace.holding(Build(fork.tree, patched=patched).tree(), fork.places)

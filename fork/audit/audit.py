@@ -75,7 +75,7 @@ def _uses(upgrade: Upgrade, rule: Audit, findings: list[Finding]) -> list[list[U
         for base in (upgrade.new, upgrade.old.base):
             pattern = fill_pattern(upgrade.config, template, placeholders(upgrade.config, base))
             if matched := {
-                p: item for p, item in upgrade.source.owned.items() if pattern.matches(p)
+                p: item for p, item in upgrade.build.owned.items() if pattern.matches(p)
             }:
                 files |= matched
                 break
@@ -88,7 +88,7 @@ def _uses(upgrade: Upgrade, rule: Audit, findings: list[Finding]) -> list[list[U
                 findings.append(
                     Rule.AUDIT_EMPTY.warning(message, "Correct the pattern.", path, rule.line)
                 )
-    texts = read_texts(upgrade.source.view, files)
+    texts = read_texts(upgrade.build.view, files)
     read = {path: uses_in(texts[path], path) if path in texts else None for path in sorted(files)}
     hint = "The audit reads YAML, JSON, TOML, env files, shell scripts, Dockerfiles and Python."
     unread = (path for path, uses in read.items() if uses is None)

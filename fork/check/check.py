@@ -55,7 +55,7 @@ def check_checkout(repo: Repository, places: Places, how: BaseOptions, *, staged
 def check(files: ForkTree, how: BaseOptions) -> Checked:
     fork, resolved = resolve_lock(files, how)
     proof = prove(fork)
-    identical = fork.view.count() - proof.counts.unproved if fork.config.holds_upstream else 0
+    identical = fork.view.count() - proof.counts.unproved if fork.layout.holds_upstream else 0
     return Checked(
         fork, resolved.witness, proof.counts, identical, [*resolved.findings, *proof.findings]
     )

@@ -60,7 +60,7 @@ def _bare_pointers(fork: Fork) -> Iterator[Finding]:
 
 def trespasses(fork: Fork, tree: Tree) -> Iterator[Finding]:
     """What a sync to this tree would change of the files that another upstream proves."""
-    others = [each for each in _others(fork, tree) if each.config.holds_upstream]
+    others = [each for each in _others(fork, tree) if each.layout.holds_upstream]
     for path, (old, _) in fork.tree.changes_to(tree).items() if others else ():
         for other in others:
             kind = other.ledger.kind_of(path, shipped=old is not None)
@@ -95,7 +95,7 @@ def _overlaps(fork: Fork) -> Iterator[Finding]:
 
 def _shared_places(first: ForkTree, second: ForkTree) -> Iterator[str]:
     def places_of(fork: ForkTree) -> list[str]:
-        if fork.config.is_external:
+        if not fork.layout.is_laid_over:
             return [*filter(None, [fork.places.submodule])]
         return fork.places.take.places
 

@@ -64,12 +64,12 @@ def prove(fork: Fork) -> Proof:
 def prove_equation(fork: Fork) -> Proof:
     series = check_series(fork)
     applied = series.patched if fork.config.patches_applied else {}
-    source = fork.source(applied)
-    expected = source.edits()
+    build = fork.build(applied)
+    expected = build.edits()
     tag = fork.base.name
     findings = shadowing(fork.covered, fork.shipped, tag, fork.places) + series.findings
 
-    if not fork.config.holds_upstream:
+    if not fork.layout.holds_upstream:
         undeclared = sorted(fork.changes.keys() - fork.owned.keys())
         findings += map(undeclared_in_overlay, undeclared)
     else:
@@ -81,7 +81,7 @@ def prove_equation(fork: Fork) -> Proof:
         findings += [describe(fork, mismatch) for mismatch in found]
 
     # What is built has the series applied, whether or not the commit has.
-    findings += source.clashes(series.patched | expected)
+    findings += build.clashes(series.patched | expected)
     findings += stale_entries(fork.covered, tag, fork.places)
     findings += unshipped_own_entries(fork)
     added = (path for path, change in fork.changes.items() if change.old is None)

@@ -2,6 +2,7 @@ from fork.check.check import Checked
 from fork.check.proof import Counts
 from fork.config import Config
 from fork.findings import Status, errors_in, status_of
+from fork.layout import OVERLAY
 from fork.output.json import base_json, fields
 from fork.output.report import Report
 from fork.upstream.history import TAGS
@@ -21,9 +22,9 @@ def present_check(checked: Checked, *, strict: bool = False) -> Report:
     proved = f"{count(checked.identical, 'path')} of {where} proved identical to {what}."
     if not fork.config.has_plain_view:
         proved = f"{proved.removesuffix('.')}{_describe_view(fork.config)}."
-    if fork.config.is_external:
+    if not fork.layout.is_laid_over:
         proved = f"The layout is external: {where} holds none of upstream's files."
-    if fork.config.is_overlay:
+    if fork.layout is OVERLAY:
         proved = f"This is an overlay: {where} holds only the fork's own files."
     if fork.submodules and not errors:
         proved += f" The submodule {', '.join(fork.submodules)} is at the base."
@@ -61,7 +62,7 @@ def _describe_view(config: Config) -> str:
 
 
 def describe_counts(counts: Counts, config: Config) -> str:
-    if config.is_external:
+    if not config.layout.is_laid_over:
         return count(counts.patches, "patch that applies", "patches that apply")
     parts = [count(counts.adds, "declared add"), count(counts.deletes, "declared delete")]
     if counts.owned:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import click
 
 from fork.cli import common, options
-from fork.equation import Source
+from fork.equation import Build
 from fork.findings import BadInput, Refused, Rule
 from fork.git.building import tree_of
 from fork.git.merging import scratch_commit
@@ -16,7 +16,7 @@ from fork.git.refs import update_refs
 from fork.git.trees import Tree
 from fork.git.worktrees import check_out
 from fork.output.report import Report
-from fork.patches.check import patched_source
+from fork.patches.check import patched_build
 from fork.patches.stack import Stack, commit_series
 from fork.paths import Item, is_within, parents
 from fork.tree import Fork, open_fork
@@ -47,14 +47,14 @@ def export(
     if with_fork and not first.config.has_a_place:
         message = "the repository's files are not laid over upstream's in an external layout"
         raise BadInput(Rule.BAD_USAGE, message, "Leave out --with-fork-files.")
-    sources, stacks = list(map(patched_source, forks)), list(map(Stack, forks))
+    builds, stacks = list(map(patched_build, forks)), list(map(Stack, forks))
     changed = _side_by_side(
         [
-            (fork, Source(fork.view, patched={**source.patched, **fork.edited}).tree())
-            for fork, source in zip(forks, sources, strict=True)
+            (fork, Build(fork.view, patched={**build.patched, **fork.edited}).tree())
+            for fork, build in zip(forks, builds, strict=True)
         ]
     )
-    tree = workspace_for(sources[0], first.places, progress).tree if with_fork else changed
+    tree = workspace_for(builds[0], first.places, progress).tree if with_fork else changed
     edited, tip = sum(len(each.edited) for each in forks), None
     if branch:
         tip = _commit_patches(stacks)

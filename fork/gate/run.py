@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fork.check.check import has_uncommitted_edits
 from fork.config import Config
-from fork.equation import Source
+from fork.equation import Build
 from fork.findings import Finding, Rule, errors_in
 from fork.gate.probing import PASSING, ProbeResult, chosen_probes, results_folder, run_probe
 from fork.git.locking import locked
@@ -63,7 +63,7 @@ def failure(result: ProbeResult, where: str = "") -> Finding:
 
 
 def prober(config: Config, progress: Progress) -> Prober:
-    def judge(name: str, source: Source, base: Base) -> Judgement:
+    def judge(name: str, build: Build, base: Base) -> Judgement:
         probe = next((each for each in config.gate.probes if each.name == name), None)
         if probe is None:
             return Judgement("unknown", f"the config has no probe {name}")
@@ -71,8 +71,8 @@ def prober(config: Config, progress: Progress) -> Prober:
             # Its expected failure shows that the bug is still there, which is no reason to retire.
             return Judgement("unknown", f"probe {name} expects a failure, so it cannot show a fix")
         progress.step(f"Running probe {name} without the divergence")
-        workspace = workspace_for(source, config.places, progress)
-        result = run_probe(probe, workspace, base.env, results_folder(source.view.repo))
+        workspace = workspace_for(build, config.places, progress)
+        result = run_probe(probe, workspace, base.env, results_folder(build.view.repo))
         if result.has_passed:
             return Judgement("met", f"probe {name} passes without it")
         progress.step(f"Probe {name} failed; its log is {result.log}")

@@ -4,6 +4,7 @@ from fork.cli import common, options
 from fork.findings import from_the_command_line
 from fork.git.process import SYNC_TOKEN
 from fork.init.init import Adopted
+from fork.layout import EXTERNAL, MERGE, OVERLAY
 from fork.ledger.format import PLACEHOLDER_RATIONALE
 from fork.output.json import base_json
 from fork.output.report import Report, Row
@@ -86,7 +87,7 @@ def command(
         submodule, patch_folder = (
             path and typed_folder(path) for path in (submodule, patch_folder)
         )
-    layout = "overlay" if overlay else "external" if external else "merge"
+    layout = OVERLAY if overlay else EXTERNAL if external else MERGE
     url = upstream or known_url(repo, places, submodule)
     if not url and (no_input or not repo.has_terminal):
         raise click.UsageError("Say where upstream is, with --upstream URL.")
@@ -128,7 +129,7 @@ def present_adoption(adopted: Adopted) -> Report:
     sizes = f"deletes {len(found.deleted):,} and modifies {len(found.modified):,}"
     if brought:
         report.lines.append(f"Brought and staged {count(brought, 'file')} of upstream's.")
-    elif found.config.is_external:
+    elif not found.config.layout.is_laid_over:
         where = (
             f"is the submodule {found.places.submodule}"
             if found.places.submodule

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from fork.config import EXTERNAL, MERGE, OVERLAY, Config, parse_config
+from fork.config import Config, parse_config
 from fork.findings import BadInput, Refused, Rule, errors_in
 from fork.git.building import edit_tree
 from fork.git.index import Index
@@ -21,6 +21,7 @@ from fork.init.finding_base import (
     nearest_tag,
     with_last_tag,
 )
+from fork.layout import EXTERNAL, MERGE, OVERLAY, Layout
 from fork.ledger import format as ledger_format
 from fork.ledger.format import parse_ledger
 from fork.lock import Base, parse_lock
@@ -42,7 +43,7 @@ class InitOptions(NamedTuple):
     start: str  # the folder that a relative URL counts from
     base: str | None  # a tag or a commit
     branch: str | None  # to follow
-    layout: str
+    layout: Layout
     tool_source: str | None  # set for --github
     edits: str | None  # "ledger" or "patches"
     ask_edits: Callable[[int], str] | None  # on a terminal; it gets the number of modified files
@@ -147,7 +148,7 @@ class ExistingFork:
 
     def _new_config(self, branch: str | None) -> Config:
         given, submodule = self.options, self.options.submodule
-        if not (submodule or given.take or given.layout == OVERLAY):
+        if not (submodule or given.take or given.layout is OVERLAY):
             found = submodules_of(self.tree, given.url)
             submodule = found[0] if len(found) == 1 else None
         if submodule and ((item := self.tree.get(submodule)) is None or item.mode != GITLINK):
@@ -185,7 +186,7 @@ class ExistingFork:
                 raise Refused.of(each._replace(hint=hint) for each in errors)
             return locked
         gitlink = self.tree.get(self.places.submodule) if self.places.submodule else None
-        if self.config.is_external and not (name or gitlink):
+        if not self.config.layout.is_laid_over and not (name or gitlink):
             hint = "Name it with --base TAG, or --base latest."
             raise BadInput(Rule.BAD_USAGE, "no file here shows which release is the base", hint)
         if name or gitlink or self.is_empty:
@@ -202,11 +203,11 @@ class ExistingFork:
         return base
 
     def _changes(self) -> Changes:
-        if self.config.is_external or self.is_empty:
+        if self.is_empty:
             return {}
-        if self.config.is_overlay:
+        if self.config.layout is OVERLAY:  # a file that upstream ships too is no edit of it
             return {path: Change(None, item) for path, item in self.tree.walk()}
-        return self.view.changes_to(self.distances.ours)
+        return self.config.layout.changes(self.view, self.distances.ours)
 
 
 def known_url(repo: Repository, places: Places, submodule: str | None) -> str | None:
@@ -219,7 +220,7 @@ def known_url(repo: Repository, places: Places, submodule: str | None) -> str | 
 
 def series_in(tree: Tree, view: Tree, config: Config) -> Iterator[FoundSeries]:
     """Each folder of the repository's own whose patches change upstream's files."""
-    own = [path for path, _ in tree.walk() if config.is_external or not view.get(path)]
+    own = [path for path, _ in tree.walk() if not config.layout.is_laid_over or not view.get(path)]
     named = [p for p in own if p.endswith((*PATCH_SUFFIXES, "/series")) and "/" in p]
     folders = sorted({path.rpartition("/")[0] for path in named})
     outermost = [x for x in folders if not any(is_within(x, y) for y in folders if y != x)]
@@ -236,7 +237,7 @@ def series_in(tree: Tree, view: Tree, config: Config) -> Iterator[FoundSeries]:
         try:
             end = start.plus(apply_patches(start, series.patches))
             is_known = EditedTree(tree, {}).at(paths) in (start.at(paths), end.at(paths))
-            fits = not problems and (is_known or not config.holds_upstream)
+            fits = not problems and (is_known or not config.layout.holds_upstream)
         except DoesNotApply:
             fits = False
         yield FoundSeries(places, len(series.patches), fits)

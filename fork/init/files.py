@@ -64,7 +64,9 @@ def new_files(found: ExistingFork, patches: list[Patch], edits: list[Entry]) -> 
     series = _series(found, patches)
     # People use the tree of such a fork as it is, so a later patch must be in it too.
     is_applied = bool(series) or _has_applied_series(found)
-    is_applied |= found.edits == "ledger" and found.may_get_series and found.config.holds_upstream
+    is_applied |= (
+        found.edits == "ledger" and found.may_get_series and found.config.layout.holds_upstream
+    )
     wanted = {
         **_charter(found),
         found.places.config: _config(found, is_applied=is_applied),
@@ -104,7 +106,7 @@ def _has_applied_series(found: ExistingFork) -> bool:
 
 
 def _charter(found: ExistingFork) -> dict[str, bytes]:
-    if found.places.name or found.config.is_external or not found.places.take.holds(""):
+    if found.places.name or not found.config.layout.is_laid_over or not found.places.take.holds(""):
         return {}  # the repository is no fork of this upstream
     is_upstreams = found.view.get(CHARTER) is not None
     if found.places.lock in found.present or (found.work.exists(CHARTER) and not is_upstreams):
@@ -126,8 +128,8 @@ def _config(found: ExistingFork, *, is_applied: bool) -> bytes:
         lines += ["  take:", *(f"    {_taken(found, part)}" for part in places.take.parts)]
     if places.submodule:
         lines.append(f"  submodule: {scalar(places.submodule)}")
-    if not found.config.holds_upstream:
-        lines.append(f"layout: {found.config.layout}")
+    if not found.config.layout.holds_upstream:
+        lines.append(f"layout: {found.config.layout.name}")
     if places.patches != Places(places.name).patches:
         lines.append(f"patch_folder: {scalar(places.patches)}")
     if is_applied:
@@ -146,7 +148,7 @@ def _ledger(
     declared = [
         Entry(ADD, Pattern(path), FOR_GOOD, WORKFLOWS[path.rpartition("/")[2]])
         for path in workflows
-        if not (found.ledger.ruling(path, shipped=False) or found.config.is_external)
+        if not (found.ledger.ruling(path, shipped=False) or not found.config.layout.is_laid_over)
     ]
     declared += edits
     if (present := found.present.get(found.places.ledger)) is not None:
@@ -155,7 +157,9 @@ def _ledger(
         )
     added = {found.places.ledger, *found.present, *found.added, *written} - set(workflows)
     added |= {CHARTER} if found.work.exists(CHARTER) and not found.view.get(CHARTER) else set()
-    added = {p for p in added if not (found.config.is_external or found.ledger.is_outside(p))}
+    added = {
+        p for p in added if found.config.layout.is_laid_over and not found.ledger.is_outside(p)
+    }
     entries = [*entries_for(found.view, added, found.deleted, found.places), *declared]
     return {
         found.places.ledger: encode(

@@ -47,7 +47,7 @@ def adopt(repo: Repository, places: Places, options: InitOptions, progress: Prog
             Rule.TAKE_MISSING, message, "Give upstream's path first, as in src/:vendor/x/."
         )
     needed = (places.ledger, places.config, places.lock, places.pins, places.series, places.folder)
-    for path in () if found.config.is_external else filter(found.view.get, needed):
+    for path in () if not found.config.layout.is_laid_over else filter(found.view.get, needed):
         message = f"is a file of upstream's at {found.base.name}, and the tool needs that place"
         hint = "If upstream is itself a fork, adopt from its own upstream, with that URL."
         raise Refused(Rule.PLACE_TAKEN, message, hint, path)
@@ -107,7 +107,7 @@ def _between_tags(found: ExistingFork) -> Iterator[Finding]:
 
 
 def _remarks(found: ExistingFork, files: dict[str, bytes]) -> Iterator[Finding]:
-    if found.view.listing(found.places.folder) and not found.config.is_external:
+    if found.view.listing(found.places.folder) and found.config.layout.is_laid_over:
         hint = f"Declare further files there one by one, never as {found.places.folder}/**."
         yield Rule.PLACE_TAKEN.note("is upstream's folder too", hint, found.places.folder + "/")
     if "file://" in (source := found.options.tool_source or "") or source.startswith(("/", ".")):

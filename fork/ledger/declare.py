@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fork.check.mismatches import class_for
 from fork.findings import BadInput, Rule
 from fork.git.trees import EditedTree
+from fork.layout import OVERLAY
 from fork.ledger.covering import cover_added, cover_deleted
 from fork.ledger.edit import LedgerFile
 from fork.ledger.format import ADD, DEL, OWN, Entry, parse_ledger, with_entries, with_replacements
@@ -66,7 +67,7 @@ def declare(fork: Fork, only: Sequence[Pattern], reason: str, until: Lifetime) -
 def _applying(stack: Stack, paths: list[str]) -> Changes:
     """In a fork that does not apply its patches, the files have yet to get their change."""
     fork = stack.fork
-    if not fork.config.holds_upstream:
+    if not fork.layout.holds_upstream:
         hint = "Keep the change in its patch."
         raise BadInput(Rule.BAD_USAGE, "the branch holds none of upstream's files to edit", hint)
     if edited := [path for path in paths if path in fork.changes]:
@@ -76,14 +77,14 @@ def _applying(stack: Stack, paths: list[str]) -> Changes:
 
 
 def _undeclared(fork: Fork, changes: dict[str, Change]) -> list[tuple[str, Pattern]]:
-    source, by_kind = fork.source({}), dict[str, list[str]]()
+    build, by_kind = fork.build({}), dict[str, list[str]]()
     for path, change in changes.items():
-        if fork.config.is_overlay:
+        if fork.layout is OVERLAY:
             kind = "" if path in fork.owned else OWN if change.old else ADD
         else:
-            kind = "" if source.permits(path, change.new) else class_for(change)
+            kind = "" if build.permits(path, change.new) else class_for(change)
         # What goes against an `add` or a `del` entry is a contradiction, for a person to settle.
-        if kind and source.kind_of(path) not in (ADD, DEL):
+        if kind and build.kind_of(path) not in (ADD, DEL):
             by_kind.setdefault(kind, []).append(path)
     added, deleted = set(by_kind.pop(ADD, ())), set(by_kind.pop(DEL, ()))
 
@@ -91,7 +92,7 @@ def _undeclared(fork: Fork, changes: dict[str, Change]) -> list[tuple[str, Patte
         paths = [path for path, _ in fork.tree.walk(folder)]
         return len(paths) > 1 and added.issuperset(paths)
 
-    singly = {path for path in deleted if source.ruling(path)}  # another entry would beat a glob
+    singly = {path for path in deleted if build.ruling(path)}  # another entry would beat a glob
     gone = [
         *cover_deleted(fork.view, deleted - singly, fork.places.take.holds),
         *map(Pattern, singly),

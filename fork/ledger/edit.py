@@ -7,6 +7,7 @@ from fork.config import parse_config
 from fork.findings import BadInput, Refused, Rule, from_the_command_line
 from fork.git.repository import Repository
 from fork.git.workfiles import WorkFiles, replace_files, require_within
+from fork.layout import EXTERNAL
 from fork.ledger.format import (
     DEL,
     KEEP,
@@ -86,7 +87,10 @@ class LedgerFile:
 
     def _is_external(self) -> bool:
         try:
-            return parse_config(self.work.read(self.places.config) or b"", self.places).is_external
+            return (
+                parse_config(self.work.read(self.places.config) or b"", self.places).layout
+                is EXTERNAL
+            )
         except BadInput:  # the check reports it
             return False
 
@@ -131,7 +135,7 @@ def restore(fork: Fork, typed: Sequence[str]) -> Restored:
     left = parse_ledger(content, fork.places)
     added = [Entry(KEEP, Pattern(path), FOR_GOOD, _WANTED) for path in files if left.deletes(path)]
     content = with_entries(content, added, fork.places) if added else content
-    if fork.config.holds_upstream:
+    if fork.layout.holds_upstream:
         absent = {p: Change(None, item) for p, item in files.items() if fork.tree.get(p) != item}
         replace_files(fork.repo, absent, fork.places)
     file.write(content)

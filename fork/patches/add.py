@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fork.criteria.history.contains import fetch_commit
-from fork.equation import Source
+from fork.equation import Build, Owner
 from fork.findings import BadInput, CannotTell, Refused, Rule
 from fork.git.log import authors_of_commits
 from fork.git.merging import merge_trees, scratch_commit
 from fork.git.repository import Commit
 from fork.git.trees import EditedTree, Tree
 from fork.git.workfiles import FileEdits
-from fork.ledger.format import EDIT, KEEP, parse_ledger, with_entries, with_replacements
+from fork.layout import OVERLAY
+from fork.ledger.format import EDIT, parse_ledger, with_entries, with_replacements
 from fork.parsing.diff import FileDiff, Hunk, spelled
 from fork.patches.apply import DoesNotApply, apply_patches, changes_between, try_patch
 from fork.patches.check import as_of_the_view, overlaps
@@ -201,20 +202,17 @@ def there_already(fork: Fork, oid: str) -> Refused:
 
 
 class OwnCommit(NamedTuple):
-    before: EditedTree  # the source, with the series applied
+    before: EditedTree  # the view, with the series applied
     edits: Edits  # to that, apart from the ledger and the patch files
     patches: list[Patch]  # that it adds or changes
     new_patches: list[Patch]
     dropped: set[str]  # the names of the patches that it removes
     ledger: FileEdits  # this branch's, with the entries that the commit adds
-    source: Source  # this branch's, under that ledger
-    beside: Changes  # to the repository's files, where those are no part of the source
+    build: Build  # this branch's, under that ledger
+    beside: Changes  # to the repository's files, where those are no part of the build
 
-    def is_the_ledgers(self, fork: Fork, path: str) -> bool:
-        entry = self.source.ruling(path)
-        is_patched = path in fork.patched_paths or any(path in x.paths for x in self.patches)
-        may_be_patched = entry and entry.yields_to_patches and path not in fork.edited
-        return bool(entry and entry.kind != KEEP and not (may_be_patched and is_patched))
+    def is_the_ledgers(self, path: str) -> bool:
+        return self.build.owner(path) is Owner.FORK
 
 
 def read_own_commit(fork: Fork, commit: Commit) -> OwnCommit | None:
@@ -235,7 +233,7 @@ def read_own_commit(fork: Fork, commit: Commit) -> OwnCommit | None:
         for path, change in trees[0].changes_to(trees[1]).items()
         if path != places.ledger and not path.startswith(places.patches + "/")
     }
-    beside = changes if fork.config.is_external else {}
+    beside = {} if fork.layout.is_laid_over else changes
     paths = {*before.edits, *after.edits, *(changes.keys() - beside.keys())} - {places.ledger}
     paths = {path for path in paths if not path.startswith(places.patches + "/")}
     _, edits = sides(changes_between(before, after, sorted(paths)))
@@ -249,20 +247,21 @@ def read_own_commit(fork: Fork, commit: Commit) -> OwnCommit | None:
     replaced = {e: [entries.pop(e.pattern)] for e in fork.ledger.entries if e.pattern in entries}
     content = with_replacements(content, replaced, places)
     content = with_entries(content, list(entries.values()), places) if entries else content
-    source = fork.source({})._replace(ledger=parse_ledger(content, places))
+    build = fork.build({})._replace(ledger=parse_ledger(content, places))
     ledger: FileEdits = {places.ledger: content} if content != present else {}
     added, dropped = (
         [p for p in changed if p.name not in was],
         was.keys() - {p.name for p in patches},
     )
-    return OwnCommit(before, edits, changed, added, dropped, ledger, source, beside)
+    build = build.with_patched_paths(path for patch in changed for path in patch.paths)
+    return OwnCommit(before, edits, changed, added, dropped, ledger, build, beside)
 
 
 def _built(fork: Fork, files: ForkTree) -> tuple[EditedTree, list[Patch]]:
     state = EditedTree(files.tree, {})
     patches = read_series(files.tree, files.places, fork.upstream.url).patches
-    if not files.config.holds_upstream:
-        laid_over = dict(files.tree.walk()) if files.config.is_overlay else {}
+    if not files.layout.holds_upstream:
+        laid_over = dict(files.tree.walk()) if files.layout is OVERLAY else {}
         state = EditedTree(fork.upstream.view(files.locked_base()), {**laid_over})
     try:
         edits = {} if files.config.patches_applied else apply_patches(state, patches)
@@ -280,7 +279,7 @@ def add_own_commit(
     fork, top = stack.fork, stack.states[-1]
     skipped = [path for path, item in own.edits.items() if item and fork.ledger.deletes(path)]
     theirs = own.before.plus({p: item for p, item in own.edits.items() if p not in skipped})
-    ours = EditedTree(fork.view, fork.source(top.edits).edits())
+    ours = EditedTree(fork.view, fork.build(top.edits).edits())
     merged = merge_trees(own.before, ours, theirs)
     beside = edits_for(own.beside, EditedTree(fork.tree, {}))
     if merged.conflicts or beside is None:
@@ -295,11 +294,11 @@ def add_own_commit(
         raise Refused(Rule.PATCH_CONFLICT, message, hint)
     if not merged.edits and beside == EditedTree(fork.tree, {}).at(beside):
         raise there_already(fork, commit.oid)
-    direct = {p: item for p, item in merged.edits.items() if own.is_the_ledgers(fork, p)}
+    direct = {p: item for p, item in merged.edits.items() if own.is_the_ledgers(p)}
     after = top.plus({path: item for path, item in merged.edits.items() if path not in direct})
     changes = stack.following(after.edits)
     # An overlay has no file for a path that it deletes.
-    was = fork.tree.get if fork.config.is_overlay else ours.get
+    was = fork.tree.get if fork.layout is OVERLAY else ours.get
     changes |= {path: Change(was(path), item) for path, item in direct.items()}
     changes |= {path: Change(fork.tree.get(path), item) for path, item in beside.items()}
     patches, amended = (
@@ -318,9 +317,9 @@ def add_own_commit(
     else:
         patches = [*patches, _patch_of_own_commit(stack, commit, own, name, until, top, after)]
         name = patches[-1].name
-    if clashes := [finding for patch in patches for finding in overlaps(own.source, patch)]:
+    if clashes := [finding for patch in patches for finding in overlaps(own.build, patch)]:
         raise Refused.of(clashes)
-    edit = stack.save(name, patches, changes, also=own.ledger, source=own.source)
+    edit = stack.save(name, patches, changes, also=own.ledger, build=own.build)
     return Backport(commit.oid, edit, skipped)
 
 

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import NamedTuple
 
+from fork.equation import Owner
 from fork.findings import BadInput
 from fork.git.building import write_blobs
 from fork.git.diffs import LineEdit, line_edits, renames
@@ -15,7 +16,7 @@ from fork.git.trees import EditedTree
 from fork.parsing.diff import has_words, split_bytes
 from fork.patches.apply import Applier
 from fork.patches.format.patch import Patch
-from fork.paths import CHARTER, Change, Edits, Item
+from fork.paths import Change, Edits, Item
 from fork.tree import Fork
 
 
@@ -37,15 +38,14 @@ NEVER = sys.maxsize
 def wanted_versions(fork: Fork, patched: Collection[str]) -> Edits:
     """What the series must give. A path of the ledger's it leaves as upstream has it."""
     wanted: Edits = {}
-    for path in sorted({*fork.changes, *patched}):
-        upstream = fork.view.get(path)
-        entry = fork.ledger.ruling(path, shipped=upstream is not None)
-        if entry:
-            is_the_series = entry.yields_to_patches and (path in patched or path not in fork.edited)
-        else:
-            is_the_series = bool(upstream) or not (fork.places.holds(path) or path == CHARTER)
-        if is_the_series or path in patched:
-            wanted[path] = fork.tree.get(path) if is_the_series else upstream
+    # Under an `edit` glob, a change that is no edit can only be a patch's.
+    build = fork.build({})._replace(patched_paths={*patched, *fork.changes})
+    build = build.with_files(dict.fromkeys(fork.edited.keys() & patched))
+    for path in sorted(build.patched_paths):
+        if build.owner(path) is Owner.PATCH and not fork.is_tool_file(path):
+            wanted[path] = fork.tree.get(path)
+        elif path in patched:
+            wanted[path] = fork.view.get(path)
     return wanted
 
 

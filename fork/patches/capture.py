@@ -2,16 +2,16 @@
 
 from collections.abc import Container, Sequence
 
-from fork.equation import Source, mismatches
+from fork.equation import Build, Owner, mismatches
 from fork.findings import BadInput, Finding, Refused, Rule
 from fork.git.index import Index, staged_tree
 from fork.git.trees import Tree
 from fork.git.workfiles import FileEdits
-from fork.ledger.format import KEEP, Entry, parse_ledger, with_replacements
+from fork.ledger.format import Entry, parse_ledger, with_replacements
 from fork.patches.apply import changes_between
 from fork.patches.format.patch import as_header
 from fork.patches.stack import SeriesEdit, Stack, until_line
-from fork.paths import CHARTER, Change, Changes
+from fork.paths import Change, Changes
 from fork.patterns import Pattern, matches_any
 from fork.sync.entries import left_of_edit
 from fork.tree import Fork
@@ -24,7 +24,7 @@ def capture(
     fork: Fork, name: str, only: Sequence[Pattern], reason: str | None, until: str | None
 ) -> tuple[SeriesEdit, list[str]]:
     """Also returns the files whose edits it took. A file leaves `edit` only if it is named."""
-    if not fork.config.holds_upstream:
+    if not fork.layout.holds_upstream:
         hint = "Edit the series with `fork patches edit`."
         raise BadInput(Rule.BAD_USAGE, "the branch holds none of upstream's files to capture", hint)
     stack = Stack(fork)
@@ -63,9 +63,9 @@ def capture(
 
     is_applied = fork.config.patches_applied
     restoring = {} if is_applied else {path: Change(new, old) for path, (old, new) in drift.items()}
-    also, source = _without_entries(fork, leaving)
+    also, build = _without_entries(fork, leaving)
     name = present.name if present else stack.typed_name(name)
-    edit = stack.save(name, patches, restoring, also=also, source=source)
+    edit = stack.save(name, patches, restoring, also=also, build=build)
     if is_applied:
         Index(fork.repo).stage(drift if is_unstaged else [p for p in named if p in drift])
     left_out = [] if only else [path for path in untracked if not fork.tree.get(path)]
@@ -89,15 +89,15 @@ def _leaving_the_ledger(fork: Fork, named: Sequence[Pattern]) -> dict[str, Entry
     }
 
 
-def _without_entries(fork: Fork, leaving: dict[str, Entry]) -> tuple[FileEdits, Source]:
+def _without_entries(fork: Fork, leaving: dict[str, Entry]) -> tuple[FileEdits, Build]:
     """An entry goes with the last of its files."""
-    source, places = fork.source({}).with_files(dict.fromkeys(leaving)), fork.places
+    build, places = fork.build({}).with_files(dict.fromkeys(leaving)), fork.places
     ended = [entry for entry in leaving.values() if leaving.keys() >= set(fork.covered[entry])]
     if not ended:
-        return {}, source
+        return {}, build
     successors = {entry: left_of_edit(fork.ledger, entry) for entry in ended}
     content = with_replacements(fork.tree.read(places.ledger) or b"", successors, places)
-    return {places.ledger: content}, source._replace(ledger=parse_ledger(content, places))
+    return {places.ledger: content}, build._replace(ledger=parse_ledger(content, places))
 
 
 def _drift(stack: Stack, tree: Tree, only: Sequence[Pattern], leaving: Container[str]) -> Changes:
@@ -105,12 +105,9 @@ def _drift(stack: Stack, tree: Tree, only: Sequence[Pattern], leaving: Container
     fork = stack.fork
     applied = stack.states[-1].edits if fork.config.patches_applied else {}
     found = mismatches(applied, fork.view.changes_to(tree), fork.view.items_at(applied))
-    drift = {}
-    for path, upstream, expected, actual in found:
-        entry = fork.ledger.ruling(path, shipped=upstream is not None)
-        is_the_forks = upstream is None and (fork.places.holds(path) or path == CHARTER)
-        is_patched = entry and entry.yields_to_patches and path in fork.patched_paths
-        is_free = entry is None or entry.kind == KEEP or is_patched or path in leaving
-        if is_free and not is_the_forks and (not only or matches_any(only, path)):
+    drift, build = {}, fork.build({})
+    for path, _, expected, actual in found:
+        is_free = build.owner(path) is not Owner.FORK or path in leaving
+        if is_free and not fork.is_tool_file(path) and (not only or matches_any(only, path)):
             drift[path] = Change(expected, actual)
     return drift

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fork.check.mismatches import undeclared_edit_hint
 from fork.criteria.slips import slips_in
-from fork.equation import Mismatch, Source
+from fork.equation import Build, Mismatch, Owner
 from fork.findings import Finding, Refused, Rule, errors_in
 from fork.git.diffs import unified_diffs
 from fork.git.trees import EditedTree, Tree
@@ -53,7 +53,7 @@ def check_series(fork: Fork) -> SeriesProof:
     series = series_of(fork)
     findings = list(series.findings)
     for patch in series.patches:
-        findings += overlaps(fork.source({}), patch)
+        findings += overlaps(fork.build({}), patch)
         findings += slips_in(fork.config, series.criteria[patch.name], patch.path)
         if not series.criteria[patch.name]:
             hint = "Put a line such as 'Until: pr:4711' above its diff, or 'Until: permanent'."
@@ -80,11 +80,11 @@ def check_series(fork: Fork) -> SeriesProof:
     return SeriesProof(patches, apply_patches(tag, patches[:first]), findings, patches[first:])
 
 
-def patched_source(fork: Fork) -> Source:
+def patched_build(fork: Fork) -> Build:
     proof = check_series(fork)
     if errors := errors_in(proof.findings):
         raise Refused.of(errors)
-    return fork.source(proof.patched)
+    return fork.build(proof.patched)
 
 
 def describe_drift(
@@ -127,11 +127,10 @@ def _complaint(state: EditedTree, patches: list[Patch]) -> str:
     return ""
 
 
-def overlaps(source: Source, patch: Patch) -> list[Finding]:
-    findings = []
+def overlaps(build: Build, patch: Patch) -> list[Finding]:
+    findings, build = [], build._replace(patched_paths=set(patch.paths))
     for path in patch.paths:
-        entry = source.ruling(path)
-        if entry and (path in source.owned or not entry.yields_to_patches):
+        if build.owner(path) is Owner.FORK and (entry := build.ruling(path)):
             message = (
                 f"touches {path}, which {patch.places.ledger}:{entry.line} declares ({entry.label})"
             )

@@ -39,9 +39,9 @@ def drop(fork: Fork, name: str, prober: Prober | None) -> tuple[SeriesEdit, Asse
     stack = Stack(fork)
     rebased = _without(fork, stack.patches, patch.name)
     if prober and (until := stack.series.criteria[patch.name]).has("probe"):
-        source = fork.source(rebased.patched)
+        build = fork.build(rebased.patched)
         judge = Judge(fork.upstream, fork.base)
-        assessment = judge.judge(until, lambda probe: prober(probe, source, fork.base))
+        assessment = judge.judge(until, lambda probe: prober(probe, build, fork.base))
         hint = "Without --probes it is dropped unasked."
         require_due(assessment, "was kept", hint, patch.path, None)
     return stack.save(patch.name, rebased.patches, stack.following(rebased.patched)), assessment
@@ -94,8 +94,8 @@ def _drop_from_disorder(fork: Fork, mended: MendedSeries, patch: Patch) -> Serie
     ]
     untouched = {each.path for each in writer.patches if each not in related}
     also = {path: content for path, content in mended.edits.items() if path not in untouched}
-    source = fork.source({}).with_files(dict.fromkeys(paths_of(mended)))
-    return writer.save(patch.name, patches, changes, also=also, source=source)
+    build = fork.build({}).with_files(dict.fromkeys(paths_of(mended)))
+    return writer.save(patch.name, patches, changes, also=also, build=build)
 
 
 def _sharing_files(mended: MendedSeries, patch: Patch) -> tuple[list[Patch], set[str]]:

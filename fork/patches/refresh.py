@@ -39,8 +39,8 @@ def refresh(fork: Fork, name: str | None, reason: str | None, until: str | None)
     require_result(fork, patches, wanted)
     if unsaved := [*_held_nowhere_else(fork, mended, patches), *_perhaps_not_ours(writer, patches)]:
         raise Refused.of(unsaved)
-    source = fork.source({}).with_files(dict.fromkeys(top.edits))
-    saved = writer.save("", patches, {}, also=mended.edits, source=source)
+    build = fork.build({}).with_files(dict.fromkeys(top.edits))
+    saved = writer.save("", patches, {}, also=mended.edits, build=build)
     # The series would otherwise be committed without the edits that it now explains.
     index = Index(fork.repo)
     staged = {path: entry.item for path, entry in index.entries().items()}

@@ -36,14 +36,14 @@ def settle_patch(
 
 
 def _forks_paths(upgrade: Upgrade, conflict: Conflict, further: FurtherChanges) -> set[str]:
-    ledger, places = upgrade.source.ledger, upgrade.config.places
+    ledger, places = upgrade.build.ledger, upgrade.config.places
     if further.resolution.after.get(places.ledger):  # as its worktree had it
         with suppress(BadInput):  # it is reported when the change is applied
             ledger = parse_ledger(further.resolution.after.read(places.ledger) or b"", places)
     patched = {*conflict.ours.edits, *conflict.merge.edits, *upgrade.old.patched_paths}
     found = set()
     for path in further.changes:
-        entry = ledger.ruling(path, shipped=upgrade.source.view.get(path) is not None)
+        entry = ledger.ruling(path, shipped=upgrade.build.view.get(path) is not None)
         if entry and entry.kind != KEEP and not (entry.yields_to_patches and path in patched):
             found.add(path)
     return found

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fork.equation import Source
+from fork.equation import Build
 from fork.findings import BadInput, Finding, Refused, Rule, errors_in, from_the_command_line
 from fork.git.building import edit_tree, store_files
 from fork.git.index import temporary_index
@@ -95,13 +95,13 @@ class SeriesWriter:
         tree_changes: Changes,
         *,
         also: FileEdits | None = None,
-        source: Source | None = None,
+        build: Build | None = None,
     ) -> SeriesEdit:
         """Writes and stages the series, with these changes to upstream's files.
 
-        `also` are edits to the tool's files, and `source` is the fork's once those are made."""
+        `also` are edits to the tool's files, and `build` is the fork's once those are made."""
         fork, new = self.fork, [patch for patch in patches if patch not in self.patches]
-        if clashes := [f for patch in new for f in overlaps(source or fork.source({}), patch)]:
+        if clashes := [f for patch in new for f in overlaps(build or fork.build({}), patch)]:
             raise Refused.of(clashes)
         files = (also or {}) | self.series.edits_for(patches)
         present = fork.tree.items_at(files)

@@ -23,7 +23,7 @@ def rebase_series(
     old, series = upgrade.old, series_of(upgrade.old)
     judge.prepare(series.criteria.values())
     try:
-        rebase = Rebase(series.patches, old.view, upgrade.source.view)
+        rebase = Rebase(series.patches, old.view, upgrade.build.view)
     except Refused as unaligned:
         return Step(upgrade, [], unaligned.findings)
     unwanted: dict[str, str] = {}
@@ -35,7 +35,7 @@ def rebase_series(
         trial = rebase.run(unwanted | {name: ""}, met, settle)
         if trial.conflict:
             return Judgement("unknown", "the series conflicts, so there is no tree to probe")
-        return prober(probe, upgrade.with_series(trial.patched).source, upgrade.new)
+        return prober(probe, upgrade.with_series(trial.patched).build, upgrade.new)
 
     # Criteria with a probe come last, so that the probe sees what the others dropped.
     for name in sorted(series.criteria, key=lambda name: series.criteria[name].has("probe")):
@@ -66,7 +66,7 @@ def _fix_in_the_view(upgrade: Upgrade, judge: Judge, until: Lifetime) -> Changed
 def _findings(
     upgrade: Upgrade, rebased: RebasedPatch, met: dict[str, MetCriterion]
 ) -> Iterator[Finding]:
-    patch, source = rebased.patch, upgrade.source
+    patch, build = rebased.patch, upgrade.build
     dropping = f"fork patches drop {shell_word(patch.name)}"
     if rebased.fate != "kept" and (doubt := may_be_the_repositorys(patch, upgrade.old.tree)):
         yield doubt
@@ -86,10 +86,10 @@ def _findings(
         yield Rule.PATCH_REPEATS_UPSTREAM.warning(message, hint, patch.path)
     if rebased.settlement and not rebased.conflict:
         hint = "Take that edit back in the conflict's worktree, and `git add` the file."
-        yield from (each._replace(hint=hint) for each in overlaps(source, patch))
+        yield from (each._replace(hint=hint) for each in overlaps(build, patch))
     for path in (file.paths[0] for file in patch.files if file.old is None):
         folder = path.rpartition("/")[0]
-        if upgrade.old.view.has_folder(folder) and not source.view.has_folder(folder):
+        if upgrade.old.view.has_folder(folder) and not build.view.has_folder(folder):
             message = f"adds {path}, whose folder upstream removed"
             hint = "If the folder was renamed, move the file too, with `fork patches edit`."
             yield Rule.PATCH_FOLDER_GONE.warning(message, hint, patch.path)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 
-from fork.equation import Source
+from fork.equation import Build
 from fork.findings import BadInput, Finding, Rule
 from fork.parsing.text import TextFile
 from fork.paths import EXECUTABLE, Places
@@ -36,19 +36,19 @@ def files_of(pin: Pin, owned: Iterable[str]) -> list[str]:
     )
 
 
-def own_texts(source: Source, places: Places) -> dict[str, TextFile]:
+def own_texts(build: Build, places: Places) -> dict[str, TextFile]:
     """The fork's own text files, less those that declare things to the tool."""
     files = {
         path: item
-        for path, item in source.owned.items()
+        for path, item in build.owned.items()
         if not (places.is_declaration(path) or _VENDORED.search(path))
     }
-    return _decoded(read_texts(source.view, files))
+    return _decoded(read_texts(build.view, files))
 
 
-def upstreams_texts(source: Source) -> dict[str, TextFile]:
+def upstreams_texts(build: Build) -> dict[str, TextFile]:
     """Upstream's versions of the files that the fork edits."""
-    return _decoded(read_texts(source.view, {path: source.shipped[path] for path in source.edited}))
+    return _decoded(read_texts(build.view, {path: build.shipped[path] for path in build.edited}))
 
 
 def is_forks(
@@ -61,11 +61,11 @@ def is_forks(
     )
 
 
-def with_their_files(pins: Sequence[Pin], source: Source, places: Places) -> list[Pin]:
+def with_their_files(pins: Sequence[Pin], build: Build, places: Places) -> list[Pin]:
     """A pin that names no files stands in those of the fork's in which it takes effect."""
     if all(pin.files for pin in pins):
         return list(pins)
-    ours, theirs = own_texts(source, places), upstreams_texts(source)
+    ours, theirs = own_texts(build, places), upstreams_texts(build)
     found = {pin: list[Pattern]() for pin in pins if not pin.files}
     for path, file in ours.items():
         for pin in () if path.endswith((".md", ".rst")) else found:

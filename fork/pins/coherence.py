@@ -13,7 +13,7 @@ from packaging.requirements import Requirement
 
 from fork.config import Config
 from fork.criteria.requires import UpstreamRequirements
-from fork.equation import Source
+from fork.equation import Build
 from fork.findings import BadInput, Finding, Rule, Severity
 from fork.git.building import tree_of
 from fork.git.trees import Tree, read_file
@@ -107,9 +107,9 @@ class Clash(NamedTuple):
 
 def held_back(upgrade: Upgrade, pins: Sequence[Pin]) -> list[Finding]:
     old, tag, places = upgrade.old, upgrade.new.name, upgrade.config.places
-    now = _Holds(old.upstream.tree(upgrade.new), upgrade.source, upgrade.config)
+    now = _Holds(old.upstream.tree(upgrade.new), upgrade.build, upgrade.config)
     clashes = now.clashes(pins, old.owned)
-    then = _Holds(old.upstream.tree(old.base), old.source({}), old.config)
+    then = _Holds(old.upstream.tree(old.base), old.build({}), old.config)
     before = then.clashes(old.pins, {}) if clashes else []
     gained = Counter(x.identity for x in clashes) - Counter(x.identity for x in before)
     unchanged = {(x.identity, x.place) for x in before}
@@ -137,18 +137,18 @@ def held_back(upgrade: Upgrade, pins: Sequence[Pin]) -> list[Finding]:
 class _Holds:
     """Of the fork on one base."""
 
-    def __init__(self, upstream: Tree, source: Source, config: Config) -> None:
-        self._source, self._places = source, config.places
-        self.go = Manifests(upstream, source.view, config, [GO_MOD], lambda x, _: Directives(x))
-        self.npm = Manifests(upstream, source.view, config, _NPM_FILES, Manifest)
+    def __init__(self, upstream: Tree, build: Build, config: Config) -> None:
+        self._build, self._places = build, config.places
+        self.go = Manifests(upstream, build.view, config, [GO_MOD], lambda x, _: Directives(x))
+        self.npm = Manifests(upstream, build.view, config, _NPM_FILES, Manifest)
         self.unreadable = set[str]()  # of the fork's files
 
     def clashes(self, pins: Sequence[Pin], earlier: Mapping[str, Item]) -> list[Clash]:
         """`earlier` has the files before a merge, which may have raised a pinned `require`."""
-        source, found = self._source, list[Clash]()
+        build, found = self._build, list[Clash]()
         names = (GO_MOD, _GO_WORK, *_NPM_FILES)
-        files = {x: item for x, item in source.owned.items() if x.rpartition("/")[2] in names}
-        pins = with_their_files(pins, source._replace(owned=files), self._places)
+        files = {x: item for x, item in build.owned.items() if x.rpartition("/")[2] in names}
+        pins = with_their_files(pins, build._replace(owned=files), self._places)
         for path in sorted({x for x in (*files, *earlier) if x.rpartition("/")[2] in names}):
             left = [pin for pin in pins if path in files_of(pin, [path])]
             for item in filter(None, [files.get(path), earlier.get(path)]):
@@ -162,7 +162,7 @@ class _Holds:
 
     def _read(self, path: str, item: Item) -> TextFile | None:
         try:
-            return TextFile(read_file(self._source.view.repo, path, item, MAX_BYTES), path)
+            return TextFile(read_file(self._build.view.repo, path, item, MAX_BYTES), path)
         except BadInput:
             self.unreadable.add(path)
             return None
@@ -273,7 +273,7 @@ class Manifests(Generic[T]):
         """Upstream's at that place. For a file that the fork adds, those of the packages that it
         names, or else the nearest to it, or to the code that the fork takes."""
         theirs = self._take.upstream(path)
-        is_in_upstream = theirs is not None and not self._config.is_external
+        is_in_upstream = theirs is not None and self._config.layout.is_laid_over
         if is_in_upstream and (beside := self._in(posixpath.dirname(theirs or ""))):
             return self.read(beside)
         its_own = (x for x in self._items if _OTHERS_CODE.isdisjoint(x.split("/")))

@@ -11,7 +11,7 @@ from fork.git.workfiles import FileEdits, WorkFiles, require_within
 from fork.lifetime import Assessment, Judgement, Lifetime
 from fork.parsing.text import TextFile
 from fork.parsing.yaml_nodes import MAX_BYTES
-from fork.patches.check import check_series, patched_source
+from fork.patches.check import check_series, patched_build
 from fork.patterns import Pattern
 from fork.pins.check import missing_specs, with_their_files
 from fork.pins.files.editing import Ending
@@ -62,7 +62,7 @@ def add_pin(
             raise Refused(Rule.DUPLICATE_ENTRY, message, hint, path, present.line)
     pin = Pin(name, spec, " ".join(reason.split()), tuple(files), until)
     pin = pin if then is None else pin._replace(then=_one_line(then, "--then"))
-    [pin] = with_their_files([pin], fork.source({}), places)
+    [pin] = with_their_files([pin], fork.build({}), places)
     content = with_pin(work.read(path), pin, places)
     require_within(path, content, MAX_BYTES)
     hint = "Write it there before you commit, or the check fails."
@@ -114,8 +114,8 @@ def retire_pin(
 
     def probe(probe_name: str) -> Judgement:
         assert prober
-        source = patched_source(fork).with_files(store_files(fork.repo, fork.owned, edits))
-        return prober(probe_name, source, fork.base)
+        build = patched_build(fork).with_files(store_files(fork.repo, fork.owned, edits))
+        return prober(probe_name, build, fork.base)
 
     assessment = Judge(fork.upstream, fork.base).judge(pin.until, probe if prober else None)
     if not (assessment.is_up_to_a_person or unmet):  # such a person has just decided
@@ -127,13 +127,13 @@ def retire_pin(
 
 
 def _around(fork: Fork) -> Surroundings:
-    source = fork.source(check_series(fork).patched)
-    return Surroundings(source, fork.config, fork.upstream.tree(fork.base))
+    build = fork.build(check_series(fork).patched)
+    return Surroundings(build, fork.config, fork.upstream.tree(fork.base))
 
 
 def _write(fork: Fork, pin: Pin, edits: FileEdits, ended: list[Pin]) -> PinEdit:
-    source = fork.source({}).with_files(store_files(fork.repo, fork.owned, edits))
-    findings = list(leftovers(ended, edits, source, fork.config, regenerates=False))
+    build = fork.build({}).with_files(store_files(fork.repo, fork.owned, edits))
+    findings = list(leftovers(ended, edits, build, fork.config, regenerates=False))
     WorkFiles(fork.repo).write(edits)
     return PinEdit(pin, list(edits), findings)
 

@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 
 from fork.config import Config
 from fork.criteria.requires import UpstreamRequirement, UpstreamRequirements
-from fork.equation import Source
+from fork.equation import Build
 from fork.findings import BadInput, Finding, Refused, Rule
 from fork.git.trees import EditedTree, Tree, read_file
 from fork.git.workfiles import FileEdits
@@ -81,9 +81,9 @@ class _TakesAnother(Held):
 
 
 class Surroundings:
-    def __init__(self, source: Source, config: Config, upstream: Tree) -> None:
+    def __init__(self, build: Build, config: Config, upstream: Tree) -> None:
         """`upstream` is its own tree, at the base that the fork is going to."""
-        self.source, self.config, self._upstream = source, config, upstream
+        self.build, self.config, self._upstream = build, config, upstream
 
     def facts_about(self, path: str) -> Facts:
         uses = self._uses.get(_name(path), {}) if path.endswith(REQUIREMENT_SUFFIXES) else None
@@ -94,11 +94,11 @@ class Surroundings:
 
     @cached_property
     def upstreams_texts(self) -> dict[str, TextFile]:
-        return upstreams_texts(self.source)
+        return upstreams_texts(self.build)
 
     @cached_property
     def own_texts(self) -> dict[str, TextFile]:
-        return own_texts(self.source, self.config.places)
+        return own_texts(self.build, self.config.places)
 
     @cached_property
     def _uses(self) -> dict[str, dict[str, str]]:
@@ -140,8 +140,8 @@ class Surroundings:
 
     def _is_kept(self, place: str, name: str) -> bool:
         """Whether the fork builds with that file of upstream's, and its lines on the package."""
-        path, view = self.config.places.take.here(place), self.source.view
-        built = EditedTree(view, self.source.edits()).get(path) if path else None
+        path, view = self.config.places.take.here(place), self.build.view
+        built = EditedTree(view, self.build.edits()).get(path) if path else None
         if not (path and built and built.is_file):
             return False
         lost = self._lost_lines
@@ -151,8 +151,8 @@ class Surroundings:
     @cached_property
     def _lost_lines(self) -> dict[str, set[str]]:
         """What the fork takes out of upstream's files that can list requirements."""
-        view, lost = self.source.view, {}
-        for path, item in self.source.edits().items():
+        view, lost = self.build.view, {}
+        for path, item in self.build.edits().items():
             if path.endswith(_LISTS_REQUIREMENTS) and (theirs := view.read(path)):
                 ours = read_file(view.repo, path, item) if item and item.is_file else b""
                 before, after = (
@@ -173,13 +173,13 @@ class PinFiles:
 
     def holding(self, pins: Sequence[Pin]) -> dict[str, list[Pin]]:
         """By path. An `edit` file that has become upstream's again holds none of the fork's."""
-        held, source = dict[str, list[Pin]](), self.around.source
-        for pin, located in zip(pins, with_their_files(pins, source, self.places), strict=True):
-            paths = files_of(located, source.owned)
+        held, build = dict[str, list[Pin]](), self.around.build
+        for pin, located in zip(pins, with_their_files(pins, build, self.places), strict=True):
+            paths = files_of(located, build.owned)
             for path in paths:
-                if path in source.owned and self.read(path) is not None:
+                if path in build.owned and self.read(path) is not None:
                     held.setdefault(path, []).append(pin)
-                elif not (path in source.shipped and source.kind_of(path) == EDIT):
+                elif not (path in build.shipped and build.kind_of(path) == EDIT):
                     reason = "this file is missing, or is not the fork's own"
                     advice = f"Correct the pin's files in {self.places.pins}."
                     raise Held(pin, reason, path, None, advice)
@@ -296,15 +296,15 @@ def is_locked(file: TextFile) -> bool:
 
 
 def leftovers(
-    pins: Sequence[Pin], edits: FileEdits, source: Source, config: Config, *, regenerates: bool
+    pins: Sequence[Pin], edits: FileEdits, build: Build, config: Config, *, regenerates: bool
 ) -> Iterator[Finding]:
-    """`source` has the edits. `regenerates`: the rules are about to run."""
-    for pin, file in _mentioning(pins, source, config):
+    """`build` has the edits. `regenerates`: the rules are about to run."""
+    for pin, file in _mentioning(pins, build, config):
         mentions = () if is_locked(file) else mentions_of(pin, file, in_comments=True)
         for line in dict.fromkeys(file.line_at(each.start) for each in mentions):
             hint = "It was left as it is. Change it if it is out of date."
             yield Rule.PIN_MENTIONED.note(f"still mentions {pin.spec}", hint, file.path, line)
-    for path, package in locks_of(pins, edits, source, config).items():
+    for path, package in locks_of(pins, edits, build, config).items():
         rule = next((each for each in config.regenerate if matches_any(each.paths, path)), None)
         if not (rule and regenerates):
             way = f"Run its `regenerate` rule, `{rule.run}`" if rule else "Lock again"
@@ -315,21 +315,19 @@ def leftovers(
 
 
 def locked_after_regenerating(
-    pins: Sequence[Pin], source: Source, config: Config
+    pins: Sequence[Pin], build: Build, config: Config
 ) -> Iterator[Finding]:
-    for path, package in locks_of(pins, {}, source, config).items():
+    for path, package in locks_of(pins, {}, build, config).items():
         if config.is_regenerated(path):
             message = "still holds the pinned version after its `regenerate` rule"
             hint = f"Unless that is the newest, lock again{_letting(package)}, and commit."
             yield Rule.PIN_IN_LOCK_FILE.warning(message, hint, path)
 
 
-def locks_of(
-    pins: Sequence[Pin], edits: FileEdits, source: Source, config: Config
-) -> dict[str, str]:
+def locks_of(pins: Sequence[Pin], edits: FileEdits, build: Build, config: Config) -> dict[str, str]:
     """The lock files that hold these pins or follow these edits, each with a Python package."""
-    locks = dict.fromkeys(_locks_beside(edits, source), "")
-    for pin, file in _mentioning(pins, source, config):
+    locks = dict.fromkeys(_locks_beside(edits, build), "")
+    for pin, file in _mentioning(pins, build, config):
         if is_locked(file):
             requirement = as_requirement(pin.spec)
             locks[file.path] = requirement.name if requirement else ""
@@ -341,20 +339,20 @@ def _letting(package: str) -> str:
 
 
 def _mentioning(
-    pins: Sequence[Pin], source: Source, config: Config
+    pins: Sequence[Pin], build: Build, config: Config
 ) -> Iterator[tuple[Pin, TextFile]]:
-    theirs = upstreams_texts(source) if pins else {}
-    for path, file in own_texts(source, config.places).items() if pins else ():
+    theirs = upstreams_texts(build) if pins else {}
+    for path, file in own_texts(build, config.places).items() if pins else ():
         yield from (
             (x, file) for x in pins if is_forks(x, file, theirs.get(path), in_comments=True)
         )
 
 
-def _locks_beside(edits: FileEdits, source: Source) -> Iterator[str]:
+def _locks_beside(edits: FileEdits, build: Build) -> Iterator[str]:
     for path in edits:
         name = path.rpartition("/")[2]
         for lock in (path.removesuffix(name) + each for each in _LOCK_FILES.get(name, ())):
-            if lock in source.owned or (source.is_laid_over and source.view.get(lock)):
+            if lock in build.owned or (build.layout.is_laid_over and build.view.get(lock)):
                 yield lock
 
 

@@ -61,7 +61,7 @@ def retire_due_pins(
     retired, edits, endings = list[Pin](), FileEdits(), defaultdict[str, list[Ending]](list)
 
     def around() -> Surroundings:
-        return Surroundings(upgrade.source, upgrade.config, upgrade.old.upstream.tree(upgrade.new))
+        return Surroundings(upgrade.build, upgrade.config, upgrade.old.upstream.tree(upgrade.new))
 
     def retire(due: list[Pin]) -> None:
         nonlocal upgrade
@@ -79,7 +79,7 @@ def retire_due_pins(
         changes, config = retirement_of(pin, around(), upgrade.read).edits, upgrade.config
         unlocked = upgrade.with_contents(changes)
         # With the old version still locked, a probe would pass for the wrong reason.
-        locks = locks_of([pin], changes, unlocked.source, config)
+        locks = locks_of([pin], changes, unlocked.build, config)
         for path in locks:
             if not (config.is_regenerated(path) or path.endswith(".sum")):
                 return Judgement(
@@ -87,9 +87,9 @@ def retire_due_pins(
                 )
         if not (without := relock(unlocked, locks)):
             return Judgement("unknown", "a `regenerate` rule fails without it")
-        for path in locks_of([pin], {}, without.source, config):
+        for path in locks_of([pin], {}, without.build, config):
             return Judgement("unknown", f"{path} keeps its version, even when regenerated")
-        return prober(name, without.source, upgrade.new)
+        return prober(name, without.build, upgrade.new)
 
     free = [pin for pin in pins if pin not in held_back]
     retire([pin for pin in free if assessments[pin].is_due])
@@ -100,7 +100,7 @@ def retire_due_pins(
             retire([pin] if assessments[pin].is_due else [])
         except Refused as unsafe_edit:
             findings.append(unsafe_edit.findings[0].as_warning())
-    findings += leftovers(retired, edits, upgrade.source, upgrade.config, regenerates=True)
+    findings += leftovers(retired, edits, upgrade.build, upgrade.config, regenerates=True)
     names = {pin.name for pin in retired}
     judged = [JudgedPin(x, assessments[x], x.name in names, endings[x.name]) for x in pins]
     return Step(upgrade, judged, findings)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from fork.config import Regenerate
-from fork.equation import Source
+from fork.equation import Build, Owner
 from fork.findings import Finding, Rule
 from fork.git import worktrees
 from fork.git.building import edit_tree
@@ -29,7 +29,7 @@ def regenerate(
     upgrade: Upgrade, rule: Regenerate, number: int, progress: Progress | None
 ) -> Step[Regenerated]:
     """Without `progress` this is a dry run."""
-    old, view, before = upgrade.old, upgrade.source.view, upgrade.source
+    old, view, before = upgrade.old, upgrade.build.view, upgrade.build
     # It starts from upstream's version of each `own` file. One that only the fork has ever had
     # stays, and an edited one is merged already.
     shipped = old.view.matching(rule.paths) | view.matching(rule.paths)
@@ -38,14 +38,14 @@ def regenerate(
     )
     if progress is None:
         if uses_lfs(view):  # this fails where the command's checkout would
-            ready_for_checkout(edit_tree(view, upgrade.source.edits()))
+            ready_for_checkout(edit_tree(view, upgrade.build.edits()))
         return Step(upgrade, Regenerated(rule.run, None))
 
     from fork.shell import run_command
     from fork.workspace import workspace_for
 
     progress.step(f"Running {rule.run}")
-    workspace = workspace_for(upgrade.source, upgrade.config.places, progress)
+    workspace = workspace_for(upgrade.build, upgrade.config.places, progress)
     source, log = workspace.tree, old.repo.state_dir / "logs" / f"regenerate-{number}.log"
     logged = f"The whole log is in {log}."
     with workspace.checked_out() as (folder, env):
@@ -97,10 +97,10 @@ def with_regenerated(
     return upgrade
 
 
-def _undone_edits(upgrade: Upgrade, before: Source, rule: Regenerate) -> list[Finding]:
-    old, after, files = upgrade.old, EditedTree(before.view, upgrade.source.edits()), {}
+def _undone_edits(upgrade: Upgrade, before: Build, rule: Regenerate) -> list[Finding]:
+    old, after, files = upgrade.old, EditedTree(before.view, upgrade.build.edits()), {}
     for path in sorted(
-        p for p in {**old.source({}).laid_over, **before.laid_over} if matches_any(rule.paths, p)
+        p for p in {**old.build({}).laid_over, **before.laid_over} if matches_any(rule.paths, p)
     ):
         upstream, base, fork = before.view.get(path), old.view.get(path), old.owned.get(path)
         if path in before.owned:
@@ -127,21 +127,20 @@ def _undone_edits(upgrade: Upgrade, before: Source, rule: Regenerate) -> list[Fi
 
 def _lost_divergence(upgrade: Upgrade, rule: Regenerate) -> list[Finding]:
     message = "differed from upstream's, and after regenerating no longer does"
-    hint, source = "If the fork needs that edit, have the command make it.", upgrade.source
+    hint, build = "If the fork needs that edit, have the command make it.", upgrade.build
     return [
         Rule.REGENERATE_RESET.warning(message, hint, path)
         for path, (old, new) in upgrade.old.changes.items()
-        if old and new and matches_any(rule.paths, path) and (upstream := source.view.get(path))
-        if (_is_owned(source, path) and source.owned.get(path) == upstream)
-        or (is_lock_file(path) and source.owned.get(path, upstream) == upstream != new)
+        if old and new and matches_any(rule.paths, path) and (upstream := build.view.get(path))
+        if (_is_owned(build, path) and build.owned.get(path) == upstream)
+        or (is_lock_file(path) and build.owned.get(path, upstream) == upstream != new)
     ]
 
 
-def _is_owned(source: Source, path: str) -> bool:
-    return not source.is_laid_over or source.kind_of(path) in (ADD, OWN)
+def _is_owned(build: Build, path: str) -> bool:
+    return not build.layout.is_laid_over or build.kind_of(path) in (ADD, OWN)
 
 
-def _is_declared_edit(source: Source, path: str, item: Item | None) -> bool:
-    return (
-        source.kind_of(path) == EDIT and source.permits(path, item) and path not in source.patched
-    )
+def _is_declared_edit(build: Build, path: str, item: Item | None) -> bool:
+    is_edit = build.kind_of(path) == EDIT and build.permits(path, item)
+    return is_edit and build.owner(path) is Owner.FORK

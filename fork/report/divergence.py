@@ -139,8 +139,8 @@ def _changes_type(change: Change) -> bool:
 
 def _sizes(fork: Fork, base: Base, tree: Tree) -> dict[str, LineCount]:
     """Outside upstream's place, only the tool's files are a part of the divergence."""
-    against = fork.upstream.view(base) if fork.config.holds_upstream else Tree.empty(fork.repo)
-    if fork.config.is_external or not fork.places.take.holds(""):
+    against = fork.upstream.view(base) if fork.layout.holds_upstream else Tree.empty(fork.repo)
+    if not fork.layout.is_laid_over or not fork.places.take.holds(""):
         files = {p: i for p, i in tree.walk() if fork.places.holds(p) or not fork.is_outside(p)}
         tree = tree_of(fork.repo, files)
     return tree_line_counts(against, tree)

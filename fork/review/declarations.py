@@ -104,7 +104,7 @@ def file_changes(before: Fork | None, after: Fork) -> list[FileChange]:
         if is_patch or is_edited or is_outside or was.get(path) == after.owned.get(path):
             continue
         # A file that the fork begins or ceases to own is compared with upstream's.
-        upstream = None if after.config.is_external else after.view.get(path)
+        upstream = None if not after.layout.is_laid_over else after.view.get(path)
         change = Change(was.get(path) or upstream, after.tree.get(path))
         if change.old != change.new:
             changes[path] = change
@@ -150,7 +150,7 @@ def edit_effects(before: Fork | None, after: Fork) -> EditEffects | None:
     if before and is_sync:
         # No stored resolution counts here: a person's work is what the reviewer must see.
         upgrade = Upgrade.of(before, after.base)
-        upgrade = upgrade._replace(source=upgrade.source._replace(view=after.view))
+        upgrade = upgrade._replace(build=upgrade.build._replace(view=after.view))
         settlement, landed, _ = merge_automatically(upgrade, own_paths)
         expected, paths = (
             EditedTree(after.view, settlement.merge.edits),

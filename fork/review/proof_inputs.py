@@ -67,7 +67,7 @@ def proof_input_changes(before: Tree, after: Tree, places: Places) -> ProofInput
 def _submodule_urls(before: Tree, tree: Tree, places: Places) -> dict[str, str]:
     """Of those that were upstream. Another URL would end the proof, or fetch other code."""
     config = _config(before, places)
-    if config.holds_upstream:
+    if config.layout.holds_upstream:
         return {}
     paths = {config.places.submodule, *submodules_of(before, config.url or "")}
     return {f".gitmodules: {p}": url for p, url in submodule_urls(tree).items() if p in paths}
@@ -87,7 +87,7 @@ def _weighty_settings(config: Config) -> dict[str, str]:
         "upstream.url": config.url or "",
         "upstream.branch": config.branch or "",
         "upstream.tags": ", ".join(map(str, config.releases.patterns)),
-        "layout": "" if config.holds_upstream else config.layout,
+        "layout": "" if config.layout.holds_upstream else config.layout.name,
         "upstream.take": "" if take.is_whole else ", ".join(map(str, take.parts)),
         "upstream.submodule": config.places.submodule or "",
         "patch_folder": "" if is_usual_folder else config.places.patches,
@@ -95,7 +95,7 @@ def _weighty_settings(config: Config) -> dict[str, str]:
         "patches": "applied" if config.patches_applied else "",
         "stack": config.gate.stack,
         "watch": ""
-        if config.watch == DEFAULT_WATCH * (not config.is_external)
+        if config.watch == DEFAULT_WATCH * (config.layout.is_laid_over)
         else f"[{', '.join(map(str, config.watch))}]",
         "audit": ", ".join(path for audit in config.release.audits for path in audit.files),
         "audit.against": ", ".join(str(x) for each in config.release.audits for x in each.against),
@@ -149,7 +149,7 @@ def view_effect(before: Fork, after: Fork) -> ViewEffect | None:
 
     def proved_by(fork: Fork) -> Tree:
         # Where neither holds upstream, the view is still what gets built.
-        is_held = fork.config.holds_upstream or before.config.layout == after.config.layout
+        is_held = fork.layout.holds_upstream or before.layout == after.layout
         return fork.upstream.view(after.base) if is_held else Tree.empty(fork.repo)
 
     changes = proved_by(before).changes_to(proved_by(after))

@@ -32,7 +32,7 @@ def plan_and_commit(
     if destination and (fork.config.regenerate or options.probes) and not options.dry_run:
         guards.refuse(destination.objections())  # commands are slow, so refuse before them
     upgrade = Upgrade.of(fork, new)
-    has_lfs = uses_lfs(upgrade.source.view, upgrade.upstream_changes)
+    has_lfs = uses_lfs(upgrade.build.view, upgrade.upstream_changes)
     plan = plan_sync(upgrade, options, Stage.ALL, session.progress, resolutions)
     objections = destination.objections() if destination else []
     findings = list(plan.findings)
@@ -47,7 +47,7 @@ def plan_and_commit(
             plan.upgrade,
             tree,
             session.progress,
-            is_upstreams=has_lfs and not fork.config.is_external,
+            is_upstreams=has_lfs and fork.layout.is_laid_over,
             checks_out=is_checkout,
         )
         findings += large.findings

@@ -19,14 +19,14 @@ def hand_over(upgrade: Upgrade, conflict: Conflict) -> tuple[Path, str, str]:
     """Checks out the whole fork on its new base, so that it can be built and tested.
 
     Returns the folder, the commit that it is on, and the tree that a resolution counts from."""
-    repo, source, merge = upgrade.old.repo, upgrade.source, conflict.merge
+    repo, build, merge = upgrade.old.repo, upgrade.build, conflict.merge
     if conflict.is_patch:
-        source = source._replace(patched=conflict.ours.edits)
+        build = build._replace(patched=conflict.ours.edits)
     else:  # the later steps have worked on the files that merged
         merge = merge._replace(
             edits={p: merge.edits[p] for p in conflict.paths if p in merge.edits}
         )
-    ours = edit_tree(source.view, source.edits() | conflict.ours.at(conflict.paths))
+    ours = edit_tree(build.view, build.edits() | conflict.ours.at(conflict.paths))
     preimages = {path: each.item for path, each in conflict.preimages.items()}
     preimage = edit_tree(ours, merge.edits | preimages)
     # As a parent, it is safe from garbage collection while the worktree is there.

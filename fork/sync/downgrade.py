@@ -112,7 +112,7 @@ def _lost_changes(upgrade: Upgrade, sync: _Sync) -> Iterator[Finding]:
     # An added file is absorbed when upstream starts to ship it.
     absorbed = {
         path: item
-        for path, item in before.source({}).laid_over.items()
+        for path, item in before.build({}).laid_over.items()
         if path not in after.owned and after.view.get(path) and not before.view.get(path)
     }
     had = stack.states[-1].plus({**before.edited, **absorbed})
@@ -123,7 +123,7 @@ def _lost_changes(upgrade: Upgrade, sync: _Sync) -> Iterator[Finding]:
         for path, change in changes_between(start, had).items()
         if start.plus(back.edits).get(path) != change.new and not before.config.is_regenerated(path)
     }
-    result = EditedTree(upgrade.source.view, upgrade.source.edits())
+    result = EditedTree(upgrade.build.view, upgrade.build.edits())
 
     def lacks(tree: EditedTree, base: EditedTree, changes: Changes) -> bool:
         merge = picker.pick(base, changes, tree)

@@ -49,13 +49,13 @@ def merge_automatically(upgrade: Upgrade, own_paths: Sequence[str] = ()) -> Auto
     from fork.rerere.go import with_broken_holds
 
     old = upgrade.old
-    base, ours = EditedTree(old.view, {}), EditedTree(upgrade.source.view, {})
+    base, ours = EditedTree(old.view, {}), EditedTree(upgrade.build.view, {})
     changes = {path: Change(old.shipped[path], item) for path, item in old.edited.items()}
     merge = Picker(Applier(old.repo)).pick(base, changes, ours) if changes else Merge({})
     merge = with_broken_holds(merge, changes, ours)
     paths = {*changes, *merge.edits, *merge.conflicting_paths}
     theirs = base.plus(
-        {**old.edited, **{path: upgrade.source.owned.get(path) for path in own_paths}}
+        {**old.edited, **{path: upgrade.build.owned.get(path) for path in own_paths}}
     )
     name = "the fork's edits" if merge.conflicts else "the fork's own files"
     if own_paths:
@@ -84,7 +84,7 @@ def _leave_to_regenerate(upgrade: Upgrade, so_far: Settlement) -> Settlement:
 def merge_forks_files(
     upgrade: Upgrade, own_paths: Sequence[str], resolutions: Resolutions
 ) -> Step[MergedFiles]:
-    old, view = upgrade.old, upgrade.source.view
+    old, view = upgrade.old, upgrade.build.view
     if not (old.edited or own_paths):
         return Step(upgrade, MergedFiles())
     automatic = merge_automatically(upgrade, own_paths)
@@ -110,7 +110,7 @@ def merge_forks_files(
 
 def _new_names(upgrade: Upgrade, paths: set[str]) -> dict[str, str]:
     """The merge has decided where each edit lands. This only says which came from where."""
-    old, view = upgrade.old, upgrade.source.view
+    old, view = upgrade.old, upgrade.build.view
     arrived = view.items_at(sorted(paths - old.edited.keys()))
     gone = {path: old.shipped[path] for path in old.edited if view.get(path) is None}
     paired = renames(old.repo, gone, arrived)
@@ -128,9 +128,9 @@ def _entry_for(upgrade: Upgrade, path: str) -> Entry:
 
 
 def _displaced(upgrade: Upgrade, paths: set[str]) -> Iterator[Finding]:
-    source = upgrade.source
+    build = upgrade.build
     for path in sorted(paths):
-        if path in source.shipped and (entry := source.ruling(path)) and entry.kind != EDIT:
+        if path in build.shipped and (entry := build.ruling(path)) and entry.kind != EDIT:
             message = f"would get the fork's edits, but '{entry.label}' decides this path"
             way = f"Add the line `edit {Pattern(path)} permanent WHY`"
             way = "Remove that entry" if entry.pattern.is_literal else way
@@ -183,16 +183,16 @@ def decide_own_files(
 
 
 def _changed_upstream(upgrade: Upgrade) -> Changes:
-    source = upgrade.source
-    if not source.ledger.has(OWN):
+    build = upgrade.build
+    if not build.ledger.has(OWN):
         return {}
     return {
         path: change
         for path, change in upgrade.upstream_changes.items()
-        if (entry := source.ledger.ruling(path, shipped=True))
+        if (entry := build.ledger.ruling(path, shipped=True))
         and entry.kind == OWN
         and not upgrade.config.is_regenerated(path)
-        and source.owned.get(path) != change.new
+        and build.owned.get(path) != change.new
     }
 
 

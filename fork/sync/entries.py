@@ -35,9 +35,9 @@ NOT_YET_READ = "new in upstream, and kept out until someone wants it (fork sync 
 def declare_drops(
     upgrade: Upgrade, drops: Sequence[str], why: str = _DROPPED
 ) -> Step[list[Pattern]]:
-    view, ledger, places = upgrade.source.view, upgrade.source.ledger, upgrade.config.places
+    view, ledger, places = upgrade.build.view, upgrade.build.ledger, upgrade.config.places
     entries: dict[Pattern, Entry] = {}
-    if drops and upgrade.config.is_external:
+    if drops and not upgrade.config.layout.is_laid_over:
         message = "--drop has nothing to keep out, since none of upstream's files comes here"
         raise BadInput(Rule.BAD_USAGE, message, "Leave it out, or delete the file in a patch.")
     for typed in drops:
@@ -65,9 +65,9 @@ def _is_edit_glob_beside(entry: Entry, pattern: Pattern) -> bool:
 
 def folder_clashes(upgrade: Upgrade) -> Iterator[Finding]:
     """A file of the fork's where upstream now has a folder, or the reverse."""
-    arrived = {path for path in upgrade.arrivals if not upgrade.source.ledger.deletes(path)}
+    arrived = {path for path in upgrade.arrivals if not upgrade.build.ledger.deletes(path)}
     folders = {folder for path in arrived for folder in parents(path)}
-    for path in sorted(upgrade.source.laid_over):
+    for path in sorted(upgrade.build.laid_over):
         clash = path if path in folders else next(filter(arrived.__contains__, parents(path)), None)
         if clash:
             kind = "folder" if clash == path else "file"
@@ -78,13 +78,13 @@ def folder_clashes(upgrade: Upgrade) -> Iterator[Finding]:
 
 def due_entries(upgrade: Upgrade, judge: Judge) -> dict[Entry, Assessment]:
     """They are reported, and never removed unasked."""
-    entries = [entry for entry in upgrade.source.ledger.entries if entry.until.is_temporary]
+    entries = [entry for entry in upgrade.build.ledger.entries if entry.until.is_temporary]
     judge.prepare(entry.until for entry in entries)
     return {entry: found for entry in entries if (found := judge.judge(entry.until)).is_due}
 
 
 def entries_gone_stale(upgrade: Upgrade) -> list[Entry]:
-    now = coverage(upgrade.source.ledger, upgrade.source.shipped, upgrade.source.owned)
+    now = coverage(upgrade.build.ledger, upgrade.build.shipped, upgrade.build.owned)
     was_live = {entry.pattern for entry, paths in upgrade.old.covered.items() if paths}
     return [entry for entry, paths in now.items() if not paths and entry.pattern in was_live]
 
@@ -98,7 +98,7 @@ def returning_files(upgrade: Upgrade) -> Iterator[Finding]:
         if path in changes and changes[path].new is None and old.ledger.deletes(path)
     }
     for was, path in renames(old.repo, gone, upgrade.arrivals).items():
-        if upgrade.source.ledger.kind_of(path, shipped=True) in (None, EDIT):
+        if upgrade.build.ledger.kind_of(path, shipped=True) in (None, EDIT):
             message = (
                 f"is upstream's new name for {was}, which the ledger deletes, so the file is back"
             )
@@ -115,17 +115,17 @@ class EntryUpdate(NamedTuple):
 
 def follow_renames(upgrade: Upgrade, renamed: Mapping[str, str]) -> Step[list[EntryUpdate]]:
     """`renamed` gives the new name of each edited file."""
-    source, updates = upgrade.source, []
+    build, updates = upgrade.build, []
     edited_under: dict[Entry, list[str]] = {}
     for path in upgrade.old.edited if renamed else ():
-        if (ruling := source.ledger.ruling(path, shipped=True)) and ruling.kind == EDIT:
+        if (ruling := build.ledger.ruling(path, shipped=True)) and ruling.kind == EDIT:
             edited_under.setdefault(ruling, []).append(path)
     for entry, paths in edited_under.items():
-        moves = {p: renamed[p] for p in paths if p in renamed and not source.ruling(renamed[p])}
+        moves = {p: renamed[p] for p in paths if p in renamed and not build.ruling(renamed[p])}
         if not moves:
             continue
         moved = _moved_pattern(entry.pattern, moves) if len(moves) == len(paths) else None
-        is_free = all(each.pattern != moved for each in source.ledger.entries)
+        is_free = all(each.pattern != moved for each in build.ledger.entries)
         patterns = [moved] if moved and is_free else list(map(Pattern, moves.values()))
         successors = [entry._replace(pattern=pattern) for pattern in patterns]
         reason = f"upstream renamed {', '.join(list(moves)[:3])}{', ...' * (len(moves) > 3)}"
@@ -149,23 +149,23 @@ def _moved_pattern(pattern: Pattern, moves: Mapping[str, str]) -> Pattern | None
 
 def absorb_adds(upgrade: Upgrade) -> Step[list[EntryUpdate]]:
     """Files that the fork added, and that upstream now ships with the same content and mode."""
-    source, updates = upgrade.source, list[EntryUpdate]()
-    same = {p for p, item in source.shipped.items() if source.owned.get(p) == item}
-    same = {path for path in same if source.kind_of(path) == ADD}
-    otherwise = {path: _ruling_without(source.ledger, ADD, path) for path in same}
+    build, updates = upgrade.build, list[EntryUpdate]()
+    same = {p for p, item in build.shipped.items() if build.owned.get(p) == item}
+    same = {path for path in same if build.kind_of(path) == ADD}
+    otherwise = {path: _ruling_without(build.ledger, ADD, path) for path in same}
     same -= {
         path
         for path, entry in otherwise.items()
         if entry and entry.label == f"{DEL} {Pattern(path)}"
     }
-    for entry in source.ledger.entries if same else ():
+    for entry in build.ledger.entries if same else ():
         absorbed = sorted(filter(entry.pattern.matches, same))
         if entry.kind != ADD or not absorbed or entry.pattern.matches(upgrade.config.places.ledger):
             continue
-        left = {path for path in source.owned if entry.pattern.matches(path)} - same
+        left = {path for path in build.owned if entry.pattern.matches(path)} - same
         is_whole_folder = entry.pattern.glob == "**"
-        patterns = cover_added(source.view, left) if is_whole_folder else map(Pattern, sorted(left))
-        taken = {each.pattern for each in source.ledger.entries}
+        patterns = cover_added(build.view, left) if is_whole_folder else map(Pattern, sorted(left))
+        taken = {each.pattern for each in build.ledger.entries}
         taken |= {each.pattern for update in updates for each in update.successors}
         successors = [entry._replace(pattern=each) for each in patterns if each not in taken]
         successors += [
@@ -177,7 +177,7 @@ def absorb_adds(upgrade: Upgrade) -> Step[list[EntryUpdate]]:
         names = ", ".join(absorbed[:3]) + ", ..." * (len(absorbed) > 3)
         updates.append(EntryUpdate(entry, successors, f"upstream now ships {names} identically"))
     step = _updating(upgrade, updates)
-    ledger = step.upgrade.source.ledger
+    ledger = step.upgrade.build.ledger
     gone = [path for path in same if ledger.kind_of(path, shipped=True) not in (ADD, OWN)]
     return step._replace(upgrade=step.upgrade.with_files(dict.fromkeys(gone)))
 
@@ -188,13 +188,13 @@ def declare_resolved(
     """A resolution may keep a file that upstream deleted, or delete or replace one that it ships.
 
     `origins` has the entry of the edit that led to each path."""
-    source, updates = upgrade.source, []
-    written_as = {entry.pattern: entry for entry in source.ledger.entries}
+    build, updates = upgrade.build, []
+    written_as = {entry.pattern: entry for entry in build.ledger.entries}
     for path, item in results.items():
-        if source.permits(path, item):
+        if build.permits(path, item):
             continue
         kind, present = (
-            class_for(Change(source.view.get(path), item)),
+            class_for(Change(build.view.get(path), item)),
             written_as.get(Pattern(path)),
         )
         entry = present or origins[path]
@@ -207,21 +207,21 @@ def declare_resolved(
 
 def remove_ended_edits(upgrade: Upgrade) -> Step[list[EntryUpdate]]:
     """An entry that covered nothing before the sync is left to `fork ledger prune`."""
-    source = upgrade.source
-    if not source.ledger.has(EDIT):
+    build = upgrade.build
+    if not build.ledger.has(EDIT):
         return Step(upgrade, [])
     was_stale = {entry.label for entry, paths in upgrade.old.covered.items() if not paths}
     updates = []
-    for entry, paths in coverage(source.ledger, source.shipped, source.owned).items():
+    for entry, paths in coverage(build.ledger, build.shipped, build.owned).items():
         if entry.kind == EDIT and not paths and entry.label not in was_stale:
-            is_shipped = any(map(entry.pattern.matches, source.shipped))
+            is_shipped = any(map(entry.pattern.matches, build.shipped))
             reason = (
                 "no longer differs from upstream" if is_shipped else "upstream has no such file"
             )
             updates.append(
-                EntryUpdate(entry, left_of_edit(source.ledger, entry) if is_shipped else [], reason)
+                EntryUpdate(entry, left_of_edit(build.ledger, entry) if is_shipped else [], reason)
             )
-    same = [path for path, item in source.edited.items() if item == source.shipped[path]]
+    same = [path for path, item in build.edited.items() if item == build.shipped[path]]
     return _updating(upgrade.with_files(dict.fromkeys(same)), updates)
 
 

@@ -36,15 +36,15 @@ _ANNOTATION = re.compile(rb"\n@(?:\w+\.)*(?:Grpc)?Generated\b")  # of a whole Ja
 
 def newly_rewritten(upgrade: Upgrade) -> list[Finding]:
     """Leaves out those that a rule changed at the old base, if they were marked then too."""
-    upstream, config, source = upgrade.old.upstream, upgrade.config, upgrade.source
+    upstream, config, build = upgrade.old.upstream, upgrade.config, upgrade.build
     old_tree, new_tree = upstream.tree(upgrade.old.base), upstream.tree(upgrade.new)
     # A pull request may change the rules too.
     is_same = (config.rewrites, config.places) == (upstream.config.rewrites, upstream.places)
     view = upstream.view_at(upgrade.new.commit) if is_same else make_view(new_tree, config)
 
     def is_built(path: str) -> bool:
-        kind = source.kind_of(path)
-        is_replaced = kind == OWN and source.owned.get(path) != view.tree.get(path)
+        kind = build.kind_of(path)
+        is_replaced = kind == OWN and build.owned.get(path) != view.tree.get(path)
         return not (kind == DEL or is_replaced or config.is_regenerated(path))
 
     now = _generated(new_tree, {p: origin for p, origin in view.origins.items() if is_built(p)})

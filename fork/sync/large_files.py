@@ -28,8 +28,8 @@ def fetch_large_files(
     upgrade: Upgrade, tree: Tree, progress: Progress, *, is_upstreams: bool, checks_out: bool
 ) -> LargeFilesFetched:
     """`is_upstreams`: the attributes of the files that upstream changed mention the filter."""
-    old, view, server = upgrade.old, upgrade.source.view, None
-    edits = upgrade.source.edits()
+    old, view, server = upgrade.old, upgrade.build.view, None
+    edits = upgrade.build.edits()
     if not (is_upstreams or uses_lfs(view, {*old.changes, *edits}, edits)):
         return LargeFilesFetched()
     from fork.git.lfs import LargeFiles, lfs_config, server_of

@@ -154,7 +154,7 @@ def _checks(
         checks["hashes"] = lambda: stale_hashes(
             upgrade, lambda path: is_made or not upgrade.config.is_regenerated(path)
         )
-    if upgrade.config.places.pins in upgrade.source.owned:
+    if upgrade.config.places.pins in upgrade.build.owned:
         from fork.pins.coherence import pin_conflicts
 
         checks["pins"] = lambda: pin_conflicts(upgrade)

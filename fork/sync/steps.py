@@ -10,7 +10,6 @@ from fork.check.proof import Counts, prove
 from fork.criteria.judge import Judge
 from fork.equation import coverage
 from fork.findings import Finding, Refused, Rule, errors_in
-from fork.git.building import edit_tree, tree_of
 from fork.git.trees import Tree
 from fork.ledger.format import Entry
 from fork.lifetime import Assessment
@@ -167,7 +166,7 @@ def plan_sync(
 
             patches = take(rebase_series(upgrade, judge, resolutions, probing()))
             edits = edits._replace(patches=patches)
-        if options.keep_pins or upgrade.config.places.pins in upgrade.source.owned:
+        if options.keep_pins or upgrade.config.places.pins in upgrade.build.owned:
             from fork.pins.sync import retire_due_pins
 
             pins = take(retire_due_pins(upgrade, judge, options.keep_pins, probing(), relock))
@@ -217,7 +216,7 @@ def plan_sync(
         if has_run and (retired := [each.pin for each in edits.pins if each.is_retired]):
             from fork.pins.retiring import locked_after_regenerating
 
-            findings += locked_after_regenerating(retired, upgrade.source, upgrade.config)
+            findings += locked_after_regenerating(retired, upgrade.build, upgrade.config)
         if options.allow_downgrade and not conflict:
             from fork.sync.downgrade import work_left_behind
 
@@ -265,37 +264,35 @@ def _move_lock(upgrade: Upgrade) -> Step[None]:
 
 def _without_room(upgrade: Upgrade) -> list[Finding]:
     """The fork's paths that the new base has no room for."""
-    source, places = upgrade.source, upgrade.config.places
-    covered = coverage(source.ledger, source.shipped, {})
-    findings = shadowing(covered, source.shipped, upgrade.new.name, places)
+    build, places = upgrade.build, upgrade.config.places
+    covered = coverage(build.ledger, build.shipped, {})
+    findings = shadowing(covered, build.shipped, upgrade.new.name, places)
     return [*findings, *folder_clashes(upgrade)]
 
 
 def _build(upgrade: Upgrade) -> Step[Built]:
     """The new tree, and any way in which it is not what was meant."""
-    old, source, findings = upgrade.old, upgrade.source, []
-    if upgrade.config.holds_upstream:
-        edits = source.edits(with_series=upgrade.config.patches_applied)
-        tree = edit_tree(source.view, edits)
-    else:
-        tree = tree_of(old.repo, source.owned)
+    old, build, findings = upgrade.old, upgrade.build, []
+    tree = build.branch_tree(with_series=upgrade.config.patches_applied)
     changes = old.tree.changes_to(tree)
     fork = Fork(ForkTree.of(tree, old.places), upgrade.new, old.upstream)
     proof = prove(fork)
     # The checker would not miss a fork-owned file: the ledger permits it, but does not require it.
-    for path, item in source.owned.items():
+    for path, item in build.owned.items():
         change = fork.changes.get(path)
         if (change.new if change else tree.get(path)) != item:
             message = "would be lost: git cannot hold it in the new tree"
             hint = "Rename it, commit, and run this again."
             findings.append(Rule.PATH_CLASH.error(message, hint, path))
-    if proof.patched != source.patched and not errors_in(proof.findings):
+    if proof.patched != build.patched and not errors_in(proof.findings):
         message = "the rebased series does not give the files that the merge gave"
         hint = "A hunk fits in two places. Give it more context, commit, and sync again."
         findings.append(Rule.PATCH_DOES_NOT_APPLY.error(message, hint))
     warnings = [f for f in proof.findings if f.rule in (Rule.CASE_COLLISION, Rule.OWN_NOT_UPSTREAM)]
-    arrived = [path for path in upgrade.arrivals if not source.ledger.deletes(path)]
-    before, after = (old.tree, tree) if upgrade.config.holds_upstream else (old.view, source.view)
+    arrived = [path for path in upgrade.arrivals if not build.ledger.deletes(path)]
+    before, after = (
+        (old.tree, tree) if upgrade.config.layout.holds_upstream else (old.view, build.view)
+    )
     warnings += case_collisions(before, after, arrived)
     findings += trespasses(old, tree)
     errors = [each for each in errors_in(proof.findings) if each.rule not in OF_THE_VIEW]

@@ -76,7 +76,7 @@ def merge_leaks(upgrade: Upgrade) -> list[str]:
     old, config = upgrade.old, upgrade.config
     is_plain = config.shares_history and config.has_plain_view
     merged = is_plain and merge_commits(old.repo, upgrade.new.commit, old.base.commit)
-    declared = upgrade.source.edits(with_series=config.patches_applied)
+    declared = upgrade.build.edits(with_series=config.patches_applied)
     return sorted(merged.edits.keys() - merged.unmerged.keys() - declared.keys()) if merged else []
 
 
@@ -86,9 +86,9 @@ def new_watched_files(upgrade: Upgrade) -> list[WatchedFile]:
         WatchedFile(
             path,
             describe_triggers(read(item.oid)) if _is_workflow(path, item) else [],
-            upgrade.source.ledger.deletes(path),
+            upgrade.build.ledger.deletes(path),
             powers_of(read(item.oid)) if _is_workflow(path, item) else None,
-            _hides_others(upgrade, path) and not upgrade.source.ledger.deletes(path),
+            _hides_others(upgrade, path) and not upgrade.build.ledger.deletes(path),
         )
         for path, item in upgrade.arrivals.items()
         if matches_any(upgrade.config.watch, path)
@@ -97,7 +97,7 @@ def new_watched_files(upgrade: Upgrade) -> list[WatchedFile]:
 
 def watched_to_drop(upgrade: Upgrade) -> list[str]:
     """The new ones, unless the ledger has decided on them, or they run only when called."""
-    if upgrade.config.is_external:
+    if not upgrade.config.layout.is_laid_over:
         return []
     old, changes = upgrade.old, upgrade.upstream_changes
     watched = {p: x for p, x in upgrade.arrivals.items() if matches_any(upgrade.config.watch, p)}
@@ -105,7 +105,7 @@ def watched_to_drop(upgrade: Upgrade) -> list[str]:
     gone = {path: was for path in changed if (was := changes[path].old) and not changes[path].new}
     # The fork's changes follow a renamed file, so that is no new one.
     fresh = watched.keys() - renames(old.repo, gone, watched).values()
-    rulings = {path: upgrade.source.ledger.ruling(path, shipped=True) for path in sorted(fresh)}
+    rulings = {path: upgrade.build.ledger.ruling(path, shipped=True) for path in sorted(fresh)}
     undecided = {
         path: watched[path]
         for path, entry in rulings.items()
@@ -117,7 +117,7 @@ def watched_to_drop(upgrade: Upgrade) -> list[str]:
 
 def _called(upgrade: Upgrade, new: dict[str, Item]) -> set[str]:
     """Those that a workflow of the fork's uses, and those that nothing else could start."""
-    source, read = upgrade.source, upgrade.old.repo.objects.read
+    build, read = upgrade.build, upgrade.old.repo.objects.read
     called = {
         path
         for path, item in new.items()
@@ -125,10 +125,10 @@ def _called(upgrade: Upgrade, new: dict[str, Item]) -> set[str]:
         if describe_triggers(read(item.oid)) == ["workflow_call"]
     }
     # An edited file is not merged yet, so both of its versions count.
-    callers = [item for path, item in source.owned.items() if _is_workflow(path, item)]
+    callers = [item for path, item in build.owned.items() if _is_workflow(path, item)]
     for folder in FOLDERS:
-        for path, item in source.view.walk(folder):
-            if path not in new and source.kind_of(path) not in (DEL, OWN):
+        for path, item in build.view.walk(folder):
+            if path not in new and build.kind_of(path) not in (DEL, OWN):
                 callers.append(item)
     callers += [new[path] for path in called]
     while callers:
@@ -143,7 +143,9 @@ def _called(upgrade: Upgrade, new: dict[str, Item]) -> set[str]:
 def _hides_others(upgrade: Upgrade, path: str) -> bool:
     tree = upgrade.old.tree
     present = next((n for n, folder in enumerate(FOLDERS) if tree.has_folder(folder)), 0)
-    return upgrade.config.holds_upstream and any(is_within(path, x) for x in FOLDERS[:present])
+    return upgrade.config.layout.holds_upstream and any(
+        is_within(path, x) for x in FOLDERS[:present]
+    )
 
 
 def changed_workflows(upgrade: Upgrade) -> list[ChangedWorkflow]:
@@ -151,11 +153,11 @@ def changed_workflows(upgrade: Upgrade) -> list[ChangedWorkflow]:
     read, found = upgrade.old.repo.objects.read, []
     for path, (old, new) in upgrade.upstream_changes.items() if upgrade.config.watch else ():
         if old and new and _is_workflow(path, new) and matches_any(upgrade.config.watch, path):
-            kind = upgrade.source.kind_of(path)
+            kind = upgrade.build.kind_of(path)
             if kind == DEL:
                 continue
             if kind == OWN:
-                old, new = upgrade.old.owned.get(path), upgrade.source.owned.get(path, new)
+                old, new = upgrade.old.owned.get(path), upgrade.build.owned.get(path, new)
             before, after = (powers_of(read(x.oid) if x and x.is_file else b"") for x in (old, new))
             if before != after:
                 found.append(ChangedWorkflow(path, before, after))

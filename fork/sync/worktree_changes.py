@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fork.check.mismatches import class_for
 from fork.config import Config, parse_config
+from fork.equation import Owner
 from fork.findings import Finding, Rule
 from fork.git.trees import EditedTree, read_file
 from fork.ledger.format import OWN
@@ -50,8 +51,8 @@ def apply_resolutions(
 
 def _apply(upgrade: Upgrade, further: FurtherChanges, *, is_own: bool) -> Step[bool]:
     """Its result is whether they merge with the fork's files as those are now."""
-    ledger, current = upgrade.config.places.ledger, upgrade.source.edits()
-    tree = EditedTree(upgrade.source.view, current)
+    ledger, current = upgrade.config.places.ledger, upgrade.build.edits()
+    tree = EditedTree(upgrade.build.view, current)
     # Code that the resolution moved away may have been deleted since, and must not come back.
     is_overtaken = any(tree.get(path) == each.new for path, each in further.changes.items())
     if (is_overtaken and not is_own) or (edits := edits_for(further.changes, tree)) is None:
@@ -59,8 +60,8 @@ def _apply(upgrade: Upgrade, further: FurtherChanges, *, is_own: bool) -> Step[b
     if edits.get(ledger):
         upgrade = upgrade.with_files({ledger: edits[ledger]})
         # A new `own` glob would otherwise drop the files that it matches.
-        source = upgrade.source
-        upgrade = upgrade.with_files(tree.at(p for p in source.shipped if source.kind_of(p) == OWN))
+        build = upgrade.build
+        upgrade = upgrade.with_files(tree.at(p for p in build.shipped if build.kind_of(p) == OWN))
     if findings := list(_forbidden(upgrade, edits)):
         return Step(upgrade, True, findings)
     places = upgrade.config.places
@@ -74,9 +75,9 @@ def _apply(upgrade: Upgrade, further: FurtherChanges, *, is_own: bool) -> Step[b
                 upgrade, True, [Rule.RESOLUTION_UNDECLARED.error(message, hint, places.config)]
             )
         upgrade = upgrade._replace(config=config)
-    source = upgrade.source
+    build = upgrade.build
     owned = {
-        path: item if item != source.view.get(path) or source.kind_of(path) == OWN else None
+        path: item if item != build.view.get(path) or build.kind_of(path) == OWN else None
         for path, item in edits.items()
     }
     return Step(upgrade.with_files(owned), True)
@@ -89,16 +90,16 @@ def _source_of(config: Config) -> tuple[object, ...]:
 
 
 def _forbidden(upgrade: Upgrade, edits: Edits) -> Iterator[Finding]:
-    source, places = upgrade.source, upgrade.config.places
+    build, places = upgrade.build, upgrade.config.places
     for path, item in edits.items():
         if path == places.lock or (path in (places.ledger, places.config) and item is None):
             message, hint = "was changed in the conflict's worktree, but the sync needs it", ""
-        elif path in source.patched:
+        elif build.owner(path) is Owner.PATCH:
             message = "was changed in the conflict's worktree, but it is a patch's"
             hint = "Make that change after the sync: "
-        elif not source.permits(path, item):
+        elif not build.permits(path, item):
             message = "was changed in the conflict's worktree, but the ledger does not allow that"
-            line = f"{class_for(Change(source.view.get(path), item))} {Pattern(path)} permanent WHY"
+            line = f"{class_for(Change(build.view.get(path), item))} {Pattern(path)} permanent WHY"
             hint = (
                 f"Give the ledger there the line `{line}` (`fork ledger declare --reason WHY` "
                 "works there) and `git add` it; or "

@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from fork.config import Config
-from fork.equation import Source
+from fork.equation import Build
 from fork.findings import Finding, Rule
 from fork.parsing.schema import scalar
 from fork.parsing.text import TextFile
@@ -75,7 +75,7 @@ def values_in_use(fork: Fork) -> Iterator[ValueInUse]:
         is_precise = cache(partial(_is_precise, values_of(named, release)))
         unguarded = [
             _unguarded(_site_for(named, release, each), release, each.file, is_precise)
-            for each in _mentions(named, value, fork.config, release, fork.source({}))
+            for each in _mentions(named, value, fork.config, release, fork.build({}))
             if not any(start <= each.start < end for start, end in guarded(each.file))
             and (named.name == RELEASE or each.file.path != fork.places.config)
         ]
@@ -90,16 +90,16 @@ def old_mentions(upgrade: Upgrade) -> list[Finding]:
         each.finding(Rule.OLD_RELEASE_MENTION, _HINT.format(RELEASE))
         for named in config.release.values
         if named.name == RELEASE and old and old != new["version"]
-        for each in _mentions(named, old, config, new, upgrade.source)
+        for each in _mentions(named, old, config, new, upgrade.build)
     ]
 
 
 def left_mentions(
-    old: NamedValue, value: str, config: Config, release: Values, source: Source
+    old: NamedValue, value: str, config: Config, release: Values, build: Build
 ) -> list[Finding]:
     """Of a value that was just set to another."""
     found = (
-        _mentions(old, old.value, config, release, source) if old.value not in ("", value) else ()
+        _mentions(old, old.value, config, release, build) if old.value not in ("", value) else ()
     )
     return [
         each.finding(Rule.OLD_VALUE_MENTION, _HINT.format(old.name))
@@ -110,17 +110,17 @@ def left_mentions(
 
 
 def _mentions(
-    named: NamedValue, text: str, config: Config, release: Values, source: Source
+    named: NamedValue, text: str, config: Config, release: Values, build: Build
 ) -> Iterator[VersionMention]:
-    edited = source.edited  # mostly upstream's text, which may name any release
+    edited = build.edited  # mostly upstream's text, which may name any release
     files = {
         path: item
-        for path, item in source.owned.items()
+        for path, item in build.owned.items()
         if path not in edited
         and not (is_lock(path) or matches_any(named.ignore, path) or config.is_regenerated(path))
         and not is_in_older_folder(config, release, path)
     }
-    for path, content in read_texts(source.view, files).items():
+    for path, content in read_texts(build.view, files).items():
         file = TextFile(content, path)
         if text not in file.text:  # many times faster than the regex
             continue

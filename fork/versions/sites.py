@@ -179,7 +179,7 @@ def check_versions(fork: Fork) -> list[Finding]:
 def site_values(fork: Fork, named: NamedValue, site: Site) -> Iterator[SiteValue]:
     release = placeholders(fork.config, fork.base)
     for path in sorted(fork.view.matching([fill_pattern(fork.config, site.file, release)])):
-        if not (fork.config.is_external or path in fork.owned) and not fork.ledger.deletes(path):
+        if fork.layout.is_laid_over and path not in fork.owned and not fork.ledger.deletes(path):
             message = f"the site's file {path} is upstream's, and must stay as it is"
             raise BadInput(
                 Rule.BAD_CONFIG,

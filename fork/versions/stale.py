@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from fork.config import Config
-from fork.equation import Source
+from fork.equation import Build
 from fork.findings import Finding, Rule
 from fork.lock import Base
 from fork.parsing.text import TextFile
@@ -330,7 +330,7 @@ class _Stale(NamedTuple):
 
 def stale_hashes(upgrade: Upgrade, is_judged: Callable[[str], bool]) -> list[Finding]:
     old, new, findings = upgrade.old, upgrade.new, []
-    for stale in _stale(old, new, upgrade.config, upgrade.source):
+    for stale in _stale(old, new, upgrade.config, upgrade.build):
         digest, version, path, _ = stale.now
         if is_judged(path) and not new.commit.startswith(digest):  # two tags may share a commit
             known = f", {new.commit}," if old.base.commit.startswith(digest) else ""
@@ -342,14 +342,14 @@ def stale_hashes(upgrade: Upgrade, is_judged: Callable[[str], bool]) -> list[Fin
     return findings
 
 
-def hashes_left_by_set(fork: Fork, config: Config, source: Source) -> list[Finding]:
+def hashes_left_by_set(fork: Fork, config: Config, build: Build) -> list[Finding]:
     return [
         each.finding(f"Write {each.now.version} and its hash there by hand.")
-        for each in _stale(fork, fork.base, config, source)
+        for each in _stale(fork, fork.base, config, build)
     ]
 
 
-def _stale(old: Fork, base: Base, config: Config, source: Source) -> Iterator[_Stale]:
+def _stale(old: Fork, base: Base, config: Config, build: Build) -> Iterator[_Stale]:
     """One for each place, since a requirement may have a hundred hashes."""
     was, now = placeholders(old.config, old.base), placeholders(config, base)
     earlier = {named.name: named for named in old.config.release.values}
@@ -370,7 +370,7 @@ def _stale(old: Fork, base: Base, config: Config, source: Source) -> Iterator[_S
             for bound in place.bound()
         }
         stale = {}
-        for place in _places(old, named, after, now, source.owned, ours) if moved else ():
+        for place in _places(old, named, after, now, build.owned, ours) if moved else ():
             kept = (x for x in place.bound() if moved.get(x.digest, x.version) != x.version)
             if first := next(kept, None):
                 stale[first.path, first.line] = _Stale(moved[first.digest], first)

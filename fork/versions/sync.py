@@ -36,7 +36,7 @@ def rewrite_versions(upgrade: Upgrade) -> Step[list[str]]:
     old, new = (placeholders(config, base) for base in (upgrade.old.base, upgrade.new))
     if named is None or old == new:
         return Step(upgrade, [])
-    edits = _rewritten(named, config, old, new, upgrade.source.owned, upgrade.read)
+    edits = _rewritten(named, config, old, new, upgrade.build.owned, upgrade.read)
     return Step(upgrade.with_contents(edits), list(edits))
 
 
@@ -79,11 +79,11 @@ def set_value(
             message = f"versions.{other.name} shares this value through an anchor"
             hint = "Write each value out, and set them one by one."
             raise BadInput(Rule.BAD_CONFIG, message, hint, places.config)
-    source = fork.source({}).with_files(stored)
-    if errors_in(hashes := waiving(hashes_left_by_set(fork, changed.config, source))):
+    build = fork.build({}).with_files(stored)
+    if errors_in(hashes := waiving(hashes_left_by_set(fork, changed.config, build))):
         raise Refused.of(hashes)
     work.write(edits)
-    return list(edits), hashes + left_mentions(named, value, config, release, source)
+    return list(edits), hashes + left_mentions(named, value, config, release, build)
 
 
 def _rewritten(
@@ -123,9 +123,9 @@ def carry_folders(upgrade: Upgrade) -> Step[list[Carried]]:
         source, target = (folder_of(config, rule.path, values) for values in (old, new))
         if _inside(upgrade, target):
             carried.append(Carried(source, target, None))
-        elif files := _inside(upgrade, source):
+        elif files := _inside(upgrade, build):
             copies: Edits = {
-                target + rest: upgrade.source.owned[source + rest]
+                target + rest: upgrade.build.owned[source + rest]
                 for rest in files
                 if not any(matches_any(rule.exceptions, p) for p in (rest[1:], source + rest))
             }
@@ -144,5 +144,5 @@ def carry_folders(upgrade: Upgrade) -> Step[list[Carried]]:
 
 def _inside(upgrade: Upgrade, folder: str) -> list[str]:
     """What follows the folder's name in each of its paths."""
-    paths = upgrade.source.owned
+    paths = upgrade.build.owned
     return [path[len(folder) :] for path in paths if (path + "/").startswith(folder + "/")]
