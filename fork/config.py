@@ -1,45 +1,33 @@
 """`fork/config.yaml`: where upstream is, and options."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, TypeVar
 
+from fork.capabilities import Capability, all_capabilities
 from fork.findings import Rule
-from fork.gate.config import GATE_KEYS, GateConfig, read_gate_config
+from fork.git.trees import EditedTree
 from fork.layout import EXTERNAL, LAYOUTS, MERGE, Layout
-from fork.parsing.schema import Document
+from fork.parsing.schema import Document, Key
 from fork.parsing.yaml_nodes import Node
 from fork.paths import Places, is_ref_name
 from fork.patterns import Pattern, matches_any
+from fork.regenerate import REGENERATE
 from fork.upstream.config import UpstreamConfig, read_folder, read_rewrites, read_take
 from fork.upstream.families import Releases
 from fork.urls import URL_HINT, url_problem
-from fork.versions.config import RELEASE_KEYS, ReleaseConfig, read_release_config
 from fork.wording import excerpt
 
 DEFAULT_WATCH = tuple(Pattern(f".{x}/workflows/", "*") for x in ("github", "gitea", "forgejo"))
-REGENERATE_TIMEOUT = 1800.0
 
 
 _UPSTREAM_OPTIONS = ("tags", "branch", "take", "rewrite", "submodule")
-_OPTIONS = (
-    "layout",
-    "patches",
-    "patch_folder",
-    "patch_paths",
-    "watch",
-    "regenerate",
-    "pins",
-    *RELEASE_KEYS,
-    *GATE_KEYS,
-)
+_OPTIONS = ("layout", "patches", "patch_folder", "patch_paths", "watch")
 
+_EMPTY = Document(b"", "", Rule.BAD_CONFIG)
 
-class Regenerate(NamedTuple):
-    paths: tuple[Pattern, ...]
-    run: str
-    timeout: float
-    line: int
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -47,10 +35,18 @@ class Config(UpstreamConfig):
     layout: Layout = MERGE
     patches_applied: bool = False
     watch: tuple[Pattern, ...] = DEFAULT_WATCH
-    regenerate: tuple[Regenerate, ...] = ()
-    ignored_for_pins: tuple[Pattern, ...] = ()
-    release: ReleaseConfig = field(default_factory=ReleaseConfig)
-    gate: GateConfig = field(default_factory=GateConfig)
+    values: Mapping[str, Any] = field(default_factory=dict)  # of the capabilities' keys
+
+    def __getitem__(self, key: Key[T]) -> T:
+        value: T = self.values[key.name] if key.name in self.values else key.read(_EMPTY, None)
+        return value
+
+    def uses(self, capability: Capability, files: EditedTree) -> bool:
+        if capability.path:
+            path = capability.path(self.places)
+            if files.get(path) or files.has_folder(path):
+                return True
+        return any(self[key] for key in capability.keys)
 
     @property
     def has_a_place(self) -> bool:
@@ -63,13 +59,15 @@ class Config(UpstreamConfig):
         return self.layout.holds_upstream and self.places.take.is_whole
 
     def is_regenerated(self, path: str) -> bool:
-        return any(matches_any(rule.paths, path) for rule in self.regenerate)
+        return any(matches_any(rule.paths, path) for rule in self[REGENERATE])
 
 
 def parse_config(content: bytes, places: Places) -> Config:
     """Its `places` are the given upstream's, as this config sets them."""
     document = Document(content, places.config, Rule.BAD_CONFIG)
-    top = document.fields(document.root, required=("upstream",), optional=_OPTIONS)
+    known = {key.name: key for each in all_capabilities() for key in each.keys}
+    top = document.fields(document.root, required=("upstream",), optional=[*_OPTIONS, *known])
+    keys = [known[name] for name in top if name in known]
     upstream = document.fields(top.get("upstream"), required=("url",), optional=_UPSTREAM_OPTIONS)
     url = document.text(upstream.get("url"))
     if "url" in upstream and upstream["url"].value is not None and (problem := url_problem(url)):
@@ -78,8 +76,9 @@ def parse_config(content: bytes, places: Places) -> Config:
     if "branch" in upstream and not is_ref_name(branch):
         message = f"{excerpt(branch)} is not a branch's name"
         document.problem(upstream["branch"], message, "Name one of upstream's, such as main.")
-    for key in RELEASE_KEYS if branch else ():
-        _refuse_release_placeholders(document, top.get(key))
+    for key in keys:
+        if branch and key.has_placeholders:
+            _refuse_release_placeholders(document, top[key.name])
     layout = LAYOUTS[document.choice(top.get("layout"), LAYOUTS, MERGE.name)]
     patches = document.choice(top.get("patches"), ("unapplied", "applied"), "unapplied")
     if layout != MERGE and patches == "applied":
@@ -100,7 +99,6 @@ def parse_config(content: bytes, places: Places) -> Config:
         reads_upstreams_paths=patch_paths == "either",
     )
     watch = () if layout == EXTERNAL else DEFAULT_WATCH  # upstream's workflows never come here
-    pins = document.fields(top.get("pins"), optional=("ignore",))
     config = Config(
         places,
         url=url,
@@ -110,12 +108,7 @@ def parse_config(content: bytes, places: Places) -> Config:
         layout=layout,
         patches_applied=patches == "applied",
         watch=document.patterns(top["watch"]) if "watch" in top else watch,
-        regenerate=tuple(
-            _read_regenerate(document, rule) for rule in document.items(top.get("regenerate"))
-        ),
-        ignored_for_pins=document.patterns(pins.get("ignore")),
-        release=read_release_config(document, top),
-        gate=read_gate_config(document, top),
+        values={key.name: key.read(document, top[key.name]) for key in keys},
     )
     document.raise_problems()
     return config
@@ -130,13 +123,3 @@ def _refuse_release_placeholders(document: Document, node: Node | None) -> None:
     elif isinstance(value, dict | list):
         for child in value.values() if isinstance(value, dict) else value:
             _refuse_release_placeholders(document, child)
-
-
-def _read_regenerate(document: Document, node: Node) -> Regenerate:
-    rule = document.fields(node, required=("paths", "run"), optional=("timeout",))
-    return Regenerate(
-        document.patterns(rule.get("paths")),
-        document.text(rule.get("run")),
-        document.seconds(rule.get("timeout"), REGENERATE_TIMEOUT),
-        node.line,
-    )

@@ -16,12 +16,41 @@ class Status(IntEnum):
     CANNOT_TELL = 3
 
 
-class Rule(StrEnum):
+class RuleId(StrEnum):
     """The ids are public. Each has a heading in docs/rules.md."""
 
     @staticmethod
     def _generate_next_value_(name: str, *_: object, **__: object) -> str:
         return name.lower().replace("_", "-")
+
+    def error(
+        self,
+        message: str,
+        hint: str,
+        path: str | None = None,
+        line: int | None = None,
+        detail: str = "",
+    ) -> "Finding":
+        return Finding(self, "error", message, hint, path, line, detail)
+
+    def warning(
+        self,
+        message: str,
+        hint: str = "",
+        path: str | None = None,
+        line: int | None = None,
+        detail: str = "",
+    ) -> "Finding":
+        return Finding(self, "warning", message, hint, path, line, detail)
+
+    def note(
+        self, message: str, hint: str = "", path: str | None = None, line: int | None = None
+    ) -> "Finding":
+        return Finding(self, "note", message, hint, path, line)
+
+
+class Rule(RuleId):
+    """Those of the core. Each capability has a class of its own."""
 
     # Alignment
     UNDECLARED_ADD = auto()
@@ -71,10 +100,6 @@ class Rule(StrEnum):
     OWN_CONFLICT = auto()
     EDIT_CONFLICT = auto()
     EDIT_DISPLACED = auto()
-    REGENERATE_FAILED = auto()
-    REGENERATE_STRAY = auto()
-    REGENERATE_UNDOES_EDIT = auto()
-    REGENERATE_RESET = auto()
     NOTHING_TO_UNDO = auto()
     LATER_WORK = auto()
     SYNC_PUBLISHED = auto()
@@ -93,64 +118,13 @@ class Rule(StrEnum):
     WORK_KEPT = auto()
     NOTHING_TO_CONTINUE = auto()
     BAD_STATE = auto()
-    # Patches
-    PATCH_DOES_NOT_APPLY = auto()
-    PATCH_MISSING = auto()
-    PATCH_UNLISTED = auto()
-    PATCH_NO_CRITERION = auto()
-    PATCH_OVERLAPS_LEDGER = auto()
-    PATCH_NOT_APPLIED = auto()
-    STRAY_EDIT = auto()
-    PATCH_CONFLICT = auto()
-    WITNESSES_DISAGREE = auto()
-    PATCH_FOLDER_GONE = auto()
-    PATCH_REPEATS_UPSTREAM = auto()
-    PATCH_TEXT_IGNORED = auto()
-    PATCH_AMBIGUOUS = auto()
-    PATCH_BEFORE_REWRITE = auto()
-    PATCH_EMPTY = auto()
-    NOTHING_TO_CAPTURE = auto()
-    SERIES_CHANGED = auto()
     FOLDER_NOT_EMPTY = auto()
-    # Pins
-    PIN_MISSING = auto()
-    UNTRACKED_PIN = auto()
-    PIN_NOT_REMOVED = auto()
-    PIN_MENTIONED = auto()
-    PIN_IN_LOCK_FILE = auto()
-    PIN_CONFLICT = auto()
-    PIN_VIOLATED = auto()
+    # Criteria
     CRITERION_NOT_MET = auto()
     CRITERION_MET_ALREADY = auto()
     CRITERION_WITHOUT_KIND = auto()
-    # Versions and preflight
-    VERSION_MISMATCH = auto()
-    VERSION_SITE_EMPTY = auto()
-    VERSION_HASH_STALE = auto()
-    OLD_RELEASE_MENTION = auto()
-    OLD_VALUE_MENTION = auto()
-    CARRY_MISSING = auto()
-    SETTING_REMOVED = auto()
-    SETTING_VALUE_REMOVED = auto()
-    SETTING_CODE_CHANGED = auto()
-    SETTING_MISSPELT = auto()
-    SETTINGS_UNREAD = auto()
-    SETTING_UNCONFIRMED = auto()
-    DEFAULT_CHANGED = auto()
-    UNSET_DEFAULT_CHANGED = auto()
-    AUDIT_EMPTY = auto()
-    WHEEL_UNFIT = auto()
-    INDEX_UNREACHABLE = auto()
-    # Gate
-    GATE_EMPTY = auto()
-    PROBE_FAILED = auto()
-    PROBE_MISMATCH = auto()
-    GATE_UNRECORDED = auto()
-    SAME_STACK = auto()
-    STACK_FAILED = auto()
     # Review
     PLACEHOLDER_RATIONALE = auto()
-    RETIRED_EARLY = auto()
     NO_MERGE_BASE = auto()
     BASE_UNREADABLE = auto()
     # Proposing
@@ -180,10 +154,6 @@ class Rule(StrEnum):
     BAD_LEDGER = auto()
     BAD_CONFIG = auto()
     BAD_LOCK = auto()
-    BAD_PINS = auto()
-    BAD_SERIES = auto()
-    BAD_PATCH = auto()
-    BAD_SETTINGS = auto()
     BAD_ENCODING = auto()
     BAD_USAGE = auto()
     MISSING_LEDGER = auto()
@@ -195,9 +165,6 @@ class Rule(StrEnum):
     DUPLICATE_ENTRY = auto()
     UNKNOWN_ENTRY = auto()
     UNKNOWN_UPSTREAM = auto()
-    UNKNOWN_PIN = auto()
-    UNKNOWN_PATCH = auto()
-    UNKNOWN_PROBE = auto()
     UNKNOWN_REVISION = auto()
     UNMERGED_INDEX = auto()
     # The machine
@@ -206,34 +173,9 @@ class Rule(StrEnum):
     GIT_FAILED = auto()
     SYSTEM_ERROR = auto()
 
-    def error(
-        self,
-        message: str,
-        hint: str,
-        path: str | None = None,
-        line: int | None = None,
-        detail: str = "",
-    ) -> "Finding":
-        return Finding(self, "error", message, hint, path, line, detail)
-
-    def warning(
-        self,
-        message: str,
-        hint: str = "",
-        path: str | None = None,
-        line: int | None = None,
-        detail: str = "",
-    ) -> "Finding":
-        return Finding(self, "warning", message, hint, path, line, detail)
-
-    def note(
-        self, message: str, hint: str = "", path: str | None = None, line: int | None = None
-    ) -> "Finding":
-        return Finding(self, "note", message, hint, path, line)
-
 
 class Finding(NamedTuple):
-    rule: Rule
+    rule: RuleId
     severity: Severity
     message: str
     hint: str = ""
@@ -273,7 +215,7 @@ class ForkError(Exception):
 
     def __init__(
         self,
-        rule: Rule,
+        rule: RuleId,
         message: str,
         hint: str = "",
         path: str | None = None,

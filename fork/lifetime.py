@@ -1,7 +1,10 @@
 """The language of exit criteria, shared by ledger entries, pins and patches."""
 
 import re
+from datetime import date
 from typing import Literal, NamedTuple
+
+from packaging.requirements import Requirement
 
 from fork.findings import InvalidText
 from fork.patterns import Pattern
@@ -141,14 +144,10 @@ def _checked_value(kind: str, value: str) -> str:
             if not read_tag(value):
                 raise ValueError(value)
         case "requires":
-            from packaging.requirements import Requirement
-
             Requirement(_shaped(r"[^(]*(\([^(]*){0,20}", value))  # its parser recurses on "("
         case "path":
             Pattern.parse(value)
         case "date":
-            from datetime import date
-
             date.fromisoformat(_shaped(r"\d{4}-\d\d-\d\d", value))
     return _shaped(r".+", value)
 

@@ -1,23 +1,33 @@
-"""The flags of a sync."""
+"""What the steps of a sync work on, and what a capability's hooks are given."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Generic, Literal, NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple, Protocol
 
+from fork.capabilities import Capability, empty_json
+from fork.check.proof import Counts
 from fork.config import Config
+from fork.criteria.judge import Judge
 from fork.equation import Build, shipped_under
 from fork.findings import Finding
 from fork.git.building import store_files
-from fork.git.trees import Tree, read_file
-from fork.ledger.format import parse_ledger
+from fork.git.trees import EditedTree, Tree, read_file
+from fork.ledger.format import Entry, parse_ledger
 from fork.lifetime import Judgement
 from fork.lock import Base
+from fork.output.report import Report, Row
 from fork.paths import Changes, Edits, Item
 from fork.rerere.conflicts import Conflict
+from fork.rerere.replay import Resolutions, ResolvedFile, Stop
+from fork.rerere.resolver import Resolver
+from fork.trailers import Trailer
 from fork.tree import Fork
+from fork.waivers import Waived, waiving
+from fork.wording import SILENT, Progress
 
 Decision = Literal["ours", "theirs", "merge"]  # on an `own` file that upstream changed
 
-T = TypeVar("T")
 # Runs a named probe on a complete build. Only a user's --probes supplies one.
 Prober = Callable[[str, Build, Base], Judgement]
 
@@ -49,11 +59,14 @@ class SyncOptions(NamedTuple):
 
 
 class Upgrade(NamedTuple):
+    """A fork on its way to a new base. It is a value, so a step can try something on a copy."""
+
     old: Fork
     new: Base
     config: Config
     build: Build  # on the new base, with the edits so far
-    comparison: tuple[Changes, dict[str, Item]]
+    upstream_changes: Changes  # from the old view to the new
+    arrivals: dict[str, Item]  # the files that are new in the new view
 
     @classmethod
     def of(cls, old: Fork, new: Base, made: Fork | None = None) -> "Upgrade":
@@ -61,19 +74,9 @@ class Upgrade(NamedTuple):
         files = made or old
         view = files.upstream.view(new)
         build = files.build({})._replace(view=view, shipped=shipped_under(files.ledger, view))
-        return cls(old, new, files.config, build, _compare(old.view, view))
-
-    @property
-    def upstream_changes(self) -> Changes:
-        """From the old view to the new."""
-        changes, _ = self.comparison
-        return changes
-
-    @property
-    def arrivals(self) -> dict[str, Item]:
-        """The files that are new in the new view."""
-        _, arrivals = self.comparison
-        return arrivals
+        changes = old.view.changes_to(view)
+        arrivals = {path: item for path, (was, item) in changes.items() if item and not was}
+        return cls(old, new, files.config, build, changes, arrivals)
 
     def read(self, path: str) -> bytes | None:
         """A fork-owned file."""
@@ -90,17 +93,135 @@ class Upgrade(NamedTuple):
             build = build._replace(ledger=ledger, shipped=shipped_under(ledger, build.view))
         return self._replace(build=build)
 
-    def with_series(self, patched: Edits) -> "Upgrade":
-        return self._replace(build=self.build._replace(patched=patched))
+
+class EntryUpdate(NamedTuple):
+    entry: Entry
+    successors: Sequence[Entry]
+    reason: str
+    stays: bool = False  # its successors go beside it
 
 
-def _compare(old: Tree, new: Tree) -> tuple[Changes, dict[str, Item]]:
-    changes = old.changes_to(new)
-    return changes, {path: item for path, (was, item) in changes.items() if item and not was}
+class Built(NamedTuple):
+    tree: Tree
+    counts: Counts
+    changes: Changes  # to it, from the fork's tree
 
 
-class Step(NamedTuple, Generic[T]):
-    upgrade: Upgrade  # afterwards
-    result: T
-    findings: Sequence[Finding] = ()
-    conflict: Conflict | None = None  # the first that has no resolution
+class Outcome(Protocol):
+    """What a step did. It is put into words only if somebody reads the plan."""
+
+    def show(self, report: Report, plan: "Plan") -> None: ...
+
+
+class Listing(NamedTuple):
+    """The usual outcome: one section, and its keys in the JSON."""
+
+    title: str
+    rows: Sequence[Row]
+    json: Mapping[str, object] = {}
+    forecast: str = ""  # the title in a dry run or a refusal, if that is another
+    limit: int | None = 20
+
+    def show(self, report: Report, plan: "Plan") -> None:
+        title = (plan.options.dry_run and self.forecast) or self.title
+        report.add_section(title, self.rows, self.limit)
+        report.data |= self.json
+
+
+@dataclass
+class Preflight:
+    checked: list[str] = field(default_factory=list)  # the names of the checks that ran
+    findings: list[Finding] = field(default_factory=list)
+    demoted: list[Finding] = field(default_factory=list)  # in a review: what would be errors
+
+
+@dataclass
+class Plan:
+    """Each step takes it and adds to it. No step changes a branch, an index or a file."""
+
+    upgrade: Upgrade  # with the edits so far
+    options: SyncOptions
+    resolutions: Resolutions
+    progress: Progress = SILENT
+    is_made: bool = False  # a review: the pull request has made the edits
+
+    findings: list[Finding] = field(default_factory=list)  # any error refuses the sync
+    outcomes: list[tuple[Outcome, Sequence[str]]] = field(default_factory=list)
+    trailers: list[Trailer] = field(default_factory=list)
+    stops: list[Stop] = field(default_factory=list)  # in the order of the merge loop
+    entry_updates: list[EntryUpdate] = field(default_factory=list)
+    renamed: dict[str, str] = field(default_factory=dict)  # the new name of each edited file
+    origins: dict[str, Entry] = field(
+        default_factory=dict
+    )  # the entry of each edit that conflicted
+    copied: dict[str, str] = field(default_factory=dict)  # the folder that each new one copies
+    retired: list[object] = field(default_factory=list)  # the pins and patches that go
+    waived: list[Waived] = field(default_factory=list)
+    preflight: Preflight = field(default_factory=Preflight)
+    prober: Prober | None = None
+    result: Built | None = None  # None: it was refused before it was built
+
+    @classmethod
+    def forecast(cls, upgrade: Upgrade, options: SyncOptions | None = None) -> "Plan":
+        """For a command that only looks."""
+        options = (options or SyncOptions())._replace(dry_run=True)
+        return cls(upgrade, options, Resolutions(upgrade.old.repo))
+
+    @property
+    def has_errors(self) -> bool:
+        return any(finding.is_error for finding in self.findings)
+
+    @property
+    def may_run_commands(self) -> bool:
+        return not (self.options.dry_run or self.has_errors)
+
+    @property
+    def conflict(self) -> Conflict | None:
+        """The first that has no resolution."""
+        return next((stop.conflict for stop in self.stops if stop.conflict), None)
+
+    @property
+    def resolved_files(self) -> list[ResolvedFile]:
+        return [file for stop in self.stops for file in stop.files]
+
+    @property
+    def resolver(self) -> Resolver:
+        return Resolver(self.upgrade.build, self.upgrade.config, self.resolutions)
+
+    @cached_property
+    def judge(self) -> Judge:
+        """Of criteria, at the new base."""
+        return Judge(self.upgrade.old.upstream, self.upgrade.new)
+
+    def uses(self, capability: Capability) -> bool:
+        files = EditedTree(self.upgrade.old.tree, dict(self.upgrade.build.owned))
+        is_asked_for = any(getattr(self.options, flag) for flag in capability.flags)
+        return is_asked_for or self.upgrade.config.uses(capability, files)
+
+    def report(self, findings: Iterable[Finding]) -> list[Finding]:
+        """Returns them as they stand after --waive."""
+        standing, waived = waiving(findings, self.options.waive)
+        self.findings += standing
+        self.waived += waived
+        return standing
+
+    def show(self, outcome: Outcome, verbs: Sequence[str] = ("sync",)) -> None:
+        self.outcomes.append((outcome, verbs))
+
+    def describe(self, report: Report, verb: str) -> None:
+        report.data |= empty_json(verb)
+        for outcome, verbs in self.outcomes:
+            if verb in verbs:
+                outcome.show(report, self)
+
+    def leaves_alone(self, subject: Callable[[Config], object]) -> bool:
+        """Whether this is a pull request that changes neither the base nor that of the config."""
+        old, new, config, *_ = self.upgrade
+        return self.is_made and old.base == new and subject(old.config) == subject(config)
+
+
+class PullRequest(NamedTuple):
+    before: Fork | None  # None: the merge base has no fork that can be read
+    after: Fork
+    judge: Judge  # at the base that it ends on
+    plan: Plan | None  # None with `before`

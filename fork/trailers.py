@@ -1,11 +1,29 @@
-"""The marker that a sync leaves while it moves files, and what a leftover one means."""
+"""The trailers of a sync's commit, and what else a forge reads in a commit's message."""
 
-from fork.findings import Finding, Rule
-from fork.git.repository import Repository
-from fork.wording import shell_word
+import re
+from typing import NamedTuple
 
-PENDING = "refs/fork/pending/"
-CONFLICT_STATE = "conflict.json"
+from fork.wording import printable
+
+_CLOSING = re.compile(
+    r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)\b[:\s]*"
+    r"(?:gh-|(?P<named>[\w.-]+/[\w.-]+)?[#!]"
+    r"|https?://\S+?/(?P<linked>[^/\s]+/[^/\s]+)/(?:issues|pulls?)/)"
+    r"(?P<number>[0-9]{1,9})\b"
+)
+_SKIP_CI = re.compile(r"(?i)\[((?:skip|no) (?:ci|actions)|(?:ci|actions) skip)\]")
+
+
+class Trailer(NamedTuple):
+    key: str
+    value: str
+
+    def __str__(self) -> str:
+        """Programs read the value back, so it is changed only if a forge would act on it."""
+        is_command = _CLOSING.search(self.value) or _SKIP_CI.search(self.value)
+        return (
+            f"{self.key}: {without_commands(self.value) if is_command else printable(self.value)}"
+        )
 
 
 def synced_name(message: str) -> str | None:
@@ -24,33 +42,22 @@ def trailers(message: str, name: str) -> list[str]:
     return [value.strip() for key, _, value in lines if key == name]
 
 
-def sync_command(message: str) -> str:
-    """The one that makes the sync with this commit message."""
-    name, tag = trailer(message, "Upstream-Name"), synced_name(message) or "TAG"
-    return f"fork {f'-u {shell_word(name)} ' if name else ''}sync {shell_word(tag)}"
+def closed_by(message: str, repository: str) -> set[int]:
+    """The issues that it closes on reaching the default branch of `repository`, an OWNER/NAME."""
+    return {
+        int(found["number"])
+        for found in _CLOSING.finditer(message)
+        if (found["named"] or found["linked"] or repository).lower() == repository.lower()
+    }
 
 
-def recovery_hint(repo: Repository, marker: str) -> str:
-    command = sync_command(repo.commit(marker).message)
-    return f"Run `{command}` to finish it, or `fork sync --abort` to restore the old state."
-
-
-def unfinished_work(repo: Repository) -> list[Finding]:
-    findings = []
-    markers = repo.refs(PENDING)
-    current = repo.branch() if markers else None
-    for name, marker in markers.items():
-        branch = name.removeprefix(PENDING)
-        is_mixed = branch == current and repo.find_commit("HEAD") != marker
-        message = f"a sync of {branch} was interrupted, or is running now"
-        message += "; the work tree may mix two releases" if is_mixed else ""
-        hint = recovery_hint(repo, marker)
-        findings.append(
-            Finding(Rule.SYNC_INTERRUPTED, "error" if is_mixed else "warning", message, hint)
-        )
-    if (repo.state_dir / CONFLICT_STATE).exists():
-        folders = list((repo.state_dir / "worktrees").glob("conflict-*"))
-        place = f" in {folders[0]}" if len(folders) == 1 else "; `git worktree list` shows where"
-        hint = "Resolve it there and run `fork sync --continue`, or give up with `--abort`."
-        findings.append(Rule.SYNC_WAITING.warning(f"a sync waits on a conflict{place}", hint))
-    return findings
+def without_commands(text: str) -> str:
+    """For words from elsewhere. Upstream's "Fixes #12" would close the fork's own issue, and its
+    "[skip ci]" would skip the fork's check."""
+    text = re.sub(r"(?i)https?://(\S+?)/(issue|pull)s?/(?=[0-9])", r"\1 \2 ", printable(text))
+    text = re.sub(r"(?i)(?<![\w/.-])gh-(?=[0-9]+\b(?![/-]|\.\w))", "issue ", text)
+    text = re.sub(r"(?<![^\s(\[:])!(?=[0-9]+\b)", "PR ", text)  # Gitea's form
+    text = re.sub(
+        r"(?i)(/[\w.-]+|\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?))#(?=[0-9])", r"\1 #", text
+    )
+    return _SKIP_CI.sub(r"(\1)", re.sub(r"(?<!\w)#(?=[0-9])", "PR ", text))

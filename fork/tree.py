@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, TypeVar
 
+from fork.capabilities import Capability
 from fork.config import Config, parse_config
 from fork.equation import Build, Owner, coverage, edited_files, owned_files, shipped_under
-from fork.findings import BadInput, Finding, ForkError, Refused, Rule, errors_in
+from fork.findings import BadInput, Finding, ForkError, Refused, Rule, RuleId, errors_in
 from fork.git.index import copied_index
 from fork.git.network import ProgressLine
 from fork.git.repository import Repository
-from fork.git.trees import Tree, read_file
+from fork.git.trees import EditedTree, Tree, read_file, submodules_of
 from fork.git.workfiles import WorkFiles
 from fork.layout import Layout
 from fork.ledger import format as ledger
@@ -24,7 +25,6 @@ from fork.parsing import yaml_nodes
 from fork.patches.format.series import Series, read_what_parses
 from fork.paths import CHARTER, Changes, Edits, Item, Places
 from fork.patterns import Pattern, matches_any
-from fork.pins.format import Pin, parse_pins
 from fork.upstream.confirm import confirm_for_check
 from fork.upstream.git_upstream import GitUpstream
 from fork.upstream.protocol import Resolved, Upstream
@@ -78,9 +78,13 @@ class ForkTree:
             raise BadInput(Rule.BAD_LEDGER, message, "Remove the entries.", places.ledger, line)
         return ForkTree(tree.repo, places, commit, tree, entries, config or Config(places), lock)
 
-    @cached_property
-    def pins(self) -> list[Pin]:
-        return parse_pins(self.tree.read(self.places.pins, yaml_nodes.MAX_BYTES), self.places)
+    def uses(self, capability: Capability) -> bool:
+        return self.config.uses(capability, EditedTree(self.tree, {}))
+
+    def parsed(self, path: str, parse: Callable[[bytes, Places], T]) -> T | None:
+        """One of the tool's YAML files, if the fork has it."""
+        content = self.tree.read(path, yaml_nodes.MAX_BYTES)
+        return None if content is None else _parsed(parse, content, self.places)
 
     @property
     def layout(self) -> Layout:
@@ -106,7 +110,7 @@ class ForkTree:
         return self.config.url
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def _parsed(parse: Callable[[bytes, Places], Any], content: bytes, places: Places) -> Any:
     """A sync reads the same ledger and config in the old tree and in the new one."""
     return parse(content, places)
@@ -121,7 +125,7 @@ def lock_in(tree: Tree, places: Places) -> Base:
     return parse_lock(tree.read(places.lock, yaml_nodes.MAX_BYTES) or b"", places)
 
 
-def missing_file(rule: Rule, repo: Repository, path: str, commit: str | None = None) -> BadInput:
+def missing_file(rule: RuleId, repo: Repository, path: str, commit: str | None = None) -> BadInput:
     is_current = commit is None or commit == repo.find_commit("HEAD")
     if is_current and repo.top and WorkFiles(repo).exists(path):
         charter = f" {CHARTER}" * WorkFiles(repo).exists(CHARTER)
@@ -202,8 +206,6 @@ class Fork(ForkTree):
         """The gitlinks that must name the base."""
         if self.layout.holds_upstream:
             return []
-        from fork.git.trees import submodules_of
-
         urls = {self.upstream.url, self.config.url or ""}
         found = [path for url in urls for path in submodules_of(self.tree, url)]
         return [self.places.submodule] if self.places.submodule else sorted(set(found))

@@ -3,7 +3,8 @@
 import re
 import shlex
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from difflib import get_close_matches
 from typing import NamedTuple
 
 GITHUB_LIMIT = 65_536  # of a description or a comment
@@ -25,8 +26,6 @@ def short(object_id: str) -> str:
 
 
 def nearest(word: str, choices: Iterable[str], most: int = 1, cutoff: float = 0.6) -> list[str]:
-    from difflib import get_close_matches
-
     return get_close_matches(word[:200], list(choices), most, cutoff)
 
 
@@ -88,3 +87,13 @@ class Progress(NamedTuple):
 
 
 SILENT = Progress(lambda _: None, lambda _: None)
+
+
+def normalised(name: str) -> str:
+    """A package's name as PEP 503 compares it."""
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def some_of(paths: Sequence[str], most: int = 5) -> str:
+    hidden = len(paths) - most
+    return ", ".join(paths[:most]) + (f" and {hidden:,} more" if hidden > 0 else "")

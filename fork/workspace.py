@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from fork.check.places import submodule_mismatches
 from fork.equation import Build
-from fork.findings import Refused, Rule, errors_in
+from fork.findings import Refused, errors_in
 from fork.git.building import edit_tree, tree_of
 from fork.git.trees import EditedTree, Tree, upstreams_in
 from fork.git.worktrees import scratch_checkout
+from fork.patches import PatchRule
 from fork.patches.apply import DoesNotApply, apply_patches
 from fork.patches.check import patched_build
 from fork.patches.format.series import read_series
@@ -88,6 +89,6 @@ def _patched(fork: ForkTree, progress: Progress) -> Workspace:
     except DoesNotApply as failure:
         message, hint = "the series does not apply", "`fork check` names the patch."
         raise Refused(
-            Rule.PATCH_DOES_NOT_APPLY, message, hint, fork.places.patches, detail=str(failure)
+            PatchRule.PATCH_DOES_NOT_APPLY, message, hint, fork.places.patches, detail=str(failure)
         ) from None
     return Workspace.holding(Build(fork.tree, patched=patched).tree(), fork.places)

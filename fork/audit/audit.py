@@ -3,24 +3,27 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from fork.audit import AUDIT, Audit, AuditRule
 from fork.audit.changes import Release
 from fork.audit.keys import Use, uses_in
 from fork.audit.matching import Meaning, meanings, names_of, successors
 from fork.audit.settings import FIELD, FLAG, Setting, Sources, UpstreamSettings
-from fork.findings import Finding, ForkError, Rule
+from fork.findings import Finding, ForkError
 from fork.git.log import logged
 from fork.git.trees import Tree
 from fork.lock import Base
+from fork.output.json import fields
+from fork.output.report import Row
 from fork.paths import Item
 from fork.patterns import Pattern
-from fork.plan import Upgrade
+from fork.plan import Listing, Plan, Upgrade
 from fork.tree import Fork, lock_in, read_texts
-from fork.versions.config import Audit
 from fork.versions.sites import fill_pattern, placeholders
 from fork.wording import nearest
 
 ALIKE = 0.86
 RECENT_BASES = 3
+_STATES = ("removed", "changed", "not found", "unchanged")
 
 
 class AuditedKey(NamedTuple):
@@ -34,11 +37,26 @@ class Audited(NamedTuple):
     findings: list[Finding]
 
 
-def audit(upgrade: Upgrade) -> Audited:
+def preflight_settings(plan: Plan) -> list[Finding]:
+    if plan.leaves_alone(lambda config: [(x.files, x.against) for x in config[AUDIT]]):
+        return []
+    plan.preflight.checked.append("settings")
     audited, sources = Audited([], []), Sources()
-    for rule in upgrade.config.release.audits:
-        _audit(upgrade, rule, sources, audited)
-    return audited._replace(findings=list(dict.fromkeys(audited.findings)))
+    for rule in plan.upgrade.config[AUDIT]:
+        _audit(plan.upgrade, rule, sources, audited)
+    plan.show(_listing(audited[0]), ["preflight"])
+    return list(dict.fromkeys(audited.findings))
+
+
+def _listing(keys: list[AuditedKey]) -> Listing:
+    rows, records = dict[tuple[str, str, str], Row](), []
+    for use, state, setting in sorted(keys, key=lambda each: _STATES.index(each.state)):
+        place = f"{setting.label} in {setting.path}:{setting.line}" if setting else ""
+        was = "it was " * (state == "removed")
+        rows[use.key, state, place] = Row(use.key, f"{state}: {was}{place}" if place else state)
+        defined = setting and {"name": setting.label} | fields(setting, "path line")
+        records.append(fields(use, "key path line") | {"state": state, "upstream": defined})
+    return Listing("Settings", list(rows.values()), {"settings": records}, limit=None)
 
 
 def _audit(upgrade: Upgrade, rule: Audit, sources: Sources, audited: Audited) -> None:
@@ -50,7 +68,7 @@ def _audit(upgrade: Upgrade, rule: Audit, sources: Sources, audited: Audited) ->
         what = "`against` matches no Python file of upstream's" if any(by_file) else what
         message, path = f"nothing was audited: {what}", upgrade.config.places.config
         audited.findings.append(
-            Rule.AUDIT_EMPTY.warning(message, "Correct the pattern.", path, rule.line)
+            AuditRule.AUDIT_EMPTY.warning(message, "Correct the pattern.", path, rule.line)
         )
         return
     release = Release(upgrade.new.name, old, new)
@@ -86,13 +104,15 @@ def _uses(upgrade: Upgrade, rule: Audit, findings: list[Finding]) -> list[list[U
             )
             if len(rule.files) > 1:
                 findings.append(
-                    Rule.AUDIT_EMPTY.warning(message, "Correct the pattern.", path, rule.line)
+                    AuditRule.AUDIT_EMPTY.warning(message, "Correct the pattern.", path, rule.line)
                 )
     texts = read_texts(upgrade.build.view, files)
     read = {path: uses_in(texts[path], path) if path in texts else None for path in sorted(files)}
     hint = "The audit reads YAML, JSON, TOML, env files, shell scripts, Dockerfiles and Python."
     unread = (path for path, uses in read.items() if uses is None)
-    findings.extend(Rule.SETTINGS_UNREAD.warning("was not read", hint, path) for path in unread)
+    findings.extend(
+        AuditRule.SETTINGS_UNREAD.warning("was not read", hint, path) for path in unread
+    )
     return [uses for uses in read.values() if uses]
 
 
@@ -100,7 +120,7 @@ def _unconfirmed(use: Use, new: UpstreamSettings) -> Finding | None:
     for path in (path for name in names_of(use.key) for path in new.unparsed(name)):
         message = f"cannot tell what becomes of {use.key}: this Python cannot parse {path}"
         hint = "Run the tool on a newer Python, or look at that file."
-        return Rule.SETTING_UNCONFIRMED.warning(message, hint, use.path, use.line)
+        return AuditRule.SETTING_UNCONFIRMED.warning(message, hint, use.path, use.line)
     return None
 
 
@@ -108,7 +128,7 @@ def _row(
     use: Use, before: list[Meaning], after: list[Meaning], found: list[Finding], release: Release
 ) -> AuditedKey:
     were = [was for meaning in before for was in meaning.settings]
-    if any(finding.rule is Rule.SETTING_REMOVED for finding in found):
+    if any(finding.rule is AuditRule.SETTING_REMOVED for finding in found):
         return AuditedKey(use, "removed", were[0] if were else None)
     now = [each for was in were for each in successors(was, release.old, release.new)]
     now += [each for meaning in after for each in meaning.settings]
@@ -133,7 +153,7 @@ def _unset_defaults(release: Release, meant: list[Meaning]) -> Iterator[Finding]
                 f"{change}, and the fork leaves it unset",
                 "Set it to keep the old behaviour.",
             )
-            yield Rule.UNSET_DEFAULT_CHANGED.note(message, hint, now[0].path, now[0].line)
+            yield AuditRule.UNSET_DEFAULT_CHANGED.note(message, hint, now[0].path, now[0].line)
 
 
 def dead_keys(
@@ -148,7 +168,7 @@ def dead_keys(
             if were and use not in found:
                 message = f"{use.key} is gone: {base.name} still had {were[0].label}"
                 hint = "Remove the key, or find its replacement."
-                found[use] = Rule.SETTING_REMOVED.warning(message, hint, use.path, use.line)
+                found[use] = AuditRule.SETTING_REMOVED.warning(message, hint, use.path, use.line)
     return found
 
 
@@ -166,7 +186,7 @@ def near_miss(use: Use, upstream: UpstreamSettings) -> Finding | None:
                 is_dashed = "-" in use.key.lstrip("-") or setting.kind == FLAG
                 spelled = meant.replace("_", "-") if is_dashed and "_" not in use.key else meant
                 message = f"upstream has no {use.key}, but has {setting.label} in {setting.path}"
-                return Rule.SETTING_MISSPELT.warning(
+                return AuditRule.SETTING_MISSPELT.warning(
                     message, f"Did you mean {spelled}?", use.path, use.line
                 )
     return None
@@ -178,7 +198,7 @@ def _earlier_bases(fork: Fork) -> Iterator[Base]:
     moves = logged(repo, [fork.commit, "--", fork.places.lock]) if fork.commit else ()
     for number, move in enumerate(list(moves)):
         if move.parents and (
-            number < RECENT_BASES or f"Waived: {Rule.SETTING_REMOVED}" in move.message
+            number < RECENT_BASES or f"Waived: {AuditRule.SETTING_REMOVED}" in move.message
         ):
             try:
                 base = lock_in(Tree.of(repo, move.parents[0]), fork.places)

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cache
 
+from fork.audit import AuditRule
 from fork.audit.keys import Use
 from fork.audit.matching import Meaning, successors
 from fork.audit.settings import FIELD, FLAG, VARIABLE, Setting, UpstreamSettings
 from fork.audit.values import Assigning, Candidates, assigning_in, choices_of, formula_of
-from fork.findings import Finding, Rule
+from fork.findings import Finding
 from fork.wording import excerpt
 
 MAX_DIFF_LINES = 40
@@ -37,11 +38,11 @@ class Release:
         yield from self._values_gone(use, kept)
         if change := next(filter(None, (self.default_change(*pair) for pair in kept)), None):
             hint = "Check that the fork's value is still the one you want."
-            yield Rule.DEFAULT_CHANGED.warning(change, hint, use.path, use.line)
+            yield AuditRule.DEFAULT_CHANGED.warning(change, hint, use.path, use.line)
         if diff := self._assigning_diff(meaning.name, meaning.owners, kept[0][0].path):
             message = f"{self.tag} changes the code that assigns {meaning.name}"
             hint = "Check that the fork's value still has the effect that you want."
-            yield Rule.SETTING_CODE_CHANGED.warning(message, hint, use.path, use.line, diff)
+            yield AuditRule.SETTING_CODE_CHANGED.warning(message, hint, use.path, use.line, diff)
 
     def default_change(self, was: Setting, now: list[Setting]) -> str | None:
         if was.default is None or not now or any(x.default in (None, was.default) for x in now):
@@ -56,7 +57,7 @@ class Release:
             message = f"cannot tell whether {self.tag} still defines {use.key}"
             message += f": this Python cannot parse {unparsed[0]}"
             hint = "Run the tool on a newer Python, or look at that file."
-            yield Rule.SETTING_UNCONFIRMED.warning(message, hint, *place)
+            yield AuditRule.SETTING_UNCONFIRMED.warning(message, hint, *place)
             return
         left = self.new.named(name)
         known = {each.identity for each in self.old.named(name)}
@@ -72,11 +73,11 @@ class Release:
         if heirs:
             message = f"{self.tag} no longer has {was.label}, but has {heirs[0].label}"
             hint = f"See whether {use.key} still reaches it, in {heirs[0].path}."
-            yield Rule.SETTING_UNCONFIRMED.warning(message, hint, *place)
+            yield AuditRule.SETTING_UNCONFIRMED.warning(message, hint, *place)
             return
         if was.kind == VARIABLE and self._is_still_looked_up(was):
             message = f"cannot tell whether {self.tag} still reads {use.key}"
-            yield Rule.SETTING_UNCONFIRMED.warning(message, f"See {was.path} there.", *place)
+            yield AuditRule.SETTING_UNCONFIRMED.warning(message, f"See {was.path} there.", *place)
             return
         verb = "reads" if was.kind == VARIABLE else "defines"
         message = f"{self.tag} no longer {verb} {use.key} (it was {was.label} in {was.path})"
@@ -85,7 +86,9 @@ class Release:
         if successor := likely_successor(lost, self.old, self.new):
             message += f"; its likely new name is {successor.name}"
             hint = f"See {successor.path}:{successor.line} at {self.tag}, and rename the key."
-        yield Rule.SETTING_REMOVED.error(message, hint, *place).named(use.key.lstrip("-"), name)
+        yield AuditRule.SETTING_REMOVED.error(message, hint, *place).named(
+            use.key.lstrip("-"), name
+        )
 
     def _is_still_looked_up(self, variable: Setting) -> bool:
         """Perhaps in a copy of the environment, or through a helper."""
@@ -107,7 +110,7 @@ class Release:
             if value.lower() in before and value.lower() not in admitted:
                 message = f"{self.tag} no longer admits {excerpt(value)} for {use.key}"
                 hint = f"{now[0].label} in {now[0].path} takes: {', '.join(sorted(admitted)[:30])}."
-                finding = Rule.SETTING_VALUE_REMOVED.error(message, hint, use.path, use.line)
+                finding = AuditRule.SETTING_VALUE_REMOVED.error(message, hint, use.path, use.line)
                 yield finding.named(use.key.lstrip("-"), now[0].name)
 
     def _diff_of_assigning(self, name: str, owners: frozenset[str], home: str) -> str:

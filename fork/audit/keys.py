@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import yaml
 
+from fork.audit import AuditRule
 from fork.audit.settings import called, parse_python, text_of
-from fork.findings import BadInput, Rule
+from fork.findings import BadInput
 from fork.parsing.text import TextFile
 
 _SCRIPT = re.compile(r"(?:docker|container|make)file|\.(?:sh|bash|zsh|service|sbatch|slurm)$")
@@ -73,7 +74,7 @@ def uses_in(content: bytes, path: str) -> list[Use] | None:
         line = mark.line + 1 if mark else getattr(error, "lineno", None)
         message = f"does not parse: {getattr(error, 'problem', None) or error}"
         raise BadInput(
-            Rule.BAD_SETTINGS, message, "Mend it, or take it out of the audit.", path, line
+            AuditRule.BAD_SETTINGS, message, "Mend it, or take it out of the audit.", path, line
         ) from None
     except SyntaxError:  # it may be for a newer Python than this one
         return None

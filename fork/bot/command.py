@@ -2,15 +2,22 @@ import os
 
 import click
 
-from fork.bot.approval import Held
-from fork.bot.forge import Issue, Request
+from fork.bot.approval import Held, checked_approval
+from fork.bot.forge import Forge, Issue, Request
+from fork.bot.handover import read_handover
 from fork.bot.issues import Fate
-from fork.bot.propose import Proposed, Rejected, Stop
+from fork.bot.propose import Proposed, Proposer, Rejected, Stop, local_state
 from fork.bot.refusal import from_plain_data
 from fork.cli import common
 from fork.findings import BadInput, Rule, Status, status_of
+from fork.git.process import SYNC_TOKEN
+from fork.git.remote import Remote
+from fork.git.repository import Commit
+from fork.output.github import add_to_summary
 from fork.output.json import Json
-from fork.output.report import Concern, Report
+from fork.output.markdown import render_markdown
+from fork.output.report import Concern, Report, Weight
+from fork.review.command import review_all
 from fork.review.words import run_sections
 from fork.wording import shell_word, short
 
@@ -62,21 +69,9 @@ def command(
     handed_over: str | None,
     insist: bool,
 ) -> Report:
-    """Push BRANCH, and open or update its pull request on GitHub, Gitea or Forgejo.
-
-    If `sync --branch BRANCH` was refused, or the sync changes workflows and is not approved, it
+    """If `sync --branch BRANCH` was refused, or the sync changes workflows and is not approved, it
     keeps an issue current instead. The token is in FORK_SYNC_TOKEN.
     """
-    from fork.bot.approval import Held, checked_approval
-    from fork.bot.forge import Forge
-    from fork.bot.handover import read_handover
-    from fork.bot.propose import Proposer, Stop, local_state
-    from fork.git.remote import Remote
-    from fork.git.repository import Commit
-    from fork.output.github import add_to_summary
-    from fork.output.markdown import render_markdown
-    from fork.review.command import review_all
-
     token, repo = _token(), common.open_repository()
     approval, folder = checked_approval(approve), common.typed_path(handed_over)
     branch = repo.branch_named(branch)
@@ -108,8 +103,6 @@ def command(
 
 
 def _token() -> str:
-    from fork.git.process import SYNC_TOKEN
-
     token = os.environ.get(SYNC_TOKEN, "").strip()
     if not (token and token.isascii() and token.isprintable() and " " not in token):
         hint = "Give it a token that may write contents, pull requests and issues."
@@ -172,7 +165,7 @@ def present_stop(stop: Stop, branch: str) -> Report:
 def _present_held(held: Held, branch: str) -> Report:
     subject = f"The sync to {held.name}" if held.name else "The branch"
     report = Report(f"{subject} waits for approval")
-    report.concern = Concern(0, report.headline, is_failure=False)
+    report.concern = Concern(Weight.CI, report.headline)
     report.lines.append("Once it is pushed, these files can run with this repository's secrets.")
     report.sections = run_sections(held.changes, held.diffs)
     message = held.objection or "it changes what the forge runs, so it was not pushed"

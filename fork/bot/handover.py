@@ -20,10 +20,10 @@ from fork.git.repository import Commit, Repository, pack_of, take_pack
 from fork.git.trees import Tree, upstreams_in
 from fork.git.workfiles import replace_whole, store_state
 from fork.paths import Places, encode, is_ref_name
-from fork.sync.preflight import OF_THE_VIEW
 from fork.trailers import synced_name
 from fork.tree import BaseOptions, ForkTree, lock_in, open_fork
 from fork.upstream.git_upstream import GitUpstream
+from fork.waivers import OF_THE_VIEW
 
 _ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 

@@ -6,10 +6,10 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from fork.bot.forge import Forge, Issue, NoIssues
-from fork.bot.references import closed_by
 from fork.git.log import logged
 from fork.git.repository import Repository
 from fork.paths import encode
+from fork.trailers import closed_by
 from fork.wording import GITHUB_LIMIT
 
 SMALLEST_PART = 1000

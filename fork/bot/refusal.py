@@ -1,32 +1,25 @@
 """`sync --branch`, which leaves word for `fork propose` where it makes no commit."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from fork.bot.handover import Outcome, file_for, forget_outcome, save_outcome
+from fork.bot.handover import Outcome, file_for, forget_outcome, save_outcome, write_handover
+from fork.bot.issues import digest
+from fork.capabilities import all_rules
 from fork.findings import BadInput, Finding, ForkError, Refused, Rule, Status
 from fork.output.report import Report, Row, Section
-from fork.plan import SyncOptions
-from fork.sync.attempt import Session
-from fork.sync.steps import Plan
-from fork.sync.sync import PlanRefused, SyncResult, sync
+from fork.plan import Plan, SyncOptions
+from fork.sync.resume import PlanRefused, SyncResult, start_sync
+from fork.sync.sync import Session
 from fork.sync.words import present_plan
 from fork.upstream.history import TAGS
 from fork.wording import shell_word
 
-if TYPE_CHECKING:
-    from fork.sync.steps import Plan
-
-# It also gets the branch that the sync started on, and returns `Outcome.report`.
-DescribeRefusal = Callable[[Refused, "Plan | None", SyncOptions, str | None], object]
-
 _FLAGS = ("squash", "allow_downgrade", "accept_moved_tag", "drop_watched", "probes", "host")
 
 
-def sync_for_a_proposal(
-    session: Session, options: SyncOptions, describe: DescribeRefusal, folder: Path | None
-) -> SyncResult:
+def sync_for_a_proposal(session: Session, options: SyncOptions, folder: Path | None) -> SyncResult:
     """With a `folder`, it hands the result over to another machine too."""
     repo, branch = session.repo, options.branch or ""
     tip = repo.ref(f"refs/heads/{branch.removeprefix('refs/heads/')}")
@@ -37,17 +30,15 @@ def sync_for_a_proposal(
 
     def hand_over(outcome: Outcome) -> None:
         if folder:
-            from fork.bot.handover import write_handover
-
             write_handover(repo, branch, outcome, folder)
 
     try:
-        result = sync(session, options)
+        result = start_sync(session, options)
     except Refused as error:
-        from fork.bot.issues import digest
-
         plan = error.plan if isinstance(error, PlanRefused) else None
-        report = describe(error, plan, options, None if options.rev else repo.branch())
+        report = as_plain_data(
+            present_refusal(error, plan, options, None if options.rev else repo.branch())
+        )
         target = plan.upgrade.new.commit if plan else ""
         rules = sorted({each.rule for each in error.findings if _is_a_cause(each)})
         # Without a plan, the tags that the sync fetched show whether a release is new.
@@ -76,7 +67,7 @@ def present_refusal(
 ) -> Report:
     report = Report()
     if plan:  # none of it has happened
-        report = present_plan(plan._replace(options=options._replace(dry_run=True)))
+        report = present_plan(replace(plan, options=options._replace(dry_run=True)))
     name = plan.upgrade.new.name if plan else options.tag
     # The worktree of a conflict is on the machine where this ran.
     report.findings = [each for each in error.findings if each.rule is not Rule.SYNC_WAITING]
@@ -116,9 +107,11 @@ def from_plain_data(data: Any) -> Report:
             if severity not in ("error", "warning", "note"):
                 raise ValueError(severity)
             place = (str(path) if path else None, int(line) if line else None)
-            finding = Finding(Rule(rule), severity, str(message), str(hint), *place, str(detail))
+            finding = Finding(
+                all_rules()[rule], severity, str(message), str(hint), *place, str(detail)
+            )
             report.findings.append(finding)
-    except (TypeError, ValueError, OverflowError):
+    except (TypeError, ValueError, KeyError, OverflowError):
         message = "the report of the refused sync cannot be read"
         raise BadInput(Rule.BAD_HANDOVER, message, "Sync again.") from None
     return report

@@ -13,8 +13,9 @@ from fork.git.trees import Tree
 from fork.git.workfiles import WorkFiles
 from fork.patches.format.series import PATCH_SUFFIXES
 from fork.paths import Places
-from fork.trailers import unfinished_work
+from fork.pins import PinRule
 from fork.tree import BaseOptions, Fork, ForkTree, resolve_lock, working_tree
+from fork.unfinished import unfinished_work
 from fork.upstream.git_upstream import GitUpstream
 from fork.upstream.protocol import Witness
 
@@ -22,7 +23,7 @@ from fork.upstream.protocol import Witness
 MAX_SCANNED_INDEX = 4 << 20
 MAX_REREAD_INDEX = 64 << 10  # about 500 files
 _MENDED_BY_DECLARING = (
-    Rule.UNTRACKED_PIN,
+    PinRule.UNTRACKED_PIN,
     Rule.UNDECLARED_ADD,
     Rule.UNDECLARED_DELETE,
     Rule.MODIFIED_UPSTREAM,

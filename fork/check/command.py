@@ -1,8 +1,12 @@
 import click
 
+from fork import upstreams
+from fork.check.check import check, check_checkout
+from fork.check.words import present_check
 from fork.cli import common, options
 from fork.output.report import Report
 from fork.paths import Places
+from fork.tree import ForkTree
 
 
 @click.command("check", context_settings=options.HELP_FLAGS)
@@ -29,16 +33,10 @@ def command(
     upstream_from: str | None,
     strict: bool,
 ) -> Report:
-    """Prove that every undeclared path equals the upstream tag."""
     if rev and staged:
         raise click.UsageError("Give --rev or --staged, not both.")
     if fetch and common.setting("offline"):
         raise click.UsageError("Give --fetch or --offline, not both.")
-
-    from fork import upstreams
-    from fork.check.check import check, check_checkout
-    from fork.check.words import present_check
-    from fork.tree import ForkTree
 
     repo = common.open_repository()
     present = (

@@ -1,8 +1,8 @@
 """Holds a fork against the equation, and gathers what each capability finds."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
+from fork.capabilities import hooks
 from fork.check.mismatches import (
     case_collisions,
     describe,
@@ -12,30 +12,14 @@ from fork.check.mismatches import (
     unshipped_own_entries,
 )
 from fork.check.places import check_places
-from fork.criteria.slips import slips_in
+from fork.criteria.check import never_met
 from fork.equation import mismatches
 from fork.findings import Finding, Rule
 from fork.ledger.format import ADD, DEL, OWN
+from fork.patches import PatchRule
 from fork.patches.check import check_series, describe_drift
 from fork.paths import Edits
-from fork.pins.check import check_pins
 from fork.tree import Fork
-from fork.versions.sites import check_versions
-
-
-def _check_lifetimes(fork: Fork) -> list[Finding]:
-    stored = [(entry.until, fork.places.ledger, entry.line) for entry in fork.ledger.entries]
-    stored += [(pin.until, fork.places.pins, pin.line) for pin in fork.pins]
-    return [finding for each in stored for finding in slips_in(fork.config, *each)]
-
-
-# A capability joins the check here.
-RULES: tuple[Callable[[Fork], list[Finding]], ...] = (
-    check_places,
-    check_pins,
-    _check_lifetimes,
-    check_versions,
-)
 
 
 class Counts(NamedTuple):
@@ -58,7 +42,12 @@ class Proof(NamedTuple):
 def prove(fork: Fork) -> Proof:
     """The whole check."""
     proof = prove_equation(fork)
-    return proof._replace(findings=proof.findings + [f for rule in RULES for f in rule(fork)])
+    findings = [*proof.findings, *check_places(fork)]
+    for entry in fork.ledger.entries:
+        findings += never_met(fork.config, entry.until, fork.places.ledger, entry.line)
+    for check in hooks("check", lambda each: each.always_checks or fork.uses(each)):
+        findings += check(fork)
+    return proof._replace(findings=findings)
 
 
 def prove_equation(fork: Fork) -> Proof:
@@ -100,7 +89,7 @@ def prove_equation(fork: Fork) -> Proof:
         patches=len(series.patches),
         patched=len(applied),
         modified=sum(
-            finding.rule in (Rule.MODIFIED_UPSTREAM, Rule.STRAY_EDIT) for finding in findings
+            finding.rule in (Rule.MODIFIED_UPSTREAM, PatchRule.STRAY_EDIT) for finding in findings
         ),
         unproved=len(differing | (declared(OWN) & fork.shipped.keys())),
     )

@@ -5,6 +5,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from functools import cached_property
+from hashlib import sha256
 
 from fork.checkout import guards
 from fork.findings import Finding, ForkError, Refused, Rule
@@ -16,7 +17,8 @@ from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.git.worktrees import unreferenced_head
 from fork.paths import GITLINK, SYMLINK, Changes, Item, encode, parents
-from fork.trailers import PENDING, recovery_hint, synced_name
+from fork.trailers import synced_name
+from fork.unfinished import PENDING, recovery_hint
 from fork.wording import shell_path, shell_word, short
 
 # A write that a kill or a full disk cuts short ends on a block boundary.
@@ -255,11 +257,9 @@ def _was_written(repo: Repository, path: str, mode: int, item: Item) -> bool:
     smudged = as_checked_out(repo, path, item)
     # The attributes may have changed with the tree, so each form that git could have chosen counts.
     stored = repo.objects.read(item.oid)
-    if stored.startswith(b"version https://git-lfs."):  # its object may be gone from this clone
-        from hashlib import sha256
-
-        if f"\noid sha256:{sha256(content).hexdigest()}\n".encode() in stored:
-            return True
+    is_pointer = stored.startswith(b"version https://git-lfs.")  # its object may be gone
+    if is_pointer and f"\noid sha256:{sha256(content).hexdigest()}\n".encode() in stored:
+        return True
     forms = (smudged, stored, stored.replace(b"\n", b"\r\n"))
     is_cut = len(content) % _BLOCK == 0
     return any(form == content or (is_cut and form.startswith(content)) for form in forms)

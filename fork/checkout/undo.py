@@ -12,7 +12,8 @@ from fork.git.refs import remote_branches_with, update_refs
 from fork.git.repository import Commit, Repository
 from fork.git.trees import Tree
 from fork.paths import Places
-from fork.trailers import PENDING, recovery_hint, sync_command, synced_name, trailer
+from fork.trailers import synced_name, trailer
+from fork.unfinished import PENDING, recovery_hint, sync_command
 from fork.wording import count, short
 
 

@@ -6,28 +6,36 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
+from fork import upstreams
+from fork.check.check import unread_edits
+from fork.config import parse_config
+from fork.criteria.judge import met_already
 from fork.findings import BadInput, CannotTell, ForkError, Rule, from_the_command_line
+from fork.git.locking import locked
+from fork.git.repository import Repository
+from fork.git.trees import Tree
+from fork.git.workfiles import WorkFiles
+from fork.lifetime import MANUAL, Lifetime, parse_criteria, parse_typed_criteria
+from fork.lock import Base
+from fork.output.github import write_github
+from fork.output.json import render_json
+from fork.output.junit import render_junit
+from fork.output.markdown import render_markdown
 from fork.output.report import Report
+from fork.output.several import addressed, combined_alignment
+from fork.output.text import show_step, show_transient, write_text
 from fork.paths import Places
-from fork.tree import open_fork
-from fork.wording import nearest
-
-if TYPE_CHECKING:
-    from fork.git.repository import Repository
-    from fork.lock import Base
-    from fork.patterns import Pattern
-    from fork.tree import BaseOptions, Fork, ForkTree
-    from fork.wording import Progress
-if TYPE_CHECKING:
-    from fork.lifetime import Lifetime
+from fork.patterns import Pattern
+from fork.tree import BaseOptions, Fork, ForkTree, config_in, open_fork, working_tree
+from fork.wording import Progress
 
 INTERRUPTED = 130
 
-Verb = TypeVar("Verb", bound=Callable[..., Any])
+Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 _FORMS = (
     "One of commit:ID, pr:N, release:V, requires:RANGE, path:PATH, date:YYYY-MM-DD, probe:NAME, "
     "permanent, or the web address of a commit or pull request. The first three take @URL for a "
@@ -35,22 +43,7 @@ _FORMS = (
 )
 
 
-class SuggestingGroup(click.Group):
-    """It answers a mistyped command with the nearest ones."""
-
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        typed, names = args[0], self.list_commands(ctx)
-        if typed not in names and not (ctx.resilient_parsing or typed.startswith("-")):
-            close = nearest(typed.lower(), names, most=2)
-            close = close or [name for name in names if name in typed.lower()]
-            guess = f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
-            ctx.fail(f"No such command {typed!r}.{guess}")
-        return super().resolve_command(ctx, args)
-
-
-class ListingGroup(SuggestingGroup):
+class ListingGroup(click.Group):
     """A group whose name alone means its `list`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -64,9 +57,7 @@ def setting(name: str) -> Any:
     return click.get_current_context().meta.get(f"fork.{name}")
 
 
-def open_repository() -> "Repository":
-    from fork.git.repository import Repository
-
+def open_repository() -> Repository:
     repo = Repository(setting("directory"), offline=bool(setting("offline")))
     click.get_current_context().call_on_close(repo.close)
     return repo
@@ -81,20 +72,14 @@ def typed_path(path: str | None) -> Path | None:
     return Path(from_start(path)) if path else None
 
 
-def base_options(tag: str | None = None, ask_again: bool = False) -> "BaseOptions":
-    from fork.output.text import show_transient
-    from fork.tree import BaseOptions
-
+def base_options(tag: str | None = None, ask_again: bool = False) -> BaseOptions:
     return BaseOptions(tag=tag, ask_again=ask_again, progress=show_transient)
 
 
 def trusting(
-    how: "BaseOptions", repo: "Repository", places: Places, url: str | None, revision: str | None
-) -> "BaseOptions":
+    how: BaseOptions, repo: Repository, places: Places, url: str | None, revision: str | None
+) -> BaseOptions:
     """By --upstream and --upstream-from. A revision that has no config yet names nothing."""
-    from fork.git.trees import Tree
-    from fork.tree import config_in
-
     if not revision:
         return how._replace(url=url)
     try:
@@ -107,7 +92,7 @@ def trusting(
 
 
 def url_for(
-    repo: "Repository", places: Places, present: list[Places], url: str | None, revision: str | None
+    repo: Repository, places: Places, present: list[Places], url: str | None, revision: str | None
 ) -> str | None:
     """--upstream names one URL. Among several it is the root's, or the one that REV agrees on."""
     if not url or len(present) < 2 or setting("upstream_name"):
@@ -120,17 +105,12 @@ def url_for(
     return None
 
 
-def progress() -> "Progress":
-    from fork.output.text import show_step, show_transient
-    from fork.wording import Progress
-
+def progress() -> Progress:
     return Progress(show_transient, show_step)
 
 
-def places(repo: "Repository", rev: str | None = None) -> Places:
+def places(repo: Repository, rev: str | None = None) -> Places:
     """Of the one upstream that a command works on: at a revision, or else in the checkout."""
-    from fork import upstreams
-
     present = upstreams.in_commits(repo, rev) if rev else []
     present = present or upstreams.in_checkout(repo)
     one = upstreams.only_one(upstreams.chosen(present, setting("upstream_name")))
@@ -148,9 +128,7 @@ def default_upstream(name: str) -> None:
     click.get_current_context().meta.setdefault("fork.upstream_name", Places(name).label)
 
 
-def _chosen(repo: "Repository", present: list[Places]) -> list[Places]:
-    from fork import upstreams
-
+def _chosen(repo: Repository, present: list[Places]) -> list[Places]:
     present = present or upstreams.in_checkout(repo)
     chosen = upstreams.chosen(present, setting("upstream_name"))
     if len(chosen) == 1 < len(present):
@@ -159,7 +137,7 @@ def _chosen(repo: "Repository", present: list[Places]) -> list[Places]:
 
 
 def for_each_upstream(
-    repo: "Repository",
+    repo: Repository,
     present: list[Places],
     work: Callable[[Places], Report],
     combine: Callable[[dict[str, Report]], Report] | None = None,
@@ -168,8 +146,6 @@ def for_each_upstream(
     chosen = _chosen(repo, present)
     if len(chosen) == 1:
         return work(chosen[0])
-    from fork.output.several import combined_alignment
-
     reports = {}
     for each in chosen:
         try:
@@ -183,26 +159,19 @@ def _as_report(error: ForkError) -> Report:
     return Report(error.headline, error.status, findings=error.findings)
 
 
-def open_tree(rev: str, repo: "Repository | None" = None) -> "ForkTree":
-    from fork.tree import ForkTree
-
+def open_tree(rev: str, repo: Repository | None = None) -> ForkTree:
     repo = repo or open_repository()
     return ForkTree.at(repo, places(repo, rev), rev)
 
 
-def open_trees(rev: str) -> "list[ForkTree]":
+def open_trees(rev: str) -> list[ForkTree]:
     """One for each upstream, unless -u names one."""
-    from fork import upstreams
-    from fork.tree import ForkTree
-
     repo = open_repository()
     return [ForkTree.at(repo, x, rev) for x in _chosen(repo, upstreams.in_commits(repo, rev))]
 
 
-def fork_at(rev: str | None = None, untracked: "Sequence[Pattern]" = ()) -> "Fork":
+def fork_at(rev: str | None = None, untracked: Sequence[Pattern] = ()) -> Fork:
     """The fork at a revision; without one, as the work tree has it."""
-    from fork.tree import ForkTree, working_tree
-
     repo = open_repository()
     if rev or repo.top is None:
         return open_fork(open_tree(rev or "HEAD", repo), base_options())
@@ -211,16 +180,14 @@ def fork_at(rev: str | None = None, untracked: "Sequence[Pattern]" = ()) -> "For
 
 
 def noting_edits(
-    report: Report, fork: "ForkTree", is_read: Callable[[str], bool] | None = None
+    report: Report, fork: ForkTree, is_read: Callable[[str], bool] | None = None
 ) -> Report:
     """For a verb that reads a commit: these paths of it, or else all that concern the fork."""
-    from fork.check.check import unread_edits
-
     report.findings = [*report.findings, *unread_edits(fork, is_read or fork.concerns)]
     return report
 
 
-def base_named(fork: "Fork", name: str | None) -> "Base":
+def base_named(fork: Fork, name: str | None) -> Base:
 
     return fork.base if name is None else fork.upstream.resolve(name, fork.base).base
 
@@ -253,8 +220,6 @@ def writing(work: Callable[..., Report]) -> Callable[..., Report]:
 
     @functools.wraps(work)
     def run(**arguments: object) -> Report:
-        from fork.git.locking import locked
-
         with locked(open_repository()):
             return work(**arguments)
 
@@ -280,8 +245,6 @@ def _run_and_print(work: Callable[[], Report], output_format: str) -> int:
     report = with_addressed_hints(_as_report(failure))
     if output_format in ("json", "github", "junit"):
         _print(report, output_format)
-    from fork.output.text import write_text
-
     write_text(report, sys.stderr)
     return failure.status
 
@@ -289,8 +252,6 @@ def _run_and_print(work: Callable[[], Report], output_format: str) -> int:
 def with_addressed_hints(report: Report) -> Report:
     if not (label := setting("addressed")):
         return report
-    from fork.output.several import addressed
-
     return addressed(report, label)
 
 
@@ -300,36 +261,22 @@ def _print(report: Report, output_format: str) -> None:
         sys.stdout.buffer.write(report.document.encode())
         sys.stdout.buffer.flush()
     elif output_format == "json":
-        from fork.output.json import render_json
-
         sys.stdout.write(render_json(report))
     elif output_format == "markdown":
-        from fork.output.markdown import render_markdown
-
         sys.stdout.write(render_markdown(report))
     elif output_format == "junit":
-        from fork.output.junit import render_junit
-
         sys.stdout.write(render_junit(report))
     elif output_format == "github":
-        from fork.output.github import write_github
-
         write_github(report, sys.stdout)
     else:
-        from fork.output.text import write_text
-
         write_text(report, sys.stdout)
 
 
-def until_option(meaning: str, **settings: Any) -> Callable[[Verb], Verb]:
+def until_option(meaning: str, **settings: Any) -> Callable[[Decorated], Decorated]:
     return click.option("--until", metavar="CRITERION", help=f"{meaning} {_FORMS}", **settings)
 
 
-def typed_lifetime(*texts: str) -> "Lifetime":
-    from fork.config import parse_config
-    from fork.git.workfiles import WorkFiles
-    from fork.lifetime import Lifetime, parse_typed_criteria
-
+def typed_lifetime(*texts: str) -> Lifetime:
     repo, url = open_repository(), None
     chosen = places(repo)
     with suppress(BadInput):  # the verb reports it, if it needs the config
@@ -347,9 +294,6 @@ def until_as_stored(text: str | None) -> str | None:
 
 
 def warning_if_met(report: Report, until: str | None) -> Report:
-    from fork.criteria.judge import met_already
-    from fork.lifetime import MANUAL, parse_criteria
-
     if until and (criteria := parse_criteria(until)).is_temporary and not criteria.has(MANUAL):
         with suppress(ForkError):  # the edit is made, and this is a courtesy
             fork = fork_at()

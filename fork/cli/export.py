@@ -117,14 +117,9 @@ def _free_ref(fork: Fork, branch: str, tip: str) -> str:
 @options.offline
 @common.reporting()
 def command(folder: str | None, ref: str | None, with_fork_files: bool, rev: str) -> Report:
-    """Write the tag with the series and the edits applied, for a build.
-
-    Without -u it writes every upstream that has a place in the repository.
-    """
+    """Without -u it writes every upstream that has a place in the repository."""
     if not (folder or ref):
         raise click.UsageError("Give a DIR, or --ref NAME.")
-
-    from fork.tree import Fork
 
     trees, place = common.open_trees(rev), common.typed_path(folder)
     placed = [each for each in trees if each.config.has_a_place]

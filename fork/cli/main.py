@@ -2,54 +2,85 @@
 
 import gc
 import importlib
+import inspect
 import io
 import sys
+from functools import cache
 
 import click
 
-from fork.cli import common, options
+from fork.capabilities import Verb, all_capabilities
+from fork.cli import options
 
-# In the order of the help, each with the module that has its `command`.
-VERBS = {
-    "init": "init.command",
-    "status": "cli.status",
-    "sync": "sync.command",
-    "check": "check.command",
-    "undo": "cli.undo",
-    "ledger": "ledger.command",
-    "pins": "pins.command",
-    "contains": "criteria.command",
-    "patches": "patches.command",
-    "export": "cli.export",
-    "review": "review.command",
-    "propose": "bot.command",
-    "report": "report.command",
-    "versions": "versions.command",
-    "preflight": "cli.preflight",
-    "gate": "gate.command",
-}
+# In the order of the help. Those of the capabilities follow.
+_CORE_VERBS = [
+    Verb("init", "fork.init.command", "Adopt a fork: write its ledger, config and lock."),
+    Verb(
+        "status",
+        "fork.cli.status",
+        "Show the base, newer releases, the divergence and what is due.",
+    ),
+    Verb(
+        "sync",
+        "fork.sync.command",
+        "Move the fork to a TAG, a commit of upstream's, or `latest`, in one commit.",
+    ),
+    Verb(
+        "check", "fork.check.command", "Prove that every undeclared path equals the upstream tag."
+    ),
+    Verb("undo", "fork.cli.undo", "Take back the last sync, unless later work would be lost."),
+    Verb("ledger", "fork.ledger.command", "Show and edit the ledger."),
+    Verb(
+        "contains", "fork.criteria.command", "Say whether each commit or pr:N is in effect at REV."
+    ),
+    Verb(
+        "export",
+        "fork.cli.export",
+        "Write the tag with the series and the edits applied, for a build.",
+    ),
+    Verb("review", "fork.review.command", "Show what a pull request does to the divergence."),
+    Verb(
+        "propose",
+        "fork.bot.command",
+        "Push BRANCH, and open or update its pull request on GitHub, Gitea or Forgejo.",
+    ),
+    Verb("report", "fork.report.command", "Show the whole divergence, as one self-contained page."),
+    Verb(
+        "preflight",
+        "fork.cli.preflight",
+        "Hold a release against the fork's pins, settings and wheels.",
+    ),
+]
+VERBS = {x.name: x for x in (*_CORE_VERBS, *(x.verb for x in all_capabilities() if x.verb))}
 
 
-class LazyGroup(common.SuggestingGroup):
+class LazyGroup(click.Group):
     """Imports only the verb that runs."""
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(VERBS)
-
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """Click would cut each summary short on a narrow terminal."""
-        commands = filter(None, (self.get_command(ctx, name) for name in VERBS))
         with formatter.section("Commands"):
-            formatter.write_dl([(str(x.name), x.get_short_help_str(200)) for x in commands])
+            formatter.write_dl([(verb.name, verb.summary) for verb in VERBS.values()])
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(VERBS)  # click would sort them
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in VERBS:
-            return None
-        command: click.Command = importlib.import_module(f"fork.{VERBS[cmd_name]}").command
-        return command
+        return _load(cmd_name) if cmd_name in VERBS else None
 
 
-@click.group("fork", cls=LazyGroup, context_settings=options.HELP_FLAGS)
+@cache
+def _load(name: str) -> click.Command:
+    command: click.Command = importlib.import_module(VERBS[name].module).command
+    command.help = f"{VERBS[name].summary}\n\n{inspect.cleandoc(command.help or '')}".strip()
+    return command
+
+
+@click.group(
+    "fork",
+    cls=LazyGroup,
+    context_settings=options.HELP_FLAGS,
+    commands=[*map(click.Command, VERBS)],  # the names, for click to suggest
+)
 @options.directory
 @options.upstream_name
 @click.version_option(package_name="fork-lockstep")
@@ -66,9 +97,7 @@ def main() -> None:
 
 
 def check_alignment() -> None:
-    from fork.check.command import command
-
-    _run(options.directory(options.upstream_name(command)), "check-alignment")
+    _run(options.directory(options.upstream_name(_load("check"))), "check-alignment")
 
 
 def _run(command: click.Command, name: str) -> None:

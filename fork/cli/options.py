@@ -1,15 +1,17 @@
 """Shell completion of upstream's tags and of pin names."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import click
 
+from fork import upstreams
 from fork.findings import ForkError
+from fork.git.repository import Repository
+from fork.git.workfiles import WorkFiles
 from fork.paths import Places
-
-if TYPE_CHECKING:
-    from fork.git.repository import Repository
+from fork.pins.format import parse_pins
+from fork.upstream.history import known_tags
+from fork.upstream.protocol import LATEST
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
@@ -35,14 +37,11 @@ listing_rev = click.option(
 )
 
 
-def completing(names: Callable[["Repository", Places], list[str]]) -> Completer:
+def completing(names: Callable[[Repository, Places], list[str]]) -> Completer:
     """Shell completion from what is here already: it never waits for the network."""
 
     def complete(ctx: click.Context, _: click.Parameter, typed: str) -> list[str]:
         try:
-            from fork import upstreams
-            from fork.git.repository import Repository
-
             repo = Repository(ctx.meta.get("fork.directory"), offline=True)
             ctx.call_on_close(repo.close)
             label = ctx.meta.get("fork.upstream_name")
@@ -55,18 +54,12 @@ def completing(names: Callable[["Repository", Places], list[str]]) -> Completer:
 
 
 @completing
-def complete_tags(repo: "Repository", places: Places) -> list[str]:
-    from fork.upstream.history import known_tags
-    from fork.upstream.protocol import LATEST
-
+def complete_tags(repo: Repository, places: Places) -> list[str]:
     return [LATEST, *known_tags(repo, places)]
 
 
 @completing
-def complete_pins(repo: "Repository", places: Places) -> list[str]:
-    from fork.git.workfiles import WorkFiles
-    from fork.pins.format import parse_pins
-
+def complete_pins(repo: Repository, places: Places) -> list[str]:
     return [pin.name for pin in parse_pins(WorkFiles(repo).read(places.pins), places)]
 
 

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import click
 
+from fork import upstreams
 from fork.check.check import Checked, check_checkout, unread_edits
 from fork.check.words import present_check
 from fork.cli import common, options
@@ -17,10 +18,12 @@ from fork.lock import Base
 from fork.output.json import fields
 from fork.output.report import Report, Row
 from fork.patches.check import series_of
+from fork.patches.format.patch import Patch
 from fork.patches.format.series import Series
 from fork.paths import Places
-from fork.plan import SyncOptions, Upgrade
-from fork.sync.steps import Stage, plan_sync
+from fork.pins.format import Pin, pins_in
+from fork.plan import Plan, Upgrade
+from fork.sync.steps import edit_files
 from fork.tree import BaseOptions, Fork
 from fork.upstream.families import newest_in_line
 from fork.upstream.order import Behind, Unordered, behind
@@ -78,7 +81,7 @@ def _with_newer(standing: Standing, fork: Fork) -> Standing:
 
 def _due(fork: Fork, series: Series) -> list[Due]:
     everything = [
-        *(Due("pin", pin.name, pin.until, fork.base, False) for pin in fork.pins),
+        *(Due("pin", pin.name, pin.until, fork.base, False) for pin in pins_in(fork)),
         *(Due("patch", name, until, fork.base, False) for name, until in series.criteria.items()),
         *(Due("entry", str(e.pattern), e.until, fork.base, False) for e in fork.ledger.entries),
     ]
@@ -86,11 +89,9 @@ def _due(fork: Fork, series: Series) -> list[Due]:
 
     @cache
     def retired_by(release: Base) -> set[tuple[str, str]]:
-        edits = plan_sync(Upgrade.of(fork, release), SyncOptions(dry_run=True), Stage.EDIT).edits
-        pins = {("pin", each.pin.name) for each in edits.pins if each.is_retired}
-        return pins | {
-            ("patch", each.patch.name) for each in edits.patches if each.fate == "dropped"
-        }
+        edit_files(plan := Plan.forecast(Upgrade.of(fork, release)))
+        pins = {("pin", each.name) for each in plan.retired if isinstance(each, Pin)}
+        return pins | {("patch", each.name) for each in plan.retired if isinstance(each, Patch)}
 
     due = []
     for each in everything:
@@ -105,9 +106,6 @@ def _due(fork: Fork, series: Series) -> list[Due]:
 @options.offline
 @common.reporting()
 def command() -> Report:
-    """Show the base, newer releases, the divergence and what is due."""
-    from fork import upstreams
-
     repo = common.open_repository()
     return common.for_each_upstream(
         repo,
@@ -125,7 +123,7 @@ def present_status(standing: Standing) -> Report:
         MAX_FINDINGS,
     )
     entries = count(len(fork.ledger.entries), "ledger entry", "ledger entries")
-    sizes = f"{entries}, {count(len(fork.pins), 'pin')}, {count(patches, 'patch', 'patches')}"
+    sizes = f"{entries}, {count(len(pins_in(fork)), 'pin')}, {count(patches, 'patch', 'patches')}"
     report.lines = [f"Divergence: {sizes}.", _describe_releases(newer, fork.repo.offline)]
     in_line = newest_in_line(fork.base.last_release, newer) if newer and not behind else None
     if behind:

@@ -1,26 +1,20 @@
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import click
 
+from fork.checkout.undo import Undone, undo
 from fork.cli import common
 from fork.output.report import Report, Row
 from fork.wording import shell_path, short
-
-if TYPE_CHECKING:
-    from fork.checkout.undo import Undone
 
 
 @click.command("undo")
 @common.reporting()
 def command() -> Report:
-    """Take back the last sync, unless later work would be lost."""
-    from fork.checkout.undo import undo
-
     return present_undo(undo(common.open_repository(), common.setting("upstream_name")))
 
 
-def present_undo(undone: "Undone") -> Report:
+def present_undo(undone: Undone) -> Report:
     name, branch, sync, commit, submodules, findings, command = undone
     report = Report(
         f"Took back the sync to {name}: {branch} is at {short(commit)} again", findings=findings

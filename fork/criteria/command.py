@@ -3,10 +3,13 @@ import re
 import click
 
 from fork.cli import common, options
+from fork.criteria.history.contains import contains
+from fork.criteria.history.landing import ClonedPullRefs
 from fork.findings import Status
 from fork.lifetime import Judgement
 from fork.output.json import verdict_json
 from fork.output.report import Report, Row
+from fork.upstream.history import PULLS, TAGS
 from fork.wording import count
 
 
@@ -16,14 +19,7 @@ from fork.wording import count
 @options.offline
 @common.reporting()
 def command(rev: str, changes: tuple[str, ...]) -> Report:
-    """Say whether each commit or pr:N is in effect at REV.
-
-    In effect means merged or backported, and not reverted. It needs no fork files.
-    """
-    from fork.criteria.history.contains import contains
-    from fork.criteria.history.landing import ClonedPullRefs
-    from fork.upstream.history import PULLS, TAGS
-
+    """In effect means merged or backported, and not reverted. It needs no fork files."""
     repo = common.open_repository()
     # In a fork, a tag's name means upstream's tag, whatever else bears it.
     tag = common.places(repo).refs + TAGS + rev

@@ -5,10 +5,19 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from fork import upstreams
 from fork.config import Config
+from fork.criteria.history.changed_lines import ChangedLines
+from fork.criteria.history.contains import (
+    contains,
+    fetch_commits,
+    fetch_main_branch,
+    lines_of_changes,
+)
+from fork.criteria.history.landing import UpstreamsPullRefs
+from fork.criteria.release import judge_release
+from fork.criteria.requires import judge_requires
 from fork.findings import CannotTell, Finding, ForkError, Refused, Rule
 from fork.git.network import OtherHash, Unreachable
 from fork.git.repository import MissingObject
@@ -25,10 +34,6 @@ from fork.upstream.protocol import Upstream
 from fork.upstream.tag_history import family_of
 from fork.upstream.tag_names import read_tag
 from fork.urls import identity_of
-
-if TYPE_CHECKING:
-    from fork.criteria.history.changed_lines import ChangedLines
-    from fork.criteria.history.landing import UpstreamsPullRefs
 
 MAX_RELEASES_TRIED = 30
 UNIQUE_ID_LENGTH = 12  # a shorter id may begin a commit of an unrelated project too
@@ -69,11 +74,8 @@ class Judge:
         verdict = min((answer.verdict for answer in answers), key=order.index)
         return Assessment(criteria, verdict, "; ".join(answer.evidence for answer in answers))
 
-    def named_change(self, criteria: Lifetime) -> "ChangedLines | None":
+    def named_change(self, criteria: Lifetime) -> ChangedLines | None:
         """What the commits and pull requests among the criteria change, if there are any."""
-        from fork.criteria.history.changed_lines import ChangedLines
-        from fork.criteria.history.contains import lines_of_changes
-
         ours = [c for c in criteria if not c.url or c in self._as_upstreams]
         changes = [_as_change(c) for c in ours if c.kind in _HISTORY_KINDS]
         if not changes:  # what a dependency did explains no change of upstream's
@@ -82,9 +84,7 @@ class Judge:
         return lines_of_changes(repo, self.base.commit, changes, tips, self._pull_refs)
 
     @cached_property
-    def _pull_refs(self) -> "UpstreamsPullRefs":
-        from fork.criteria.history.landing import UpstreamsPullRefs
-
+    def _pull_refs(self) -> UpstreamsPullRefs:
         return UpstreamsPullRefs(self.upstream)
 
     @cached_property
@@ -157,8 +157,6 @@ class Judge:
         tag = self.base.name
         match kind:
             case "release":
-                from fork.criteria.release import judge_release
-
                 return judge_release(self.upstream.history, self.base, value)
             case "path":
                 pattern = Pattern.parse(value)
@@ -174,14 +172,10 @@ class Judge:
                 has_come = datetime.now(UTC).date().isoformat() >= value
                 return _either(has_come, f"{value} has come", f"{value} has not come")
             case "requires":
-                from fork.criteria.requires import judge_requires
-
                 return judge_requires(self._tree, value)
         return Judgement("unknown", f"manual: a person decides '{value}'")
 
     def _ask_history(self, criteria: list[Criterion]) -> dict[Criterion, Judgement]:
-        from fork.criteria.history.contains import contains, fetch_commits, fetch_main_branch
-
         def ask(chosen: list[Criterion]) -> dict[Criterion, Judgement]:
             changes = list(map(_as_change, chosen))
             repo, tips = self.upstream.repo, self.upstream.history.fetched_tips()

@@ -27,7 +27,7 @@ from fork.manifests.python import (
 )
 from fork.parsing.text import TextFile
 from fork.patterns import Pattern
-from fork.pins.format import normalised
+from fork.wording import normalised
 
 MAX_BYTES = 4 << 20
 _FILES = [

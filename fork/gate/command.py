@@ -1,21 +1,20 @@
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import click
 
 from fork.cli import common, options
 from fork.findings import Finding, Status, errors_in, status_of
-from fork.gate.compare import Compared, Comparison, Metric
-from fork.gate.probing import PASSING, ProbeResult
-from fork.gate.run import FETCH_RECORDS, NOTES, GateState
+from fork.gate import PROBES, STACK, names_that_gate
+from fork.gate.compare import Compared, Comparison, Metric, compare
+from fork.gate.probing import ProbeResult, chosen_probes
+from fork.gate.review import note_on_gating, present_gate_state
+from fork.gate.run import FETCH_RECORDS, NOTES, run_gate, verify
 from fork.output.json import Json, fields
 from fork.output.report import Report, Row, TestCase
 from fork.output.several import combined
 from fork.tree import ForkTree
 from fork.wording import count, short
-
-if TYPE_CHECKING:
-    from fork.tree import ForkTree
 
 _output_option = click.option(
     "--output", metavar="DIR", help="Keep logs and output files under DIR."
@@ -40,9 +39,9 @@ _artifact_option = click.option(
 )
 
 
-@click.group("gate", cls=common.SuggestingGroup)
+@click.group("gate")
 def command() -> None:
-    """Run the fork's probes before a release, and keep the evidence."""
+    pass
 
 
 @command.command("run")
@@ -54,11 +53,9 @@ def command() -> None:
 @common.reporting("text", "json", "junit")
 def run(names: tuple[str, ...], artifact: str | None, output: str | None, rev: str) -> Report:
     """Run the probes in temporary checkouts, and record the outcome."""
-    from fork.gate.run import run_gate
-
     forks, folder = common.open_trees(rev), common.typed_path(output)
 
-    def run_one(fork: "ForkTree", own: list[str]) -> Report:
+    def run_one(fork: ForkTree, own: list[str]) -> Report:
         outcome = run_gate(fork, forks, own, artifact, folder, common.progress())
         return present_gate_run(fork, artifact, *outcome)
 
@@ -69,13 +66,11 @@ def run(names: tuple[str, ...], artifact: str | None, output: str | None, rev: s
 @_artifact_option
 @_rev_option
 @common.reporting()
-def verify(artifact: str | None, rev: str) -> Report:
+def verify_(artifact: str | None, rev: str) -> Report:
     """Pass only if every probe has a passing record for this tree."""
-    from fork.gate.run import verify
-
     forks = common.open_trees(rev)
 
-    def verify_one(fork: "ForkTree", _: list[str]) -> Report:
+    def verify_one(fork: ForkTree, _: list[str]) -> Report:
         report = present_gate_state(verify(fork, artifact, forks))
         return common.noting_edits(report, fork, lambda _: True)
 
@@ -96,11 +91,10 @@ def verify(artifact: str | None, rev: str) -> Report:
 @_output_option
 @options.offline
 @common.reporting("text", "json", "markdown")
-def compare(old: str, new: str, names: tuple[str, ...], runs: int, output: str | None) -> Report:
+def compare_(old: str, new: str, names: tuple[str, ...], runs: int, output: str | None) -> Report:
     """Run the probes on two revisions, and compare output and time."""
-    from fork.gate.compare import compare
 
-    def compare_one(after: "ForkTree", own: list[str]) -> Report:
+    def compare_one(after: ForkTree, own: list[str]) -> Report:
         # Where this upstream came later, any other one's workspace is the whole repository.
         olds = common.open_trees(old)
         before = next((x for x in olds if x.places.name == after.places.name), olds[0])
@@ -112,14 +106,12 @@ def compare(old: str, new: str, names: tuple[str, ...], runs: int, output: str |
 
 
 def _for_each_gate(
-    forks: Sequence["ForkTree"],
+    forks: Sequence[ForkTree],
     names: Sequence[str],
-    work: Callable[["ForkTree", list[str]], Report],
+    work: Callable[[ForkTree, list[str]], Report],
 ) -> Report:
     """The upstreams that have probes, or these probes, each with its share of the names."""
-    from fork.gate.probing import chosen_probes
-
-    known = {x.places.name: [probe.name for probe in x.config.gate.probes] for x in forks}
+    known = {x.places.name: [probe.name for probe in x.config[PROBES]] for x in forks}
     if unknown := [name for name in names if not any(name in each for each in known.values())]:
         chosen_probes(max(forks, key=lambda x: len(known[x.places.name])).config, unknown)
     own = {key: [name for name in names if name in each] for key, each in known.items()}
@@ -138,7 +130,9 @@ def present_gate_run(
 ) -> Report:
     has_passed, passed = not errors_in(findings), sum(each.has_passed for each in results)
     verdict = (
-        "passed" if {x.name for x in results} >= set(fork.config.gate.gating) else "passed in part"
+        "passed"
+        if {x.name for x in results} >= set(names_that_gate(fork.config[PROBES]))
+        else "passed in part"
     )
     score = f"{passed} of {count(len(results), 'probe')} on tree {short(fork.tree.oid)}"
     report = Report(
@@ -152,7 +146,7 @@ def present_gate_run(
         rows.append(
             Row(
                 each.name,
-                f"{outcome} in {each.seconds:.1f} s: {each.reason}{_aside(each.is_gating)}",
+                f"{outcome} in {each.seconds:.1f} s: {each.reason}{note_on_gating(each.is_gating)}",
             )
         )
         places = {"log": str(each.log), "output": str(each.output)}
@@ -180,31 +174,6 @@ def present_gate_run(
     return report
 
 
-def present_gate_state(state: GateState) -> Report:
-    tree, artifact, latest, findings, gating = state
-    passed = sum(record is not None and record.outcome in PASSING for record in latest.values())
-    score = f"{passed} of {count(len(latest), 'probe')} on record as passed for tree {short(tree)}"
-    report = Report(
-        f"{'Gated' if state.has_passed else 'Not gated'}: {score}",
-        status_of(findings),
-        findings=findings,
-    )
-    rows = [
-        Row(
-            name,
-            (f"{r.outcome} at {str(r.time)[:19]}Z" if r else "no record") + _aside(name in gating),
-        )
-        for name, r in latest.items()
-    ]
-    report.add_section("Probes", rows, limit=None)
-    probes = [
-        {"name": n, "outcome": r and r.outcome, "time": r and r.time, "gating": n in gating}
-        for n, r in latest.items()
-    ]
-    report.data = {"passed": state.has_passed, "tree": tree, "artifact": artifact, "probes": probes}
-    return report
-
-
 def present_comparison(old: ForkTree, new: ForkTree, compared: Compared) -> Report:
     folder, diff, probes, findings = compared
     differing = sum(not each.agrees for each in probes)
@@ -220,7 +189,7 @@ def present_comparison(old: ForkTree, new: ForkTree, compared: Compared) -> Repo
     report = Report(headline, status, [f"Logs and output are in {folder}"], findings=findings)
     if diff is not None:
         text = "differs" if diff else "is the same on both arms"
-        report.add_section("Stack", [Row(new.config.gate.stack, text, diff=diff)])
+        report.add_section("Stack", [Row(new.config[STACK], text, diff=diff)])
     report.add_section("Probes", list(map(_comparison_row, probes)), limit=None)
     keys = "name old_outcome new_outcome identical differing diff comparable agrees gating"
     report.data = {
@@ -250,12 +219,8 @@ def _comparison_row(each: Comparison) -> Row:
         times = f"median {each.old_seconds:.3f} s, then {each.new_seconds:.3f} s"
         caveat = "" if each.comparable else "; not comparable, since the outputs differ"
         notes.append(f"{times}; ratio {each.ratio:.2f}{caveat}")
-    text = f"{each.old_outcome}, then {each.new_outcome}; {output}{_aside(each.gating)}"
+    text = f"{each.old_outcome}, then {each.new_outcome}; {output}{note_on_gating(each.gating)}"
     return Row(each.name, text, notes, "" if is_close else each.diff)
-
-
-def _aside(is_gating: bool) -> str:
-    return "" if is_gating else " (does not gate)"
 
 
 def _describe_metric(metric: Metric) -> str:

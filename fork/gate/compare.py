@@ -12,10 +12,11 @@ from statistics import median
 from typing import NamedTuple
 
 from fork.config import Config
-from fork.findings import Finding, Refused, Rule
-from fork.gate.config import DEFAULT_TIMEOUT, Probe, Tolerance
+from fork.findings import Finding, Refused
+from fork.gate import DEFAULT_TIMEOUT, STACK, GateRule, Probe, Tolerance
 from fork.gate.probing import ProbeResult, chosen_probes, results_folder, run_probe
 from fork.gate.run import failure, no_probes
+from fork.pins.format import pins_in
 from fork.shell import run_command
 from fork.tree import ForkTree
 from fork.wording import Progress
@@ -147,31 +148,31 @@ def _compare_turns(probe: Probe, turns: list[Turn]) -> Comparison:
 def _compare_stacks(
     arms: list[Arm], config: Config, folder: Path
 ) -> tuple[str | None, list[Finding]]:
-    if not config.gate.stack:
+    if not config[STACK]:
         return None, []
     logs, findings = [folder / f"{arm.name}.stack" for arm in arms], []
     for arm, log in zip(arms, logs, strict=True):
         with arm.workspace.checked_out() as (checkout, source):
             env = arm.fork.locked_base().env | source
-            ran = run_command(config.gate.stack, checkout, env, DEFAULT_TIMEOUT, log)
+            ran = run_command(config[STACK], checkout, env, DEFAULT_TIMEOUT, log)
         # The checkout's name is new each time, and is no difference between the arms.
         text = log.read_bytes().replace(os.fsencode(checkout), b"<checkout>")
         log.write_bytes(text.replace(os.fsencode(source["FORK_SOURCE"]), b"<source>"))
         if ran.code != 0:
             message = f"the stack command {ran.describe()} on the {arm.name} arm"
             hint, path = f"Its log is {log}", config.places.config
-            findings.append(Rule.STACK_FAILED.error(message, hint, path, detail=ran.tail()))
+            findings.append(GateRule.STACK_FAILED.error(message, hint, path, detail=ran.tail()))
     if findings:
         return None, findings
     diff = "\n".join(diff_lines("old", logs[0], "new", logs[1]))
-    old, new = ((arm.fork.lock, {pin.spec for pin in arm.fork.pins}) for arm in arms)
+    old, new = ((arm.fork.lock, {pin.spec for pin in pins_in(arm.fork)}) for arm in arms)
     if not diff and old != new:
         message = "both arms have the same stack, though their pins or bases differ"
         hint = (
             "They may share one environment, and then this compares nothing. Have each arm "
             "install its own."
         )
-        findings.append(Rule.SAME_STACK.warning(message, hint))
+        findings.append(GateRule.SAME_STACK.warning(message, hint))
     return diff, findings
 
 

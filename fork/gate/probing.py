@@ -8,8 +8,8 @@ from time import strftime
 from typing import Literal, NamedTuple
 
 from fork.config import Config
-from fork.findings import BadInput, Rule
-from fork.gate.config import Probe
+from fork.findings import BadInput
+from fork.gate import PROBES, GateRule, Probe
 from fork.git.repository import Repository
 from fork.shell import CommandResult, run_command
 from fork.wording import did_you_mean, excerpt
@@ -92,14 +92,14 @@ def _judge(probe: Probe, ran: CommandResult, folder: Path) -> tuple[ProbeOutcome
 
 
 def chosen_probes(config: Config, names: Sequence[str]) -> list[Probe]:
-    by_name = {probe.name: probe for probe in config.gate.probes}
+    by_name = {probe.name: probe for probe in config[PROBES]}
     for name in names:
         if name not in by_name:
             message, hint = (
                 f"has no probe {excerpt(name)}",
                 f"{did_you_mean(name, by_name)}See `probes` there.",
             )
-            raise BadInput(Rule.UNKNOWN_PROBE, message, hint, config.places.config)
+            raise BadInput(GateRule.UNKNOWN_PROBE, message, hint, config.places.config)
     return [by_name[name] for name in dict.fromkeys(names or by_name)]
 
 

@@ -10,12 +10,13 @@ from fork.check.check import has_uncommitted_edits
 from fork.config import Config
 from fork.equation import Build
 from fork.findings import Finding, Rule, errors_in
+from fork.gate import PROBES, GateRule, names_that_gate
 from fork.gate.probing import PASSING, ProbeResult, chosen_probes, results_folder, run_probe
 from fork.git.locking import locked
 from fork.git.refs import append_note, read_note
 from fork.lifetime import Judgement
 from fork.lock import Base
-from fork.plan import Prober
+from fork.plan import Plan, Prober
 from fork.tree import ForkTree
 from fork.wording import Progress, shell_word
 from fork.workspace import workspace_for, workspace_of
@@ -56,15 +57,21 @@ def run_gate(
 
 
 def failure(result: ProbeResult, where: str = "") -> Finding:
-    rule = Rule.PROBE_MISMATCH if result.outcome == "mismatch" else Rule.PROBE_FAILED
+    rule = GateRule.PROBE_MISMATCH if result.outcome == "mismatch" else GateRule.PROBE_FAILED
     message = f"{result.name}{where}: {result.reason}"
     finding = rule.error(message, f"Its log is {result.log}", detail=result.tail)
     return finding if result.is_gating else finding.as_warning()
 
 
+def offer_probes(plan: Plan) -> None:
+    """To the later steps, for criteria that name one."""
+    if plan.options.probes:
+        plan.prober = prober(plan.upgrade.old.config, plan.progress)
+
+
 def prober(config: Config, progress: Progress) -> Prober:
     def judge(name: str, build: Build, base: Base) -> Judgement:
-        probe = next((each for each in config.gate.probes if each.name == name), None)
+        probe = next((each for each in config[PROBES] if each.name == name), None)
         if probe is None:
             return Judgement("unknown", f"the config has no probe {name}")
         if probe.evidence is not None:
@@ -119,10 +126,10 @@ def read_records(fork: ForkTree) -> list[Record]:
 
 
 def no_probes(fork: ForkTree) -> Finding:
-    kind = "probes that gate" if fork.config.gate.probes else "probes"
+    kind = "probes that gate" if fork.config[PROBES] else "probes"
     message = f"has no {kind}, and a gate with none does not pass"
     hint = f"Add one under `probes`, such as: boots: {{run: {fork.places.folder}/probes/boot.sh}}"
-    return Rule.GATE_EMPTY.error(message, hint, fork.places.config)
+    return GateRule.GATE_EMPTY.error(message, hint, fork.places.config)
 
 
 class GateState(NamedTuple):
@@ -139,30 +146,40 @@ class GateState(NamedTuple):
 
 def _last_probed(forks: Sequence[ForkTree]) -> str | None:
     """Passes on different artifacts add up to nothing, so the last one that was probed decides."""
-    found = [(x.probe in fork.config.gate.gating, x) for fork in forks for x in read_records(fork)]
+    found = [
+        (x.probe in names_that_gate(fork.config[PROBES]), x)
+        for fork in forks
+        for x in read_records(fork)
+    ]
     return max(found, key=lambda x: (x[0], str(x[1].time)))[1].artifact if found else None
 
 
 def ungated(fork: ForkTree, together: Sequence[ForkTree]) -> list[Finding]:
     """Of upstreams that are gated together, one must have a probe that gates."""
-    return [] if any(each.config.gate.gating for each in together) else [no_probes(fork)]
+    return (
+        [] if any(names_that_gate(each.config[PROBES]) for each in together) else [no_probes(fork)]
+    )
 
 
 def verify(fork: ForkTree, artifact: str | None, together: Sequence[ForkTree] = ()) -> GateState:
     """The latest record of each probe decides, so an old pass cannot outvote a new failure."""
-    records, gating, together = read_records(fork), fork.config.gate.gating, together or [fork]
+    records, gating, together = (
+        read_records(fork),
+        names_that_gate(fork.config[PROBES]),
+        together or [fork],
+    )
     probed = artifact or _last_probed(together)
     by_probe = {str(record.probe): record for record in records if record.artifact == probed}
-    latest = {probe.name: by_probe.get(probe.name) for probe in fork.config.gate.probes}
+    latest = {probe.name: by_probe.get(probe.name) for probe in fork.config[PROBES]}
     findings = ungated(fork, together)
     rerun = "fork gate run" + (f" --artifact {shell_word(str(probed))}" if probed else "")
     for name, record in latest.items():
         if record is None and name in gating:
             message = f"{name} has no record for this tree{' and artifact' if probed else ''}"
             hint = f"Run `{rerun}`, or fetch the records: `{FETCH_RECORDS}`"
-            findings.append(Rule.GATE_UNRECORDED.error(message, hint))
+            findings.append(GateRule.GATE_UNRECORDED.error(message, hint))
         elif record and record.outcome not in PASSING:
             message = f"the last run of {name} on this tree ended in: {record.outcome}"
-            finding = Rule.PROBE_FAILED.error(message, f"Mend it, and run `{rerun}`.")
+            finding = GateRule.PROBE_FAILED.error(message, f"Mend it, and run `{rerun}`.")
             findings.append(finding if name in gating else finding.as_warning())
     return GateState(fork.tree.oid, artifact, latest, findings, gating)

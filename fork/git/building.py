@@ -1,5 +1,6 @@
 """Writes blobs and trees, in temporary indexes that never touch the user's own."""
 
+import hashlib
 from collections.abc import Collection, Mapping, Sequence
 
 from fork.git.index import as_files, hash_files, temporary_index
@@ -38,8 +39,6 @@ def write_blobs(repo: Repository, contents: Sequence[bytes]) -> list[str]:
 
 
 def blob_id(repo: Repository, content: bytes) -> str:
-    import hashlib
-
     return hashlib.new(repo.hash_name, b"blob %d\0%s" % (len(content), content)).hexdigest()
 
 

@@ -75,7 +75,7 @@ class Merge(NamedTuple):
         stages = self.unmerged.get(path, Stages())
         return kinds == {"CONFLICT (contents)"} and all(item and item.is_file for item in stages)
 
-    def settling(self, results: Edits) -> "Merge":
+    def resolved_with(self, results: Edits) -> "Merge":
         """With these versions of some conflicting paths."""
         open_paths = set(self.conflicting_paths)
         notices = [

@@ -120,7 +120,7 @@ def fetch_commits(
     progress: ProgressLine | None,
 ) -> None:
     """Without trees, into another repository, which knows `url` as `remote`."""
-    flags = ["--filter=tree:0", *([f"--depth={depth}"] if depth else [])]
+    flags = ["--filter=tree:0", "--update-head-ok", *([f"--depth={depth}"] if depth else [])]
     args = [*_FETCH, *flags, "--", remote, refspecs[0]]
     _converse(repo, url, args, progress, lines(refspecs), git)
 

@@ -1,7 +1,6 @@
 """Starts git, through GitPython's command layer, in an environment where it cannot be misled."""
 
 import os
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import IO, Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from git import Git
+from git import Git, GitCommandNotFound
 
 from fork.findings import BadInput, CannotTell, Rule
 from fork.paths import decode, encode
@@ -61,12 +60,6 @@ class GitFailed(CannotTell):
         super().__init__(Rule.GIT_FAILED, f"git {command} failed", hint, detail=stderr.strip())
 
 
-def require_git() -> None:
-    if not shutil.which(Git.GIT_PYTHON_GIT_EXECUTABLE or "git"):
-        hint = "Install git 2.39 or later, and put it on PATH."
-        raise BadInput(Rule.GIT_MISSING, "git was not found", hint)
-
-
 def too_old() -> BadInput:
     return BadInput(Rule.GIT_MISSING, "this git is too old", "Install git 2.39 or later.")
 
@@ -98,13 +91,18 @@ class Runner:
         unwanted = [name for name in LOCATION_VARIABLES if name in os.environ and name not in env]
         git = without_variables(unwanted, [Git.GIT_PYTHON_GIT_EXECUTABLE or "git"])
         execute: Any = self._git.execute  # its overloads leave out most of its arguments
-        handle = execute(
-            [*git, *configuring(*_SETTINGS), *self._flags, *args],
-            istream=stdin or subprocess.PIPE,
-            as_process=True,
-            env=env,
-            **popen,
-        )
+        try:
+            handle = execute(
+                [*git, *configuring(*_SETTINGS), *self._flags, *args],
+                istream=stdin or subprocess.PIPE,
+                as_process=True,
+                env=env,
+                **popen,
+            )
+        except GitCommandNotFound:
+            os.stat(self.folder)  # a folder that is gone looks the same
+            hint = "Install git 2.39 or later, and put it on PATH."
+            raise BadInput(Rule.GIT_MISSING, "git was not found", hint) from None
         process: subprocess.Popen[bytes] = handle.proc
         try:
             yield process

@@ -20,7 +20,6 @@ from fork.git.process import (
     Runner,
     configuring,
     lines,
-    require_git,
     too_old,
     upstream_logins,
     with_logins,
@@ -41,7 +40,7 @@ class Commit(NamedTuple):
     message: str
 
 
-class Listing(dict[str, Item]):
+class FolderItems(dict[str, Item]):
     """The names in one folder. Unlike a plain dict, it can be held weakly."""
 
 
@@ -75,7 +74,7 @@ class Repository:
         self._shared_env = env
         self.objects = ObjectReader(self.git)
         # By id, while any tree holds them: the trees of a sync share most of their folders.
-        self.listings = WeakValueDictionary[str, Listing]()
+        self.listings = WeakValueDictionary[str, FolderItems]()
         self.closing = ExitStack()
 
     def close(self) -> None:
@@ -211,7 +210,6 @@ class Repository:
 
 
 def _locate(git: Runner) -> list[str]:
-    require_git()
     if not os.path.isdir(git.folder):
         raise BadInput(Rule.NOT_A_REPOSITORY, "is not a folder", "Check the path.", git.folder)
     outcome = git.attempt(

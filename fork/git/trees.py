@@ -1,5 +1,6 @@
 """Reads trees lazily, so that the cost follows the paths asked for and not the tree's size."""
 
+import hashlib
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -7,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from fork.findings import BadInput, Rule
-from fork.git.repository import Listing, MissingObject, Repository
+from fork.git.repository import FolderItems, MissingObject, Repository
 from fork.paths import (
     EXECUTABLE,
     FILE,
@@ -48,8 +49,6 @@ class Tree:
 
     @classmethod
     def empty(cls, repo: Repository) -> "Tree":
-        import hashlib
-
         return cls(repo, hashlib.new(repo.hash_name, b"tree 0\0").hexdigest())
 
     def listing(self, folder: str = "") -> dict[str, Item]:
@@ -199,7 +198,7 @@ class Tree:
 
     def _parse(self, oid: str) -> dict[str, Item]:
         if (listing := self.repo.listings.get(oid)) is None:
-            listing = self.repo.listings[oid] = Listing(
+            listing = self.repo.listings[oid] = FolderItems(
                 (decode(name), Item(_MODES.get(mode) or _file_mode(mode), raw_oid.hex()))
                 for mode, name, raw_oid in self._entries_of(oid)
             )
@@ -237,6 +236,14 @@ class EditedTree(NamedTuple):
         return any(path not in self.edits for path, _ in self.tree.walk(folder)) or any(
             item and path.startswith(folder + "/") for path, item in self.edits.items()
         )
+
+
+def changes_between(
+    one: EditedTree, other: EditedTree, paths: Iterable[str] | None = None
+) -> Changes:
+    paths = sorted(one.edits | other.edits) if paths is None else paths
+    changes = {path: Change(one.get(path), other.get(path)) for path in paths}
+    return {path: change for path, change in changes.items() if change.old != change.new}
 
 
 def settings_in(tree: Tree, path: str) -> dict[str, str]:

@@ -1,14 +1,18 @@
 import click
 
+from fork import upstreams
 from fork.cli import common, options
 from fork.findings import from_the_command_line
 from fork.git.process import SYNC_TOKEN
-from fork.init.init import Adopted
+from fork.init.existing import InitOptions, known_url
+from fork.init.files import find_tool_source
+from fork.init.init import Adopted, adopt
 from fork.layout import EXTERNAL, MERGE, OVERLAY
 from fork.ledger.format import PLACEHOLDER_RATIONALE
 from fork.output.json import base_json
 from fork.output.report import Report, Row
 from fork.paths import Places
+from fork.upstream.config import typed_folder, typed_take
 from fork.wording import count, shell_path
 
 _ON_GITHUB = [
@@ -61,19 +65,13 @@ def command(
     tool_source: str | None,
     no_input: bool,
 ) -> Report:
-    """Adopt a fork: write its ledger, config and lock. It commits nothing."""
+    """It commits nothing."""
     if overlay and not base:
         raise click.UsageError("--overlay needs --base, since there is no tree to find it from.")
     if sum(map(bool, (overlay, external or submodule, take))) > 1:
         raise click.UsageError("Give only one of --overlay, --take, and --external or --submodule.")
     if tool_source and not github:
         raise click.UsageError("--tool-source needs --github.")
-
-    from fork import upstreams
-    from fork.init.existing import InitOptions, known_url
-    from fork.init.files import find_tool_source
-    from fork.init.init import adopt
-    from fork.upstream.config import typed_folder, typed_take
 
     repo = common.open_repository()
     places = upstreams.named(label) if (label := common.setting("upstream_name")) else Places()

@@ -16,13 +16,13 @@ from fork.parsing.diff import split_bytes
 from fork.parsing.schema import scalar
 from fork.paths import Changes, decode, parents
 from fork.patterns import Pattern
-from fork.pins.format import normalised
+from fork.pins import PinRule
 from fork.tree import Fork
 from fork.urls import identity_of
-from fork.versions.config import RELEASE
+from fork.versions import CARRY, RELEASE, VERSIONS
 from fork.versions.mentions import Unguarded, values_in_use, with_placeholders
 from fork.versions.sites import placeholders
-from fork.wording import count, shell_word
+from fork.wording import count, normalised, shell_word
 
 _VENDOR = "vendor/**"
 
@@ -120,7 +120,7 @@ def _on_vendor(found: ExistingFork, paths: list[str]) -> str:
 def suggest_for_releases(fork: Fork, checked: Sequence[Finding]) -> Iterator[Finding]:
     yield from _version_strings(fork)
     yield from _carried_folders(fork)
-    if pins := [each for each in checked if each.rule is Rule.UNTRACKED_PIN]:
+    if pins := [each for each in checked if each.rule is PinRule.UNTRACKED_PIN]:
         message = (
             f"the fork's files have {count(len(pins), 'exact pin')}, which a sync could retire"
         )
@@ -130,7 +130,7 @@ def suggest_for_releases(fork: Fork, checked: Sequence[Finding]) -> Iterator[Fin
 
 
 def _version_strings(fork: Fork) -> Iterator[Finding]:
-    if fork.config.branch or any(each.name == RELEASE for each in fork.config.release.values):
+    if fork.config.branch or any(each.name == RELEASE for each in fork.config[VERSIONS]):
         return
     release = next((each for each in values_in_use(fork) if each.name == RELEASE), None)
     mentions = [x for x in (release.unguarded if release else ()) if _may_follow(fork, x)]
@@ -158,7 +158,7 @@ def _may_follow(fork: Fork, mention: Unguarded) -> bool:
 
 
 def _carried_folders(fork: Fork) -> Iterator[Finding]:
-    if fork.config.branch or fork.config.release.carry:
+    if fork.config.branch or fork.config[CARRY]:
         return
     release, templates = placeholders(fork.config, fork.base), dict[str, None]()
     folders = sorted({folder for path in fork.owned for folder in parents(path)})

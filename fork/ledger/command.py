@@ -1,8 +1,15 @@
 import click
 
 from fork.cli import common, options
-from fork.ledger.declare import Declared
-from fork.ledger.edit import Restored
+from fork.ledger.declare import Declared, declare
+from fork.ledger.edit import (
+    LedgerFile,
+    Restored,
+    entry_from_arguments,
+    rationale_and_lifetime,
+    restore,
+    typed_pattern,
+)
 from fork.ledger.format import DEL, Entry
 from fork.output.json import entry_json
 from fork.output.report import Report, Row
@@ -13,7 +20,7 @@ from fork.wording import count
 
 @click.group("ledger", cls=common.ListingGroup)
 def command() -> None:
-    """Show and edit the ledger. Edits go to the work tree, for you to commit."""
+    """Edits go to the work tree, for you to commit."""
 
 
 @command.command("list")
@@ -46,8 +53,6 @@ def add(
 
     The rest of the entry may follow as in the ledger, or come from --until and --reason.
     """
-    from fork.ledger.edit import LedgerFile, entry_from_arguments
-
     entry = entry_from_arguments(kind, path, words, reason, until)
     entry = entry._replace(until=common.typed_lifetime(str(entry.until)))
     repo = common.open_repository()
@@ -63,14 +68,11 @@ def add(
 @options.offline
 @common.reporting()
 @common.writing
-def declare(paths: tuple[str, ...], reason: str, until: str | None) -> Report:
+def declare_(paths: tuple[str, ...], reason: str, until: str | None) -> Report:
     """Declare every undeclared add, delete and edit, or those under these PATHs.
 
     A file that is named by its own path also moves out of its patches.
     """
-    from fork.ledger.declare import declare
-    from fork.ledger.edit import rationale_and_lifetime, typed_pattern
-
     until = common.until_as_stored(until)
     grounds, only = rationale_and_lifetime((), reason, until), list(map(typed_pattern, paths))
     fork = common.fork_at(untracked=only)
@@ -84,8 +86,6 @@ def declare(paths: tuple[str, ...], reason: str, until: str | None) -> Report:
 @common.writing
 def remove(paths: tuple[str, ...]) -> Report:
     """Remove the entries that are written with these paths."""
-    from fork.ledger.edit import LedgerFile
-
     repo = common.open_repository()
     file = LedgerFile(repo, common.places(repo))
     file.remove(entries := [entry for path in paths for entry in file.written_as(path)])
@@ -97,10 +97,8 @@ def remove(paths: tuple[str, ...]) -> Report:
 @options.offline
 @common.reporting()
 @common.writing
-def restore(paths: tuple[str, ...]) -> Report:
+def restore_(paths: tuple[str, ...]) -> Report:
     """Let in upstream's files that the ledger deletes, and stage them."""
-    from fork.ledger.edit import restore
-
     fork = common.fork_at()
     return present_restored(fork.places.ledger, restore(fork, paths))
 
@@ -111,8 +109,6 @@ def restore(paths: tuple[str, ...]) -> Report:
 @common.writing
 def prune() -> Report:
     """Remove the entries that match nothing."""
-    from fork.ledger.edit import LedgerFile
-
     fork = common.fork_at()
     if stale := [entry for entry, paths in fork.covered.items() if not paths]:
         # By name, since git may see other lines than the file has, as under assume-unchanged.

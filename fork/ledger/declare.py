@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 from fork.check.mismatches import class_for
 from fork.findings import BadInput, Rule
-from fork.git.trees import EditedTree
+from fork.git.trees import EditedTree, changes_between
 from fork.layout import OVERLAY
 from fork.ledger.covering import cover_added, cover_deleted
 from fork.ledger.edit import LedgerFile
 from fork.ledger.format import ADD, DEL, OWN, Entry, parse_ledger, with_entries, with_replacements
 from fork.lifetime import Lifetime
-from fork.patches.apply import changes_between
 from fork.patches.check import series_of
 from fork.patches.stack import SeriesEdit, Stack
 from fork.paths import Change, Changes

@@ -10,11 +10,14 @@ from fork.git.workfiles import WorkFiles, replace_files, require_within
 from fork.layout import EXTERNAL
 from fork.ledger.format import (
     DEL,
+    EDIT,
     KEEP,
     MAX_BYTES,
     Entry,
+    Ledger,
     parse_ledger,
     parse_lifetime,
+    ruling_among,
     with_entries,
     without_lines,
 )
@@ -140,3 +143,20 @@ def restore(fork: Fork, typed: Sequence[str]) -> Restored:
         replace_files(fork.repo, absent, fork.places)
     file.write(content)
     return Restored(list(files), removed, added)
+
+
+def left_of_edit(ledger: Ledger, entry: Entry) -> list[Entry]:
+    """What takes the place of an `edit` entry whose file stays, and is no longer edited."""
+    other = ruling_without(ledger, EDIT, entry.pattern.prefix)
+    is_exception = entry.pattern.is_literal and other and other.kind != KEEP
+    return [exception_for(entry, entry.pattern.prefix)] if is_exception else []
+
+
+def ruling_without(ledger: Ledger, kind: str, path: str) -> Entry | None:
+    others = [entry for entry in ledger.index.find(path) if entry.kind != kind]
+    return ruling_among(others, shipped=True)
+
+
+def exception_for(entry: Entry, path: str) -> Entry:
+    """Without its entry, the file would fall to a glob that takes it out of the fork."""
+    return entry._replace(kind=KEEP, pattern=Pattern(path))

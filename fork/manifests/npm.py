@@ -7,11 +7,14 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from fork.findings import InvalidText, Rule
+import nodesemver  # type: ignore[import-untyped]
+
+from fork.findings import InvalidText
 from fork.manifests.go import without_forks_label
 from fork.parsing.text import TextFile
 from fork.parsing.yaml_nodes import parse_nodes
 from fork.patterns import Pattern, matches_any
+from fork.pins import PinRule
 
 PACKAGE_JSON, PNPM_WORKSPACE = "package.json", "pnpm-workspace.yaml"
 
@@ -44,7 +47,7 @@ class Manifest:
         if path.endswith(PACKAGE_JSON):
             data = _table(json.loads(file.text))
         else:
-            data = _table(parse_nodes(file, Rule.PIN_CONFLICT)[0].plain())
+            data = _table(parse_nodes(file, PinRule.PIN_CONFLICT)[0].plain())
         self.name = str(data.get("name", ""))
         members = data.get("workspaces") or data.get("packages")
         members = _table(members).get("packages", members)
@@ -82,8 +85,6 @@ class Manifest:
 
 def overlap(one: str, other: str) -> bool | None:
     """Whether some version lies in both. None if one is no range, such as a tag or a URL."""
-    import nodesemver  # type: ignore[import-untyped]
-
     if one == other:
         return True
     if max(len(one), len(other)) > _LONGEST_RANGE:

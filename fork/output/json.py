@@ -1,19 +1,13 @@
 """Reports as one JSON object. Its keys are public."""
 
 import json
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from fork.findings import Finding, Status
 from fork.ledger.format import Entry
 from fork.lifetime import Assessment, Judgement, Lifetime
 from fork.lock import Base
 from fork.output.report import Report
-from fork.pins.format import Pin
 from fork.wording import redact
-
-if TYPE_CHECKING:
-    from fork.pins.files.editing import Ending
 
 SCHEMA = 1
 
@@ -57,11 +51,6 @@ def entry_json(entry: Entry) -> Json:
     return written | {"rationale": entry.rationale, "line": entry.line}
 
 
-def pin_json(pin: Pin) -> Json:
-    lists: Json = {"files": list(map(str, pin.files)), "until": list(map(str, pin.until))}
-    return fields(pin, "name spec reason") | lists | {"then": pin.then or None}
-
-
 def verdict_json(judged: Assessment | Judgement) -> Json:
     return {"verdict": judged.verdict, "evidence": judged.evidence}
 
@@ -77,14 +66,13 @@ def describe_assessment(assessment: Assessment) -> str:
     return describe_lifetime(until) + (f": {assessment.label}" if until.is_temporary else "")
 
 
-def endings_json(endings: Iterable["Ending"]) -> Json:
-    return {"endings": [fields(each, "path how reason") for each in endings]}
-
-
-def describe_retirement(pin: Pin) -> str:
-    return f"{pin.spec} -> {pin.then}" if pin.then else pin.spec
-
-
 def fields(value: object, names: str) -> Json:
     """The names are the public keys, so a field that is added or renamed cannot leak out."""
     return {name: getattr(value, name) for name in names.split()}
+
+
+def describe_verdict(assessment: Assessment) -> list[str]:
+    until = assessment.until
+    if until.is_temporary:
+        return [f"until {until}, which is {assessment.label}: {assessment.evidence}"]
+    return [describe_lifetime(until)] if until else []

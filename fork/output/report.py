@@ -5,6 +5,7 @@ Every string here is plain text, and may come from a stranger: renderers escape 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from fork.findings import Finding, Status
@@ -25,12 +26,27 @@ class Section(NamedTuple):
     has_whole_diffs: bool = False  # cut only where the format has a limit
 
 
+class Weight(IntEnum):
+    """The worst comes first."""
+
+    FAILED = auto()
+    ERRORS = auto()
+    WAIVED = auto()
+    BASE = auto()
+    CODE = auto()
+    CI = auto()
+    PENDING = auto()
+
+
 class Concern(NamedTuple):
     """What a reader must know before all else, though it leaves the exit code alone."""
 
-    rank: int  # the worst has the lowest
+    weight: Weight
     words: str
-    is_failure: bool
+
+    @property
+    def is_failure(self) -> bool:
+        return self.weight <= Weight.ERRORS
 
 
 class TestCase(NamedTuple):

@@ -2,19 +2,23 @@
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
-from fork.findings import BadInput, InvalidText, Rule
+from fork.findings import BadInput, InvalidText, RuleId
 from fork.parsing.text import Splice, TextFile
 from fork.parsing.yaml_nodes import Node, parse_nodes
 from fork.patterns import Pattern
 from fork.wording import excerpt, nearest
 
+T = TypeVar("T")
+
 
 class Document:
     """Readers take None for an absent key, and return a harmless value after a problem."""
 
-    def __init__(self, content: bytes, path: str, rule: Rule, *, quickly: bool = False) -> None:
+    def __init__(self, content: bytes, path: str, rule: RuleId, *, quickly: bool = False) -> None:
         self.file, self.rule = TextFile(content, path), rule
         self.root, self._problems = parse_nodes(self.file, rule, quickly=quickly)
 
@@ -76,6 +80,13 @@ class Document:
         self._expected(node, " or ".join(f"'{choice}'" for choice in choices))
         return default
 
+    def shaped(self, node: Node | None, shape: str, what: str) -> str:
+        """`shape` is a regular expression, and `what` says it in words."""
+        text = self.text(node)
+        if node and not re.fullmatch(shape, text):
+            self.problem(node, f"{excerpt(text)} is not {what}", f"Write {what}.")
+        return text
+
     def seconds(self, node: Node | None, default: float) -> float:
         text = self.text(node)
         if re.fullmatch(r"[0-9]{1,7}(\.[0-9]+)?", text) and float(text) > 0:
@@ -113,6 +124,60 @@ class Document:
         subject = excerpt(str(node.key.value)) if node.key else "this"
         found = f", not {excerpt(node.value)}" if isinstance(node.value, str) else ""
         self.problem(node, f"{subject} takes {what}{found}", f"Write {what} here.")
+
+
+# Takes None for an absent key. `Document.text` and `Document.patterns` are readers too.
+Reader = Callable[[Document, Node | None], T]
+
+
+@dataclass(frozen=True)
+class Key(Generic[T]):
+    """A key at the top of the config. `config[KEY]` is what its reader made of it."""
+
+    name: str
+    read: Reader[T]
+    # By a name for each, the settings that a reviewer must see first when they change.
+    summary: Callable[[T], Mapping[str, str]] = lambda _: {}
+    has_placeholders: bool = False  # {tag} and {version}, which a fork on a branch cannot fill
+
+
+def record(
+    make: Callable[..., T],
+    required: Mapping[str, Reader[object]],
+    optional: Mapping[str, Reader[object]] | None = None,
+) -> Callable[[Document, Node], T]:
+    """A mapping with these keys. `make` gets their values in order, and then the line."""
+    readers = {**required, **(optional or {})}
+
+    def read(document: Document, node: Node) -> T:
+        found = document.fields(node, required=list(required), optional=list(optional or ()))
+        return make(*(readers[name](document, found.get(name)) for name in readers), node.line)
+
+    return read
+
+
+def list_of(read: Callable[[Document, Node], T]) -> Reader[tuple[T, ...]]:
+    return lambda document, node: tuple(read(document, item) for item in document.items(node))
+
+
+def by_name(read: Callable[[Document, str, Node], T]) -> Reader[tuple[T, ...]]:
+    """A mapping whose keys the user chooses."""
+    return lambda document, node: tuple(read(document, *x) for x in document.named(node).items())
+
+
+def seconds(default: float) -> Reader[float]:
+    return lambda document, node: document.seconds(node, default)
+
+
+def shaped(shape: str, what: str) -> Reader[str]:
+    return lambda document, node: document.shaped(node, shape, what)
+
+
+def pattern_template(document: Document, node: Node | None) -> str:
+    """A pattern that may hold placeholders."""
+    if node and isinstance(node.value, str):
+        document.patterns(node)
+    return document.text(node)
 
 
 def scalar(value: str, *, quoted: bool = False) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from fork.findings import BadInput, Finding, Rule
+from fork.findings import BadInput, Finding, Rule, RuleId
 from fork.parsing.text import CONFLICT_MARKER, TextFile, split_lines
 from fork.wording import excerpt
 
@@ -40,7 +40,9 @@ class Node(NamedTuple):
         return self.value
 
 
-def parse_nodes(file: TextFile, rule: Rule, *, quickly: bool = False) -> tuple[Node, list[Finding]]:
+def parse_nodes(
+    file: TextFile, rule: RuleId, *, quickly: bool = False
+) -> tuple[Node, list[Finding]]:
     """The root, and a finding for each duplicate key. Raises when the text is not YAML.
 
     `quickly` uses libyaml where it is installed, whose errors are worded less well. It reads
@@ -61,7 +63,7 @@ def _spaced(text: str) -> str:
     return _PASTED_SPACE.sub(" ", text)
 
 
-def _parse_with_tabs(path: str, rule: Rule, lines: list[str]) -> tuple[Node, list[Finding]]:
+def _parse_with_tabs(path: str, rule: RuleId, lines: list[str]) -> tuple[Node, list[Finding]]:
     """YAML forbids tabs. Accept them when every tab width that parses gives one result."""
     readings, failures = [], []
     for width in _TAB_WIDTHS:
@@ -94,7 +96,7 @@ class _Builder:
     def __init__(
         self,
         path: str,
-        rule: Rule,
+        rule: RuleId,
         lines: list[str],
         tidy: Callable[[str], str],
         quickly: bool = False,

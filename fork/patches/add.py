@@ -10,12 +10,13 @@ from fork.findings import BadInput, CannotTell, Refused, Rule
 from fork.git.log import authors_of_commits
 from fork.git.merging import merge_trees, scratch_commit
 from fork.git.repository import Commit
-from fork.git.trees import EditedTree, Tree
+from fork.git.trees import EditedTree, Tree, changes_between
 from fork.git.workfiles import FileEdits
 from fork.layout import OVERLAY
 from fork.ledger.format import EDIT, parse_ledger, with_entries, with_replacements
 from fork.parsing.diff import FileDiff, Hunk, spelled
-from fork.patches.apply import DoesNotApply, apply_patches, changes_between, try_patch
+from fork.patches import PatchRule
+from fork.patches.apply import DoesNotApply, apply_patches, try_patch
 from fork.patches.check import as_of_the_view, overlaps
 from fork.patches.format.folder import as_spelled
 from fork.patches.format.mail import decoded
@@ -66,12 +67,12 @@ def add_file(
         message = f"does not apply to {fork.base.name} with the series"
         hint = "Open the series with `fork patches edit`, apply it there by hand, and commit."
         raise Refused(
-            Rule.PATCH_DOES_NOT_APPLY, message, hint, str(file), detail=str(failure)
+            PatchRule.PATCH_DOES_NOT_APPLY, message, hint, str(file), detail=str(failure)
         ) from None
     if try_patch(stack.states[-1], patch) is None:
         if top == stack.states[-1]:
             raise Refused(
-                Rule.PATCH_EMPTY, "changes nothing", "There is nothing to add.", str(file)
+                PatchRule.PATCH_EMPTY, "changes nothing", "There is nothing to add.", str(file)
             )
         patch = patch.with_body(stack.applier.bodies([changes_between(stack.states[-1], top)])[0])
     return stack.save(patch.name, [*stack.patches, patch], stack.following(top.edits)), landings
@@ -95,7 +96,7 @@ def add_commit(fork: Fork, revision: str, name: str | None, until: str | None) -
     base, theirs = (EditedTree(view, {}) for view in views)
     if base.tree.oid == theirs.tree.oid and not fork.places.take.is_whole:
         message = f"{short(oid)} changes nothing that is taken from upstream"
-        raise Refused(Rule.PATCH_EMPTY, message, "There is nothing to add.")
+        raise Refused(PatchRule.PATCH_EMPTY, message, "There is nothing to add.")
     merged = merge_trees(base, stack.states[-1], theirs)
     if merged.conflicts:
         message = f"{short(oid)} conflicts in {', '.join(merged.conflicting_paths)}"
@@ -103,7 +104,7 @@ def add_commit(fork: Fork, revision: str, name: str | None, until: str | None) -
             f"Run `fork patches edit`, and there `git cherry-pick {_pickable(fork, commit)}`; "
             "then `fork patches export`."
         )
-        raise Refused(Rule.PATCH_CONFLICT, message, hint)
+        raise Refused(PatchRule.PATCH_CONFLICT, message, hint)
     edits = merged.edits
     skipped = [path for path in edits if fork.ledger.deletes(path)]
     after = stack.states[-1].plus(
@@ -198,7 +199,7 @@ def header_for(fork: Fork, commit: Commit, until: str) -> bytes:
 
 def there_already(fork: Fork, oid: str) -> Refused:
     message = f"{fork.base.name} with the series already has the change of {short(oid)}"
-    return Refused(Rule.PATCH_EMPTY, message, "There is nothing to add.")
+    return Refused(PatchRule.PATCH_EMPTY, message, "There is nothing to add.")
 
 
 class OwnCommit(NamedTuple):
@@ -268,7 +269,7 @@ def _built(fork: Fork, files: ForkTree) -> tuple[EditedTree, list[Patch]]:
     except DoesNotApply as failure:
         message = "the series does not apply at that commit or its parent, so its change is unknown"
         hint = "Name the commit that mends it, or take the patch file with `fork patches add FILE`."
-        raise Refused(Rule.PATCH_DOES_NOT_APPLY, message, hint, detail=str(failure)) from None
+        raise Refused(PatchRule.PATCH_DOES_NOT_APPLY, message, hint, detail=str(failure)) from None
     return state.plus(edits), patches
 
 
@@ -291,7 +292,7 @@ def add_own_commit(
         if fork.config.patches_applied:
             picking = f"`git cherry-pick -x {short(commit.oid)}`"
             hint = f"Run {picking}, resolve those files, and run `fork patches refresh`."
-        raise Refused(Rule.PATCH_CONFLICT, message, hint)
+        raise Refused(PatchRule.PATCH_CONFLICT, message, hint)
     if not merged.edits and beside == EditedTree(fork.tree, {}).at(beside):
         raise there_already(fork, commit.oid)
     direct = {p: item for p, item in merged.edits.items() if own.is_the_ledgers(p)}

@@ -10,19 +10,11 @@ from fork.git.repository import MissingObject, Repository
 from fork.git.trees import EditedTree
 from fork.parsing.diff import FileDiff, Hunk, split_bytes
 from fork.patches.format.patch import Patch
-from fork.paths import Change, Changes, Edits, Item
+from fork.paths import Changes, Edits, Item
 
 MAX_UNWRITTEN_BYTES = 16 << 20
 RECENT_FILES = 6  # a step of a series reads the few versions around it, again and again
 SEARCHES_WORTH_AN_INDEX = 200
-
-
-def changes_between(
-    one: EditedTree, other: EditedTree, paths: Iterable[str] | None = None
-) -> Changes:
-    paths = sorted(one.edits | other.edits) if paths is None else paths
-    changes = {path: Change(one.get(path), other.get(path)) for path in paths}
-    return {path: change for path, change in changes.items() if change.old != change.new}
 
 
 class DoesNotApply(Exception):

@@ -5,15 +5,15 @@ from collections.abc import Container, Sequence
 from fork.equation import Build, Owner, mismatches
 from fork.findings import BadInput, Finding, Refused, Rule
 from fork.git.index import Index, staged_tree
-from fork.git.trees import Tree
+from fork.git.trees import Tree, changes_between
 from fork.git.workfiles import FileEdits
+from fork.ledger.edit import left_of_edit
 from fork.ledger.format import Entry, parse_ledger, with_replacements
-from fork.patches.apply import changes_between
+from fork.patches import PatchRule
 from fork.patches.format.patch import as_header
 from fork.patches.stack import SeriesEdit, Stack, until_line
 from fork.paths import Change, Changes
 from fork.patterns import Pattern, matches_any
-from fork.sync.entries import left_of_edit
 from fork.tree import Fork
 from fork.wording import shell_path, shell_word
 
@@ -40,7 +40,7 @@ def capture(
             "Edit one of upstream's files first. Name a new file, or one that is declared `edit`."
         )
         raise Refused(
-            Rule.NOTHING_TO_CAPTURE, "upstream's files hold no edit beyond the series", hint
+            PatchRule.NOTHING_TO_CAPTURE, "upstream's files hold no edit beyond the series", hint
         )
 
     entries = list(dict.fromkeys(leaving.values()))

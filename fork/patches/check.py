@@ -5,13 +5,14 @@ from time import monotonic
 from typing import NamedTuple
 
 from fork.check.mismatches import undeclared_edit_hint
-from fork.criteria.slips import slips_in
+from fork.criteria.check import never_met
 from fork.equation import Build, Mismatch, Owner
-from fork.findings import Finding, Refused, Rule, errors_in
+from fork.findings import Finding, Refused, Rule, RuleId, errors_in
 from fork.git.diffs import unified_diffs
 from fork.git.trees import EditedTree, Tree
 from fork.ledger.format import EDIT, OUTSIDE
 from fork.parsing.diff import FileDiff, split_bytes
+from fork.patches import PatchRule
 from fork.patches.apply import DoesNotApply, apply_patches
 from fork.patches.format.patch import Patch
 from fork.patches.format.series import Series, without_problems
@@ -42,7 +43,7 @@ def on_the_view(fork: Fork, series: Series) -> Series:
     patches = [as_of_the_view(fork, patch) for patch in series.patches]
     message = "has lines from before the rewrite, so the rules are applied to all of its lines"
     notes = [
-        Rule.PATCH_BEFORE_REWRITE.note(message, path=x.path)
+        PatchRule.PATCH_BEFORE_REWRITE.note(message, path=x.path)
         for x in patches
         if x not in series.patches
     ]
@@ -54,11 +55,11 @@ def check_series(fork: Fork) -> SeriesProof:
     findings = list(series.findings)
     for patch in series.patches:
         findings += overlaps(fork.build({}), patch)
-        findings += slips_in(fork.config, series.criteria[patch.name], patch.path)
+        findings += never_met(fork.config, series.criteria[patch.name], patch.path)
         if not series.criteria[patch.name]:
             hint = "Put a line such as 'Until: pr:4711' above its diff, or 'Until: permanent'."
             findings.append(
-                Rule.PATCH_NO_CRITERION.warning("has no exit criterion", hint, patch.path)
+                PatchRule.PATCH_NO_CRITERION.warning("has no exit criterion", hint, patch.path)
             )
     tag, patches = EditedTree(fork.view, {}), series.patches
     try:
@@ -75,7 +76,7 @@ def check_series(fork: Fork) -> SeriesProof:
         hint = f"If the tree is right, {REFRESH} rewrites the series to explain it."
     detail = _complaint(tag, patches[: first + 1])
     findings.append(
-        Rule.PATCH_DOES_NOT_APPLY.error(message, hint, patches[first].path, detail=detail)
+        PatchRule.PATCH_DOES_NOT_APPLY.error(message, hint, patches[first].path, detail=detail)
     )
     return SeriesProof(patches, apply_patches(tag, patches[:first]), findings, patches[first:])
 
@@ -101,14 +102,15 @@ def describe_drift(
     shown = list(ours.values())[:MAX_STRAY_DIFFS]
     [diffs] = unified_diffs(fork.repo, {m.path: Change(m.expected, m.actual) for m in shown})
     findings = []
+    rule: RuleId
     for path, mismatch in ours.items():
         patch = last_to_touch.get(path)
         if patch and mismatch.actual == mismatch.upstream:
-            rule = Rule.PATCH_NOT_APPLIED
+            rule = PatchRule.PATCH_NOT_APPLIED
             message = f"is as upstream has it, though {patch.name} changes it"
             hint = f"Apply the patch. If its change is meant to be gone, run {REFRESH}."
         elif patch and path in series.patched:
-            rule = Rule.STRAY_EDIT
+            rule = PatchRule.STRAY_EDIT
             message = f"differs from {fork.base.name} with the series applied"
             hint = f"{REFRESH} puts the edit in the patch that it belongs to, or in a new one."
         else:
@@ -146,7 +148,7 @@ def overlaps(build: Build, patch: Patch) -> list[Finding]:
                     "A path is the ledger's or a patch's. Make the change in the file itself, or "
                     f"first move its edits to a patch: fork patches capture NAME {shell_path(path)}"
                 )
-            findings.append(Rule.PATCH_OVERLAPS_LEDGER.error(message, hint, patch.path))
+            findings.append(PatchRule.PATCH_OVERLAPS_LEDGER.error(message, hint, patch.path))
     return findings
 
 

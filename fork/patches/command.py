@@ -8,13 +8,19 @@ import click
 from fork.cli import common, options
 from fork.criteria.judge import Judge
 from fork.findings import Finding, Status, status_of
+from fork.gate.run import prober
+from fork.ledger.edit import typed_pattern
 from fork.lifetime import Assessment
 from fork.lock import Base
 from fork.output.json import base_json, describe_assessment, fields, verdict_json
 from fork.output.report import Report, Row
-from fork.patches.add import Backport, FuzzedHunk
-from fork.patches.edit import Editing
+from fork.patches.add import Backport, FuzzedHunk, add_commit, add_file
+from fork.patches.capture import capture
+from fork.patches.check import series_of
+from fork.patches.drop import drop, drop_paths
+from fork.patches.edit import Editing, abort_editing, edit, open_editing, write_back
 from fork.patches.format.patch import Patch
+from fork.patches.refresh import refresh
 from fork.patches.stack import SeriesEdit
 from fork.tree import Fork
 from fork.wording import count, shell_word, short
@@ -31,7 +37,7 @@ class ListedSeries(NamedTuple):
 
 @click.group("patches", cls=common.ListingGroup)
 def command() -> None:
-    """Work on the patch series. Edits are staged, for you to commit."""
+    """Edits are staged, for you to commit."""
 
 
 @command.command("list")
@@ -56,9 +62,6 @@ def list_(at: str | None, rev: str | None) -> Report:
 @common.writing
 def add(source: str, name: str | None, until: str | None) -> Report:
     """Backport a commit, upstream's or the fork's own, or take in a patch file."""
-    from fork.patches.add import add_commit, add_file
-    from fork.patches.check import series_of
-
     until = common.until_as_stored(until)
     if (file := Path(common.from_start(source))).is_file():
         edit, landings = add_file(common.fork_at(), file, name, until)
@@ -77,16 +80,13 @@ def add(source: str, name: str | None, until: str | None) -> Report:
 @options.offline
 @common.reporting()
 @common.writing
-def capture(name: str, paths: tuple[str, ...], reason: str | None, until: str | None) -> Report:
+def capture_(name: str, paths: tuple[str, ...], reason: str | None, until: str | None) -> Report:
     """Record edits to upstream's files in a new or existing patch.
 
     It takes the staged and committed edits, or if there are none, the unstaged ones. Unless the
     config says `patches: applied`, the files then go back to upstream's version. A file that is
     declared `edit` moves from the ledger to the patch if it is named.
     """
-    from fork.ledger.edit import typed_pattern
-    from fork.patches.capture import capture
-
     only, until = list(map(typed_pattern, paths)), common.until_as_stored(until)
     fork = common.fork_at(untracked=only)
     captured = capture(fork, name, only, reason, until)
@@ -101,13 +101,11 @@ def capture(name: str, paths: tuple[str, ...], reason: str | None, until: str | 
 @options.offline
 @common.reporting()
 @common.writing
-def refresh(name: str | None, reason: str | None, until: str | None) -> Report:
+def refresh_(name: str | None, reason: str | None, until: str | None) -> Report:
     """Rewrite the series so that it explains the tree.
 
     It needs `patches: applied`, and works where patches do not apply or hold conflict markers.
     """
-    from fork.patches.refresh import refresh
-
     until = common.until_as_stored(until)
     report = present_refresh(refresh(common.fork_at(), name, reason, until))
     return common.warning_if_met(report, until)
@@ -120,14 +118,10 @@ def refresh(name: str | None, reason: str | None, until: str | None) -> Report:
 @options.offline
 @common.reporting()
 @common.writing
-def drop(name: str, paths: tuple[str, ...], probes: bool) -> Report:
+def drop_(name: str, paths: tuple[str, ...], probes: bool) -> Report:
     """Remove a patch, or just its changes to some paths."""
     if paths and probes:
         raise click.UsageError("--probes judges a whole patch. Leave out the paths.")
-
-    from fork.gate.run import prober
-    from fork.ledger.edit import typed_pattern
-    from fork.patches.drop import drop, drop_paths
 
     fork = common.fork_at()
     if paths:
@@ -143,10 +137,8 @@ def drop(name: str, paths: tuple[str, ...], probes: bool) -> Report:
 @options.offline
 @common.reporting()
 @common.writing
-def edit(folder: str | None, abort: bool) -> Report:
+def edit_(folder: str | None, abort: bool) -> Report:
     """Open a worktree with one commit a patch."""
-    from fork.patches.edit import abort_editing, edit
-
     _leave_the_editing_worktree()
     if abort:
         return present_closed_editing(abort_editing(common.open_repository()))
@@ -161,15 +153,11 @@ def edit(folder: str | None, abort: bool) -> Report:
 @common.writing
 def export() -> Report:
     """Write the commits of `fork patches edit` back as the series."""
-    from fork.patches.edit import write_back
-
     _leave_the_editing_worktree()
     return present_written_back(*write_back(common.fork_at()))
 
 
 def _leave_the_editing_worktree() -> None:
-    from fork.patches.edit import open_editing
-
     repo = common.open_repository()
     if (editing := open_editing(repo)) and repo.folder == editing.worktree:
         click.get_current_context().meta["fork.directory"] = editing.checkout

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from fork.criteria.judge import Judge, require_due
 from fork.findings import BadInput, Refused, Rule
-from fork.git.trees import EditedTree, Tree
+from fork.git.trees import EditedTree, Tree, changes_between
 from fork.lifetime import Assessment
 from fork.parsing.diff import has_words, split_bytes
-from fork.patches.apply import DoesNotApply, apply_patches, changes_between, try_patch
+from fork.patches import PatchRule
+from fork.patches.apply import DoesNotApply, apply_patches, try_patch
 from fork.patches.attribution import claim_of, explaining_states, wanted_versions
 from fork.patches.damaged import MendedSeries, read_mended
 from fork.patches.format.patch import Patch
@@ -34,7 +35,7 @@ def drop(fork: Fork, name: str, prober: Prober | None) -> tuple[SeriesEdit, Asse
         if prober and mended.series.criteria[patch.name].has("probe"):
             message = "cannot be probed, since the series does not explain the tree"
             hint = "`fork check` says why. Without --probes it is dropped unasked."
-            raise Refused(Rule.PATCH_DOES_NOT_APPLY, message, hint, patch.path)
+            raise Refused(PatchRule.PATCH_DOES_NOT_APPLY, message, hint, patch.path)
         return _drop_from_disorder(fork, mended, patch), None
     stack = Stack(fork)
     rebased = _without(fork, stack.patches, patch.name)
@@ -53,7 +54,7 @@ def _without(fork: Fork, patches: list[Patch], name: str) -> RebasedSeries:
         if later.conflict:
             message = f"builds on {name}: without it, this {later.reason}"
             hint = "Drop this patch first, or rework the series with `fork patches edit`."
-            raise Refused(Rule.PATCH_CONFLICT, message, hint, later.patch.path)
+            raise Refused(PatchRule.PATCH_CONFLICT, message, hint, later.patch.path)
     return rebased
 
 
@@ -127,7 +128,7 @@ def _of_its_own_lines(fork: Fork, mended: MendedSeries, patch: Patch, changes: C
             hint = (
                 "To drop those too, run `fork patches refresh` first. Else revert it in the file."
             )
-            raise Refused(Rule.PATCH_CONFLICT, message, hint, path)
+            raise Refused(PatchRule.PATCH_CONFLICT, message, hint, path)
     return kept
 
 

@@ -1,43 +1,33 @@
 """`fork patches edit` and `export`: the series as commits in a worktree, and back."""
 
-import json
 import re
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
-from fork.findings import BadInput, Finding, Refused, Rule
+from fork.findings import Finding, Refused, Rule
 from fork.git import log, worktrees
 from fork.git.repository import Repository
-from fork.git.trees import EditedTree, Tree
-from fork.git.workfiles import store_state
-from fork.patches.apply import changes_between
+from fork.git.trees import EditedTree, Tree, changes_between
+from fork.patches import PatchRule
 from fork.patches.format.patch import Patch, as_header
 from fork.patches.stack import PATCH_TRAILER, SeriesEdit, Stack, commit_series, message_of
 from fork.paths import Places, sides
 from fork.tree import Fork
+from fork.unfinished import Parked
 
-_STATE = "editing.json"
 _TRAILER = re.compile(rf"^{PATCH_TRAILER}: (\S+)$", re.MULTILINE)
 
 
-class Editing(NamedTuple):
-    checkout: str
-    worktree: str
+@dataclass(kw_only=True)
+class Editing(Parked):
+    FILE = "editing.json"
+
     tip: str  # the series as it was opened
-    upstream: str = ""  # its name
 
 
 def open_editing(repo: Repository) -> Editing | None:
-    file = repo.state_dir / _STATE
-    try:
-        editing = Editing(**json.loads(file.read_bytes()))
-    except FileNotFoundError:
-        return None
-    except (ValueError, TypeError):
-        raise BadInput(
-            Rule.BAD_STATE, "is damaged", "Remove it, and edit again.", str(file)
-        ) from None
-    return editing if Path(editing.worktree, ".git").exists() else None
+    editing = Editing.load(repo)
+    return editing if editing and Path(editing.worktree, ".git").exists() else None
 
 
 def edit(fork: Fork, folder: Path | None) -> tuple[Editing, int | None]:
@@ -49,8 +39,10 @@ def edit(fork: Fork, folder: Path | None) -> tuple[Editing, int | None]:
     stack = Stack(fork)
     tip = commit_series(stack)
     worktree = worktrees.add(repo, "patches", tip, folder).resolve()
-    editing = Editing(str(repo.work_tree()), str(worktree), tip, fork.places.name)
-    store_state(repo.state_dir / _STATE, editing._asdict())
+    editing = Editing(
+        checkout=str(repo.work_tree()), worktree=str(worktree), upstream=fork.places.name, tip=tip
+    )
+    editing.save(repo)
     return editing, len(stack.patches)
 
 
@@ -70,7 +62,7 @@ def write_back(fork: Fork) -> tuple[SeriesEdit, int]:
             "`fork patches edit --abort` keeps that worktree's work; edit again, and "
             "cherry-pick it."
         )
-        raise Refused(Rule.SERIES_CHANGED, message, hint)
+        raise Refused(PatchRule.SERIES_CHANGED, message, hint)
     tip = worktrees.head_of(repo, folder)
     if not worktrees.is_all_committed(repo, folder) or worktrees.is_rebasing(repo, folder):
         message = "has uncommitted work, or a rebase in progress"
@@ -89,7 +81,7 @@ def write_back(fork: Fork) -> tuple[SeriesEdit, int]:
         if commit.parents != (parent,):
             hint = f"Straighten it there: git rebase {start[:12]}"
             raise Refused(
-                Rule.SERIES_CHANGED,
+                PatchRule.SERIES_CHANGED,
                 f"is not one line of commits on {fork.base.name}",
                 hint,
                 editing.worktree,
@@ -100,7 +92,7 @@ def write_back(fork: Fork) -> tuple[SeriesEdit, int]:
             patches.append(_patch_for(stack, commit.message, patches, named, *states[-2:]))
     if not commits and tip != start:
         raise Refused(
-            Rule.SERIES_CHANGED,
+            PatchRule.SERIES_CHANGED,
             f"is behind {fork.base.name}",
             "Reset it to the series.",
             editing.worktree,
@@ -150,7 +142,7 @@ def _require_same_upstream(fork: Fork, editing: Editing) -> None:
         hint = (
             f"Finish that first, with `fork -u {label} patches export` or `patches edit --abort`."
         )
-        raise Refused(Rule.SERIES_CHANGED, f"the series of {label} is open for editing", hint)
+        raise Refused(PatchRule.SERIES_CHANGED, f"the series of {label} is open for editing", hint)
 
 
 def _require_editing(repo: Repository) -> Editing:
@@ -164,5 +156,5 @@ def _close(repo: Repository, editing: Editing, tip: str, *, is_taken: bool) -> l
     findings = worktrees.remove_unless_worked_in(
         repo, Path(editing.worktree), repo.commit(tip).tree, None if is_taken else tip
     )
-    (repo.state_dir / _STATE).unlink()
+    editing.forget(repo)
     return findings

@@ -6,23 +6,21 @@ from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
 from fork.criteria.history.changed_lines import ChangedLines
-from fork.findings import Refused, Rule
-from fork.git.merging import Merge
-from fork.git.trees import EditedTree, Tree
-from fork.manifests.go import GO_MOD
+from fork.findings import Finding, Refused
+from fork.git.trees import EditedTree, Tree, changes_between
+from fork.merge import MergeLoop, Pick, Picked
 from fork.parsing.diff import FileDiff
-from fork.patches.apply import Applier, Blocks, changes_between
+from fork.patches import PatchRule
+from fork.patches.apply import Applier, Blocks
 from fork.patches.format.patch import Patch
-from fork.patches.picking import Picker
+from fork.patches.superseded import leftovers
 from fork.paths import Change, Changes, Edits, Item, sides
 from fork.rerere.conflicts import Conflict
-from fork.rerere.go import with_broken_holds
-from fork.rerere.replay import Settlement
+from fork.rerere.replay import Stop
+from fork.rerere.resolver import Resolver
 
 Fate = Literal["kept", "refreshed", "dropped", "conflicting"]
 
-# What is made of a conflict. None: the patch is to be skipped.
-Settler = Callable[[Conflict], Settlement | None]
 # A shorter block is telling only in a file that did not have it at all.
 TELLING_LINES = 3
 
@@ -31,10 +29,13 @@ class RebasedPatch(NamedTuple):
     patch: Patch  # as it is afterwards
     fate: Fate
     reason: str = ""
-    conflict: Conflict | None = None
     given_up: Changes | None = None  # the change of a patch that goes for upstream's own form
-    settlement: Settlement | None = None  # if it conflicted
+    stop: Stop | None = None  # if it conflicted
     repeats: Sequence[str] = ()  # files where upstream has just added one of its blocks too
+
+    @property
+    def conflict(self) -> Conflict | None:
+        return self.stop.conflict if self.stop else None
 
 
 class MetCriterion(NamedTuple):
@@ -65,163 +66,104 @@ def states_along(applier: Applier, tree: Tree, patches: list[Patch]) -> list[Edi
                 "Where patches are applied, `fork patches refresh` rewrites them from the tree. "
                 "Otherwise mend it, or remove it with `fork patches drop`."
             )
-            raise Refused(Rule.PATCH_DOES_NOT_APPLY, "does not apply to the base", hint, patch.path)
+            raise Refused(
+                PatchRule.PATCH_DOES_NOT_APPLY, "does not apply to the base", hint, patch.path
+            )
         states.append(states[-1].plus(edits))
+    applier.flush()
     return states
 
 
 class Rebase:
     def __init__(self, patches: list[Patch], old: Tree, new: Tree) -> None:
-        self.patches, self.new = patches, new
-        self.applier = Applier(old.repo)
-        self.old_states = states_along(self.applier, old, patches)
-        self._changes = [
-            changes_between(*pair, patch.paths)
-            for patch, pair in zip(patches, pairwise(self.old_states), strict=True)
+        self.patches, self.applier = patches, Applier(old.repo)
+        states = pairwise(states_along(self.applier, old, patches))
+        self.picks = [
+            Pick(patch.name, before, changes_between(before, after, patch.paths))
+            for patch, (before, after) in zip(patches, states, strict=True)
         ]
-        self._picker = Picker(self.applier)
-        self._picker.prepare(self._changes, EditedTree(new, {}))
+        self.loop = MergeLoop(self.picks, new)
 
     def run(
-        self, unwanted: Mapping[str, str], met: Mapping[str, MetCriterion], settle: Settler | None
+        self,
+        unwanted: Mapping[str, str],
+        met: Mapping[str, MetCriterion],
+        resolver: Resolver | None,
     ) -> RebasedSeries:
         """By name: `unwanted` patches go, for those reasons. A `met` one may go if it conflicts."""
-        state, outcomes = EditedTree(self.new, {}), []
-        rewrites: dict[Patch, Changes] = {}
-        absorbed_up_to: dict[str, int] = {}  # by path: upstream has what the series makes of it
-        for number, patch in enumerate(self.patches):
-            if patch.name in unwanted:
-                outcomes.append(RebasedPatch(patch, "dropped", unwanted[patch.name]))
-                continue
-            changes = {
-                path: change
-                for path, change in self._changes[number].items()
-                if absorbed_up_to.get(path, -1) < number
-            }
-            outcome, edits = self._carry(number, state, changes)
-            if outcome.conflict and settle:
-                outcome, edits = self._settled(patch, state, settle(outcome.conflict))
-            if outcome.conflict:
-                if found := self._absorbed_as_amended(number, state):
-                    last, paths = found
-                    absorbed_up_to |= dict.fromkeys(paths, last)
-                    reason = f"its change is in the new tag, as {self.patches[last].name} amends it"
-                    outcome = RebasedPatch(patch, "dropped", reason)
-                elif patch.name in met:
-                    outcome = self._superseded(number, changes, outcome, met[patch.name])
+        outcomes, rewrites, end = [], dict[Patch, Changes](), self.loop.onto
+        done = self.loop.run(resolver, without=unwanted)
+        for patch, whole, picked in zip(self.patches, self.picks, done, strict=True):
+            if picked.is_skipped:
+                outcome = RebasedPatch(patch, "dropped", unwanted.get(patch.name, "skipped"))
+            elif picked.amended_by:
+                reason = f"its change is in the new tag, as {picked.amended_by.name} amends it"
+                outcome = RebasedPatch(patch, "dropped", reason)
+            elif picked.stop and picked.stop.conflict:
+                outcome = self._conflicting(patch, picked, picked.stop, met.get(patch.name))
+            elif picked.stop:
+                outcome = _resolved(patch, picked.stop, picked.edits)
+            else:
+                outcome = self._merged(patch, picked, is_whole=picked.pick == whole)
+            end = picked.onto.plus(picked.edits)
             if outcome.fate == "refreshed":
-                rewrites[patch] = {p: Change(state.get(p), item) for p, item in edits.items()}
+                rewrites[patch] = changes_between(picked.onto, end, picked.edits)
             outcomes.append(outcome)
-            state = state.plus(edits)
         fresh = self.applier.refreshed(rewrites)
-        self.applier.flush()
-        return RebasedSeries(
-            [o._replace(patch=fresh.get(o.patch, o.patch)) for o in outcomes], state.edits
-        )
-
-    def _carry(
-        self, number: int, state: EditedTree, changes: Changes
-    ) -> tuple[RebasedPatch, Edits]:
-        """What becomes of these changes of a patch on this state; and their edits there."""
-        patch, before, applier = self.patches[number], self.old_states[number], self.applier
-        merge = self._picker.pick(before, changes, state)
-        if self.new.oid != before.tree.oid and any(path.endswith(GO_MOD) for path in changes):
-            applier.flush()
-            merge = with_broken_holds(merge, changes, state)
-        if merge.conflicts:
-            trees = before, state, before.plus(sides(changes)[1])
-            conflict = Conflict.of(patch.name, trees, changes, merge, is_patch=True)
-            return self._conflicting(patch, conflict), {}
-        edits, is_whole = merge.edits, changes == self._changes[number]
-        is_untouched = is_whole and state.at(patch.paths) == before.at(patch.paths)
-        if is_untouched and edits == sides(changes)[1]:
-            return RebasedPatch(patch, "kept"), edits
-        if not edits:
-            return RebasedPatch(patch, "dropped", "its change is in the new tag"), {}
-        repeats = paths_with_repeats(applier, patch, before, state, edits)
-        # Only the merge says where the change belongs: a patch may fit a look-alike just as well.
-        applied = applier.apply(state, patch)
-        if applied is not None and state.plus(applied) == state.plus(edits):
-            return RebasedPatch(patch, "kept", repeats=repeats), edits
-        reason = _describe_move(changes, state, edits) or "the code around it changed"
-        return RebasedPatch(patch, "refreshed", reason, repeats=repeats), edits
-
-    def merged(self, number: int, state: EditedTree) -> Merge:
-        """One patch, merged onto this state. A file that conflicts holds markers."""
-        return self._picker.pick(self.old_states[number], self._changes[number], state)
+        outcomes = [each._replace(patch=fresh.get(each.patch, each.patch)) for each in outcomes]
+        return RebasedSeries(outcomes, end.edits)
 
     def undoing(self, number: int, state: EditedTree) -> Changes:
         """What this state lacks of a patch, as the change that took it away."""
-        edits, _, conflicts = self.merged(number, state)
+        edits, _, conflicts = self.loop.merge(self.picks[number], state)
         if conflicts:
-            return {path: Change(new, old) for path, (old, new) in self._changes[number].items()}
+            return {p: Change(new, old) for p, (old, new) in self.picks[number].changes.items()}
         return changes_between(state.plus(edits), state, sorted(edits))
 
-    def _conflicting(self, patch: Patch, conflict: Conflict) -> RebasedPatch:
-        reason = f"does not merge in {', '.join(conflict.paths)}"
-        if self.applier.applies_in_reverse(conflict.ours, patch):
-            reason += "; it applies in reverse, so it may be in the new tag already"
-        return RebasedPatch(patch, "conflicting", reason, conflict)
-
-    def _settled(
-        self, patch: Patch, state: EditedTree, settlement: Settlement | None
-    ) -> tuple[RebasedPatch, Edits]:
-        if settlement is None:
-            return RebasedPatch(patch, "dropped", "skipped"), {}
-        if settlement.conflict:
-            return self._conflicting(patch, settlement.conflict)._replace(settlement=settlement), {}
-        edits = {p: item for p, item in settlement.merge.edits.items() if item != state.get(p)}
-        how = "by hand" if any(each.resolution for each in settlement.files) else "by rule"
-        reason = f"a conflict was resolved {how}" if edits else f"resolved {how} to nothing"
-        fate: Fate = "refreshed" if edits else "dropped"
-        return RebasedPatch(patch, fate, reason, settlement=settlement), edits
-
-    def _superseded(
-        self, number: int, changes: Changes, conflicting: RebasedPatch, met: MetCriterion
-    ) -> RebasedPatch:
-        """It goes if upstream has its own form of all of it. Else it waits, and says why."""
-        from fork.patches.superseded import leftovers
-
-        assert conflicting.conflict
-        left = leftovers(self.old_states[number], changes, conflicting.conflict.ours, met.fix())
-        if left.lacking:
-            doubt = f"upstream lacks its change to {', '.join(left.lacking)}"
-        elif left.doubtful:
-            doubt = f"nothing shows that this replaces its change to {', '.join(left.doubtful)}"
-        else:
-            return RebasedPatch(conflicting.patch, "dropped", met.evidence, given_up=changes)
-        return conflicting._replace(reason=f"{conflicting.reason}; {met.evidence}; but {doubt}")
-
-    def _absorbed_as_amended(self, number: int, state: EditedTree) -> tuple[int, set[str]] | None:
-        """Upstream may have a change only in the form that later patches gave it.
-
-        Returns the last of those patches, and the paths on which upstream has them all.
-        """
-        before, paths = self.old_states[number], set(self._changes[number])
-        for later in range(number + 1, len(self.patches)):
-            amending = self._changes[later]
-            if paths.isdisjoint(amending):
-                continue
-            if any(amending[path].new is None for path in paths & amending.keys()):
-                paths |= amending.keys()  # it may rename the file
-            together = changes_between(before, self.old_states[later + 1], sorted(paths))
-            if together and self._has_added_lines(state, together):
-                merge = self._picker.pick(before, together, state)
-                if not (merge.edits or merge.conflicts):
-                    return later, paths
-        return None
-
-    def _has_added_lines(self, state: EditedTree, changes: Changes) -> bool:
-        """Spares a merge that cannot come out empty."""
-
-        def lines(item: Item | None) -> set[bytes]:
-            return set(self.applier.read(item).split(b"\n")) if item and item.is_file else set()
-
-        return all(
-            lines(new) - lines(old) <= lines(state.get(path))
-            for path, (old, new) in changes.items()
-            if state.get(path)
+    def _merged(self, patch: Patch, picked: Picked, *, is_whole: bool) -> RebasedPatch:
+        before, changes, state, edits = (
+            picked.pick.base,
+            picked.pick.changes,
+            picked.onto,
+            picked.edits,
         )
+        is_untouched = is_whole and state.at(patch.paths) == before.at(patch.paths)
+        if is_untouched and edits == sides(changes)[1]:
+            return RebasedPatch(patch, "kept")
+        if not edits:
+            return RebasedPatch(patch, "dropped", "its change is in the new tag")
+        repeats = paths_with_repeats(self.applier, patch, before, state, edits)
+        # Only the merge says where the change belongs: a patch may fit a look-alike just as well.
+        applied = self.applier.apply(state, patch)
+        if applied is not None and state.plus(applied) == state.plus(edits):
+            return RebasedPatch(patch, "kept", repeats=repeats)
+        reason = _describe_move(changes, state, edits) or "the code around it changed"
+        return RebasedPatch(patch, "refreshed", reason, repeats=repeats)
+
+    def _conflicting(
+        self, patch: Patch, picked: Picked, stop: Stop, met: MetCriterion | None
+    ) -> RebasedPatch:
+        """It goes if it is due, and upstream has its own form of all of it. Else it says why."""
+        reason, changes = describe_conflict(stop), picked.pick.changes
+        if self.applier.applies_in_reverse(picked.onto, patch):
+            reason += "; it applies in reverse, so it may be in the new tag already"
+        if met:
+            left = leftovers(picked.pick.base, changes, picked.onto, met.fix())
+            if left.lacking:
+                doubt = f"upstream lacks its change to {', '.join(left.lacking)}"
+            elif left.doubtful:
+                doubt = f"nothing shows that this replaces its change to {', '.join(left.doubtful)}"
+            else:
+                return RebasedPatch(patch, "dropped", met.evidence, given_up=changes)
+            reason += f"; {met.evidence}; but {doubt}"
+        return RebasedPatch(patch, "conflicting", reason, stop=stop)
+
+
+def _resolved(patch: Patch, stop: Stop, edits: Edits) -> RebasedPatch:
+    how = "by hand" if any(each.resolution for each in stop.files) else "by rule"
+    if edits:
+        return RebasedPatch(patch, "refreshed", f"a conflict was resolved {how}", stop=stop)
+    return RebasedPatch(patch, "dropped", f"resolved {how} to nothing", stop=stop)
 
 
 def _describe_move(changes: Changes, state: EditedTree, edits: Edits) -> str:
@@ -265,3 +207,13 @@ def _added_blocks(file: FileDiff) -> Iterator[bytes]:
             worded = [number for number, line in enumerate(block) if re.search(rb"\w", line)]
             if is_added and worded:
                 yield b"".join(block[worded[0] : worded[-1] + 1])
+
+
+def describe_conflict(stop: Stop) -> str:
+    return f"does not merge in {', '.join(stop.merge.conflicting_paths)}"
+
+
+def conflict_in_patch(path: str, reason: str, stop: Stop) -> Finding:
+    hint = "A sync takes conflicts one at a time, each in a worktree of its own."
+    detail = "\n".join(notice.message for notice in stop.merge.conflicts)
+    return PatchRule.PATCH_CONFLICT.error(reason, hint, path, detail=detail)

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from fork.findings import BadInput, CannotTell, Finding, Refused, Rule
 from fork.git.index import Index
-from fork.git.trees import EditedTree, Tree
-from fork.patches.apply import DoesNotApply, apply_patches, changes_between
+from fork.git.trees import EditedTree, Tree, changes_between
+from fork.patches import PatchRule
+from fork.patches.apply import DoesNotApply, apply_patches
 from fork.patches.attribution import explaining_states, wanted_versions
 from fork.patches.damaged import MendedSeries, read_mended
 from fork.patches.format.folder import ambiguous
@@ -65,7 +66,7 @@ def require_result(fork: Fork, patches: list[Patch], wanted: Edits) -> None:
         detail = str(failure)
     message = "no series was found that gives the tree exactly, so nothing was written"
     hint = "Remove the patch in question with `fork patches drop`, or delete its file, and retry."
-    raise CannotTell(Rule.PATCH_DOES_NOT_APPLY, message, hint, detail=detail)
+    raise CannotTell(PatchRule.PATCH_DOES_NOT_APPLY, message, hint, detail=detail)
 
 
 def _unresolved(fork: Fork, wanted: Edits) -> Iterator[Finding]:

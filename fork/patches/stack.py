@@ -10,17 +10,18 @@ from fork.git.building import edit_tree, store_files
 from fork.git.index import temporary_index
 from fork.git.log import logged
 from fork.git.merging import scratch_commit
+from fork.git.picking import Picker
 from fork.git.process import SCRATCH_IDENTITY
-from fork.git.trees import EditedTree, Tree
+from fork.git.trees import EditedTree, Tree, changes_between
 from fork.git.workfiles import FileEdits, replace_files
 from fork.lifetime import parse_criteria
-from fork.patches.apply import Applier, changes_between
+from fork.patches import PatchRule
+from fork.patches.apply import Applier
 from fork.patches.check import overlaps, series_of
 from fork.patches.format.folder import PatchFolder
 from fork.patches.format.mail import CO_AUTHOR
 from fork.patches.format.patch import Patch, respelled
 from fork.patches.format.series import PATCH_SUFFIXES, Series, read_series
-from fork.patches.picking import Picker
 from fork.patches.rebase import states_along
 from fork.paths import Change, Changes, Edits, is_inside_tree, sides
 from fork.tree import Fork
@@ -113,13 +114,13 @@ class SeriesWriter:
         if misread := [patch for patch in patches if paths.get(patch.name) != patch.paths]:
             message = "would be read with other paths, since its names fit two places"
             hint = "Spell the series' paths as this repository has them."
-            raise Refused(Rule.BAD_PATCH, message, hint, misread[0].path)
+            raise Refused(PatchRule.BAD_PATCH, message, hint, misread[0].path)
         findings, hint = [], "Put a line such as 'Until: pr:4711' above its diff."
         for patch in (patch for patch in new if patch.name not in self.series.criteria):
             findings += patch.warnings
             if not saved.criteria[patch.name]:
                 findings.append(
-                    Rule.PATCH_NO_CRITERION.warning("has no exit criterion", hint, patch.path)
+                    PatchRule.PATCH_NO_CRITERION.warning("has no exit criterion", hint, patch.path)
                 )
         if errors := errors_in(findings):
             raise Refused.of(errors)
@@ -161,11 +162,12 @@ class Stack(SeriesWriter):
         return self.fitted(patches, states)
 
     def with_change(self, state: EditedTree, step: Changes) -> EditedTree:
-        merge = Picker(self.applier).pick(state.plus(sides(step)[0]), step, state)
+        self.applier.flush()
+        merge = Picker().pick(state.plus(sides(step)[0]), step, state)
         if merge.conflicts:
             message = f"the edit overlaps another patch in {', '.join(merge.conflicting_paths)}"
             hint = "Make it in the last patch that touches those lines, or use `fork patches edit`."
-            raise Refused(Rule.PATCH_CONFLICT, message, hint)
+            raise Refused(PatchRule.PATCH_CONFLICT, message, hint)
         return state.plus(merge.edits)
 
     def following(self, top: Edits) -> Changes:

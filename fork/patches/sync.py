@@ -1,57 +1,81 @@
 """The series' part in a sync."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 from fork.criteria.history.changed_lines import ChangedLines
 from fork.criteria.judge import Judge
-from fork.findings import Finding, Refused, Rule
+from fork.findings import Finding, Refused
+from fork.git.diffs import labelled_diffs
 from fork.lifetime import Judgement, Lifetime
+from fork.output.report import Report, Row
 from fork.parsing.diff import renamed_by
+from fork.patches import PatchRule
 from fork.patches.check import overlaps, series_of
 from fork.patches.format.folder import may_be_the_repositorys
-from fork.patches.rebase import MetCriterion, Rebase, RebasedPatch
-from fork.patches.settling import settle_patch
-from fork.plan import Prober, Step, Upgrade
-from fork.rerere.replay import Resolutions
+from fork.patches.rebase import (
+    MetCriterion,
+    Rebase,
+    RebasedPatch,
+    conflict_in_patch,
+    describe_conflict,
+)
+from fork.plan import Listing, Plan, Upgrade
 from fork.wording import shell_word
 
 
-def rebase_series(
-    upgrade: Upgrade, judge: Judge, resolutions: Resolutions, prober: Prober | None
-) -> Step[list[RebasedPatch]]:
-    old, series = upgrade.old, series_of(upgrade.old)
+def rebase_series(plan: Plan) -> None:
+    old, judge, series = plan.upgrade.old, plan.judge, series_of(plan.upgrade.old)
+    if not series.patches:
+        return
     judge.prepare(series.criteria.values())
     try:
-        rebase = Rebase(series.patches, old.view, upgrade.build.view)
+        rebase = Rebase(series.patches, old.view, plan.upgrade.build.view)
     except Refused as unaligned:
-        return Step(upgrade, [], unaligned.findings)
+        plan.report(unaligned.findings)
+        return
     unwanted: dict[str, str] = {}
     met: dict[str, MetCriterion] = {}
-    settle = partial(settle_patch, upgrade, resolutions)
-
-    def probe_without(name: str, probe: str) -> Judgement:
-        assert prober
-        trial = rebase.run(unwanted | {name: ""}, met, settle)
-        if trial.conflict:
-            return Judgement("unknown", "the series conflicts, so there is no tree to probe")
-        return prober(probe, upgrade.with_series(trial.patched).build, upgrade.new)
-
+    may_probe = plan.prober and plan.may_run_commands
     # Criteria with a probe come last, so that the probe sees what the others dropped.
     for name in sorted(series.criteria, key=lambda name: series.criteria[name].has("probe")):
         until = series.criteria[name]
-        assessment = judge.judge(until, partial(probe_without, name) if prober else None)
+        probe = (
+            partial(_probe_without, plan, rebase, unwanted | {name: ""}, met) if may_probe else None
+        )
+        assessment = judge.judge(until, probe)
         evidence = f"{until} is met: {assessment.evidence}"
         # A probe has shown that the fork does without the patch; history alone has not.
         if assessment.is_due and until.has("probe"):
             unwanted[name] = evidence
         elif assessment.is_due:
-            met[name] = MetCriterion(evidence, partial(_fix_in_the_view, upgrade, judge, until))
+            met[name] = MetCriterion(
+                evidence, partial(_fix_in_the_view, plan.upgrade, judge, until)
+            )
 
-    rebased = rebase.run(unwanted, met, settle)
-    findings = [f for each in rebased.outcomes for f in _findings(upgrade, each, met)]
-    upgrade = upgrade.with_series(rebased.patched).with_contents(series.edits_for(rebased.patches))
-    return Step(upgrade, rebased.outcomes, findings, rebased.conflict)
+    rebased = rebase.run(unwanted, met, plan.resolver)
+    plan.report([f for each in rebased.outcomes for f in _findings(plan.upgrade, each, met)])
+    plan.stops += [each.stop for each in rebased.outcomes if each.stop]
+    plan.retired += [each.patch for each in rebased.outcomes if each.fate == "dropped"]
+    plan.show(_Fates(rebased.outcomes))
+    paths = {path for patch in rebased.patches for path in patch.paths}
+    paths.update(p for each in rebased.outcomes if each.conflict for p in each.conflict.paths)
+    build = plan.upgrade.build._replace(patched=rebased.patched, patched_paths=paths)
+    plan.upgrade = plan.upgrade._replace(build=build).with_contents(
+        series.edits_for(rebased.patches)
+    )
+
+
+def _probe_without(
+    plan: Plan, rebase: Rebase, unwanted: dict[str, str], met: dict[str, MetCriterion], probe: str
+) -> Judgement:
+    assert plan.prober
+    trial = rebase.run(unwanted, met, plan.resolver)
+    if trial.conflict:
+        return Judgement("unknown", "the series conflicts, so there is no tree to probe")
+    return plan.prober(probe, plan.upgrade.build._replace(patched=trial.patched), plan.upgrade.new)
 
 
 def _fix_in_the_view(upgrade: Upgrade, judge: Judge, until: Lifetime) -> ChangedLines | None:
@@ -72,24 +96,54 @@ def _findings(
         yield doubt
     if rebased.fate == "dropped":
         return
-    if rebased.conflict:
-        hint = "A sync takes conflicts one at a time, each in a worktree of its own."
-        detail = rebased.conflict.explanation
-        yield Rule.PATCH_CONFLICT.error(rebased.reason, hint, patch.path, detail=detail)
+    if rebased.stop and rebased.conflict:
+        yield conflict_in_patch(patch.path, rebased.reason, rebased.stop)
     elif patch.name in met:
         message = f"was kept, since it still changes the new tag; yet {met[patch.name].evidence}"
         hint = f"If upstream fixed it in another way or place: {dropping}"
-        yield Rule.WITNESSES_DISAGREE.warning(message, hint, patch.path)
+        yield PatchRule.WITNESSES_DISAGREE.warning(message, hint, patch.path)
     for path in rebased.repeats:
         message = f"adds lines to {path} that upstream has just added elsewhere in that file"
         hint = f"Look at the file. If upstream's copy serves: {dropping}"
-        yield Rule.PATCH_REPEATS_UPSTREAM.warning(message, hint, patch.path)
-    if rebased.settlement and not rebased.conflict:
+        yield PatchRule.PATCH_REPEATS_UPSTREAM.warning(message, hint, patch.path)
+    if not rebased.conflict:
         hint = "Take that edit back in the conflict's worktree, and `git add` the file."
+        if not rebased.stop:
+            hint = (
+                "Upstream has joined a patched file with one that the ledger decides. Before the "
+                "sync, make both a patch's (`fork patches capture NAME PATH`) or both the "
+                "ledger's (`fork ledger declare PATH`), and commit."
+            )
         yield from (each._replace(hint=hint) for each in overlaps(build, patch))
     for path in (file.paths[0] for file in patch.files if file.old is None):
         folder = path.rpartition("/")[0]
         if upgrade.old.view.has_folder(folder) and not build.view.has_folder(folder):
             message = f"adds {path}, whose folder upstream removed"
             hint = "If the folder was renamed, move the file too, with `fork patches edit`."
-            yield Rule.PATCH_FOLDER_GONE.warning(message, hint, patch.path)
+            yield PatchRule.PATCH_FOLDER_GONE.warning(message, hint, patch.path)
+
+
+class _Fates(NamedTuple):
+    patches: list[RebasedPatch]
+
+    def show(self, report: Report, plan: Plan) -> None:
+        # A later step may have found that a resolution does not fit.
+        left = {each.met.name: each for each in plan.stops if each.conflict and each.met.is_patch}
+        patches = [
+            RebasedPatch(each.patch, "conflicting", describe_conflict(stop), stop=stop)
+            if (stop := left.get(each.patch.name)) and not each.conflict
+            else each
+            for each in self.patches
+        ]
+        diffs = labelled_diffs(plan.upgrade.old.repo, *(each.given_up or {} for each in patches))
+        changed, kept, records = list[Row](), list[Row](), []
+        for each, diff in zip(patches, diffs, strict=True):
+            text = f"{each.fate}: {each.reason}" if each.reason else each.fate
+            (kept if each.fate == "kept" else changed).append(Row(each.patch.name, text, diff=diff))
+            record = {"name": each.patch.name, "outcome": each.fate, "reason": each.reason}
+            conflicts = each.conflict.paths if each.conflict else []
+            records.append({**record, "conflicts": conflicts, "dropped_change": diff or None})
+        tally = ", ".join(f"{n} {fate}" for fate, n in Counter(x.fate for x in patches).items())
+        title, forecast = f"Patches ({tally})", f"Patches as they would be ({tally})"
+        limit = None if plan.options.dry_run else max(20, len(changed))
+        Listing(title, changed + kept, {"patches": records}, forecast, limit).show(report, plan)

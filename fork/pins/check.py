@@ -5,16 +5,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 
+from fork.criteria.check import never_met
 from fork.equation import Build
-from fork.findings import BadInput, Finding, Rule
+from fork.findings import BadInput, Finding
 from fork.parsing.text import TextFile
 from fork.paths import EXECUTABLE, Places
 from fork.patterns import Pattern, matches_any
-from fork.pins.format import Pin, normalised
+from fork.pins import IGNORED, PinRule
+from fork.pins.format import Pin, pins_in
 from fork.pins.mentions import mentions_of, requirements_by_name, requirements_in
 from fork.tree import Fork, read_texts
 from fork.versions.sites import guarded_spans
-from fork.wording import shell_path, shell_word
+from fork.wording import normalised, shell_path, shell_word
 
 SILENCER = "fork-pin: ignore"
 
@@ -75,7 +77,9 @@ def with_their_files(pins: Sequence[Pin], build: Build, places: Places) -> list[
 
 
 def check_pins(fork: Fork) -> list[Finding]:
-    return [*missing_specs(fork, fork.pins), *_untracked(fork, fork.pins)]
+    pins, path = pins_in(fork), fork.places.pins
+    criteria = (x for pin in pins for x in never_met(fork.config, pin.until, path, pin.line))
+    return [*missing_specs(fork, pins), *_untracked(fork, pins), *criteria]
 
 
 def missing_specs(fork: Fork, pins: Sequence[Pin]) -> Iterator[Finding]:
@@ -90,17 +94,17 @@ def missing_specs(fork: Fork, pins: Sequence[Pin]) -> Iterator[Finding]:
         paths = files_of(pin, fork.owned)
         if pin.files and not paths:
             message = f"no file matches the files of {pin.name}"
-            yield Rule.PIN_MISSING.error(message, hint, fork.places.pins, pin.line)
+            yield PinRule.PIN_MISSING.error(message, hint, fork.places.pins, pin.line)
         for path in paths:
             if (file := read(path)) is None:
                 message = f"is missing, and should hold the pin {pin.spec}"
-                yield Rule.PIN_MISSING.error(message, hint, path)
+                yield PinRule.PIN_MISSING.error(message, hint, path)
             elif not mentions_of(pin, file):
                 others = requirements_by_name(file.text).get(normalised(pin.name), ())
                 message, line = f"lacks the pin {pin.spec}", None
                 for start, end, *_ in others[:1]:
                     message, line = f"{message}; it has {file.text[start:end]}", file.line_at(start)
-                yield Rule.PIN_MISSING.error(message, hint, path, line)
+                yield PinRule.PIN_MISSING.error(message, hint, path, line)
 
 
 def _decoded(contents: Mapping[str, bytes]) -> dict[str, TextFile]:
@@ -123,7 +127,7 @@ def _untracked(fork: Fork, pins: list[Pin]) -> Iterator[Finding]:
             or (fork.is_outside(path) and not (pins or fork.places.holds(path)))
             or config.is_regenerated(path)
         )
-        and not matches_any(config.ignored_for_pins, path)
+        and not matches_any(config[IGNORED], path)
     }
     for path, file in _decoded(read_texts(fork.tree, files)).items():
         if "==" not in file.text:
@@ -143,7 +147,7 @@ def _untracked(fork: Fork, pins: list[Pin]) -> Iterator[Finding]:
             ):
                 spec = file.text[mention.start : mention.end]
                 hint = _how_to_track(fork, spec, path, is_known=mention.name in names)
-                yield Rule.UNTRACKED_PIN.warning(
+                yield PinRule.UNTRACKED_PIN.warning(
                     f"pins {spec}, which {fork.places.pins} does not track",
                     hint,
                     path,

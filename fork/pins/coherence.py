@@ -14,7 +14,7 @@ from packaging.requirements import Requirement
 from fork.config import Config
 from fork.criteria.requires import UpstreamRequirements
 from fork.equation import Build
-from fork.findings import BadInput, Finding, Rule, Severity
+from fork.findings import BadInput, Finding, Severity
 from fork.git.building import tree_of
 from fork.git.trees import Tree, read_file
 from fork.manifests.go import GO_MOD, Directives, keeps_up
@@ -28,11 +28,13 @@ from fork.manifests.python import (
 )
 from fork.parsing.text import CONFLICT_MARKER, TextFile
 from fork.paths import Item, encode, is_within, parents
+from fork.pins import PinRule
 from fork.pins.check import files_of, with_their_files
-from fork.pins.format import Pin, normalised
+from fork.pins.format import Pin, pins_in
 from fork.pins.mentions import mentions_of
 from fork.pins.sync import pins_of
-from fork.plan import Upgrade
+from fork.plan import Plan, Upgrade
+from fork.wording import normalised
 
 _GO_WORK = "go.work"
 _NPM_FILES = (PACKAGE_JSON, PNPM_WORKSPACE)
@@ -40,7 +42,17 @@ MAX_BYTES = 4 << 20
 _OTHERS_CODE = {"node_modules", "vendor", "testdata", "fixtures"}
 
 
-def pin_conflicts(upgrade: Upgrade) -> list[Finding]:
+def preflight_pins(plan: Plan) -> list[Finding]:
+    old, new, config, build, *_ = plan.upgrade
+    listing = build.owned.get(config.places.pins)
+    is_as_before = plan.is_made and old.base == new and listing == old.owned.get(old.places.pins)
+    if not listing or is_as_before:
+        return []
+    plan.preflight.checked.append("pins")
+    return _conflicts(plan.upgrade)
+
+
+def _conflicts(upgrade: Upgrade) -> list[Finding]:
     pins, tag, places = pins_of(upgrade), upgrade.new.name, upgrade.config.places
     wanted = [(pin, requirement) for pin in pins if (requirement := parse_requirement(pin.spec))]
     if not pins:
@@ -49,7 +61,7 @@ def pin_conflicts(upgrade: Upgrade) -> list[Finding]:
     declared = list({str(d): d for profile in upstream.profiles for d in profile.declared}.values())
     hint = "Change the pin to a version that both admit, or retire it."
     findings = [
-        Rule.PIN_CONFLICT.warning(
+        PinRule.PIN_CONFLICT.warning(
             f"{tag}'s {path} cannot be read, so no pin was held against it",
         )
         for path in dict.fromkeys(upstream.unreadable)
@@ -63,7 +75,9 @@ def pin_conflicts(upgrade: Upgrade) -> list[Finding]:
                 has_way_out = any(_excludes(each.requirement, other) for other in fitting)
                 severity: Severity = "warning" if has_way_out else "error"
                 message = f"the pin {pin.spec} has no version in common with {tag}'s {each}"
-                finding = Finding(Rule.PIN_CONFLICT, severity, message, hint, places.pins, pin.line)
+                finding = Finding(
+                    PinRule.PIN_CONFLICT, severity, message, hint, places.pins, pin.line
+                )
                 findings.append(finding.named(pin.name))
     namesakes: dict[str, list[tuple[Pin, Requirement]]] = {}
     for pin, requirement in wanted:
@@ -75,7 +89,7 @@ def pin_conflicts(upgrade: Upgrade) -> list[Finding]:
                 f"the pin {other.spec} has no version in common with the pin {one.spec} on "
                 f"line {one.line}"
             )
-            finding = Rule.PIN_CONFLICT.error(message, hint, places.pins, other.line)
+            finding = PinRule.PIN_CONFLICT.error(message, hint, places.pins, other.line)
             findings.append(finding.named(other.name, one.name))
     return findings + held_back(upgrade, pins)
 
@@ -110,12 +124,12 @@ def held_back(upgrade: Upgrade, pins: Sequence[Pin]) -> list[Finding]:
     now = _Holds(old.upstream.tree(upgrade.new), upgrade.build, upgrade.config)
     clashes = now.clashes(pins, old.owned)
     then = _Holds(old.upstream.tree(old.base), old.build({}), old.config)
-    before = then.clashes(old.pins, {}) if clashes else []
+    before = then.clashes(pins_in(old), {}) if clashes else []
     gained = Counter(x.identity for x in clashes) - Counter(x.identity for x in before)
     unchanged = {(x.identity, x.place) for x in before}
     unreadable = [f"{tag}'s {path}" for path in sorted(now.go.unreadable | now.npm.unreadable)]
     findings = [
-        Rule.PIN_CONFLICT.warning(f"{file} cannot be read, so no pin was held against it")
+        PinRule.PIN_CONFLICT.warning(f"{file} cannot be read, so no pin was held against it")
         for file in (*unreadable, *sorted(now.unreadable))
     ]
     for clash in clashes:
@@ -125,11 +139,11 @@ def held_back(upgrade: Upgrade, pins: Sequence[Pin]) -> list[Finding]:
         if clash.is_certain:
             message = f"the pin {pin.spec} contradicts {theirs}"
             hint = "Change the pin to a version that upstream admits, or retire it."
-            finding = Rule.PIN_CONFLICT.error(message, hint, places.pins, pin.line)
+            finding = PinRule.PIN_CONFLICT.error(message, hint, places.pins, pin.line)
         else:
             message = f"the pin {pin.spec} cannot be compared with {theirs}"
             hint = "Check that the pinned code still serves upstream."
-            finding = Rule.PIN_CONFLICT.warning(message, hint, places.pins, pin.line)
+            finding = PinRule.PIN_CONFLICT.warning(message, hint, places.pins, pin.line)
         findings.append(finding.named(pin.name))
     return findings
 

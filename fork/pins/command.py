@@ -9,24 +9,19 @@ import click
 from fork.cli import common, options
 from fork.criteria.judge import Judge, first_releases
 from fork.findings import Finding, status_of
+from fork.gate.run import prober
 from fork.git.log import line_ages
 from fork.git.network import Unreachable
+from fork.ledger.edit import typed_pattern
 from fork.lifetime import Assessment
 from fork.lock import Base
-from fork.output.json import (
-    base_json,
-    describe_assessment,
-    describe_retirement,
-    endings_json,
-    fields,
-    pin_json,
-    verdict_json,
-)
+from fork.output.json import base_json, describe_assessment, fields, verdict_json
 from fork.output.report import Report, Row
-from fork.pins.edit import PinEdit
+from fork.pins.edit import PinEdit, add_pin, remove_pin, retire_pin, set_pin
 from fork.pins.files.editing import Ending
-from fork.pins.format import Pin
-from fork.pins.verify import Installed
+from fork.pins.format import Pin, describe_retirement, pin_json, pins_in
+from fork.pins.retiring import endings_json
+from fork.pins.verify import Installed, verify
 from fork.tree import Fork
 from fork.wording import count, describe_age, shell_word
 
@@ -40,7 +35,7 @@ class ListedPin(NamedTuple):
 
 @click.group("pins", cls=common.ListingGroup)
 def command() -> None:
-    """Work on temporary pins. Edits go to the work tree, for you to commit."""
+    """Edits go to the work tree, for you to commit."""
 
 
 @command.command("list")
@@ -81,9 +76,6 @@ def add(
     name: str | None,
 ) -> Report:
     """Track a pin such as transformers==5.14.1, python:3.12.4 or lodash@4.17.20."""
-    from fork.ledger.edit import typed_pattern
-    from fork.pins.edit import add_pin
-
     lifetime, paths = common.typed_lifetime(*until), list(map(typed_pattern, files))
     added = add_pin(common.fork_at(), spec, name, reason, lifetime, paths, then)
     return common.warning_if_met(present_added_pin(added), str(lifetime))
@@ -97,8 +89,6 @@ def add(
 @common.writing
 def set_(name: str, spec: str) -> Report:
     """Move a pin to another SPEC, in all of its files and in pins.yaml."""
-    from fork.pins.edit import set_pin
-
     return present_moved_pin(set_pin(common.fork_at(), name, spec))
 
 
@@ -109,8 +99,6 @@ def set_(name: str, spec: str) -> Report:
 @common.writing
 def remove(name: str) -> Report:
     """Stop tracking a pin. Its files stay as they are."""
-    from fork.pins.edit import remove_pin
-
     return present_removed_pin(remove_pin(common.fork_at(), name))
 
 
@@ -123,9 +111,6 @@ def remove(name: str) -> Report:
 @common.writing
 def retire(name: str, unmet: bool, probes: bool) -> Report:
     """Let go of a pin that is met, in its files and in pins.yaml."""
-    from fork.gate.run import prober
-    from fork.pins.edit import retire_pin
-
     fork = common.fork_at()
     probing = prober(fork.config, common.progress()) if probes else None
     return present_retired_pin(fork.base, *retire_pin(fork, name, probing, unmet=unmet))
@@ -135,10 +120,8 @@ def retire(name: str, unmet: bool, probes: bool) -> Report:
 @click.option("--python", metavar="PATH", required=True, help="The environment's interpreter.")
 @click.option("--rev", metavar="REV", default="HEAD", help="Read the pins of this commit.")
 @common.reporting()
-def verify(python: str, rev: str) -> Report:
+def verify_(python: str, rev: str) -> Report:
     """Hold a real environment against the pins."""
-    from fork.pins.verify import verify
-
     python = common.from_start(python) if os.sep in python else python
     fork = common.open_tree(rev)
     report = present_installed(python, *verify(fork, python))
@@ -229,7 +212,7 @@ def present_installed(python: str, pins: list[Installed], findings: list[Finding
 
 
 def list_pins(fork: Fork, at: Base) -> tuple[list[ListedPin], list[Finding]]:
-    judge, lifetimes = Judge(fork.upstream, at), [pin.until for pin in fork.pins]
+    judge, lifetimes = Judge(fork.upstream, at), [pin.until for pin in pins_in(fork)]
     judge.prepare(lifetimes)
     try:
         first, findings = first_releases(fork.upstream, at, lifetimes, look_back=True), []
@@ -237,9 +220,9 @@ def list_pins(fork: Fork, at: Base) -> tuple[list[ListedPin], list[Finding]]:
         first, findings = {}, error.findings
     # No release of upstream's is the first to have a dependency's fix.
     first = {until: base for until, base in first.items() if not all(x.url for x in until)}
-    ages = line_ages(fork.tree, fork.commit, fork.places.pins) if fork.pins else {}
+    ages = line_ages(fork.tree, fork.commit, fork.places.pins) if pins_in(fork) else {}
     listed = [
         ListedPin(pin, judge.judge(pin.until), ages.get(pin.line), first.get(pin.until))
-        for pin in fork.pins
+        for pin in pins_in(fork)
     ]
     return listed, findings

@@ -13,9 +13,10 @@ from fork.parsing.text import TextFile
 from fork.parsing.yaml_nodes import MAX_BYTES
 from fork.patches.check import check_series, patched_build
 from fork.patterns import Pattern
+from fork.pins import PinRule
 from fork.pins.check import missing_specs, with_their_files
 from fork.pins.files.editing import Ending
-from fork.pins.format import Pin, normalised, with_changed_pins, with_pin, without_pins
+from fork.pins.format import Pin, pins_in, with_changed_pins, with_pin, without_pins
 from fork.pins.mentions import mentions_of, package_of
 from fork.pins.retiring import (
     Held,
@@ -28,7 +29,7 @@ from fork.pins.retiring import (
 )
 from fork.plan import Prober
 from fork.tree import Fork
-from fork.wording import excerpt
+from fork.wording import excerpt, normalised
 
 
 class PinEdit(NamedTuple):
@@ -55,7 +56,7 @@ def add_pin(
         raise BadInput(Rule.BAD_USAGE, message, hint)
     if not reason.strip():
         raise BadInput(Rule.BAD_USAGE, "a pin needs a reason", "Give one with --reason WHY.")
-    for present in fork.pins:
+    for present in pins_in(fork):
         if normalised(present.name) == normalised(name):
             message = f"already has the pin {present.name}"
             hint = "Move it with `fork pins set`, or give another --name."
@@ -69,7 +70,7 @@ def add_pin(
     findings = [each.as_warning()._replace(hint=hint) for each in missing_specs(fork, [pin])]
     if not pin.files:
         hint = "Write it in a fork-owned or `edit` file, and list that under the pin's `files`."
-        findings.append(Rule.PIN_MISSING.warning(f"no file holds {pin.spec}", hint, path))
+        findings.append(PinRule.PIN_MISSING.warning(f"no file holds {pin.spec}", hint, path))
     work.write({path: content})
     if findings:
         return PinEdit(pin, [path], findings)
@@ -81,7 +82,7 @@ def add_pin(
 
 
 def set_pin(fork: Fork, name: str, spec: str) -> PinEdit:
-    old, files = find_pin(fork.pins, name), PinFiles(_around(fork), WorkFiles(fork.repo).read)
+    old, files = find_pin(pins_in(fork), name), PinFiles(_around(fork), WorkFiles(fork.repo).read)
     new = old._replace(spec=_one_line(spec, "a spec"))
     if package_of(old.spec) and not package_of(new.spec):
         hint = f"Give the whole spec, in the form of {old.spec}."
@@ -101,7 +102,7 @@ def set_pin(fork: Fork, name: str, spec: str) -> PinEdit:
 
 
 def remove_pin(fork: Fork, name: str) -> PinEdit:
-    pin, path = find_pin(fork.pins, name), fork.places.pins
+    pin, path = find_pin(pins_in(fork), name), fork.places.pins
     listing = without_pins(WorkFiles(fork.repo).read(path) or b"", [pin.name], fork.places)
     return _write(fork, pin, {path: listing}, [pin])
 
@@ -109,7 +110,7 @@ def remove_pin(fork: Fork, name: str) -> PinEdit:
 def retire_pin(
     fork: Fork, name: str, prober: Prober | None, *, unmet: bool
 ) -> tuple[PinEdit, Assessment]:
-    pin = find_pin(fork.pins, name)
+    pin = find_pin(pins_in(fork), name)
     edits, endings, *_ = retirement_of(pin, _around(fork), WorkFiles(fork.repo).read)
 
     def probe(probe_name: str) -> Judgement:

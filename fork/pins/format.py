@@ -5,13 +5,17 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
-from fork.findings import BadInput, InvalidText, Rule
+from fork.findings import BadInput, InvalidText
 from fork.lifetime import Criterion, Lifetime, parse_criteria
+from fork.output.json import Json, fields
 from fork.parsing.schema import Document, scalar
 from fork.parsing.text import Splice, split_lines
 from fork.parsing.yaml_nodes import Node
 from fork.paths import Places
 from fork.patterns import Pattern
+from fork.pins import PinRule
+from fork.tree import ForkTree
+from fork.wording import normalised
 
 _BLANKS = " \t\r\n"  # other spaces are part of a quoted value
 
@@ -29,15 +33,10 @@ class Pin(NamedTuple):
         return self._replace(line=other.line) == other
 
 
-def normalised(name: str) -> str:
-    """A package's name as PEP 503 compares it."""
-    return re.sub(r"[-_.]+", "-", name).lower()
-
-
 def parse_pins(content: bytes | None, places: Places) -> list[Pin]:
     if content is None:
         return []
-    document = Document(content, places.pins, Rule.BAD_PINS)
+    document = Document(content, places.pins, PinRule.BAD_PINS)
     pins: dict[str, Pin] = {}
     for name, node in document.named(document.root).items():
         fields = document.fields(
@@ -67,7 +66,7 @@ def parse_pins(content: bytes | None, places: Places) -> list[Pin]:
 
 
 def with_pin(content: bytes | None, pin: Pin, places: Places) -> bytes:
-    document = Document(content or b"", places.pins, Rule.BAD_PINS)
+    document = Document(content or b"", places.pins, PinRule.BAD_PINS)
     file, present = document.file, list(document.named(document.root).values())
     outer, inner = "", "  "
     if (
@@ -99,7 +98,7 @@ def with_pin(content: bytes | None, pin: Pin, places: Places) -> bytes:
 
 def without_pins(content: bytes, names: Collection[str], places: Places) -> bytes:
     """Takes out the pins' own lines. Comments above them stay, since they may speak of more."""
-    document = Document(content, places.pins, Rule.BAD_PINS)
+    document = Document(content, places.pins, PinRule.BAD_PINS)
     file, numbers = document.file, set[int]()
     for name, node in document.named(document.root).items():
         if name in names:
@@ -111,7 +110,7 @@ def without_pins(content: bytes, names: Collection[str], places: Places) -> byte
 
 def with_changed_pins(content: bytes, changed: Collection[Pin], places: Places) -> bytes:
     """Rewrites a spec, or a path among the files, in its place."""
-    document, splices = Document(content, places.pins, Rule.BAD_PINS), []
+    document, splices = Document(content, places.pins, PinRule.BAD_PINS), []
     pins, nodes = (
         {pin.name: pin for pin in parse_pins(content, places)},
         document.named(document.root),
@@ -133,7 +132,10 @@ def _verified(content: bytes, wanted: list[Pin], places: Places) -> bytes:
             return content
     message = "cannot be edited safely: pins share a line or an anchor"
     raise BadInput(
-        Rule.BAD_PINS, message, "Give each pin lines of its own, or edit it by hand.", places.pins
+        PinRule.BAD_PINS,
+        message,
+        "Give each pin lines of its own, or edit it by hand.",
+        places.pins,
     )
 
 
@@ -155,3 +157,16 @@ def _criteria(document: Document, node: Node | None) -> Lifetime:
 
 def _indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
+
+
+def pins_in(fork: ForkTree) -> list[Pin]:
+    return fork.parsed(fork.places.pins, parse_pins) or []
+
+
+def pin_json(pin: Pin) -> Json:
+    lists: Json = {"files": list(map(str, pin.files)), "until": list(map(str, pin.until))}
+    return fields(pin, "name spec reason") | lists | {"then": pin.then or None}
+
+
+def describe_retirement(pin: Pin) -> str:
+    return f"{pin.spec} -> {pin.then}" if pin.then else pin.spec

@@ -5,7 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from fork.parsing.text import TextFile
-from fork.pins.format import Pin, normalised
+from fork.pins.format import Pin
+from fork.wording import normalised
 
 _CLAUSE = r"(?:===?|[<>!~]=|[<>])[ \t]*\d[\w.*+!-]*+"
 _CLAUSES = rf"{_CLAUSE}(?:[ \t]*,[ \t]*{_CLAUSE})*"

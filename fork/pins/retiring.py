@@ -1,7 +1,7 @@
 """Works out the edits that retire pins. Of each pin, all are made or none."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -10,21 +10,24 @@ from packaging.requirements import Requirement
 from fork.config import Config
 from fork.criteria.requires import UpstreamRequirement, UpstreamRequirements
 from fork.equation import Build
-from fork.findings import BadInput, Finding, Refused, Rule
+from fork.findings import BadInput, Finding, Refused
 from fork.git.trees import EditedTree, Tree, read_file
 from fork.git.workfiles import FileEdits
 from fork.ledger.format import EDIT
 from fork.manifests import is_lock_file
 from fork.manifests.python import REQUIREMENT_SUFFIXES, parse_requirement
+from fork.output.json import Json, fields
 from fork.parsing.text import TextFile
 from fork.patterns import matches_any
+from fork.pins import PinRule
 from fork.pins.check import files_of, is_forks, own_texts, upstreams_texts, with_their_files
 from fork.pins.files import editing
 from fork.pins.files.editing import Ending, Facts
 from fork.pins.files.plain import UnsafeEdit
-from fork.pins.format import Pin, normalised, parse_pins, without_pins
+from fork.pins.format import Pin, parse_pins, without_pins
 from fork.pins.mentions import as_requirement, mentions_of, times_named, without_comments
-from fork.wording import did_you_mean, excerpt, shell_word
+from fork.regenerate import REGENERATE
+from fork.wording import did_you_mean, excerpt, normalised, shell_word
 
 Reader = Callable[[str], bytes | None]
 
@@ -73,7 +76,7 @@ class Held(Exception):
 
     def finding(self, by_hand: str) -> Finding:
         message = f"the pin {self.pin.spec} stays: {self}"
-        return Rule.PIN_NOT_REMOVED.error(message, f"{self._advice} {by_hand}", *self._place)
+        return PinRule.PIN_NOT_REMOVED.error(message, f"{self._advice} {by_hand}", *self._place)
 
 
 class _TakesAnother(Held):
@@ -264,7 +267,7 @@ def find_pin(pins: list[Pin], name: str) -> Pin:
         if normalised(pin.name) == normalised(name):
             return pin
     hint = did_you_mean(name, (pin.name for pin in pins)) + "`fork pins` lists them."
-    raise BadInput(Rule.UNKNOWN_PIN, f"there is no pin {excerpt(name)}", hint)
+    raise BadInput(PinRule.UNKNOWN_PIN, f"there is no pin {excerpt(name)}", hint)
 
 
 def _edits(files: PinFiles, pins: list[Pin]) -> tuple[FileEdits, list[Ending]]:
@@ -303,15 +306,15 @@ def leftovers(
         mentions = () if is_locked(file) else mentions_of(pin, file, in_comments=True)
         for line in dict.fromkeys(file.line_at(each.start) for each in mentions):
             hint = "It was left as it is. Change it if it is out of date."
-            yield Rule.PIN_MENTIONED.note(f"still mentions {pin.spec}", hint, file.path, line)
+            yield PinRule.PIN_MENTIONED.note(f"still mentions {pin.spec}", hint, file.path, line)
     for path, package in locks_of(pins, edits, build, config).items():
-        rule = next((each for each in config.regenerate if matches_any(each.paths, path)), None)
+        rule = next((each for each in config[REGENERATE] if matches_any(each.paths, path)), None)
         if not (rule and regenerates):
             way = f"Run its `regenerate` rule, `{rule.run}`" if rule else "Lock again"
             also = "" if rule else " A `regenerate` rule would do that in each sync."
             message = "is a lock file, which is never edited, so it still holds the old version"
             hint = f"{way}{_letting(package)}, and commit.{also}"
-            yield Rule.PIN_IN_LOCK_FILE.warning(message, hint, path)
+            yield PinRule.PIN_IN_LOCK_FILE.warning(message, hint, path)
 
 
 def locked_after_regenerating(
@@ -321,7 +324,7 @@ def locked_after_regenerating(
         if config.is_regenerated(path):
             message = "still holds the pinned version after its `regenerate` rule"
             hint = f"Unless that is the newest, lock again{_letting(package)}, and commit."
-            yield Rule.PIN_IN_LOCK_FILE.warning(message, hint, path)
+            yield PinRule.PIN_IN_LOCK_FILE.warning(message, hint, path)
 
 
 def locks_of(pins: Sequence[Pin], edits: FileEdits, build: Build, config: Config) -> dict[str, str]:
@@ -373,3 +376,7 @@ def _only_constrains(path: str, uses: dict[str, str] | None) -> bool:
 def _covers(declared: UpstreamRequirement, wanted: Requirement) -> bool:
     theirs = declared.requirement
     return not theirs.marker and wanted.extras <= theirs.extras
+
+
+def endings_json(endings: Iterable[Ending]) -> Json:
+    return {"endings": [fields(each, "path how reason") for each in endings]}

@@ -1,45 +1,78 @@
 """The pins' part in a sync: those that are due retire."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
-from typing import NamedTuple
 
-from fork.criteria.judge import Judge
 from fork.findings import Finding, Refused
-from fork.git.workfiles import FileEdits
 from fork.lifetime import Assessment, Judgement
+from fork.output.json import describe_assessment, verdict_json
+from fork.output.report import Row
 from fork.patterns import Pattern
 from fork.pins.files.editing import Ending
-from fork.pins.format import Pin, parse_pins, with_changed_pins
+from fork.pins.format import Pin, describe_retirement, parse_pins, pin_json, with_changed_pins
 from fork.pins.retiring import (
+    Retirement,
     Surroundings,
+    endings_json,
     find_pin,
     leftovers,
+    locked_after_regenerating,
     locks_of,
     retirement,
     retirement_of,
 )
-from fork.plan import Prober, Step, Upgrade
-
-# Runs the `regenerate` rules of these files. None if one fails.
-Relock = Callable[[Upgrade, Collection[str]], Upgrade | None]
-
-
-class JudgedPin(NamedTuple):
-    pin: Pin
-    assessment: Assessment
-    is_retired: bool
-    endings: Sequence[Ending] = ()
+from fork.plan import Listing, Plan, Upgrade
+from fork.regenerate import REGENERATE
+from fork.regenerate.run import with_regenerated
+from fork.trailers import Trailer
 
 
 def pins_of(upgrade: Upgrade) -> list[Pin]:
     return parse_pins(upgrade.read(upgrade.config.places.pins), upgrade.config.places)
 
 
-def follow_renamed_files(upgrade: Upgrade, renamed: Mapping[str, str]) -> Step[None]:
+def retire_due_pins(plan: Plan) -> None:
+    _follow_renamed_files(plan)
+    pins, judge = pins_of(plan.upgrade), plan.judge
+    held_back = [find_pin(pins, name) for name in plan.options.keep_pins]
+    prober = plan.prober if plan.may_run_commands else None
+    judge.prepare(pin.until for pin in pins)
+    assessments = {pin: judge.judge(pin.until) for pin in pins}
+    free = [pin for pin in pins if pin not in held_back]
+    due = [pin for pin in free if assessments[pin].is_due]
+    done = [_retire(plan, due)] if due else []
+    # One at a time and last, so that each probe sees what the others' retirement has left.
+    for pin in (pin for pin in free if prober and pin.until.has("probe")):
+        try:
+            assessments[pin] = judge.judge(pin.until, partial(_probe_without, plan, pin))
+            done += [_retire(plan, [pin])] if assessments[pin].is_due else []
+        except Refused as unsafe_edit:
+            plan.report([unsafe_edit.findings[0].as_warning()])
+    retired = [pin for each in done for pin in each.retired]
+    edits = {path: content for each in done for path, content in each.edits.items()}
+    plan.report(
+        leftovers(retired, edits, plan.upgrade.build, plan.upgrade.config, regenerates=True)
+    )
+    plan.retired += retired
+    plan.trailers += [Trailer("Retired-Pin", pin.name) for pin in retired]
+    endings = [ending for each in done for ending in each.endings]
+    _show(plan, assessments, {pin.name for pin in retired}, held_back, endings)
+
+
+def report_still_locked(plan: Plan) -> None:
+    """After the `regenerate` rules."""
+    config, build = plan.upgrade.config, plan.upgrade.build
+    retired = [each for each in plan.retired if isinstance(each, Pin)]
+    has_run = bool(config[REGENERATE]) and plan.may_run_commands
+    if retired and has_run:
+        plan.report(locked_after_regenerating(retired, build, config))
+
+
+def _follow_renamed_files(plan: Plan) -> None:
     """For a pin in an `edit` file that upstream has moved."""
-    places, moves = upgrade.config.places, {Pattern(a): Pattern(b) for a, b in renamed.items()}
+    upgrade, places = plan.upgrade, plan.upgrade.config.places
+    moves = {Pattern(was): Pattern(new) for was, new in plan.renamed.items()}
     changed = [
         pin._replace(files=tuple(moves.get(path, path) for path in pin.files))
         for pin in (pins_of(upgrade) if moves else ())
@@ -47,60 +80,58 @@ def follow_renamed_files(upgrade: Upgrade, renamed: Mapping[str, str]) -> Step[N
     ]
     if changed:
         listing = with_changed_pins(upgrade.read(places.pins) or b"", changed, places)
-        upgrade = upgrade.with_contents({places.pins: listing})
-    return Step(upgrade, None)
+        plan.upgrade = upgrade.with_contents({places.pins: listing})
 
 
-def retire_due_pins(
-    upgrade: Upgrade, judge: Judge, keep: Sequence[str], prober: Prober | None, relock: Relock
-) -> Step[list[JudgedPin]]:
-    pins, findings = pins_of(upgrade), list[Finding]()
-    held_back = [find_pin(pins, name) for name in keep]
-    judge.prepare(pin.until for pin in pins)
-    assessments = {pin: judge.judge(pin.until) for pin in pins}
-    retired, edits, endings = list[Pin](), FileEdits(), defaultdict[str, list[Ending]](list)
+def _around(upgrade: Upgrade) -> Surroundings:
+    return Surroundings(upgrade.build, upgrade.config, upgrade.old.upstream.tree(upgrade.new))
 
-    def around() -> Surroundings:
-        return Surroundings(upgrade.build, upgrade.config, upgrade.old.upstream.tree(upgrade.new))
 
-    def retire(due: list[Pin]) -> None:
-        nonlocal upgrade
-        if due:
-            done = retirement(due, around(), upgrade.read)
-            upgrade = upgrade.with_contents(done.edits)
-            edits.update(done.edits)
-            retired.extend(done.retired)
-            for ending in done.endings:
-                endings[ending.pin].append(ending)
-            findings.extend(map(Finding.as_warning, done.refusals))
+def _retire(plan: Plan, due: list[Pin]) -> Retirement:
+    done = retirement(due, _around(plan.upgrade), plan.upgrade.read)
+    plan.upgrade = plan.upgrade.with_contents(done.edits)
+    plan.report(map(Finding.as_warning, done.refusals))
+    return done
 
-    def probe(pin: Pin, name: str) -> Judgement:
-        assert prober
-        changes, config = retirement_of(pin, around(), upgrade.read).edits, upgrade.config
-        unlocked = upgrade.with_contents(changes)
-        # With the old version still locked, a probe would pass for the wrong reason.
-        locks = locks_of([pin], changes, unlocked.build, config)
-        for path in locks:
-            if not (config.is_regenerated(path) or path.endswith(".sum")):
-                return Judgement(
-                    "unknown", f"{path} locks its version, and has no `regenerate` rule"
-                )
-        if not (without := relock(unlocked, locks)):
-            return Judgement("unknown", "a `regenerate` rule fails without it")
-        for path in locks_of([pin], {}, without.build, config):
-            return Judgement("unknown", f"{path} keeps its version, even when regenerated")
-        return prober(name, without.build, upgrade.new)
 
-    free = [pin for pin in pins if pin not in held_back]
-    retire([pin for pin in free if assessments[pin].is_due])
-    # One at a time and last, so that each probe sees what the others' retirement has left.
-    for pin in (pin for pin in free if prober and pin.until.has("probe")):
-        try:
-            assessments[pin] = judge.judge(pin.until, partial(probe, pin))
-            retire([pin] if assessments[pin].is_due else [])
-        except Refused as unsafe_edit:
-            findings.append(unsafe_edit.findings[0].as_warning())
-    findings += leftovers(retired, edits, upgrade.build, upgrade.config, regenerates=True)
-    names = {pin.name for pin in retired}
-    judged = [JudgedPin(x, assessments[x], x.name in names, endings[x.name]) for x in pins]
-    return Step(upgrade, judged, findings)
+def _probe_without(plan: Plan, pin: Pin, name: str) -> Judgement:
+    assert plan.prober
+    upgrade, config = plan.upgrade, plan.upgrade.config
+    changes = retirement_of(pin, _around(upgrade), upgrade.read).edits
+    unlocked = upgrade.with_contents(changes)
+    # With the old version still locked, a probe would pass for the wrong reason.
+    locks = locks_of([pin], changes, unlocked.build, config)
+    for path in locks:
+        if not (config.is_regenerated(path) or path.endswith(".sum")):
+            return Judgement("unknown", f"{path} locks its version, and has no `regenerate` rule")
+    if not (without := with_regenerated(unlocked, locks, plan.progress)):
+        return Judgement("unknown", "a `regenerate` rule fails without it")
+    for path in locks_of([pin], {}, without.build, config):
+        return Judgement("unknown", f"{path} keeps its version, even when regenerated")
+    return plan.prober(name, without.build, upgrade.new)
+
+
+def _show(
+    plan: Plan,
+    assessments: Mapping[Pin, Assessment],
+    retired: set[str],
+    held_back: list[Pin],
+    endings: list[Ending],
+) -> None:
+    gone, kept, records = list[Row](), list[Row](), []
+    by_pin = defaultdict[str, list[Ending]](list)
+    for ending in endings:
+        by_pin[ending.pin].append(ending)
+    for pin, assessment in assessments.items():
+        is_retired, ended = pin.name in retired, by_pin[pin.name]
+        text = describe_assessment(assessment) + "; held back by --keep-pin" * (pin in held_back)
+        notes = [assessment.evidence, *(f"{x.how} in {x.path}: {x.reason}" for x in ended)]
+        subject = describe_retirement(pin) if is_retired else pin.spec
+        (gone if is_retired else kept).append(Row(subject, text, notes))
+        record = pin_json(pin) | verdict_json(assessment) | {"retired": is_retired}
+        records.append(record | endings_json(ended))
+    verbs = ["sync", "preflight"]
+    plan.show(
+        Listing("Pins retired", gone, {"pins": records}, "Pins that would retire", None), verbs
+    )
+    plan.show(Listing("Pins kept", kept, forecast="Pins that would stay"), verbs)

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from fork.findings import BadInput, CannotTell, Finding, Rule
 from fork.manifests.python import applies, parse_requirement
-from fork.pins.format import Pin, normalised
+from fork.pins import PinRule
+from fork.pins.format import Pin, pins_in
 from fork.tree import ForkTree
+from fork.wording import normalised
 
 TIMEOUT = 120
 
@@ -38,7 +40,7 @@ class Installed(NamedTuple):
 
 
 def verify(fork: ForkTree, python: str) -> tuple[list[Installed], list[Finding]]:
-    pins, path, (installed, markers) = fork.pins, fork.places.pins, _survey(python)
+    pins, path, (installed, markers) = pins_in(fork), fork.places.pins, _survey(python)
     results, findings = [], []
     for pin in pins:
         requirement = parse_requirement(pin.spec)
@@ -54,10 +56,10 @@ def verify(fork: ForkTree, python: str) -> tuple[list[Installed], list[Finding]]
             hint = (
                 "A later install may have replaced it. Give every install the pin as a constraint."
             )
-            findings.append(Rule.PIN_VIOLATED.error(message, hint, path, pin.line))
+            findings.append(PinRule.PIN_VIOLATED.error(message, hint, path, pin.line))
     if pins and all(each.holds is None for each in results):
         message, hint = "no pin could be checked", "Only a name with a version can be."
-        findings += CannotTell(Rule.PIN_VIOLATED, message, hint, path).findings
+        findings += CannotTell(PinRule.PIN_VIOLATED, message, hint, path).findings
     return results, findings
 
 

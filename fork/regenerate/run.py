@@ -1,33 +1,50 @@
 """Files that a command derives, such as lock files, are made anew."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from fork.config import Regenerate
 from fork.equation import Build, Owner
-from fork.findings import Finding, Rule
+from fork.findings import Finding
 from fork.git import worktrees
 from fork.git.building import edit_tree
 from fork.git.lfs import ready_for_checkout, uses_lfs
 from fork.git.trees import EditedTree, Tree
 from fork.ledger.format import ADD, EDIT, OWN
 from fork.manifests import is_lock_file
+from fork.output.report import Row
 from fork.paths import Item, is_within, sides
 from fork.patterns import matches_any
-from fork.plan import Step, Upgrade
+from fork.plan import Listing, Plan, Upgrade
+from fork.regenerate import REGENERATE, Regenerate, RegenerateRule
 from fork.regenerate.lost_edits import UndoneLine, Versions, undone_lines
-from fork.wording import Progress
+from fork.shell import run_command
+from fork.wording import Progress, count
+from fork.workspace import workspace_for
 
 
 class Regenerated(NamedTuple):
-    command: str
+    upgrade: Upgrade
     files: int | None  # how many it changed; None: it was not run
+    findings: Sequence[Finding] = ()
 
 
-def regenerate(
+def regenerate_all(plan: Plan) -> None:
+    is_dry_run, rows = plan.options.dry_run, []
+    for number, rule in enumerate(plan.upgrade.config[REGENERATE], 1):
+        if is_dry_run or not plan.has_errors:
+            progress = None if is_dry_run else plan.progress
+            plan.upgrade, files, findings = _regenerate(plan.upgrade, rule, number, progress)
+            plan.report(findings)
+            text = "would run; a dry run runs no command"
+            rows.append(Row(rule.run, text if files is None else f"changed {count(files, 'file')}"))
+    json = {"regenerated": [row.subject for row in rows]}
+    plan.show(Listing("Regenerated", rows, json, "Would be regenerated"))
+
+
+def _regenerate(
     upgrade: Upgrade, rule: Regenerate, number: int, progress: Progress | None
-) -> Step[Regenerated]:
+) -> Regenerated:
     """Without `progress` this is a dry run."""
     old, view, before = upgrade.old, upgrade.build.view, upgrade.build
     # It starts from upstream's version of each `own` file. One that only the fork has ever had
@@ -39,10 +56,7 @@ def regenerate(
     if progress is None:
         if uses_lfs(view):  # this fails where the command's checkout would
             ready_for_checkout(edit_tree(view, upgrade.build.edits()))
-        return Step(upgrade, Regenerated(rule.run, None))
-
-    from fork.shell import run_command
-    from fork.workspace import workspace_for
+        return Regenerated(upgrade, None)
 
     progress.step(f"Running {rule.run}")
     workspace = workspace_for(upgrade.build, upgrade.config.places, progress)
@@ -53,10 +67,10 @@ def regenerate(
         if ran.code != 0:
             remedy = "Mend the cause" if ran.did_start else "Install the program that it needs"
             message, hint = f"`{rule.run}` {ran.describe()}", f"{remedy}, and sync again. {logged}"
-            failure = Rule.REGENERATE_FAILED.error(
+            failure = RegenerateRule.REGENERATE_FAILED.error(
                 message, hint, old.places.config, rule.line, ran.tail()
             )
-            return Step(upgrade, Regenerated(rule.run, 0), [failure])
+            return Regenerated(upgrade, 0, [failure])
         result = worktrees.scratch_result(source, folder, partial(matches_any, rule.paths))
     _, edits = sides(source.changes_to(Tree(old.repo, result)))
     strays: list[Finding] = []
@@ -74,30 +88,31 @@ def regenerate(
         else:
             continue
         detail = "" if strays else ran.tail()
-        strays.append(Rule.REGENERATE_STRAY.error(message, f"{hint} {logged}", path, detail=detail))
+        strays.append(
+            RegenerateRule.REGENERATE_STRAY.error(message, f"{hint} {logged}", path, detail=detail)
+        )
     upgrade = upgrade.with_files(edits)
-    findings = strays or _undone_edits(upgrade, before, rule)
+    findings = strays or _lost_edits(upgrade, before, rule)
     named = {finding.path for finding in findings}
     findings += (
         [] if strays else [f for f in _lost_divergence(upgrade, rule) if f.path not in named]
     )
-    return Step(upgrade, Regenerated(rule.run, len(edits)), findings)
+    return Regenerated(upgrade, len(edits), findings)
 
 
 def with_regenerated(
     upgrade: Upgrade, paths: Collection[str], progress: Progress
 ) -> Upgrade | None:
     """For a trial: only the rules of these files run. None if one fails."""
-    for number, rule in enumerate(upgrade.config.regenerate, 1):
+    for number, rule in enumerate(upgrade.config[REGENERATE], 1):
         if any(matches_any(rule.paths, path) for path in paths):
-            step = regenerate(upgrade, rule, number, progress)
-            if any(each.rule is Rule.REGENERATE_FAILED for each in step.findings):
+            upgrade, _, findings = _regenerate(upgrade, rule, number, progress)
+            if any(each.rule is RegenerateRule.REGENERATE_FAILED for each in findings):
                 return None
-            upgrade = step.upgrade
     return upgrade
 
 
-def _undone_edits(upgrade: Upgrade, before: Build, rule: Regenerate) -> list[Finding]:
+def _lost_edits(upgrade: Upgrade, before: Build, rule: Regenerate) -> list[Finding]:
     old, after, files = upgrade.old, EditedTree(before.view, upgrade.build.edits()), {}
     for path in sorted(
         p for p in {**old.build({}).laid_over, **before.laid_over} if matches_any(rule.paths, p)
@@ -114,7 +129,7 @@ def _undone_edits(upgrade: Upgrade, before: Build, rule: Regenerate) -> list[Fin
     for each in undone_lines(old.repo, files):
         found.setdefault(each.path, []).append(each)
     return [
-        Rule.REGENERATE_UNDOES_EDIT.error(
+        RegenerateRule.REGENERATE_UNDOES_EDIT.error(
             f"`{rule.run}` undoes the fork's edit: {first.description}",
             hint if _is_owned(before, path) else "Have the command make that edit.",
             path,
@@ -129,7 +144,7 @@ def _lost_divergence(upgrade: Upgrade, rule: Regenerate) -> list[Finding]:
     message = "differed from upstream's, and after regenerating no longer does"
     hint, build = "If the fork needs that edit, have the command make it.", upgrade.build
     return [
-        Rule.REGENERATE_RESET.warning(message, hint, path)
+        RegenerateRule.REGENERATE_RESET.warning(message, hint, path)
         for path, (old, new) in upgrade.old.changes.items()
         if old and new and matches_any(rule.paths, path) and (upstream := build.view.get(path))
         if (_is_owned(build, path) and build.owned.get(path) == upstream)

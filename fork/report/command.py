@@ -2,10 +2,15 @@ from pathlib import Path
 
 import click
 
+from fork import upstreams
 from fork.cli import common, options
 from fork.findings import BadInput, CannotTell, Refused
 from fork.output.report import Report
 from fork.paths import Places
+from fork.report.divergence import Divergence, divergence
+from fork.report.html import as_html
+from fork.report.words import as_markdown, present_divergence
+from fork.tree import ForkTree
 
 
 @click.command("report")
@@ -16,12 +21,6 @@ from fork.paths import Places
 @options.offline
 @common.reporting("text", "html", "markdown", "json")
 def command(rev: str, output: str | None) -> Report:
-    """Show the whole divergence, as one self-contained page."""
-    from fork import upstreams
-    from fork.report.divergence import Divergence, divergence
-    from fork.report.words import as_markdown, present_divergence
-    from fork.tree import ForkTree
-
     output_format = common.setting("format")
     if output and output_format not in ("html", "markdown"):
         raise click.UsageError("--output needs --format html or --format markdown.")
@@ -40,8 +39,6 @@ def command(rev: str, output: str | None) -> Report:
             report.findings
         )
     if output_format == "html":
-        from fork.report.html import as_html
-
         report.document = as_html(found)
     elif output_format == "markdown":
         report.document = as_markdown(found)

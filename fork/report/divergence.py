@@ -12,16 +12,17 @@ from fork.git.building import tree_of
 from fork.git.diffs import line_counts, tree_line_counts, unified_diffs
 from fork.git.log import commits, file_ages, line_ages
 from fork.git.repository import Repository
-from fork.git.trees import Tree
+from fork.git.trees import Tree, changes_between
 from fork.ledger.format import KEEP
 from fork.lifetime import Assessment
 from fork.lock import Base
 from fork.parsing.diff import LineCount
-from fork.patches.apply import Applier, changes_between
+from fork.patches.apply import Applier
 from fork.patches.check import series_of
 from fork.patches.format.series import Series
 from fork.patches.rebase import states_along
 from fork.paths import Change, Changes
+from fork.pins.format import pins_in
 from fork.tree import BaseOptions, Fork, ForkTree, lock_in
 
 MAX_DIFFS_A_GROUP = 100
@@ -70,7 +71,9 @@ def divergence(files: ForkTree, how: BaseOptions) -> Divergence:
     checked = check(files, how)
     fork, series = checked.fork, series_of(checked.fork)
     judge = Judge(fork.upstream, fork.base)
-    lifetimes = [entry.until for entry in fork.ledger.entries] + [pin.until for pin in fork.pins]
+    lifetimes = [entry.until for entry in fork.ledger.entries] + [
+        pin.until for pin in pins_in(fork)
+    ]
     judge.prepare([*lifetimes, *series.criteria.values()])
     groups = [*_entries(fork, judge), *_patches(fork, series, judge), *_pins(fork, judge)]
 
@@ -110,8 +113,8 @@ def _patches(fork: Fork, series: Series, judge: Judge) -> Iterator[Group]:
 
 
 def _pins(fork: Fork, judge: Judge) -> Iterator[Group]:
-    ages = line_ages(fork.tree, fork.commit, fork.places.pins) if fork.pins else {}
-    for pin in fork.pins:
+    ages = line_ages(fork.tree, fork.commit, fork.places.pins) if pins_in(fork) else {}
+    for pin in pins_in(fork):
         yield Group("pin", pin.spec, pin.reason, judge.judge(pin.until), ages.get(pin.line), {})
 
 

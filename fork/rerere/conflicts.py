@@ -13,6 +13,9 @@ from fork.git.repository import Repository
 from fork.git.trees import EditedTree
 from fork.paths import Item
 
+# What a stop is called when it is no patch's. Stored fingerprints hash these names.
+EDITS, OWN_FILES = "the fork's edits", "the fork's own files"
+
 _MARKER = re.compile(rb"(?m)^(?:<{7,}|>{7,}) ")
 _LABEL = re.compile(rb"(?m)^([<|>]{%d}) [^\n]*" % LONG_MARKER)
 _REGION = re.compile(rb"(?ms)^<{%d} .*?^>{%d} " % (LONG_MARKER, LONG_MARKER))
@@ -52,10 +55,6 @@ class Conflict:
     @property
     def paths(self) -> list[str]:
         return self.merge.conflicting_paths
-
-    @property
-    def explanation(self) -> str:
-        return "\n".join(notice.message for notice in self.merge.conflicts)
 
     @cached_property
     def preimages(self) -> dict[str, Preimage]:

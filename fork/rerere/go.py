@@ -64,7 +64,7 @@ def merge_go_files(repo: Repository, merge: Merge) -> tuple[Merge, dict[str, lis
         result = Item(marked.mode, write_blobs(repo, [content])[0])
         settled |= {path: list(choices.values())} if is_clean or choices else {}
         if is_clean:
-            merge = merge.settling({path: result})
+            merge = merge.resolved_with({path: result})
         else:  # what is left for a person is then just the holds and the other text
             merge = merge._replace(edits=merge.edits | {path: result})
     return merge, settled

@@ -1,4 +1,4 @@
-"""Settles what it can of a conflict: by rule, and by the resolutions that people gave."""
+"""Resolves what it can of a conflict: by rule, and by the resolutions that people gave."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,37 +18,37 @@ from fork.wording import count, short
 Way = Literal["by-hand", "reused", "requirements", "union", "upstreams"]
 
 
-class SettledFile(NamedTuple):
+class ResolvedFile(NamedTuple):
     path: str
     way: Way
     resolution: Resolution | None = None
     choices: Sequence[str] = ()
 
 
-class FurtherChanges(NamedTuple):
+class OtherChanges(NamedTuple):
     """What a person changed in a conflict's worktree, beside the files that conflicted."""
 
     resolution: Resolution
     changes: Changes
 
 
-class Settlement(NamedTuple):
-    merge: Merge  # with what is settled
-    conflict: Conflict | None = None  # what is left
-    files: Sequence[SettledFile] = ()
-    further: Sequence[FurtherChanges] = ()  # oldest first, and still to be applied
+class Stop(NamedTuple):
+    """A conflict of the merge loop, and what was made of it."""
+
+    met: Conflict  # as the loop met it
+    merge: Merge  # with what is resolved
+    files: Sequence[ResolvedFile] = ()
+    others: Sequence[OtherChanges] = ()  # oldest first, and still to be applied
     prefilled: Mapping[str, Resolution] = {}  # still conflicting, for a person to confirm
+    conflict: Conflict | None = None  # what is left
 
+    @classmethod
+    def at(cls, conflict: Conflict) -> "Stop":
+        return cls(conflict, conflict.merge, conflict=conflict)
 
-def settle_by_rule(conflict: Conflict) -> Settlement:
-    from fork.rerere.go import merge_go_files
-
-    merge, settled = merge_go_files(conflict.ours.tree.repo, conflict.merge)
-    files = [
-        SettledFile(path, "union" if path.endswith(".sum") else "requirements", choices=choices)
-        for path, choices in settled.items()
-    ]
-    return Settlement(merge, replace(conflict, merge=merge) if merge.conflicts else None, files)
+    def with_merge(self, merge: Merge, files: Sequence[ResolvedFile] = ()) -> "Stop":
+        left = replace(self.met, merge=merge) if merge.conflicts else None
+        return self._replace(merge=merge, conflict=left, files=[*self.files, *files])
 
 
 @dataclass
@@ -57,7 +57,8 @@ class Resolutions:
     # This sync's own, by a conflict's key. None skips the change.
     commits: dict[str, str | None] = field(default_factory=dict)
     may_reuse: bool = True
-    unfit: set[str] = field(default_factory=set)  # those whose further changes do not apply
+    latest: str | None = None  # the one whose worktree is still there
+    unfit: set[str] = field(default_factory=set)  # those whose other changes do not apply
 
     def skips(self, conflict: Conflict) -> bool:
         return conflict.key in self.commits and self.commits[conflict.key] is None
@@ -65,18 +66,18 @@ class Resolutions:
     def is_own(self, resolution: Resolution) -> bool:
         return resolution.commit in self.commits.values()
 
-    def settle(self, so_far: Settlement) -> Settlement:
+    def replay(self, so_far: Stop) -> Stop:
         if (conflict := so_far.conflict) is None:
             return so_far
         results: Edits = {}
         doubtful: Edits = {}
         prefilled: dict[str, Resolution] = {}
-        files, further = list(so_far.files), list[FurtherChanges]()
+        files, others = list[ResolvedFile](), list[OtherChanges]()
         for age, (resolution, standing) in enumerate(self._candidates):
             waiting = standing.intersection(conflict.paths) - results.keys() - doubtful.keys()
             if not (replayed := dict(_replay(resolution, conflict, waiting))):
                 continue
-            changes = resolution.further_changes()
+            changes = resolution.other_changes()
             # Code may have moved between its files, so it is reused whole, or is only a draft.
             is_whole = replayed.keys() == resolution.fingerprints.keys() and all(
                 path in conflict.preimages and conflict.preimages[path].fingerprint == fingerprint
@@ -93,15 +94,14 @@ class Resolutions:
                 continue
             results |= replayed
             way: Way = "by-hand" if self.is_own(resolution) else "reused"
-            files += [SettledFile(path, way, resolution) for path in replayed]
-            further[:0] = [FurtherChanges(resolution, changes)] if changes else []
-        merge = conflict.merge.settling(results)
-        if results.keys() == set(conflict.paths):
-            return Settlement(Merge(merge.edits), None, files, further)
-        merge = merge._replace(edits=merge.edits | doubtful)
-        return Settlement(merge, replace(conflict, merge=merge), files, further, prefilled)
+            files += [ResolvedFile(path, way, resolution) for path in replayed]
+            others[:0] = [OtherChanges(resolution, changes)] if changes else []
+        merge = conflict.merge.resolved_with(results)
+        is_done = results.keys() == set(conflict.paths)
+        merge = Merge(merge.edits) if is_done else merge._replace(edits=merge.edits | doubtful)
+        return so_far.with_merge(merge, files)._replace(others=others, prefilled=prefilled)
 
-    def unused(self, settled: Sequence[SettledFile]) -> list[str]:
+    def unused(self, settled: Sequence[ResolvedFile]) -> list[str]:
         """This sync's own, of which it does not take every file."""
         taken = Counter(each.resolution.commit for each in settled if each.resolution)
         sizes = {
@@ -162,18 +162,18 @@ def _replay(
                 yield path, merge.edits[path]
 
 
-def notes_on_reuse(settlements: Sequence[Settlement]) -> Iterator[Finding]:
+def notes_on_reuse(stops: Sequence[Stop]) -> Iterator[Finding]:
     hint = "To resolve it afresh, sync with --no-reuse."
-    for settlement in settlements:
-        reused = [each for each in settlement.files if each.way == "reused"]
+    for stop in stops:
+        reused = [each for each in stop.files if each.way == "reused"]
         for resolution in {
             x.resolution.commit: x.resolution for x in reused if x.resolution
         }.values():
-            first, *others = (each.path for each in reused if each.resolution is resolution)
-            also = f", with {count(len(others), 'other file')}"
-            message = f"was resolved as {resolution.author} did before{also if others else ''}"
+            first, *rest = (each.path for each in reused if each.resolution is resolution)
+            also = f", with {count(len(rest), 'other file')}"
+            message = f"was resolved as {resolution.author} did before{also if rest else ''}"
             yield Rule.RESOLUTION_REUSED.note(message, hint, first)
-        for path, resolution in settlement.prefilled.items():
+        for path, resolution in stop.prefilled.items():
             message = "holds a draft from an earlier resolution, of which only part fits here"
             seeing = f"`git show {short(resolution.commit)}` shows all of it"
             yield Rule.RESOLUTION_REUSED.warning(

@@ -41,7 +41,7 @@ class Resolution(NamedTuple):
         is_changed = (self.before.get(path) != self.after.get(path) for path in settled)
         return self.subject == earlier.subject and any(is_changed)
 
-    def further_changes(self) -> Changes:
+    def other_changes(self) -> Changes:
         """To files that did not conflict."""
         changes = self.before.changes_to(self.after)
         return {path: change for path, change in changes.items() if path not in self.fingerprints}

@@ -1,13 +1,12 @@
-from typing import TYPE_CHECKING
-
 import click
 
+from fork import upstreams
 from fork.cli import common, options
+from fork.git.repository import Repository
 from fork.output.report import Report
 from fork.paths import Places
-
-if TYPE_CHECKING:
-    from fork.git.repository import Repository
+from fork.review.review import Effects, merge_base, review
+from fork.review.words import present_review
 
 
 @click.command("review")
@@ -21,25 +20,18 @@ if TYPE_CHECKING:
 def command(
     base: str, head: str, upstream: str | None, upstream_from: str | None, strict: bool
 ) -> Report:
-    """Show what a pull request does to the divergence.
-
-    It compares HEAD with its merge base with BASE, and exits as the check does for HEAD.
-    """
+    """It compares HEAD with its merge base with BASE, and exits as the check does for HEAD."""
     return review_all(common.open_repository(), base, head, upstream, upstream_from, strict)
 
 
 def review_all(
-    repo: "Repository",
+    repo: Repository,
     base: str,
     head: str,
     upstream: str | None = None,
     upstream_from: str | None = None,
     strict: bool = False,
 ) -> Report:
-    from fork import upstreams
-    from fork.review.review import Effects, merge_base, review
-    from fork.review.words import present_review
-
     start, _ = merge_base(repo, repo.resolve(base), repo.resolve(head))
     # With those that the pull request removes, since that narrows the proof most of all.
     present, kept = upstreams.in_commits(repo, start, head), upstreams.in_commits(repo, head)

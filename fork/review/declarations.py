@@ -1,22 +1,20 @@
-"""How the ledger, the pins and the fork's own files differ between two states of a fork."""
+"""How the ledger and the fork's own files differ between two states of a fork."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fork.criteria.judge import Judge
 from fork.findings import Finding, Rule
 from fork.git.diffs import line_counts, unified_diffs
 from fork.git.trees import EditedTree
 from fork.ledger.format import ADD, OWN, Entry
-from fork.lifetime import Assessment
 from fork.parsing.diff import LineCount
 from fork.patches.format.series import PATCH_SUFFIXES
-from fork.paths import Change, Changes, Places
-from fork.pins.format import Pin
-from fork.plan import Upgrade
-from fork.rerere.replay import SettledFile
-from fork.sync.edits import merge_automatically
+from fork.paths import Change, Changes
+from fork.pins.format import pins_in
+from fork.rerere.replay import ResolvedFile
+from fork.rerere.resolver import Resolver
+from fork.sync.edits import merge_edits
 from fork.tree import Fork
 from fork.wording import excerpt
 
@@ -32,13 +30,6 @@ class EntryChange(NamedTuple):
     earlier: list[Entry]  # the entry as it was, or the narrower ones that it replaces
     newly_covers: list[str]
     is_removed: bool = False
-
-
-class PinChange(NamedTuple):
-    pin: Pin
-    earlier: Pin | None
-    assessment: Assessment
-    is_retired: bool
 
 
 class FileChange(NamedTuple):
@@ -73,22 +64,6 @@ def _is_widened(old: Entry, covered: list[str], new: Entry) -> bool:
     return all(map(new.pattern.matches, [sample, *covered]))
 
 
-def pin_changes(before: Fork | None, after: Fork, judge: Judge) -> list[PinChange]:
-    was = {pin.name: pin for pin in before.pins} if before else {}
-    now = {pin.name: pin for pin in after.pins}
-    same = {name for name in was.keys() & now.keys() if was[name].says_the_same_as(now[name])}
-    changed = [pin for name, pin in (was | now).items() if name not in same]
-    judge.prepare(pin.until for pin in changed)
-    return [PinChange(p, was.get(p.name), judge.judge(p.until), p.name not in now) for p in changed]
-
-
-def retired_early(changes: list[PinChange], places: Places) -> Iterator[Finding]:
-    for pin, _, assessment, is_retired in changes:
-        if is_retired and not (assessment.is_due or assessment.is_up_to_a_person):
-            message = f"the pin {pin.spec} is gone, though {pin.until} is {assessment.label}"
-            yield Rule.RETIRED_EARLY.warning(message, "Ask why.", places.pins)
-
-
 def file_changes(before: Fork | None, after: Fork) -> list[FileChange]:
     was = before.owned if before else {}
     changes: Changes = {}
@@ -114,7 +89,7 @@ def file_changes(before: Fork | None, after: Fork) -> list[FileChange]:
 
 def placeholder_rationales(fork: Fork) -> Iterator[Finding]:
     reasons = [(fork.places.ledger, e.line, e.label, e.rationale) for e in fork.ledger.entries]
-    reasons += [(fork.places.pins, pin.line, pin.spec, pin.reason) for pin in fork.pins]
+    reasons += [(fork.places.pins, pin.line, pin.spec, pin.reason) for pin in pins_in(fork)]
     for path, line, name, text in reasons:
         if _PLACEHOLDER.fullmatch(text[:200]):
             message = f"the rationale of `{name}` is a placeholder: {excerpt(text)}"
@@ -136,7 +111,7 @@ class EditEffects(NamedTuple):
     before: dict[str, LineCount]
     after: dict[str, LineCount]
     files: list[EditedFile]
-    settled: list[SettledFile]  # by rule, in the automatic merge
+    settled: list[ResolvedFile]  # by rule, in the automatic merge
     is_sync: bool  # the view moves
 
 
@@ -145,18 +120,14 @@ def edit_effects(before: Fork | None, after: Fork) -> EditEffects | None:
     if not (after.edited or (before and before.edited) or own_paths):
         return None
     expected = EditedTree(after.view, dict(before.edited) if before else {})
-    paths, conflicts, settled = {*expected.edits, *after.edited}, list[str](), list[SettledFile]()
+    paths, conflicts, settled = {*expected.edits, *after.edited}, list[str](), list[ResolvedFile]()
     is_sync = before is not None and before.view.oid != after.view.oid
     if before and is_sync:
         # No stored resolution counts here: a person's work is what the reviewer must see.
-        upgrade = Upgrade.of(before, after.base)
-        upgrade = upgrade._replace(build=upgrade.build._replace(view=after.view))
-        settlement, landed, _ = merge_automatically(upgrade, own_paths)
-        expected, paths = (
-            EditedTree(after.view, settlement.merge.edits),
-            {*landed, *after.edited, *own_paths},
-        )
-        conflicts, settled = settlement.merge.conflicting_paths, list(settlement.files)
+        resolver = Resolver(before.build({})._replace(view=after.view), before.config)
+        merge, landed, stop = merge_edits(before, resolver, own_paths)
+        expected, paths = EditedTree(after.view, merge.edits), {*landed, *after.edited, *own_paths}
+        conflicts, settled = merge.conflicting_paths, list(stop.files if stop else ())
     changes = {path: Change(expected.get(path), after.tree.get(path)) for path in sorted(paths)}
     changes = {path: change for path, change in changes.items() if change.old != change.new}
     was, now, sizes = line_counts(after.repo, _divergence(before), _divergence(after), changes)

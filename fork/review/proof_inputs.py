@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
+from fork.capabilities import all_capabilities
 from fork.config import DEFAULT_WATCH, Config
 from fork.findings import BadInput
 from fork.git.diffs import labelled_diffs, unified_diffs
@@ -93,33 +94,14 @@ def _weighty_settings(config: Config) -> dict[str, str]:
         "patch_folder": "" if is_usual_folder else config.places.patches,
         "patch_paths": "" if config.places.reads_upstreams_paths else "repository",
         "patches": "applied" if config.patches_applied else "",
-        "stack": config.gate.stack,
         "watch": ""
         if config.watch == DEFAULT_WATCH * (config.layout.is_laid_over)
         else f"[{', '.join(map(str, config.watch))}]",
-        "audit": ", ".join(path for audit in config.release.audits for path in audit.files),
-        "audit.against": ", ".join(str(x) for each in config.release.audits for x in each.against),
-        "targets": "; ".join(" ".join(target) for target in config.release.targets),
-        "wheels": "; ".join(f"{w.requirement} {w.index_url}" for w in config.release.wheels),
     }
-    settings["pins.ignore"] = ", ".join(map(str, config.ignored_for_pins))
-    for value in config.release.values:
-        settings[f"versions.{value.name}"] = "; ".join(
-            f"{x.match} in {x.file}" for x in value.sites
-        )
-        settings[f"versions.{value.name}.ignore"] = ", ".join(map(str, value.ignore))
     for number, rewrite in enumerate(config.rewrites, 1):
         settings[f"upstream.rewrite.{number}"] = str(rewrite)
-    for number, rule in enumerate(config.regenerate, 1):
-        settings[f"regenerate.{number}.run"] = rule.run
-        settings[f"regenerate.{number}.paths"] = ", ".join(map(str, rule.paths))
-    for probe in config.gate.probes:
-        settings[f"probes.{probe.name}.run"] = probe.run
-        settings[f"probes.{probe.name}.evidence"] = probe.evidence or ""
-        settings[f"probes.{probe.name}.gating"] = "" if probe.is_gating else "false"
-        settings[f"probes.{probe.name}.env"] = " ".join(map("=".join, probe.env))
-        tolerances = (f"{each.metric} {each}" for each in probe.tolerances)
-        settings[f"probes.{probe.name}.metrics"] = ", ".join(tolerances)
+    for key in (key for each in all_capabilities() for key in each.keys):
+        settings |= key.summary(config[key])
     return {name: value for name, value in settings.items() if value}
 
 

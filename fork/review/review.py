@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from fork.check.check import Checked, check
 from fork.criteria.judge import Judge
 from fork.findings import Finding, ForkError, Rule
-from fork.gate.run import GateState, verify
 from fork.git.diffs import unified_diffs
 from fork.git.log import logged
 from fork.git.network import Unreachable
@@ -17,27 +17,29 @@ from fork.lock import Base
 from fork.manifests.workflows import Powers
 from fork.patches.check import series_of
 from fork.paths import Changes, Places
-from fork.plan import SyncOptions, Upgrade
+from fork.pins.format import pins_in
+from fork.plan import Plan, PullRequest, Upgrade
 from fork.review.declarations import (
     EditEffects,
     EntryChange,
     FileChange,
-    PinChange,
     edit_effects,
     entry_changes,
     file_changes,
-    pin_changes,
     placeholder_rationales,
-    retired_early,
 )
-from fork.review.patch_effects import PatchChange, patch_changes
 from fork.review.proof_inputs import ProofInputs, ViewEffect, proof_input_changes, view_effect
 from fork.review.runs import run_changes
-from fork.sync.preflight import Preflight, run_preflight, waiver_for
-from fork.sync.steps import Plan, Stage, plan_sync
-from fork.sync.upstream_changes import workflows_let_in
+from fork.sync.preflight import run_preflight
+from fork.sync.upstream_changes import (
+    UpstreamChanges,
+    returning_files,
+    upstream_changes,
+    workflows_let_in,
+)
 from fork.trailers import synced_name, trailer, trailers
 from fork.tree import BaseOptions, Fork, ForkTree, open_fork
+from fork.waivers import waiver_for
 from fork.wording import short
 
 
@@ -50,13 +52,11 @@ class Effects(NamedTuple):
     checked: Checked
     before: Base | None  # None: the merge base has no ledger to compare with
     entries: list[EntryChange]
-    pins: list[PinChange]
-    patches: list[PatchChange]
     files: list[FileChange]
     view: ViewEffect | None
     edits: EditEffects | None  # if any file is edited, before or after
-    plan: Plan | None  # if the base moves
-    gate: GateState | None
+    move: UpstreamChanges | None  # if the base moves
+    request: PullRequest
     preflight: PreflightErrors
     let_in: dict[str, Powers]  # upstream's workflows that the ledger deleted before
     runs: Changes  # to the workflows and local actions, if the base moves
@@ -86,41 +86,32 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
     except ForkError as error:
         return Review(start, head, inputs, error, findings)
 
-    after, plan, preflight = checked.fork, None, Preflight()
-    judge = Judge(after.upstream, after.base, _urls_named(before))
-    pins = pin_changes(before, after, judge)
-    findings += retired_early(pins, places)
+    after, plan, move = checked.fork, None, None
     if before and before.base != after.base:
         with suppress(Unreachable):  # the summary then says that history is missing
             after.upstream.history.fetch_history(before.base, after.base)
-        upgrade = Upgrade.of(before, after.base, made=after)
-        plan = plan_sync(upgrade, SyncOptions(dry_run=True), Stage.PREFLIGHT | Stage.COMPARE)
+    if before:
+        plan = replace(Plan.forecast(Upgrade.of(before, after.base, made=after)), is_made=True)
+        run_preflight(plan)
+        if before.base != after.base:
+            move = upstream_changes(plan.upgrade)
+            findings += returning_files(plan.upgrade)
         findings += plan.findings
-        preflight = plan.preflight
-    elif before:
-        only = ("generated", "hashes") if _promises(before) == _promises(after) else None
-        upgrade = Upgrade.of(before, after.base, made=after)
-        preflight = run_preflight(
-            upgrade, (), with_host=False, carried=(), is_advisory=True, only=only
-        )
-        findings += preflight.findings
-    runs = run_changes(before.tree, after.tree) if before and plan else {}
+    runs = run_changes(before.tree, after.tree) if before and move else {}
     effects = Effects(
         checked,
         before.base if before else None,
         list(entry_changes(before.covered if before else {}, after.covered)),
-        pins,
-        patch_changes(before, after, judge),
         file_changes(before, after),
         view_effect(before, after) if before else None,
         edit_effects(before, after),
-        plan,
-        verify(after, None) if after.config.gate.probes else None,
-        preflight_errors(after, start, preflight.demoted),
+        move,
+        PullRequest(before, after, Judge(after.upstream, after.base, _urls_named(before)), plan),
+        preflight_errors(after, start, plan.preflight.demoted if plan else []),
         workflows_let_in(before, after) if before else {},
         runs,
         unified_diffs(repo, runs)[0],
-        is_downgrade=bool(before and plan and _goes_back(before, after)),
+        is_downgrade=bool(before and move and _goes_back(before, after)),
     )
     return Review(start, head, inputs, effects, [*findings, *placeholder_rationales(after)])
 
@@ -131,19 +122,11 @@ def _goes_back(before: Fork, after: Fork) -> bool:
     return False
 
 
-def _promises(fork: Fork) -> tuple[object, ...]:
-    """What the preflight holds a base against. A wheel's requirement may use a named value."""
-    release = fork.config.release
-    values = [(each.name, each.value) for each in release.values if release.wheels]
-    wheels = [(each.requirement, each.index_url) for each in release.wheels]
-    return release.targets, wheels, values, [(x.files, x.against) for x in release.audits]
-
-
 def _urls_named(fork: Fork | None) -> set[str]:
     """A stranger's pull request must not choose what CI connects to."""
     if fork is None:
         return set()
-    lifetimes = [pin.until for pin in fork.pins] + [each.until for each in fork.ledger.entries]
+    lifetimes = [pin.until for pin in pins_in(fork)] + [each.until for each in fork.ledger.entries]
     lifetimes += series_of(fork).criteria.values()
     return {criterion.url for lifetime in lifetimes for criterion in lifetime}
 
@@ -166,7 +149,7 @@ def _earlier_state(
     try:
         fork = open_fork(ForkTree.at(repo, places, commit), how)
         # The request may be the very one that mends these, so they must not fail its review.
-        _ = fork.pins, series_of(fork)
+        _ = pins_in(fork), series_of(fork)
         return fork
     except ForkError as error:
         first = error.findings[0]

@@ -1,37 +1,24 @@
-"""What outweighs "aligned" in a review: the gate, errors, waivers, stray patches, workflows."""
+"""A review in words, with what outweighs "aligned" first."""
 
 from collections.abc import Iterator
 
+from fork.capabilities import empty_json, hooks
 from fork.check.words import present_check
-from fork.findings import Finding, ForkError, Rule, errors_in
-from fork.gate.command import present_gate_state
-from fork.lifetime import Assessment
-from fork.output.json import describe_lifetime, entry_json, fields, pin_json, verdict_json
-from fork.output.report import Concern, Report, Row, Section
+from fork.findings import Finding, ForkError, Rule
+from fork.output.json import entry_json, fields
+from fork.output.report import Concern, Report, Row, Section, Weight
 from fork.output.text import place_of
 from fork.parsing.diff import LineCount
 from fork.paths import Changes, Places
-from fork.review.declarations import EditedFile, EditEffects, EntryChange, PinChange
-from fork.review.patch_effects import PatchChange
+from fork.review.declarations import EditedFile, EditEffects, EntryChange
 from fork.review.proof_inputs import ProofInputs, ViewEffect
 from fork.review.review import Effects, Review
-from fork.sync.words import (
-    add_upstream_changes,
-    describe_history,
-    describe_powers,
-    describe_settled,
-)
-from fork.wording import count, short
+from fork.sync.upstream_words import add_upstream_changes, describe_history, describe_powers
+from fork.sync.words import describe_resolved
+from fork.wording import count, short, some_of
 
 MAX_ROWS = 200
 MAX_FILE_ROWS = 50
-MAX_NAMED_PATHS = 5
-
-_PATCH_VERBS = {
-    "refreshed": "refreshed, with the same effect",
-    "moved": "is unchanged, but now lands on other code",
-    "ambiguous": "may now land on other code, so see where it does",
-}
 
 
 def present_review(review: Review, places: Places, *, strict: bool) -> Report:
@@ -61,7 +48,7 @@ def present_review(review: Review, places: Places, *, strict: bool) -> Report:
         return report
     report.data["view"] = effects.view and fields(effects.view, "unproved proved changed")
 
-    add_concerns(report, effects, review.findings)
+    concerns = _add_concerns(report, effects, review.findings)
     rows = [
         Row(path, notes=describe_powers(None, powers)) for path, powers in effects.let_in.items()
     ]
@@ -70,17 +57,21 @@ def present_review(review: Review, places: Places, *, strict: bool) -> Report:
         report.sections.append(Section(title, rows, None, is_urgent=True))
     _add_edits(report, effects.edits)
     _add_entries(report, effects.entries)
-    _add_pins(report, effects.pins)
-    _add_patches(report, effects.patches)
+    report.data |= empty_json("review")
+    forks = [fork for fork in (effects.request.before, effects.request.after) if fork]
+    for hook in hooks("review", lambda each: any(fork.uses(each) for fork in forks)):
+        concerns += filter(None, [hook(effects.request, report)])
+    if concerns:
+        report.lead_with(min(concerns))
     rows = [Row(path, f"{change.verb}, {lines}") for path, change, lines in effects.files]
     report.add_section("Fork-owned files", rows, MAX_FILE_ROWS)
     report.data["files"] = [
         {"path": each.path, "change": each.change.verb} for each in effects.files
     ]
     base = effects.checked.fork.base
-    if effects.plan:
-        report.data["move"] = add_upstream_changes(report, effects.plan, is_review=True)
-        line = f"The base moves from {effects.before} to {base}. {describe_history(effects.plan)}"
+    if effects.move:
+        report.data["move"] = add_upstream_changes(report, effects.move, is_review=True)
+        line = f"The base moves from {effects.before} to {base}. {describe_history(effects.move)}"
         those = "Outside the edited files, those" if effects.checked.counts.edited else "Those"
         proved = f" {those} changes are proved to be upstream's own, and are left out here."
         report.lines.append(line + proved if effects.checked.is_aligned else line)
@@ -102,13 +93,8 @@ def _view_row(effect: ViewEffect) -> Row:
     }
     kinds = {words: paths for words, paths in kinds.items() if paths}
     text = "; ".join(f"{count(len(paths), 'path')} {words}" for words, paths in kinds.items())
-    notes = [f"{words}: {_some(paths)}" for words, paths in kinds.items()]
+    notes = [f"{words}: {some_of(paths)}" for words, paths in kinds.items()]
     return Row("upstream's files", text, notes, effect.diff)
-
-
-def _some(paths: list[str], most: int = MAX_NAMED_PATHS) -> str:
-    hidden = len(paths) - most
-    return ", ".join(paths[:most]) + (f" and {hidden:,} more" if hidden > 0 else "")
 
 
 def _proof_input_rows(inputs: ProofInputs, places: Places) -> Iterator[Row]:
@@ -146,7 +132,7 @@ def _add_edits(report: Report, effects: EditEffects | None) -> None:
         report.lines += (
             [] if rows else ["Each merged file is exactly as the automatic merge has it."]
         )
-        rows = [Row(x.path, describe_settled(x), x.choices) for x in effects.settled]
+        rows = [Row(x.path, describe_resolved(x), x.choices) for x in effects.settled]
         report.add_section("Conflicts that the automatic merge settles", rows, MAX_ROWS)
     else:
         report.add_section("Edited files", rows, MAX_ROWS)
@@ -179,7 +165,7 @@ def _add_entries(report: Report, changes: list[EntryChange]) -> None:
     for change in changes:
         entry, paths, verb, notes = change.entry, change.newly_covers, _entry_verb(change), []
         if paths and not entry.pattern.is_literal:
-            notes.append(f"newly covers {count(len(paths), 'path')}: {_some(paths)}")
+            notes.append(f"newly covers {count(len(paths), 'path')}: {some_of(paths)}")
         rows.append(Row(entry.label, f"{verb} ({entry.lifetime}): {entry.rationale}", notes))
         records.append(entry_json(entry) | {"change": verb, "newly_covers": paths})
     report.add_section("Ledger", rows, MAX_ROWS)
@@ -201,51 +187,7 @@ def _entry_verb(change: EntryChange) -> str:
     return "reworded" if old.rationale != entry.rationale else "covers more"
 
 
-def _add_pins(report: Report, changes: list[PinChange]) -> None:
-    rows, records = [], []
-    for pin, old, assessment, is_retired in changes:
-        verb, notes = (
-            "retired" if is_retired else "changed" if old else "added",
-            _verdict(assessment),
-        )
-        if old and not is_retired:
-            notes.append(f"was {old.spec} in {', '.join(map(str, old.files))}, until {old.until}")
-        rows.append(Row(pin.spec, f"{verb}: {pin.reason}", notes))
-        records.append(pin_json(pin) | {"change": verb} | verdict_json(assessment))
-    report.add_section("Pins", rows, MAX_ROWS)
-    report.data["pins"] = records
-
-
-def _add_patches(report: Report, changes: list[PatchChange]) -> None:
-    rows, records = [], []
-    for patch, verb, assessment, effect, paths, earlier in changes:
-        text = _PATCH_VERBS.get(verb, verb)
-        notes = _verdict(assessment)
-        notes += [f"its lifetime was: {describe_lifetime(earlier)}"] if earlier else []
-        notes += ["compared with the automatic merge, which conflicts"] * ("\n-<<<<<<< " in effect)
-        notes += [f"in {_some(paths, MAX_FILE_ROWS)}"] if len(paths) > 1 else []
-        rows.append(Row(patch.name, f"{text}: {patch.title}", notes, effect))
-        records.append(
-            {"name": patch.name, "change": verb, "effect": effect} | verdict_json(assessment)
-        )
-    astray = [row for row, x in zip(rows, changes, strict=True) if x.verb in ("moved", "ambiguous")]
-    others = [row for row in rows if row not in astray]
-    sections = [
-        Section("Patches that may have moved", astray, None, is_urgent=True, has_whole_diffs=True),
-        Section("Patches, with the change in their effect", others, MAX_ROWS, has_whole_diffs=True),
-    ]
-    report.sections += [each for each in sections if each.rows]
-    report.data["patches"] = records
-
-
-def _verdict(assessment: Assessment) -> list[str]:
-    until = assessment.until
-    if until.is_temporary:
-        return [f"until {until}, which is {assessment.label}: {assessment.evidence}"]
-    return [describe_lifetime(until)] if until else []
-
-
-def add_concerns(report: Report, effects: Effects, findings: list[Finding]) -> None:
+def _add_concerns(report: Report, effects: Effects, findings: list[Finding]) -> list[Concern]:
     standing, waived = effects.preflight
     waived_rows = [_row(x, f"waived: {waiver}") for waiver, found in waived.items() for x in found]
     waived_rows += [Row(waiver, "see the sync's commit") for waiver in waived if not waived[waiver]]
@@ -257,30 +199,19 @@ def add_concerns(report: Report, effects: Effects, findings: list[Finding]) -> N
     report.sections += run_sections(effects.runs, effects.run_diffs)
     report.data["changed_runs"] = list(effects.runs)
 
-    gate = effects.gate and present_gate_state(effects.gate)
-    report.data["gate"] = gate and gate.data
-    gate_errors = errors_in(gate.findings) if gate else []
-    if gate:
-        hints = dict.fromkeys(each.hint for each in gate_errors)
-        _add(report, "Gate", [Row("", gate.headline, list(hints)), *gate.sections[0].rows])
-
-    has_failed = any(each.rule is Rule.PROBE_FAILED for each in gate_errors)
-    astray = sum(each.verb in ("moved", "ambiguous") for each in effects.patches)
     is_blind = any(each.rule is Rule.BASE_UNREADABLE for each in findings)
-    worst_first = [
-        (has_failed, "The gate failed", True),
-        (standing, f"The preflight found {count(len(standing), 'error')}", True),
-        (waived_rows, f"{count(len(waived_rows), 'error was', 'errors were')} waived", False),
-        (effects.is_downgrade, "The base goes back to an older one", False),
-        (is_blind, "There is no readable fork to compare with", False),
-        (astray, f"{count(astray, 'patch', 'patches')} may land on other code", False),
-        (effects.runs, "What the forge runs has changed", False),
-        (gate_errors, "The gate has not passed yet", False),
+    concerns = [
+        (standing, Weight.ERRORS, f"The preflight found {count(len(standing), 'error')}"),
+        (
+            waived_rows,
+            Weight.WAIVED,
+            f"{count(len(waived_rows), 'error was', 'errors were')} waived",
+        ),
+        (effects.is_downgrade, Weight.BASE, "The base goes back to an older one"),
+        (is_blind, Weight.BASE, "There is no readable fork to compare with"),
+        (effects.runs, Weight.CI, "What the forge runs has changed"),
     ]
-    for rank, (holds, words, is_failure) in enumerate(worst_first):
-        if holds:
-            report.lead_with(Concern(rank, words, is_failure))
-            return
+    return [Concern(weight, words) for holds, weight, words in concerns if holds]
 
 
 def run_sections(changes: Changes, diffs: dict[str, str]) -> list[Section]:

@@ -1,27 +1,27 @@
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from fork import upstreams
+from fork.bot.handover import forget_outcome
+from fork.bot.refusal import sync_for_a_proposal
+from fork.check.check import has_uncommitted_declarations
 from fork.cli import common, options
 from fork.cli.undo import add_submodules
-from fork.findings import ForkError, Refused, errors_in, status_of
+from fork.findings import ForkError, errors_in, status_of
+from fork.git.repository import Repository
 from fork.output.json import base_json, fields
 from fork.output.report import Report, Row
 from fork.paths import Places
-from fork.sync.committing import is_merge
-from fork.sync.results import Attempted, UpToDate
-from fork.sync.sync import Settled, SyncResult
+from fork.plan import SyncOptions
+from fork.sync import waiting
+from fork.sync.resume import Ended, SyncResult, abort_sync, continue_sync, start_sync
+from fork.sync.sync import Attempted, Session, UpToDate, is_merge
 from fork.sync.words import present_plan
+from fork.tree import ForkTree
 from fork.wording import count, shell_word, short
-
-if TYPE_CHECKING:
-    from fork.git.repository import Repository
-    from fork.plan import SyncOptions
-    from fork.sync.attempt import Session
-    from fork.sync.steps import Plan
-    from fork.sync.sync import SyncResult
 
 
 def _decision(name: str, what: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -63,7 +63,6 @@ def _decision(name: str, what: str) -> Callable[[Callable[..., None]], Callable[
 @click.option("--abort", is_flag=True, help="Give up a sync that waits or was interrupted.")
 @common.reporting("text", "json", "markdown")
 def command(resume: bool, skip: bool, abort: bool, hand_over: str | None, **given: Any) -> Report:
-    """Move the fork to a TAG, a commit of upstream's, or `latest`, in one commit."""
     if sum(map(bool, (given["tag"], resume, skip, abort))) != 1:
         raise click.UsageError(
             "Give one of: a TAG, a commit, `latest`, --continue, --skip, --abort."
@@ -75,55 +74,29 @@ def command(resume: bool, skip: bool, abort: bool, hand_over: str | None, **give
     if hand_over and not (given["tag"] and given["branch"] and not given["dry_run"]):
         raise click.UsageError("--hand-over needs a TAG and --branch, and no --dry-run.")
 
-    from fork.plan import SyncOptions
-    from fork.sync import sync
-    from fork.sync.attempt import Session
-
     chosen = SyncOptions(**given)
     repo = common.open_repository()
     places = common.places(repo, chosen.rev or "HEAD") if chosen.tag else _of_the_waiting_sync(repo)
-    session = Session(repo, places, common.progress(), _summarise)
+    session = Session(repo, places, common.progress())
     result: SyncResult
     if abort:
-        result = sync.abort(repo)
+        result = abort_sync(repo)
     elif resume or skip:
-        result = sync.resume(session, chosen, skip=skip)
+        result = continue_sync(session, chosen, skip=skip)
         if result.branch:
-            from fork.bot.handover import forget_outcome
-
             forget_outcome(repo, result.branch)
     elif chosen.branch and not chosen.dry_run:
-        from fork.bot.refusal import sync_for_a_proposal
-
         folder = common.typed_path(hand_over)
-        result = sync_for_a_proposal(session, chosen, _describe_refusal, folder)
+        result = sync_for_a_proposal(session, chosen, folder)
     else:
-        result = sync.sync(session, chosen)
+        result = start_sync(session, chosen)
     return _report(session, chosen, result)
 
 
-def _summarise(plan: "Plan") -> list[list[str]]:
-    from fork.sync.words import summarise
-
-    return summarise(plan)
-
-
-def _describe_refusal(
-    error: Refused, plan: "Plan | None", chosen: "SyncOptions", base: str | None
-) -> object:
-    from fork.bot.refusal import as_plain_data, present_refusal
-
-    return as_plain_data(common.with_addressed_hints(present_refusal(error, plan, chosen, base)))
-
-
-def _report(session: "Session", chosen: "SyncOptions", result: "SyncResult") -> Report:
-    from fork.tree import ForkTree
-
+def _report(session: Session, chosen: SyncOptions, result: SyncResult) -> Report:
     report = present_sync(result, dry_run=chosen.dry_run)
     if chosen.rev or not chosen.tag:
         return report
-    from fork.check.check import has_uncommitted_declarations
-
     with suppress(ForkError):
         fork = ForkTree.at(session.repo, session.places)
         # In place, edits to tracked files refuse the sync.
@@ -132,11 +105,8 @@ def _report(session: "Session", chosen: "SyncOptions", result: "SyncResult") -> 
     return report
 
 
-def _of_the_waiting_sync(repo: "Repository") -> Places:
-    from fork import upstreams
-    from fork.sync import waiting
-
-    if (state := waiting.load(repo)) is None:
+def _of_the_waiting_sync(repo: Repository) -> Places:
+    if (state := waiting.Waiting.load(repo)) is None:
         return Places()  # an interrupted sync is finished from its commit alone
     places = Places(state.upstream)
     if common.setting("upstream_name") not in (None, places.label):
@@ -147,8 +117,8 @@ def _of_the_waiting_sync(repo: "Repository") -> Places:
 
 
 def present_sync(result: SyncResult, *, dry_run: bool) -> Report:
-    if isinstance(result, Settled):
-        return _settled(result)
+    if isinstance(result, Ended):
+        return _ended(result)
     if isinstance(result, UpToDate):
         headline = f"Already on {result.new}: nothing to do"
         if result.branch:
@@ -183,18 +153,18 @@ def _landed(report: Report, result: Attempted) -> None:
         )
     is_go = any(
         x.way in ("requirements", "union") and not upgrade.config.is_regenerated(x.path)
-        for x in result.plan.edits.settled_files
+        for x in result.plan.resolved_files
     )
     if is_go:
         is_vendored = result.plan.result and result.plan.result.tree.get("vendor/modules.txt")
         command = "go mod tidy && go mod vendor" if is_vendored else "go mod tidy"
         report.next_steps.append(f"run `{command}`, and commit what it changes")
-    if result.lfs:
-        url, scope = shell_word(result.lfs.url), "--all " * is_merge(result.plan)
+    if server := result.large_files.server:
+        url, scope = shell_word(server.url), "--all " * is_merge(result.plan)
         fetch = f"git -c lfs.url={url} lfs fetch {scope}{url} {upgrade.new.commit}"
         report.next_steps.append(
             f"LFS objects stay on the server that .lfsconfig names; for a local copy: {fetch}"
-            if result.lfs.is_the_forks_too
+            if server.is_the_forks_too
             else f"before you push, copy upstream's LFS objects to your remote: {fetch} && "
             f"git lfs push origin {branch}"
         )
@@ -208,7 +178,7 @@ def _landed(report: Report, result: Attempted) -> None:
         )
 
 
-def _settled(result: Settled) -> Report:
+def _ended(result: Ended) -> Report:
     how, name, findings, branch, commit = result
     at = short(commit or "")
     headline = {

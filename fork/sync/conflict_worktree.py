@@ -61,7 +61,7 @@ def take_resolution(
     done = {path: key for path, key in fingerprints.items() if path not in problems}
     changes = {p: c for p, c in preimage.changes_to(staged).items() if p not in problems}
     before, after = sides(changes)
-    # The ledger says whose each further change is: a patch's, or the fork's.
+    # The ledger says whose each other change is: a patch's, or the fork's.
     whole = [*done, *[ledger] * bool(changes.keys() - done.keys())]
     before |= {path: preimage.get(path) for path in whole}
     after |= {path: staged.get(path) for path in whole}

@@ -9,15 +9,15 @@ from fork.criteria.judge import Judge
 from fork.findings import CannotTell, Finding, ForkError, Rule
 from fork.git import network
 from fork.git.log import commits
+from fork.git.picking import Picker
 from fork.git.repository import Repository
-from fork.git.trees import EditedTree, Tree, upstreams_in
+from fork.git.trees import EditedTree, Tree, changes_between, upstreams_in
 from fork.lifetime import Lifetime
-from fork.patches.apply import Applier, changes_between
 from fork.patches.check import series_of
 from fork.patches.format.patch import Patch
-from fork.patches.picking import Picker
 from fork.patches.stack import Stack
 from fork.paths import Changes, Places
+from fork.pins.format import pins_in
 from fork.pins.sync import pins_of
 from fork.plan import Upgrade
 from fork.tree import BaseOptions, Fork, ForkTree, open_fork
@@ -107,7 +107,7 @@ def _fetch_own_history(repo: Repository, commit: str) -> None:
 def _lost_changes(upgrade: Upgrade, sync: _Sync) -> Iterator[Finding]:
     """Those that the sync did not carry, and that the downgrade's result does not have."""
     before, after = sync.before, sync.after
-    stack, picker = Stack(before), Picker(Applier(before.repo))
+    stack, picker = Stack(before), Picker()
     start, end = EditedTree(before.view, {}), EditedTree(after.view, {})
     # An added file is absorbed when upstream starts to ship it.
     absorbed = {
@@ -162,11 +162,11 @@ def _dropped_by_hand(upgrade: Upgrade, sync: _Sync) -> Iterator[Finding]:
 
 
 def _lost_pins(upgrade: Upgrade, sync: _Sync) -> Iterator[Finding]:
-    still = {pin.name for pin in (*sync.last.pins, *pins_of(upgrade))}
+    still = {pin.name for pin in (*pins_in(sync.last), *pins_of(upgrade))}
     for had, rest in ((sync.before, sync.after), (sync.after, sync.last)):
-        gone = {pin.name for pin in had.pins} - {pin.name for pin in rest.pins} - still
+        gone = {pin.name for pin in pins_in(had)} - {pin.name for pin in pins_in(rest)} - still
         is_the_syncs = had is sync.before and sync.is_taken_back
-        for pin in (pin for pin in had.pins if pin.name in gone):
+        for pin in (pin for pin in pins_in(had) if pin.name in gone):
             if verdict := _unmet_again(upgrade, None if is_the_syncs else sync, pin.until):
                 when = "by" if had is sync.before else "after"
                 retired = f"the pin {pin.spec} was retired {when} {_the_sync_to(sync.after)}"

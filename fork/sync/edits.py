@@ -1,111 +1,110 @@
 """Merges the fork's edits, and the `own` files that it was told to merge, all at one stop."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
-from fork.findings import BadInput, Finding, Refused, Rule
+from fork.equation import Build
+from fork.findings import BadInput, Finding, Rule
 from fork.git.diffs import renames, unified_diffs
-from fork.git.merging import Merge, merge_trees
+from fork.git.merging import Merge
 from fork.git.trees import EditedTree
 from fork.ledger.edit import typed_pattern
 from fork.ledger.format import EDIT, OWN, Entry
-from fork.manifests import is_lock_file
-from fork.paths import Change, Changes, Item
+from fork.merge import MergeLoop, Pick
+from fork.output.report import Report, Row
+from fork.paths import Change, Changes
 from fork.patterns import Pattern
-from fork.plan import Decision, Step, Upgrade
-from fork.rerere.conflicts import Conflict
-from fork.rerere.replay import Resolutions, SettledFile, Settlement, settle_by_rule
-from fork.sync.entries import EntryUpdate, follow_renames
+from fork.plan import Decision, Listing, Plan, Upgrade
+from fork.rerere.conflicts import EDITS
+from fork.rerere.replay import Stop
+from fork.rerere.resolver import Resolver
+from fork.sync.entries import follow_renames
+from fork.trailers import Trailer
+from fork.tree import Fork
 from fork.wording import shell_path
 
 ALL = "all"
 MAX_DIFFS = 50
+_DECISIONS = {"ours": "kept the fork's", "theirs": "took upstream's", "merge": "merged three-way"}
 
 
 class MergedFiles(NamedTuple):
-    settlement: Settlement = Settlement(Merge({}))
-    merged: Sequence[str] = ()  # edited files that upstream changed too, by their new names
-    renamed: Mapping[str, str] = {}
-    entries: Sequence[EntryUpdate] = ()
-    resolved: Mapping[
-        str, Item | None
-    ] = {}  # the edited files that conflicted, as they were settled
-    origins: Mapping[str, Entry] = {}  # the entry of the edit that led to each
-
-
-class AutomaticMerge(NamedTuple):
-    """What a sync makes of the fork's files with no person's help."""
-
-    settlement: Settlement
+    merge: Merge  # a file that still conflicts holds markers
     paths: set[str]  # where the edits stood, or landed
-    conflicting: list[str]  # before any rule settled them
+    stop: Stop | None
 
 
-def merge_automatically(upgrade: Upgrade, own_paths: Sequence[str] = ()) -> AutomaticMerge:
-    """The old base is the merge base, so that no hunk of its release branch comes along."""
-    from fork.patches.apply import Applier
-    from fork.patches.picking import Picker
-    from fork.rerere.go import with_broken_holds
-
-    old = upgrade.old
-    base, ours = EditedTree(old.view, {}), EditedTree(upgrade.build.view, {})
-    changes = {path: Change(old.shipped[path], item) for path, item in old.edited.items()}
-    merge = Picker(Applier(old.repo)).pick(base, changes, ours) if changes else Merge({})
-    merge = with_broken_holds(merge, changes, ours)
-    paths = {*changes, *merge.edits, *merge.conflicting_paths}
-    theirs = base.plus(
-        {**old.edited, **{path: upgrade.build.owned.get(path) for path in own_paths}}
-    )
-    name = "the fork's edits" if merge.conflicts else "the fork's own files"
-    if own_paths:
-        own = {path: Change(base.get(path), theirs.get(path)) for path in own_paths}
-        merged = merge_trees(base, ours, theirs, only=own_paths)
-        merge = merge.joined(with_broken_holds(merged, own, ours))
-    if not merge.conflicts:
-        return AutomaticMerge(Settlement(merge), paths, [])
-    conflict = Conflict.of(
-        name, (base, ours, theirs), [*changes, *own_paths], merge, is_patch=False
-    )
-    settlement = _leave_to_regenerate(upgrade, settle_by_rule(conflict))
-    return AutomaticMerge(settlement, paths, conflict.paths)
+def merge_edits(old: Fork, resolver: Resolver, own_paths: Sequence[str]) -> MergedFiles:
+    build = resolver.build
+    edited = {path: Change(old.shipped[path], item) for path, item in old.edited.items()}
+    own = {path: Change(old.view.get(path), build.owned.get(path)) for path in own_paths}
+    pick = Pick(EDITS, EditedTree(old.view, {}), edited, is_patch=False, own_files=own)
+    [picked] = MergeLoop([pick], build.view).run(resolver)
+    stop = picked.stop
+    landed = {*stop.met.merge.edits, *stop.met.paths} if stop else set(picked.edits)
+    merge = stop.merge if stop else Merge(picked.edits)
+    return MergedFiles(merge, edited.keys() | (landed - own.keys()), stop)
 
 
-def _leave_to_regenerate(upgrade: Upgrade, so_far: Settlement) -> Settlement:
-    """A lock file that conflicts, and that a command makes anew, starts from upstream's."""
-    if (conflict := so_far.conflict) is None:
-        return so_far
-    locks = [p for p in conflict.paths if is_lock_file(p) and upgrade.config.is_regenerated(p)]
-    merge = conflict.merge.settling(conflict.ours.at(locks))
-    files = [*so_far.files, *(SettledFile(path, "upstreams") for path in locks)]
-    return Settlement(merge, replace(conflict, merge=merge) if merge.conflicts else None, files)
+def merge_forks_files(plan: Plan) -> None:
+    own_paths = _decide_own_files(plan)
+    old, view = plan.upgrade.old, plan.upgrade.build.view
+    merge, paths, stop = merge_edits(old, plan.resolver, own_paths)
+    result, renamed = EditedTree(view, merge.edits), _new_names(plan.upgrade, paths)
+    follow_renames(plan, renamed)
+    plan.renamed = renamed
 
-
-def merge_forks_files(
-    upgrade: Upgrade, own_paths: Sequence[str], resolutions: Resolutions
-) -> Step[MergedFiles]:
-    old, view = upgrade.old, upgrade.build.view
-    if not (old.edited or own_paths):
-        return Step(upgrade, MergedFiles())
-    automatic = merge_automatically(upgrade, own_paths)
-    if (conflict := automatic.settlement.conflict) and resolutions.skips(conflict):
-        raise _cannot_skip(conflict, own_paths)
-    settlement = resolutions.settle(automatic.settlement)
-    result = EditedTree(view, settlement.merge.edits)
-    renamed = _new_names(upgrade, automatic.paths)
-    upgrade, entries, *_ = follow_renames(upgrade, renamed)
-
-    edited = {p: item for p, item in result.at(automatic.paths).items() if item != view.get(p)}
-    upgrade = upgrade.with_files(dict.fromkeys(automatic.paths & old.edited.keys()))
-    upgrade = upgrade.with_files(edited | result.at(own_paths))
-    landed = automatic.paths & {*edited, *automatic.conflicting}
-    findings = [*_displaced(upgrade, landed), *_conflicts(settlement, own_paths)]
+    edited = {path: item for path, item in result.at(paths).items() if item != view.get(path)}
+    upgrade = plan.upgrade.with_files(dict.fromkeys(old.edited))
+    plan.upgrade = upgrade.with_files(edited | result.at(own_paths))
+    conflicted = set(stop.met.paths if stop else ())
+    plan.report(_displaced(plan.upgrade, paths & {*edited, *conflicted}))
     former = {new: was for was, new in renamed.items()}
-    resolved = {path: edited[path] for path in automatic.conflicting if path in edited}
-    origins = {path: _entry_for(upgrade, former.get(path, path)) for path in resolved}
-    merged = [p for p in sorted(edited) if view.get(p) != old.view.get(p) and view.get(p)]
-    files = MergedFiles(settlement, merged, renamed, entries, resolved, origins)
-    return Step(upgrade, files, findings, settlement.conflict)
+    plan.origins = {p: _entry_for(old, former.get(p, p)) for p in conflicted & edited.keys()}
+    if stop:
+        plan.stops.append(stop)
+        plan.report(conflicts_in_files(plan.upgrade.build, stop))
+
+    clean = [
+        p for p in sorted(edited.keys() - conflicted) if view.get(p) not in (None, old.view.get(p))
+    ]
+    plan.show(_CleanMerges(clean, former))
+
+
+class _CleanMerges(NamedTuple):
+    paths: list[str]  # edited files that upstream changed too, by their new names
+    former_names: dict[str, str]
+
+    def show(self, report: Report, plan: Plan) -> None:
+        paths, former = self
+        rows = [Row(path, f"was {former[path]}" if path in former else "") for path in paths]
+        left = [each.conflict for each in plan.stops if each.conflict and not each.met.is_patch]
+        json = {
+            "merged": paths,
+            "renamed": [{"from": was, "to": new} for new, was in former.items()],
+            "conflicts": [path for conflict in left for path in conflict.paths],
+        }
+        title = "Edited files that upstream changed too, merged cleanly"
+        forecast = "Edited files that would merge cleanly"
+        Listing(title, rows, {"edits": json}, forecast, limit=10).show(report, plan)
+
+
+def conflicts_in_files(build: Build, stop: Stop) -> Iterator[Finding]:
+    notices = defaultdict[str, list[str]](list)
+    for each in stop.merge.conflicts:
+        for path in set(each.paths) if each.kind != "CONFLICT (contents)" else ():
+            notices[path].append(each.message)
+    for path in stop.conflict.paths if stop.conflict else ():
+        detail = "\n".join(notices[path])
+        if build.kind_of(path) == OWN:
+            message = "does not merge cleanly with upstream's change"
+            hint = "Resolve it, or sync again with --ours or --theirs."
+            yield Rule.OWN_CONFLICT.error(message, hint, path, detail=detail)
+        else:
+            hint = "A sync stops once for all of these, in a worktree that holds the whole fork."
+            message = "the fork's edits do not merge with upstream's"
+            yield Rule.EDIT_CONFLICT.error(message, hint, path, detail=detail)
 
 
 def _new_names(upgrade: Upgrade, paths: set[str]) -> dict[str, str]:
@@ -118,9 +117,8 @@ def _new_names(upgrade: Upgrade, paths: set[str]) -> dict[str, str]:
     return paired | dict(zip(*unpaired, strict=False))
 
 
-def _entry_for(upgrade: Upgrade, path: str) -> Entry:
+def _entry_for(old: Fork, path: str) -> Entry:
     """Where a file meets a folder, git sets it aside as NAME~fork."""
-    old = upgrade.old
     nearest = next((p for p in (path, path.rpartition("~")[0]) if p in old.edited), min(old.edited))
     entry = old.ledger.ruling(nearest, shipped=True)
     assert entry, "an edited file has an entry"
@@ -138,38 +136,10 @@ def _displaced(upgrade: Upgrade, paths: set[str]) -> Iterator[Finding]:
             yield Rule.EDIT_DISPLACED.error(message, hint, path)
 
 
-def _conflicts(settlement: Settlement, own_paths: Sequence[str]) -> Iterator[Finding]:
-    for path in settlement.conflict.paths if settlement.conflict else ():
-        notices = [each for each in settlement.merge.conflicts if path in each.paths]
-        detail = "\n".join(x.message for x in notices if x.kind != "CONFLICT (contents)")
-        if path in own_paths:
-            message = "does not merge cleanly with upstream's change"
-            hint = "Resolve it, or sync again with --ours or --theirs."
-            yield Rule.OWN_CONFLICT.error(message, hint, path, detail=detail)
-            continue
-        hint = "A sync stops once for all of these, in a worktree that holds the whole fork."
-        message = "the fork's edits do not merge with upstream's"
-        yield Rule.EDIT_CONFLICT.error(message, hint, path, detail=detail)
-
-
-def _cannot_skip(conflict: Conflict, own_paths: Sequence[str]) -> Refused:
-    if set(conflict.paths) <= set(own_paths):
-        message = "--skip would replace the fork's files whole, under the name of a merge"
-        hint = "Run `fork sync --abort`, and sync again with --theirs or --ours."
-        return Refused(Rule.OWN_CONFLICT, message, hint)
-    hint = (
-        "To take upstream's version of a file, run `git checkout --ours -- PATH` in the worktree, "
-        "`git add` it, and `fork sync --continue`."
-    )
-    return Refused(Rule.EDIT_CONFLICT, "--skip is for a patch, and this would drop edits", hint)
-
-
-def decide_own_files(
-    upgrade: Upgrade, typed: Mapping[Decision, Sequence[str]]
-) -> Step[dict[str, Decision]]:
-    """The files to merge are left to the step that merges the edits."""
-    changed = _changed_upstream(upgrade)
-    decisions, findings = _decisions(typed, changed)
+def _decide_own_files(plan: Plan) -> list[str]:
+    """Returns those that are to be merged."""
+    upgrade, changed = plan.upgrade, _changed_upstream(plan.upgrade)
+    decisions, findings = _decisions(plan.options.decisions, changed)
     undecided = {path: change for path, change in changed.items() if path not in decisions}
     [diffs] = unified_diffs(upgrade.old.repo, dict(list(undecided.items())[:MAX_DIFFS]))
     for path, change in undecided.items():
@@ -179,7 +149,13 @@ def decide_own_files(
         findings.append(Rule.OWN_CHANGED.error(message, hint, path, detail=diffs.get(path, "")))
 
     taken = {path: changed[path].new for path, way in decisions.items() if way == "theirs"}
-    return Step(upgrade.with_files(taken), decisions, findings)
+    plan.upgrade = upgrade.with_files(taken)
+    plan.report(findings)
+    plan.trailers += [Trailer("Own-Decision", f"{way} {path}") for path, way in decisions.items()]
+    rows = [Row(path, _DECISIONS[way]) for path, way in decisions.items()]
+    json = {"own": [{"path": path, "decision": way} for path, way in decisions.items()]}
+    plan.show(Listing("Owned files that upstream changed", rows, json))
+    return [path for path, way in decisions.items() if way == "merge"]
 
 
 def _changed_upstream(upgrade: Upgrade) -> Changes:

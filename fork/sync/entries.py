@@ -1,40 +1,44 @@
 """The ledger's part in a sync: new deletes, clashes with upstream, and entries that have ended."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
-from fork.check.mismatches import class_for
-from fork.criteria.judge import Judge
+from fork.check.mismatches import class_for, shadowing
 from fork.equation import coverage
 from fork.findings import BadInput, Finding, Rule
-from fork.git.diffs import renames
 from fork.ledger.covering import cover_added
-from fork.ledger.edit import typed_pattern
+from fork.ledger.edit import exception_for, left_of_edit, ruling_without, typed_pattern
 from fork.ledger.format import (
     ADD,
     DEL,
     EDIT,
-    KEEP,
     OWN,
     Entry,
-    Ledger,
-    ruling_among,
     with_entries,
     with_replacements,
 )
-from fork.lifetime import FOR_GOOD, Assessment
-from fork.paths import Change, Item, parents
+from fork.lifetime import FOR_GOOD
+from fork.output.json import entry_json, verdict_json
+from fork.output.report import Row
+from fork.paths import Change, Edits, parents
 from fork.patterns import Pattern
-from fork.plan import Step, Upgrade
-from fork.wording import shell_path
+from fork.plan import EntryUpdate, Listing, Plan, Upgrade
+from fork.sync.upstream_changes import watched_to_drop
 
 _DROPPED = "not wanted in this fork (fork sync --drop)"
 NOT_YET_READ = "new in upstream, and kept out until someone wants it (fork sync --drop-watched)"
 
 
-def declare_drops(
-    upgrade: Upgrade, drops: Sequence[str], why: str = _DROPPED
-) -> Step[list[Pattern]]:
+def declare_drops(plan: Plan) -> None:
+    patterns = _declare_deleted(plan, plan.options.drop, _DROPPED)
+    if plan.options.drop_watched:
+        patterns += _declare_deleted(plan, watched_to_drop(plan.upgrade), NOT_YET_READ)
+    rows, json = list(map(Row, patterns)), {"declared_deleted": patterns}
+    plan.show(Listing("Declared deleted", rows, json, "Would be declared deleted"))
+
+
+def _declare_deleted(plan: Plan, drops: Sequence[str], why: str) -> list[str]:
+    upgrade = plan.upgrade
     view, ledger, places = upgrade.build.view, upgrade.build.ledger, upgrade.config.places
     entries: dict[Pattern, Entry] = {}
     if drops and not upgrade.config.layout.is_laid_over:
@@ -55,15 +59,23 @@ def declare_drops(
             raise BadInput(Rule.BAD_USAGE, message, hint, places.ledger, other.line)
     if entries:
         content = with_entries(upgrade.read(places.ledger) or b"", list(entries.values()), places)
-        upgrade = upgrade.with_contents({places.ledger: content})
-    return Step(upgrade, list(entries))
+        plan.upgrade = upgrade.with_contents({places.ledger: content})
+    return list(map(str, entries))
 
 
 def _is_edit_glob_beside(entry: Entry, pattern: Pattern) -> bool:
     return entry.kind == EDIT and not entry.pattern.is_literal and entry.pattern != pattern
 
 
-def folder_clashes(upgrade: Upgrade) -> Iterator[Finding]:
+def check_for_room(plan: Plan) -> None:
+    """Reports the fork's paths that the new base has no room for."""
+    _, new, config, build, *_ = plan.upgrade
+    covered = coverage(build.ledger, build.shipped, {})
+    plan.report(shadowing(covered, build.shipped, new.name, config.places))
+    plan.report(_folder_clashes(plan.upgrade))
+
+
+def _folder_clashes(upgrade: Upgrade) -> Iterator[Finding]:
     """A file of the fork's where upstream now has a folder, or the reverse."""
     arrived = {path for path in upgrade.arrivals if not upgrade.build.ledger.deletes(path)}
     folders = {folder for path in arrived for folder in parents(path)}
@@ -76,46 +88,32 @@ def folder_clashes(upgrade: Upgrade) -> Iterator[Finding]:
             yield Rule.PATH_CLASH.error(message, hint, path)
 
 
-def due_entries(upgrade: Upgrade, judge: Judge) -> dict[Entry, Assessment]:
-    """They are reported, and never removed unasked."""
-    entries = [entry for entry in upgrade.build.ledger.entries if entry.until.is_temporary]
-    judge.prepare(entry.until for entry in entries)
-    return {entry: found for entry in entries if (found := judge.judge(entry.until)).is_due}
+def report_due_entries(plan: Plan) -> None:
+    """They are never removed unasked."""
+    entries = [entry for entry in plan.upgrade.build.ledger.entries if entry.until.is_temporary]
+    plan.judge.prepare(entry.until for entry in entries)
+    due = {entry: found for entry in entries if (found := plan.judge.judge(entry.until)).is_due}
+    rows = [Row(entry.label, entry.lifetime, [found.evidence]) for entry, found in due.items()]
+    json = {"due_entries": [entry_json(entry) | verdict_json(x) for entry, x in due.items()]}
+    title = "Entries that are due (end them, then `fork ledger remove PATH`)"
+    plan.show(Listing(title, rows, json))
 
 
-def entries_gone_stale(upgrade: Upgrade) -> list[Entry]:
-    now = coverage(upgrade.build.ledger, upgrade.build.shipped, upgrade.build.owned)
-    was_live = {entry.pattern for entry, paths in upgrade.old.covered.items() if paths}
-    return [entry for entry, paths in now.items() if not paths and entry.pattern in was_live]
+def report_stale_entries(plan: Plan) -> None:
+    old, build = plan.upgrade.old, plan.upgrade.build
+    now = coverage(build.ledger, build.shipped, build.owned)
+    was_live = {entry.pattern for entry, paths in old.covered.items() if paths}
+    stale = [entry for entry, paths in now.items() if not paths and entry.pattern in was_live]
+    title = "Entries that went stale (`fork ledger prune` removes them)"
+    rows = [Row(entry.label, f"{old.places.ledger}:{entry.line}") for entry in stale]
+    json = {"stale_entries": list(map(entry_json, stale))}
+    plan.show(Listing(title, rows, json, "Entries that would go stale"))
 
 
-def returning_files(upgrade: Upgrade) -> Iterator[Finding]:
-    """Files that the ledger deletes, and that come back under a new name."""
-    old, changes = upgrade.old, upgrade.upstream_changes
-    gone = {
-        path: item
-        for path, item in old.shipped.items()
-        if path in changes and changes[path].new is None and old.ledger.deletes(path)
-    }
-    for was, path in renames(old.repo, gone, upgrade.arrivals).items():
-        if upgrade.build.ledger.kind_of(path, shipped=True) in (None, EDIT):
-            message = (
-                f"is upstream's new name for {was}, which the ledger deletes, so the file is back"
-            )
-            hint = f"To keep it out, sync with --drop {shell_path(path)}"
-            yield Rule.DELETED_PATH_RENAMED.warning(message, hint, path)
-
-
-class EntryUpdate(NamedTuple):
-    entry: Entry
-    successors: Sequence[Entry]
-    reason: str
-    stays: bool = False  # its successors go beside it
-
-
-def follow_renames(upgrade: Upgrade, renamed: Mapping[str, str]) -> Step[list[EntryUpdate]]:
+def follow_renames(plan: Plan, renamed: Mapping[str, str]) -> None:
     """`renamed` gives the new name of each edited file."""
-    build, updates = upgrade.build, []
+    upgrade, build, updates = plan.upgrade, plan.upgrade.build, []
+    taken = {each.pattern for each in build.ledger.entries}
     edited_under: dict[Entry, list[str]] = {}
     for path in upgrade.old.edited if renamed else ():
         if (ruling := build.ledger.ruling(path, shipped=True)) and ruling.kind == EDIT:
@@ -125,12 +123,11 @@ def follow_renames(upgrade: Upgrade, renamed: Mapping[str, str]) -> Step[list[En
         if not moves:
             continue
         moved = _moved_pattern(entry.pattern, moves) if len(moves) == len(paths) else None
-        is_free = all(each.pattern != moved for each in build.ledger.entries)
-        patterns = [moved] if moved and is_free else list(map(Pattern, moves.values()))
+        patterns = [moved] if moved and moved not in taken else list(map(Pattern, moves.values()))
         successors = [entry._replace(pattern=pattern) for pattern in patterns]
         reason = f"upstream renamed {', '.join(list(moves)[:3])}{', ...' * (len(moves) > 3)}"
         updates.append(EntryUpdate(entry, successors, reason, stays=len(moves) < len(paths)))
-    return _updating(upgrade, updates)
+    _update_ledger(plan, updates)
 
 
 def _moved_pattern(pattern: Pattern, moves: Mapping[str, str]) -> Pattern | None:
@@ -147,48 +144,47 @@ def _moved_pattern(pattern: Pattern, moves: Mapping[str, str]) -> Pattern | None
     return moved if moved.has_spelling else None
 
 
-def absorb_adds(upgrade: Upgrade) -> Step[list[EntryUpdate]]:
+def absorb_adds(plan: Plan) -> None:
     """Files that the fork added, and that upstream now ships with the same content and mode."""
-    build, updates = upgrade.build, list[EntryUpdate]()
+    build, places, updates = plan.upgrade.build, plan.upgrade.config.places, list[EntryUpdate]()
     same = {p for p, item in build.shipped.items() if build.owned.get(p) == item}
     same = {path for path in same if build.kind_of(path) == ADD}
-    otherwise = {path: _ruling_without(build.ledger, ADD, path) for path in same}
+    otherwise = {path: ruling_without(build.ledger, ADD, path) for path in same}
     same -= {
         path
         for path, entry in otherwise.items()
         if entry and entry.label == f"{DEL} {Pattern(path)}"
     }
-    for entry in build.ledger.entries if same else ():
-        absorbed = sorted(filter(entry.pattern.matches, same))
-        if entry.kind != ADD or not absorbed or entry.pattern.matches(upgrade.config.places.ledger):
+    files_under = defaultdict[Entry, set[str]](set)
+    for path in build.owned if same else ():
+        for entry in build.ledger.index.find(path):
+            files_under[entry].add(path)
+    taken = {each.pattern for each in build.ledger.entries}
+    for entry in build.ledger.entries:
+        absorbed, left = sorted(files_under[entry] & same), files_under[entry] - same
+        if entry.kind != ADD or not absorbed or entry.pattern.matches(places.ledger):
             continue
-        left = {path for path in build.owned if entry.pattern.matches(path)} - same
         is_whole_folder = entry.pattern.glob == "**"
         patterns = cover_added(build.view, left) if is_whole_folder else map(Pattern, sorted(left))
-        taken = {each.pattern for each in build.ledger.entries}
-        taken |= {each.pattern for update in updates for each in update.successors}
         successors = [entry._replace(pattern=each) for each in patterns if each not in taken]
         successors += [
-            _exception(entry, path)
+            exception_for(entry, path)
             for path in absorbed
             if (other := otherwise[path]) and other.kind == DEL
-            if Pattern(path) not in taken - {entry.pattern}
+            if Pattern(path) not in taken or Pattern(path) == entry.pattern
         ]
+        taken.update(each.pattern for each in successors)
         names = ", ".join(absorbed[:3]) + ", ..." * (len(absorbed) > 3)
         updates.append(EntryUpdate(entry, successors, f"upstream now ships {names} identically"))
-    step = _updating(upgrade, updates)
-    ledger = step.upgrade.build.ledger
+    _update_ledger(plan, updates)
+    ledger = plan.upgrade.build.ledger
     gone = [path for path in same if ledger.kind_of(path, shipped=True) not in (ADD, OWN)]
-    return step._replace(upgrade=step.upgrade.with_files(dict.fromkeys(gone)))
+    plan.upgrade = plan.upgrade.with_files(dict.fromkeys(gone))
 
 
-def declare_resolved(
-    upgrade: Upgrade, results: Mapping[str, Item | None], origins: Mapping[str, Entry]
-) -> Step[list[EntryUpdate]]:
-    """A resolution may keep a file that upstream deleted, or delete or replace one that it ships.
-
-    `origins` has the entry of the edit that led to each path."""
-    build, updates = upgrade.build, []
+def declare_resolved(plan: Plan, results: Edits) -> None:
+    """A resolution may keep a file that upstream deleted, or delete or replace one of its own."""
+    build, updates = plan.upgrade.build, []
     written_as = {entry.pattern: entry for entry in build.ledger.entries}
     for path, item in results.items():
         if build.permits(path, item):
@@ -197,24 +193,25 @@ def declare_resolved(
             class_for(Change(build.view.get(path), item)),
             written_as.get(Pattern(path)),
         )
-        entry = present or origins[path]
+        entry = present or plan.origins[path]
         successor = entry._replace(kind=kind, pattern=Pattern(path))
         verb = "deletes" if item is None else "keeps"
         reason = f"the resolution {verb} the fork's {path}"
         updates.append(EntryUpdate(entry, [successor], reason, stays=present is None))
-    return _updating(upgrade, updates)
+    _update_ledger(plan, updates)
 
 
-def remove_ended_edits(upgrade: Upgrade) -> Step[list[EntryUpdate]]:
+def remove_ended_edits(plan: Plan) -> None:
     """An entry that covered nothing before the sync is left to `fork ledger prune`."""
-    build = upgrade.build
+    upgrade, build = plan.upgrade, plan.upgrade.build
     if not build.ledger.has(EDIT):
-        return Step(upgrade, [])
+        return
     was_stale = {entry.label for entry, paths in upgrade.old.covered.items() if not paths}
+    matching = {entry for path in build.shipped for entry in build.ledger.index.find(path)}
     updates = []
     for entry, paths in coverage(build.ledger, build.shipped, build.owned).items():
         if entry.kind == EDIT and not paths and entry.label not in was_stale:
-            is_shipped = any(map(entry.pattern.matches, build.shipped))
+            is_shipped = entry in matching
             reason = (
                 "no longer differs from upstream" if is_shipped else "upstream has no such file"
             )
@@ -222,32 +219,17 @@ def remove_ended_edits(upgrade: Upgrade) -> Step[list[EntryUpdate]]:
                 EntryUpdate(entry, left_of_edit(build.ledger, entry) if is_shipped else [], reason)
             )
     same = [path for path, item in build.edited.items() if item == build.shipped[path]]
-    return _updating(upgrade.with_files(dict.fromkeys(same)), updates)
+    plan.upgrade = upgrade.with_files(dict.fromkeys(same))
+    _update_ledger(plan, updates)
 
 
-def left_of_edit(ledger: Ledger, entry: Entry) -> list[Entry]:
-    """What takes the place of an `edit` entry whose file stays, and is no longer edited."""
-    other = _ruling_without(ledger, EDIT, entry.pattern.prefix)
-    is_exception = entry.pattern.is_literal and other and other.kind != KEEP
-    return [_exception(entry, entry.pattern.prefix)] if is_exception else []
-
-
-def _ruling_without(ledger: Ledger, kind: str, path: str) -> Entry | None:
-    others = [entry for entry in ledger.index.find(path) if entry.kind != kind]
-    return ruling_among(others, shipped=True)
-
-
-def _exception(entry: Entry, path: str) -> Entry:
-    """Without its entry, the file would fall to a glob that takes it out of the fork."""
-    return entry._replace(kind=KEEP, pattern=Pattern(path))
-
-
-def _updating(upgrade: Upgrade, updates: list[EntryUpdate]) -> Step[list[EntryUpdate]]:
+def _update_ledger(plan: Plan, updates: list[EntryUpdate]) -> None:
     if not updates:
-        return Step(upgrade, [])
-    places = upgrade.config.places
+        return
+    places = plan.upgrade.config.places
     replaced = {each.entry: each.successors for each in updates if not each.stays}
-    content = with_replacements(upgrade.read(places.ledger) or b"", replaced, places)
+    content = with_replacements(plan.upgrade.read(places.ledger) or b"", replaced, places)
     if added := [entry for each in updates if each.stays for entry in each.successors]:
         content = with_entries(content, added, places)
-    return Step(upgrade.with_contents({places.ledger: content}), updates)
+    plan.upgrade = plan.upgrade.with_contents({places.ledger: content})
+    plan.entry_updates += updates

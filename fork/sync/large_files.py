@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fork.findings import Finding, ForkError, Rule
-from fork.git.lfs import uses_lfs
+from fork.git.lfs import LargeFiles, lfs_config, server_of, uses_lfs
 from fork.git.trees import Tree
 from fork.plan import Upgrade
 from fork.urls import without_credentials
@@ -32,8 +32,6 @@ def fetch_large_files(
     edits = upgrade.build.edits()
     if not (is_upstreams or uses_lfs(view, {*old.changes, *edits}, edits)):
         return LargeFilesFetched()
-    from fork.git.lfs import LargeFiles, lfs_config, server_of
-
     files = LargeFiles(tree, old.tree.changes_to(tree))
     if is_upstreams:
         named = lfs_config(view).get("lfs.url")

@@ -1,202 +1,144 @@
-"""`fork sync`, `--continue`, `--skip` and `--abort`: what to do, given what is unfinished."""
+"""A sync: confirm both bases, plan, commit the proved tree, and move the branch to it."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from fork.checkout import guards
-from fork.findings import CannotTell, Finding, ForkError, Refused, Rule, Status, status_of
+from fork.checkout.switch import Branch, Checkout, moved_submodules, work_in_submodules
+from fork.findings import Finding, errors_in
+from fork.git.lfs import uses_lfs
 from fork.git.repository import Repository
-from fork.paths import is_commit_id
-from fork.plan import SyncOptions
+from fork.lock import Base
+from fork.paths import Places
+from fork.plan import Plan, SyncOptions, Upgrade
+from fork.regenerate import REGENERATE
 from fork.rerere.replay import Resolutions
-from fork.rerere.resolutions import join_fetched
-from fork.sync import waiting
-from fork.sync.attempt import Session, attempt
-from fork.sync.results import Attempted, UpToDate
-from fork.trailers import PENDING, recovery_hint, synced_name, trailer
-from fork.upstream.protocol import LATEST
-
-if TYPE_CHECKING:
-    from fork.sync.steps import Plan
-
-_PARKED = "The sync waits on a conflict; the branch, the index and your files are as they were"
-_FAULTS_OF_A_RESOLUTION = (Rule.PATCH_OVERLAPS_LEDGER, Rule.RESOLUTION_UNDECLARED)
+from fork.sync.large_files import LargeFilesFetched, fetch_large_files
+from fork.sync.steps import plan_sync, require_alignment
+from fork.sync.upstream_changes import merge_leaks
+from fork.sync.waiting import Waiting, note_landing
+from fork.sync.words import commit_message
+from fork.tree import Fork, ForkTree
+from fork.upstream.confirm import confirm_for_sync
+from fork.upstream.git_upstream import GitUpstream
+from fork.wording import Progress
 
 
-class Settled(NamedTuple):
-    """The end of a sync that was interrupted, or waited on a conflict."""
+class Session(NamedTuple):
+    repo: Repository
+    places: Places
+    progress: Progress
 
-    how: Literal["finished", "had-finished", "taken-back", "given-up"]
-    name: str  # of its base
+
+class UpToDate(NamedTuple):
+    old: Base
+    new: Base
     findings: list[Finding]
-    branch: str | None = None
+    branch: str | None = None  # with --branch, when that holds this very sync already
     commit: str | None = None
 
 
-class Pending(NamedTuple):
-    branch: str
-    marker: str
+class Attempted(NamedTuple):
+    plan: Plan
+    findings: list[Finding]  # the plan's, and what stands in its way here
+    branch: str | None
+    is_checkout: bool
+    is_checkout_dirty: bool
+    large_files: LargeFilesFetched
+    commit: str | None = None  # None: refused, or a dry run
+    merge_leaks: Sequence[str] = ()
+    submodules: Sequence[str] = ()  # that need updating
 
 
-class PlanRefused(Refused):
-    plan: "Plan"
+def sync(
+    session: Session, options: SyncOptions, resolutions: Resolutions, waiting: Waiting | None = None
+) -> Attempted | UpToDate:
+    """Returns the plan's errors, and does not raise them."""
+    repo, head = session.repo, session.repo.resolve(options.rev or "HEAD")
+    destination = _destination(repo, head, options)
+    fork, new, findings = _confirm_bases(session, head, options)
+    if new == fork.base and not options.drop:
+        require_alignment(fork)
+        return UpToDate(fork.base, new, findings)
+    if destination and (fork.config[REGENERATE] or options.probes) and not options.dry_run:
+        guards.refuse(destination.objections())  # commands are slow, so refuse before them
+
+    plan = Plan(Upgrade.of(fork, new), options, resolutions, session.progress)
+    plan_sync(plan)
+    findings += plan.findings
+    if plan.result and isinstance(destination, Branch) and destination.holds(plan.result.tree):
+        return UpToDate(fork.base, new, findings, options.branch, destination.tip)
+    attempted = _look_for_obstacles(plan, findings, destination)
+    if options.dry_run:
+        return attempted._replace(merge_leaks=merge_leaks(plan.upgrade))
+    if plan.result is None or destination is None or errors_in(findings):
+        return attempted
+
+    tree = plan.result.tree
+    if tree.oid == fork.tree.oid:
+        return UpToDate(fork.base, new, findings)
+    parents = [head, new.commit] if is_merge(plan) else [head]
+    commit = repo.write_commit(tree.oid, parents, commit_message(plan, tree.oid))
+    if waiting:
+        note_landing(plan, waiting, destination.branch, commit)
+    changes = plan.result.changes if attempted.is_checkout else {}
+    destination.land(commit, changes, f"fork sync {new.name}", attempted.large_files.flags)
+    findings += work_in_submodules(repo, changes)
+    return attempted._replace(commit=commit, submodules=moved_submodules(changes))
 
 
-SyncResult = Attempted | UpToDate | Settled
+def _destination(repo: Repository, head: str, options: SyncOptions) -> Checkout | Branch | None:
+    if options.branch:
+        return Branch(repo, head, options.branch)
+    if options.dry_run and (options.rev or repo.top is None):
+        return None
+    return Checkout(repo, head, dry_run=options.dry_run)
 
 
-def sync(session: Session, options: SyncOptions) -> SyncResult:
-    repo = session.repo
-    with guards.exclusive(repo):
-        if not options.branch and (pending := _pending(repo)):
-            tag = synced_name(repo.commit(pending.marker).message)
-            commit = trailer(repo.commit(pending.marker).message, "Upstream-Commit") or ""
-            is_same = options.tag == tag or (
-                is_commit_id(options.tag) and commit.startswith(options.tag)
-            )
-            name = trailer(repo.commit(pending.marker).message, "Upstream-Name") or ""
-            is_same = is_same and name == session.places.name
-            is_done = repo.resolve("HEAD") == pending.marker
-            if options.dry_run or not (is_done or is_same or not tag or options.tag == LATEST):
-                message = f"a sync to {tag} was interrupted"
-                raise Refused(Rule.SYNC_INTERRUPTED, message, recovery_hint(repo, pending.marker))
-            finished = _recover(repo, pending, finish=True)
-            if is_same:
-                return finished
-            session.progress.step(f"Finished the interrupted sync of {pending.branch} to {tag}")
-        if not options.dry_run:
-            join_fetched(repo)
-        kept = [] if options.dry_run else waiting.clear_for_a_new_sync(repo)
-        resolutions = Resolutions(repo, may_reuse=not options.no_reuse)
-        result = attempt(session, options, resolutions)
-        result.findings.extend(kept)
-        if isinstance(result, Attempted) and not (options.dry_run or result.commit):
-            _park(result, resolutions)
-            raise _refusal(result)
-        return result
-
-
-def resume(session: Session, further: SyncOptions, *, skip: bool) -> SyncResult:
-    with _unfinished(session.repo) as (repo, pending, state):
-        if pending and skip and state is None:
-            message = "a sync was interrupted, and has no patch to skip"
-            raise Refused(Rule.SYNC_INTERRUPTED, message, recovery_hint(repo, pending.marker))
-        if pending and not skip:
-            return _recover(repo, pending, finish=True)
-        if state is None:
-            raise _nothing_unfinished()
-        if waiting.has_landed(repo, state):
-            return _landed_already(repo, state)
-        waiting.answer(repo, state, session.places, skip=skip)
-        return _go_on(session._replace(repo=repo), state, further)
-
-
-def abort(here: Repository) -> Settled:
-    with _unfinished(here) as (repo, pending, state):
-        if pending:
-            return _recover(repo, pending, finish=False)
-        if state is None:
-            raise _nothing_unfinished()
-        if waiting.has_landed(repo, state):
-            return _landed_already(repo, state)
-        return Settled("given-up", state.options.tag, waiting.give_up(repo, state))
-
-
-def _go_on(session: Session, state: waiting.Waiting, further: SyncOptions) -> SyncResult:
-    repo, stored, options = (
-        session.repo,
-        state.options,
-        waiting.with_further(state.options, further),
+def _confirm_bases(
+    session: Session, head: str, options: SyncOptions
+) -> tuple[Fork, Base, list[Finding]]:
+    files = ForkTree.at(session.repo, session.places, head)
+    upstream = GitUpstream(session.repo, files.url(), files.config, session.progress.transient)
+    resolved = confirm_for_sync(
+        upstream,
+        files.locked_base(),
+        options.tag,
+        may_go_back=options.allow_downgrade,
+        may_follow=options.accept_moved_tag,
+        dry_run=options.dry_run,
     )
-    resolutions = Resolutions(repo, state.resolutions, may_reuse=not options.no_reuse)
-
-    def note_landing(plan: "Plan", branch: str, commit: str) -> None:
-        state.landing_branch, state.landing = branch, commit
-        state.unused = resolutions.unused(plan.edits.settled_files)
-        waiting.save(repo, state)
-
-    result = attempt(session, options, resolutions, note_landing)
-    settled = result.plan.edits.settled_files if isinstance(result, Attempted) else []
-    unused = resolutions.unused(settled)
-    if isinstance(result, UpToDate) or result.commit:
-        result.findings.extend(waiting.finish(repo, state, unused))
-        return result
-    # The worktree must stay where its resolution is to be corrected.
-    is_faulty = any(finding.rule in _FAULTS_OF_A_RESOLUTION for finding in result.findings)
-    if not is_faulty and _park(result, resolutions):
-        result.findings.extend(waiting.close(repo, state, unused))
-        raise _refusal(result)
-    # The plan has accepted the flags. Those that may be why it was refused must not wedge it.
-    state.options = options._replace(drop=stored.drop, branch=stored.branch, rev=stored.rev)
-    waiting.save(repo, state)
-    if not is_faulty:
-        hint = "Mend that, in a commit or in the worktree, and run `fork sync --continue`."
-        result.findings.append(Rule.SYNC_WAITING.note(f"the sync waits in {state.worktree}", hint))
-    if further.drop or further.branch or further.rev:
-        message = "--drop, --branch and --rev are not stored from a refused --continue"
-        result.findings.append(Rule.SYNC_WAITING.note(message, "Give them again."))
-    raise _refusal(result)
+    return Fork(files, files.locked_base(), upstream), resolved.base, list(resolved.findings)
 
 
-def _park(result: Attempted, resolutions: Resolutions) -> bool:
-    conflict = None if result.is_checkout_dirty else result.plan.conflict
-    if conflict:
-        result.findings.append(waiting.park(result.plan, conflict, resolutions))
-    return conflict is not None
+def _look_for_obstacles(
+    plan: Plan, findings: list[Finding], destination: Checkout | Branch | None
+) -> Attempted:
+    """Adds to the findings what would keep the tree from landing."""
+    upgrade, is_checkout = plan.upgrade, isinstance(destination, Checkout)
+    objections, large_files = destination.objections() if destination else [], LargeFilesFetched()
+    findings += objections
+    if plan.result and not errors_in(findings):
+        is_upstreams = upgrade.config.layout.is_laid_over and uses_lfs(
+            upgrade.build.view, upgrade.upstream_changes
+        )
+        large_files = fetch_large_files(
+            upgrade,
+            plan.result.tree,
+            plan.progress,
+            is_upstreams=is_upstreams,
+            checks_out=is_checkout,
+        )
+        findings += large_files.findings
+        if plan.options.dry_run and isinstance(destination, Checkout) and not errors_in(findings):
+            findings += destination.rehearse(plan.result.tree, plan.result.changes)
+    branch = destination.branch if destination else None
+    is_dirty = is_checkout and bool(objections)
+    return Attempted(plan, findings, branch, is_checkout, is_dirty, large_files)
 
 
-def _refusal(result: Attempted) -> ForkError:
-    findings = result.findings
-    is_parked = any(each.rule is Rule.SYNC_WAITING and each.is_error for each in findings)
-    headline = _PARKED if is_parked else guards.NOTHING_CHANGED
-    if status_of(findings) is not Status.NO:
-        return CannotTell.of(findings, headline)
-    refusal = PlanRefused.of(findings, headline)
-    refusal.plan = result.plan
-    return refusal
-
-
-@contextmanager
-def _unfinished(
-    here: Repository,
-) -> Iterator[tuple[Repository, Pending | None, waiting.Waiting | None]]:
-    """People go on from inside the conflict's worktree as often as from their own checkout."""
-    with guards.exclusive(here):
-        state = waiting.load(here)
-        if state and here.folder == state.worktree:
-            with closing(Repository(state.checkout, offline=here.offline)) as repo:
-                yield repo, _pending(repo), state
-        else:
-            yield here, _pending(here), state
-
-
-def _pending(repo: Repository) -> Pending | None:
-    """The checked-out branch's marker, if it has one."""
-    markers = repo.refs(PENDING) if repo.top else {}
-    branch = repo.branch() if markers else None
-    marker = markers.get(f"{PENDING}{branch}")
-    return Pending(branch, marker) if branch and marker else None
-
-
-def _recover(repo: Repository, pending: Pending, *, finish: bool) -> Settled:
-    from fork.checkout.switch import recover
-
-    guards.movable_branch(repo)
-    tag = synced_name(repo.commit(pending.marker).message) or ""
-    if not recover(repo, pending.branch, pending.marker, finish=finish):
-        return Settled("taken-back", tag, [], pending.branch)
-    state, findings = waiting.load(repo), []
-    if state and waiting.has_landed(repo, state):
-        findings = waiting.finish(repo, state, state.unused)
-    return Settled("finished" if finish else "had-finished", tag, findings, *pending)
-
-
-def _landed_already(repo: Repository, state: waiting.Waiting) -> Settled:
-    findings = waiting.finish(repo, state, state.unused)
-    return Settled("had-finished", state.options.tag, findings, state.landing_branch, state.landing)
-
-
-def _nothing_unfinished() -> Refused:
-    message = "no sync is waiting on a conflict, and none was interrupted here"
-    return Refused(Rule.NOTHING_TO_CONTINUE, message, "`fork status` shows where the fork stands.")
+def is_merge(plan: Plan) -> bool:
+    """Whether the sync's commit brings upstream's history."""
+    old, new = plan.upgrade.old.base, plan.upgrade.new
+    has_moved = (old.commit, old.tag) != (new.commit, new.tag)
+    return has_moved and plan.upgrade.config.shares_history and not plan.options.squash

@@ -1,7 +1,10 @@
 """What upstream did between two bases."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
+from fork.criteria.history.dropped import Dropped, find_dropped, with_later_releases
+from fork.findings import Finding, Rule
 from fork.git.diffs import renames
 from fork.git.log import behind_and_ahead
 from fork.git.merging import merge_commits
@@ -12,9 +15,7 @@ from fork.paths import Item, is_within
 from fork.patterns import matches_any
 from fork.plan import Upgrade
 from fork.tree import Fork
-
-if TYPE_CHECKING:
-    from fork.criteria.history.dropped import Dropped
+from fork.wording import shell_path
 
 
 class BetweenBases(NamedTuple):
@@ -22,7 +23,7 @@ class BetweenBases(NamedTuple):
 
     commits: int | None = None
     is_ancestor: bool | None = None
-    dropped: "list[Dropped] | None" = None
+    dropped: list[Dropped] | None = None
 
 
 class ChangedWorkflow(NamedTuple):
@@ -40,35 +41,29 @@ class WatchedFile(NamedTuple):
 
 
 class UpstreamChanges(NamedTuple):
+    old: Base
+    new: Base
     files: int
     history: BetweenBases
     watched: list[WatchedFile]
     workflows: list[ChangedWorkflow]
 
 
-def read_history(fork: Fork, new: Base) -> BetweenBases:
-    """It only reads, so that it can run beside other work."""
+def _read_history(fork: Fork, new: Base) -> BetweenBases:
     repo, old = fork.repo, fork.base
     if not (repo.has_whole_history(old.commit) and repo.has_whole_history(new.commit)):
         return BetweenBases()
     behind, ahead = behind_and_ahead(repo, old.commit, new.commit)
     if not behind:
         return BetweenBases(ahead, True, [])
-    from fork.criteria.history.dropped import find_dropped
-
     dropped = find_dropped(repo, old, new, fork.config.places.take, is_downgrade=ahead == 0)
-    return BetweenBases(ahead, False, dropped)
+    return BetweenBases(ahead, False, with_later_releases(fork.upstream, old, new, dropped))
 
 
-def upstream_changes(upgrade: Upgrade, history: BetweenBases) -> UpstreamChanges:
-    if history.dropped:
-        from fork.criteria.history.dropped import with_later_releases
-
-        old = upgrade.old
-        dropped = with_later_releases(old.upstream, old.base, upgrade.new, history.dropped)
-        history = history._replace(dropped=dropped)
+def upstream_changes(upgrade: Upgrade) -> UpstreamChanges:
+    old, new, files = upgrade.old, upgrade.new, len(upgrade.upstream_changes)
     watched, workflows = new_watched_files(upgrade), changed_workflows(upgrade)
-    return UpstreamChanges(len(upgrade.upstream_changes), history, watched, workflows)
+    return UpstreamChanges(old.base, new, files, _read_history(old, new), watched, workflows)
 
 
 def merge_leaks(upgrade: Upgrade) -> list[str]:
@@ -176,3 +171,20 @@ def workflows_let_in(before: Fork, after: Fork) -> dict[str, Powers]:
 
 def _is_workflow(path: str, item: Item) -> bool:
     return "workflows/" in path and path.endswith((".yml", ".yaml")) and item.is_file
+
+
+def returning_files(upgrade: Upgrade) -> Iterator[Finding]:
+    """Files that the ledger deletes, and that come back under a new name."""
+    old, changes = upgrade.old, upgrade.upstream_changes
+    gone = {
+        path: item
+        for path, item in old.shipped.items()
+        if path in changes and changes[path].new is None and old.ledger.deletes(path)
+    }
+    for was, path in renames(old.repo, gone, upgrade.arrivals).items():
+        if upgrade.build.ledger.kind_of(path, shipped=True) in (None, EDIT):
+            message = (
+                f"is upstream's new name for {was}, which the ledger deletes, so the file is back"
+            )
+            hint = f"To keep it out, sync with --drop {shell_path(path)}"
+            yield Rule.DELETED_PATH_RENAMED.warning(message, hint, path)

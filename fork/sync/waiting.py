@@ -1,105 +1,74 @@
 """A sync that waits on a conflict: its stored state, from the stop to the end."""
 
-import dataclasses
-import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
-from fork.findings import BadInput, Finding, Refused, Rule
+from fork.findings import Finding, Refused, Rule
 from fork.git import worktrees
 from fork.git.refs import update_refs
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.git.workfiles import store_state
 from fork.paths import Places
-from fork.plan import SyncOptions
-from fork.rerere.conflicts import Conflict
-from fork.rerere.replay import Resolutions
-from fork.rerere.resolutions import RESOLVED, forget_resolutions
-from fork.trailers import CONFLICT_STATE
-
-if TYPE_CHECKING:
-    from fork.sync.steps import Plan
+from fork.plan import Plan, SyncOptions
+from fork.rerere.conflicts import OWN_FILES, Conflict
+from fork.rerere.resolutions import forget_resolutions
+from fork.sync.conflict_worktree import hand_over, take_resolution
+from fork.unfinished import CONFLICT_STATE, Parked
 
 KEPT = "refs/fork/kept/"  # resolutions that no sync took
 
 
-@dataclass
-class Waiting:
+@dataclass(kw_only=True)
+class Waiting(Parked):
+    FILE = CONFLICT_STATE
+
     options: SyncOptions
-    checkout: str  # where the sync was started
-    branch: str | None  # what was checked out there
+    branch: str | None  # what was checked out
     resolutions: dict[str, str | None]  # as `Resolutions.commits`
     name: str
     key: str
     paths: list[str]
-    worktree: str
+    is_patch: bool
     ours: str  # the commit that the worktree started from
     untouched: str  # the tree of its files as they were handed over
+    preimage: str  # the same, with the conflicts as a resolution stores them
+    fingerprints: dict[str, str]
     taken: str = ""  # the tree that the last --continue took from it
     landing: str = ""  # the sync's commit, from just before the branch moves to it
     landing_branch: str = ""
-    unused: list[str] = dataclasses.field(default_factory=list)  # resolutions that it lacks
-    upstream: str = ""  # its name
-    is_patch: bool = True
-    preimage: str = ""  # the files as handed over, with the conflicts as a resolution stores them
-    fingerprints: dict[str, str] = dataclasses.field(default_factory=dict)
+    unused: list[str] = field(default_factory=list)  # resolutions that it lacks
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return super().from_json(stored | {"options": SyncOptions(**stored["options"])})
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"options": self.options._asdict()}
 
 
-def load(repo: Repository) -> Waiting | None:
-    file = repo.state_dir / CONFLICT_STATE
-    try:
-        stored = json.loads(file.read_bytes())
-        # Version 0.1.0 stored "choices", and edits under keys that no conflict has now.
-        resolutions = {
-            key: repo.ref(RESOLVED) if isinstance(commit, dict) else commit
-            for key, commit in stored["resolutions"].items()
-        }
-        options = SyncOptions(**stored.pop("choices", None) or stored["options"])
-        state = Waiting(**stored | {"options": options, "resolutions": resolutions})
-    except FileNotFoundError:
-        return None
-    except (ValueError, TypeError, KeyError, AttributeError):
-        hint = "Remove it and sync again. `git worktree list` shows where the conflict was."
-        raise BadInput(Rule.BAD_STATE, "is damaged", hint, str(file)) from None
-    here = repo.state_dir / "worktrees" / Path(state.worktree).name
-    if here.is_dir() and not Path(state.worktree).exists():  # the clone has moved
-        worktrees.repair(repo, here)
-        state.worktree = str(here)
-        state.checkout = state.checkout if Path(state.checkout).exists() else repo.folder
-        save(repo, state)
-    return state
-
-
-def save(repo: Repository, state: Waiting) -> None:
-    store_state(repo.state_dir / CONFLICT_STATE, vars(state) | {"options": state.options._asdict()})
-
-
-def park(plan: "Plan", conflict: Conflict, resolutions: Resolutions) -> Finding:
-    from fork.sync.conflict_worktree import hand_over
-
+def park(plan: Plan, conflict: Conflict) -> Finding:
     repo, new = plan.upgrade.old.repo, plan.upgrade.new
     folder, ours, preimage = hand_over(plan.upgrade, conflict)
     with worktrees.known_untouched(repo, folder):
         untouched = worktrees.files_as_tree(repo, folder)
     state = Waiting(
-        plan.options._replace(tag=new.tag or new.commit),
-        repo.folder,
-        repo.branch(),
-        resolutions.commits,
-        conflict.name,
-        conflict.key,
-        conflict.paths,
-        str(folder),
-        ours,
-        untouched,
+        options=plan.options._replace(tag=new.tag or new.commit),
+        checkout=repo.folder,
+        branch=repo.branch(),
+        resolutions=plan.resolutions.commits,
+        name=conflict.name,
+        key=conflict.key,
+        paths=conflict.paths,
+        worktree=str(folder),
+        ours=ours,
+        untouched=untouched,
         upstream=plan.upgrade.config.places.name,
         is_patch=conflict.is_patch,
         preimage=preimage,
         fingerprints={path: each.fingerprint for path, each in conflict.preimages.items()},
     )
-    save(repo, state)
+    state.save(repo)
     return still_waiting(state).findings[0]
 
 
@@ -116,42 +85,55 @@ def still_waiting(state: Waiting) -> Refused:
 
 def answer(repo: Repository, state: Waiting, places: Places, *, skip: bool) -> None:
     """Stores the resolution. The worktree stays until a sync has taken it."""
-    from fork.sync.conflict_worktree import take_resolution
-
     starts_at_head = (state.options.rev or "HEAD").startswith(("HEAD", "@"))
     if starts_at_head and repo.branch() != state.branch:
         hint = f"Switch back to {state.branch}, or give up with `fork sync --abort`."
         raise Refused(Rule.SYNC_WAITING, f"the waiting sync started on {state.branch}", hint)
+    if skip and not state.is_patch:
+        raise _cannot_skip(state.name)
     if skip:
         state.resolutions[state.key], state.taken = None, ""
-        if state.is_patch:
-            forget_resolutions(repo, state.name, state.fingerprints)
+        forget_resolutions(repo, state.name, state.fingerprints)
     else:
-        # Earlier versions of the tool stored neither, and knew a conflict by its key alone.
-        preimage = Tree(repo, state.preimage or state.untouched)
-        fingerprints = state.fingerprints or dict.fromkeys(state.paths, state.key)
         state.resolutions[state.key], state.taken = take_resolution(
             Path(state.worktree),
             state.name,
             Tree.of(repo, state.ours),
-            preimage,
-            fingerprints,
+            Tree(repo, state.preimage),
+            state.fingerprints,
             places.ledger,
         )
-    if state.is_patch or not skip:  # the plan refuses to skip edits, and says what else to do
-        save(repo, state)
+    state.save(repo)
 
 
-def with_further(options: SyncOptions, further: SyncOptions) -> SyncOptions:
+def _cannot_skip(name: str) -> Refused:
+    if name == OWN_FILES:
+        message = "--skip would replace the fork's files whole, under the name of a merge"
+        hint = "Run `fork sync --abort`, and sync again with --theirs or --ours."
+        return Refused(Rule.OWN_CONFLICT, message, hint)
+    hint = (
+        "To take upstream's version of a file, run `git checkout --ours -- PATH` in the worktree, "
+        "`git add` it, and `fork sync --continue`."
+    )
+    return Refused(Rule.EDIT_CONFLICT, "--skip is for a patch, and this would drop edits", hint)
+
+
+def with_later_flags(options: SyncOptions, later: SyncOptions) -> SyncOptions:
     """A later decision on an `own` file replaces an earlier one."""
-    decided = {typed for words in further.decisions.values() for typed in words}
+    decided = {typed for words in later.decisions.values() for typed in words}
     merged: dict[str, Any] = {}
-    for name, value in further._asdict().items():
+    for name, value in later._asdict().items():
         present = getattr(options, name)
-        if name in further.decisions:
+        if name in later.decisions:
             present = [typed for typed in present if typed not in decided]
         merged[name] = [*present, *value] if isinstance(value, tuple) else value or present
     return SyncOptions(**merged)
+
+
+def note_landing(plan: Plan, state: Waiting, branch: str, commit: str) -> None:
+    state.landing_branch, state.landing = branch, commit
+    state.unused = plan.resolutions.unused(plan.resolved_files)
+    state.save(plan.upgrade.old.repo)
 
 
 def has_landed(repo: Repository, state: Waiting) -> bool:
@@ -179,7 +161,7 @@ def finish(repo: Repository, state: Waiting, unused: list[str]) -> list[Finding]
         message = f"a resolution of yours is in no sync, and was kept as {ref}"
         hint = f"See it with `git show --first-parent {ref}`. To let it go: git update-ref -d {ref}"
         findings.append(Rule.WORK_KEPT.warning(message, hint))
-    (repo.state_dir / CONFLICT_STATE).unlink(missing_ok=True)
+    state.forget(repo)
     return findings
 
 
@@ -189,7 +171,7 @@ def give_up(repo: Repository, state: Waiting) -> list[Finding]:
 
 def clear_for_a_new_sync(repo: Repository) -> list[Finding]:
     """A conflict that nobody has worked on stands in no one's way."""
-    state = load(repo)
+    state = Waiting.load(repo)
     if state is None:
         return []
     if has_landed(repo, state):

@@ -4,13 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise, zip_longest
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+from packaging.version import Version
 
 from fork.patterns import Pattern, matches_any
 from fork.upstream.tag_names import NUMBER, TagName, prefix_key, read_tag
-
-if TYPE_CHECKING:
-    from packaging.version import Version
 
 _DASHED = (NUMBER,)  # the suffix of 7.1.1-36, a revision, and of 3.0.0-0, a pre-release
 
@@ -25,7 +24,7 @@ class Family(NamedTuple):
     dashes_follow: bool  # whether 7.1.1-36 comes after 7.1.1
     misplaced: frozenset[str] = frozenset()  # tags that `moved` has given another's version
 
-    def rank(self, name: TagName) -> tuple["Version", int, str, tuple[int, ...]]:
+    def rank(self, name: TagName) -> tuple[Version, int, str, tuple[int, ...]]:
         earliness = self._is_early(name) + (name.tag in self.misplaced)
         return name.version, -earliness, name.letter.rjust(2), name.serial
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from fork.findings import BadInput, CannotTell, Rule
 from fork.git import network
@@ -13,15 +12,13 @@ from fork.git.log import Ancestry
 from fork.git.network import ProgressLine, Unreachable
 from fork.git.refs import update_refs
 from fork.git.repository import Repository
+from fork.git.scratch import CommitGraph
 from fork.git.workfiles import store_state
 from fork.lock import Base
 from fork.paths import Places, decode, encode, is_ref_name
 from fork.upstream.config import UpstreamConfig
 from fork.urls import without_credentials
 from fork.wording import did_you_mean
-
-if TYPE_CHECKING:
-    from fork.git.scratch import CommitGraph
 
 # Each is under the upstream's own prefix.
 TAGS = "tags/"
@@ -97,9 +94,7 @@ class History:
         raise BadInput(Rule.UNKNOWN_BRANCH, f"upstream has no branch {branch}", hint)
 
     @cached_property
-    def graph(self) -> "CommitGraph":
-        from fork.git.scratch import CommitGraph
-
+    def graph(self) -> CommitGraph:
         return CommitGraph(self.repo, self.url, self.progress)
 
     def ancestry(

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 
 from fork.git.log import Ancestry
+from fork.git.scratch import CommitGraph
 from fork.lock import Base
 from fork.upstream.families import Family, is_leap
 from fork.upstream.history import History
@@ -155,8 +156,6 @@ def _history_since(history: History, name: TagName, others: list[TagName]) -> An
     tips = {start, *(commits[each.tag] for each in others)}
     if not others or (len(local.times(tips)) == len(tips) and not local.is_cut_since(tips, start)):
         return local
-    from fork.git.scratch import CommitGraph
-
     # Not upstream's own, since a depth would cut what that has fetched.
     graph = CommitGraph(history.repo, history.url, history.progress)
     wanted = [name, *others]

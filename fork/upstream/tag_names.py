@@ -2,10 +2,9 @@
 
 import re
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from packaging.version import Version
+from packaging.version import Version
 
 # In order of likelihood, since a project's name can hold digits too: pcre2-10.42, ec2/v1.2.0.
 _NUMBERS = [
@@ -44,7 +43,7 @@ class TagName(NamedTuple):
     start: int  # of the version
     end: int  # of its leading numbers
     prefix: str  # less case, separators and the v: `rel` for REL9_6 and for REL_15_8
-    version: "Version"
+    version: Version
     letter: str  # of 3.5a, which some upstreams release before 3.5, and others after
     suffix: tuple[str, ...]  # its words, with NUMBER for each number
     serial: tuple[int, ...]  # those numbers
@@ -90,8 +89,6 @@ def prefix_key(text: str) -> str:
 @cache
 def read_tag(tag: str) -> TagName | None:
     """None if it holds no number."""
-    from packaging.version import Version
-
     numbers = next((found for shape in _NUMBERS if (found := re.search(shape, tag[:255]))), None)
     if numbers is None:
         return None

@@ -4,7 +4,11 @@ from fork.cli import common, options
 from fork.findings import Finding, status_of
 from fork.output.json import Json, fields
 from fork.output.report import Report, Row
-from fork.versions.mentions import ValueInUse
+from fork.versions import VersionRule
+from fork.versions.mentions import ValueInUse, values_in_use
+from fork.versions.sites import check_versions
+from fork.versions.sync import set_value
+from fork.waivers import require_waivable
 from fork.wording import count
 
 _TOO_BROAD = "add words to this match, since it also finds other versions there"
@@ -12,7 +16,7 @@ _TOO_BROAD = "add words to this match, since it also finds other versions there"
 
 @click.group("versions", cls=common.ListingGroup)
 def command() -> None:
-    """Keep version strings in step. Edits go to the work tree, for you to commit."""
+    """Edits go to the work tree, for you to commit."""
 
 
 @command.command("list")
@@ -21,9 +25,6 @@ def command() -> None:
 @common.reporting()
 def list_(rev: str | None) -> Report:
     """List the sites, and the mentions that no site guards."""
-    from fork.versions.mentions import values_in_use
-    from fork.versions.sites import check_versions
-
     fork = common.fork_at(rev)
     return present_versions(list(values_in_use(fork)), check_versions(fork))
 
@@ -37,12 +38,8 @@ def list_(rev: str | None) -> Report:
 @common.writing
 def set_(name: str, value: str, waive: tuple[str, ...]) -> Report:
     """Change a named value in the config and at all of its sites."""
-    from fork.findings import Rule
-    from fork.sync.preflight import require_waivable, waiving
-    from fork.versions.sync import set_value
-
-    require_waivable(waive, [Rule.VERSION_HASH_STALE])
-    done = set_value(common.fork_at(), name, value, lambda found: waiving(found, waive)[0])
+    require_waivable(waive, [VersionRule.VERSION_HASH_STALE])
+    done = set_value(common.fork_at(), name, value, waive)
     return present_set_value(name, value, *done)
 
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from fork.config import Config
 from fork.equation import Build
-from fork.findings import Finding, Rule
+from fork.findings import Finding, RuleId
 from fork.parsing.schema import scalar
 from fork.parsing.text import TextFile
 from fork.paths import is_lock
 from fork.patterns import Pattern, matches_any
 from fork.plan import Upgrade
 from fork.tree import Fork, read_texts
-from fork.versions.config import MAX_PLACEHOLDERS, RELEASE, NamedValue, Site
+from fork.versions import MAX_PLACEHOLDERS, RELEASE, VERSIONS, NamedValue, Site, VersionRule
 from fork.versions.sites import (
     VERSION_END,
     SiteValue,
@@ -42,7 +42,7 @@ class VersionMention(NamedTuple):
     def line(self) -> int:
         return self.file.line_at(self.start)
 
-    def finding(self, rule: Rule, hint: str) -> Finding:
+    def finding(self, rule: RuleId, hint: str) -> Finding:
         text, (first, last, _) = self.file.text, self.file.line_splice(self.line)
         shown = text[max(first, self.start - 80) : min(last, self.end + 80)].strip()
         message = f"still names {text[self.start : self.end]}"
@@ -65,7 +65,7 @@ class ValueInUse(NamedTuple):
 
 
 def values_in_use(fork: Fork) -> Iterator[ValueInUse]:
-    release, named_values = placeholders(fork.config, fork.base), list(fork.config.release.values)
+    release, named_values = placeholders(fork.config, fork.base), list(fork.config[VERSIONS])
     if all(named.name != RELEASE for named in named_values):
         named_values.insert(0, NamedValue(RELEASE, "", (), ()))
     guarded = cache(partial(guarded_spans, fork))
@@ -87,8 +87,8 @@ def old_mentions(upgrade: Upgrade) -> list[Finding]:
     config = upgrade.config
     old, new = placeholders(config, upgrade.old.base)["version"], placeholders(config, upgrade.new)
     return [
-        each.finding(Rule.OLD_RELEASE_MENTION, _HINT.format(RELEASE))
-        for named in config.release.values
+        each.finding(VersionRule.OLD_RELEASE_MENTION, _HINT.format(RELEASE))
+        for named in config[VERSIONS]
         if named.name == RELEASE and old and old != new["version"]
         for each in _mentions(named, old, config, new, upgrade.build)
     ]
@@ -102,7 +102,7 @@ def left_mentions(
         _mentions(old, old.value, config, release, build) if old.value not in ("", value) else ()
     )
     return [
-        each.finding(Rule.OLD_VALUE_MENTION, _HINT.format(old.name))
+        each.finding(VersionRule.OLD_VALUE_MENTION, _HINT.format(old.name))
         for each in found
         if value not in each.file.text[max(each.end - len(value), 0) : each.start + len(value)]
         or old.value not in value

@@ -11,7 +11,7 @@ from fork.parsing.text import TextFile
 from fork.patterns import Pattern
 from fork.tree import Fork, read_texts
 from fork.upstream.tag_names import read_tag
-from fork.versions.config import PLACEHOLDER, RELEASE, NamedValue, Site
+from fork.versions import CARRY, PLACEHOLDER, RELEASE, VERSIONS, NamedValue, Site, VersionRule
 from fork.wording import excerpt, shell_word
 
 Values = Mapping[str, str]
@@ -54,7 +54,7 @@ def fill_pattern(config: Config, template: str, values: Values) -> Pattern:
 
 def is_in_older_folder(config: Config, release: Values, path: str) -> bool:
     """Whether the path is in a carried folder of some other release."""
-    for rule in config.release.carry:
+    for rule in config[CARRY]:
         parts = PLACEHOLDER.split(
             str(fill_pattern(config, rule.path, {})).strip('"').removesuffix("/**")
         )
@@ -116,7 +116,7 @@ def guarded_spans(fork: Fork, file: TextFile) -> list[tuple[int, int]]:
     release = placeholders(fork.config, fork.base)
     return [
         (occurrence.start, occurrence.end)
-        for named in fork.config.release.values
+        for named in fork.config[VERSIONS]
         for site in named.sites
         if files_of(site, fork.config, release, [file.path])
         for occurrence in occurrences(site, values_of(named, release), file.text)
@@ -158,14 +158,16 @@ class SiteValue(NamedTuple):
 
 def check_versions(fork: Fork) -> list[Finding]:
     findings = []
-    for named in fork.config.release.values:
+    for named in fork.config[VERSIONS]:
         for site in named.sites:
             seen = list(site_values(fork, named, site))
             if not seen:
                 message = f"the site {excerpt(site.match)} matches nothing in {site.file}"
                 hint = "Correct the site, or remove it."
                 findings.append(
-                    Rule.VERSION_SITE_EMPTY.error(message, hint, fork.places.config, site.line)
+                    VersionRule.VERSION_SITE_EMPTY.error(
+                        message, hint, fork.places.config, site.line
+                    )
                 )
             wrong = [_disagreement(fork, each) for each in seen if each.found != each.expected]
             if len({each.found for each in seen}) > MOST_VALUES_OF_A_SITE:
@@ -209,4 +211,4 @@ def _disagreement(fork: Fork, seen: SiteValue) -> Finding:
         f"{shell_word(seen.expected)}"
     )
     message = f"says {seen.found}, but {source} says {seen.expected}"
-    return Rule.VERSION_MISMATCH.error(message, hint, seen.path, seen.line)
+    return VersionRule.VERSION_MISMATCH.error(message, hint, seen.path, seen.line)

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from fork.config import Config
 from fork.equation import Build
-from fork.findings import Finding, Rule
+from fork.findings import Finding
 from fork.lock import Base
 from fork.parsing.text import TextFile
 from fork.paths import Item
 from fork.plan import Upgrade
 from fork.tree import Fork, read_texts
-from fork.versions.config import RELEASE, NamedValue
+from fork.versions import RELEASE, VERSIONS, NamedValue, VersionRule
 from fork.versions.sites import Values, files_of, occurrences, placeholders, values_of
 
 MAX_STATEMENTS = 60  # that are read on each side of a version; as many hashes within one
@@ -325,7 +325,7 @@ class _Stale(NamedTuple):
     def finding(self, hint: str) -> Finding:
         digest, version, path, line = self.now
         message = f"the hash {digest[:12]}... is that of {self.was}, not of {version}"
-        return Rule.VERSION_HASH_STALE.error(message, hint, path, line).named(path)
+        return VersionRule.VERSION_HASH_STALE.error(message, hint, path, line).named(path)
 
 
 def stale_hashes(upgrade: Upgrade, is_judged: Callable[[str], bool]) -> list[Finding]:
@@ -352,8 +352,8 @@ def hashes_left_by_set(fork: Fork, config: Config, build: Build) -> list[Finding
 def _stale(old: Fork, base: Base, config: Config, build: Build) -> Iterator[_Stale]:
     """One for each place, since a requirement may have a hundred hashes."""
     was, now = placeholders(old.config, old.base), placeholders(config, base)
-    earlier = {named.name: named for named in old.config.release.values}
-    for named in config.release.values:
+    earlier = {named.name: named for named in old.config[VERSIONS]}
+    for named in config[VERSIONS]:
         former = named._replace(value=earlier.get(named.name, named).value)
         before, after = values_of(former, was), values_of(named, now)
         keys = ("tag", "version") if named.name == RELEASE else ("value",)

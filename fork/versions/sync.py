@@ -1,21 +1,22 @@
-"""Rewrites version sites: at a sync, and for `fork versions set`."""
+"""Rewrites version sites and carries folders: at a sync, and for `fork versions set`."""
 
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
 
 from fork.config import Config
 from fork.findings import BadInput, Finding, Refused, Rule, errors_in
 from fork.git.building import edit_tree, store_files
 from fork.git.workfiles import WorkFiles
+from fork.output.report import Report, Row
 from fork.parsing.schema import Document
 from fork.parsing.text import Splice, TextFile
 from fork.paths import Edits, Item
 from fork.patterns import matches_any
 from fork.pins.format import parse_pins
-from fork.plan import Step, Upgrade
+from fork.plan import Listing, Plan, PullRequest, Upgrade
+from fork.regenerate import REGENERATE
 from fork.tree import Fork, ForkTree, is_searchable
-from fork.versions.config import RELEASE, NamedValue
-from fork.versions.mentions import left_mentions
+from fork.versions import CARRY, RELEASE, VERSIONS, NamedValue, VersionRule
+from fork.versions.mentions import left_mentions, old_mentions
 from fork.versions.sites import (
     Values,
     check_versions,
@@ -25,27 +26,56 @@ from fork.versions.sites import (
     placeholders,
     values_of,
 )
-from fork.versions.stale import hashes_left_by_set
-from fork.wording import did_you_mean, excerpt, printable
+from fork.versions.stale import hashes_left_by_set, stale_hashes
+from fork.waivers import waiving
+from fork.wording import count, did_you_mean, excerpt, printable
 
 
-def rewrite_versions(upgrade: Upgrade) -> Step[list[str]]:
-    """The part in a sync. Its result is the files that it rewrote."""
-    config = upgrade.config
-    named = next((each for each in config.release.values if each.name == RELEASE), None)
-    old, new = (placeholders(config, base) for base in (upgrade.old.base, upgrade.new))
-    if named is None or old == new:
-        return Step(upgrade, [])
-    edits = _rewritten(named, config, old, new, upgrade.build.owned, upgrade.read)
-    return Step(upgrade.with_contents(edits), list(edits))
+def follow_release(plan: Plan) -> None:
+    config = plan.upgrade.config
+    old, new = (placeholders(config, base) for base in (plan.upgrade.old.base, plan.upgrade.new))
+    if old != new:
+        _carry_folders(plan, old, new)
+        _rewrite_sites(plan, old, new)
+
+
+def preflight_hashes(plan: Plan) -> list[Finding]:
+    config = plan.upgrade.config
+    if not any(named.sites for named in config[VERSIONS]):
+        return []
+    plan.preflight.checked.append("hashes")
+    # A command may yet renew those in the files that it regenerates.
+    return stale_hashes(plan.upgrade, lambda path: plan.is_made or not config.is_regenerated(path))
+
+
+def report_leftovers(plan: Plan) -> None:
+    """After the `regenerate` rules."""
+    config = plan.upgrade.config
+    if config[REGENERATE] and plan.may_run_commands:
+        plan.report(stale_hashes(plan.upgrade, config.is_regenerated))
+    plan.report(old_mentions(plan.upgrade))
+
+
+def review_mentions(request: PullRequest, report: Report) -> None:
+    report.findings += old_mentions(request.plan.upgrade) if request.plan else []
+
+
+def _rewrite_sites(plan: Plan, old: Values, new: Values) -> None:
+    upgrade, config = plan.upgrade, plan.upgrade.config
+    for named in (each for each in config[VERSIONS] if each.name == RELEASE):
+        edits = _rewritten(named, config, old, new, upgrade.build.owned, upgrade.read)
+        plan.upgrade = upgrade.with_contents(edits)
+        title = f"Version strings now at {new['version']}"
+        forecast = f"Version strings that would become {new['version']}"
+        plan.show(Listing(title, [*map(Row, edits)], {"versions_rewritten": [*edits]}, forecast))
 
 
 def set_value(
-    fork: Fork, name: str, value: str, waiving: Callable[[list[Finding]], list[Finding]]
+    fork: Fork, name: str, value: str, waive: Sequence[str]
 ) -> tuple[list[str], list[Finding]]:
     """Returns the files that it edited, and the hashes and mentions that it left."""
     config, places, work = fork.config, fork.places, WorkFiles(fork.repo)
-    by_name = {named.name: named for named in config.release.values}
+    by_name = {named.name: named for named in config[VERSIONS]}
     release = placeholders(config, fork.base)
     if name not in by_name:
         hint = f"{did_you_mean(name, by_name)}`fork versions` lists them."
@@ -74,13 +104,13 @@ def set_value(
     changed = ForkTree.of(edit_tree(fork.tree, stored), places)
     parse_pins(edits.get(places.pins), places)
     # Through an anchor, another name may have got the value too, but not its sites.
-    for other in changed.config.release.values:
+    for other in changed.config[VERSIONS]:
         if other.name != name and other.value != by_name.get(other.name, other).value:
             message = f"versions.{other.name} shares this value through an anchor"
             hint = "Write each value out, and set them one by one."
             raise BadInput(Rule.BAD_CONFIG, message, hint, places.config)
     build = fork.build({}).with_files(stored)
-    if errors_in(hashes := waiving(hashes_left_by_set(fork, changed.config, build))):
+    if errors_in(hashes := waiving(hashes_left_by_set(fork, changed.config, build), waive)[0]):
         raise Refused.of(hashes)
     work.write(edits)
     return list(edits), hashes + left_mentions(named, value, config, release, build)
@@ -110,36 +140,27 @@ def _rewritten(
     return {path: files[path].edited(found.values()) for path, found in sorted(splices.items())}
 
 
-class Carried(NamedTuple):
-    source: str
-    target: str
-    files: int | None  # None: the target exists already
-
-
-def carry_folders(upgrade: Upgrade) -> Step[list[Carried]]:
-    config, carried, findings = upgrade.config, [], []
-    old, new = (placeholders(config, base) for base in (upgrade.old.base, upgrade.new))
-    for rule in config.release.carry if old != new else ():
+def _carry_folders(plan: Plan, old: Values, new: Values) -> None:
+    config, rows, records = plan.upgrade.config, [], []
+    for rule in config[CARRY]:
         source, target = (folder_of(config, rule.path, values) for values in (old, new))
-        if _inside(upgrade, target):
-            carried.append(Carried(source, target, None))
-        elif files := _inside(upgrade, build):
+        if _inside(plan.upgrade, target):
+            rows.append(Row(target, "exists already, and was left as it is"))
+        elif files := _inside(plan.upgrade, source):
             copies: Edits = {
-                target + rest: upgrade.build.owned[source + rest]
+                target + rest: plan.upgrade.build.owned[source + rest]
                 for rest in files
                 if not any(matches_any(rule.exceptions, p) for p in (rest[1:], source + rest))
             }
-            upgrade = upgrade.with_files(copies)
-            carried.append(Carried(source, target, len(copies)))
+            plan.upgrade, plan.copied[target] = plan.upgrade.with_files(copies), source
+            rows.append(Row(target, f"{count(len(copies), 'file')} from {source}"))
+            records.append({"from": source, "to": target, "files": len(copies)})
         else:
-            message, hint = (
-                f"there is no {source} to carry forward",
-                "Create it, or correct the path.",
-            )
-            findings.append(
-                Rule.CARRY_MISSING.warning(message, hint, config.places.config, rule.line)
-            )
-    return Step(upgrade, carried, findings)
+            message = f"there is no {source} to carry forward"
+            hint, path = "Create it, or correct the path.", config.places.config
+            plan.report([VersionRule.CARRY_MISSING.warning(message, hint, path, rule.line)])
+    listing = Listing("Carried forward", rows, {"carried": records}, "Would be carried forward")
+    plan.show(listing, ["sync", "preflight"])
 
 
 def _inside(upgrade: Upgrade, folder: str) -> list[str]:

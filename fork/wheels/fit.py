@@ -10,14 +10,16 @@ from packaging.tags import Tag
 from packaging.utils import BuildTag, canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
+from fork.config import Config
 from fork.findings import BadInput, CannotTell, Finding, Rule
 from fork.git.network import Unreachable
 from fork.lock import Base
 from fork.manifests.python import applies, parse_requirement
-from fork.plan import Upgrade
+from fork.plan import Plan, Upgrade
 from fork.upstream.order import older_than
-from fork.versions.config import PLACEHOLDER, Wheel
+from fork.versions import PLACEHOLDER, VERSIONS
 from fork.versions.sites import fill, placeholders
+from fork.wheels import TARGETS, WHEELS, Wheel, WheelRule
 from fork.wheels.hosts import Host, host_of, this_host
 from fork.wheels.index import IndexFile, IndexUnreachable, project_files
 from fork.wheels.metadata import BrokenWheel, Metadata, read_metadata
@@ -123,20 +125,31 @@ class Offer:
         return False
 
 
-def wheel_findings(upgrade: Upgrade, *, with_host: bool) -> list[Finding]:
-    config = upgrade.config.release
-    hosts = [host_of(target) for target in config.targets]
-    if with_host:
+def _promises(config: Config) -> object:
+    """A wheel's requirement may use a named value."""
+    wheels = [(each.requirement, each.index_url) for each in config[WHEELS]]
+    return config[TARGETS], wheels, [(each.name, each.value) for each in config[VERSIONS]]
+
+
+def preflight_wheels(plan: Plan) -> list[Finding]:
+    upgrade, config = plan.upgrade, plan.upgrade.config
+    if not config[WHEELS] or plan.leaves_alone(_promises):
+        return []
+    plan.preflight.checked.append("wheels")
+    hosts = [host_of(target) for target in config[TARGETS]]
+    if plan.options.host:
         hosts.append(this_host())
     if not hosts:
         message = "there is no target, so no wheel was checked"
         hint = "Add `targets` to the config, or pass --host."
         return [
-            Rule.WHEEL_UNFIT.warning(
-                message, hint, upgrade.config.places.config, config.wheels[0].line
+            WheelRule.WHEEL_UNFIT.warning(
+                message, hint, upgrade.config.places.config, config[WHEELS][0].line
             )
         ]
-    return [finding for wheel in config.wheels for finding in _Promise(upgrade, wheel).check(hosts)]
+    return [
+        finding for wheel in config[WHEELS] for finding in _Promise(upgrade, wheel).check(hosts)
+    ]
 
 
 class _Promise:
@@ -163,17 +176,17 @@ class _Promise:
         except IndexUnreachable as error:
             message = f"cannot read {redact(self.url)}: {error}"
             hint = "Check the URL and the network."
-            [finding] = CannotTell(Rule.INDEX_UNREACHABLE, message, hint, path, line).findings
+            [finding] = CannotTell(WheelRule.INDEX_UNREACHABLE, message, hint, path, line).findings
             yield finding.named(name)
 
     def _finding(self, host: Host) -> Finding | None:
         chosen, why = self._offer_at(self.url).choose(self.requirement.specifier, host)
         if chosen is None:
             message = f"no wheel of {self.requirement} installs on {host.name}: {why}"
-            return Rule.WHEEL_UNFIT.error(message, self._way_on(host))
+            return WheelRule.WHEEL_UNFIT.error(message, self._way_on(host))
         if chosen.file.is_yanked:
             message = f"{chosen.file.name} is yanked, and installs on {host.name} only by its pin"
-            return Rule.WHEEL_UNFIT.warning(message, "See the index for why it was withdrawn.")
+            return WheelRule.WHEEL_UNFIT.warning(message, "See the index for why it was withdrawn.")
         return None
 
     def _way_on(self, host: Host) -> str:
@@ -202,7 +215,7 @@ class _Promise:
 
     def _filled(self, template: str, base: Base) -> str:
         config = self.upgrade.config
-        values = {each.name: each.value for each in config.release.values if each.value}
+        values = {each.name: each.value for each in config[VERSIONS] if each.value}
 
         def value_of(found: re.Match[str]) -> str:
             if found[1] not in values:

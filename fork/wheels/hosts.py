@@ -12,7 +12,7 @@ from packaging import tags
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from fork.manifests.python import environment
-from fork.versions.config import Target
+from fork.wheels import Target
 
 _LEGACY_GLIBC = {"manylinux1": 5, "manylinux2010": 12, "manylinux2014": 17}
 _LATEST_PATCH = 99  # a target that names no patch release means the latest

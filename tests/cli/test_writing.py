@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from harness import Link, Program, numbered, patched
 
-from fork.git import workfiles as locking
+from fork.git import locking
 
 LIB, PATCH = "src/lib.py", "fork/patches/one.patch"
 WRITERS = [

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fork.findings import BadInput, InvalidText, Rule
+from fork.findings import BadInput, InvalidText
 from fork.lifetime import (
     MANUAL,
     Criterion,
@@ -13,6 +13,7 @@ from fork.lifetime import (
     parse_criteria,
     with_addresses_read,
 )
+from fork.patches import PatchRule
 
 _KEYS = "until|upstream(?:[ _-](?:merge|pr|status))?|applied[ _-]upstream|origin|forwarded"
 # A value goes on over the lines that start with a reference.
@@ -62,7 +63,7 @@ def criteria_in(
             until += parse_criteria(field.first) if field.key == "until" and field.first else ()
         except InvalidText as error:
             line = first_line + header.count("\n", 0, field.offset)
-            raise BadInput(Rule.BAD_PATCH, str(error), error.hint, path, line) from None
+            raise BadInput(PatchRule.BAD_PATCH, str(error), error.hint, path, line) from None
 
     def values(key: str, opening: str = "") -> list[list[str]]:
         texts = (field.lines for field in fields if field.key == key and field.lines)

@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from fork.config import parse_config
-from fork.findings import BadInput, Finding, Rule
+from fork.findings import BadInput, Finding
 from fork.git.trees import Tree, upstreams_in
 from fork.parsing import yaml_nodes
+from fork.patches import PatchRule
 from fork.patches.format.patch import Patch
 from fork.paths import Places, Take, Taken, is_within
 
@@ -68,7 +69,7 @@ class PatchFolder:
             if _names_the_place(paths, places):
                 message = f"changes files of this upstream and of upstream {rival.label}"
                 hint = "Split it into one patch for each."
-                return Rule.PATCH_AMBIGUOUS.error(message, hint, f"{places.patches}/{name}")
+                return PatchRule.PATCH_AMBIGUOUS.error(message, hint, f"{places.patches}/{name}")
             return ambiguous(places, name, min(paths), f"upstream {rival.label}")
         # Any path fits a `take` of upstream's root, so there the series' style is the only sign.
         if self._names_its_place and not (
@@ -82,7 +83,7 @@ class PatchFolder:
         hint = "Correct the path or the patch's -pN, or move the patch to another folder."
         if not self._owners[patch.name] and (fitting := self._fits_with_fewer_stripped(patch)):
             message = f"touches {min(patch.paths)}, but with {fitting} it is upstream's"
-            return [Rule.PATCH_OVERLAPS_LEDGER.error(message, hint, patch.path)]
+            return [PatchRule.PATCH_OVERLAPS_LEDGER.error(message, hint, patch.path)]
         changed = [file.old for file in patch.files if file.old and file.old == file.new]
         if self._owners[patch.name] or not changed or self._tree.items_at(changed):
             return []
@@ -92,7 +93,7 @@ class PatchFolder:
         message = (
             f"touches {changed[0]}, which is neither in upstream's place nor in the repository"
         )
-        return [Rule.PATCH_OVERLAPS_LEDGER.error(message, hint, patch.path)]
+        return [PatchRule.PATCH_OVERLAPS_LEDGER.error(message, hint, patch.path)]
 
     def _fits_with_fewer_stripped(self, patch: Patch) -> str | None:
         for strip in range(patch.strip):
@@ -120,7 +121,7 @@ def ambiguous(places: Places, name: str, path: str, rival: str) -> Finding:
         f"another folder, or put `patch_paths: repository` in {places.config}."
     )
     message = f"names {path}, which could be meant for this upstream or for {rival}"
-    return Rule.PATCH_AMBIGUOUS.error(message, hint, f"{places.patches}/{name}")
+    return PatchRule.PATCH_AMBIGUOUS.error(message, hint, f"{places.patches}/{name}")
 
 
 def _names_the_place(paths: Collection[str], places: Places) -> bool:

@@ -4,6 +4,8 @@ import re
 from base64 import b64decode
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from email.headerregistry import HeaderRegistry
+from email.utils import mktime_tz, parsedate_tz
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -53,8 +55,6 @@ class Author(NamedTuple):
 
     @property
     def git_date(self) -> str | None:
-        from email.utils import mktime_tz, parsedate_tz
-
         with suppress(ValueError, OverflowError, IndexError):
             if parts := parsedate_tz(self.date):
                 seconds, zone = mktime_tz(parts), (parts[9] or 0) // 60
@@ -163,8 +163,6 @@ def _author(value: str) -> Author | None:
 def _decoded(value: str) -> str:
     """RFC 2047's encoded words as text. One that is damaged stays as it is."""
     if "=?" in value:
-        from email.headerregistry import HeaderRegistry
-
         with suppress(ValueError, LookupError):
             return " ".join(str(HeaderRegistry()("subject", value)).split())
     return value

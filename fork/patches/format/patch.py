@@ -8,6 +8,7 @@ from itertools import pairwise
 from fork.findings import BadInput, Finding, Rule
 from fork.lifetime import MANUAL, Criterion, Lifetime
 from fork.parsing.diff import DiffError, FileDiff, in_rounds, parse_diff, renamed_by, split_bytes
+from fork.patches import PatchRule
 from fork.patches.format import mail
 from fork.patches.format.criteria import criteria_in, without_criteria
 from fork.patches.format.mail import decoded
@@ -54,7 +55,7 @@ class Patch:
             self.files: list[FileDiff] = parse_diff(self._lines, strip)
         except DiffError as error:
             hint = "Make the patch again, or give its -pN in the series."
-            raise BadInput(Rule.BAD_PATCH, str(error), hint, self.path, error.line) from None
+            raise BadInput(PatchRule.BAD_PATCH, str(error), hint, self.path, error.line) from None
         for file in self.files:
             if outside := [path for path in file.paths if not is_inside_tree(path)]:
                 message = f"touches {excerpt(outside[0])}, which is outside the tree"
@@ -75,7 +76,7 @@ class Patch:
         if not self.files:
             message = "holds no unified diff"
             hint = "Make it with `git diff` or `diff -u`, or take it out of the series."
-            raise BadInput(Rule.BAD_PATCH, message, hint, self.path, 1)
+            raise BadInput(PatchRule.BAD_PATCH, message, hint, self.path, 1)
         self._newline = b"\r\n" if self.files[0].is_crlf else b"\n"
 
     @cached_property
@@ -257,7 +258,7 @@ def refuse_lost_changes(lines: list[bytes], gaps: Sequence[range], path: str) ->
             if is_overflow or re.match(rb"\*{15}\r?$|Binary files .* differ\r?$", lines[at]):
                 message = "this change is outside any unified diff, and would be ignored"
                 hint = "Make the patch again with `git diff --binary`."
-                raise BadInput(Rule.BAD_PATCH, message, hint, path, at + 1)
+                raise BadInput(PatchRule.BAD_PATCH, message, hint, path, at + 1)
 
 
 def ignored_changes(
@@ -274,7 +275,7 @@ def ignored_changes(
         "If it is meant as a change, make the patch again with `git diff`. If it is prose, start "
         "its lines with '> '."
     )
-    rule = Rule.PATCH_TEXT_IGNORED
+    rule = PatchRule.PATCH_TEXT_IGNORED
     return [
         (rule.warning if lines[at].startswith((b" ", b"\t")) else rule.error)(
             f"{form} here is not applied, though other tools would change {excerpt(name)} by it",

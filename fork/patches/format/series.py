@@ -10,6 +10,7 @@ from fork.git.trees import Tree
 from fork.git.workfiles import FileEdits
 from fork.lifetime import Criterion, Lifetime
 from fork.parsing.text import Splice, TextFile
+from fork.patches import PatchRule
 from fork.patches.format import patch as patch_format
 from fork.patches.format.folder import PatchFolder, as_spelled
 from fork.patches.format.patch import Patch
@@ -47,7 +48,9 @@ class Series(NamedTuple):
         ]
         if len(found) > 1:
             message = f"{excerpt(name)} could be {' or '.join(patch.name for patch in found[:5])}"
-            raise BadInput(Rule.UNKNOWN_PATCH, message, "Give the whole name, with its suffix.")
+            raise BadInput(
+                PatchRule.UNKNOWN_PATCH, message, "Give the whole name, with its suffix."
+            )
         return found[0] if found else None
 
     def require(self, name: str) -> Patch:
@@ -57,7 +60,7 @@ class Series(NamedTuple):
             did_you_mean(name, (patch.name for patch in self.patches), cutoff=0.4)
             + "`fork patches` lists them."
         )
-        raise BadInput(Rule.UNKNOWN_PATCH, f"the series has no patch {excerpt(name)}", hint)
+        raise BadInput(PatchRule.UNKNOWN_PATCH, f"the series has no patch {excerpt(name)}", hint)
 
     def edits_for(self, patches: Sequence[Patch]) -> FileEdits:
         """The least edits that make these the series."""
@@ -135,7 +138,9 @@ def read_what_parses(tree: Tree, places: Places, upstream_url: str) -> tuple[Ser
         if name not in present:
             guess = did_you_mean(name, candidates[:500])
             message, hint = f"lists {name}, which is missing", f"{guess}Add it, or remove the line."
-            series.findings.append(Rule.PATCH_MISSING.error(message, hint, places.series, number))
+            series.findings.append(
+                PatchRule.PATCH_MISSING.error(message, hint, places.series, number)
+            )
             continue
         content = b""
         try:
@@ -165,7 +170,7 @@ def read_what_parses(tree: Tree, places: Places, upstream_url: str) -> tuple[Ser
             f"List it in {places.series}, or delete it.",
         )
         series.findings.append(
-            Rule.PATCH_UNLISTED.warning(message, hint, f"{places.patches}/{name}")
+            PatchRule.PATCH_UNLISTED.warning(message, hint, f"{places.patches}/{name}")
         )
     return series, problems
 
@@ -195,10 +200,10 @@ def parse_series(content: bytes, places: Places) -> tuple[list[SeriesLine], list
                 f"A line is a patch's path under {places.patches}/, with '/' and no spaces, and "
                 "then -pN or nothing."
             )
-            problems.append(Rule.BAD_SERIES.error(message, hint, places.series, number))
+            problems.append(PatchRule.BAD_SERIES.error(message, hint, places.series, number))
         elif name in listed:
             message = f"{name} is already on line {listed[name].line}"
-            problems.append(Rule.BAD_SERIES.error(message, "Keep one.", places.series, number))
+            problems.append(PatchRule.BAD_SERIES.error(message, "Keep one.", places.series, number))
         else:
             listed[name] = SeriesLine(name, int(options[1] or 1), number)
     require_few_enough(len(listed), places.series)
@@ -222,7 +227,7 @@ def parse_upstream_map(
             )
         else:
             message, hint = "this line is not understood", "A line is: <patch> <commit id>."
-            problems.append(Rule.BAD_SERIES.error(message, hint, places.upstream_map, number))
+            problems.append(PatchRule.BAD_SERIES.error(message, hint, places.upstream_map, number))
     return commits, problems[:200]
 
 

@@ -21,8 +21,9 @@ from fork.pins.files.plain import (
 from fork.pins.files.shell import CommandLines, Dockerfile, Script
 from fork.pins.files.toml_files import CargoToml, TomlFile
 from fork.pins.files.yaml_files import YamlFile, read_yaml
-from fork.pins.format import Pin, normalised
+from fork.pins.format import Pin
 from fork.pins.mentions import as_requirement, package_of, requirements_by_name, spelled_for
+from fork.wording import normalised
 
 _DOCKERFILE = re.compile(r"(?:^|[/.])(?:docker|container)file[^/]*$", re.IGNORECASE)
 _SHEBANG = re.compile(r"#![^\n]*\b(?:ba|z|da|a)?sh\b")

@@ -1,5 +1,8 @@
 """What every kind of file offers, and what can be said of text of an unknown kind."""
 
+import ast
+import configparser
+import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
@@ -13,7 +16,7 @@ from fork.manifests.python import (
     requirement_lines,
 )
 from fork.parsing.text import Splice, TextFile, split_lines
-from fork.pins.format import Pin, normalised
+from fork.pins.format import Pin
 from fork.pins.mentions import (
     mentions_of,
     package_of,
@@ -22,6 +25,7 @@ from fork.pins.mentions import (
     times_named,
     without_comments,
 )
+from fork.wording import normalised
 
 T = TypeVar("T")
 
@@ -212,16 +216,10 @@ def _punctuation(text: str) -> tuple[bool, int]:
 def _parses(file: TextFile) -> bool:
     try:
         if file.path.endswith(".py"):
-            import ast
-
             ast.parse(file.text)
         elif file.path.endswith(".json"):
-            import json
-
             json.loads(file.text)
         elif file.path.endswith((".cfg", ".ini")):
-            import configparser
-
             try:
                 configparser.ConfigParser(interpolation=None).read_string(file.text)
             except configparser.Error:

@@ -4,13 +4,11 @@ from collections.abc import Iterable, Mapping
 
 from fork.git.merging import Merge, Stages, merge_trees
 from fork.git.trees import EditedTree
-from fork.patches.apply import Applier
 from fork.paths import ATTRIBUTES, Changes, Edits, Item, parents, sides
 
 
 class Picker:
-    def __init__(self, applier: Applier) -> None:
-        self._applier = applier
+    def __init__(self) -> None:
         self._merged: dict[tuple[str, Stages], Item | None] = {}  # None: it conflicts
 
     def prepare(self, series: Iterable[Changes], onto: EditedTree) -> None:
@@ -33,14 +31,12 @@ class Picker:
             if all(merged.values()):
                 edits |= merged
                 return Merge({path: item for path, item in edits.items() if item != onto.get(path)})
-        self._applier.flush()
         return merge_trees(base, onto, theirs)
 
     def _merge_files(self, files: Mapping[str, Stages], onto: EditedTree) -> None:
         files = {path: each for path, each in files.items() if (path, each) not in self._merged}
         if not files:
             return
-        self._applier.flush()
         base = EditedTree(onto.tree, {path: each.base for path, each in files.items()})
         theirs = EditedTree(onto.tree, {path: each.theirs for path, each in files.items()})
         merge = merge_trees(base, onto, theirs, only=files)

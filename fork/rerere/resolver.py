@@ -1,0 +1,73 @@
+"""What becomes of a conflict: it is skipped, or resolved by rule, or as a person did before."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from fork.config import Config
+from fork.equation import Build, Owner
+from fork.findings import BadInput
+from fork.ledger.format import parse_ledger
+from fork.manifests import is_lock_file
+from fork.rerere.conflicts import Conflict
+from fork.rerere.go import merge_go_files
+from fork.rerere.replay import Resolutions, ResolvedFile, Stop, edits_for
+from fork.rerere.resolutions import Resolution
+
+
+class Resolver(NamedTuple):
+    build: Build  # on the new base
+    config: Config
+    resolutions: Resolutions | None = None  # None: no person's work counts
+
+    def resolve(self, conflict: Conflict) -> Stop | None:
+        """None: a person skipped the change."""
+        if self.resolutions and self.resolutions.skips(conflict):
+            return None
+        by_rule = self._leave_to_regenerate(_merge_go_files(Stop.at(conflict)))
+        if not self.resolutions:
+            return by_rule
+        while True:  # each round rules out one resolution that does not fit
+            stop = self.resolutions.replay(by_rule)
+            taken = self._take_into_patch(stop) if conflict.is_patch else stop
+            if isinstance(taken, Stop):
+                return taken
+            self.resolutions.unfit.add(taken.commit)
+
+    def _leave_to_regenerate(self, stop: Stop) -> Stop:
+        """A lock file that conflicts, and that a command makes anew, starts from upstream's."""
+        paths = stop.conflict.paths if stop.conflict and not stop.met.is_patch else []
+        locks = [path for path in paths if is_lock_file(path) and self.config.is_regenerated(path)]
+        if not locks:
+            return stop
+        merge = stop.merge.resolved_with(stop.met.ours.at(locks))
+        return stop.with_merge(merge, [ResolvedFile(path, "upstreams") for path in locks])
+
+    def _take_into_patch(self, stop: Stop) -> Stop | Resolution:
+        """With the other changes that are the patch's; or a resolution whose changes conflict."""
+        edits, the_forks = dict(stop.merge.edits), []
+        for others in stop.others:
+            build = self._as_in_worktree(stop.met, others.resolution)
+            forks = {p: x for p, x in others.changes.items() if build.owner(p) is Owner.FORK}
+            patchs = {p: x for p, x in others.changes.items() if p not in forks}
+            if (more := edits_for(patchs, stop.met.ours.plus(edits))) is None:
+                return others.resolution
+            edits |= more
+            the_forks += [others._replace(changes=forks)] if forks else []
+        return stop.with_merge(stop.merge._replace(edits=edits))._replace(others=the_forks)
+
+    def _as_in_worktree(self, conflict: Conflict, resolution: Resolution) -> Build:
+        build = self.build.with_patched_paths([*conflict.ours.edits, *conflict.merge.edits])
+        places = self.config.places
+        with suppress(BadInput):  # it is reported when the change is applied
+            if (content := resolution.after.read(places.ledger)) is not None:
+                return build._replace(ledger=parse_ledger(content, places))
+        return build
+
+
+def _merge_go_files(stop: Stop) -> Stop:
+    merge, merged = merge_go_files(stop.met.ours.tree.repo, stop.merge)
+    files = [
+        ResolvedFile(path, "union" if path.endswith(".sum") else "requirements", choices=choices)
+        for path, choices in merged.items()
+    ]
+    return stop.with_merge(merge, files)
