@@ -16,7 +16,7 @@ from fork.patterns import Pattern, matches_any
 from fork.regenerate import REGENERATE
 from fork.upstream.config import UpstreamConfig, read_folder, read_rewrites, read_take
 from fork.upstream.families import Releases
-from fork.urls import URL_HINT, url_problem
+from fork.urls import URL_HINT, Url, url_problem
 from fork.wording import excerpt
 
 DEFAULT_WATCH = tuple(Pattern(f".{x}/workflows/", "*") for x in ("github", "gitea", "forgejo"))
@@ -101,7 +101,7 @@ def parse_config(content: bytes, places: Places) -> Config:
     watch = () if layout == EXTERNAL else DEFAULT_WATCH  # upstream's workflows never come here
     config = Config(
         places,
-        url=url,
+        url=Url(url),
         branch=branch or None,
         releases=Releases(document.patterns(upstream.get("tags"))),
         rewrites=read_rewrites(document, upstream.get("rewrite")),

@@ -8,6 +8,7 @@ from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
+from fork.commands import Command
 from fork.findings import Finding, Refused, Rule
 from fork.git.building import edit_tree
 from fork.git.trees import Tree
@@ -204,7 +205,10 @@ class Build(NamedTuple):
                 if view.get(other):
                     whose, way = "upstream's", "declare upstream's deleted with a `del` entry"
                 else:
-                    whose, way = "the series'", "move the patch's file with `fork patches edit`"
+                    whose, way = (
+                        "the series'",
+                        f"move the patch's file with `{Command('patches edit')}`",
+                    )
                 message = f"would push {whose} {other} out of the build: a file meets a folder"
                 hint = f"Rename the fork's file, or {way}."
                 findings.append(Rule.PATH_CLASH.error(message, hint, path))

@@ -9,8 +9,8 @@ from packaging.requirements import Requirement
 from fork.findings import InvalidText
 from fork.patterns import Pattern
 from fork.upstream.tag_names import read_tag
-from fork.urls import URL_HINT, identity_of, url_problem, without_credentials
-from fork.wording import excerpt, nearest, redact
+from fork.urls import URL_HINT, identity_of, redact, url_problem, without_credentials
+from fork.wording import excerpt, nearest
 
 Verdict = Literal["met", "unmet", "unknown"]
 

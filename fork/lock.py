@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from fork.commands import Command
 from fork.findings import Rule
 from fork.parsing.schema import Document, scalar
 from fork.parsing.text import Splice
@@ -49,7 +50,10 @@ def parse_lock(content: bytes, places: Places) -> Base:
     required = ("tag", "commit") if is_on_a_tag else ("commit",)
     optional = [key for key in keys if key not in required]
     fields = document.fields(document.root, required=required, optional=optional)
-    hint = f"Restore it from history (git log -- {places.lock}), or delete it and run `fork init`."
+    hint = (
+        f"Restore it from history (git log -- {places.lock}), or delete it and run "
+        f"`{Command('init')}`."
+    )
     names = {key: document.text(fields.get(key)) for key in keys}
     for key, name in names.items():
         if key in fields and (name or key not in required) and not is_ref_name(name):

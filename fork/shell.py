@@ -12,6 +12,7 @@ from typing import NamedTuple
 from fork.git.process import LOCATION_VARIABLES, SYNC_TOKEN, UPSTREAM_CREDENTIALS
 from fork.paths import decode, encode
 from fork.posix import BROKEN_PIPE, OWN_GROUP, end_group, ending_like_ctrl_c
+from fork.urls import redact
 
 _GRACE_SECONDS = 2
 _TAIL_LINES = 20
@@ -50,7 +51,7 @@ class CommandResult(NamedTuple):
     def tail(self) -> str:
         with self.log.open("rb") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - 8000))
-            return "\n".join(decode(file.read()).splitlines()[-_TAIL_LINES:])
+            return redact("\n".join(decode(file.read()).splitlines()[-_TAIL_LINES:]))
 
 
 def is_shell_code(code: str) -> bool:

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from fork.capabilities import Capability
+from fork.commands import Command
 from fork.config import Config, parse_config
 from fork.equation import Build, Owner, coverage, edited_files, owned_files, shipped_under
 from fork.findings import BadInput, Finding, ForkError, Refused, Rule, RuleId, errors_in
@@ -28,7 +29,7 @@ from fork.patterns import Pattern, matches_any
 from fork.upstream.confirm import confirm_for_check
 from fork.upstream.git_upstream import GitUpstream
 from fork.upstream.protocol import Resolved, Upstream
-from fork.wording import shell_word
+from fork.urls import Url
 
 T = TypeVar("T")
 
@@ -104,7 +105,7 @@ class ForkTree:
             raise missing_file(Rule.MISSING_LOCK, self.repo, self.places.lock, self.commit)
         return self.lock
 
-    def url(self) -> str:
+    def url(self) -> Url:
         if self.config.url is None:
             raise missing_file(Rule.MISSING_CONFIG, self.repo, self.places.config, self.commit)
         return self.config.url
@@ -131,7 +132,7 @@ def missing_file(rule: RuleId, repo: Repository, path: str, commit: str | None =
         charter = f" {CHARTER}" * WorkFiles(repo).exists(CHARTER)
         hint = f"Commit it: git add {path.rpartition('/')[0]}{charter} && git commit"
         return BadInput(rule, "is in the work tree, but not committed", hint, path)
-    hint = "Adopt this fork with `fork init --upstream URL`, and commit what it writes."
+    hint = f"Adopt this fork with `{Command('init --upstream')} URL`, and commit what it writes."
     return BadInput(rule, "is missing", hint, path)
 
 
@@ -187,7 +188,7 @@ class Fork(ForkTree):
     @cached_property
     def parsed_series(self) -> tuple[Series, list[Finding]]:
         """The patches that can be read, and what is wrong with the others."""
-        return read_what_parses(self.tree, self.places, self.upstream.url)
+        return read_what_parses(self.tree, self.places, self.upstream.url.public)
 
     @cached_property
     def patched_paths(self) -> set[str]:
@@ -206,7 +207,7 @@ class Fork(ForkTree):
         """The gitlinks that must name the base."""
         if self.layout.holds_upstream:
             return []
-        urls = {self.upstream.url, self.config.url or ""}
+        urls = {self.upstream.url.public, self.config.public_url}
         found = [path for url in urls for path in submodules_of(self.tree, url)]
         return [self.places.submodule] if self.places.submodule else sorted(set(found))
 
@@ -246,7 +247,7 @@ def is_searchable(content: bytes) -> bool:
 class BaseOptions(NamedTuple):
     """How a command was asked to reach upstream."""
 
-    url: str | None = None  # overrides the config
+    url: Url | None = None  # overrides the config
     tag: str | None = None  # overrides the lock
     ask_again: bool = False
     progress: ProgressLine | None = None
@@ -265,13 +266,13 @@ def open_fork(files: ForkTree, how: BaseOptions) -> Fork:
 def resolve_lock(files: ForkTree, how: BaseOptions) -> tuple[Fork, Resolved]:
     url = how.url or files.config.url
     if url is None:  # with --tag and no config, it is the `upstream` remote's, and may be empty
-        url = files.repo.settings.get("remote.upstream.url", "") if how.tag else files.url()
+        url = Url(files.repo.settings.get("remote.upstream.url", "")) if how.tag else files.url()
     upstream, findings = GitUpstream(files.repo, url, files.config, how.progress), []
     is_overridden = how.tag and not (files.lock and files.lock.tag == how.tag)
     lock = Base(how.tag or "", "") if is_overridden else files.locked_base()
     if is_overridden and files.lock:
         message = f"names {files.lock.name}, but the check was asked for {lock.tag}"
-        hint = f"Leave out --tag, or run `fork sync {shell_word(lock.tag)}`."
+        hint = f"Leave out --tag, or run `{Command('sync', lock.tag)}`."
         findings.append(Rule.LOCK_MISMATCH.warning(message, hint, files.places.lock))
     if how.branch_error and not lock.tag:
         raise how.branch_error

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+from fork.commands import Command
 from fork.findings import BadInput, Finding, Rule
 from fork.git import worktrees
 from fork.git.repository import Repository
 from fork.git.workfiles import store_state
 from fork.trailers import synced_name, trailer
-from fork.wording import shell_word
 
 PENDING = "refs/fork/pending/"  # a sync's marker, while it moves a branch's files
 CONFLICT_STATE = "conflict.json"
@@ -89,5 +89,5 @@ def unfinished_work(repo: Repository) -> list[Finding]:
 
 def sync_command(message: str) -> str:
     """The one that makes the sync with this commit message."""
-    name, tag = trailer(message, "Upstream-Name"), synced_name(message) or "TAG"
-    return f"fork {f'-u {shell_word(name)} ' if name else ''}sync {shell_word(tag)}"
+    upstream = trailer(message, "Upstream-Name") or ""
+    return str(Command("sync", synced_name(message) or "TAG", upstream=upstream))

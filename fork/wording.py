@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import zlib
 from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -13,8 +12,6 @@ GITHUB_LIMIT = 65_536  # of a description or a comment
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _EXCERPT = 60
 _NAMED_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
-_USER_INFO = re.compile(r"(?i)(?<=[a-z]://)(?!git@)[^/\s]+@")
-_URL_QUERY = re.compile(r"(?i)(https?://[^\s?'\"]{1,2000})\?[^\s'\"]+")
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
@@ -61,20 +58,6 @@ def shell_word(text: str) -> str:
 
 def shell_path(path: str) -> str:
     return shell_word(f"./{path}" if path.startswith(("-", ":")) else path)
-
-
-def redact(text: str) -> str:
-    """Hides what a URL may carry as credentials: its user part and its query."""
-    if "://" not in text:
-        return text
-
-    def hidden(found: re.Match[str]) -> str:
-        # In a diff, a short checksum still shows that two queries differ.
-        is_changed_line = found.string[found.string.rfind("\n", 0, found.start()) + 1] in "+-"
-        checksum = zlib.crc32(found[0].encode(errors="replace")) & 0xFFFF
-        return f"{found[1]}?***" + f"{checksum:04x}" * is_changed_line
-
-    return _URL_QUERY.sub(hidden, _USER_INFO.sub("***@", text))
 
 
 def describe_age(days: int | None) -> str:

@@ -7,8 +7,9 @@ from fork.bot.forge import Forge, Issue, Request
 from fork.bot.handover import read_handover
 from fork.bot.issues import Fate
 from fork.bot.propose import Proposed, Proposer, Rejected, Stop, local_state
-from fork.bot.refusal import from_plain_data
 from fork.cli import common
+from fork.cli.editing import writing
+from fork.commands import Command
 from fork.findings import BadInput, Rule, Status, status_of
 from fork.git.process import SYNC_TOKEN
 from fork.git.remote import Remote
@@ -19,6 +20,7 @@ from fork.output.markdown import render_markdown
 from fork.output.report import Concern, Report, Weight
 from fork.review.command import review_all
 from fork.review.words import run_sections
+from fork.sync.refusal import from_plain_data
 from fork.wording import shell_word, short
 
 MAX_ISSUE_BYTES = 50_000  # it leaves room for what people add
@@ -58,7 +60,7 @@ _FATES = {
     help="Even if a person closed it, or the request has a newer release or a --drop.",
 )
 @common.reporting("text", "json", "github")
-@common.writing
+@writing
 def command(
     branch: str,
     base: str | None,
@@ -78,7 +80,7 @@ def command(
     sync = None if folder else local_state(repo, branch, insist=insist)
 
     def reviewer(start: str, head: str, remarks: list[str], room: int) -> str:
-        report = common.with_addressed_hints(review_all(repo, start, head, upstream_from=start))
+        report = review_all(repo, start, head, upstream_from=start)
         report.lines[:0] = remarks
         return render_markdown(report, room)
 
@@ -188,14 +190,14 @@ def _present_held(held: Held, branch: str) -> Report:
             "approve": held.approval,
         }
         given = ", ".join(f"{name} `{value}`" for name, value in inputs.items() if value)
-        words = ["fork", *["-u", remake.upstream] * bool(remake.upstream), "sync", held.name]
+        words = [held.name]
         words += [word for path in remake.drop for word in ("--drop", path)]
         words += [word for waiver in remake.waive for word in ("--waive", waiver)]
-        words += ["--squash"] * remake.squash
+        again = Command("sync", *words, *["--squash"] * remake.squash, upstream=remake.upstream)
         steps = [
             "read each diff. To approve them, run the workflow Fork sync by hand, for the same "
             f"branch, with {given}",
-            f"or take the request over from the bot: run `{' '.join(map(shell_word, words))} "
+            f"or take the request over from the bot: run `{again} "
             f"--branch {branch} --drop-watched`, and then, {proposing}",
         ]
     report.next_steps = [

@@ -1,14 +1,9 @@
-"""What `sync --branch` leaves for `propose` when it makes no branch.
-
-So the two can be separate steps, and the commands of a sync never run beside the token.
-"""
+"""Takes a sync that another machine handed over, and trusts none of it unchecked."""
 
 import hashlib
-import json
 import re
 import shutil
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from fork.bot.pushing import is_plain_sync, upstream_of
 from fork.check.proof import prove
@@ -16,67 +11,21 @@ from fork.findings import BadInput, Rule, errors_in
 from fork.git.lfs import object_file, pointers_in
 from fork.git.log import committer_address
 from fork.git.remote import own_address
-from fork.git.repository import Commit, Repository, pack_of, take_pack
+from fork.git.repository import Commit, Repository, take_pack
 from fork.git.trees import Tree, upstreams_in
-from fork.git.workfiles import replace_whole, store_state
-from fork.paths import Places, encode, is_ref_name
+from fork.paths import Places, is_ref_name
+from fork.sync.outcome import BranchOutcome, file_for, load_outcome, made_by_the_sync
 from fork.trailers import synced_name
-from fork.tree import BaseOptions, ForkTree, lock_in, open_fork
+from fork.tree import BaseOptions, ForkTree, open_fork
 from fork.upstream.git_upstream import GitUpstream
 from fork.waivers import OF_THE_VIEW
 
 _ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
-class Outcome(NamedTuple):
-    start: str  # the commit that the sync began from
-    upstream: str  # its name
-    tip: str | None  # of the branch, if a sync has made it
-    target: str = ""  # the commit of upstream's, if the sync got that far
-    name: str = ""  # what `fork sync` takes for that
-    cause: str = ""  # of a refusal: the same for as long as there is no news
-    report: Any = None  # of a refusal, in plain text: whoever shows it also escapes it
-    is_handed_over: bool = False
-
-
-def save_outcome(repo: Repository, branch: str, outcome: Outcome) -> None:
-    store_state(file_for(branch, _folder(repo)), outcome._asdict())
-
-
-def forget_outcome(repo: Repository, branch: str) -> None:
-    file_for(branch, _folder(repo)).unlink(missing_ok=True)
-
-
-def load_outcome(repo: Repository, branch: str, folder: Path | None = None) -> Outcome | None:
-    try:
-        return Outcome(**json.loads(file_for(branch, folder or _folder(repo)).read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError, RecursionError):
-        return None  # whoever asked says to sync again
-
-
-def file_for(branch: str, folder: Path) -> Path:
-    name = hashlib.sha256(encode(branch.removeprefix("refs/heads/"))).hexdigest()
-    return folder / f"{name}.json"
-
-
-def _folder(repo: Repository) -> Path:
-    return repo.state_dir / "outcomes"
-
-
-def write_handover(repo: Repository, branch: str, outcome: Outcome, folder: Path) -> None:
-    file = file_for(branch, folder)
-    if tip := outcome.tip:
-        base = lock_in(Tree.of(repo, tip), Places(outcome.upstream))
-        outcome = outcome._replace(target=base.commit, name=base.tag or base.commit)
-        made = _made_by_the_sync(outcome)
-        replace_whole({file.with_suffix(".pack"): pack_of(repo, made)})
-        for oid in pointers_in(repo, *made):  # a `regenerate` command may write LFS files
-            if object_file(repo, oid).exists():
-                shutil.copyfile(object_file(repo, oid), folder / oid)
-    store_state(file, outcome._asdict())
-
-
-def read_handover(repo: Repository, branch: str, folder: Path, base_tip: str) -> Commit | Outcome:
+def read_handover(
+    repo: Repository, branch: str, folder: Path, base_tip: str
+) -> Commit | BranchOutcome:
     outcome = load_outcome(repo, branch, folder)
     if outcome is None:
         raise _distrust(f"{folder} has nothing readable for {branch}")
@@ -112,16 +61,10 @@ def read_handover(repo: Repository, branch: str, folder: Path, base_tip: str) ->
     if committer_address(repo, commit.oid) != own_address(repo):
         raise _distrust("it has another committer than the one who proposes it")
     _require_alignment(files, trusted)
-    for oid in pointers_in(repo, *_made_by_the_sync(outcome._replace(target=base.commit))):
+    for oid in pointers_in(repo, *made_by_the_sync(outcome._replace(target=base.commit))):
         if (folder / oid).is_file():
             _store_large_file(repo, folder / oid)
     return commit
-
-
-def _made_by_the_sync(outcome: Outcome) -> list[str]:
-    """For `git rev-list`: the objects that neither the base branch nor upstream has."""
-    known = [f"^{x}{part}" for x in (outcome.start, outcome.target) for part in ("", "^{tree}")]
-    return [str(outcome.tip), *known]
 
 
 def _store_large_file(repo: Repository, file: Path) -> None:
@@ -133,7 +76,7 @@ def _store_large_file(repo: Repository, file: Path) -> None:
     shutil.copyfile(file, stored)
 
 
-def _is_well_formed(outcome: Outcome) -> bool:
+def _is_well_formed(outcome: BranchOutcome) -> bool:
     start, upstream, tip, target, name, cause, *_ = outcome
     return (
         all(isinstance(each, str) for each in (start, upstream, target, name, cause))

@@ -1,6 +1,5 @@
 """The tool's part of a pull request's or an issue's text. What people write around it stays."""
 
-import hashlib
 import re
 from contextlib import suppress
 from typing import Literal, NamedTuple
@@ -37,10 +36,6 @@ _REMEDY = (
 class Mark(NamedTuple):
     key: str  # of the branch and its base
     topic: str  # what it proposes, or reports
-
-
-def digest(*words: str) -> str:
-    return hashlib.sha256(encode("\0".join(words))).hexdigest()[:16]
 
 
 def mark_in(body: str) -> Mark | None:

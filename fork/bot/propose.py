@@ -8,17 +8,7 @@ from typing import NamedTuple
 from fork.bot import issues as description
 from fork.bot.approval import Held, held_changes
 from fork.bot.forge import Forge, NoIssues, Request
-from fork.bot.handover import Outcome, load_outcome
-from fork.bot.issues import (
-    SETTLED,
-    Fate,
-    IssueKept,
-    Mark,
-    close_issue,
-    closing_remarks,
-    digest,
-    keep_issue,
-)
+from fork.bot.issues import SETTLED, Fate, IssueKept, Mark, close_issue, closing_remarks, keep_issue
 from fork.bot.pushing import (
     copy_large_files,
     is_older,
@@ -28,11 +18,13 @@ from fork.bot.pushing import (
     upstream_of,
     work_at_stake,
 )
+from fork.commands import Command
 from fork.criteria.history.messages import subject
 from fork.findings import BadInput, CannotTell, Finding, Refused, Rule
 from fork.git.remote import Remote
 from fork.git.repository import Commit, Repository
 from fork.paths import Places
+from fork.sync.outcome import BranchOutcome, digest, load_outcome
 from fork.trailers import synced_name
 from fork.wording import excerpt, shell_word
 
@@ -46,7 +38,7 @@ class Rejected(NamedTuple):
     approval: str | None
 
 
-Stop = Outcome | Held | Rejected  # why a sync gets an issue, and no pull request
+Stop = BranchOutcome | Held | Rejected  # why a sync gets an issue, and no pull request
 # A headline and Markdown, for a stop of that branch.
 Explainer = Callable[[Stop, str], tuple[str, str]]
 
@@ -72,7 +64,7 @@ class _Draft(NamedTuple):
     review: str
 
 
-def local_state(repo: Repository, branch: str, *, insist: bool) -> Commit | Outcome:
+def local_state(repo: Repository, branch: str, *, insist: bool) -> Commit | BranchOutcome:
     """The branch's tip here, or else what the sync that was to make it came to."""
     tip, outcome = repo.ref(f"refs/heads/{branch}"), load_outcome(repo, branch)
     if outcome and outcome.tip == tip and not (tip and insist):
@@ -84,7 +76,7 @@ def local_state(repo: Repository, branch: str, *, insist: bool) -> Commit | Outc
             return outcome
     if tip:
         return repo.commit(tip)
-    hint = f"Make it with `fork sync latest --branch {shell_word(branch)}`."
+    hint = f"Make it with `{Command('sync latest --branch', branch)}`."
     raise BadInput(Rule.UNKNOWN_REVISION, f"there is no branch {excerpt(branch)} here", hint)
 
 
@@ -143,7 +135,7 @@ class Proposer:
         result.issue = close_issue(self._forge, self._key)
         return result
 
-    def report(self, outcome: Outcome) -> Proposed:
+    def report(self, outcome: BranchOutcome) -> Proposed:
         result, places = self._result, Places(outcome.upstream)
         if not self._repo.is_ancestor(outcome.start, self.base_tip):
             message = f"the last sync for {result.branch} did not start from {result.base}"

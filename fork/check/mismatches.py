@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from fork.commands import Command
 from fork.equation import Mismatch
 from fork.findings import Finding, Rule
 from fork.git.trees import Tree
@@ -21,7 +22,8 @@ def describe(fork: Fork, mismatch: Mismatch) -> Finding:
         message = f"is not in {tag}, and the ledger does not declare it"
         hint = (
             f"{declaring(ADD, path)}, or remove it: `git --literal-pathspecs rm -- {word}`. "
-            "A file that comes with a backport goes in its patch: `fork patches capture NAME`."
+            "A file that comes with a backport goes in its patch: "
+            f"`{Command('patches capture NAME')}`."
         )
         return Rule.UNDECLARED_ADD.error(message, hint, path)
     if actual is None:
@@ -83,7 +85,9 @@ def stale_entries(covered: Mapping[Entry, list[str]], tag: str, places: Places) 
         if not paths:
             what = "no file that differs from" if entry.kind == EDIT else "nothing at"
             message = f"'{entry.label}' matches {what} {tag}"
-            hint = "Remove it with `fork ledger prune`. To cover a folder, write 'folder/**'."
+            hint = (
+                f"Remove it with `{Command('ledger prune')}`. To cover a folder, write 'folder/**'."
+            )
             findings.append(Rule.STALE_ENTRY.warning(message, hint, places.ledger, entry.line))
     return findings
 
@@ -132,7 +136,7 @@ def class_for(change: Change) -> str:
 def declaring(kind: str, path: str) -> str:
     return (
         f"Add the line `{kind} {Pattern(path)} permanent WHY` to the ledger "
-        "(`fork ledger declare --reason WHY` adds all such lines)"
+        f"(`{Command('ledger declare --reason WHY')}` adds all such lines)"
     )
 
 
@@ -144,9 +148,12 @@ def restoring(fork: Fork, path: str) -> str:
 def undeclared_edit_hint(fork: Fork, path: str, old: Item | None, new: Item | None) -> str:
     restore = f"restore the file: {restoring(fork, path)}"
     if path in fork.patched_paths:
-        return f"Add the edit to this file's patch with `fork patches capture NAME`, or {restore}"
+        return (
+            f"Add the edit to this file's patch with `{Command('patches capture NAME')}`, or "
+            f"{restore}"
+        )
     kind, entry = class_for(Change(old, new)), fork.ledger.ruling(path, shipped=True)
     way = declaring(kind, path)
     if entry and entry.pattern.is_literal:
         way = f"Change '{entry.label}' at {fork.places.ledger}:{entry.line} to `{kind}`"
-    return f"{way}, make the edit a patch with `fork patches capture NAME`, or {restore}"
+    return f"{way}, make the edit a patch with `{Command('patches capture NAME')}`, or {restore}"

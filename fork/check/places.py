@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from fork.commands import Command
 from fork.findings import BadInput, Finding, Rule
 from fork.git.index import with_attribute
 from fork.git.lfs import uses_lfs
@@ -36,7 +37,10 @@ def submodule_mismatches(fork: Fork) -> list[Finding]:
         elif item.oid != commit:
             message = f"is at {short(item.oid)}, but the lock names {fork.base}"
             command = f"git update-index --cacheinfo {shell_word(f'{GITLINK},{commit},{path}')}"
-            hint = f"Put it back with `{command}`, and commit. `fork sync` moves both together."
+            hint = (
+                f"Put it back with `{command}`, and commit. `{Command('sync')}` moves both "
+                "together."
+            )
         else:
             continue
         findings.append(Rule.SUBMODULE_MISMATCH.error(message, hint, path))

@@ -4,43 +4,32 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from fork import upstreams
 from fork.check.check import unread_edits
-from fork.config import parse_config
-from fork.criteria.judge import met_already
-from fork.findings import BadInput, CannotTell, ForkError, Rule, from_the_command_line
-from fork.git.locking import locked
+from fork.commands import addressing
+from fork.findings import BadInput, CannotTell, ForkError, Rule
 from fork.git.repository import Repository
 from fork.git.trees import Tree
-from fork.git.workfiles import WorkFiles
-from fork.lifetime import MANUAL, Lifetime, parse_criteria, parse_typed_criteria
 from fork.lock import Base
 from fork.output.github import write_github
 from fork.output.json import render_json
 from fork.output.junit import render_junit
 from fork.output.markdown import render_markdown
 from fork.output.report import Report
-from fork.output.several import addressed, combined_alignment
+from fork.output.several import combined_alignment
 from fork.output.text import show_step, show_transient, write_text
 from fork.paths import Places
 from fork.patterns import Pattern
 from fork.tree import BaseOptions, Fork, ForkTree, config_in, open_fork, working_tree
+from fork.urls import Url
 from fork.wording import Progress
 
 INTERRUPTED = 130
-
-Decorated = TypeVar("Decorated", bound=Callable[..., Any])
-_FORMS = (
-    "One of commit:ID, pr:N, release:V, requires:RANGE, path:PATH, date:YYYY-MM-DD, probe:NAME, "
-    "permanent, or the web address of a commit or pull request. The first three take @URL for a "
-    "dependency's repository. Other text is left to a person."
-)
 
 
 class ListingGroup(click.Group):
@@ -80,15 +69,16 @@ def trusting(
     how: BaseOptions, repo: Repository, places: Places, url: str | None, revision: str | None
 ) -> BaseOptions:
     """By --upstream and --upstream-from. A revision that has no config yet names nothing."""
+    how = how._replace(url=Url(url) if url else None)
     if not revision:
-        return how._replace(url=url)
+        return how
     try:
         trusted = config_in(Tree.of(repo, repo.resolve(revision)), places)
     except ForkError as error:
         if not url:
             raise
-        return how._replace(url=url, branch_error=error)
-    return how._replace(url=url or trusted.url, branch=trusted.branch)
+        return how._replace(branch_error=error)
+    return how._replace(url=how.url or trusted.url, branch=trusted.branch)
 
 
 def url_for(
@@ -99,7 +89,7 @@ def url_for(
         return url
     if not all(each.name for each in present):
         return None if places.name else url
-    if url not in (trusting(base_options(), repo, x, None, revision).url for x in present):
+    if Url(url) not in (trusting(base_options(), repo, x, None, revision).url for x in present):
         hint = "Pick one with -u NAME, or leave it out: --upstream-from REV covers them all."
         raise BadInput(Rule.BAD_USAGE, "--upstream names one URL, and there are several", hint)
     return None
@@ -120,7 +110,7 @@ def places(repo: Repository, rev: str | None = None) -> Places:
 
 
 def address_hints_to(places: Places) -> None:
-    click.get_current_context().meta["fork.addressed"] = places.label
+    click.get_current_context().with_resource(addressing(places.label))
 
 
 def default_upstream(name: str) -> None:
@@ -149,7 +139,8 @@ def for_each_upstream(
     reports = {}
     for each in chosen:
         try:
-            reports[each.label] = work(each)
+            with addressing(each.label):
+                reports[each.label] = work(each)
         except ForkError as error:
             reports[each.label] = _as_report(error)
     return (combine or combined_alignment)(reports)
@@ -215,20 +206,9 @@ def reporting(*formats: str) -> Callable[[Callable[..., Report]], Callable[..., 
     return decorate
 
 
-def writing(work: Callable[..., Report]) -> Callable[..., Report]:
-    """For a verb that changes files or refs: no other such runs between its reads and writes."""
-
-    @functools.wraps(work)
-    def run(**arguments: object) -> Report:
-        with locked(open_repository()):
-            return work(**arguments)
-
-    return run
-
-
 def _run_and_print(work: Callable[[], Report], output_format: str) -> int:
     try:
-        report = with_addressed_hints(work())
+        report = work()
         _print(report, output_format)
         return report.status
     except BrokenPipeError:
@@ -242,17 +222,11 @@ def _run_and_print(work: Callable[[], Report], output_format: str) -> int:
     except KeyboardInterrupt:
         click.echo("Interrupted. `fork status` says whether anything is left to finish.", err=True)
         return INTERRUPTED
-    report = with_addressed_hints(_as_report(failure))
+    report = _as_report(failure)
     if output_format in ("json", "github", "junit"):
         _print(report, output_format)
     write_text(report, sys.stderr)
     return failure.status
-
-
-def with_addressed_hints(report: Report) -> Report:
-    if not (label := setting("addressed")):
-        return report
-    return addressed(report, label)
 
 
 def _print(report: Report, output_format: str) -> None:
@@ -270,32 +244,3 @@ def _print(report: Report, output_format: str) -> None:
         write_github(report, sys.stdout)
     else:
         write_text(report, sys.stdout)
-
-
-def until_option(meaning: str, **settings: Any) -> Callable[[Decorated], Decorated]:
-    return click.option("--until", metavar="CRITERION", help=f"{meaning} {_FORMS}", **settings)
-
-
-def typed_lifetime(*texts: str) -> Lifetime:
-    repo, url = open_repository(), None
-    chosen = places(repo)
-    with suppress(BadInput):  # the verb reports it, if it needs the config
-        url = parse_config(WorkFiles(repo).read(chosen.config) or b"", chosen).url
-    with from_the_command_line():
-        return Lifetime(
-            criterion
-            for text in texts
-            for criterion in parse_typed_criteria(text.removeprefix("until:"), url or "")
-        )
-
-
-def until_as_stored(text: str | None) -> str | None:
-    return str(typed_lifetime(" ".join(text.split()))) if text else None
-
-
-def warning_if_met(report: Report, until: str | None) -> Report:
-    if until and (criteria := parse_criteria(until)).is_temporary and not criteria.has(MANUAL):
-        with suppress(ForkError):  # the edit is made, and this is a courtesy
-            fork = fork_at()
-            report.findings += met_already(fork.upstream, fork.base, criteria)
-    return report

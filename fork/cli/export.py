@@ -8,6 +8,7 @@ from typing import NamedTuple
 import click
 
 from fork.cli import common, options
+from fork.commands import Command
 from fork.equation import Build
 from fork.findings import BadInput, Refused, Rule
 from fork.git.building import tree_of
@@ -65,7 +66,7 @@ def export(
         folder.mkdir(parents=True, exist_ok=True)
         check_out(tree, folder)
     if branch and repo.ref(ref) != tip:
-        update_refs(repo, f"create {ref} {tip}", reason="fork export")
+        update_refs(repo, f"create {ref} {tip}", reason=str(Command("export")))
     return Exported(sum(len(each.patches) for each in stacks), edited, tree.oid, tip)
 
 

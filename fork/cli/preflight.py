@@ -6,6 +6,7 @@ import click
 
 from fork.audit import AUDIT
 from fork.cli import common, options
+from fork.commands import Command
 from fork.findings import errors_in, status_of
 from fork.output.json import base_json
 from fork.output.report import Report
@@ -18,7 +19,7 @@ from fork.sync.steps import edit_files
 from fork.sync.words import add_waivers
 from fork.tree import Fork
 from fork.versions import PLACEHOLDER, VERSIONS, VersionRule
-from fork.wording import count, shell_word
+from fork.wording import count
 
 
 @click.command("preflight")
@@ -53,9 +54,7 @@ def present_preflight(plan: Plan) -> Report:
         report.lines.append(f"A sync would stop for other reasons: {', '.join(others)}.")
     plan.describe(report, "preflight")
     add_waivers(report, plan)
-    report.next_steps += (
-        [] if errors or new == old else [f"fork sync {shell_word(new.name)} --dry-run"]
-    )
+    report.next_steps += [] if errors or new == old else [f"{Command('sync', new.name)} --dry-run"]
     report.data |= {"old": base_json(old), "new": base_json(new), "checked": checked}
     return report
 

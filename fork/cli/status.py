@@ -9,6 +9,7 @@ from fork import upstreams
 from fork.check.check import Checked, check_checkout, unread_edits
 from fork.check.words import present_check
 from fork.cli import common, options
+from fork.commands import Command
 from fork.criteria.judge import first_releases
 from fork.findings import Finding, Rule, status_of
 from fork.git.network import Unreachable
@@ -32,7 +33,7 @@ from fork.wording import count, shell_word
 MAX_NAMED_RELEASES = 5
 MAX_FINDINGS = 3
 MAX_DUE = 6
-_WAYS_OUT = {"pin": "fork pins retire", "patch": "fork patches drop", "entry": "fork ledger remove"}
+_WAYS_OUT = {"pin": "pins retire", "patch": "patches drop", "entry": "ledger remove"}
 
 
 class Due(NamedTuple):
@@ -130,7 +131,7 @@ def present_status(standing: Standing) -> Report:
         report.lines[-1] = _describe_distance(behind, fork.repo.offline)
     elif newer and in_line not in (None, newer[-1]):
         report.lines.append(f"The newest of the fork's own line is {in_line}; of all, {newer[-1]}.")
-    report.data |= {"upstream": fork.upstream.url, "newer": newer, "newest_in_line": in_line}
+    report.data |= {"upstream": str(fork.upstream.url), "newer": newer, "newest_in_line": in_line}
     report.data["behind"] = behind and fields(behind, "branch tip commits days")
     report.data["due"] = due and [
         fields(each, "kind name retires") | {"until": str(each.until), "release": each.release.name}
@@ -153,10 +154,10 @@ def present_status(standing: Standing) -> Report:
     if unfinished or not checked.is_aligned:
         report.next_steps = unfinished or ["fork check"]
     else:
-        report.next_steps = [f"{_WAYS_OUT[each.kind]} {shell_word(each.name)}" for each in now[:1]]
+        report.next_steps = [str(Command(_WAYS_OUT[each.kind], each.name)) for each in now[:1]]
         if newer:
             name = "latest" if behind else shell_word(newer[-1])
-            report.next_steps.append(f"fork sync {name} --dry-run")
+            report.next_steps.append(f"{Command('sync')} {name} --dry-run")
     return report
 
 

@@ -33,7 +33,7 @@ from fork.upstream.order import known_newer_than, last_of, older_than
 from fork.upstream.protocol import Upstream
 from fork.upstream.tag_history import family_of
 from fork.upstream.tag_names import read_tag
-from fork.urls import identity_of
+from fork.urls import Url, identity_of
 
 MAX_RELEASES_TRIED = 30
 UNIQUE_ID_LENGTH = 12  # a shorter id may begin a commit of an unrelated project too
@@ -110,14 +110,14 @@ class Judge:
 
     def _ask_elsewhere(self, criterion: Criterion) -> Judgement:
         url = criterion.url
-        if identity_of(url) == identity_of(self.upstream.url):
+        if identity_of(url) == identity_of(self.upstream.url.public):
             self._as_upstreams.add(criterion)
             return self._judge_without_url(criterion)
         if self._urls is not None and url not in self._urls:
             return Judgement("unknown", f"{url} is not asked until the base branch names it")
         try:
             if self.upstream.repo.offline:  # what was fetched may no longer be its latest release
-                raise Unreachable(url, "--offline forbids it")
+                raise Unreachable(Url(url), "--offline forbids it")
             answer = self._ask_dependency(criterion)
         except ForkError as error:
             cause = re.sub(r"^cannot read upstream at \S+: ", "", str(error))
@@ -273,11 +273,11 @@ class Dependency:
     def __init__(self, ours: Upstream, url: str) -> None:
         url = os.path.join(ours.repo.folder, url) if url.startswith(".") else url
         self._ours = ours
-        self.upstream = self._open(url, "sha1")  # until its tags show another hash
+        self.upstream = self._open(Url(url), "sha1")  # until its tags show another hash
         self.judges: dict[Base, Judge] = {}
         self._failure: ForkError | None = None
 
-    def _open(self, url: str, hash_name: str) -> Upstream:
+    def _open(self, url: Url, hash_name: str) -> Upstream:
         repo = side_repository(self._ours.repo, url, hash_name)
         return GitUpstream(repo, url, Config(Places()), self._ours.history.progress)
 
@@ -311,7 +311,9 @@ class Dependency:
         repo = self._ours.repo
         for places in upstreams.in_commits(repo, "HEAD"):
             tree = Tree.of(repo, repo.resolve("HEAD"))
-            if identity_of(config_in(tree, places).url or "") == identity_of(self.upstream.url):
+            if identity_of(config_in(tree, places).public_url) == identity_of(
+                self.upstream.url.public
+            ):
                 return lock_in(tree, places)
         return None
 

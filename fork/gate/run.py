@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fork.check.check import has_uncommitted_edits
+from fork.commands import Command
 from fork.config import Config
 from fork.equation import Build
 from fork.findings import Finding, Rule, errors_in
@@ -172,7 +173,7 @@ def verify(fork: ForkTree, artifact: str | None, together: Sequence[ForkTree] = 
     by_probe = {str(record.probe): record for record in records if record.artifact == probed}
     latest = {probe.name: by_probe.get(probe.name) for probe in fork.config[PROBES]}
     findings = ungated(fork, together)
-    rerun = "fork gate run" + (f" --artifact {shell_word(str(probed))}" if probed else "")
+    rerun = str(Command("gate run")) + (f" --artifact {shell_word(str(probed))}" if probed else "")
     for name, record in latest.items():
         if record is None and name in gating:
             message = f"{name} has no record for this tree{' and artifact' if probed else ''}"

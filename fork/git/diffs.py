@@ -12,6 +12,7 @@ from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.parsing.diff import LineCount
 from fork.paths import Change, Changes, Item, decode, encode, sides
+from fork.urls import redact
 
 _PLAIN = ("-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
 _EXACT = ("--histogram", "--inter-hunk-context=0")
@@ -60,7 +61,8 @@ def unified_diffs(repo: Repository, *groups: Changes) -> list[dict[str, str]]:
         {p: changes[p] for p in diffs if _BINARY.search(diffs[p]) and _is_text(repo, changes[p])}
         for changes, diffs in zip(groups, found, strict=True)
     ]
-    return [x | y for x, y in zip(found, _unified_diffs(repo, hidden, "--text"), strict=True)]
+    pairs = zip(found, _unified_diffs(repo, hidden, "--text"), strict=True)
+    return [{path: redact(diff) for path, diff in (x | y).items()} for x, y in pairs]
 
 
 def _is_text(repo: Repository, change: Change) -> bool:

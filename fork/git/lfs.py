@@ -23,8 +23,8 @@ from fork.lock import parse_lock
 from fork.parsing import yaml_nodes
 from fork.parsing.schema import Document
 from fork.paths import ATTRIBUTES, FILE, Edits, Item, parents
-from fork.urls import url_problem
-from fork.wording import count, redact
+from fork.urls import Url, redact, url_problem
+from fork.wording import count
 
 _SELECTION = ("lfs.fetchinclude", "lfs.fetchexclude")
 _POINTER = re.compile(rb"version https://\S+\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\nsize [1-9]")
@@ -178,11 +178,13 @@ def lfs_config(tree: Tree) -> dict[str, str]:
     }
 
 
-def server_of(tag: Tree, url: str) -> str:
+def server_of(tag: Tree, upstream: Url) -> str:
     """Upstream's LFS server. Spelt out, or an `lfs.url` of the fork's would replace it."""
     if named := lfs_config(tag).get("lfs.url"):
         return named
-    url = tag.repo.git.text("ls-remote", "--get-url", "--", url)  # with `insteadOf` applied
+    url = tag.repo.git.text(
+        "ls-remote", "--get-url", "--", upstream.address
+    )  # with `insteadOf` applied
     if ":" not in url.partition("/")[0]:
         return "file://" + os.path.abspath(
             os.path.join(tag.repo.git.folder, os.path.expanduser(url))

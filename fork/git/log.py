@@ -3,12 +3,13 @@
 import re
 import time
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
 from typing import NamedTuple
 
 from fork.git.process import Runner, lines
 from fork.git.repository import Repository, is_ancestor
 from fork.git.trees import RAW_DIFF, Tree, parse_raw_change
-from fork.patches.format.mail import Author
 from fork.paths import Changes, decode
 
 _DAY = 86_400
@@ -47,6 +48,29 @@ def commits_starting(repo: Repository, prefix: str) -> list[str]:
         return [info.oid]
     candidates = repo.git.text("rev-parse", f"--disambiguate={prefix}").split()
     return [oid for oid in candidates if repo.find_commit(oid) == oid]
+
+
+class Author(NamedTuple):
+    name: str
+    email: str
+    date: str = ""  # as a mail gives it
+
+    @property
+    def address(self) -> str:
+        name = self.name
+        if re.search(r'[()\[\]:;@\\,"]', name):
+            name = '"' + re.sub(r'["\\]', r"\\\g<0>", name) + '"'
+        return f"{name} <{self.email}>"
+
+    @property
+    def git_date(self) -> str | None:
+        with suppress(ValueError, OverflowError, IndexError):
+            if parts := parsedate_tz(self.date):
+                seconds, zone = mktime_tz(parts), (parts[9] or 0) // 60
+                if 0 <= seconds < 1 << 32 and abs(zone) < 24 * 60:
+                    hours, minutes = divmod(abs(zone), 60)
+                    return f"@{seconds} {'-' if zone < 0 else '+'}{hours:02}{minutes:02}"
+        return None
 
 
 def authors_of_commits(repo: Repository, oids: Collection[str]) -> dict[str, Author]:

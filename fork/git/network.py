@@ -12,8 +12,7 @@ from fork.git.process import Runner, configuring, lines
 from fork.git.repository import Repository
 from fork.paths import decode
 from fork.posix import OWN_GROUP, end_group, readable
-from fork.urls import URL_HINT, url_problem
-from fork.wording import redact
+from fork.urls import URL_HINT, Url, redact, url_problem
 
 SILENCE_LIMIT = 60.0
 TOTAL_LIMIT = 3600.0
@@ -32,13 +31,13 @@ _FETCH = (
 
 
 class Unreachable(CannotTell):
-    def __init__(self, url: str, cause: str, detail: str = "", hint: str = "") -> None:
+    def __init__(self, url: Url, cause: str, detail: str = "", hint: str = "") -> None:
         hint = hint or (
             "Check the URL, the network and git's credentials. With --offline, only what is "
             "already fetched is used."
         )
         self.cause = cause
-        message = f"cannot read upstream at {redact(url)}: {cause}"
+        message = f"cannot read upstream at {url}: {cause}"
         super().__init__(Rule.UPSTREAM_UNREACHABLE, message, hint, detail=redact(detail))
 
 
@@ -47,16 +46,16 @@ class FetchRefused(Unreachable):
 
 
 class OtherHash(Unreachable):
-    def __init__(self, url: str, theirs: str, ours: str) -> None:
+    def __init__(self, url: Url, theirs: str, ours: str) -> None:
         self.hash_name = theirs
         cause = f"it names objects by {theirs}, and this repository by {ours}"
         hint = f"Git cannot mix the two. Keep the fork in one made with --object-format={theirs}."
         super().__init__(url, cause, hint=hint)
 
 
-def list_refs(repo: Repository, url: str, kind: str) -> dict[str, str]:
+def list_refs(repo: Repository, url: Url, kind: str) -> dict[str, str]:
     """The remote's `--tags` or `--heads` by full name, each peeled to what it finally names."""
-    listing = _converse(repo, url, ["ls-remote", kind, "--", url], None)
+    listing = _converse(repo, url, ["ls-remote", kind, "--", url.address], None)
     pairs = [line.split("\t") for line in listing.split("\n") if "\t" in line]
     if pairs and (theirs := "sha256" if len(pairs[0][0]) == 64 else "sha1") != repo.hash_name:
         raise OtherHash(url, theirs, repo.hash_name)
@@ -65,22 +64,24 @@ def list_refs(repo: Repository, url: str, kind: str) -> dict[str, str]:
 
 
 def list_matching(
-    repo: Repository, url: str, *patterns: str, git: Runner | None = None
+    repo: Repository, url: Url, *patterns: str, git: Runner | None = None
 ) -> dict[str, str]:
     """The server sends all of its refs for this, so it is slow on a large one."""
-    listing = _converse(repo, url, ["ls-remote", "--", url, *patterns], None, git=git)
+    listing = _converse(repo, url, ["ls-remote", "--", url.address, *patterns], None, git=git)
     return {name: oid for oid, name in re.findall(r"(?m)^(\w+)\t(.+)$", listing)}
 
 
-def default_branch(repo: Repository, url: str, git: Runner | None = None) -> str | None:
-    listing = _converse(repo, url, ["ls-remote", "--symref", "--", url, "HEAD"], None, git=git)
+def default_branch(repo: Repository, url: Url, git: Runner | None = None) -> str | None:
+    listing = _converse(
+        repo, url, ["ls-remote", "--symref", "--", url.address, "HEAD"], None, git=git
+    )
     found = re.search(r"(?m)^ref: refs/heads/(.+)\tHEAD$", listing)
     return found[1] if found else None
 
 
 def fetch(
     repo: Repository,
-    url: str,
+    url: Url,
     refspecs: Sequence[str],
     *,
     depth: int | None = None,
@@ -90,7 +91,7 @@ def fetch(
     """Fetches exactly these refspecs: no tags follow, and FETCH_HEAD stays as it was."""
     flags = [f"--depth={depth}"] if depth else []
     # --refmap wants a refspec among the arguments.
-    args = [*_FETCH, *flags, "--", url, refspecs[0]]
+    args = [*_FETCH, *flags, "--", url.address, refspecs[0]]
     try:
         _converse(repo, url, args, progress, lines(refspecs), git)
     except FetchRefused as error:
@@ -103,17 +104,19 @@ def fetch(
         repo.objects.close()  # it holds the old list of shallow commits
 
 
-def push(repo: Repository, url: str, commit: str, ref: str, old: str | None, git: Runner) -> None:
+def push(repo: Repository, url: Url, commit: str, ref: str, old: str | None, git: Runner) -> None:
     """Moves that one ref, and only if it is still at `old`."""
     flags = ["--progress", "--no-follow-tags", "--recurse-submodules=no"]
     lease = f"--force-with-lease={ref}:{old or ''}"
-    _converse(repo, url, ["push", *flags, lease, "--", url, f"{commit}:{ref}"], None, git=git)
+    _converse(
+        repo, url, ["push", *flags, lease, "--", url.address, f"{commit}:{ref}"], None, git=git
+    )
 
 
 def fetch_commits(
     repo: Repository,
     git: Runner,
-    url: str,
+    url: Url,
     remote: str,
     refspecs: Sequence[str],
     depth: int | None,
@@ -138,25 +141,25 @@ def fetch_lfs(
     settings = ["-c", "lfs.forceprogress=true", "-c", "lfs.fetchrecentalways=false"]
     settings += ["-c", f"lfs.url={server}"] if server else []
     args = ["lfs", "fetch", *flags, "--", remote, commit]
-    _converse(repo, server or remote, args, progress, git=repo.git.configured(tuple(settings)))
+    _converse(repo, Url(server or remote), args, progress, git=repo.git.configured(tuple(settings)))
 
 
 def push_lfs(repo: Repository, remote: str, oids: Sequence[str], git: Runner) -> None:
     git = git.configured(configuring("lfs.forceprogress=true"))
     for start in range(0, len(oids), 1000):  # git-lfs 3.2 takes them only as arguments
         args = ["lfs", "push", "--object-id", "--", remote, *oids[start : start + 1000]]
-        _converse(repo, remote, args, None, git=git)
+        _converse(repo, Url(remote), args, None, git=git)
 
 
 def _converse(
     repo: Repository,
-    url: str,
+    url: Url,
     args: list[str],
     progress: ProgressLine | None,
     stdin: bytes = b"",
     git: Runner | None = None,
 ) -> str:
-    if problem := url_problem(url):
+    if problem := url_problem(url.address):
         raise BadInput(Rule.BAD_URL, problem, URL_HINT)
     if repo.offline:
         raise Unreachable(url, "--offline forbids it")

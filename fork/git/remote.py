@@ -10,7 +10,7 @@ from fork.git.network import Unreachable
 from fork.git.process import SYNC_TOKEN, Login, configuring, with_logins
 from fork.git.repository import Repository
 from fork.paths import decode
-from fork.urls import without_credentials
+from fork.urls import Url, without_credentials
 from fork.wording import excerpt
 
 FETCHED = "refs/fork/proposed/"
@@ -45,25 +45,25 @@ class Remote:
 
     def refs(self, *names: str) -> dict[str, str]:
         with self._asking("read"):
-            return network.list_matching(self.repo, self.url, *names, git=self._git)
+            return network.list_matching(self.repo, Url(self.url), *names, git=self._git)
 
     def default_branch(self) -> str | None:
         with self._asking("read"):
-            return network.default_branch(self.repo, self.url, self._git)
+            return network.default_branch(self.repo, Url(self.url), self._git)
 
     def fetch(self, role: str, branch: str) -> str:
         """Its tip. With all history, since ancestry decides what is safe."""
         depth = network.WHOLE_HISTORY if self.repo.shallow_commits() else None
         refspec = f"+refs/heads/{branch}:{FETCHED}{role}"
         with self._asking("fetch from"):
-            network.fetch(self.repo, self.url, [refspec], depth=depth, git=self._git)
+            network.fetch(self.repo, Url(self.url), [refspec], depth=depth, git=self._git)
         return self.repo.refs(FETCHED)[FETCHED + role]
 
     def push(self, commit: str, branch: str, old: str | None) -> None:
         """The caller sees to the LFS objects. Git LFS's hook would ask for all of history's."""
         git = self._git.within(env={"GIT_LFS_SKIP_PUSH": "1"})
         with self._asking("push to", _REJECTED):
-            network.push(self.repo, self.url, commit, f"refs/heads/{branch}", old, git)
+            network.push(self.repo, Url(self.url), commit, f"refs/heads/{branch}", old, git)
 
     def push_lfs(self, oids: Sequence[str]) -> None:
         with self._asking("copy LFS objects to", "Mend what git-lfs reports, and run this again."):

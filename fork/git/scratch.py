@@ -14,6 +14,7 @@ from fork.git.network import ProgressLine
 from fork.git.process import Env, Runner
 from fork.git.repository import Repository
 from fork.paths import encode
+from fork.urls import Url
 
 _FOR_THE_NETWORK = (
     *("url.", "http.", "credential.", "protocol.", "ssh.", "transfer."),
@@ -69,7 +70,7 @@ def scratch_repository(repo: Repository, *, borrows: bool) -> Iterator[Path]:
 class CommitGraph:
     """Upstream's commits without their files. They go when the fork's repository is closed."""
 
-    def __init__(self, repo: Repository, url: str, progress: ProgressLine | None) -> None:
+    def __init__(self, repo: Repository, url: Url, progress: ProgressLine | None) -> None:
         self._repo, self._url, self._progress = repo, url, progress
         is_whole = not (repo.is_shallow or repo.is_partial)  # then what is here need not come again
         git_dir = repo.closing.enter_context(scratch_repository(repo, borrows=is_whole)) / ".git"
@@ -77,7 +78,7 @@ class CommitGraph:
         git = repo.git_in(Path(repo.folder)).within(env={"GIT_DIR": str(git_dir)})
         settings = [
             *missing_settings(repo.git, git),
-            (f"remote.{_REMOTE}.url", url),
+            (f"remote.{_REMOTE}.url", url.address),
             (f"remote.{_REMOTE}.promisor", "true"),
         ]
         self._online = git.within(env=as_environment(settings, git.env)).configured(repo.no_hooks)
@@ -101,9 +102,9 @@ class CommitGraph:
         return self._shallow.exists()
 
 
-def side_repository(repo: Repository, url: str, hash_name: str) -> Repository:
+def side_repository(repo: Repository, url: Url, hash_name: str) -> Repository:
     """For another project's objects. It is kept, so that only what is new is fetched."""
-    name = hashlib.sha256(encode(url)).hexdigest()[:16]
+    name = hashlib.sha256(encode(url.address)).hexdigest()[:16]
     name += "" if hash_name == "sha1" else f"-{hash_name}"
     folder = repo.state_dir / "dependencies" / name
     place = {"GIT_DIR": str(folder), "GIT_OBJECT_DIRECTORY": str(folder / "objects")}

@@ -2,6 +2,7 @@ import click
 
 from fork import upstreams
 from fork.cli import common, options
+from fork.cli.editing import writing
 from fork.findings import from_the_command_line
 from fork.git.process import SYNC_TOKEN
 from fork.init.existing import InitOptions, known_url
@@ -50,7 +51,7 @@ _ON_GITHUB = [
 @click.option("--no-input", is_flag=True, help="Never ask a question.")
 @options.offline
 @common.reporting()
-@common.writing
+@writing
 def command(
     upstream: str | None,
     base: str | None,

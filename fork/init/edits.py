@@ -5,14 +5,13 @@ from collections import Counter
 from typing import NamedTuple
 
 from fork.git import log
-from fork.git.log import authors_of_commits, changes_by_commit
+from fork.git.log import Author, authors_of_commits, changes_by_commit
 from fork.git.repository import Repository
 from fork.init.existing import ExistingFork
 from fork.ledger.covering import cover_edited
 from fork.ledger.format import EDIT, OWN, PLACEHOLDER_RATIONALE, Entry
 from fork.lifetime import FOR_GOOD
 from fork.patches.apply import Applier
-from fork.patches.format.mail import Author
 from fork.patches.format.patch import Patch, as_mail, without_until
 from fork.patches.format.series import read_series
 from fork.patches.stack import numbered_name
@@ -44,7 +43,7 @@ def edit_entries(found: ExistingFork) -> list[Entry]:
     """A file that one of the fork's patches touches stays that patch's."""
     if found.edits != "ledger":
         return []
-    patches = read_series(found.tree, found.places, found.upstream.url).patches
+    patches = read_series(found.tree, found.places, found.upstream.url.public).patches
     patched = {path for patch in patches for path in patch.paths}
     modified = {path: change for path, change in found.modified.items() if path not in patched}
     edited = {path for path, change in modified.items() if change.is_edit}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from fork.commands import Command
 from fork.config import Config, parse_config
 from fork.findings import BadInput, Refused, Rule, errors_in
 from fork.git.building import edit_tree
@@ -32,7 +33,7 @@ from fork.paths import GITLINK, TOOL_FOLDER, Change, Changes, Places, Take, is_w
 from fork.upstream.confirm import confirm_for_check
 from fork.upstream.git_upstream import GitUpstream
 from fork.upstream.protocol import LATEST
-from fork.urls import URL_HINT, url_problem, without_credentials
+from fork.urls import URL_HINT, Url, url_problem, without_credentials
 from fork.wording import Progress
 
 MAX_FOLDERS = 50
@@ -71,7 +72,7 @@ class ExistingFork:
         self.config = self._config()
         self.places = self.config.places
         self.ledger = parse_ledger(self.present.get(places.ledger, b""), self.places)
-        self.upstream = GitUpstream(repo, self._url(), self.config, progress.transient)
+        self.upstream = GitUpstream(repo, Url(self._url()), self.config, progress.transient)
         self.distances = Distances(self.tree, self.upstream)
         self.between: tuple[Base, Base] | None = None  # the nearest tag, and a nearer commit
         take = self.places.take
@@ -158,7 +159,7 @@ class ExistingFork:
         return Config(places, branch=branch, layout=EXTERNAL if submodule else given.layout)
 
     def _url(self) -> str:
-        url, known = self.options.url, self.config.url
+        url, known = self.options.url, self.config.url.address if self.config.url else None
         if problem := url_problem(url):
             raise BadInput(Rule.BAD_URL, problem, URL_HINT)
         if url != known and ":" not in url and not os.path.isabs(url):
@@ -178,7 +179,7 @@ class ExistingFork:
             locked = parse_lock(self.present[self.places.lock], self.places)
             if name not in (None, locked.tag) and not locked.commit.startswith(name or ""):
                 message = f"already names {locked.name} as the base"
-                hint = "Move it with `fork sync`, or delete the lock and run this again."
+                hint = f"Move it with `{Command('sync')}`, or delete the lock and run this again."
                 raise Refused(Rule.ALREADY_ADOPTED, message, hint, self.places.lock)
             resolved = confirm_for_check(upstream, locked, ask=False, branch=None)
             if errors := errors_in(resolved.findings):
@@ -212,7 +213,8 @@ class ExistingFork:
 
 def known_url(repo: Repository, places: Places, submodule: str | None) -> str | None:
     if content := WorkFiles(repo).read(places.config, yaml_nodes.MAX_BYTES):
-        return parse_config(content, places).url
+        url = parse_config(content, places).url
+        return url.address if url else None
     if submodule:
         return submodule_urls(Tree.of(repo, repo.resolve("HEAD"))).get(submodule)
     return repo.settings.get(f"remote.{places.name or 'upstream'}.url")

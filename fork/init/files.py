@@ -101,7 +101,7 @@ def _has_applied_series(found: ExistingFork) -> bool:
     """Patches that the fork keeps already are applied if they touch what is modified."""
     if not found.modified:
         return False
-    patches = read_series(found.tree, found.places, found.upstream.url).patches
+    patches = read_series(found.tree, found.places, found.upstream.url.public).patches
     return any(path in found.modified for patch in patches for path in patch.paths)
 
 
@@ -120,7 +120,7 @@ def _charter(found: ExistingFork) -> dict[str, bytes]:
 
 
 def _config(found: ExistingFork, *, is_applied: bool) -> bytes:
-    lines = ["upstream:", f"  url: {scalar(without_credentials(found.upstream.url))}"]
+    lines = ["upstream:", f"  url: {scalar(found.upstream.url.public)}"]
     if found.config.branch:
         lines.append(f"  branch: {scalar(found.config.branch)}")
     places = found.places

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import lru_cache
 
+from fork.commands import Command
 from fork.findings import BadInput, Rule
 from fork.git.building import tree_of
 from fork.git.diffs import tree_line_counts
@@ -176,7 +177,7 @@ def nearest_tag(upstream: Upstream, distances: Distances) -> Base:
     upstream.history.fetch(tags)
     bases = [Base(tag, commit) for tag in tags if (commit := upstream.history.fetched(tag))]
     if not bases:
-        hint = "Check the URL. To follow a branch instead: fork init --follow BRANCH"
+        hint = f"Check the URL. To follow a branch instead: {Command('init --follow BRANCH')}"
         raise BadInput(Rule.UNKNOWN_TAG, "upstream has no tags", hint)
     past = _in_heads_past(upstream, bases)
     last = upstream.history.local_ancestry.latest_among(past)

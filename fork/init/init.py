@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fork.check.proof import prove
+from fork.commands import Command
 from fork.findings import BadInput, Finding, Refused, Rule, errors_in
 from fork.git.building import edit_tree, store_files
 from fork.git.index import Index
@@ -23,8 +24,7 @@ from fork.ledger.format import Entry
 from fork.manifests.workflows import is_workflow
 from fork.paths import CHARTER, Change, Places
 from fork.tree import Fork, ForkTree
-from fork.urls import without_credentials
-from fork.wording import Progress, count, shell_word
+from fork.wording import Progress, count
 
 
 class Adopted(NamedTuple):
@@ -93,16 +93,21 @@ def _between_tags(found: ExistingFork) -> Iterator[Finding]:
         f"in {here:,}"
     )
     again = "remove what was written, and run again as"
-    follow = f"`fork init --follow {shell_word(nearer.branch)}`"
+    follow = f"`{Command('init --follow', nearer.branch)}`"
     if found.base == nearer:
         message = f"the fork stands between tags, so its base is a commit: {facts}"
-        hint = f"`fork sync latest` returns to tags. To follow the branch, {again} {follow}."
+        hint = (
+            f"`{Command('sync latest')}` returns to tags. To follow the branch, {again} {follow}."
+        )
     else:
         message = (
             f"the fork may stand between tags: {facts}, so some of upstream's work was recorded "
             "as the fork's"
         )
-        hint = f"Unless those are backports, {again} `fork init --base {nearer.name}`, or {follow}."
+        hint = (
+            f"Unless those are backports, {again} `{Command('init --base')} {nearer.name}`, or "
+            f"{follow}."
+        )
     yield Rule.BETWEEN_TAGS.warning(message, hint)
 
 
@@ -125,9 +130,7 @@ def _remarks(found: ExistingFork, files: dict[str, bytes]) -> Iterator[Finding]:
     for path in (path for path in files if is_beside_a_root and is_workflow(path)):
         hint = "Declare it there: fork -u . ledger declare --reason WHY"
         yield Rule.UNDECLARED_ADD.warning("lies in the root upstream's place", hint, path)
-    if found.places.config in files and found.upstream.url != without_credentials(
-        found.upstream.url
-    ):
+    if found.places.config in files and found.upstream.url != found.upstream.url.public:
         message = "the credentials in upstream's URL were left out"
         hint = "Give them to a git credential helper."
         yield Rule.CREDENTIALS_OMITTED.note(message, hint, found.places.config)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from fork.commands import Command
 from fork.findings import Finding, Rule
 from fork.git.repository import Repository
 from fork.init.edits import DERIVED, REPLACED
@@ -45,14 +46,17 @@ def suggest_for_patches(found: ExistingFork, buckets: int) -> Iterator[Finding]:
         )
         hint = "To declare the files instead, remove what was written, and add `--edits ledger`."
         yield Rule.SUGGEST_EDITS.note(message, hint)
-    declaring = "`fork ledger add own PATH --reason WHY` and `fork patches drop NAME PATH`"
+    declaring = (
+        f"`{Command('ledger add')} own PATH --reason WHY` and `{Command('patches drop NAME PATH')}`"
+    )
     for path in filter(REPLACED.match, found.modified):
         message = "may be better kept as the fork's own file than as a patch"
         yield Rule.SUGGEST_OWN.note(message, f"If so, run {declaring}.", path)
     for paths, rule in _regenerate_rules(found):
         message = f"a command derives {', '.join(paths)}, so a patch of them will often conflict"
         hint = (
-            "Move each to the ledger with `fork ledger declare PATH --reason WHY`, and add to the "
+            f"Move each to the ledger with `{Command('ledger declare PATH --reason WHY')}`, and "
+            "add to the "
             f"config: {rule}"
         )
         yield Rule.SUGGEST_REGENERATE.note(message, hint + _on_vendor(found, paths))
@@ -124,7 +128,10 @@ def suggest_for_releases(fork: Fork, checked: Sequence[Finding]) -> Iterator[Fin
         message = (
             f"the fork's files have {count(len(pins), 'exact pin')}, which a sync could retire"
         )
-        hint = "Track each that is temporary: fork pins add SPEC --reason WHY --until CRITERION"
+        hint = (
+            "Track each that is temporary: "
+            f"{Command('pins add SPEC --reason WHY --until CRITERION')}"
+        )
         places = [f"{x.path}:{x.line} {x.names[0]}" for x in pins]
         yield Rule.SUGGEST_PINS.note(message, hint)._replace(detail=_some(places))
 
@@ -140,7 +147,7 @@ def _version_strings(fork: Fork) -> Iterator[Finding]:
         message = f"the fork's files name {release.value} on {count(len(mentions), 'line')}"
         hint = (
             f"Put those that should follow the base into {fork.places.config}, and each sync "
-            "rewrites them. After your commit, `fork versions` lists them all."
+            f"rewrites them. After your commit, `{Command('versions')}` lists them all."
         )
         detail = f"versions:\n  release:\n    sites:\n{_some(sites)}"
         yield Rule.SUGGEST_VERSIONS.note(message, hint)._replace(detail=detail)
@@ -152,7 +159,7 @@ def _may_follow(fork: Fork, mention: Unguarded) -> bool:
     is_history = _HISTORY.search(path) or path.startswith(f"{places.patches}/")
     if is_history or is_lock_file(path) or places.is_declaration(path) or not mention.is_precise:
         return False
-    name = identity_of(fork.upstream.url).rpartition("/")[2]
+    name = identity_of(fork.upstream.url.public).rpartition("/")[2]
     is_among_others = fork.is_outside(path) or _MANIFEST.search(path)
     return not is_among_others or normalised(name) in normalised(mention.text)
 

@@ -1,6 +1,8 @@
 import click
 
 from fork.cli import common, options
+from fork.cli.editing import typed_lifetime, until_as_stored, until_option, warning_if_met, writing
+from fork.commands import Command
 from fork.ledger.declare import Declared, declare
 from fork.ledger.edit import (
     LedgerFile,
@@ -42,10 +44,10 @@ def list_(rev: str | None) -> Report:
 @click.argument("path")
 @click.argument("words", metavar="[LIFETIME] [RATIONALE]...", nargs=-1)
 @click.option("--reason", metavar="TEXT", help="Why the path differs from upstream.")
-@common.until_option("When that ends. Without it: permanent.")
+@until_option("When that ends. Without it: permanent.")
 @options.offline
 @common.reporting()
-@common.writing
+@writing
 def add(
     kind: str, path: str, words: tuple[str, ...], reason: str | None, until: str | None
 ) -> Report:
@@ -54,36 +56,36 @@ def add(
     The rest of the entry may follow as in the ledger, or come from --until and --reason.
     """
     entry = entry_from_arguments(kind, path, words, reason, until)
-    entry = entry._replace(until=common.typed_lifetime(str(entry.until)))
+    entry = entry._replace(until=typed_lifetime(str(entry.until)))
     repo = common.open_repository()
     file = LedgerFile(repo, common.places(repo))
     report = present_added_entry(file.path, *file.add(entry))
-    return common.warning_if_met(report, str(entry.until))
+    return warning_if_met(report, str(entry.until))
 
 
 @command.command("declare")
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
 @click.option("--reason", metavar="TEXT", required=True, help="Why they differ from upstream.")
-@common.until_option("When that ends. Without it: permanent.")
+@until_option("When that ends. Without it: permanent.")
 @options.offline
 @common.reporting()
-@common.writing
+@writing
 def declare_(paths: tuple[str, ...], reason: str, until: str | None) -> Report:
     """Declare every undeclared add, delete and edit, or those under these PATHs.
 
     A file that is named by its own path also moves out of its patches.
     """
-    until = common.until_as_stored(until)
+    until = until_as_stored(until)
     grounds, only = rationale_and_lifetime((), reason, until), list(map(typed_pattern, paths))
     fork = common.fork_at(untracked=only)
     report = present_declared(fork.places.ledger, declare(fork, only, *grounds))
-    return common.warning_if_met(report, until)
+    return warning_if_met(report, until)
 
 
 @command.command("remove")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @common.reporting()
-@common.writing
+@writing
 def remove(paths: tuple[str, ...]) -> Report:
     """Remove the entries that are written with these paths."""
     repo = common.open_repository()
@@ -96,7 +98,7 @@ def remove(paths: tuple[str, ...]) -> Report:
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @options.offline
 @common.reporting()
-@common.writing
+@writing
 def restore_(paths: tuple[str, ...]) -> Report:
     """Let in upstream's files that the ledger deletes, and stage them."""
     fork = common.fork_at()
@@ -106,7 +108,7 @@ def restore_(paths: tuple[str, ...]) -> Report:
 @command.command("prune")
 @options.offline
 @common.reporting()
-@common.writing
+@writing
 def prune() -> Report:
     """Remove the entries that match nothing."""
     fork = common.fork_at()
@@ -129,7 +131,7 @@ def present_entries(fork: Fork) -> Report:
             )
         )
     report.add_section(fork.places.ledger, rows, limit=None)
-    report.next_steps += [] if all(covered.values()) else ["fork ledger prune"]
+    report.next_steps += [] if all(covered.values()) else [str(Command("ledger prune"))]
     report.data["entries"] = [entry_json(e) | {"paths": len(paths)} for e, paths in covered.items()]
     return report
 
@@ -155,7 +157,7 @@ def present_declared(path: str, declared: Declared) -> Report:
         add_series_edit(report, series)
     elif not added:
         report.next_steps.append("a new file counts once it is named, or staged with `git add`")
-        report.next_steps.append("an edit to a patched file needs `fork patches refresh`")
+        report.next_steps.append(f"an edit to a patched file needs `{Command('patches refresh')}`")
     return report
 
 

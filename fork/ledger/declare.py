@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fork.check.mismatches import class_for
+from fork.commands import Command
 from fork.findings import BadInput, Rule
 from fork.git.trees import EditedTree, changes_between
 from fork.layout import OVERLAY
@@ -70,7 +71,7 @@ def _applying(stack: Stack, paths: list[str]) -> Changes:
         hint = "Keep the change in its patch."
         raise BadInput(Rule.BAD_USAGE, "the branch holds none of upstream's files to edit", hint)
     if edited := [path for path in paths if path in fork.changes]:
-        hint = "Capture that edit first with `fork patches capture NAME`, or take it back."
+        hint = f"Capture that edit first with `{Command('patches capture NAME')}`, or take it back."
         raise BadInput(Rule.BAD_USAGE, "has an edit beside its patch", hint, edited[0])
     return changes_between(EditedTree(fork.view, {}), stack.states[-1], paths)
 

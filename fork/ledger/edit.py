@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fork.commands import Command
 from fork.config import parse_config
 from fork.findings import BadInput, Refused, Rule, from_the_command_line
 from fork.git.repository import Repository
@@ -82,7 +83,7 @@ class LedgerFile:
             if present._replace(line=0) == entry:
                 return present, False
             if present.pattern == entry.pattern:
-                hint = "Edit that line, or take it out first with `fork ledger remove`."
+                hint = f"Edit that line, or take it out first with `{Command('ledger remove')}`."
                 message = f"already has '{present.label}'"
                 raise Refused(Rule.DUPLICATE_ENTRY, message, hint, self.path, present.line)
         self.write(with_entries(self.content, [entry], self.places))
@@ -103,7 +104,9 @@ class LedgerFile:
             return found
         covering = [str(entry.pattern) for entry in self.entries if entry.pattern.matches(path)]
         guesses = covering or nearest(path, (str(entry.pattern) for entry in self.entries))
-        hint = f"Did you mean {guesses[0]}?" if guesses else "`fork ledger list` shows them."
+        hint = (
+            f"Did you mean {guesses[0]}?" if guesses else f"`{Command('ledger list')}` shows them."
+        )
         message = f"has no entry written as {excerpt(path)}"
         raise BadInput(Rule.UNKNOWN_ENTRY, message, hint, self.path)
 
@@ -130,7 +133,9 @@ def restore(fork: Fork, typed: Sequence[str]) -> Restored:
     for text, pattern in zip(typed, patterns, strict=True):
         if not any(map(pattern.matches, files)):
             message = f"is no file of {fork.base.name} that the ledger deletes"
-            raise BadInput(Rule.UNKNOWN_ENTRY, message, "`fork ledger list` shows them.", text)
+            raise BadInput(
+                Rule.UNKNOWN_ENTRY, message, f"`{Command('ledger list')}` shows them.", text
+            )
     file = LedgerFile(fork.repo, fork.places)
     named = {*patterns, *map(Pattern, files)}
     removed = [each for each in file.entries if each.kind == DEL and each.pattern in named]

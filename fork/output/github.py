@@ -7,7 +7,8 @@ from fork.findings import Finding
 from fork.output.markdown import render_markdown
 from fork.output.report import Report
 from fork.output.text import by_severity, inert
-from fork.wording import printable, redact
+from fork.urls import without_logins
+from fork.wording import printable
 
 MAX_ANNOTATIONS = 200  # GitHub shows ten of each level in a step, and the log has the others
 
@@ -39,7 +40,7 @@ def _annotation(finding: Finding) -> str:
 
 
 def _data(text: str) -> str:
-    return printable(redact(text)).replace("%", "%25")
+    return printable(without_logins(text)).replace("%", "%25")
 
 
 def _property(text: str) -> str:

@@ -7,7 +7,7 @@ from fork.ledger.format import Entry
 from fork.lifetime import Assessment, Judgement, Lifetime
 from fork.lock import Base
 from fork.output.report import Report
-from fork.wording import redact
+from fork.urls import without_logins
 
 SCHEMA = 1
 
@@ -38,7 +38,7 @@ def _redacted(value: object) -> object:
         return {key: _redacted(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_redacted(item) for item in value]
-    return redact(value) if isinstance(value, str) else value
+    return without_logins(value) if isinstance(value, str) else value
 
 
 def base_json(base: Base) -> Json:

@@ -2,14 +2,16 @@
 
 from xml.etree import ElementTree
 
+from fork.commands import Command
 from fork.findings import errors_in
 from fork.output.report import Report
-from fork.wording import printable, redact
+from fork.urls import without_logins
+from fork.wording import printable
 
 
 def render_junit(report: Report) -> str:
     suites = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(suites, "testsuite", name="fork gate")
+    suite = ElementTree.SubElement(suites, "testsuite", name=str(Command("gate")))
     for name, seconds, output, failure in report.cases:
         case = ElementTree.SubElement(
             suite, "testcase", classname="fork.gate", name=name, time=str(seconds)
@@ -37,5 +39,5 @@ def render_junit(report: Report) -> str:
 
 def _text(text: str) -> str:
     """XML 1.0 has no way to write most control characters."""
-    lines = (printable(redact(line)) for line in text.split("\n"))
+    lines = (printable(without_logins(line)) for line in text.split("\n"))
     return "\n".join(lines).replace("\ufffe", "?").replace("\uffff", "?")

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from fork.findings import Finding, Status
 from fork.output.report import Report, Row, Section
 from fork.output.text import by_severity, place_of
-from fork.wording import GITHUB_LIMIT, printable, redact
+from fork.urls import without_logins
+from fork.wording import GITHUB_LIMIT, printable
 
 MAX_TEXT = 400
 MAX_URGENT_TEXT = 4000
@@ -57,7 +58,7 @@ def code(text: str, most: int = MAX_TEXT) -> str:
 def prose(text: str, most: int = MAX_TEXT) -> str:
     """Text that reads as prose, with each word that could be more than text set as code."""
     words, room = list[str](), most
-    for found in _WORD.finditer(printable(redact(text))):
+    for found in _WORD.finditer(printable(without_logins(text))):
         if room <= 0:  # between words, so that no quotation is left open
             return " ".join([*words, "..."])
         room -= len(found[0]) + 1
@@ -137,7 +138,9 @@ def _row(row: Row, diff_lines: int, most_notes: int | None, width: int) -> list[
 
 
 def _clean(text: str, most: int) -> str:
-    return printable(redact(text if len(text) <= most else redact(text)[:most] + "..."))
+    return printable(
+        without_logins(text if len(text) <= most else without_logins(text)[:most] + "...")
+    )
 
 
 def _longest_run_of_backticks(text: str) -> int:

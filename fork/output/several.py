@@ -1,6 +1,5 @@
 """One report for several upstreams."""
 
-import re
 from collections.abc import Mapping
 
 from fork.findings import Status
@@ -9,27 +8,6 @@ from fork.output.report import Report, Row, Section
 from fork.paths import ROOT_UPSTREAM
 
 _WORST_FIRST = (Status.BAD_INPUT, Status.NO, Status.CANNOT_TELL, Status.OK)
-_COMMAND = re.compile(
-    r"(?<![\w/.-])(?<!the )fork "
-    r"(?!sync --(?:continue|skip|abort))"
-    r"(?=(?:init|sync|ledger|pins|patches|export|versions|preflight|gate)\b)"
-)
-
-
-def addressed(report: Report, label: str) -> Report:
-    """With `-u` in each command that it suggests, since those are worded for one upstream."""
-
-    def named(text: str) -> str:
-        return _COMMAND.sub(f"fork -u {label} ", text)
-
-    report.findings = [each._replace(hint=named(each.hint)) for each in report.findings]
-    report.in_sections = [each._replace(hint=named(each.hint)) for each in report.in_sections]
-    report.sections = [
-        each._replace(rows=[row._replace(notes=list(map(named, row.notes))) for row in each.rows])
-        for each in report.sections
-    ]
-    report.next_steps = list(map(named, report.next_steps))
-    return report
 
 
 def combined_alignment(reports: Mapping[str, Report]) -> Report:
@@ -47,7 +25,6 @@ def combined(reports: Mapping[str, Report], headline: str, failed: Json) -> Repo
     """By label. The root upstream's JSON keys stay where they are with no other upstream.
 
     `failed` has the keys of an upstream whose command got no result."""
-    reports = {label: addressed(report, label) for label, report in reports.items()}
     status = min((each.status for each in reports.values()), key=_WORST_FIRST.index)
     whole = Report(headline, status)
     rows = [

@@ -9,7 +9,8 @@ from typing import Literal, TextIO
 
 from fork.findings import SEVERITIES, Finding, Status, errors_in
 from fork.output.report import Report, Section
-from fork.wording import printable, redact
+from fork.urls import redact, without_logins
+from fork.wording import printable
 
 MAX_FINDINGS_OF_A_RULE = 50
 MAX_HINTS_OF_A_RULE = 3
@@ -57,7 +58,7 @@ def _write_to_terminal(lines: list[list[Span]], stream: TextIO) -> None:
 
 def inert(text: str) -> str:
     # A GitHub runner obeys "##[command]" anywhere in a line of its log.
-    return printable(redact(text)).replace("##[", "##\\133")
+    return printable(without_logins(text)).replace("##[", "##\\133")
 
 
 def place_of(finding: Finding) -> str:
@@ -151,4 +152,4 @@ def show_transient(text: str) -> None:
 
 def show_step(text: str) -> None:
     """A line that stays, in logs too."""
-    print(printable(redact(text)), file=sys.stderr, flush=True)
+    print(printable(without_logins(text)), file=sys.stderr, flush=True)

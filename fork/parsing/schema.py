@@ -169,10 +169,6 @@ def seconds(default: float) -> Reader[float]:
     return lambda document, node: document.seconds(node, default)
 
 
-def shaped(shape: str, what: str) -> Reader[str]:
-    return lambda document, node: document.shaped(node, shape, what)
-
-
 def pattern_template(document: Document, node: Node | None) -> str:
     """A pattern that may hold placeholders."""
     if node and isinstance(node.value, str):

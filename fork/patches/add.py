@@ -4,6 +4,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
+from fork.commands import Command
 from fork.criteria.history.contains import fetch_commit
 from fork.equation import Build, Owner
 from fork.findings import BadInput, CannotTell, Refused, Rule
@@ -56,7 +57,7 @@ def add_file(
         raise BadInput(Rule.OVER_LIMIT, message, "Split it.", str(file))
     try:
         patch = as_spelled(Patch(name, decoded(file.read_bytes(), is_stored=False), fork.places))
-        patch.criteria(fork.upstream.url)
+        patch.criteria(fork.upstream.url.public)
     except BadInput as error:
         raise BadInput.of(each._replace(path=str(file)) for each in error.findings) from None
     patch = patch.with_until(until_line(until))
@@ -65,7 +66,9 @@ def add_file(
         top, landings = apply_with_fuzz(stack.states[-1], patch)
     except DoesNotApply as failure:
         message = f"does not apply to {fork.base.name} with the series"
-        hint = "Open the series with `fork patches edit`, apply it there by hand, and commit."
+        hint = (
+            f"Open the series with `{Command('patches edit')}`, apply it there by hand, and commit."
+        )
         raise Refused(
             PatchRule.PATCH_DOES_NOT_APPLY, message, hint, str(file), detail=str(failure)
         ) from None
@@ -101,8 +104,9 @@ def add_commit(fork: Fork, revision: str, name: str | None, until: str | None) -
     if merged.conflicts:
         message = f"{short(oid)} conflicts in {', '.join(merged.conflicting_paths)}"
         hint = (
-            f"Run `fork patches edit`, and there `git cherry-pick {_pickable(fork, commit)}`; "
-            "then `fork patches export`."
+            f"Run `{Command('patches edit')}`, and there `git cherry-pick "
+            f"{_pickable(fork, commit)}`; "
+            f"then `{Command('patches export')}`."
         )
         raise Refused(PatchRule.PATCH_CONFLICT, message, hint)
     edits = merged.edits
@@ -226,7 +230,9 @@ def read_own_commit(fork: Fork, commit: Commit) -> OwnCommit | None:
         places.lock
     ):
         message = f"{short(commit.oid)} adopts the fork or moves its base, so it is no backport"
-        raise BadInput(Rule.BAD_USAGE, message, "Move this branch's base with `fork sync`.")
+        raise BadInput(
+            Rule.BAD_USAGE, message, f"Move this branch's base with `{Command('sync')}`."
+        )
     old, new = (ForkTree.of(tree, places) for tree in trees)
     (before, old_patches), (after, patches) = _built(fork, old), _built(fork, new)
     changes = {
@@ -260,7 +266,7 @@ def read_own_commit(fork: Fork, commit: Commit) -> OwnCommit | None:
 
 def _built(fork: Fork, files: ForkTree) -> tuple[EditedTree, list[Patch]]:
     state = EditedTree(files.tree, {})
-    patches = read_series(files.tree, files.places, fork.upstream.url).patches
+    patches = read_series(files.tree, files.places, fork.upstream.url.public).patches
     if not files.layout.holds_upstream:
         laid_over = dict(files.tree.walk()) if files.layout is OVERLAY else {}
         state = EditedTree(fork.upstream.view(files.locked_base()), {**laid_over})
@@ -268,7 +274,10 @@ def _built(fork: Fork, files: ForkTree) -> tuple[EditedTree, list[Patch]]:
         edits = {} if files.config.patches_applied else apply_patches(state, patches)
     except DoesNotApply as failure:
         message = "the series does not apply at that commit or its parent, so its change is unknown"
-        hint = "Name the commit that mends it, or take the patch file with `fork patches add FILE`."
+        hint = (
+            "Name the commit that mends it, or take the patch file with "
+            f"`{Command('patches add FILE')}`."
+        )
         raise Refused(PatchRule.PATCH_DOES_NOT_APPLY, message, hint, detail=str(failure)) from None
     return state.plus(edits), patches
 
@@ -287,11 +296,12 @@ def add_own_commit(
         paths = merged.conflicting_paths or list(own.beside)
         message = f"{short(commit.oid)} conflicts in {', '.join(paths)}"
         hint = (
-            "Make that change by hand: in the file, or in `fork patches edit` if it is a patch's."
+            f"Make that change by hand: in the file, or in `{Command('patches edit')}` if it is a "
+            "patch's."
         )
         if fork.config.patches_applied:
             picking = f"`git cherry-pick -x {short(commit.oid)}`"
-            hint = f"Run {picking}, resolve those files, and run `fork patches refresh`."
+            hint = f"Run {picking}, resolve those files, and run `{Command('patches refresh')}`."
         raise Refused(PatchRule.PATCH_CONFLICT, message, hint)
     if not merged.edits and beside == EditedTree(fork.tree, {}).at(beside):
         raise there_already(fork, commit.oid)
@@ -341,7 +351,9 @@ def _patch_of_own_commit(
         name = stack.unused_name(name or (model.name if is_free else stack.free_name(title)))
         patch = stack.new_patch(name, model.header, top, after)
         return patch.with_until(until_line(until))
-    criteria = dict.fromkeys(each for p in own.patches for each in p.criteria(fork.upstream.url))
+    criteria = dict.fromkeys(
+        each for p in own.patches for each in p.criteria(fork.upstream.url.public)
+    )
     header = header_for(fork, commit, until or ",".join(map(str, criteria)))
     name = stack.unused_name(name or stack.free_name(title))
     return stack.new_patch(name, header, top, after)

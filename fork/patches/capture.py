@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Sequence
 
+from fork.commands import Command
 from fork.equation import Build, Owner, mismatches
 from fork.findings import BadInput, Finding, Refused, Rule
 from fork.git.index import Index, staged_tree
@@ -15,7 +16,7 @@ from fork.patches.stack import SeriesEdit, Stack, until_line
 from fork.paths import Change, Changes
 from fork.patterns import Pattern, matches_any
 from fork.tree import Fork
-from fork.wording import shell_path, shell_word
+from fork.wording import shell_path
 
 MAX_NAMED_UNTRACKED = 3
 
@@ -25,7 +26,7 @@ def capture(
 ) -> tuple[SeriesEdit, list[str]]:
     """Also returns the files whose edits it took. A file leaves `edit` only if it is named."""
     if not fork.layout.holds_upstream:
-        hint = "Edit the series with `fork patches edit`."
+        hint = f"Edit the series with `{Command('patches edit')}`."
         raise BadInput(Rule.BAD_USAGE, "the branch holds none of upstream's files to capture", hint)
     stack = Stack(fork)
     leaving = _leaving_the_ledger(fork, only)
@@ -74,7 +75,7 @@ def capture(
 
 
 def _left_out(name: str, path: str) -> Finding:
-    command = f"fork patches capture {shell_word(name)} {shell_path(path)}"
+    command = f"{Command('patches capture', name)} {shell_path(path)}"
     message = "is untracked, so it was left out"
     return Rule.UNCOMMITTED_EDITS.note(message, f"If it is part of the change: {command}", path)
 

@@ -5,6 +5,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from fork.check.mismatches import undeclared_edit_hint
+from fork.commands import Command
 from fork.criteria.check import never_met
 from fork.equation import Build, Mismatch, Owner
 from fork.findings import Finding, Refused, Rule, RuleId, errors_in
@@ -22,7 +23,6 @@ from fork.upstream.view import MAX_SECONDS, rewritten
 from fork.wording import shell_path
 
 MAX_STRAY_DIFFS = 50
-REFRESH = "`fork patches refresh`"
 
 
 class SeriesProof(NamedTuple):
@@ -71,9 +71,15 @@ def check_series(fork: Fork) -> SeriesProof:
     message = f"does not apply to {fork.base.name}" + (
         f" after {patches[first - 1].name}" if first else ""
     )
-    hint = "Mend the patch so that it applies without fuzz, or remove it with `fork patches drop`."
+    hint = (
+        "Mend the patch so that it applies without fuzz, or remove it with "
+        f"`{Command('patches drop')}`."
+    )
     if fork.config.patches_applied:
-        hint = f"If the tree is right, {REFRESH} rewrites the series to explain it."
+        hint = (
+            f"If the tree is right, `{Command('patches refresh')}` rewrites the series to explain "
+            "it."
+        )
     detail = _complaint(tag, patches[: first + 1])
     findings.append(
         PatchRule.PATCH_DOES_NOT_APPLY.error(message, hint, patches[first].path, detail=detail)
@@ -108,11 +114,17 @@ def describe_drift(
         if patch and mismatch.actual == mismatch.upstream:
             rule = PatchRule.PATCH_NOT_APPLIED
             message = f"is as upstream has it, though {patch.name} changes it"
-            hint = f"Apply the patch. If its change is meant to be gone, run {REFRESH}."
+            hint = (
+                "Apply the patch. If its change is meant to be gone, run "
+                f"`{Command('patches refresh')}`."
+            )
         elif patch and path in series.patched:
             rule = PatchRule.STRAY_EDIT
             message = f"differs from {fork.base.name} with the series applied"
-            hint = f"{REFRESH} puts the edit in the patch that it belongs to, or in a new one."
+            hint = (
+                f"`{Command('patches refresh')}` puts the edit in the patch that it belongs to, "
+                "or in a new one."
+            )
         else:
             rule = Rule.MODIFIED_UPSTREAM
             message = f"differs from {fork.base.name}, and no patch accounts for that"
@@ -137,7 +149,7 @@ def overlaps(build: Build, patch: Patch) -> list[Finding]:
                 f"touches {path}, which {patch.places.ledger}:{entry.line} declares ({entry.label})"
             )
             hint = (
-                "A path is the ledger's or a patch's. `fork patches drop NAME PATH` takes "
+                f"A path is the ledger's or a patch's. `{Command('patches drop NAME PATH')}` takes "
                 "it out here."
             )
             if entry is OUTSIDE:
@@ -146,7 +158,8 @@ def overlaps(build: Build, patch: Patch) -> list[Finding]:
             if entry.kind == EDIT:
                 hint = (
                     "A path is the ledger's or a patch's. Make the change in the file itself, or "
-                    f"first move its edits to a patch: fork patches capture NAME {shell_path(path)}"
+                    f"first move its edits to a patch: {Command('patches capture NAME')} "
+                    f"{shell_path(path)}"
                 )
             findings.append(PatchRule.PATCH_OVERLAPS_LEDGER.error(message, hint, patch.path))
     return findings

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import click
 
 from fork.cli import common, options
+from fork.cli.editing import until_as_stored, until_option, warning_if_met, writing
+from fork.commands import Command
 from fork.criteria.judge import Judge
 from fork.findings import Finding, Status, status_of
 from fork.gate.run import prober
@@ -25,7 +27,7 @@ from fork.patches.stack import SeriesEdit
 from fork.tree import Fork
 from fork.wording import count, shell_word, short
 
-_until_option = common.until_option("When the patch ends.")
+_until_option = until_option("When the patch ends.")
 
 
 class ListedSeries(NamedTuple):
@@ -59,17 +61,17 @@ def list_(at: str | None, rev: str | None) -> Report:
 @_until_option
 @options.offline
 @common.reporting()
-@common.writing
+@writing
 def add(source: str, name: str | None, until: str | None) -> Report:
     """Backport a commit, upstream's or the fork's own, or take in a patch file."""
-    until = common.until_as_stored(until)
+    until = until_as_stored(until)
     if (file := Path(common.from_start(source))).is_file():
         edit, landings = add_file(common.fork_at(), file, name, until)
         report = present_added_file(edit, landings)
         until = str(series_of(common.fork_at()).criteria.get(edit.name, ""))  # or its header's
     else:
         report = present_backport(add_commit(common.fork_at(), source, name, until))
-    return common.warning_if_met(report, until)
+    return warning_if_met(report, until)
 
 
 @command.command("capture")
@@ -79,7 +81,7 @@ def add(source: str, name: str | None, until: str | None) -> Report:
 @_until_option
 @options.offline
 @common.reporting()
-@common.writing
+@writing
 def capture_(name: str, paths: tuple[str, ...], reason: str | None, until: str | None) -> Report:
     """Record edits to upstream's files in a new or existing patch.
 
@@ -87,11 +89,11 @@ def capture_(name: str, paths: tuple[str, ...], reason: str | None, until: str |
     config says `patches: applied`, the files then go back to upstream's version. A file that is
     declared `edit` moves from the ledger to the patch if it is named.
     """
-    only, until = list(map(typed_pattern, paths)), common.until_as_stored(until)
+    only, until = list(map(typed_pattern, paths)), until_as_stored(until)
     fork = common.fork_at(untracked=only)
     captured = capture(fork, name, only, reason, until)
     report = present_capture(*captured, is_applied=fork.config.patches_applied)
-    return common.warning_if_met(report, until)
+    return warning_if_met(report, until)
 
 
 @command.command("refresh")
@@ -100,15 +102,15 @@ def capture_(name: str, paths: tuple[str, ...], reason: str | None, until: str |
 @_until_option
 @options.offline
 @common.reporting()
-@common.writing
+@writing
 def refresh_(name: str | None, reason: str | None, until: str | None) -> Report:
     """Rewrite the series so that it explains the tree.
 
     It needs `patches: applied`, and works where patches do not apply or hold conflict markers.
     """
-    until = common.until_as_stored(until)
+    until = until_as_stored(until)
     report = present_refresh(refresh(common.fork_at(), name, reason, until))
-    return common.warning_if_met(report, until)
+    return warning_if_met(report, until)
 
 
 @command.command("drop")
@@ -117,7 +119,7 @@ def refresh_(name: str | None, reason: str | None, until: str | None) -> Report:
 @options.probes
 @options.offline
 @common.reporting()
-@common.writing
+@writing
 def drop_(name: str, paths: tuple[str, ...], probes: bool) -> Report:
     """Remove a patch, or just its changes to some paths."""
     if paths and probes:
@@ -136,7 +138,7 @@ def drop_(name: str, paths: tuple[str, ...], probes: bool) -> Report:
 @click.option("--abort", is_flag=True, help="Close the worktree; write nothing back.")
 @options.offline
 @common.reporting()
-@common.writing
+@writing
 def edit_(folder: str | None, abort: bool) -> Report:
     """Open a worktree with one commit a patch."""
     _leave_the_editing_worktree()
@@ -150,7 +152,7 @@ def edit_(folder: str | None, abort: bool) -> Report:
 @command.command("export")
 @options.offline
 @common.reporting()
-@common.writing
+@writing
 def export() -> Report:
     """Write the commits of `fork patches edit` back as the series."""
     _leave_the_editing_worktree()
@@ -230,7 +232,8 @@ def present_editing(base: Base, start: str, editing: Editing, patches: int | Non
     report = Report(headline, lines=[f"Worktree: {folder}"], data={"worktree": folder})
     report.next_steps = [
         f"`cd {shell_word(folder)}`, and commit, amend or `git rebase -i {start[:12]}`",
-        "`fork patches export` writes the commits back; `fork patches edit --abort` gives up",
+        f"`{Command('patches export')}` writes the commits back; "
+        f"`{Command('patches edit --abort')}` gives up",
     ]
     return report
 

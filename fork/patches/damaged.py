@@ -81,7 +81,7 @@ def read_mended(fork: Fork) -> MendedSeries:
         else:
             claims[name] = _of_changed_files(fork, sections)
     mended = edit_tree(tree, store_files(fork.repo, tree.items_at(edits), edits) if edits else {})
-    series = read_series(mended, places, fork.upstream.url)
+    series = read_series(mended, places, fork.upstream.url.public)
     series = series._replace(patches=[each for each in series.patches if each.name not in others])
     edits = {path: text for path, text in edits.items() if places.patch_name(path) not in others}
     return MendedSeries(on_the_view(fork, series), edits, claims, missing)
@@ -125,7 +125,8 @@ def _stand_in(fork: Fork, content: bytes, strip: int) -> bytes:
     note = SEPARATOR.sub(rb">\g<0>", more) + b"\n" if more else b""
     # One side's criterion must not retire the other side's change.
     criteria = [
-        criteria_in(decode(x), fork.upstream.url, fork.places.patches, 1) for x in (ours, theirs)
+        criteria_in(decode(x), fork.upstream.url.public, fork.places.patches, 1)
+        for x in (ours, theirs)
     ]
     if any(criteria) and criteria[0] != criteria[1]:
         joined = dict.fromkeys(str(c) for each in criteria for c in each or [_NO_CRITERION])

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from fork.commands import Command
 from fork.criteria.judge import Judge, require_due
 from fork.findings import BadInput, Refused, Rule
 from fork.git.trees import EditedTree, Tree, changes_between
@@ -53,7 +54,7 @@ def _without(fork: Fork, patches: list[Patch], name: str) -> RebasedSeries:
     for later in rebased.outcomes:
         if later.conflict:
             message = f"builds on {name}: without it, this {later.reason}"
-            hint = "Drop this patch first, or rework the series with `fork patches edit`."
+            hint = f"Drop this patch first, or rework the series with `{Command('patches edit')}`."
             raise Refused(PatchRule.PATCH_CONFLICT, message, hint, later.patch.path)
     return rebased
 
@@ -126,7 +127,8 @@ def _of_its_own_lines(fork: Fork, mended: MendedSeries, patch: Patch, changes: C
         elif any(has_words(line) for line in going.keys() & added):
             message = f"mixes the lines of {patch.name} with later edits"
             hint = (
-                "To drop those too, run `fork patches refresh` first. Else revert it in the file."
+                f"To drop those too, run `{Command('patches refresh')}` first. Else revert it in "
+                "the file."
             )
             raise Refused(PatchRule.PATCH_CONFLICT, message, hint, path)
     return kept
@@ -138,7 +140,7 @@ def _refuse_to_lose(
     head = Tree.of(fork.repo, fork.repo.resolve("HEAD"))
     paths = [*changes, *(each.path for each in others if successors.get(each.name) is not each)]
     message = "has uncommitted edits, which would go with the patch"
-    hint = "Commit them, or run `fork patches refresh` first."
+    hint = f"Commit them, or run `{Command('patches refresh')}` first."
     if edited := [path for path in paths if fork.tree.get(path) != head.get(path)]:
         raise Refused.of(Rule.UNCOMMITTED_CHANGES.error(message, hint, path) for path in edited)
 
@@ -148,7 +150,7 @@ def drop_paths(fork: Fork, name: str, patterns: Sequence[Pattern]) -> tuple[Seri
     patch = stack.series.require(name)
     paths = [path for path in patch.paths if matches_any(patterns, path)]
     if not paths:
-        hint = "`fork patches --format json` lists each patch's paths."
+        hint = f"`{Command('patches --format')} json` lists each patch's paths."
         raise BadInput(Rule.BAD_USAGE, "touches none of those paths", hint, patch.path)
     number = stack.patches.index(patch)
     undoing = changes_between(stack.states[number + 1], stack.states[number], paths)

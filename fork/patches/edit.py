@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from fork.commands import Command
 from fork.findings import Finding, Refused, Rule
 from fork.git import log, worktrees
 from fork.git.repository import Repository
@@ -59,7 +60,7 @@ def write_back(fork: Fork) -> tuple[SeriesEdit, int]:
     if _steps(fork, commit_series(stack)) != _steps(fork, editing.tip):
         message = "the series or the base has changed since the worktree was opened"
         hint = (
-            "`fork patches edit --abort` keeps that worktree's work; edit again, and "
+            f"`{Command('patches edit --abort')}` keeps that worktree's work; edit again, and "
             "cherry-pick it."
         )
         raise Refused(PatchRule.SERIES_CHANGED, message, hint)
@@ -148,7 +149,10 @@ def _require_same_upstream(fork: Fork, editing: Editing) -> None:
 def _require_editing(repo: Repository) -> Editing:
     if editing := open_editing(repo):
         return editing
-    hint = "Open it with `fork patches edit`. For the patched source, use `fork export DIR`."
+    hint = (
+        f"Open it with `{Command('patches edit')}`. For the patched source, use "
+        f"`{Command('export DIR')}`."
+    )
     raise Refused(Rule.NOTHING_TO_CONTINUE, "the series is not open for editing", hint)
 
 

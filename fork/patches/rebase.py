@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
+from fork.commands import Command
 from fork.criteria.history.changed_lines import ChangedLines
 from fork.findings import Finding, Refused
 from fork.git.trees import EditedTree, Tree, changes_between
@@ -63,8 +64,9 @@ def states_along(applier: Applier, tree: Tree, patches: list[Patch]) -> list[Edi
         edits = applier.apply(states[-1], patch)
         if edits is None:
             hint = (
-                "Where patches are applied, `fork patches refresh` rewrites them from the tree. "
-                "Otherwise mend it, or remove it with `fork patches drop`."
+                f"Where patches are applied, `{Command('patches refresh')}` rewrites them from "
+                "the tree. "
+                f"Otherwise mend it, or remove it with `{Command('patches drop')}`."
             )
             raise Refused(
                 PatchRule.PATCH_DOES_NOT_APPLY, "does not apply to the base", hint, patch.path

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from fork.commands import Command
 from fork.findings import BadInput, CannotTell, Finding, Refused, Rule
 from fork.git.index import Index
 from fork.git.trees import EditedTree, Tree, changes_between
@@ -15,14 +16,17 @@ from fork.patches.stack import SeriesEdit, SeriesWriter, until_line
 from fork.paths import Edits
 from fork.rerere.conflicts import count_markers, markers_in
 from fork.tree import Fork
-from fork.wording import printable, shell_word
+from fork.wording import printable
 
 
 def refresh(fork: Fork, name: str | None, reason: str | None, until: str | None) -> SeriesEdit:
     """`name`, `reason` and `until` are for the patch of what belongs to no other."""
     if not fork.config.patches_applied:
         message = "the patches are not applied in this fork, so its tree says nothing of them"
-        hint = "Rework them with `fork patches edit`, or remove one with `fork patches drop`."
+        hint = (
+            f"Rework them with `{Command('patches edit')}`, or remove one with "
+            f"`{Command('patches drop')}`."
+        )
         raise BadInput(Rule.BAD_USAGE, message, hint)
     mended, criterion = read_mended(fork), until_line(until)
     writer = SeriesWriter(fork, mended.series)
@@ -65,7 +69,10 @@ def require_result(fork: Fork, patches: list[Patch], wanted: Edits) -> None:
     except DoesNotApply as failure:
         detail = str(failure)
     message = "no series was found that gives the tree exactly, so nothing was written"
-    hint = "Remove the patch in question with `fork patches drop`, or delete its file, and retry."
+    hint = (
+        f"Remove the patch in question with `{Command('patches drop')}`, or delete its file, and "
+        "retry."
+    )
     raise CannotTell(PatchRule.PATCH_DOES_NOT_APPLY, message, hint, detail=detail)
 
 
@@ -101,7 +108,7 @@ def _held_nowhere_else(fork: Fork, mended: MendedSeries, patches: list[Patch]) -
             continue
         if patch.name not in kept:
             message = "has no effect in the tree, and no commit holds it"
-            hint = f"Apply it, commit it, or let it go: fork patches drop {shell_word(patch.name)}"
+            hint = f"Apply it, commit it, or let it go: {Command('patches drop', patch.name)}"
             yield Rule.UNCOMMITTED_CHANGES.error(message, hint, patch.path)
         elif patch.path not in staged or staged[patch.path].item != item:
             message = "has unstaged edits, and would be rewritten from the tree"
@@ -117,7 +124,5 @@ def _perhaps_not_ours(writer: SeriesWriter, patches: list[Patch]) -> Iterator[Fi
         if is_gone and writer.applier.apply(EditedTree(writer.fork.view, {}), patch) is None:
             path = places.take.upstream(patch.paths[0]) or patch.paths[0]
             doubt = ambiguous(places, patch.name, path, "this repository")
-            dropping = (
-                f"If its change is meant to be gone: fork patches drop {shell_word(patch.name)}"
-            )
+            dropping = f"If its change is meant to be gone: {Command('patches drop', patch.name)}"
             yield doubt._replace(hint=f"{doubt.hint} {dropping}")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fork.commands import Command
 from fork.equation import Build
 from fork.findings import BadInput, Finding, Refused, Rule, errors_in, from_the_command_line
 from fork.git.building import edit_tree, store_files
@@ -109,7 +110,9 @@ class SeriesWriter:
         edits = store_files(fork.repo, present, files)
         self.applier.flush()
         # Nothing is written that the next command could not read.
-        saved = read_series(edit_tree(self.series.tree, edits), fork.places, fork.upstream.url)
+        saved = read_series(
+            edit_tree(self.series.tree, edits), fork.places, fork.upstream.url.public
+        )
         paths = {patch.name: patch.paths for patch in saved.patches}
         if misread := [patch for patch in patches if paths.get(patch.name) != patch.paths]:
             message = "would be read with other paths, since its names fit two places"
@@ -166,7 +169,10 @@ class Stack(SeriesWriter):
         merge = Picker().pick(state.plus(sides(step)[0]), step, state)
         if merge.conflicts:
             message = f"the edit overlaps another patch in {', '.join(merge.conflicting_paths)}"
-            hint = "Make it in the last patch that touches those lines, or use `fork patches edit`."
+            hint = (
+                "Make it in the last patch that touches those lines, or use "
+                f"`{Command('patches edit')}`."
+            )
             raise Refused(PatchRule.PATCH_CONFLICT, message, hint)
         return state.plus(merge.edits)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
+from fork.commands import Command
 from fork.criteria.history.changed_lines import ChangedLines
 from fork.criteria.judge import Judge
 from fork.findings import Finding, Refused
@@ -23,7 +24,6 @@ from fork.patches.rebase import (
     describe_conflict,
 )
 from fork.plan import Listing, Plan, Upgrade
-from fork.wording import shell_word
 
 
 def rebase_series(plan: Plan) -> None:
@@ -91,7 +91,7 @@ def _findings(
     upgrade: Upgrade, rebased: RebasedPatch, met: dict[str, MetCriterion]
 ) -> Iterator[Finding]:
     patch, build = rebased.patch, upgrade.build
-    dropping = f"fork patches drop {shell_word(patch.name)}"
+    dropping = str(Command("patches drop", patch.name))
     if rebased.fate != "kept" and (doubt := may_be_the_repositorys(patch, upgrade.old.tree)):
         yield doubt
     if rebased.fate == "dropped":
@@ -111,15 +111,17 @@ def _findings(
         if not rebased.stop:
             hint = (
                 "Upstream has joined a patched file with one that the ledger decides. Before the "
-                "sync, make both a patch's (`fork patches capture NAME PATH`) or both the "
-                "ledger's (`fork ledger declare PATH`), and commit."
+                f"sync, make both a patch's (`{Command('patches capture NAME PATH')}`) or both the "
+                f"ledger's (`{Command('ledger declare PATH')}`), and commit."
             )
         yield from (each._replace(hint=hint) for each in overlaps(build, patch))
     for path in (file.paths[0] for file in patch.files if file.old is None):
         folder = path.rpartition("/")[0]
         if upgrade.old.view.has_folder(folder) and not build.view.has_folder(folder):
             message = f"adds {path}, whose folder upstream removed"
-            hint = "If the folder was renamed, move the file too, with `fork patches edit`."
+            hint = (
+                f"If the folder was renamed, move the file too, with `{Command('patches edit')}`."
+            )
             yield PatchRule.PATCH_FOLDER_GONE.warning(message, hint, patch.path)
 
 

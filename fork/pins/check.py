@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 
+from fork.commands import Command
 from fork.criteria.check import never_met
 from fork.equation import Build
 from fork.findings import BadInput, Finding
@@ -16,7 +17,7 @@ from fork.pins.format import Pin, pins_in
 from fork.pins.mentions import mentions_of, requirements_by_name, requirements_in
 from fork.tree import Fork, read_texts
 from fork.versions.sites import guarded_spans
-from fork.wording import normalised, shell_path, shell_word
+from fork.wording import normalised, shell_path
 
 SILENCER = "fork-pin: ignore"
 
@@ -156,9 +157,7 @@ def _untracked(fork: Fork, pins: list[Pin]) -> Iterator[Finding]:
 
 
 def _how_to_track(fork: Fork, spec: str, path: str, *, is_known: bool) -> str:
-    command = (
-        f"fork pins add {shell_word(spec)} --file {shell_path(path)} --reason WHY --until WHEN"
-    )
+    command = f"{Command('pins add', spec)} --file {shell_path(path)} --reason WHY --until WHEN"
     tracking = (
         f"List this file under that pin in {fork.places.pins}" if is_known else f"Run `{command}`"
     )

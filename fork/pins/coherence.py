@@ -30,9 +30,8 @@ from fork.parsing.text import CONFLICT_MARKER, TextFile
 from fork.paths import Item, encode, is_within, parents
 from fork.pins import PinRule
 from fork.pins.check import files_of, with_their_files
-from fork.pins.format import Pin, pins_in
+from fork.pins.format import Pin, pins_in, pins_of
 from fork.pins.mentions import mentions_of
-from fork.pins.sync import pins_of
 from fork.plan import Plan, Upgrade
 from fork.wording import normalised
 
@@ -53,7 +52,11 @@ def preflight_pins(plan: Plan) -> list[Finding]:
 
 
 def _conflicts(upgrade: Upgrade) -> list[Finding]:
-    pins, tag, places = pins_of(upgrade), upgrade.new.name, upgrade.config.places
+    pins, tag, places = (
+        pins_of(upgrade.build, upgrade.config.places),
+        upgrade.new.name,
+        upgrade.config.places,
+    )
     wanted = [(pin, requirement) for pin in pins if (requirement := parse_requirement(pin.spec))]
     if not pins:
         return []

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import click
 
 from fork.cli import common, options
+from fork.cli.editing import typed_lifetime, until_option, warning_if_met, writing
+from fork.commands import Command
 from fork.criteria.judge import Judge, first_releases
 from fork.findings import Finding, status_of
 from fork.gate.run import prober
@@ -23,7 +25,7 @@ from fork.pins.format import Pin, describe_retirement, pin_json, pins_in
 from fork.pins.retiring import endings_json
 from fork.pins.verify import Installed, verify
 from fork.tree import Fork
-from fork.wording import count, describe_age, shell_word
+from fork.wording import count, describe_age
 
 
 class ListedPin(NamedTuple):
@@ -54,7 +56,7 @@ def list_(at: str | None, rev: str | None) -> Report:
 @command.command("add")
 @click.argument("spec")
 @click.option("--reason", metavar="TEXT", required=True, help="What breaks without the pin.")
-@common.until_option("When it ends.", required=True, multiple=True)
+@until_option("When it ends.", required=True, multiple=True)
 @click.option("--then", metavar="TEXT", help="What takes the spec's place then. Default: its name.")
 @click.option(
     "--file",
@@ -66,7 +68,7 @@ def list_(at: str | None, rev: str | None) -> Report:
 @click.option("--name", metavar="NAME", help="The pin's name. Default: the package's.")
 @options.offline
 @common.reporting()
-@common.writing
+@writing
 def add(
     spec: str,
     reason: str,
@@ -76,9 +78,9 @@ def add(
     name: str | None,
 ) -> Report:
     """Track a pin such as transformers==5.14.1, python:3.12.4 or lodash@4.17.20."""
-    lifetime, paths = common.typed_lifetime(*until), list(map(typed_pattern, files))
+    lifetime, paths = typed_lifetime(*until), list(map(typed_pattern, files))
     added = add_pin(common.fork_at(), spec, name, reason, lifetime, paths, then)
-    return common.warning_if_met(present_added_pin(added), str(lifetime))
+    return warning_if_met(present_added_pin(added), str(lifetime))
 
 
 @command.command("set")
@@ -86,7 +88,7 @@ def add(
 @click.argument("spec")
 @options.offline
 @common.reporting()
-@common.writing
+@writing
 def set_(name: str, spec: str) -> Report:
     """Move a pin to another SPEC, in all of its files and in pins.yaml."""
     return present_moved_pin(set_pin(common.fork_at(), name, spec))
@@ -96,7 +98,7 @@ def set_(name: str, spec: str) -> Report:
 @click.argument("name", shell_complete=options.complete_pins)
 @options.offline
 @common.reporting()
-@common.writing
+@writing
 def remove(name: str) -> Report:
     """Stop tracking a pin. Its files stay as they are."""
     return present_removed_pin(remove_pin(common.fork_at(), name))
@@ -108,7 +110,7 @@ def remove(name: str) -> Report:
 @options.probes
 @options.offline
 @common.reporting()
-@common.writing
+@writing
 def retire(name: str, unmet: bool, probes: bool) -> Report:
     """Let go of a pin that is met, in its files and in pins.yaml."""
     fork = common.fork_at()
@@ -140,7 +142,7 @@ def present_pins(fork: Fork, at: Base, pins: list[ListedPin], findings: list[Fin
         history = {"age_days": age, "first_release": first and first.name}
         records.append(pin_json(pin) | verdict_json(assessment) | history)
         if assessment.is_due and at == fork.base:
-            report.next_steps.append(f"fork pins retire {shell_word(pin.name)}")
+            report.next_steps.append(str(Command("pins retire", pin.name)))
     report.add_section("Pins", rows, limit=None)
     report.data = {"at": base_json(at), "pins": records}
     return report

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import filterfalse
 from typing import NamedTuple
 
+from fork.commands import Command
 from fork.criteria.judge import Judge, require_due
 from fork.findings import BadInput, Finding, Refused, Rule
 from fork.git.building import store_files
@@ -59,7 +60,7 @@ def add_pin(
     for present in pins_in(fork):
         if normalised(present.name) == normalised(name):
             message = f"already has the pin {present.name}"
-            hint = "Move it with `fork pins set`, or give another --name."
+            hint = f"Move it with `{Command('pins set')}`, or give another --name."
             raise Refused(Rule.DUPLICATE_ENTRY, message, hint, path, present.line)
     pin = Pin(name, spec, " ".join(reason.split()), tuple(files), until)
     pin = pin if then is None else pin._replace(then=_one_line(then, "--then"))

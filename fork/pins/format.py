@@ -5,7 +5,9 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
+from fork.equation import Build
 from fork.findings import BadInput, InvalidText
+from fork.git.trees import read_file
 from fork.lifetime import Criterion, Lifetime, parse_criteria
 from fork.output.json import Json, fields
 from fork.parsing.schema import Document, scalar
@@ -170,3 +172,8 @@ def pin_json(pin: Pin) -> Json:
 
 def describe_retirement(pin: Pin) -> str:
     return f"{pin.spec} -> {pin.then}" if pin.then else pin.spec
+
+
+def pins_of(build: Build, places: Places) -> list[Pin]:
+    item = build.owned.get(places.pins)
+    return parse_pins(read_file(build.view.repo, places.pins, item) if item else None, places)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from packaging.requirements import Requirement
 
+from fork.commands import Command
 from fork.config import Config
 from fork.criteria.requires import UpstreamRequirement, UpstreamRequirements
 from fork.equation import Build
@@ -27,7 +28,7 @@ from fork.pins.files.plain import UnsafeEdit
 from fork.pins.format import Pin, parse_pins, without_pins
 from fork.pins.mentions import as_requirement, mentions_of, times_named, without_comments
 from fork.regenerate import REGENERATE
-from fork.wording import did_you_mean, excerpt, normalised, shell_word
+from fork.wording import did_you_mean, excerpt, normalised
 
 Reader = Callable[[str], bytes | None]
 
@@ -250,7 +251,7 @@ def retirement(pins: Sequence[Pin], around: Surroundings, read: Reader) -> Retir
         except Held as raised:
             held = _first_to_fail(files, going, raised)
         going.remove(held.pin)
-        command = f"fork pins remove {shell_word(held.pin.name)}"
+        command = str(Command("pins remove", held.pin.name))
         refusals.append(held.finding(f"Or edit the file by hand, and run `{command}`."))
     return Retirement({}, [], [], refusals)
 
@@ -266,7 +267,7 @@ def find_pin(pins: list[Pin], name: str) -> Pin:
     for pin in pins:
         if normalised(pin.name) == normalised(name):
             return pin
-    hint = did_you_mean(name, (pin.name for pin in pins)) + "`fork pins` lists them."
+    hint = did_you_mean(name, (pin.name for pin in pins)) + f"`{Command('pins')}` lists them."
     raise BadInput(PinRule.UNKNOWN_PIN, f"there is no pin {excerpt(name)}", hint)
 
 

@@ -10,7 +10,13 @@ from fork.output.json import describe_assessment, verdict_json
 from fork.output.report import Row
 from fork.patterns import Pattern
 from fork.pins.files.editing import Ending
-from fork.pins.format import Pin, describe_retirement, parse_pins, pin_json, with_changed_pins
+from fork.pins.format import (
+    Pin,
+    describe_retirement,
+    pin_json,
+    pins_of,
+    with_changed_pins,
+)
 from fork.pins.retiring import (
     Retirement,
     Surroundings,
@@ -28,13 +34,9 @@ from fork.regenerate.run import with_regenerated
 from fork.trailers import Trailer
 
 
-def pins_of(upgrade: Upgrade) -> list[Pin]:
-    return parse_pins(upgrade.read(upgrade.config.places.pins), upgrade.config.places)
-
-
 def retire_due_pins(plan: Plan) -> None:
     _follow_renamed_files(plan)
-    pins, judge = pins_of(plan.upgrade), plan.judge
+    pins, judge = pins_of(plan.upgrade.build, plan.upgrade.config.places), plan.judge
     held_back = [find_pin(pins, name) for name in plan.options.keep_pins]
     prober = plan.prober if plan.may_run_commands else None
     judge.prepare(pin.until for pin in pins)
@@ -75,7 +77,7 @@ def _follow_renamed_files(plan: Plan) -> None:
     moves = {Pattern(was): Pattern(new) for was, new in plan.renamed.items()}
     changed = [
         pin._replace(files=tuple(moves.get(path, path) for path in pin.files))
-        for pin in (pins_of(upgrade) if moves else ())
+        for pin in (pins_of(upgrade.build, upgrade.config.places) if moves else ())
         if moves.keys() & pin.files
     ]
     if changed:

@@ -7,8 +7,8 @@ from fork.output.text import by_severity, place_of
 from fork.parsing.diff import LineCount
 from fork.report.divergence import Divergence
 from fork.report.words import TITLES, Card, cards_by_kind, label_of, lifetime_words
-from fork.urls import without_credentials
-from fork.wording import count, printable, redact, short
+from fork.urls import without_credentials, without_logins
+from fork.wording import count, printable, short
 
 MAX_LARGEST = 8
 MAX_FILES = 300  # of one card
@@ -18,7 +18,7 @@ def as_html(divergences: list[Divergence]) -> str:
     pages = Environment(
         loader=PackageLoader("fork", "report"),
         autoescape=True,
-        finalize=lambda value: printable(redact(value)) if type(value) is str else value,
+        finalize=lambda value: printable(without_logins(value)) if type(value) is str else value,
         undefined=StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,

@@ -70,7 +70,7 @@ def _submodule_urls(before: Tree, tree: Tree, places: Places) -> dict[str, str]:
     config = _config(before, places)
     if config.layout.holds_upstream:
         return {}
-    paths = {config.places.submodule, *submodules_of(before, config.url or "")}
+    paths = {config.places.submodule, *submodules_of(before, config.public_url)}
     return {f".gitmodules: {p}": url for p, url in submodule_urls(tree).items() if p in paths}
 
 
@@ -85,7 +85,7 @@ def _weighty_settings(config: Config) -> dict[str, str]:
     take = config.places.take
     is_usual_folder = config.places.patches == Places(config.places.name).patches
     settings = {
-        "upstream.url": config.url or "",
+        "upstream.url": config.url.address if config.url else "",
         "upstream.branch": config.branch or "",
         "upstream.tags": ", ".join(map(str, config.releases.patterns)),
         "layout": "" if config.layout.holds_upstream else config.layout.name,

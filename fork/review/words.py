@@ -15,6 +15,7 @@ from fork.review.proof_inputs import ProofInputs, ViewEffect
 from fork.review.review import Effects, Review
 from fork.sync.upstream_words import add_upstream_changes, describe_history, describe_powers
 from fork.sync.words import describe_resolved
+from fork.urls import redact
 from fork.wording import count, short, some_of
 
 MAX_ROWS = 200
@@ -98,10 +99,11 @@ def _view_row(effect: ViewEffect) -> Row:
 
 
 def _proof_input_rows(inputs: ProofInputs, places: Places) -> Iterator[Row]:
-    for name, (old, new) in inputs.settings.items():
+    for name, values in inputs.settings.items():
+        old, new = (redact(value or "") for value in values)
         was = f"was `{old}`" if old else "is new"
         if "`" in f"{old}{new}":  # no quotation could hold it
-            yield Row(name, "changes so", diff=f"-{old or ''}\n+{new or ''}")
+            yield Row(name, "changes so", diff=f"-{old}\n+{new}")
         else:
             yield Row(name, f"{was}; now `{new}`" if new else f"{was}; now removed")
     if inputs.relocked:

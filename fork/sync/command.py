@@ -5,8 +5,6 @@ from typing import Any
 import click
 
 from fork import upstreams
-from fork.bot.handover import forget_outcome
-from fork.bot.refusal import sync_for_a_proposal
 from fork.check.check import has_uncommitted_declarations
 from fork.cli import common, options
 from fork.cli.undo import add_submodules
@@ -17,6 +15,8 @@ from fork.output.report import Report, Row
 from fork.paths import Places
 from fork.plan import SyncOptions
 from fork.sync import waiting
+from fork.sync.outcome import forget_outcome
+from fork.sync.refusal import sync_for_a_proposal
 from fork.sync.resume import Ended, SyncResult, abort_sync, continue_sync, start_sync
 from fork.sync.sync import Attempted, Session, UpToDate, is_merge
 from fork.sync.words import present_plan

@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
+from fork.commands import Command
 from fork.criteria.judge import Judge
 from fork.findings import CannotTell, Finding, ForkError, Rule
 from fork.git import network
@@ -17,11 +18,11 @@ from fork.patches.check import series_of
 from fork.patches.format.patch import Patch
 from fork.patches.stack import Stack
 from fork.paths import Changes, Places
-from fork.pins.format import pins_in
-from fork.pins.sync import pins_of
+from fork.pins.format import pins_in, pins_of
 from fork.plan import Upgrade
 from fork.tree import BaseOptions, Fork, ForkTree, open_fork
 from fork.upstream.git_upstream import GitUpstream
+from fork.urls import Url
 from fork.wording import shell_path, shell_word, short
 
 MAX_SYNCS_ON_OTHER_LINES = 10
@@ -101,7 +102,7 @@ def _fetch_own_history(repo: Repository, commit: str) -> None:
     )
     if cuts and (url := repo.settings.get("remote.origin.url")) and not repo.offline:
         with suppress(ForkError):  # it matters only if the walk gets that far
-            network.fetch(repo, url, sorted(cuts), depth=network.WHOLE_HISTORY)
+            network.fetch(repo, Url(url), sorted(cuts), depth=network.WHOLE_HISTORY)
 
 
 def _lost_changes(upgrade: Upgrade, sync: _Sync) -> Iterator[Finding]:
@@ -162,7 +163,9 @@ def _dropped_by_hand(upgrade: Upgrade, sync: _Sync) -> Iterator[Finding]:
 
 
 def _lost_pins(upgrade: Upgrade, sync: _Sync) -> Iterator[Finding]:
-    still = {pin.name for pin in (*pins_in(sync.last), *pins_of(upgrade))}
+    still = {
+        pin.name for pin in (*pins_in(sync.last), *pins_of(upgrade.build, upgrade.config.places))
+    }
     for had, rest in ((sync.before, sync.after), (sync.after, sync.last)):
         gone = {pin.name for pin in pins_in(had)} - {pin.name for pin in pins_in(rest)} - still
         is_the_syncs = had is sync.before and sync.is_taken_back
@@ -188,7 +191,10 @@ def _unmet_again(upgrade: Upgrade, sync: _Sync | None, until: Lifetime) -> str |
 def _lost_patch(message: str, fork: Fork, patch: Patch) -> Finding:
     was = (fork.commit or "")[:12]
     file = shell_path(patch.name.rpartition("/")[2])
-    way = f"`git show {shell_word(f'{was}:{patch.path}')} > {file} && fork patches add {file}`"
+    way = (
+        f"`git show {shell_word(f'{was}:{patch.path}')} > {file} && {Command('patches add')} "
+        f"{file}`"
+    )
     if patch.strip != 1:
         way = f"`git checkout {was} -- {shell_path(patch.path)}`, and list it with -p{patch.strip}"
     return _finding(message, way, patch.path).named(patch.name, patch.path)

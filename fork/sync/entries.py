@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from fork.check.mismatches import class_for, shadowing
+from fork.commands import Command
 from fork.equation import coverage
 from fork.findings import BadInput, Finding, Rule
 from fork.ledger.covering import cover_added
@@ -95,7 +96,7 @@ def report_due_entries(plan: Plan) -> None:
     due = {entry: found for entry in entries if (found := plan.judge.judge(entry.until)).is_due}
     rows = [Row(entry.label, entry.lifetime, [found.evidence]) for entry, found in due.items()]
     json = {"due_entries": [entry_json(entry) | verdict_json(x) for entry, x in due.items()]}
-    title = "Entries that are due (end them, then `fork ledger remove PATH`)"
+    title = f"Entries that are due (end them, then `{Command('ledger remove PATH')}`)"
     plan.show(Listing(title, rows, json))
 
 
@@ -104,7 +105,7 @@ def report_stale_entries(plan: Plan) -> None:
     now = coverage(build.ledger, build.shipped, build.owned)
     was_live = {entry.pattern for entry, paths in old.covered.items() if paths}
     stale = [entry for entry, paths in now.items() if not paths and entry.pattern in was_live]
-    title = "Entries that went stale (`fork ledger prune` removes them)"
+    title = f"Entries that went stale (`{Command('ledger prune')}` removes them)"
     rows = [Row(entry.label, f"{old.places.ledger}:{entry.line}") for entry in stale]
     json = {"stale_entries": list(map(entry_json, stale))}
     plan.show(Listing(title, rows, json, "Entries that would go stale"))

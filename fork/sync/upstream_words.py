@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
+from fork.commands import Command
 from fork.criteria.history.dropped import MAX_SHOWN, Dropped
 from fork.manifests.workflows import Powers
 from fork.output.json import Json, base_json, fields
@@ -12,7 +13,6 @@ from fork.sync.upstream_changes import UpstreamChanges, returning_files, upstrea
 from fork.wording import count, shell_path, short
 
 _DROPPED_KEYS = "subject later_release kind verdict evidence leads"
-_HIDES = "Gitea or Forgejo reads this folder alone, so run `fork init --github` again"
 _POWERS = "triggers permissions secrets runners environments"
 
 
@@ -46,8 +46,12 @@ def add_upstream_changes(
     rows = []
     for path, triggers, is_deleted, powers, hides_others in watched:
         notes = [f"runs on: {'; '.join(triggers)}"] if triggers else []
-        notes += [_HIDES] * hides_others
-        letting_in = [f"to let it in: `fork ledger restore {shell_path(path)}`"] * is_deleted
+        if hides_others:
+            again = Command("init --github")
+            notes.append(f"Gitea or Forgejo reads this folder alone, so run `{again}` again")
+        letting_in = [
+            f"to let it in: `{Command('ledger restore')} {shell_path(path)}`"
+        ] * is_deleted
         text = "; ".join(notes + ["deleted by the ledger"] * is_deleted)
         rights = describe_powers(None, powers._replace(triggers=[])) if powers else []
         rows.append(Row(path, text, [*rights, *letting_in] if is_review else ()))

@@ -8,6 +8,7 @@ from fork.output.report import Report, Row, Section
 from fork.plan import EntryUpdate, Listing, Plan
 from fork.rerere.replay import ResolvedFile
 from fork.trailers import Trailer, without_commands
+from fork.urls import without_logins
 from fork.wording import count, printable, short
 
 MAX_ROWS_IN_MESSAGE = 100
@@ -104,7 +105,7 @@ def commit_message(plan: Plan, tree: str) -> str:
         *([without_commands(line) for line in _paragraph(x)] for x in report.sections),
         [str(each) for each in trailers if each.value],
     ]
-    return "\n\n".join(map("\n".join, blocks)) + "\n"
+    return without_logins("\n\n".join(map("\n".join, blocks)) + "\n")
 
 
 def _paragraph(section: Section) -> Iterator[str]:

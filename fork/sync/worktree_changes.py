@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from fork.check.mismatches import class_for
+from fork.commands import Command
 from fork.config import Config, parse_config
 from fork.equation import Owner
 from fork.findings import Finding, Rule
@@ -119,7 +120,8 @@ def _forbidden(upgrade: Upgrade, edits: Edits) -> Iterator[Finding]:
             message = "was changed in the conflict's worktree, but the ledger does not allow that"
             line = f"{class_for(Change(build.view.get(path), item))} {Pattern(path)} permanent WHY"
             hint = (
-                f"Give the ledger there the line `{line}` (`fork ledger declare --reason WHY` "
+                f"Give the ledger there the line `{line}` "
+                f"(`{Command('ledger declare --reason WHY')}` "
                 "works there) and `git add` it; or "
             )
         else:

@@ -10,6 +10,7 @@ from fork.parsing.yaml_nodes import Node
 from fork.paths import TOOL_FOLDER, Places, Take, Taken, is_inside_tree, is_within
 from fork.upstream.families import Releases
 from fork.upstream.rewrite import MAX_RULES, Rewrite
+from fork.urls import Url
 from fork.wording import excerpt
 
 MAX_TAKEN = 1000
@@ -22,10 +23,14 @@ _IGNORED_BY_MACOS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]"
 @dataclass(frozen=True)
 class UpstreamConfig:
     places: Places
-    url: str | None = None  # None only where the fork has no config
+    url: Url | None = None  # None only where the fork has no config
     branch: str | None = None  # that is followed, rather than tags
     releases: Releases = field(default_factory=Releases)
     rewrites: tuple[Rewrite, ...] = ()
+
+    @property
+    def public_url(self) -> str:
+        return self.url.public if self.url else ""
 
     @property
     def has_plain_view(self) -> bool:

@@ -5,6 +5,7 @@ A pull request can edit the lock, so the lock alone proves nothing.
 
 from contextlib import suppress
 
+from fork.commands import Command
 from fork.findings import CannotTell, Finding, Refused, Rule
 from fork.git.network import Unreachable
 from fork.git.repository import Repository
@@ -13,7 +14,7 @@ from fork.lock import Base
 from fork.upstream.history import ONLINE, unreached
 from fork.upstream.order import likely_latest, rewritten
 from fork.upstream.protocol import LATEST, Resolved, Upstream
-from fork.wording import count, shell_word, short
+from fork.wording import count, short
 
 
 def confirm_for_check(upstream: Upstream, lock: Base, *, ask: bool, branch: str | None) -> Resolved:
@@ -39,7 +40,7 @@ def confirm_for_check(upstream: Upstream, lock: Base, *, ask: bool, branch: str 
     if lock.commit and lock != base:
         hint = (
             "If the lock was edited, restore it. If upstream moved the tag, `fork check --fetch` "
-            f"asks again, and `fork sync {shell_word(lock.tag)} --accept-moved-tag` follows "
+            f"asks again, and `{Command('sync', lock.tag)} --accept-moved-tag` follows "
             "the move."
         )
         findings.append(_lock_mismatch(upstream, lock, base, hint))
@@ -64,12 +65,12 @@ def confirm_for_sync(
         if name == LATEST and not old.branch:  # the fork is ahead of the branch
             return Resolved(old, "upstream", findings=findings)
         flags = "--accept-rewrite " * bool(findings and old.branch) + "--allow-downgrade"
-        hint = f"If you mean it: fork sync {shell_word(name)} {flags}"
+        hint = f"If you mean it: {Command('sync', name)} {flags}"
         message = f"{new.base.name} is older than the base, {old.name}"
         raise Refused(Rule.SYNC_DOWNGRADE, message, hint)
     if new.moved_from and new.base != old:
         if not may_follow:
-            hint = f"Find out why. To follow it: fork sync {shell_word(tag)} --accept-moved-tag"
+            hint = f"Find out why. To follow it: {Command('sync', tag)} --accept-moved-tag"
             raise Refused(Rule.TAG_MOVED, _describe_move(upstream, new), hint)
         findings.append(Rule.TAG_MOVED.warning(_describe_move(upstream, new)))
     if new.moved_from and not dry_run:
@@ -137,7 +138,7 @@ def _not_reached(upstream: Upstream, lock: Base, followed: str | None) -> Refuse
     message = f"names {lock.name}, which {unreached(followed or lock.branch)} reaches"
     hint = (
         "If the lock was edited, restore it. If upstream rewrote its history, "
-        "`fork sync latest --accept-rewrite` follows that."
+        f"`{Command('sync latest --accept-rewrite')}` follows that."
     )
     if followed and followed not in upstream.history.branches:
         hint = f"Upstream has no branch {followed}. If it was renamed, correct upstream.branch."

@@ -6,6 +6,7 @@ only if one of its branches or tags reaches it.
 
 from contextlib import suppress
 
+from fork.commands import Command
 from fork.findings import BadInput, CannotTell, Refused, Rule
 from fork.git.log import commits_starting
 from fork.git.network import FetchRefused, ProgressLine
@@ -16,6 +17,7 @@ from fork.upstream import order
 from fork.upstream.config import UpstreamConfig
 from fork.upstream.history import ONLINE, History, unreached
 from fork.upstream.protocol import LATEST, Resolved, Upstream, Witness
+from fork.urls import Url
 from fork.wording import excerpt, nearest
 
 # Most forks are a few days behind, so a little of the branch is usually proof enough.
@@ -26,7 +28,7 @@ class GitUpstream(Upstream):
     def __init__(
         self,
         repo: Repository,
-        url: str,
+        url: Url,
         config: UpstreamConfig,
         progress: ProgressLine | None = None,
     ) -> None:
@@ -171,7 +173,10 @@ def _find_commit(history: History, typed: str) -> Base:
     if repo.offline:
         message = f"nothing that was fetched from upstream reaches {typed}"
         raise CannotTell(Rule.TAG_NOT_FETCHED, message, ONLINE)
-    hint = "Check the id. To carry a change that upstream has not merged: fork patches add COMMIT"
+    hint = (
+        "Check the id. To carry a change that upstream has not merged: "
+        f"{Command('patches add COMMIT')}"
+    )
     raise Refused(Rule.BASE_NOT_UPSTREAM, f"{unreached(history.branch)} reaches {typed}", hint)
 
 

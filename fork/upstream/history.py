@@ -17,7 +17,7 @@ from fork.git.workfiles import store_state
 from fork.lock import Base
 from fork.paths import Places, decode, encode, is_ref_name
 from fork.upstream.config import UpstreamConfig
-from fork.urls import without_credentials
+from fork.urls import Url
 from fork.wording import did_you_mean
 
 # Each is under the upstream's own prefix.
@@ -42,7 +42,7 @@ class History:
     def __init__(
         self,
         repo: Repository,
-        url: str,
+        url: Url,
         config: UpstreamConfig,
         progress: ProgressLine | None = None,
     ) -> None:
@@ -281,8 +281,8 @@ class FetchLog:
 
     Its keys are tags' names, and for other things phrases, which no tag can be named."""
 
-    def __init__(self, repo: Repository, url: str, places: Places) -> None:
-        self._repo, self._url = repo, without_credentials(url)
+    def __init__(self, repo: Repository, url: Url, places: Places) -> None:
+        self._repo, self._url = repo, url.public
         self._file = state_folder(repo, places) / "tag-sources.json"
 
     def lists(self, key: str) -> bool:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import NamedTuple
 
+from fork.commands import Command
 from fork.findings import BadInput, CannotTell, Refused, Rule
 from fork.git.network import Unreachable
 from fork.lock import Base
@@ -10,7 +11,6 @@ from fork.upstream.families import Family, is_leap, pattern_for, possible_succes
 from fork.upstream.history import History
 from fork.upstream.tag_history import begun_after, by_history, family_of, last_release_in
 from fork.upstream.tag_names import TagName, read_tag
-from fork.wording import shell_word
 
 _DAY = 86_400
 
@@ -131,7 +131,7 @@ def rewritten(history: History, base: Base) -> Refused:
         f"names {base.name}, which upstream's {base.branch or 'history'} does not reach: "
         "upstream has rewritten it, or the lock was edited"
     )
-    hint = "Find out which. To follow a rewrite: fork sync latest --accept-rewrite"
+    hint = f"Find out which. To follow a rewrite: {Command('sync latest --accept-rewrite')}"
     return Refused(Rule.BRANCH_REWRITTEN, message, hint, history.places.lock)
 
 
@@ -167,7 +167,7 @@ def _held_against_history(
             f"upstream's history puts it before {follower}"
         )
         hint = (
-            f"Name the one that you want, such as `fork sync {shell_word((tags or order)[-1])}`. "
+            f"Name the one that you want, such as `{Command('sync', (tags or order)[-1])}`. "
             "Or say which tags are releases with upstream.tags."
         )
         raise Unordered(Rule.TAGS_UNORDERED, message, hint, history.places.config)
@@ -282,7 +282,7 @@ def _unordered(history: History, base: Base, why: str, like: TagName | None) -> 
     patterns = patterns or '"v*"'
     hint = (
         f"Say which tags are releases with upstream.tags, such as {patterns}. Or "
-        "name the one that you want (`fork sync TAG`), or set upstream.branch."
+        f"name the one that you want (`{Command('sync TAG')}`), or set upstream.branch."
     )
     return Unordered(Rule.TAGS_UNORDERED, message, hint, history.places.config)
 

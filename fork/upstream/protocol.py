@@ -12,6 +12,7 @@ from fork.lock import Base
 from fork.upstream.config import UpstreamConfig
 from fork.upstream.history import History
 from fork.upstream.view import View, make_view
+from fork.urls import Url
 
 LATEST = "latest"
 # Who says that a base is upstream's. "lock" is nobody, offline; "denied" is upstream's own no.
@@ -30,7 +31,7 @@ class Upstream(ABC):
 
     history: History
 
-    def __init__(self, repo: Repository, url: str, config: UpstreamConfig) -> None:
+    def __init__(self, repo: Repository, url: Url, config: UpstreamConfig) -> None:
         self.repo, self.url, self.config, self.places = repo, url, config, config.places
         self._views: dict[str, View] = {}
         self.dependencies: dict[str, Any] = {}  # by URL: the repositories that criteria name

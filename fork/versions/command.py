@@ -1,6 +1,8 @@
 import click
 
 from fork.cli import common, options
+from fork.cli.editing import writing
+from fork.commands import Command
 from fork.findings import Finding, status_of
 from fork.output.json import Json, fields
 from fork.output.report import Report, Row
@@ -35,7 +37,7 @@ def list_(rev: str | None) -> Report:
 @options.waive
 @options.offline
 @common.reporting()
-@common.writing
+@writing
 def set_(name: str, value: str, waive: tuple[str, ...]) -> Report:
     """Change a named value in the config and at all of its sites."""
     require_waivable(waive, [VersionRule.VERSION_HASH_STALE])
@@ -66,5 +68,5 @@ def present_set_value(name: str, value: str, files: list[str], findings: list[Fi
     data: Json = {"name": name, "value": value, "files": files}
     report = Report(f"Set {name} to {value}", findings=findings, data=data)
     report.add_section("Edited", list(map(Row, files)))
-    report.next_steps.append("look at `git diff` and `fork versions`, then commit")
+    report.next_steps.append(f"look at `git diff` and `{Command('versions')}`, then commit")
     return report

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
+from fork.commands import Command
 from fork.config import Config
 from fork.equation import Build
 from fork.findings import Finding, RuleId
@@ -25,11 +26,6 @@ from fork.versions.sites import (
     placeholders,
     site_values,
     values_of,
-)
-
-_HINT = (
-    "Update it, guard it with a site (`fork versions` shows how), or list its file in the config, "
-    "as in `versions: {{{}: {{ignore: [PATH]}}}}`."
 )
 
 
@@ -87,7 +83,7 @@ def old_mentions(upgrade: Upgrade) -> list[Finding]:
     config = upgrade.config
     old, new = placeholders(config, upgrade.old.base)["version"], placeholders(config, upgrade.new)
     return [
-        each.finding(VersionRule.OLD_RELEASE_MENTION, _HINT.format(RELEASE))
+        each.finding(VersionRule.OLD_RELEASE_MENTION, _hint(RELEASE))
         for named in config[VERSIONS]
         if named.name == RELEASE and old and old != new["version"]
         for each in _mentions(named, old, config, new, upgrade.build)
@@ -102,7 +98,7 @@ def left_mentions(
         _mentions(old, old.value, config, release, build) if old.value not in ("", value) else ()
     )
     return [
-        each.finding(VersionRule.OLD_VALUE_MENTION, _HINT.format(old.name))
+        each.finding(VersionRule.OLD_VALUE_MENTION, _hint(old.name))
         for each in found
         if value not in each.file.text[max(each.end - len(value), 0) : each.start + len(value)]
         or old.value not in value
@@ -177,3 +173,10 @@ def _as_yaml(site: Site, release: Values) -> str:
 
 def _opening_of(text: str) -> str:
     return r"(?<![0-9])(?<![0-9]\.)" if text[:1].isdigit() else r"(?<![A-Za-z0-9])"
+
+
+def _hint(name: str) -> str:
+    return (
+        f"Update it, guard it with a site (`{Command('versions')}` shows how), or list its file in "
+        f"the config, as in `versions: {{{name}: {{ignore: [PATH]}}}}`."
+    )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from fork.commands import Command
 from fork.config import Config
 from fork.findings import BadInput, Finding, InvalidText, Rule
 from fork.lock import Base
@@ -207,7 +208,7 @@ def _disagreement(fork: Fork, seen: SiteValue) -> Finding:
         else f"versions.{seen.named.name} in the config"
     )
     hint = (
-        f"Rewrite every site: fork versions set {shell_word(seen.named.name)} "
+        f"Rewrite every site: {Command('versions set', seen.named.name)} "
         f"{shell_word(seen.expected)}"
     )
     message = f"says {seen.found}, but {source} says {seen.expected}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from fork.commands import Command
 from fork.config import Config
 from fork.findings import BadInput, Finding, Refused, Rule, errors_in
 from fork.git.building import edit_tree, store_files
@@ -78,11 +79,11 @@ def set_value(
     by_name = {named.name: named for named in config[VERSIONS]}
     release = placeholders(config, fork.base)
     if name not in by_name:
-        hint = f"{did_you_mean(name, by_name)}`fork versions` lists them."
+        hint = f"{did_you_mean(name, by_name)}`{Command('versions')}` lists them."
         raise BadInput(Rule.BAD_USAGE, f"has no versions.{name}", hint, places.config)
     if name == RELEASE and value not in release.values():
         message = f"the release follows the base, {fork.base.name}"
-        raise BadInput(Rule.BAD_USAGE, message, "Move it with `fork sync TAG`.")
+        raise BadInput(Rule.BAD_USAGE, message, f"Move it with `{Command('sync TAG')}`.")
     if printable(value) != value or not value or value != value.strip():
         raise BadInput(
             Rule.BAD_USAGE, f"{excerpt(value)} cannot be a value", "Give text on one line."

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from fork.capabilities import Capability
 from fork.findings import RuleId
-from fork.parsing.schema import Document, Key, by_name, list_of, record, shaped
+from fork.parsing.schema import Document, Key, by_name, list_of, record
 from fork.parsing.yaml_nodes import Node
+from fork.urls import Url
 
 _ARCH_ALIASES = {"amd64": "x86_64", "x64": "x86_64", "x86-64": "x86_64", "arm64": "aarch64"}
 
@@ -26,7 +27,7 @@ class Target(NamedTuple):
 
 class Wheel(NamedTuple):
     requirement: str
-    index_url: str
+    index_url: Url
     line: int
 
 
@@ -49,7 +50,10 @@ def _target(document: Document, name: str, node: Node) -> Target:
     )
 
 
-_INDEX = shaped(r"(?:https?|file)://.+", "an https:// or file:// URL")
+def _index(document: Document, node: Node | None) -> Url:
+    return Url(document.shaped(node, r"(?:https?|file)://.+", "an https:// or file:// URL"))
+
+
 TARGETS = Key(
     "targets",
     by_name(_target),
@@ -57,8 +61,8 @@ TARGETS = Key(
 )
 WHEELS = Key(
     "wheels",
-    list_of(record(Wheel, {"requirement": Document.text, "index": _INDEX})),
-    lambda wheels: {"wheels": "; ".join(f"{x.requirement} {x.index_url}" for x in wheels)},
+    list_of(record(Wheel, {"requirement": Document.text, "index": _index})),
+    lambda wheels: {"wheels": "; ".join(f"{x.requirement} {x.index_url.address}" for x in wheels)},
     has_placeholders=True,
 )
 

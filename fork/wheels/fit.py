@@ -17,13 +17,14 @@ from fork.lock import Base
 from fork.manifests.python import applies, parse_requirement
 from fork.plan import Plan, Upgrade
 from fork.upstream.order import older_than
+from fork.urls import Url
 from fork.versions import PLACEHOLDER, VERSIONS
 from fork.versions.sites import fill, placeholders
 from fork.wheels import TARGETS, WHEELS, Wheel, WheelRule
 from fork.wheels.hosts import Host, host_of, this_host
 from fork.wheels.index import IndexFile, IndexUnreachable, project_files
 from fork.wheels.metadata import BrokenWheel, Metadata, read_metadata
-from fork.wording import did_you_mean, excerpt, redact
+from fork.wording import did_you_mean, excerpt
 
 MAX_OLDER_INDEXES = 5
 
@@ -62,7 +63,7 @@ class Offer:
     def choose(self, wanted: SpecifierSet, host: Host) -> Choice:
         matching = [x for x in self._wheels if wanted.contains(x.version, prereleases=True)]
         if not matching:
-            return Choice(None, f"{redact(self._index)} lists none")
+            return Choice(None, f"{Url(self._index)} lists none")
         fitting = [each for each in matching if not each.objections(host)]
         # Only pip 26 and later fall back on a pre-release for a range too.
         finals = [each for each in fitting if not each.version.is_prerelease]
@@ -162,7 +163,7 @@ class _Promise:
         if requirement is None:
             message, hint = f"{excerpt(text)} is not a requirement", 'Write "name=={version}".'
             raise BadInput(Rule.BAD_CONFIG, message, hint, upgrade.config.places.config, wheel.line)
-        self.requirement, self.url = requirement, self._filled(wheel.index_url, upgrade.new)
+        self.requirement, self.url = requirement, self._filled(wheel.index_url.address, upgrade.new)
         self._offers: dict[str, Offer] = {}
 
     def check(self, hosts: list[Host]) -> Iterator[Finding]:
@@ -174,7 +175,7 @@ class _Promise:
                     finding = finding._replace(path=path, line=line)
                     yield finding.named(f"{name}@{host.name}", name, host.name)
         except IndexUnreachable as error:
-            message = f"cannot read {redact(self.url)}: {error}"
+            message = f"cannot read {Url(self.url)}: {error}"
             hint = "Check the URL and the network."
             [finding] = CannotTell(WheelRule.INDEX_UNREACHABLE, message, hint, path, line).findings
             yield finding.named(name)
@@ -200,11 +201,11 @@ class _Promise:
     def _index_urls(self) -> Iterator[str]:
         """This release's index; then, where each release has its own, those of older ones."""
         yield self.url
-        if PLACEHOLDER.search(self.wheel.index_url):
+        if PLACEHOLDER.search(self.wheel.index_url.address):
             upstream = self.upgrade.old.upstream
             for tag in older_than(upstream.history, self.upgrade.new)[:MAX_OLDER_INDEXES]:
                 yield self._filled(
-                    self.wheel.index_url, Base(tag, upstream.history.advertised[tag])
+                    self.wheel.index_url.address, Base(tag, upstream.history.advertised[tag])
                 )
 
     def _offer_at(self, url: str) -> Offer:

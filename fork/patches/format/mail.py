@@ -5,10 +5,10 @@ from base64 import b64decode
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from email.headerregistry import HeaderRegistry
-from email.utils import mktime_tz, parsedate_tz
 from itertools import pairwise
 from typing import NamedTuple
 
+from fork.git.log import Author
 from fork.parsing.diff import DiffError, FileDiff, parse_diff, split_bytes
 
 SEPARATOR = re.compile(rb"(?m)^From (\S+) .{0,40}\d\d:\d\d:\d\d .{0,10}\d{4}[^\r\n]*")
@@ -39,29 +39,6 @@ _AN_ENCODERS = re.compile(
     rb"(?m)=(?:3[Dd]|09|0[ACD]|[89A-F][0-9A-F]=[89A-F]|[A-F][0-9](?![0-9A-F])|[A-F]{2}[a-z])"
     rb"|(?:^[+-]|[^\w<>!+*/%|&-]|=20)=20|^.{68,75}=\r?$|=\r?\n(?![ +\\@\r\n-]|diff |\Z)"
 )
-
-
-class Author(NamedTuple):
-    name: str
-    email: str
-    date: str = ""  # as a mail gives it
-
-    @property
-    def address(self) -> str:
-        name = self.name
-        if re.search(r'[()\[\]:;@\\,"]', name):
-            name = '"' + re.sub(r'["\\]', r"\\\g<0>", name) + '"'
-        return f"{name} <{self.email}>"
-
-    @property
-    def git_date(self) -> str | None:
-        with suppress(ValueError, OverflowError, IndexError):
-            if parts := parsedate_tz(self.date):
-                seconds, zone = mktime_tz(parts), (parts[9] or 0) // 60
-                if 0 <= seconds < 1 << 32 and abs(zone) < 24 * 60:
-                    hours, minutes = divmod(abs(zone), 60)
-                    return f"@{seconds} {'-' if zone < 0 else '+'}{hours:02}{minutes:02}"
-        return None
 
 
 def find_mails(lines: list[bytes], gaps: Sequence[range]) -> list[range]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from fork.commands import Command
 from fork.findings import BadInput, Finding, Rule
 from fork.git.trees import Tree
 from fork.git.workfiles import FileEdits
@@ -18,10 +19,6 @@ from fork.paths import Places, encode, is_inside_tree, quote
 from fork.wording import did_you_mean, excerpt
 
 _MARKER = re.compile(rb"(?m)^<{7,} ")
-_CONFLICT_HINT = (
-    "It holds conflict markers. Where patches are applied, `fork patches refresh` rewrites it from "
-    "the tree; otherwise resolve them."
-)
 
 AS_BYTES = b"-text -filter -whitespace"
 PATCH_SUFFIXES = (".patch", ".diff")
@@ -58,7 +55,7 @@ class Series(NamedTuple):
             return patch
         hint = (
             did_you_mean(name, (patch.name for patch in self.patches), cutoff=0.4)
-            + "`fork patches` lists them."
+            + f"`{Command('patches')}` lists them."
         )
         raise BadInput(PatchRule.UNKNOWN_PATCH, f"the series has no patch {excerpt(name)}", hint)
 
@@ -177,7 +174,11 @@ def read_what_parses(tree: Tree, places: Places, upstream_url: str) -> tuple[Ser
 
 def _with_conflict_hint(problems: list[Finding], content: bytes) -> list[Finding]:
     is_marked = problems and _MARKER.search(content)
-    return [each._replace(hint=_CONFLICT_HINT) if is_marked else each for each in problems]
+    hint = (
+        f"It holds conflict markers. Where patches are applied, `{Command('patches refresh')}` "
+        "rewrites it from the tree; otherwise resolve them."
+    )
+    return [each._replace(hint=hint) if is_marked else each for each in problems]
 
 
 class SeriesLine(NamedTuple):

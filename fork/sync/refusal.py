@@ -4,12 +4,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fork.bot.handover import Outcome, file_for, forget_outcome, save_outcome, write_handover
-from fork.bot.issues import digest
 from fork.capabilities import all_rules
+from fork.commands import Command
 from fork.findings import BadInput, Finding, ForkError, Refused, Rule, Status
 from fork.output.report import Report, Row, Section
 from fork.plan import Plan, SyncOptions
+from fork.sync.outcome import (
+    BranchOutcome,
+    digest,
+    file_for,
+    forget_outcome,
+    save_outcome,
+    write_handover,
+)
 from fork.sync.resume import PlanRefused, SyncResult, start_sync
 from fork.sync.sync import Session
 from fork.sync.words import present_plan
@@ -23,12 +30,12 @@ def sync_for_a_proposal(session: Session, options: SyncOptions, folder: Path | N
     """With a `folder`, it hands the result over to another machine too."""
     repo, branch = session.repo, options.branch or ""
     tip = repo.ref(f"refs/heads/{branch.removeprefix('refs/heads/')}")
-    outcome = Outcome(repo.resolve(options.rev or "HEAD"), session.places.name, tip)
+    outcome = BranchOutcome(repo.resolve(options.rev or "HEAD"), session.places.name, tip)
     forget_outcome(repo, branch)
     if folder:  # if this sync fails, an earlier one must not pass for it
         file_for(branch, folder).unlink(missing_ok=True)
 
-    def hand_over(outcome: Outcome) -> None:
+    def hand_over(outcome: BranchOutcome) -> None:
         if folder:
             write_handover(repo, branch, outcome, folder)
 
@@ -122,9 +129,9 @@ def _texts(values: Any) -> list[str]:
 
 
 def _command(options: SyncOptions, name: str) -> str:
-    words = ["fork", "sync", name, "--branch", options.branch or ""]
+    words = [name, "--branch", options.branch or ""]
     words += [f"--{flag.replace('_', '-')}" for flag in _FLAGS if getattr(options, flag)]
     lists = {"drop": options.drop, "waive": options.waive, "keep-pin": options.keep_pins}
     for flag, values in (*lists.items(), *options.decisions.items()):
         words += [word for value in values for word in (f"--{flag}", value)]
-    return " ".join(map(shell_word, words))
+    return str(Command("sync", *words))
