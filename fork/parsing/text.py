@@ -1,6 +1,6 @@
 """Text files as people save them, read in any common encoding and edited without collateral."""
 
-import codecs
+import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -10,14 +10,7 @@ from typing import NamedTuple
 
 from fork.findings import BadInput, Rule
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),  # before UTF-16, whose mark it starts with
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-_AS_WINDOWS_1252 = {0xDC00 + n: bytes([n]).decode("cp1252", "replace") for n in range(128, 256)}
+_ESCAPED = re.compile("[\udc80-\udcff]")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 CONFLICT_MARKER = re.compile(r"(?:<{7}|>{7}|\|{7})(?: |$)|={7}$")
 
@@ -32,17 +25,16 @@ class Splice(NamedTuple):
 
 class TextFile:
     def __init__(self, content: bytes, path: str) -> None:
-        self.path = path
-        self._mark, self._encoding = _detect_encoding(content)
-        self._errors = "surrogateescape" if self._encoding == "utf-8" else "strict"
+        self.path, self._content, self._encoding = path, content, json.detect_encoding(content)
+        # Only UTF-8 can write an escaped byte back.
+        self._errors = "surrogateescape" if self._encoding.startswith("utf-8") else "strict"
         try:
-            self._exact = content[len(self._mark) :].decode(self._encoding, self._errors)
+            self._exact = content.decode(self._encoding, self._errors)
         except UnicodeError:
             message = f"looks like {self._encoding.upper()}, but is damaged"
             raise BadInput(Rule.BAD_ENCODING, message, "Save it as UTF-8.", path, 1) from None
         # One character for one, so that offsets into `text` hold for the exact form too.
-        is_legacy = not content.isascii() and re.search("[\udc80-\udcff]", self._exact)
-        self.text = self._exact.translate(_AS_WINDOWS_1252) if is_legacy else self._exact
+        self.text = _ESCAPED.sub(_as_windows_1252, self._exact)
         first_break = re.search(r"\r\n|\r|\n", self.text)
         self.newline = first_break[0] if first_break else "\n"
 
@@ -67,7 +59,10 @@ class TextFile:
             pieces += [self._exact[position:start], self._in_own_style(replacement)]
             position = end
         pieces.append(self._exact[position:])
-        return self._mark + "".join(pieces).encode(self._encoding, self._errors)
+        if self._encoding in ("utf-16", "utf-32"):  # these would write the machine's byte order
+            order = "-le" if self._content.startswith(b"\xff") else "-be"
+            return "".join(["\ufeff", *pieces]).encode(self._encoding + order)
+        return "".join(pieces).encode(self._encoding, self._errors)
 
     def append(self, lines: str) -> Splice:
         is_open = bool(self.text) and not self.text.endswith(("\n", "\r"))
@@ -79,7 +74,7 @@ class TextFile:
             return text
         legacy = text.encode("cp1252", "replace").decode("utf-8", "surrogateescape")
         # Some text has no form in Windows-1252, or one that would read back as UTF-8.
-        return legacy if legacy.translate(_AS_WINDOWS_1252) == text else text
+        return legacy if _ESCAPED.sub(_as_windows_1252, legacy) == text else text
 
 
 def split_lines(text: str) -> list[str]:
@@ -87,10 +82,5 @@ def split_lines(text: str) -> list[str]:
     return _LINE.findall(text)
 
 
-def _detect_encoding(content: bytes) -> tuple[bytes, str]:
-    for mark, encoding in _MARKS:
-        if content.startswith(mark):
-            return mark, encoding
-    if len(content) >= 2 and content[:2].count(0) == 1:
-        return b"", "utf-16-le" if content[0] else "utf-16-be"
-    return b"", "utf-8"
+def _as_windows_1252(escaped: re.Match[str]) -> str:
+    return escaped[0].encode("ascii", "surrogateescape").decode("cp1252", "replace")

@@ -7,6 +7,7 @@ from harness import BASE_LEDGER, LEDGER, LOCK, PINS, series
     [
         (LEDGER, BASE_LEDGER + "broken\n", "bad-ledger", 2),
         (LEDGER, BASE_LEDGER.encode("utf-16")[:-1], "bad-encoding", 1),
+        (LEDGER, BASE_LEDGER.encode("utf-16") + b"\xe9", "bad-encoding", 1),
         (LOCK, "tag: v1.0.0\ncommit: abc1234\n", "bad-lock", 2),
         (PINS, "lib:\n  spec: ''\n  reason: r\n  until: x\n", "bad-pins", 2),
         ("fork/patches/series", "# ours\n../outside.patch\n", "bad-series", 2),

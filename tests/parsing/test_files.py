@@ -32,6 +32,10 @@ SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16-be": lambda text: text.encode("utf-16-be"),
+    "utf-16-be-bom": lambda text: f"\ufeff{text}".encode("utf-16-be"),
+    "utf-32": lambda text: text.encode("utf-32"),
+    "utf-32-be-bom": lambda text: f"\ufeff{text}".encode("utf-32-be"),
+    "utf-32-le": lambda text: text.encode("utf-32-le"),
     "cp1252": lambda text: text.encode("cp1252"),
     "tabs": lambda text: text.replace("  ", "\t").replace(": ", ":\t").encode(),
     "no-break": lambda text: text.replace("  ", "\xa0\xa0").replace(": ", ":\xa0").encode(),
@@ -69,6 +73,15 @@ def test_the_lock_is_edited_in_place(save):
     assert parse_lock(save(LOCK), PLACES) == Base("1.10", "0123456789" * 4)
     edited = LOCK.replace("1.10", "v2.0").replace("0123456789", "aaaaaaaaaa")
     assert format_lock(Base("v2.0", "a" * 40), PLACES, save(LOCK)) == save(edited)
+
+
+def test_a_windows_1252_ledger_stays_so_where_it_can():
+    content = LEDGER.encode("cp1252")
+    for name in ("x€", "y日本"):
+        content = with_entries(content, [Entry("add", Pattern(name), FOR_GOOD, "why")], PLACES)
+    assert "x€".encode("cp1252") in content
+    assert [x.pattern for x in entries(content)[1:3]] == [Pattern("x€"), Pattern("y日本")]
+    assert entries(content)[0] == entries(LEDGER.encode())[0]
 
 
 @pytest.mark.parametrize(
