@@ -240,7 +240,9 @@ def test_a_pin_that_the_build_may_need_is_loosened(path, text):
         ("meta.yaml", "numpy ==1.26 py311_0", "run:\n  - PIN # why\n", "numpy"),
         ("pyproject.toml", "a (==1.0)", "[project]\ndependencies = ['PIN']", "a"),
         ("pyproject.toml", 'a = "1.0"', "[tool.poetry.dependencies]\nPIN", 'a = "*"'),
+        ("pyproject.toml", 'a = "1.0"', "[tool.poetry]\ndependencies = { PIN }", 'a = "*"'),
         ("Pipfile", 'a = "==1.0"', "[packages]\nPIN", 'a = "*"'),
+        ("Pipfile", "a = '==1.0'", '[scripts]\n  [ "packages" ]\n  PIN', "a = '*'"),
         ("pnpm-workspace.yaml", "a: 1.0.0", "catalog:\n  PIN\n", 'a: "*"'),
     ],
 )
@@ -255,6 +257,7 @@ def test_what_is_left_of_a_spec(path, spec, text, loose):
         ("ci.yml", "a/b@abc123", "- uses: PIN"),
         ("Dockerfile", "GO_VERSION=1.22.1", "ARG PIN"),
         ("c.txt", "a @ git+https://x/a@abc", "PIN"),
+        ("Pipfile", 'python_version = "3.12"', "[packages]\n  [requires]\n  PIN"),
     ],
 )
 def test_a_spec_that_needs_its_version_asks_for_then(path, spec, text):
@@ -336,6 +339,31 @@ PATCH = 'a = { git = "https://x/a", rev = "abc" }'
 )
 def test_an_override_goes(path, spec, before, after):
     assert edit(path, before, spec, facts=Facts()) == after
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("[\n  'a',\n\n  'PIN',\n  'b',\n]", "[\n  'a',\n\n  'b',\n]"),
+        ("[\n  'a', 'PIN', # of both\n]", "[\n  'a', # of both\n]"),
+        ("[ 'PIN', 'a' ]", "[ 'a' ]"),
+        ("[ 'a', 'PIN' ]", "[ 'a' ]"),
+        ("['a', '''PIN''']", "['a']"),
+        ('[\n  """\nPIN""",\n  "a",\n]', '[\n  "a",\n]'),
+        ('["PIN; os_name == \\"nt\\"", "a"]', '["a"]'),
+    ],
+)
+def test_only_the_item_leaves_a_toml_file(before, after, newline):
+    around = "override-dependencies = {}\n\n[[index]]\n[pip]\n\n[[index]] # b\n"
+    before, after = (around.format(x).replace("\n", newline) for x in (before, after))
+    assert edit("uv.toml", before, facts=Facts()) == after
+
+
+def test_only_the_patch_leaves_a_cargo_file():
+    around = "[[bin]]\nname = 'a'\n{}\n# The second\n[[bin]]\nname = 'b'\n"
+    before = around.format("[patch.x.a]\ngit = 'a'\nPIN\n")
+    assert edit("Cargo.toml", before, 'rev = "abc"') == around.format("")
 
 
 @pytest.mark.parametrize(

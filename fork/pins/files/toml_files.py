@@ -1,10 +1,17 @@
-"""A pin in a list of dependencies in TOML."""
+"""A pin in a list of dependencies in TOML.
+
+The parsers say which text an entry is, and only that text is cut. tomlkit's `del` would also drop
+the blank line above an item and the comments below a table, and its output regroups `[[bin]]`s.
+"""
 
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import reduce
+from operator import getitem
 from typing import Any, NamedTuple
+
+import tomlkit
 
 from fork.manifests.python import FOR_DEVELOPERS
 from fork.parsing.text import Splice, TextFile
@@ -21,21 +28,20 @@ from fork.pins.files.plain import (
     lines_with_comment,
     outline,
 )
-from fork.pins.mentions import without_comments
 
-_STRING = re.compile(r""""(?:[^"\\\n]|\\.)*"|'[^'\n]*'""")
-_ITEM = re.compile(rf"(?<=[\[,\s])(?:{_STRING.pattern})(?=\s*[,\]])")
+Keys = tuple[str | int, ...]  # names, and places in lists
+
 _KEYED = re.compile(r"""[\w.-]+\s*=\s*["']([=~^<>]*\d[^"']*)["']""")
-_OF_PACKAGES = re.compile(
-    r"tool\.(?:poetry|pixi)\..*dependencies|(?:dev-)?packages"
-)  # or Pipfile's
+_OF_PACKAGES = re.compile(  # Poetry's, Pixi's or Pipfile's
+    r"(?:tool\.(?:poetry|pixi)\..*dependencies|(?:dev-)?packages)\..+"
+)
 _OF_UV = ("constraint-dependencies", "override-dependencies", "build-constraint-dependencies")
-_ROLES: dict[tuple[str, ...], Role] = {
+_ROLES: dict[Keys, Role] = {
     ("project", "dependencies"): "installs",
     **{(*table, key): "constrains" for key in _OF_UV for table in (("tool", "uv"), ())},
 }
-
 _DEPTH = 3  # patch, the registry, the crate
+_MARK = "\ufdd0"  # Unicode reserves it for a program's own use
 
 
 def read_toml(text: str) -> dict[str, Any] | None:
@@ -47,19 +53,23 @@ def read_toml(text: str) -> dict[str, Any] | None:
 
 class TomlFile(PlainFile):
     def role_of(self, span: Span) -> Role | None:
-        role = self._roles.get(span.start - 1)
+        role = _ROLES.get(self._keys_at(span.start)[:-1])
         is_apart = role == "installs" and FOR_DEVELOPERS.search(self.file.path)
         return None if is_apart else role
 
     def loosened(self, span: Span) -> Splice | None:
         entry = _KEYED.fullmatch(self.text, span.start, span.end)
-        tables = re.findall(r"(?m)^\[(.*)\]", self.text[: span.start])
-        if entry and tables and _OF_PACKAGES.fullmatch(tables[-1]):
+        if entry and _OF_PACKAGES.fullmatch(".".join(map(str, self._keys_at(entry.start(1))))):
             return Splice(*entry.span(1), "*")
         return super().loosened(span)
 
     def without_specs(self, spans: Sequence[Span]) -> list[Splice]:
-        splices = [splice for splice, _ in apart((self._item_removal(x), x) for x in spans)]
+        try:
+            document = tomlkit.parse(self.text)
+        except tomlkit.exceptions.TOMLKitError as error:
+            reason = f"tomlkit cannot read this file: {error}"
+            raise UnsafeEdit(reason, spans[0], "Upgrade tomlkit.") from None
+        splices = [x for x, _ in apart((self._item_removal(document, x), x) for x in spans)]
         before, after = read_toml(self.text), read_toml(self.after(splices).text)
         lost = sum(map(len, _lists_in(before))) - sum(map(len, _lists_in(after)))
         return splices if is_part_of(after, before) and lost == len(splices) else []
@@ -84,25 +94,15 @@ class TomlFile(PlainFile):
         before, after = read_toml(self.text), read_toml(edited.text)
         return after is not None and outline(_lists_in(after)) == outline(_lists_in(before))
 
-    @cached_property
-    def _roles(self) -> dict[int, Role]:
-        """By where an item starts. With that number in its place, the parser names its list."""
-        items = _ITEM.finditer(without_comments(self.text))
-        marked = read_toml(self.after(Splice(*x.span(), str(x.start())) for x in items).text)
-        roles: dict[int, Role] = {}
-        for keys, role in _ROLES.items():
-            found: Any = marked
-            for key in keys:
-                found = found.get(key) if isinstance(found, dict) else None
-            roles |= (
-                {x: role for x in found if isinstance(x, int)} if isinstance(found, list) else {}
-            )
-        return roles
+    def _keys_at(self, offset: int) -> Keys:
+        """Of the string whose text starts there. With a mark in it, the parser names it."""
+        marked = read_toml(self.text[:offset] + _MARK + self.text[offset:])
+        return next(_marked_in(marked), ())
 
-    def _item_removal(self, span: Span) -> Splice:
-        string = _STRING.match(self.text, span.start - 1)
-        assert string, "it has a role"
-        text, (start, end) = self.text, string.span()
+    def _item_removal(self, document: Any, span: Span) -> Splice:
+        text, item = self.text, reduce(getitem, self._keys_at(span.start), document).as_string()
+        start = text.rindex(item, 0, span.start + len(item))
+        end = start + len(item)
         top = line_start(text, start)
         rest = re.compile(r"[ \t]*,?[ \t]*(?:#[^\n]*)?\r?\n").match(text, end)
         if rest and not text[top:start].strip():
@@ -117,6 +117,14 @@ def _lists_in(data: object) -> list[list[None]]:
     if isinstance(data, dict):
         return [each for value in data.values() for each in _lists_in(value)]
     return [[None] * len(data)] if isinstance(data, list) else []
+
+
+def _marked_in(data: object, keys: Keys = ()) -> Iterator[Keys]:
+    if isinstance(data, dict | list):
+        for key, value in data.items() if isinstance(data, dict) else enumerate(data):
+            yield from _marked_in(value, (*keys, key))
+    elif isinstance(data, str) and data.startswith(_MARK):
+        yield keys
 
 
 class _Statement(NamedTuple):
