@@ -61,7 +61,7 @@ class Pattern:
         return re.split(r"\*\*/|[*?]", self.glob)[-1]
 
     @property
-    def has_spelling(self) -> bool:
+    def can_be_written(self) -> bool:
         """Whether a ledger can hold it. Only a literal path or a whole folder can be quoted."""
         text = str(self)
         is_word = QUOTED.fullmatch(text) or re.fullmatch(r'[^\s"\\]+', text)

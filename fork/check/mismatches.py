@@ -115,9 +115,9 @@ def case_collisions(before: Tree, tree: Tree, new_paths: Iterable[str]) -> list[
     }
     findings = []
     for folder, names in sorted(names_in.items()):
-        first_spelt: dict[str, str] = {}
+        first_written: dict[str, str] = {}
         for name in sorted(present[folder]):
-            twin = first_spelt.setdefault(name.casefold(), name)
+            twin = first_written.setdefault(name.casefold(), name)
             if twin != name and (name in names or twin in names):
                 prefix = folder + "/" if folder else ""
                 message = f"differs only in case from {prefix}{twin}"

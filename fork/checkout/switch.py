@@ -193,12 +193,12 @@ def recover(repo: Repository, branch: str, marker: str, *, finish: bool) -> bool
     flags = ready_for_checkout(Tree.of(repo, target), changes)
     with prepared_move(repo, branch, old, target, f"{Command('sync')}: recover"):
         guards.refuse(guards.obstacles(repo, changes, either_side=True))
-        _settle(repo, source, target, changes, marker, flags)
+        _force_files(repo, source, target, changes, marker, flags)
     drop_marker(repo, branch)
     return finish
 
 
-def _settle(
+def _force_files(
     repo: Repository,
     source: str,
     target: str,

@@ -17,7 +17,7 @@ from fork.unfinished import PENDING, recovery_hint, sync_command
 from fork.wording import count, short
 
 
-class Undone(NamedTuple):
+class UndoResult(NamedTuple):
     name: str  # of the sync's base
     branch: str
     sync: str
@@ -27,7 +27,7 @@ class Undone(NamedTuple):
     command: str  # that makes the sync again
 
 
-def undo(repo: Repository, label: str | None = None) -> Undone:
+def undo(repo: Repository, label: str | None = None) -> UndoResult:
     """With a `label`, only if the sync is that upstream's."""
     with guards.exclusive(repo):
         branch = guards.movable_branch(repo)
@@ -63,7 +63,7 @@ def undo(repo: Repository, label: str | None = None) -> Undone:
         findings.append(Rule.SYNC_PUBLISHED.warning(message, hint))
     name = synced_name(head.message) or ""
     command = sync_command(head.message)
-    return Undone(name, branch, head.oid, before, moved_submodules(changes), findings, command)
+    return UndoResult(name, branch, head.oid, before, moved_submodules(changes), findings, command)
 
 
 def _untouched_sync(repo: Repository) -> Commit:

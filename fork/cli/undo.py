@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 import click
 
-from fork.checkout.undo import Undone, undo
+from fork.checkout.undo import UndoResult, undo
 from fork.cli import common
 from fork.output.report import Report, Row
 from fork.wording import shell_path, short
@@ -14,7 +14,7 @@ def command() -> Report:
     return present_undo(undo(common.open_repository(), common.setting("upstream_name")))
 
 
-def present_undo(undone: Undone) -> Report:
+def present_undo(undone: UndoResult) -> Report:
     name, branch, sync, commit, submodules, findings, command = undone
     report = Report(
         f"Took back the sync to {name}: {branch} is at {short(commit)} again", findings=findings

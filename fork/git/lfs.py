@@ -137,7 +137,7 @@ class LargeFiles:
                     commit = parse_lock(lock, places).commit
                     tag = Tree.of(self.repo, commit) if self.repo.has_locally(commit) else tag
                 if url := config.text(config.scalar_at("upstream", "url")):
-                    yield (server := server_of(tag, url)), server
+                    yield (server := server_of(tag, Url(url))), server
 
 
 def is_installed(repo: Repository) -> bool:

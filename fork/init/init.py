@@ -130,7 +130,7 @@ def _remarks(found: ExistingFork, files: dict[str, bytes]) -> Iterator[Finding]:
     for path in (path for path in files if is_beside_a_root and is_workflow(path)):
         hint = "Declare it there: fork -u . ledger declare --reason WHY"
         yield Rule.UNDECLARED_ADD.warning("lies in the root upstream's place", hint, path)
-    if found.places.config in files and found.upstream.url != found.upstream.url.public:
+    if found.places.config in files and found.upstream.url.address != found.upstream.url.public:
         message = "the credentials in upstream's URL were left out"
         hint = "Give them to a git credential helper."
         yield Rule.CREDENTIALS_OMITTED.note(message, hint, found.places.config)

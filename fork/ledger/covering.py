@@ -35,7 +35,7 @@ def cover_edited(view: Tree, edited: Collection[str], may_cover: FolderTest) -> 
     def is_mostly_edited(pattern: Pattern) -> bool:
         matched = view.matching([pattern]) if may_cover(pattern.prefix.removesuffix("/")) else {}
         found = sum(path in edited for path in matched)
-        return pattern.has_spelling and found >= MANY_EDITS and 2 * found > len(matched)
+        return pattern.can_be_written and found >= MANY_EDITS and 2 * found > len(matched)
 
     def choices(path: str) -> Iterable[Pattern]:
         folder, _, name = path.rpartition("/")

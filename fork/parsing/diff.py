@@ -119,7 +119,7 @@ def in_rounds(files: list[FileDiff]) -> list[list[FileDiff]]:
     return rounds
 
 
-def spelled(path: str | None, strip: int, prefix: str = "a/") -> bytes:
+def header_path(path: str | None, strip: int, prefix: str = "a/") -> bytes:
     """A path as a diff's header gives it."""
     if path is None:
         return b"/dev/null"
@@ -183,13 +183,15 @@ def renamed_by(move: Callable[[str], str | None], file: FileDiff, strip: int) ->
 def _renamed(line: bytes, old: str | None, new: str | None, strip: int) -> bytes:
     if line.startswith(b"diff --git "):
         return b"diff --git %s %s\n" % (
-            spelled(old or new, strip),
-            spelled(new or old, strip, "b/"),
+            header_path(old or new, strip),
+            header_path(new or old, strip, "b/"),
         )
     if moved := re.match(rb"(?:rename|copy) (from|to) ", line):
-        return moved[0] + spelled(old if moved[1] == b"from" else new, max(strip - 1, 0)) + b"\n"
+        return (
+            moved[0] + header_path(old if moved[1] == b"from" else new, max(strip - 1, 0)) + b"\n"
+        )
     if named := re.match(rb"(--- |\+\+\+ )[^\t\n]*", line):
-        name = spelled(old, strip) if named[1] == b"--- " else spelled(new, strip, "b/")
+        name = header_path(old, strip) if named[1] == b"--- " else header_path(new, strip, "b/")
         return named[1] + name + line[named.end() :]
     return line
 

@@ -15,11 +15,11 @@ from fork.git.trees import EditedTree, Tree, changes_between
 from fork.git.workfiles import FileEdits
 from fork.layout import OVERLAY
 from fork.ledger.format import EDIT, parse_ledger, with_entries, with_replacements
-from fork.parsing.diff import FileDiff, Hunk, spelled
+from fork.parsing.diff import FileDiff, Hunk, header_path
 from fork.patches import PatchRule
 from fork.patches.apply import DoesNotApply, apply_patches, try_patch
 from fork.patches.check import as_of_the_view, overlaps
-from fork.patches.format.folder import as_spelled
+from fork.patches.format.folder import with_paths_read
 from fork.patches.format.mail import decoded
 from fork.patches.format.patch import MAX_BYTES, Patch, as_header, as_mail, without_until
 from fork.patches.format.series import read_series
@@ -56,7 +56,9 @@ def add_file(
         message = f"is larger than the limit of {MAX_BYTES >> 10:,} KiB"
         raise BadInput(Rule.OVER_LIMIT, message, "Split it.", str(file))
     try:
-        patch = as_spelled(Patch(name, decoded(file.read_bytes(), is_stored=False), fork.places))
+        patch = with_paths_read(
+            Patch(name, decoded(file.read_bytes(), is_stored=False), fork.places)
+        )
         patch.criteria(fork.upstream.url.public)
     except BadInput as error:
         raise BadInput.of(each._replace(path=str(file)) for each in error.findings) from None
@@ -168,7 +170,7 @@ def _fit_file(
             sides = _lines(state, source if state.get(source) else path), _lines(after, path)
             line = next((n for n, (a, b) in enumerate(zip_longest(*sides), 1) if a != b), 1)
             landings.append(FuzzedHunk(path, line, number, fuzz))
-        state, source, name = after, path, spelled(path, patch.strip)
+        state, source, name = after, path, header_path(path, patch.strip)
         head = b"--- %s\n+++ %s\n" % (name, name)
     return state
 

@@ -49,7 +49,7 @@ def wanted_versions(fork: Fork, patched: Collection[str]) -> Edits:
     return wanted
 
 
-def explaining_states(
+def states_leading_to(
     fork: Fork, patches: Sequence[Patch], damaged: Mapping[str, Mapping[str, Claim]], wanted: Edits
 ) -> list[EditedTree]:
     """The view, the state after each patch, and last the one with what no patch accounts for."""

@@ -9,7 +9,7 @@ from fork.findings import BadInput
 from fork.git.building import edit_tree, store_files
 from fork.git.index import Index
 from fork.git.workfiles import FileEdits
-from fork.parsing.diff import DiffError, parse_diff, spelled, split_bytes
+from fork.parsing.diff import DiffError, header_path, parse_diff, split_bytes
 from fork.patches.attribution import Claim, claim_of
 from fork.patches.check import on_the_view
 from fork.patches.format import patch as patch_format
@@ -37,14 +37,14 @@ _NO_CRITERION = "one side of a merge gave no criterion"
 _DIFF_START = re.compile(rb"(?m)^(?:diff |Index: |--- [^\n]*\n\+\+\+ |@@ -)")
 
 
-class MendedSeries(NamedTuple):
+class RepairedSeries(NamedTuple):
     series: Series  # each damaged patch has a stand-in with its words
     edits: FileEdits  # that give this series
     claims: dict[str, dict[str, Claim]]  # of the damaged patches, by name and then by path
     missing: set[str]  # listed, with no file
 
 
-def read_mended(fork: Fork) -> MendedSeries:
+def read_repaired(fork: Fork) -> RepairedSeries:
     tree, places = fork.tree, fork.places
     edits: FileEdits = {}
     missing: set[str] = set()
@@ -84,7 +84,7 @@ def read_mended(fork: Fork) -> MendedSeries:
     series = read_series(mended, places, fork.upstream.url.public)
     series = series._replace(patches=[each for each in series.patches if each.name not in others])
     edits = {path: text for path, text in edits.items() if places.patch_name(path) not in others}
-    return MendedSeries(on_the_view(fork, series), edits, claims, missing)
+    return RepairedSeries(on_the_view(fork, series), edits, claims, missing)
 
 
 def _both_sides(content: bytes) -> bytes:
@@ -135,7 +135,7 @@ def _stand_in(fork: Fork, content: bytes, strip: int) -> bytes:
     for diff in (our_diff, their_diff):
         if _parses(fork, whole := header + diff, strip):
             return whole
-    name = spelled(_nowhere(fork), strip)
+    name = header_path(_nowhere(fork), strip)
     header += b"" if header.endswith(b"\n") or not header else b"\n"
     return header + b"--- %s\n+++ %s\n@@ -1 +0,0 @@\n-\n" % (name, name)
 

@@ -11,8 +11,8 @@ from fork.lifetime import Assessment
 from fork.parsing.diff import has_words, split_bytes
 from fork.patches import PatchRule
 from fork.patches.apply import DoesNotApply, apply_patches, try_patch
-from fork.patches.attribution import claim_of, explaining_states, wanted_versions
-from fork.patches.damaged import MendedSeries, read_mended
+from fork.patches.attribution import claim_of, states_leading_to, wanted_versions
+from fork.patches.damaged import RepairedSeries, read_repaired
 from fork.patches.format.patch import Patch
 from fork.patches.rebase import Rebase, RebasedSeries
 from fork.patches.refresh import paths_of, require_result
@@ -27,7 +27,7 @@ _STRAY_EDITS = "the tree's further edits"
 
 def drop(fork: Fork, name: str, prober: Prober | None) -> tuple[SeriesEdit, Assessment | None]:
     """With a prober, a patch that has a `probe:` criterion goes only if that is met."""
-    mended, assessment = read_mended(fork), None
+    mended, assessment = read_repaired(fork), None
     if (listed := fork.places.patch_name(name)) in mended.missing:
         writer, series = SeriesWriter(fork, mended.series), fork.places.series
         return writer.save(listed, writer.patches, {}, also={series: mended.edits[series]}), None
@@ -59,7 +59,7 @@ def _without(fork: Fork, patches: list[Patch], name: str) -> RebasedSeries:
     return rebased
 
 
-def _is_in_order(fork: Fork, mended: MendedSeries, patch: Patch) -> bool:
+def _is_in_order(fork: Fork, mended: RepairedSeries, patch: Patch) -> bool:
     """The series applies, and the tree has of this patch's files what it should."""
     view = EditedTree(fork.view, {})
     try:
@@ -71,7 +71,7 @@ def _is_in_order(fork: Fork, mended: MendedSeries, patch: Patch) -> bool:
     return not mended.edits and (is_applied or not fork.config.patches_applied)
 
 
-def _drop_from_disorder(fork: Fork, mended: MendedSeries, patch: Patch) -> SeriesEdit:
+def _drop_from_disorder(fork: Fork, mended: RepairedSeries, patch: Patch) -> SeriesEdit:
     """Where patches are applied, the tree says what is left of this one. Those that share a file
     with it are refreshed, and no others."""
     writer, related, changes = SeriesWriter(fork, mended.series), [patch], Changes()
@@ -79,7 +79,7 @@ def _drop_from_disorder(fork: Fork, mended: MendedSeries, patch: Patch) -> Serie
     if fork.config.patches_applied:
         related, paths = _sharing_files(mended, patch)
         wanted = {p: item for p, item in wanted_versions(fork, paths).items() if p in paths}
-        *states, top = explaining_states(fork, related, mended.claims, wanted)
+        *states, top = states_leading_to(fork, related, mended.claims, wanted)
         explained = writer.fitted(related, states)
         if top != states[-1]:
             explained.append(writer.new_patch(_STRAY_EDITS, b"", states[-1], top))
@@ -100,7 +100,7 @@ def _drop_from_disorder(fork: Fork, mended: MendedSeries, patch: Patch) -> Serie
     return writer.save(patch.name, patches, changes, also=also, build=build)
 
 
-def _sharing_files(mended: MendedSeries, patch: Patch) -> tuple[list[Patch], set[str]]:
+def _sharing_files(mended: RepairedSeries, patch: Patch) -> tuple[list[Patch], set[str]]:
     files = {p: {*p.paths, *mended.claims.get(p.name, ())} for p in mended.series.patches}
     paths = files[patch]
     while True:
@@ -109,7 +109,9 @@ def _sharing_files(mended: MendedSeries, patch: Patch) -> tuple[list[Patch], set
             return related, paths
 
 
-def _of_its_own_lines(fork: Fork, mended: MendedSeries, patch: Patch, changes: Changes) -> Changes:
+def _of_its_own_lines(
+    fork: Fork, mended: RepairedSeries, patch: Patch, changes: Changes
+) -> Changes:
     """A refresh gives a patch the lines that stand in its place, but a drop may not take those."""
 
     def lines(item: Item | None) -> Counter[bytes]:

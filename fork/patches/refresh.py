@@ -8,8 +8,8 @@ from fork.git.index import Index
 from fork.git.trees import EditedTree, Tree, changes_between
 from fork.patches import PatchRule
 from fork.patches.apply import DoesNotApply, apply_patches
-from fork.patches.attribution import explaining_states, wanted_versions
-from fork.patches.damaged import MendedSeries, read_mended
+from fork.patches.attribution import states_leading_to, wanted_versions
+from fork.patches.damaged import RepairedSeries, read_repaired
 from fork.patches.format.folder import ambiguous
 from fork.patches.format.patch import Patch, as_header
 from fork.patches.stack import SeriesEdit, SeriesWriter, until_line
@@ -28,12 +28,12 @@ def refresh(fork: Fork, name: str | None, reason: str | None, until: str | None)
             f"`{Command('patches drop')}`."
         )
         raise BadInput(Rule.BAD_USAGE, message, hint)
-    mended, criterion = read_mended(fork), until_line(until)
+    mended, criterion = read_repaired(fork), until_line(until)
     writer = SeriesWriter(fork, mended.series)
     wanted = wanted_versions(fork, paths_of(mended))
     if conflicts := list(_unresolved(fork, wanted)):
         raise Refused.of(conflicts)
-    *states, top = explaining_states(fork, writer.patches, mended.claims, wanted)
+    *states, top = states_leading_to(fork, writer.patches, mended.claims, wanted)
     patches = writer.fitted(writer.patches, states)
     if top != states[-1]:
         # By its file, so that two branches seldom pick one name.
@@ -55,7 +55,7 @@ def refresh(fork: Fork, name: str | None, reason: str | None, until: str | None)
     return saved._replace(is_staged=saved.is_staged or bool(unstaged))
 
 
-def paths_of(mended: MendedSeries) -> set[str]:
+def paths_of(mended: RepairedSeries) -> set[str]:
     paths = {path for patch in mended.series.patches for path in patch.paths}
     return paths.union(*mended.claims.values())
 
@@ -95,7 +95,9 @@ def _markers_added_on_purpose(fork: Fork, path: str) -> int:
     return markers_in(b"".join(x for file in files for h in file.hunks for x in h.side(b"+")))
 
 
-def _held_nowhere_else(fork: Fork, mended: MendedSeries, patches: list[Patch]) -> Iterator[Finding]:
+def _held_nowhere_else(
+    fork: Fork, mended: RepairedSeries, patches: list[Patch]
+) -> Iterator[Finding]:
     """A patch that was never applied or committed would be lost as one that was reverted."""
     repo, kept = fork.repo, {patch.name: patch for patch in patches}
     commits = filter(None, map(repo.find_commit, ("HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD")))

@@ -79,7 +79,7 @@ def package_of(spec: str) -> str | None:
     return next((each.name for each in requirements_in(spec)), None)
 
 
-def spelled_for(path: str, spec: str) -> str:
+def written_for(path: str, spec: str) -> str:
     """NAME@VERSION and the like, as this kind of file has it."""
     name = path.rpartition("/")[2]
     if name in ("go.mod", "go.work"):
@@ -99,7 +99,7 @@ def mentions_of(pin: Pin, file: TextFile, *, in_comments: bool = False) -> list[
             if mention.clauses == own.clauses
             and _marker_after(text, mention.end).startswith(marker)
         ]
-    forms = "|".join(map(_as_pattern, dict.fromkeys([pin.spec, spelled_for(file.path, pin.spec)])))
+    forms = "|".join(map(_as_pattern, dict.fromkeys([pin.spec, written_for(file.path, pin.spec)])))
     if file.path.endswith("package.json"):  # Yarn's way to say "at any depth"
         forms = re.sub(r'(?<![^|])"', r'"(?:\\*\\*/)?', forms)
     if file.path.endswith("pnpm-workspace.yaml"):

@@ -19,13 +19,13 @@ class Versions(NamedTuple):
     result: Item | None
 
 
-class UndoneLine(NamedTuple):
+class RevertedLine(NamedTuple):
     path: str
     line: int | None  # in the fork's version
     description: str
 
 
-def undone_lines(repo: Repository, files: Mapping[str, Versions]) -> Iterator[UndoneLine]:
+def reverted_lines(repo: Repository, files: Mapping[str, Versions]) -> Iterator[RevertedLine]:
     files = {
         path: each
         for path, each in files.items()
@@ -44,43 +44,43 @@ def undone_lines(repo: Repository, files: Mapping[str, Versions]) -> Iterator[Un
         contents = [repo.objects.read(i.oid) if i and i.is_file else b"" for i in versions]
         if b"\0" in contents[1]:
             if versions.result == versions.base:
-                yield UndoneLine(path, None, "the fork's version gives way to upstream's old one")
+                yield RevertedLine(path, None, "the fork's version gives way to upstream's old one")
             continue
         texts = contents
         if path.rpartition("/")[2] == GO_MOD:
             with suppress(Unreadable):
                 modules = list(map(GoMod, contents))
-                yield from _undone_requirements(path, contents[1], *modules)
+                yield from _reverted_requirements(path, contents[1], *modules)
                 texts = [each.other_text.replace(SLOT.encode(), b"") for each in modules]
         counted = [Counter(filter(has_words, split_bytes(text))) for text in texts]
-        yield from _undone_text(path, list(map(split_bytes, contents)), counted, edits, later)
+        yield from _reverted_text(path, list(map(split_bytes, contents)), counted, edits, later)
 
 
-def _undone_requirements(
+def _reverted_requirements(
     path: str, text: bytes, base: GoMod, fork: GoMod, upstream: GoMod, result: GoMod
-) -> Iterator[UndoneLine]:
+) -> Iterator[RevertedLine]:
     for module, wanted in fork.requirements.items():
         was, now = base.requirements.get(module), result.requirements.get(module)
         if (was and was.version == wanted.version) or (now and now.version == wanted.version):
             continue
         if now is None:  # `go mod tidy` drops what nothing needs any more
-            is_undone = not wanted.is_indirect and (not was or module in upstream.requirements)
+            is_reverted = not wanted.is_indirect and (not was or module in upstream.requirements)
         else:
             is_pin = was and version_order(wanted.version) < version_order(was.version)
-            is_undone = bool(is_pin) or version_order(now.version) < version_order(wanted.version)
-        if is_undone:
+            is_reverted = bool(is_pin) or version_order(now.version) < version_order(wanted.version)
+        if is_reverted:
             line = decode(text).partition(f"{module} {wanted.version}")[0].count("\n") + 1
             fate = f"becomes {now.version}" if now else "is gone"
-            yield UndoneLine(path, line, f"{module} {wanted.version} {fate}")
+            yield RevertedLine(path, line, f"{module} {wanted.version} {fate}")
 
 
-def _undone_text(
+def _reverted_text(
     path: str,
     sides: list[list[bytes]],
     counted: list[Counter[bytes]],
     edits: list[LineEdit],
     later: list[LineEdit],
-) -> Iterator[UndoneLine]:
+) -> Iterator[RevertedLine]:
     """`edits` lead from the base to the fork's version, and `later` from there to the result."""
     (base, fork, _, result), (in_base, in_fork, in_upstream, in_result) = sides, counted
     # Upstream's own new copies of a line do not bring the fork's removal back.
@@ -101,11 +101,11 @@ def _undone_text(
         unreplaced = [number for number in lost if number not in replaced]
         if back and lost:
             description = f"{_shown(fork[lost[0]])} is {_shown(back[0])} again"
-            yield UndoneLine(path, lost[0] + 1, description)
+            yield RevertedLine(path, lost[0] + 1, description)
         elif back and not added:
-            yield UndoneLine(path, new.start + 1, f"{_shown(back[0])} is back")
+            yield RevertedLine(path, new.start + 1, f"{_shown(back[0])} is back")
         elif unreplaced and (surplus == added or 0 < surplus <= len(unreplaced)):
-            yield UndoneLine(path, unreplaced[-1] + 1, f"{_shown(fork[unreplaced[-1]])} is gone")
+            yield RevertedLine(path, unreplaced[-1] + 1, f"{_shown(fork[unreplaced[-1]])} is gone")
 
 
 def _shown(line: bytes) -> str:

@@ -17,7 +17,7 @@ from fork.paths import Item, is_within, sides
 from fork.patterns import matches_any
 from fork.plan import Listing, Plan, Upgrade
 from fork.regenerate import REGENERATE, Regenerate, RegenerateRule
-from fork.regenerate.lost_edits import UndoneLine, Versions, undone_lines
+from fork.regenerate.lost_edits import RevertedLine, Versions, reverted_lines
 from fork.shell import run_command
 from fork.wording import Progress, count
 from fork.workspace import workspace_for
@@ -125,8 +125,8 @@ def _lost_edits(upgrade: Upgrade, before: Build, rule: Regenerate) -> list[Findi
     hint = (
         "Have the command make that edit, or declare the file `edit`, so that it is merged first."
     )
-    found: dict[str, list[UndoneLine]] = {}
-    for each in undone_lines(old.repo, files):
+    found: dict[str, list[RevertedLine]] = {}
+    for each in reverted_lines(old.repo, files):
         found.setdefault(each.path, []).append(each)
     return [
         RegenerateRule.REGENERATE_UNDOES_EDIT.error(

@@ -142,7 +142,7 @@ def _moved_pattern(pattern: Pattern, moves: Mapping[str, str]) -> Pattern | None
     if pattern.is_literal or len(folders) > 1 or "" in folders:
         return None
     moved = Pattern(folders.pop() + pattern.prefix.removeprefix(folder), pattern.glob)
-    return moved if moved.has_spelling else None
+    return moved if moved.can_be_written else None
 
 
 def absorb_adds(plan: Plan) -> None:

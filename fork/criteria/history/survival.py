@@ -48,13 +48,13 @@ def survival(walk: Walk, oid: str, change: ChangedLines, question: Question) -> 
     later.follow(steps, None if accusers else _lines_to_explain(change, after, now))
 
     by = f" by {_label(walk, later.culprit)}" if later.culprit else ""
-    if later.is_undone or (stands.undone == stands.hunks > 0):
+    if later.is_reverted or (stands.undone == stands.hunks > 0):
         return Judgement("unmet", f"it was reverted{by}" if by else "the code is as it was before")
     # What such a revert leaves behind is a lock file, or what others had rewritten since.
     is_declared = later.culprit in declared and later.undone.total() and not later.restorer
     if is_declared and not presence(change.essence, after, now).standing:
         return Judgement("unmet", f"it was reverted{by}")
-    if later.is_partly_undone:
+    if later.is_partly_reverted:
         return Judgement(
             "unknown", f"it was partly reverted{by}: {later.undone.total()} of {later.size} lines"
         )
@@ -164,13 +164,13 @@ class LineHistory:
         return self.undone.total() / self.size if self.size else 0
 
     @property
-    def is_undone(self) -> bool:
+    def is_reverted(self) -> bool:
         # A revert that names the change cannot take back lines that others had rewritten.
         is_named = self.culprit in self.accusers and self.share >= SIZEABLE
         return self.share >= WHOLLY or (is_named and self._is_all_gone)
 
     @property
-    def is_partly_undone(self) -> bool:
+    def is_partly_reverted(self) -> bool:
         return self.share >= SIZEABLE or any(self.undone[line] for line in self.telling)
 
     @property
@@ -208,7 +208,7 @@ class LineHistory:
         if any(file.new is None for file in later.files):  # it may be a rename
             later = self._whole(step)
         self._note_restored(step[0], later)
-        self._note_undone(step, later)
+        self._note_reverted(step, later)
         renames = {file.old: file.new for file in later.files if file.old and file.new}
         for path, text in list(self.net):
             if renames.get(path, path) != path:
@@ -239,7 +239,7 @@ class LineHistory:
         stands = presence(self.change, Tree.of(repo, self.oid), Tree.of(repo, oid))
         return stands.standing > 0 and not stands.undone
 
-    def _note_undone(self, step: tuple[str, str], later: ChangedLines) -> None:
+    def _note_reverted(self, step: tuple[str, str], later: ChangedLines) -> None:
         oid = step[0]
         against = Counter(
             {

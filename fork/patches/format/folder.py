@@ -14,7 +14,7 @@ from fork.patches.format.patch import Patch
 from fork.paths import Places, Take, Taken, is_within
 
 
-def as_spelled(patch: Patch) -> Patch:
+def with_paths_read(patch: Patch) -> Patch:
     """`patch` as read with no spelling. Where both would do, the longer folder name decides."""
     places = patch.places
     if places.submodule:

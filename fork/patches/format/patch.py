@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from fork.findings import BadInput, Finding, Rule
+from fork.git.log import Author
 from fork.lifetime import MANUAL, Criterion, Lifetime
 from fork.parsing.diff import DiffError, FileDiff, in_rounds, parse_diff, renamed_by, split_bytes
 from fork.patches import PatchRule
@@ -120,7 +121,7 @@ class Patch:
         return mail.title_of(self._texts[0]) or self.name
 
     @property
-    def authors(self) -> list[mail.Author]:
+    def authors(self) -> list[Author]:
         return mail.authors_of(self._texts)
 
     @property
@@ -219,7 +220,7 @@ def as_header(text: str) -> bytes:
     return mail.SEPARATOR.sub(mail.FOLD + rb" \1", encode(inert)) + b"\n\n"
 
 
-def as_mail(message: str, authors: Sequence[mail.Author]) -> bytes:
+def as_mail(message: str, authors: Sequence[Author]) -> bytes:
     """A commit's message as a header that credits its authors, in the form that `git am` reads."""
     message = re.sub(r"(?m)^(?=From \S+ .*\d\d:\d\d:\d\d |Folded-Mail:)", "> ", message)
     if not authors:

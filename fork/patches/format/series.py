@@ -13,7 +13,7 @@ from fork.lifetime import Criterion, Lifetime
 from fork.parsing.text import Splice, TextFile
 from fork.patches import PatchRule
 from fork.patches.format import patch as patch_format
-from fork.patches.format.folder import PatchFolder, as_spelled
+from fork.patches.format.folder import PatchFolder, with_paths_read
 from fork.patches.format.patch import Patch
 from fork.paths import Places, encode, is_inside_tree, quote
 from fork.wording import did_you_mean, excerpt
@@ -154,7 +154,7 @@ def read_what_parses(tree: Tree, places: Places, upstream_url: str) -> tuple[Ser
             series.findings.extend(folder.astray(patch, written.values()))
         else:
             try:
-                patch = as_spelled(patch)
+                patch = with_paths_read(patch)
                 series.criteria[name] = patch.criteria(upstream_url, mapped.get(name, ()))
             except BadInput as error:
                 problems += _with_conflict_hint(error.findings, patch.content)

@@ -22,7 +22,7 @@ from fork.pins.files.shell import CommandLines, Dockerfile, Script
 from fork.pins.files.toml_files import CargoToml, TomlFile
 from fork.pins.files.yaml_files import YamlFile, read_yaml
 from fork.pins.format import Pin
-from fork.pins.mentions import as_requirement, package_of, requirements_by_name, spelled_for
+from fork.pins.mentions import as_requirement, package_of, requirements_by_name, written_for
 from fork.wording import normalised
 
 _DOCKERFILE = re.compile(r"(?:^|[/.])(?:docker|container)file[^/]*$", re.IGNORECASE)
@@ -245,13 +245,13 @@ def _replacement(kind: PlainFile, span: Span) -> Splice:
         if here and here[1] and "[" not in pin.spec and theirs and not theirs[1]:
             then = theirs[0].rstrip() + here[1] + then[theirs.end() :]
     elif "".join(text[start:end].split()) != "".join(pin.spec.split()):
-        then = spelled_for(kind.file.path, then)
+        then = written_for(kind.file.path, then)
         is_anywhere = text.startswith('"**/', start) and not then.startswith('"**/')
         then = '"**/' + then[1:] if is_anywhere else then
     if re.match(r"[@~:=]\w|\.?\*|[.+-]?\$[\w{(]", text[end : end + 3]):
         reason = "a digest or a further part of the version follows it"
         raise UnsafeEdit(reason, span, "Make that part of the pin's spec.")
-    return Splice(start, end, kind.spelled(span._replace(end=end), then))
+    return Splice(start, end, kind.as_written(span._replace(end=end), then))
 
 
 def _blocks(file: TextFile, pins: Sequence[Pin]) -> list[Span]:

@@ -134,7 +134,7 @@ class PlainFile:
             and self.is_like(self.after([Splice(block.start, block.end)]))
         )
 
-    def spelled(self, span: Span, text: str) -> str:
+    def as_written(self, span: Span, text: str) -> str:
         """The text as it must be written in the spec's place."""
         leading = _logical_line_before(self.text, span.start)  # it may be shell code
         quote, old = self.text[span.start - 1 : span.start], self.text[span.start : span.end]
@@ -327,7 +327,7 @@ class RequirementsFile(PlainFile):
     def without_block(self, block: Span) -> list[Splice]:
         return self._verified([Splice(block.start, block.end)], block)
 
-    def spelled(self, span: Span, text: str) -> str:
+    def as_written(self, span: Span, text: str) -> str:
         return text
 
     def takes(self, splices: Sequence[Splice]) -> bool:

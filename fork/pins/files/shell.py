@@ -123,7 +123,7 @@ class Script(PlainFile):
             advice = "Move the hashed requirements to a file that is compiled."
             raise UnsafeEdit("its hashes would not fit another version", span, advice)
 
-    def spelled(self, span: Span, text: str) -> str:
+    def as_written(self, span: Span, text: str) -> str:
         self._require_no_hash(span)
         word = next((x for x in self._words_at(span.start) if x.end >= span.end), None)
         old = self.text[span.start : span.end]
@@ -138,7 +138,7 @@ class Script(PlainFile):
                 advice = "Put the spec in quotes of a kind that the new text lacks."
                 raise UnsafeEdit(f"a shell would not read {text} as one word here", span, advice)
             return text
-        return super().spelled(span, text)
+        return super().as_written(span, text)
 
     def takes(self, splices: Sequence[Splice]) -> bool:
         return True  # `spelled` has kept each to its word
@@ -250,9 +250,9 @@ class CommandLines(Script):
         start, end = after._line_at(len(above) - 1)
         return not after.code.startswith("\t", start) or is_shell_code(after.code[start:end])
 
-    def spelled(self, span: Span, text: str) -> str:
+    def as_written(self, span: Span, text: str) -> str:
         is_command = re.search(r"\sinstall\s", self.code[slice(*self._line_at(span.start))])
-        return (Script if is_command else PlainFile).spelled(self, span, text)
+        return (Script if is_command else PlainFile).as_written(self, span, text)
 
     def takes(self, splices: Sequence[Splice]) -> bool:
         return self.is_like(self.after(splices))
@@ -372,11 +372,11 @@ class Dockerfile(Script):
         start, end = block.start - first.body, block.end - first.body
         return first == last and can_lose_lines(self._body(first), start, end, after._body(now))
 
-    def spelled(self, span: Span, text: str) -> str:
+    def as_written(self, span: Span, text: str) -> str:
         here = self._instruction_at(span.start)
         is_shell = here and here.keyword in ("RUN", "CMD", "ENTRYPOINT") and span.start < here.end
         is_variable = here and here.keyword in ("ARG", "ENV") and re.search(r"\s", text)
-        return (Script if is_shell or is_variable else PlainFile).spelled(self, span, text)
+        return (Script if is_shell or is_variable else PlainFile).as_written(self, span, text)
 
     def _instruction_at(self, offset: int) -> Instruction | None:
         return next((x for x in self.instructions if x.start <= offset < x.end), None)

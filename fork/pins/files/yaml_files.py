@@ -124,14 +124,14 @@ class YamlFile(Script):
             code, len(above), len(above + inside), rest
         )
 
-    def spelled(self, span: Span, text: str) -> str:
+    def as_written(self, span: Span, text: str) -> str:
         scalar = self._scalar_at(span.start)
         if scalar and scalar.is_shell_code:
-            return super().spelled(span, text)
+            return super().as_written(span, text)
         is_whole = scalar and scalar[:2] == span[:2]
         if is_whole and re.fullmatch(r"\d+\.\d*0|0\d+", text):  # unquoted, 3.10 is the number 3.1
             return f'"{text}"'
-        return PlainFile.spelled(self, span, text)
+        return PlainFile.as_written(self, span, text)
 
     def takes(self, splices: Sequence[Splice]) -> bool:
         return outline(read_yaml(self.after(splices).text)) == outline(read_yaml(self.text))
