@@ -3,7 +3,8 @@
 The edits and the merged `own` files are one pick together; each patch is a pick of its own.
 """
 
-from collections.abc import Container, Mapping, Sequence
+from collections import Counter
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from fork.rerere.resolver import Resolver
 
 MAX_AMENDMENTS_TRIED = 10  # each costs a merge; past that, the conflict goes to a person
 
-Lines = set[tuple[str, bytes]]  # each with its path
+Lines = Counter[tuple[str, bytes]]  # each with its path
 
 
 class Pick(NamedTuple):
@@ -50,7 +51,7 @@ class MergeLoop:
         self._picker = Picker()
         if len(picks) > 1:
             self._picker.prepare((pick.changes for pick in picks), self.onto)
-        self._changed_lines: dict[int, tuple[Lines, Lines]] = {}
+        self._gains: dict[int, Lines] = {}
 
     def run(self, resolver: Resolver | None, without: Container[str] = ()) -> list[Picked]:
         """A pick that still conflicts is left out, so that all conflicts are known at once."""
@@ -100,20 +101,17 @@ class MergeLoop:
         """
         first = self.picks[number]
         paths, tries = set(first.changes), MAX_AMENDMENTS_TRIED
-        # While upstream lacks a line that the picks add, no merge can come out empty.
-        known = cache(lambda path: self._lines(path, state) | self._lines(path, first.base))
-        lacking: Lines = set()
+        upstream, lacking = cache(lambda path: _lines(state, [path])), Lines()
         for later, pick in enumerate(self.picks[number:], number):
             if paths.isdisjoint(pick.changes):
                 continue
             if any(pick.changes[path].new is None for path in paths & pick.changes.keys()):
                 paths |= pick.changes.keys()  # it may rename the file
-            removed, added = self._removed_and_added(later)
-            lacking -= removed
-            lacking |= {
-                x for x in added if x[0] in paths and state.get(x[0]) and x not in known(x[0])
-            }
-            if later == number or lacking:
+            for line, gain in self._gain_of(later).items():
+                if line[0] in paths and state.get(line[0]) and line not in upstream(line[0]):
+                    lacking[line] += gain
+            # While upstream lacks a line that these picks add, no merge can come out empty.
+            if later == number or +lacking:
                 continue
             if together := changes_between(first.base, pick.result, sorted(paths)):
                 merge = self._picker.pick(first.base, together, state)
@@ -123,18 +121,19 @@ class MergeLoop:
                     break
         return None
 
-    def _removed_and_added(self, number: int) -> tuple[Lines, Lines]:
-        if number not in self._changed_lines:
+    def _gain_of(self, number: int) -> Lines:
+        """How often a pick adds each line, less how often it removes it."""
+        if number not in self._gains:
             pick = self.picks[number]
-            old, new = (
-                {line for path in pick.changes for line in self._lines(path, tree)}
-                for tree in (pick.base, pick.result)
-            )
-            self._changed_lines[number] = old - new, new - old
-        return self._changed_lines[number]
+            gain = _lines(pick.result, pick.changes)
+            gain.subtract(_lines(pick.base, pick.changes))
+            self._gains[number] = Lines({line: times for line, times in gain.items() if times})
+        return self._gains[number]
 
-    @staticmethod
-    def _lines(path: str, tree: EditedTree) -> Lines:
-        item = tree.get(path)
-        content = tree.tree.repo.objects.read(item.oid) if item and item.is_file else b""
-        return {(path, line) for line in content.split(b"\n")}
+
+def _lines(tree: EditedTree, paths: Iterable[str]) -> Lines:
+    files = {path: item for path, item in tree.at(paths).items() if item and item.is_file}
+    read = tree.tree.repo.objects.read
+    return Lines(
+        (path, line) for path, item in files.items() for line in read(item.oid).split(b"\n")
+    )

@@ -3,13 +3,13 @@ import click
 from fork import upstreams
 from fork.check.check import check, check_checkout
 from fork.check.words import present_check
-from fork.cli import common, options
+from fork.cli import HELP_FLAGS, common, options
 from fork.output.report import Report
 from fork.paths import Places
 from fork.tree import ForkTree
 
 
-@click.command("check", context_settings=options.HELP_FLAGS)
+@click.command("check", context_settings=HELP_FLAGS)
 @click.option("--rev", metavar="REV", help="Check this commit instead of HEAD.")
 @click.option("--staged", is_flag=True, help="Check the index, as a pre-commit hook does.")
 @click.option(

@@ -10,7 +10,7 @@ from functools import cache
 import click
 
 from fork.capabilities import Verb, all_capabilities
-from fork.cli import options
+from fork.cli import HELP_FLAGS, remember
 
 # In the order of the help. Those of the capabilities follow.
 _CORE_VERBS = [
@@ -54,6 +54,25 @@ _CORE_VERBS = [
 VERBS = {x.name: x for x in (*_CORE_VERBS, *(x.verb for x in all_capabilities() if x.verb))}
 
 
+directory = click.option(
+    "-C",
+    "directory",
+    metavar="DIR",
+    type=click.Path(file_okay=False),
+    expose_value=False,
+    callback=remember,
+    help="Run as if started in DIR.",
+)
+upstream_name = click.option(
+    "-u",
+    "upstream_name",
+    metavar="NAME",
+    expose_value=False,
+    callback=remember,
+    help="Work on the upstream in fork/upstreams/NAME, or with `.` on the one in fork/.",
+)
+
+
 class LazyGroup(click.Group):
     """Imports only the verb that runs."""
 
@@ -78,11 +97,11 @@ def _load(name: str) -> click.Command:
 @click.group(
     "fork",
     cls=LazyGroup,
-    context_settings=options.HELP_FLAGS,
+    context_settings=HELP_FLAGS,
     commands=[*map(click.Command, VERBS)],  # the names, for click to suggest
 )
-@options.directory
-@options.upstream_name
+@directory
+@upstream_name
 @click.version_option(package_name="fork-lockstep")
 def fork() -> None:
     """Keep a soft fork in lockstep with upstream's releases.
@@ -97,7 +116,7 @@ def main() -> None:
 
 
 def check_alignment() -> None:
-    _run(options.directory(options.upstream_name(_load("check"))), "check-alignment")
+    _run(directory(upstream_name(_load("check"))), "check-alignment")
 
 
 def _run(command: click.Command, name: str) -> None:

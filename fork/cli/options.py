@@ -1,10 +1,11 @@
-"""Shell completion of upstream's tags and of pin names."""
+"""Options that several verbs take, and their shell completion."""
 
 from collections.abc import Callable
 
 import click
 
 from fork import upstreams
+from fork.cli import remember
 from fork.findings import ForkError
 from fork.git.repository import Repository
 from fork.git.workfiles import WorkFiles
@@ -15,7 +16,6 @@ from fork.upstream.protocol import LATEST
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
-HELP_FLAGS = {"help_option_names": ["-h", "--help"]}
 probes = click.option("--probes", is_flag=True, help="Run the probes that `probe:` criteria name.")
 upstream = click.option(
     "--upstream", metavar="URL", help="Ask this URL about the base, whatever the config says."
@@ -63,33 +63,11 @@ def complete_pins(repo: Repository, places: Places) -> list[str]:
     return [pin.name for pin in parse_pins(WorkFiles(repo).read(places.pins), places)]
 
 
-def _remember(ctx: click.Context, parameter: click.Parameter, value: object) -> None:
-    if value:
-        ctx.meta[f"fork.{parameter.name}"] = value
-
-
-directory = click.option(
-    "-C",
-    "directory",
-    metavar="DIR",
-    type=click.Path(file_okay=False),
-    expose_value=False,
-    callback=_remember,
-    help="Run as if started in DIR.",
-)
-upstream_name = click.option(
-    "-u",
-    "upstream_name",
-    metavar="NAME",
-    expose_value=False,
-    callback=_remember,
-    help="Work on the upstream in fork/upstreams/NAME, or with `.` on the one in fork/.",
-)
 offline = click.option(
     "--offline",
     is_flag=True,
     expose_value=False,
-    callback=_remember,
+    callback=remember,
     help="Never use the network.",
 )
 at = click.option(

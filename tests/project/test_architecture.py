@@ -2,115 +2,110 @@ import ast
 import re
 import shutil
 import sys
+from graphlib import TopologicalSorter
+from pkgutil import resolve_name
+from typing import get_args
 
 from harness import FORK, ROOT, series
 
-# Each may import only those before it.
+from fork.capabilities import NAMES, Hook, all_capabilities
+
+# Each row may import only from itself and the rows above. A module belongs to the row with the
+# longest prefix of its name, and a capability's `__init__` to "capabilities".
 LAYERS = [
-    "model",
-    "git",
-    "core",
-    "history",
-    "criteria",
-    "ledger",
-    "versions",
-    "audit",
-    "wheels",
-    "patches",
-    "pins",
-    "check",
-    "build",
-    "gate",
-    "init",
-    "declare",
-    "export",
-    "sync",
+    "findings wording commands urls posix paths patterns parsing trailers upstream.tag_names",
+    "git http shell lock lifetime ledger.format manifests output capabilities",
+    "layout upstream config equation patches.format tree upstreams unfinished waivers",
+    "criteria rerere merge checkout check plan workspace ledger gate regenerate versions patches "
+    "pins audit wheels",
+    "sync init report",
     "review",
-    "forge",
-    "propose",
-    "status",
-    "report",
-    "output",
-    "present",
-    "commands",
+    "bot",
     "cli",
 ]
 
 
-def imports():
-    for file in (ROOT / "fork").rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                for name in (
-                    [node.module]
-                    if isinstance(node, ast.ImportFrom)
-                    else [a.name for a in node.names]
-                ):
-                    yield file.relative_to(ROOT / "fork").with_suffix("").parts, name.split(".")
+FILES = {
+    ".".join(file.relative_to(ROOT / "fork").with_suffix("").parts).removesuffix(".__init__"): file
+    for file in (ROOT / "fork").rglob("*.py")
+}
+TREES = {module: ast.parse(file.read_text()) for module, file in FILES.items()}
+
+
+def imported_by(node):
+    if isinstance(node, ast.ImportFrom):
+        names = [f"{node.module}.{alias.name}" for alias in node.names]
+        return [x if x.removeprefix("fork.") in FILES else node.module for x in names]
+    return [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+
+
+IMPORTS = {
+    m: {x for node in ast.walk(tree) for x in imported_by(node)} for m, tree in TREES.items()
+}
+GRAPH = {m: {x[5:] for x in names if x.startswith("fork.")} for m, names in IMPORTS.items()}
 
 
 def importers(library):
-    return {"/".join(module) for module, name in imports() if name[0] == library}
+    return {m for m, names in IMPORTS.items() if any(x.split(".")[0] == library for x in names)}
+
+
+def layer_of(module):
+    if module.endswith(".command"):
+        return len(LAYERS) - 1
+    name = "capabilities" if module in NAMES else module
+    rows = [(x, row) for row, text in enumerate(LAYERS) for x in text.split()]
+    return max((len(x), row) for x, row in rows if f"{name}.".startswith(f"{x}."))[1]
 
 
 def test_imports_point_one_way():
-    assert [
-        (module, name)
-        for module, name in imports()
-        if name[0] == "fork" and LAYERS.index(name[1]) > LAYERS.index(module[0])
-    ] == []
+    assert [(a, b) for a in GRAPH for b in GRAPH[a] if layer_of(b) > layer_of(a)] == []
+    TopologicalSorter(GRAPH).prepare()  # which raises on a circle
+
+
+def test_imports_stand_at_the_top():
+    """But for rich, which only a terminal needs."""
+    assert {
+        module
+        for module, tree in TREES.items()
+        for node in ast.walk(tree)
+        if imported_by(node) and node not in tree.body
+    } == {"output.text"}
 
 
 def test_each_library_has_its_one_door():
-    assert importers("git") == {"git/process"}
-    assert importers("jinja2") == {"present/report_html"}
-    assert importers("requests") == {"core/http"}
-    assert importers("rich") == {"output/text", "output/wrapping"}
-    assert {module.split("/")[0] for module in importers("click")} == {"cli", "commands"}
+    assert importers("git") == {"git.process"}
+    assert importers("jinja2") == {"report.html"}
+    assert importers("requests") == {"http"}
+    assert importers("rich") == {"output.text", "output.terminal"}
+    assert importers("signal") | importers("select") | importers("fcntl") == {"posix"}
+    assert {layer_of(module) for module in importers("click")} == {len(LAYERS) - 1}
 
 
 def test_only_the_git_package_runs_git():
     assert [
-        (str(file), node.lineno)
-        for file in (ROOT / "fork").rglob("*.py")
-        if file.parent.name != "git"
-        for node in ast.walk(ast.parse(file.read_text()))
+        (module, node.lineno)
+        for module, tree in TREES.items()
+        if not module.startswith("git.")
+        for node in ast.walk(tree)
         if isinstance(node, ast.Attribute) and node.attr in ("git", "git_in")
     ] == []
-    assert importers("subprocess") - {"core/shell", "pins/verify"} == {
-        "git/process",
-        "git/objects",
-        "git/network",
-    }
 
 
-def test_the_model_does_no_io():
-    for library in ("os", "pathlib", "subprocess", "sys"):
-        assert not any(module.startswith("model/") for module in importers(library))
+def test_every_hook_names_a_function():
+    named = [getattr(each, hook) for each in all_capabilities() for hook in get_args(Hook)]
+    assert all(callable(resolve_name(name)) for name in named if name)
 
 
-def test_what_start_up_imports(repo):
+def test_verbs_and_capabilities_load_when_used(repo):
     def loaded(*args):
-        trace = repo.spawn("-X", "importtime", FORK, *args, program=sys.executable).err
-        return {line.rpartition("|")[2].strip() for line in trace.splitlines()}
+        trace = repo.spawn("-v", FORK, *args, program=sys.executable).err
+        return set(re.findall(r"import '([\w.]+)'", trace))
 
-    assert loaded("--help").isdisjoint({"git", "git.util", "yaml", "rich"})
-    heavy = {"git.util", "git.repo", "rich", "packaging", "jinja2", "requests", "regex"}
-    assert loaded("check") & heavy == {"git.util"}
-    assert "jinja2" not in loaded("report")
-
-
-def test_a_plain_sync_imports_no_step_that_it_does_not_take(repo):
-    trace = repo.spawn("-v", FORK, "sync", "v2.0.0", program=sys.executable).err
-    loaded = set(re.findall(r"import 'fork\.([\w.]+)'", trace))
-    steps = {
-        "patches.rebase",
-        "pins.sync",
-        "history.dropped",
-        "sync.regenerate",
-        "versions.rewrite",
-    }
-    assert loaded & {"sync.plan", *steps} == {"sync.plan"}
+    hooks = {"patches.sync", "pins.sync", "versions.sync", "regenerate.run", "gate.run"}
+    unused = {"rich", "jinja2", "requests", *(f"fork.{name}" for name in hooks)}
+    assert loaded("check") & {"fork.check.proof", "fork.plan", *unused} == {"fork.check.proof"}
+    assert loaded("sync", "v2.0.0") & {"fork.plan", *unused} == {"fork.plan"}
+    assert loaded("--help") & {"fork.cli.main", "git", *unused} == {"fork.cli.main"}
 
 
 def test_the_number_of_git_processes_does_not_follow_the_divergence(world, tmp_path):

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from harness import FORK, ROOT
 
+from fork.capabilities import all_rules
 from fork.config import parse_config
-from fork.findings import Rule
 from fork.paths import Places
 
 PAGES = [ROOT / "README.md", ROOT / "FORK.md", *(ROOT / "docs").glob("*.md")]
@@ -18,7 +18,8 @@ def blocks(page, language):
 
 
 def test_each_rule_has_its_heading():
-    assert re.findall(r"(?m)^### (\S+)$", (ROOT / "docs/rules.md").read_text()) == list(Rule)
+    headings = re.findall(r"(?m)^### (\S+)$", (ROOT / "docs/rules.md").read_text())
+    assert sorted(headings) == sorted(all_rules())
 
 
 def test_the_command_reference_is_current(world):

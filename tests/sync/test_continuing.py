@@ -124,26 +124,17 @@ def test_a_kill_after_the_branch_has_moved(repo, flags, then):
     assert repo.ask("sync", "--abort", code=1).rules() == ["nothing-to-continue"]
 
 
-def test_a_sync_that_the_first_release_left_waiting_loses_nothing(repo):
+def test_a_worktree_that_cannot_be_resumed_is_kept_and_named(repo):
     there, file = waiting_in(repo), repo.path / ".git/fork/conflict.json"
     stored = json.loads(file.read_text())
-    names = stored.keys() - {
-        "landing",
-        "landing_branch",
-        "unused",
-        "is_patch",
-        "preimage",
-        "fingerprints",
-    }
-    repo.git("update-ref", "refs/fork/resolved", there.head)
-    earlier = {"1" * 64: {LIB: ["100644", "2" * 40]}, "3" * 64: None}
-    stored = {name: stored[name] for name in names} | {"key": "0" * 64, "resolutions": earlier}
-    stored["choices"] = stored.pop("options")
+    stored["choices"] = stored.pop("options")  # as the first release had it
     file.write_text(json.dumps(stored))
-    assert repo.refuses("sync", "--continue").found("warning") == [("work-kept", str(there.path))]
-    waiting_in(repo).commit({APP: there.read(APP)})
-    assert repo.ask("sync", "--continue").rules("warning") == ["work-kept"] * 2
-    assert built(repo, APP) == BOTH
+    for flag in ("--continue", "--abort", "v2.0.0"):
+        [finding] = repo.refuses("sync", flag, code=2).json["findings"]
+        assert (finding["rule"], str(there.path) in finding["hint"]) == ("bad-state", True)
+    file.unlink()
+    repo.fork("sync", "v2.0.0", code=1)
+    assert there.read(APP) == BOTH
 
 
 @pytest.mark.parametrize("rule", ["*.bat text", "*.bat text eol=crlf"])
