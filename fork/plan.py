@@ -198,12 +198,11 @@ class Plan:
         is_asked_for = any(getattr(self.options, flag) for flag in capability.flags)
         return is_asked_for or self.upgrade.config.uses(capability, files)
 
-    def report(self, findings: Iterable[Finding]) -> list[Finding]:
-        """Returns them as they stand after --waive."""
+    def report(self, findings: Iterable[Finding]) -> None:
+        """An error that --waive names becomes a warning."""
         standing, waived = waiving(findings, self.options.waive)
         self.findings += standing
         self.waived += waived
-        return standing
 
     def show(self, outcome: Outcome, verbs: Sequence[str] = ("sync",)) -> None:
         self.outcomes.append((outcome, verbs))

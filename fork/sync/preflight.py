@@ -5,7 +5,7 @@ from fork.findings import Finding, ForkError, Rule, errors_in
 from fork.paths import is_within
 from fork.plan import Plan
 from fork.sync.generated import newly_rewritten
-from fork.waivers import require_waivable, waivable
+from fork.waivers import require_waivable, waivable, waiving
 from fork.wording import shell_path
 
 
@@ -14,7 +14,7 @@ def run_preflight(plan: Plan) -> None:
     require_waivable(plan.options.waive, waivable())
     for check in (_check_view, _check_generated, *hooks("preflight", plan.uses)):
         try:
-            found = [_in_the_original(plan, finding) for finding in check(plan)]
+            found = list(check(plan))
         except ForkError as error:
             if not plan.is_made:
                 raise
@@ -22,10 +22,13 @@ def run_preflight(plan: Plan) -> None:
         if plan.is_made:
             plan.preflight.demoted += map(Finding.as_warning, errors_in(found))
             found = list(map(Finding.as_warning, found))
-        plan.preflight.findings += plan.report(found)
+        standing, waived = waiving(found, plan.options.waive)
+        plan.preflight.findings += [_in_the_original(plan, finding) for finding in standing]
+        plan.waived += waived
     if any(each.rule is Rule.TAKE_MISSING for each in errors_in(plan.preflight.findings)):
         # Every file is gone from the view, so its conflicts are none to resolve.
-        plan.stops, plan.findings = [], list(plan.preflight.findings)
+        plan.stops, plan.findings = [], []
+    plan.findings += plan.preflight.findings
 
 
 def _check_view(plan: Plan) -> list[Finding]:

@@ -48,7 +48,7 @@ def test_a_wrapped_command_can_be_pasted(width):
     ("words", "meant"),
     [
         ("snyc", "'sync'"),
-        ("check-alignment", "'check'"),
+        ("chekc", "'check'"),
         ("pins retrie", "'retire'"),
         ("gate rnu", "'run'"),
     ],

@@ -7,6 +7,7 @@ from harness import FORK, ROOT
 
 from fork.capabilities import all_rules
 from fork.config import parse_config
+from fork.gate import PROBES
 from fork.paths import Places
 
 PAGES = [ROOT / "README.md", ROOT / "FORK.md", *(ROOT / "docs").glob("*.md")]
@@ -40,7 +41,7 @@ def test_links_lead_somewhere():
 
 
 def test_the_config_example_parses():
-    assert parse_config(blocks("docs/files.md", "yaml")[0].encode(), Places()).gate.probes
+    assert parse_config(blocks("docs/files.md", "yaml")[0].encode(), Places())[PROBES]
 
 
 def test_the_quick_start(world):

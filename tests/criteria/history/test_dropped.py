@@ -206,6 +206,7 @@ def test_another_commits_title_hides_nothing(world):
     ours = {APP: numbered("app", l5="free(p)", l20="free(r)")}
     repo, fix = on_a_release_branch(world, ("Fix a memory leak", ours))
     world.upstream.commit({LIB: numbered("lib", l5="free(q)")}, "Fix a memory leak")
+    world.upstream.git("commit", "-q", "--amend", "--no-edit", "--date=2001-02-03")  # not the fix's
     world.release({APP: numbered("app", l20="later work")})
     assert dropped_by(repo) == [(fix, "unmet", True)]
 
