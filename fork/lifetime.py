@@ -4,8 +4,6 @@ import re
 from datetime import date
 from typing import Literal, NamedTuple
 
-from packaging.requirements import Requirement
-
 from fork.findings import InvalidText
 from fork.patterns import Pattern
 from fork.upstream.tag_names import read_tag
@@ -144,6 +142,8 @@ def _checked_value(kind: str, value: str) -> str:
             if not read_tag(value):
                 raise ValueError(value)
         case "requires":
+            from packaging.requirements import Requirement  # few forks need it
+
             Requirement(_shaped(r"[^(]*(\([^(]*){0,20}", value))  # its parser recurses on "("
         case "path":
             Pattern.parse(value)

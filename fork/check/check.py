@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -46,9 +47,11 @@ def check_checkout(repo: Repository, places: Places, how: BaseOptions, *, staged
     """HEAD or the index, with a word on whatever else is going on in this checkout."""
     unfinished = unfinished_work(repo)
     files = ForkTree.of(staged_tree(repo), places) if staged else ForkTree.at(repo, places)
-    checked = check(files, how)
+    with ThreadPoolExecutor() as pool:  # git looks at every file, which takes as long as the proof
+        is_edited = None if staged or unfinished else pool.submit(has_uncommitted_edits, files)
+        checked = check(files, how)
     findings = unfinished + checked.findings
-    if not (staged or unfinished) and has_uncommitted_edits(files):
+    if is_edited and is_edited.result():
         findings = with_uncommitted(checked.fork, findings, how)
     return checked._replace(findings=findings)
 

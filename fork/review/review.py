@@ -33,6 +33,7 @@ from fork.review.runs import run_changes
 from fork.sync.preflight import run_preflight
 from fork.sync.upstream_changes import (
     UpstreamChanges,
+    read_history,
     returning_files,
     upstream_changes,
     workflows_let_in,
@@ -94,7 +95,7 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
         plan = replace(Plan.forecast(Upgrade.of(before, after.base, made=after)), is_made=True)
         run_preflight(plan)
         if before.base != after.base:
-            move = upstream_changes(plan.upgrade)
+            move = upstream_changes(plan.upgrade, read_history(before, after.base))
             findings += returning_files(plan.upgrade)
         findings += plan.findings
     runs = run_changes(before.tree, after.tree) if before and move else {}

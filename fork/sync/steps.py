@@ -20,7 +20,6 @@ from fork.sync.entries import (
     report_stale_entries,
 )
 from fork.sync.preflight import run_preflight
-from fork.sync.upstream_words import compare_bases
 from fork.sync.worktree_changes import take_worktree_changes
 from fork.tree import Fork, ForkTree
 from fork.waivers import OF_THE_VIEW
@@ -39,7 +38,6 @@ def plan_sync(plan: Plan) -> None:
     if not plan.has_errors:
         build_and_prove(plan)
     report_stale_entries(plan)
-    compare_bases(plan)
 
 
 def edit_files(plan: Plan) -> None:

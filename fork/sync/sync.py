@@ -1,6 +1,7 @@
 """A sync: confirm both bases, plan, commit the proved tree, and move the branch to it."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from fork.checkout import guards
@@ -16,7 +17,8 @@ from fork.regenerate import REGENERATE
 from fork.rerere.replay import Resolutions
 from fork.sync.large_files import LargeFilesFetched, fetch_large_files
 from fork.sync.steps import plan_sync, require_alignment
-from fork.sync.upstream_changes import merge_leaks
+from fork.sync.upstream_changes import merge_leaks, read_history
+from fork.sync.upstream_words import compare_bases
 from fork.sync.waiting import Waiting, note_landing
 from fork.sync.words import commit_message
 from fork.tree import Fork, ForkTree
@@ -65,11 +67,18 @@ def sync(
         guards.refuse(destination.objections())  # commands are slow, so refuse before them
 
     plan = Plan(Upgrade.of(fork, new), options, resolutions, session.progress)
-    plan_sync(plan)
+    with ThreadPoolExecutor() as pool:  # these only wait for git, and take as long as the steps
+        history = pool.submit(read_history, fork, new)
+        objections = pool.submit(destination.objections if destination else list)
+        has_lfs = pool.submit(uses_lfs, plan.upgrade.build.view, plan.upgrade.upstream_changes)
+        plan_sync(plan)
+    compare_bases(plan, history.result())
     findings += plan.findings
     if plan.result and isinstance(destination, Branch) and destination.holds(plan.result.tree):
         return UpToDate(fork.base, new, findings, options.branch, destination.tip)
-    attempted = _look_for_obstacles(plan, findings, destination)
+    attempted = _look_for_obstacles(
+        plan, findings, destination, objections.result(), has_lfs.result()
+    )
     if options.dry_run:
         return attempted._replace(merge_leaks=merge_leaks(plan.upgrade))
     if plan.result is None or destination is None or errors_in(findings):
@@ -113,16 +122,18 @@ def _confirm_bases(
 
 
 def _look_for_obstacles(
-    plan: Plan, findings: list[Finding], destination: Checkout | Branch | None
+    plan: Plan,
+    findings: list[Finding],
+    destination: Checkout | Branch | None,
+    objections: list[Finding],
+    has_lfs: bool,
 ) -> Attempted:
     """Adds to the findings what would keep the tree from landing."""
     upgrade, is_checkout = plan.upgrade, isinstance(destination, Checkout)
-    objections, large_files = destination.objections() if destination else [], LargeFilesFetched()
+    large_files = LargeFilesFetched()
     findings += objections
     if plan.result and not errors_in(findings):
-        is_upstreams = upgrade.config.layout.is_laid_over and uses_lfs(
-            upgrade.build.view, upgrade.upstream_changes
-        )
+        is_upstreams = has_lfs and upgrade.config.layout.is_laid_over
         large_files = fetch_large_files(
             upgrade,
             plan.result.tree,

@@ -49,7 +49,8 @@ class UpstreamChanges(NamedTuple):
     workflows: list[ChangedWorkflow]
 
 
-def _read_history(fork: Fork, new: Base) -> BetweenBases:
+def read_history(fork: Fork, new: Base) -> BetweenBases:
+    """It only reads, so that it can run beside other work."""
     repo, old = fork.repo, fork.base
     if not (repo.has_whole_history(old.commit) and repo.has_whole_history(new.commit)):
         return BetweenBases()
@@ -57,13 +58,16 @@ def _read_history(fork: Fork, new: Base) -> BetweenBases:
     if not behind:
         return BetweenBases(ahead, True, [])
     dropped = find_dropped(repo, old, new, fork.config.places.take, is_downgrade=ahead == 0)
-    return BetweenBases(ahead, False, with_later_releases(fork.upstream, old, new, dropped))
+    return BetweenBases(ahead, False, dropped)
 
 
-def upstream_changes(upgrade: Upgrade) -> UpstreamChanges:
+def upstream_changes(upgrade: Upgrade, history: BetweenBases) -> UpstreamChanges:
     old, new, files = upgrade.old, upgrade.new, len(upgrade.upstream_changes)
+    if history.dropped:
+        dropped = with_later_releases(old.upstream, old.base, new, history.dropped)
+        history = history._replace(dropped=dropped)
     watched, workflows = new_watched_files(upgrade), changed_workflows(upgrade)
-    return UpstreamChanges(old.base, new, files, _read_history(old, new), watched, workflows)
+    return UpstreamChanges(old.base, new, files, history, watched, workflows)
 
 
 def merge_leaks(upgrade: Upgrade) -> list[str]:

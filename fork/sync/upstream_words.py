@@ -9,16 +9,21 @@ from fork.manifests.workflows import Powers
 from fork.output.json import Json, base_json, fields
 from fork.output.report import Report, Row, Section
 from fork.plan import Plan
-from fork.sync.upstream_changes import UpstreamChanges, returning_files, upstream_changes
+from fork.sync.upstream_changes import (
+    BetweenBases,
+    UpstreamChanges,
+    returning_files,
+    upstream_changes,
+)
 from fork.wording import count, shell_path, short
 
 _DROPPED_KEYS = "subject later_release kind verdict evidence leads"
 _POWERS = "triggers permissions secrets runners environments"
 
 
-def compare_bases(plan: Plan) -> None:
+def compare_bases(plan: Plan, history: BetweenBases) -> None:
     plan.findings[:0] = returning_files(plan.upgrade)
-    plan.outcomes.insert(0, (_Compared(upstream_changes(plan.upgrade)), ["sync"]))
+    plan.outcomes.insert(0, (_Compared(upstream_changes(plan.upgrade, history)), ["sync"]))
 
 
 class _Compared(NamedTuple):

@@ -2,12 +2,14 @@
 
 import re
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from fork.findings import InvalidText
 from fork.paths import encode
 from fork.patterns import Pattern, matches_any
-from fork.upstream.re2.search import Regex
+
+if TYPE_CHECKING:
+    from fork.upstream.re2.search import Regex
 
 MAX_RULES = 200
 
@@ -65,7 +67,7 @@ class Rewrite(NamedTuple):
 
 
 def _replaced(
-    regex: Regex, template: list[_Piece], content: bytes, most: int, deadline: float
+    regex: "Regex", template: list[_Piece], content: bytes, most: int, deadline: float
 ) -> tuple[bytes, int]:
     result, done, matches = bytearray(), 0, 0
     for found in regex.matches(content, deadline):
@@ -79,7 +81,9 @@ def _replaced(
 
 
 @cache
-def _parsed(find: str, replace: str) -> tuple[Regex, list[_Piece]]:
+def _parsed(find: str, replace: str) -> tuple["Regex", list[_Piece]]:
+    from fork.upstream.re2.search import Regex  # few forks need it
+
     references = list(_REFERENCE.finditer(replace))
     regex = Regex(find, {found[1] or found[2] or "" for found in references})
     template: list[_Piece] = []
