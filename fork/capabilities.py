@@ -40,7 +40,7 @@ class Capability:
     sync: str = ""  # (Plan) -> None: edits the fork's files
     preflight: str = ""  # (Plan) -> Iterable[Finding]: judges the result, and edits nothing
     finish: str = ""  # (Plan) -> None: may run commands; only a sync gets this far
-    review: str = ""  # (PullRequest, Report) -> None
+    review: str = ""  # (PullRequest, Report) -> Concern | None
     verb: Verb | None = None
 
     waivable: Sequence[RuleId] = ()  # by a name, in which case, `-`, `_` and `.` do not matter

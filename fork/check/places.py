@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 
 from fork.commands import Command
 from fork.findings import BadInput, Finding, Rule
 from fork.git.index import with_attribute
 from fork.git.lfs import uses_lfs
+from fork.git.repository import Repository
 from fork.git.trees import Tree, upstreams_in
 from fork.ledger.format import ADD, EDIT, OWN
 from fork.paths import ATTRIBUTES, GITLINK, is_within, quote
@@ -75,11 +77,18 @@ def trespasses(fork: Fork, tree: Tree) -> Iterator[Finding]:
                 yield Rule.PLACES_OVERLAP.error(message, hint, path)
 
 
-def _others(fork: Fork, tree: Tree) -> Iterator[ForkTree]:
+def _others(fork: Fork, tree: Tree) -> list[ForkTree]:
+    return [each for each in _all_in(tree.repo, tree.oid) if each.places.name != fork.places.name]
+
+
+@lru_cache(maxsize=2)
+def _all_in(repo: Repository, tree_id: str) -> list[ForkTree]:
+    """Each upstream's check asks, so without a cache the work would grow with the square."""
+    tree, found = Tree(repo, tree_id), []
     for places in upstreams_in(tree):
         with suppress(BadInput):  # that upstream's own check reports it
-            if places.name != fork.places.name:
-                yield ForkTree.of(tree, places)
+            found.append(ForkTree.of(tree, places))
+    return found
 
 
 def _overlaps(fork: Fork) -> Iterator[Finding]:

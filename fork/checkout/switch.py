@@ -8,7 +8,6 @@ from functools import cached_property
 from hashlib import sha256
 
 from fork.checkout import guards
-from fork.commands import Command
 from fork.findings import Finding, ForkError, Refused, Rule
 from fork.git import worktrees
 from fork.git.index import Index, copied_index, hash_files
@@ -191,7 +190,7 @@ def recover(repo: Repository, branch: str, marker: str, *, finish: bool) -> bool
     source, target = (old, marker) if finish else (marker, old)
     changes = Tree.of(repo, source).changes_to(Tree.of(repo, target))
     flags = ready_for_checkout(Tree.of(repo, target), changes)
-    with prepared_move(repo, branch, old, target, f"{Command('sync')}: recover"):
+    with prepared_move(repo, branch, old, target, "fork sync: recover"):
         guards.refuse(guards.obstacles(repo, changes, either_side=True))
         _force_files(repo, source, target, changes, marker, flags)
     drop_marker(repo, branch)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import click
 
 from fork.cli import common, options
-from fork.commands import Command
 from fork.equation import Build
 from fork.findings import BadInput, Refused, Rule
 from fork.git.building import tree_of
@@ -66,7 +65,7 @@ def export(
         folder.mkdir(parents=True, exist_ok=True)
         check_out(tree, folder)
     if branch and repo.ref(ref) != tip:
-        update_refs(repo, f"create {ref} {tip}", reason=str(Command("export")))
+        update_refs(repo, f"create {ref} {tip}", reason="fork export")
     return Exported(sum(len(each.patches) for each in stacks), edited, tree.oid, tip)
 
 

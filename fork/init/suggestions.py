@@ -47,7 +47,7 @@ def suggest_for_patches(found: ExistingFork, buckets: int) -> Iterator[Finding]:
         hint = "To declare the files instead, remove what was written, and add `--edits ledger`."
         yield Rule.SUGGEST_EDITS.note(message, hint)
     declaring = (
-        f"`{Command('ledger add')} own PATH --reason WHY` and `{Command('patches drop NAME PATH')}`"
+        f"`{Command('ledger add own PATH --reason WHY')}` and `{Command('patches drop NAME PATH')}`"
     )
     for path in filter(REPLACED.match, found.modified):
         message = "may be better kept as the fork's own file than as a patch"

@@ -2,7 +2,6 @@
 
 from xml.etree import ElementTree
 
-from fork.commands import Command
 from fork.findings import errors_in
 from fork.output.report import Report
 from fork.urls import without_logins
@@ -11,7 +10,7 @@ from fork.wording import printable
 
 def render_junit(report: Report) -> str:
     suites = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(suites, "testsuite", name=str(Command("gate")))
+    suite = ElementTree.SubElement(suites, "testsuite", name="fork gate")
     for name, seconds, output, failure in report.cases:
         case = ElementTree.SubElement(
             suite, "testcase", classname="fork.gate", name=name, time=str(seconds)

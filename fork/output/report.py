@@ -29,13 +29,13 @@ class Section(NamedTuple):
 class Weight(IntEnum):
     """The worst comes first."""
 
-    FAILED = auto()
-    ERRORS = auto()
+    FAILED = auto()  # a test of the fork's
+    ERRORS = auto()  # of the preflight
     WAIVED = auto()
-    BASE = auto()
-    CODE = auto()
-    CI = auto()
-    PENDING = auto()
+    BASE = auto()  # what the fork stands on is in doubt
+    CODE = auto()  # what is built may not be what was meant
+    CI = auto()  # what the forge runs changes
+    PENDING = auto()  # a step before the release is still to be taken
 
 
 class Concern(NamedTuple):

@@ -146,7 +146,9 @@ def record(
     required: Mapping[str, Reader[object]],
     optional: Mapping[str, Reader[object]] | None = None,
 ) -> Callable[[Document, Node], T]:
-    """A mapping with these keys. `make` gets their values in order, and then the line."""
+    """A mapping with these keys. `make` gets their values in order, and then the line.
+
+    For a key that is one such mapping, `list_of(record(...))` reads none or one."""
     readers = {**required, **(optional or {})}
 
     def read(document: Document, node: Node) -> T:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from fork.checkout import guards
 from fork.checkout.switch import Branch, Checkout, moved_submodules, work_in_submodules
-from fork.commands import Command
 from fork.findings import Finding, errors_in
 from fork.git.lfs import uses_lfs
 from fork.git.repository import Repository
@@ -92,7 +91,7 @@ def sync(
     if waiting:
         note_landing(plan, waiting, destination.branch, commit)
     changes = plan.result.changes if attempted.is_checkout else {}
-    destination.land(commit, changes, f"{Command('sync')} {new.name}", attempted.large_files.flags)
+    destination.land(commit, changes, f"fork sync {new.name}", attempted.large_files.flags)
     findings += work_in_submodules(repo, changes)
     return attempted._replace(commit=commit, submodules=moved_submodules(changes))
 
