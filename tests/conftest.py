@@ -1,13 +1,21 @@
+import gc
 import os
+import shutil
 import signal
+import sys
 import threading
 from http.server import ThreadingHTTPServer
 
 import pytest
+import templates
+import tripped
 from harness import World, numbered
 from hypothesis import HealthCheck, settings
 
 EXAMPLES = int(os.environ.get("FORK_TEST_EXAMPLES", "0"))
+# What programs may need to start. Each variable is copied for each git, and under
+# PYTHONDONTWRITEBYTECODE each spawned run would compile the package again.
+KEPT = ("LD_", "DYLD_", "PYTHONHOME", "PYTHONPATH", "PYTEST_CURRENT_TEST", "COVERAGE_")
 
 # A shell starts background jobs with SIGINT ignored, and the tool under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -22,17 +30,55 @@ settings.register_profile(
 settings.load_profile("fork")
 
 
+def pytest_configure(config):
+    config.pluginmanager.register(tripped)
+    if "TMPDIR" not in os.environ and has_room_for_programs("/dev/shm"):
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
+
+
+def has_room_for_programs(folder):
+    """In a container, /dev/shm is often small, and no hook could run from it."""
+    if not (sys.platform == "linux" and os.access(folder, os.W_OK)):
+        return False
+    facts = os.statvfs(folder)
+    return not facts.f_flag & os.ST_NOEXEC and facts.f_bavail * facts.f_frsize > 2 << 30
+
+
+def pytest_collection_finish():
+    """The collected tests are no garbage, and searching them again and again is slow."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
+@pytest.fixture(scope="session")
+def shared(tmp_path_factory):
+    """The variables that make each of the run's many processes cheaper."""
+    templates.store = tmp_path_factory.mktemp("templates")
+    # Git's own template, less the sample hooks.
+    skeleton = tmp_path_factory.mktemp("skeleton")
+    for name in ("hooks", "info"):
+        (skeleton / name).mkdir()
+    (skeleton / "info/exclude").touch()
+    # Found at the first try, however long PATH is.
+    programs = tmp_path_factory.mktemp("programs")
+    (programs / "git").symlink_to(shutil.which("git"))
+    return {"GIT_TEMPLATE_DIR": str(skeleton), "PATH": f"{programs}:{os.environ['PATH']}"}
+
+
 @pytest.fixture(autouse=True)
-def sealed(tmp_path, monkeypatch):
+def sealed(tmp_path, monkeypatch, shared):
     """No setting, identity or proxy of the machine's reaches a test."""
     for name in list(os.environ):
-        if name.startswith(("GIT_", "GITHUB_", "FORK_", "XDG_")) or name.lower().endswith("_proxy"):
+        if not name.startswith(KEPT):
             monkeypatch.delenv(name)
+    for name, value in shared.items():
+        monkeypatch.setenv(name, value)
     home = tmp_path / "home"
     (home / "tmp").mkdir(parents=True)
     (home / ".gitconfig").write_text(
         "[user]\nname = Tester\nemail = tester@example.org\n"
         "[gc]\nauto = 0\n[maintenance]\nauto = false\n[core]\nfsync = none\n"
+        "compression = 0\n[pack]\nthreads = 1\n"
         "[uploadpack]\nallowFilter = true\n[protocol.file]\nallow = always\n"
     )
     monkeypatch.setenv("HOME", str(home))

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -10,6 +11,8 @@ from dataclasses import dataclass
 from html.parser import HTMLParser
 from pathlib import Path
 
+import templates
+import tripped
 from click.testing import CliRunner
 
 from fork.cli.main import fork
@@ -70,7 +73,10 @@ class Repo:
 
     @classmethod
     def create(cls, path, *flags):
-        subprocess.run(["git", "init", "-q", "-b", "main", *flags, path], check=True)
+        def build(place):
+            subprocess.run(["git", "init", "-q", "-b", "main", *flags, place], check=True)
+
+        templates.make(path, ("empty", flags), build)
         return cls(path)
 
     def git(self, *args, stdin=None, check=True):
@@ -126,7 +132,19 @@ class Repo:
 
     @property
     def head(self):
-        return self.git("rev-parse", "HEAD")
+        return self.resolve("HEAD")
+
+    def resolve(self, ref):
+        """A full ref name's id. Git is asked unless plain files have the answer."""
+        try:
+            text = (self.path / ".git" / ref).read_text()
+        except OSError:
+            text = ""
+        if re.fullmatch(r"[0-9a-f]{40,64}\n", text):
+            return text[:-1]
+        if text.startswith("ref: refs/heads/") and (self.path / ".git" / text[5:-1]).is_file():
+            return self.resolve(text[5:-1])
+        return self.git("rev-parse", ref)
 
     def tree(self, revision="HEAD"):
         records = self.git("ls-tree", "-r", "-z", revision).split("\0")[:-1]
@@ -162,6 +180,7 @@ class Repo:
         words = ["-C", str(self.path), *map(str, args)]
         done = CliRunner(**separate).invoke(fork, words, prog_name="fork", catch_exceptions=False)
         result = Result(done.exit_code, done.stdout, done.stderr)
+        tripped.record(result.text)
         assert code is None or result.code == code, result.text
         return result
 
@@ -189,6 +208,7 @@ class Repo:
             **options,
         )
         assert "Traceback" not in done.stderr, done.stderr
+        tripped.record(done.stdout + done.stderr)
         return Result(done.returncode, done.stdout, done.stderr)
 
 
@@ -197,16 +217,26 @@ class World:
 
     def __init__(self, folder, files, *flags):
         self.folder, self.flags = Path(folder), flags
-        self.upstream = Repo.create(self.folder / "upstream", *flags)
-        self.upstream.commit(files, "Start", tag="v1.0.0")
+        self.upstream = Repo(self.folder / "upstream")
+        templates.make(
+            self.upstream.path,
+            ("upstream", flags, *((name, type(each), each) for name, each in files.items())),
+            lambda place: Repo.create(place, *flags).commit(files, "Start", tag="v1.0.0"),
+        )
 
     def release(self, files, tag="v2.0.0", message="Release"):
         return self.upstream.commit(files, message, tag)
 
     def fork(self, files=None, ledger="", config="", tag="v1.0.0", flags=()):
-        repo = Repo.create(self.folder / "fork", *self.flags, *flags)
-        repo.git("fetch", "-q", "--no-tags", self.upstream.path, f"refs/tags/{tag}")
-        repo.git("reset", "-q", "--hard", "FETCH_HEAD")
+        def build(place):
+            start = Repo.create(place, *self.flags, *flags)
+            start.git("fetch", "-q", "--no-tags", self.upstream.path, f"refs/tags/{tag}")
+            start.git("reset", "-q", "--hard", "FETCH_HEAD")
+            (start.path / ".git/FETCH_HEAD").unlink()  # it names one test's upstream
+
+        repo = Repo(self.folder / "fork")
+        key = ("fork", self.upstream.resolve(f"refs/tags/{tag}"), *self.flags, *flags)
+        templates.make(repo.path, key, build)
         own = {
             LEDGER: BASE_LEDGER + ledger,
             CONFIG: f"upstream:\n  url: {self.upstream.path}\n{config}",

@@ -1,22 +1,48 @@
-"""Every documented rule has a test that names it."""
+"""`tests/tripped.py` holds a full run to every documented rule. Here it judges a small suite."""
 
-import ast
-import re
+import sys
 
-from harness import ROOT
+import pytest
+import tripped
+from harness import ROOT, Repo
+
+SUITE = {
+    "pytest.ini": "[pytest]\ntestpaths = tests\n",
+    "docs/rules.md": "## Rules\n### one\n### two\n",
+    "tests/test_a.py": "import tripped\ndef test_a(): tripped.record('error[one] x')\n",
+}
+TRIPS = "import tripped\ndef test_b(): tripped.record('note[two] x')\n"
+NAMES = "def test_b(): assert 'two'\ndef test_c(): pass\n"
+MISSING = "FAILED: rules that no passing test tripped: two"
 
 
-def literals():
-    """Whole strings only, so that neither a comment nor a longer id counts."""
-    return {
-        node.value
-        for file in (ROOT / "tests").rglob("test_*.py")
-        for node in ast.walk(ast.parse(file.read_bytes()))
-        if isinstance(node, ast.Constant)
+@pytest.mark.parametrize(
+    ("test", "flags", "code", "verdict"),
+    [
+        (TRIPS, ["-p", "xdist", "-n2"], 0, "Each of the 2 rules was tripped."),
+        (NAMES, ["-p", "xdist", "-n2"], 1, MISSING),
+        (NAMES, ["tests"], 1, MISSING),
+        (TRIPS.replace("x')", "x'); assert False"), [], 1, MISSING),
+        (NAMES, ["tests/test_b.py"], 0, None),
+        (NAMES, ["-k", "not test_c"], 0, None),
+    ],
+    ids=["tripped", "only-named", "one-process", "failing", "one-file", "keyword"],
+)
+def test_a_full_run_must_trip_each_rule(tmp_path, test, flags, code, verdict):
+    suite = Repo(tmp_path / "suite")
+    suite.write(SUITE | {"tests/test_b.py": test})
+    env = {
+        "PYTHONPATH": str(ROOT / "tests"),
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        "PYTEST_ADDOPTS": "",
     }
+    command = ("-m", "pytest", "-p", "tripped", f"--basetemp={tmp_path}/inner", *flags)
+    result = suite.spawn(*command, program=sys.executable, env=env)
+    said = [line for line in result.out.splitlines() if " rules " in line]
+    assert (result.code, said) == (code, [verdict] if verdict else []), result.text
 
 
-def test_each_rule_is_named_by_a_test():
-    rules = set(re.findall(r"(?m)^### (\S+)$", (ROOT / "docs/rules.md").read_text()))
-    assert rules
-    assert sorted(rules - literals()) == []
+@pytest.mark.parametrize("form", ["text", "json", "github"])
+def test_a_rule_is_read_from_the_output(world, form):
+    result = world.fork({"error[stray]": "x"}).fork("check", "--format", form, code=1)
+    assert set(tripped.REPORTED.findall(result.text)) == {"undeclared-add"}
