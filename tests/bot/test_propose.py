@@ -310,22 +310,18 @@ def test_the_token_goes_nowhere_else(team, serve, tmp_path):
     assert TOKEN not in (tmp_path / "trace").read_text() + repo.read(".git/config")
 
 
-@pytest.mark.parametrize(
-    ("remote", "api"),
-    [
+def test_an_api_on_another_host_is_refused(team):
+    repo = team.synced()
+    for remote, api in (
         ("https://forge.invalid/us/fork", "https://other.invalid/api/v1"),
         ("https://forge.invalid/us/fork", "https://forge.invalid@other.invalid"),
         ("git@forge.invalid:us/fork.git", "http://forge.invalid/api/v1"),
         ("/srv/us/fork.git", "https://other.invalid"),
         ("/srv/us/fork.git", None),
-    ],
-)
-def test_an_api_on_another_host_is_refused(team, remote, api):
-    repo = team.synced()
-    repo.git("remote", "set-url", "origin", remote)
-    assert repo.refuses("propose", BRANCH, *["--api", api] * bool(api), code=2).rules() == [
-        "bad-usage"
-    ]
+    ):
+        repo.git("remote", "set-url", "origin", remote)
+        result = repo.refuses("propose", BRANCH, *["--api", api] * bool(api), code=2)
+        assert result.rules() == ["bad-usage"], (remote, api)
 
 
 @pytest.mark.parametrize(
@@ -545,9 +541,10 @@ def test_another_machine_proposes_what_it_is_handed(team, tmp_path, flags):
     assert team.tip == repo.git("rev-parse", BRANCH)
 
 
-@pytest.mark.parametrize(
-    "fields",
-    [
+def test_a_damaged_handover_is_refused(team, tmp_path):
+    _, file = handed_over(team, tmp_path / "out")
+    sound = json.loads(file.read_text())
+    for fields in (
         {"start": "--all"},
         {"start": "0" * 40},
         {"tip": 7},
@@ -557,12 +554,10 @@ def test_another_machine_proposes_what_it_is_handed(team, tmp_path, flags):
         {"tip": None, "cause": "-->"},
         {"tip": None, "cause": "ab", "report": [1]},
         {"unknown": 1},
-    ],
-)
-def test_a_damaged_handover_is_refused(team, tmp_path, fields):
-    _, file = handed_over(team, tmp_path / "out")
-    file.write_text(json.dumps(json.loads(file.read_text()) | fields))
-    assert (take_over(team, file.parent, 2).rules(), team.forge.items) == (["bad-handover"], [])
+    ):
+        file.write_text(json.dumps(sound | fields))
+        result = take_over(team, file.parent, None)
+        assert (result.code, result.rules(), team.forge.items) == (2, ["bad-handover"], []), fields
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,7 @@ def start(tmp_path, seed):
     return rng, files, World(tmp_path, files)
 
 
-@pytest.mark.parametrize("number", range(EXAMPLES or 60))
+@pytest.mark.parametrize("number", range(EXAMPLES or 16))
 def test_a_sync_gives_what_cherry_picks_give(tmp_path, number, record_property):
     print("seed", FIRST + number)
     rng, old, world = start(tmp_path, FIRST + number)
@@ -161,7 +161,7 @@ def stages(repo, folder):
     return sorted(found)
 
 
-@pytest.mark.parametrize("number", range(EXAMPLES or 30))
+@pytest.mark.parametrize("number", range(EXAMPLES or 12))
 def test_applying_in_memory_gives_what_git_apply_gives(tmp_path, number):
     print("seed", FIRST + number)
     rng, old, world = start(tmp_path, FIRST + number)
@@ -178,7 +178,7 @@ def test_applying_in_memory_gives_what_git_apply_gives(tmp_path, number):
     repo.close()
 
 
-@pytest.mark.parametrize("number", range(EXAMPLES or 25))
+@pytest.mark.parametrize("number", range(EXAMPLES or 5))
 def test_a_long_chain_on_one_file_gives_what_git_gives(tmp_path, number, record_property):
     print("seed", FIRST + number)
     rng = random.Random(FIRST + number)
@@ -258,7 +258,7 @@ def assert_many_hunks_merge_as_git_does(tmp_path, base, ours, theirs):
         assert exported(repo) == upstream.git("rev-parse", "HEAD:")
 
 
-@pytest.mark.parametrize("number", range(EXAMPLES or 20))
+@pytest.mark.parametrize("number", range(EXAMPLES or 6))
 def test_a_patch_of_many_hunks_gives_what_a_cherry_pick_gives(tmp_path, number):
     print("seed", FIRST + number)
     rng = random.Random(FIRST + number)

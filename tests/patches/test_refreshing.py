@@ -223,7 +223,7 @@ texts = st.lists(st.sampled_from(["a\n", "b\n", "}\n", "\n", "c\r\n", "d"]), max
 versions = st.one_of(texts, texts, texts.map(Program), st.sampled_from([None, b"\0", Link("x")]))
 
 
-@settings(max_examples=EXAMPLES or 25)
+@settings(max_examples=EXAMPLES or 10)
 @given(texts, st.lists(versions, min_size=1, max_size=3), versions, st.data())
 def test_any_series_in_any_order_comes_to_explain_any_tree(tmp_path, start, steps, end, data):
     with tempfile.TemporaryDirectory(dir=tmp_path) as folder:

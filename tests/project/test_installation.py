@@ -12,20 +12,27 @@ from harness import ROOT, Repo
 UNSEALED = dict(os.environ)
 
 
-@pytest.mark.parametrize(
-    "platform",
-    [
-        "manylinux2014_x86_64",
-        "manylinux2014_aarch64",
-        "musllinux_1_2_x86_64",
-        "musllinux_1_2_aarch64",
-        "macosx_13_0_x86_64",
-        "macosx_13_0_arm64",
-    ],
-)
-def test_no_compiler_is_needed(tmp_path, platform):
+PLATFORMS = [
+    "manylinux2014_x86_64",
+    "manylinux2014_aarch64",
+    "musllinux_1_2_x86_64",
+    "musllinux_1_2_aarch64",
+    "macosx_13_0_x86_64",
+    "macosx_13_0_arm64",
+]
+
+
+def test_no_compiler_is_needed(tmp_path):
     needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    pip = [sys.executable, "-m", "pip", "download", "--quiet", "--dest", tmp_path / "wheels"]
+    wheels = download(tmp_path, PLATFORMS[0], *needs)
+    # The others fit every platform, and --platform does not change what depends on what.
+    compiled = ["==".join(x.split("-")[:2]) for x in wheels if not x.endswith("-none-any.whl")]
+    for platform in PLATFORMS[1:]:
+        assert len(download(tmp_path, platform, "--no-deps", *compiled)) == len(compiled)
+
+
+def download(folder, platform, *needs):
+    pip = [sys.executable, "-m", "pip", "download", "--quiet", "--dest", folder / platform]
     target = ["--only-binary=:all:", "--platform", platform, "--python-version", "3.11"]
     # Left free, pip would settle for an old release with a wheel, which `pip install` does not.
     current = ["--constraint", ROOT / "constraints.txt"]
@@ -33,6 +40,7 @@ def test_no_compiler_is_needed(tmp_path, platform):
         [*pip, *target, *current, *needs], env=UNSEALED, capture_output=True, text=True, timeout=300
     )
     assert done.returncode == 0, done.stderr
+    return os.listdir(folder / platform)
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

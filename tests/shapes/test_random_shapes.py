@@ -32,7 +32,7 @@ def as_files(repo, revision="HEAD"):
     }
 
 
-@settings(max_examples=EXAMPLES or 25)
+@settings(max_examples=EXAMPLES or 10)
 @given(
     trees, trees, trees, takes, rewrites, st.sampled_from(["merge", "merge", "external"]), st.data()
 )

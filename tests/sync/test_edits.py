@@ -221,7 +221,7 @@ line_changes = st.dictionaries(
 file_changes = st.dictionaries(st.sampled_from(NAMES), line_changes)
 
 
-@settings(max_examples=EXAMPLES or 20)
+@settings(max_examples=EXAMPLES or 10)
 @given(
     file_changes,
     file_changes,

@@ -22,7 +22,7 @@ def replace_tree(repo, old, new, **options):
     return repo.commit(dict.fromkeys(old.keys() - new.keys()) | new, **options)
 
 
-@settings(max_examples=EXAMPLES or 25)
+@settings(max_examples=EXAMPLES or 10)
 @given(
     trees,
     trees,

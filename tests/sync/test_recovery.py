@@ -12,8 +12,8 @@ import pytest
 from harness import FORK, Link, Repo, numbered
 
 PENDING = "refs/fork/pending/main"
-KILLING_GIT = """#!/usr/bin/env bash
-step() { echo >> "$COUNT"; [ "$(wc -l < "$COUNT")" -lt "$LIMIT" ] || kill -KILL -- "-$PPID"; }
+KILLING_GIT = """#!/bin/sh
+step() { echo >> "$COUNT"; [ "$(wc -l < "$COUNT")" -lt "$LIMIT" ] || kill -s KILL -- "-$PPID"; }
 case "$*" in
   *update-ref*|*read-tree*|*update-index*|*commit-tree*|*symbolic-ref*) ;;
   *) exec REAL_GIT "$@";;
@@ -59,8 +59,7 @@ def assert_finished(world, repo):
     assert not repo.git("for-each-ref", PENDING)
 
 
-@pytest.mark.parametrize("way", ["finish", "abort"])
-def test_a_kill_before_and_after_every_step(world, repo, tmp_path, way):
+def test_a_kill_before_and_after_every_step(world, repo, tmp_path):
     wrapper = tmp_path / "bin/git"
     wrapper.parent.mkdir()
     wrapper.write_text(KILLING_GIT.replace("REAL_GIT", shutil.which("git")))
@@ -77,14 +76,14 @@ def test_a_kill_before_and_after_every_step(world, repo, tmp_path, way):
             break
         is_marked = bool(copy.git("for-each-ref", PENDING))
         markers += is_marked
-        if way == "abort" and copy.head == repo.head:
-            result = past_stale_locks(copy, "sync", "--abort")
+        if copy.head == repo.head:
+            twin = Repo(shutil.copytree(copy.path, tmp_path / f"twin{limit}", symlinks=True))
+            result = past_stale_locks(twin, "sync", "--abort")
             expected = (0, []) if is_marked else (1, ["nothing-to-continue"])
             assert (result.code, result.rules()) == expected
-            assert copy.state() == before
-        else:
-            assert past_stale_locks(copy, "sync", "v2.0.0").code == 0
-            assert_finished(world, copy)
+            assert twin.state() == before
+        assert past_stale_locks(copy, "sync", "v2.0.0").code == 0
+        assert_finished(world, copy)
     assert markers >= 5
 
 

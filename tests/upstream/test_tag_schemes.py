@@ -52,7 +52,7 @@ def fork_of(tmp_path, scheme):
         upstream.commit({"VERSION": word, "same": "same"}, word, word.lstrip("*+"))
     [base] = [word[1:] for word in words if word[0] == "*"]
     repo = upstream.clone("fork", "--no-tags")
-    repo.git("reset", "-q", "--hard", upstream.git("rev-parse", f"refs/tags/{base}"))
+    repo.git("reset", "-q", "--hard", upstream.resolve(f"refs/tags/{base}"))
     repo.commit({"ours": "ours"})
     assert repo.ask("init", "--upstream", upstream.path).json["base"]["tag"] == base
     repo.commit()

@@ -10,6 +10,7 @@ import sys
 from http.server import BaseHTTPRequestHandler
 
 import pytest
+from conftest import KEPT
 from harness import wheel_bytes
 
 MINOR, PATCH = f"3.{sys.version_info.minor}", sys.version_info.micro
@@ -110,17 +111,41 @@ def preflight(world, requirement, url, python=f"{MINOR}.{PATCH}"):
     return world.fork(config=config).ask("preflight", "v2.0.0", code=None)
 
 
+# Most of a run of pip is its imports, so each case gets a fork of one process that has them.
+PIP = """
+import json, os, sys
+import pip._internal.commands.install
+from pip._internal.cli.main import main
+for line in sys.stdin:
+    if not os.fork():
+        os.dup2(2, 1)
+        os._exit(main(json.loads(line)))
+    print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
+"""
+
+
+@pytest.fixture(scope="module")
+def pip(tmp_path_factory):
+    """Runs pip, and returns its exit code."""
+    home = str(tmp_path_factory.mktemp("pip"))
+    env = {"HOME": home, "TMPDIR": home, "PIP_CONFIG_FILE": os.devnull, "no_proxy": "*"}
+    env |= {name: value for name, value in os.environ.items() if name.startswith(KEPT)}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-uc", PIP], cwd=home, env=env, **pipes) as process:
+
+        def run(*args):
+            print(json.dumps(args), file=process.stdin, flush=True)
+            return int(process.stdout.readline())
+
+        yield run
+
+
 @pytest.mark.parametrize(("number", "case"), list(enumerate(CASES)))
-def test_as_pip(world, serve, number, case):
+def test_as_pip(world, serve, pip, number, case):
     requirement, wheels, installs = CASES[case]
     url = publish(world.folder / "index", serve, FORMS[number % len(FORMS)], wheels)
     flags = ["--dry-run", "--no-deps", "--no-cache-dir", "--disable-pip-version-check"]
-    pip = subprocess.run(
-        [sys.executable, "-m", "pip", "--isolated", "install", *flags, "-i", url, requirement],
-        env=os.environ | {"PIP_CONFIG_FILE": os.devnull},
-        capture_output=True,
-    )
-    assert (pip.returncode == 0) == installs, pip.stderr
+    assert (pip("--isolated", "install", *flags, "-i", url, requirement) == 0) == installs
     result = preflight(world, requirement, url)
     assert (result.code, result.rules()) == ((0, []) if installs else (1, ["wheel-unfit"]))
 
