@@ -3,6 +3,7 @@ import os
 import shutil
 import signal
 import sys
+import tempfile
 import threading
 from http.server import ThreadingHTTPServer
 
@@ -83,6 +84,7 @@ def sealed(tmp_path, monkeypatch, shared):
     )
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("TMPDIR", str(home / "tmp"))
+    monkeypatch.setattr(tempfile, "tempdir", str(home / "tmp"))  # it reads TMPDIR only once
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
     monkeypatch.setenv("GIT_EDITOR", "true")
