@@ -52,7 +52,7 @@ def test_a_hole_in_history_is_no_answer(repo, question):
         assert ask(first, last)
         assert not ask("1" * 40, last)
         (repo.path / ".git/objects" / lost[:2] / lost[2:]).unlink()
-        with pytest.raises(GitFailed):
+        with pytest.raises(GitFailed, match="git merge-base failed"):
             ask(first, last)
 
 

@@ -165,17 +165,17 @@ def test_criteria():
         "pr:7",
         "when-it-rains",
     ]
-    for wrong in (
-        "comit:abc1234",
-        "commit:xyz",
-        "date:2030-02-30",
-        "pr:",
-        "release:soon",
-        "a," * 32 + "a",
-        "release:>1.0",
-        "path:../x",
+    for wrong, complaint in (
+        ("comit:abc1234", "not a kind of criterion"),
+        ("commit:xyz", "not a valid commit"),
+        ("date:2030-02-30", "not a valid date"),
+        ("pr:", "not a valid pr"),
+        ("release:soon", "not a valid release"),
+        ("a," * 32 + "a", "over 32 criteria"),
+        ("release:>1.0", "not a valid release"),
+        ("path:../x", "not a valid path"),
     ):
-        with pytest.raises(InvalidText):
+        with pytest.raises(InvalidText, match=complaint):
             parse_criteria(wrong)
 
 

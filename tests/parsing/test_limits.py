@@ -53,13 +53,14 @@ def entries(paths):
 )
 def test_a_limit_of_a_format(parse, limit, text_of):
     parse(text_of(limit).encode(), Places())
-    with pytest.raises(BadInput):
+    # Only the limit on patterns that look alike has a message without its number.
+    with pytest.raises(BadInput, match=rf"\b({limit}|{limit:,}) |too many patterns start"):
         parse(text_of(limit + 1).encode(), Places())
 
 
 def test_the_number_of_patches():
     require_few_enough(5000, "series")
-    with pytest.raises(BadInput):
+    with pytest.raises(BadInput, match="over 5,000 patches"):
         require_few_enough(5001, "series")
 
 

@@ -72,5 +72,5 @@ def test_criteria_from_headers(header, criteria):
     "rest", ["+more\n", "Binary files a/y and b/y differ\n", "*** y\n--- y\n" + "*" * 15 + "\n"]
 )
 def test_no_part_of_a_patch_is_ignored(rest):
-    with pytest.raises(BadInput):
+    with pytest.raises(BadInput, match="outside any unified diff"):
         Patch("p", (DIFF + rest).encode(), Places())

@@ -11,7 +11,7 @@ def test_pins_yaml_keeps_all_else():
     assert (
         without_pins(f"# top\n{one}{rest}".encode(), ["a"], Places()).decode() == f"# top\n{rest}"
     )
-    with pytest.raises(BadInput):
+    with pytest.raises(BadInput, match="pins share a line or an anchor"):
         without_pins(
             b"{a: {spec: a, reason: r, until: x}, b: {spec: b, reason: r, until: x}}",
             ["a"],

@@ -61,7 +61,7 @@ def test_untracked_pins_and_their_silencers(world):
     assert [(f["rule"], f["line"]) for f in repo.ask("check").json["findings"]] == [
         ("untracked-pin", 1)
     ]
-    repo.fork("pins", "add", "a==1", "--reason", "it: breaks", code=2)
+    assert "--until" in repo.fork("pins", "add", "a==1", "--reason", "it: breaks", code=2).err
     repo.fork(
         "pins",
         "add",
@@ -86,10 +86,18 @@ def test_untracked_pins_and_their_silencers(world):
 @pytest.mark.parametrize(("suffix", "code"), [("", 0), ("+rocm", 1)])
 def test_verify_minds_the_local_version(world, suffix, code):
     repo = pinned(world, "pr:1", f"Click=={metadata.version('click')}{suffix}")
-    assert repo.ask("pins", "verify", "--python", sys.executable, code=code).json["pins"][0][
-        "holds"
-    ] is not bool(code)
-    repo.fork("pins", "verify", "--python", "/no/such/python", code=2)
+    result = repo.ask("pins", "verify", "--python", sys.executable, code=code)
+    assert result.json["pins"][0]["holds"] is not bool(code)
+    assert result.found() == [("pin-violated", PINS)] * code
+    assert (f"+rocm, but Click {metadata.version('click')} is installed" in result.out) == bool(
+        code
+    )
+
+
+def test_verify_needs_an_interpreter(world):
+    result = pinned(world, "pr:1").refuses("pins", "verify", "--python", "/no/such/python", code=2)
+    assert result.found() == [("bad-usage", "/no/such/python")]
+    assert "did not run as a Python interpreter" in result.err
 
 
 def test_a_manual_part_does_not_settle_the_others(world):
@@ -253,7 +261,9 @@ def test_commands_that_read_the_commit_speak_of_an_uncommitted_pin(world):
     ]
     repo.write({CONFIG: repo.read(CONFIG) + "# only a comment\n"})
     for command in commands:
-        assert "uncommitted-edits" not in repo.ask(*command, code=None).out
+        result = repo.ask(*command, code=None)
+        assert result.rules() == ["uncommitted-changes"] * ("--dry-run" in command), command
+        assert "uncommitted-edits" not in result.out
     repo.git("checkout", CONFIG)
     add(repo, "a==1")
     for command in commands:
