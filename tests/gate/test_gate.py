@@ -231,7 +231,7 @@ def test_a_sync_probes_without_each_divergence(world, divergent, files, seen):
 def test_retiring_by_hand_with_probes(world, divergent, files, code):
     world.release(files)
     divergent.fork("sync", "v2.0.0")
-    divergent.refuses("pins", "retire", "lib", code=3)
+    assert divergent.refuses("pins", "retire", "lib", code=3).rules() == ["criterion-not-met"]
     divergent.fork("pins", "retire", "lib", "--probes", code=code)
     divergent.fork("patches", "drop", "one", "--probes", code=code)
     assert divergent.seen() == ["1 0", f"0 {code}"]
@@ -333,7 +333,8 @@ def test_a_criterion_that_names_no_probe_is_a_warning(world):
 
 def test_a_probe_that_cannot_start_shows_nothing_about_a_pin(world):
     repo = pinned(world, "probe:boots", config=config(boots="./missing"))
-    repo.refuses("pins", "retire", "lib", "--probes", code=3)
+    refused = repo.refuses("pins", "retire", "lib", "--probes", code=3)
+    assert refused.rules() == ["criterion-not-met"]
 
 
 def test_a_probe_does_not_get_the_bots_token(world, monkeypatch):

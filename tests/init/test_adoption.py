@@ -92,8 +92,10 @@ def test_when_upstream_has_the_places_or_git_ignores_them(world):
 
 def test_what_init_cannot_guess(world, plain):
     assert "--upstream" in plain.fork("init", code=2).err
-    plain.refuses("init", "--upstream", "../nowhere", code=3)
-    plain.refuses("init", "--upstream", world.upstream.path, "--tag", "v1.0", code=2)
+    refused = plain.refuses("init", "--upstream", "../nowhere", code=3)
+    assert refused.rules() == ["upstream-unreachable"]
+    refused = plain.refuses("init", "--upstream", world.upstream.path, "--tag", "v1.0", code=2)
+    assert refused.rules() == ["unknown-tag"]
 
 
 @pytest.mark.parametrize("is_split_by_commit", [True, False])

@@ -23,9 +23,10 @@ def test_add_list_remove_and_prune(world):
 
 
 def test_bad_entries_change_nothing(repo):
-    repo.refuses("ledger", "add", "add", "x", code=2)
-    repo.refuses("ledger", "add", "add", "../x", "why", code=2)
-    repo.refuses("ledger", "add", "add", "x", "why", "--until", "comit:abc1234", code=2)
+    assert "needs a rationale" in repo.refuses("ledger", "add", "add", "x", code=2).err
+    assert "not a path inside" in repo.refuses("ledger", "add", "add", "../x", "why", code=2).err
+    refused = repo.refuses("ledger", "add", "add", "x", "why", "--until", "comit:abc1234", code=2)
+    assert "not a kind of criterion" in refused.err
     assert repo.refuses("ledger", "add", "del", "fork/", "why").rules() == ["duplicate-entry"]
     assert (
         "fork/**"

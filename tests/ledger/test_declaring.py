@@ -28,8 +28,9 @@ def test_only_the_named_paths_even_if_untracked(world):
     repo.write({APP: OURS, LIB: "ours\n", "new/a": "1", "new/junk": "2"})
     repo.fork("ledger", "declare", "--reason", "why", APP, "new/a")
     assert entries(repo) == ["add new/a", f"edit {APP}"]
-    repo.refuses("ledger", "declare", "--reason", "why", "src/typo.py", code=2)
-    repo.refuses("ledger", "declare", "--reason", " ", code=2)
+    refused = repo.refuses("ledger", "declare", "--reason", "why", "src/typo.py", code=2)
+    assert "matches nothing" in refused.err
+    assert "needs a rationale" in repo.refuses("ledger", "declare", "--reason", " ", code=2).err
 
 
 def test_what_contradicts_an_entry_is_left_to_a_person(world):

@@ -234,8 +234,8 @@ def test_a_bad_file_hides_no_other(world):
     result = repo.ask("patches", code=2)
     assert [patch["name"] for patch in result.json["patches"]] == ["b.patch"]
     assert result.found() == [("bad-patch", "fork/patches/a.patch")]
-    repo.refuses("check", code=2)
-    repo.refuses("sync", "v2.0.0", code=2)
+    assert repo.refuses("check", code=2).rules() == ["bad-patch"]
+    assert repo.refuses("sync", "v2.0.0", code=2).rules() == ["bad-patch"]
 
 
 def test_the_limit_holds_without_a_series_file(world):

@@ -69,8 +69,9 @@ def test_every_kind_of_change_in_a_mail(world):
 def test_a_patch_cannot_write_outside_its_tree(world, path, code):
     link = world.diff({"link": Link("..")})
     repo = world.fork(series(a=link, b=f"--- /dev/null\n+++ b/{path}\n@@ -0,0 +1 @@\n+x\n"))
-    repo.fork("check", code=code)
-    repo.fork("export", "../out", code=code)
+    rule = "unsafe-path" if code == 2 else "patch-does-not-apply"
+    assert repo.ask("check", code=code).rules() == [rule]
+    assert repo.ask("export", "../out", code=code).rules() == [rule]
     assert not any((world.folder / name).exists() for name in ("out", "outside", "x"))
 
 

@@ -144,7 +144,7 @@ def test_a_patch_that_nothing_else_holds_is_not_dropped(world):
 
 
 def test_unapplied_patches_are_not_taken_for_reverted(world):
-    patched(world).refuses("patches", "refresh", code=2)
+    assert "are not applied" in patched(world).refuses("patches", "refresh", code=2).err
 
 
 @pytest.mark.parametrize(("name", "left"), [("a", {"l12": "twelve"}), ("b", {"l10": "ten"})])

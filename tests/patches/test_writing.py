@@ -23,13 +23,14 @@ def test_a_name_that_fits_two_patches_is_refused(world):
 def test_capture_checks_its_header_first(world, name):
     repo = world.fork(series(old=world.diff({"a": "a"})))
     repo.write({APP: "mine\n"})
-    repo.refuses("patches", "capture", name, "--reason", "Until: pr:abc", code=2)
+    refused = repo.refuses("patches", "capture", name, "--reason", "Until: pr:abc", code=2)
+    assert refused.rules() == ["bad-patch"]
 
 
 def test_patches_export_checks_a_message_first(world):
     repo = world.fork()
     Repo(repo.ask("patches", "edit").json["worktree"]).commit({"a": "a"}, "A\n\nUntil: pr:abc")
-    repo.refuses("patches", "export", code=2)
+    assert repo.refuses("patches", "export", code=2).rules() == ["bad-patch"]
 
 
 def test_no_command_writes_a_file_that_it_cannot_read_again(world):
@@ -37,9 +38,13 @@ def test_no_command_writes_a_file_that_it_cannot_read_again(world):
     repo = world.fork(
         config=f"layout: merge\nversions:\n  x:\n    value: merge\n    sites: [{site}]\n"
     )
-    repo.refuses("versions", "set", "x", "other", code=2)
-    repo.refuses("ledger", "add", "add", "x", "--reason", "x" * (17 << 20), code=2)
-    repo.refuses("pins", "add", "a==1", "--reason", "x" * (2 << 20), "--until", "pr:1", code=2)
+    assert repo.refuses("versions", "set", "x", "other", code=2).rules() == ["bad-config"]
+    refused = repo.refuses("ledger", "add", "add", "x", "--reason", "x" * (17 << 20), code=2)
+    assert refused.rules() == ["over-limit"]
+    refused = repo.refuses(
+        "pins", "add", "a==1", "--reason", "x" * (2 << 20), "--until", "pr:1", code=2
+    )
+    assert refused.rules() == ["over-limit"]
 
 
 @pytest.mark.parametrize("edit", [{"l5": "++ x"}, {"l5": "++ x", "l4": "-- y"}])

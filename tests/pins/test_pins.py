@@ -30,7 +30,7 @@ def test_a_pin_retires_with_the_release_that_has_its_fix(world):
 def test_keep_pin_and_retiring_by_hand(world):
     repo = pinned(world, "release:2.0")
     world.release(FIX)
-    repo.refuses("sync", "v2.0.0", "--keep-pin", "lob", code=2)
+    assert repo.refuses("sync", "v2.0.0", "--keep-pin", "lob", code=2).rules() == ["unknown-pin"]
     repo.fork("sync", "v2.0.0", "--keep-pin", "lib")
     assert "5.14.1" in repo.read(DOCKERFILE)
     repo.fork("pins", "retire", "LIB")
@@ -101,7 +101,8 @@ def test_verify_needs_an_interpreter(world):
 
 
 def test_a_manual_part_does_not_settle_the_others(world):
-    pinned(world, "probe:boots,ask-the-team").refuses("pins", "retire", "lib", code=3)
+    refused = pinned(world, "probe:boots,ask-the-team").refuses("pins", "retire", "lib", code=3)
+    assert refused.rules() == ["criterion-not-met"]
 
 
 def test_a_pin_that_names_no_files_leaves_those_that_hold_it(world):
@@ -239,7 +240,7 @@ def test_set_moves_a_pin_everywhere_and_remove_leaves_its_files(world):
     repo = world.fork({"fork/c.txt": "A[x] == 1.0\n", DOCKERFILE: "RUN pip install a==1\n"})
     add(repo, "a==1")
     repo.commit()
-    repo.refuses("pins", "set", "a", "2", code=2)
+    assert "no name with a version" in repo.refuses("pins", "set", "a", "2", code=2).err
     assert repo.refuses("pins", "set", "a", "a==2 b==3").rules() == ["pin-not-removed"]
     assert repo.ask("pins", "set", "a", "a>=2,<3").json["set"]["spec"] == "a>=2,<3"
     moved = ("a[x]>=2,<3\n", "RUN pip install 'a>=2,<3'\n")

@@ -58,7 +58,7 @@ def test_commands_run_in_the_repositorys_tree_and_get_the_patched_source(repo, w
 
 def test_a_conflict_is_resolved_in_upstreams_tree(repo, world):
     world.release({APP: numbered("app", l10="theirs")})
-    repo.refuses("sync", "v2.0.0")
+    assert repo.refuses("sync", "v2.0.0").rules() == ["patch-conflict", "sync-waiting"]
     waiting_in(repo).commit({APP: "both\n", "README.md": "patched\n"})
     repo.fork("sync", "--continue")
     assert (built(repo, "README.md"), repo.read("README.md")) == ("patched\n", "ours\n")
@@ -66,10 +66,10 @@ def test_a_conflict_is_resolved_in_upstreams_tree(repo, world):
 
 def test_what_makes_no_sense_here(repo, world):
     world.release({})
-    repo.refuses("sync", "v2.0.0", "--drop", APP, code=2)
-    repo.refuses("export", "--ref", "x", "--with-fork-files", code=2)
-    repo.refuses("patches", "capture", "x", code=2)
-    repo.refuses("ledger", "add", "add", "x", "why", code=2)
+    assert "nothing to keep out" in repo.refuses("sync", "v2.0.0", "--drop", APP, code=2).err
+    assert "not laid over" in repo.refuses("export", "--ref", "x", "--with-fork-files", code=2).err
+    assert "files to capture" in repo.refuses("patches", "capture", "x", code=2).err
+    assert "takes no entries" in repo.refuses("ledger", "add", "add", "x", "why", code=2).err
     repo.append(CONFIG, "patches: applied\n")
     assert repo.ask("check", code=2).rules() == ["bad-config"]
 

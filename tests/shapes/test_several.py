@@ -77,7 +77,7 @@ def test_a_waiting_sync_knows_its_upstream(repo):
     repo.write({"vendor/b/b.py": numbered("b", l2="ours")})
     repo.fork("-u", "b", "ledger", "declare", "--reason", "why")
     repo.commit()
-    repo.refuses("-u", "b", "sync", "v2.0.0")
+    assert repo.refuses("-u", "b", "sync", "v2.0.0").rules() == ["edit-conflict", "sync-waiting"]
     waiting_in(repo).commit({"vendor/b/b.py": "both\n"})
     repo.fork("-u", "a", "sync", "--abort", code=2)
     repo.fork("sync", "--continue")
@@ -88,7 +88,7 @@ def test_a_sync_may_not_change_another_upstreams_files(repo):
     repo.write({"vendor/b/b.py": numbered("b", l2="ours")})
     repo.fork("-u", "b", "ledger", "declare", "--reason", "why")
     repo.commit()
-    repo.refuses("-u", "b", "sync", "v2.0.0")
+    assert repo.refuses("-u", "b", "sync", "v2.0.0").rules() == ["edit-conflict", "sync-waiting"]
     waiting_in(repo).commit({"vendor/b/b.py": "both\n", "vendor/a/app.py": "changed\n"})
     assert repo.refuses("sync", "--continue").found() == [("places-overlap", "vendor/a/app.py")]
 
@@ -141,7 +141,7 @@ def test_a_pull_request_cannot_choose_either_url(repo, other):
         {f"{B}/config.yaml": config, f"{B}/upstream.lock": lock, "vendor/b/b.py": "forged\n"}
     )
     assert "lock-mismatch" in repo.ask("check", "--upstream-from", start, code=1).rules()
-    repo.refuses("check", "--upstream", other.upstream.path, code=2)
+    assert "names one URL" in repo.refuses("check", "--upstream", other.upstream.path, code=2).out
     repo.git("mv", B, f"{B}2")
     repo.commit()
     result = repo.ask("check", "--upstream-from", start, "--upstream", "", "--strict", code=1)

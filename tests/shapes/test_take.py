@@ -65,7 +65,8 @@ def test_init_overwrites_no_untracked_file_there(world):
     repo = Repo.create(world.folder / "downstream")
     repo.commit({"README.md": "ours\n"})
     repo.write({APP: "untracked\n"})
-    repo.refuses("init", "--upstream", world.upstream.path, *TAKE)
+    refused = repo.refuses("init", "--upstream", world.upstream.path, *TAKE)
+    assert refused.rules() == ["uncommitted-changes"]
 
 
 def test_globs_stay_inside_the_place(world):

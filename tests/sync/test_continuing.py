@@ -70,18 +70,18 @@ def test_a_resolution_of_a_patch_that_has_gone_is_kept(repo):
 
 
 @pytest.mark.parametrize(
-    ("flags", "code"),
+    ("flags", "code", "words"),
     [
-        (["--waive", "TYPO"], 2),
-        (["--drop", "no/such/file"], 2),
-        (["--drop", LIB], 1),
-        (["--keep-pin", "TYPO"], 2),
-        (["--branch", "main"], 1),
-        (["--branch", "a b"], 2),
+        (["--waive", "TYPO"], 2, "cannot be waived"),
+        (["--drop", "no/such/file"], 2, "cannot be dropped"),
+        (["--drop", LIB], 1, "patch-overlaps-ledger"),
+        (["--keep-pin", "TYPO"], 2, "unknown-pin"),
+        (["--branch", "main"], 1, "branch-checked-out"),
+        (["--branch", "a b"], 2, "cannot be a branch's name"),
     ],
 )
-def test_a_flag_that_is_refused_does_not_wedge_the_sync(repo, flags, code):
-    repo.refuses("sync", "--continue", *flags, code=code)
+def test_a_flag_that_is_refused_does_not_wedge_the_sync(repo, flags, code, words):
+    assert words in repo.refuses("sync", "--continue", *flags, code=code).out
     repo.fork("sync", "--continue")
     assert built(repo, APP) == BOTH
 
@@ -95,8 +95,9 @@ def test_accepted_flags_add_up(world):
     world.release({APP: numbered("app", l10="theirs")} | dict.fromkeys(files, "theirs\n"))
     repo.fork("sync", "v2.0.0", code=1)
     waiting_in(repo).commit({APP: BOTH})
-    repo.refuses("sync", "--continue", "--theirs", "README.md", "--squash")
-    repo.refuses("sync", "--continue", "--ours", "README.md")
+    refused = repo.refuses("sync", "--continue", "--theirs", "README.md", "--squash")
+    assert refused.rules() == ["own-changed"]
+    assert repo.refuses("sync", "--continue", "--ours", "README.md").rules() == ["own-changed"]
     repo.fork("sync", "--continue", "--theirs", ".gitignore")
     assert [repo.read(path) for path in files] == ["ours\n", "theirs\n"]
     assert len(repo.git("log", "-1", "--format=%P").split()) == 1
@@ -191,6 +192,6 @@ def test_a_resolution_that_the_ledger_forbids_stays_open_for_correction(world):
     there.commit({LIB: "both\n", "README.md": "edited\n"})
     assert "resolution-undeclared" in repo.refuses("sync", "--continue").rules()
     there.commit({"README.md": None})
-    repo.refuses("sync", "--continue")
+    assert repo.refuses("sync", "--continue").rules() == ["patch-conflict", "sync-waiting"]
     repo.fork("sync", "--skip")
     assert built(repo, LIB) == "both\n"

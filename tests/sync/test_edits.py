@@ -261,7 +261,7 @@ def test_a_file_that_one_stop_kept_can_be_changed_at_the_next(world):
     world.release({APP: None, LIB: THEIRS[LIB]})
     repo.fork("sync", "v2.0.0", code=1)
     waiting_in(repo).commit()
-    repo.refuses("sync", "--continue")
+    assert repo.refuses("sync", "--continue").rules() == ["patch-conflict", "sync-waiting"]
     assert entries(waiting_in(repo)) == [f"add {APP}"]
     waiting_in(repo).commit({LIB: BOTH[LIB], APP: "changed\n"})
     repo.fork("sync", "--continue")

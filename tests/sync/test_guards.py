@@ -246,7 +246,7 @@ def test_signing_is_honoured(repo, tmp_path):
         ("user.signingkey", tmp_path / "key"),
     ):
         repo.git("config", name, value)
-    repo.refuses("sync", "v2.0.0", code=3)
+    assert repo.refuses("sync", "v2.0.0", code=3).rules() == ["git-failed"]
     subprocess.run(
         ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / "key"], check=True
     )

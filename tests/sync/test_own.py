@@ -54,7 +54,7 @@ def test_a_merge_that_conflicts_waits(world, repo):
 
 def test_upstream_deletes_an_owned_file(world, repo):
     world.release({README: None})
-    repo.refuses("sync", "v2.0.0")
+    assert repo.refuses("sync", "v2.0.0").rules() == ["own-changed"]
     assert repo.ask("sync", "v2.0.0", "--ours", README).rules("warning") == ["own-not-upstream"]
     assert repo.read(README) == OURS
 

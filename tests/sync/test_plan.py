@@ -42,7 +42,7 @@ def test_watched_arrivals_show_their_triggers_and_can_be_dropped(world):
     repo = world.fork()
     world.release({NIGHTLY: CRON, ".github/workflows/broken.yml": "on: ["})
     assert "schedule (cron 0 3 * * *); push" in repo.fork("sync", "v2.0.0", "--dry-run").out
-    repo.refuses("sync", "v2.0.0", "--drop", "no/such", code=2)
+    assert "cannot be dropped" in repo.refuses("sync", "v2.0.0", "--drop", "no/such", code=2).err
     repo.fork("sync", "v2.0.0", "--drop", NIGHTLY)
     world.assert_exact(repo, "v2.0.0", deleted=[NIGHTLY])
     assert f"del {NIGHTLY} permanent" in repo.read(LEDGER)

@@ -52,7 +52,7 @@ def test_two_conflicts_in_a_row(world):
     world.release({APP: numbered("app", l10="theirs"), LIB: numbered("lib", l3="theirs")})
     repo.fork("sync", "v2.0.0", code=1)
     waiting_in(repo).commit({APP: numbered("app", l10="both")})
-    repo.refuses("sync", "--continue")
+    assert repo.refuses("sync", "--continue").rules() == ["patch-conflict", "sync-waiting"]
     repo.git("gc", "-q", "--prune=now")
     assert outcomes(repo.ask("sync", "--skip")) == {
         "one.patch": "refreshed",

@@ -42,5 +42,5 @@ def test_head_must_still_be_the_same_branch(repo):
 
 def test_a_refused_skip_blocks_no_new_sync(repo):
     repo.fork("sync", "v2.0.0", code=1)
-    repo.refuses("sync", "--skip")
+    assert repo.refuses("sync", "--skip").rules() == ["edit-conflict"]
     assert "edit-conflict" in repo.refuses("sync", "v2.0.0").rules()

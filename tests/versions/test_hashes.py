@@ -107,7 +107,8 @@ def test_a_sync_stops_until_it_is_waived_and_a_review_sees_the_hash_renewed(worl
     start, waiver = repo.head, f"{STALE}:fork/Dockerfile"
     assert repo.refuses("sync", "v2.0.0").found() == [(STALE, "fork/Dockerfile")]
     assert f"--waive {waiver}" in repo.fork("preflight", "v2.0.0", code=1).text
-    repo.refuses("sync", "v2.0.0", "--waive", waiver.lower())
+    refused = repo.refuses("sync", "v2.0.0", "--waive", waiver.lower())
+    assert refused.rules() == ["version-hash-stale"]
     repo.fork("sync", "v2.0.0", "--waive", waiver)
     assert repo.read("fork/Dockerfile") == image("v2.0.0")
     assert STALE in repo.ask("review", start).rules("warning")

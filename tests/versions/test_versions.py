@@ -64,7 +64,7 @@ def test_check_holds_sites_against_the_lock(world):
 
 def test_set_and_list(world):
     repo = world.fork(FILES, config=SITES)
-    repo.refuses("versions", "set", "release", "2.0.0", code=2)
+    assert "follows the base" in repo.refuses("versions", "set", "release", "2.0.0", code=2).err
     repo.fork("versions", "set", "python", "cp314")
     assert "PY=cp314\r\n" in repo.read("fork/Dockerfile")
     assert repo.read(CONFIG).endswith(SITES.replace("cp312", "cp314"))

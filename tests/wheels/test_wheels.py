@@ -72,7 +72,8 @@ def test_an_index_for_each_release_and_a_waiver(world):
     repo = promising(world, world.folder.as_uri() + "/{version}/")
     for flags in (["--dry-run"], []):
         assert "fits is 1.0.0" in repo.refuses("sync", "v2.0.0", *flags).text
-    repo.refuses("sync", "v2.0.0", "--waive", "add-shadows-upstream", code=2)
+    refused = repo.refuses("sync", "v2.0.0", "--waive", "add-shadows-upstream", code=2)
+    assert "cannot be waived" in refused.err
     repo.fork("sync", "v2.0.0", "--waive", "wheel-unfit")
     assert "Waived: wheel-unfit" in repo.git("log", "-1")
     assert "wheel-unfit" in repo.ask("review", "HEAD^").rules("warning")
