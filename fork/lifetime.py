@@ -119,8 +119,9 @@ def _parse_criterion(text: str) -> Criterion:
         return FOR_GOOD[0]
     if colon and kind in EXAMPLES:
         value, *urls = _AT_URL.split(value, 1) if kind in _OF_ANY_REPOSITORY else [value]
+        urls = list(map(_checked_url, urls))
         try:
-            return Criterion(kind, _checked_value(kind, value), *map(_checked_url, urls))
+            return Criterion(kind, _checked_value(kind, value), *(_shaped(r"\S+", x) for x in urls))
         except ValueError:
             message = f"{excerpt(redact(text))} is not a valid {kind} criterion"
             elsewhere = "@https://github.com/OWNER/NAME" * ("@" in value)
@@ -158,7 +159,7 @@ def _checked_url(url: str) -> str:
     if without_credentials(url) != url:
         hint = "Leave them out: git's credential helper gives them."
         raise InvalidText("the criterion's URL holds credentials, or a query", hint)
-    return _shaped(r"\S+", url)
+    return url
 
 
 def _shaped(shape: str, value: str) -> str:

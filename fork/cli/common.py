@@ -4,6 +4,7 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -47,8 +48,12 @@ def setting(name: str) -> Any:
 
 
 def open_repository() -> Repository:
-    repo = Repository(setting("directory"), offline=bool(setting("offline")))
-    click.get_current_context().call_on_close(repo.close)
+    """The same one for the whole command."""
+    context = click.get_current_context()
+    if "fork.repo" not in context.meta:
+        opened = Repository(setting("directory"), offline=bool(setting("offline")))
+        context.meta["fork.repo"] = context.with_resource(closing(opened))
+    repo: Repository = context.meta["fork.repo"]
     return repo
 
 

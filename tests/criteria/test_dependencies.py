@@ -138,9 +138,17 @@ def test_where_the_url_begins(text, value, url):
     assert parse_criteria(str(criterion)) == (criterion,)
 
 
-@pytest.mark.parametrize("url", ["ext://sh", "https://me:secret@host/a", "ssh://-oProxy/a", "a/b"])
-def test_a_url_that_will_not_do(url):
-    with pytest.raises(InvalidText) as caught:
+@pytest.mark.parametrize(
+    ("url", "why"),
+    [
+        ("ext://sh", "transport"),
+        ("https://me:secret@host/a", "holds credentials"),
+        ("ssh://-oProxy/a", "starts with '-'"),
+        ("a/b", "not a valid pr criterion"),
+    ],
+)
+def test_a_url_that_will_not_do(url, why):
+    with pytest.raises(InvalidText, match=why) as caught:
         parse_criteria(f"pr:1@{url}")
     assert "secret" not in str(caught.value)
 

@@ -367,19 +367,29 @@ def test_only_the_patch_leaves_a_cargo_file():
 
 
 @pytest.mark.parametrize(
-    ("path", "spec", "text"),
+    ("path", "spec", "text", "why"),
     [
-        ("package.json", "1.0", PACKAGE % '"a": "1.0", "b": "1.0"'),
-        ("package.json", "a@1.0", '{"overrides": {"a": "2", "a": "1.0", "b": "1"}}'),
-        ("go.mod", "a => ./a", "require a v0.0.0\n//«replace PIN\n//»"),
-        ("go.mod", "a => ./a", "require a v0.0.0\nreplace PIN\n"),
-        ("go.mod", "a => ./a", "require a v0.0.0-00010101000000-000000000000\nreplace PIN\n"),
-        ("Cargo.toml", PATCH, "[dependencies]\nPIN\n"),
-        ("Cargo.toml", PATCH, "[patch]\nx = { PIN, b = { path = 'b' } }\n"),
+        ("package.json", "1.0", PACKAGE % '"a": "1.0", "b": "1.0"', "also fits"),
+        (
+            "package.json",
+            "a@1.0",
+            '{"overrides": {"a": "2", "a": "1.0", "b": "1"}}',
+            "read otherwise",
+        ),
+        ("go.mod", "a => ./a", "require a v0.0.0\n//«replace PIN\n//»", "no real version"),
+        ("go.mod", "a => ./a", "require a v0.0.0\nreplace PIN\n", "no real version"),
+        (
+            "go.mod",
+            "a => ./a",
+            "require a v0.0.0-00010101000000-000000000000\nreplace PIN\n",
+            "no real version",
+        ),
+        ("Cargo.toml", PATCH, "[dependencies]\nPIN\n", "no form without"),
+        ("Cargo.toml", PATCH, "[patch]\nx = { PIN, b = { path = 'b' } }\n", "read otherwise"),
     ],
 )
-def test_what_is_no_plain_override_stays(path, spec, text):
-    with pytest.raises(UnsafeEdit):
+def test_what_is_no_plain_override_stays(path, spec, text, why):
+    with pytest.raises(UnsafeEdit, match=why):
         edit(path, text, spec)
 
 
@@ -413,26 +423,26 @@ def test_then_takes_the_specs_place(path, spec, then, before, after):
 
 
 @pytest.mark.parametrize(
-    ("path", "then", "text"),
+    ("path", "then", "text", "why"),
     [
-        ("Dockerfile", "a", "FROM PIN@sha256:00"),
-        ("x.sh", "a>=2", 'bash -c "pip install PIN"'),
-        ("x.sh", "a>=2", 'bash -c "pip install b\n PIN"'),
-        ("x.sh", 'a; b<"3"', 'pip install "PIN"'),
-        ("x.sh", "a", "conda install PIN=py312_0"),
-        ("x.sh", "a", "pip install PIN${SUFFIX}"),
-        ("ci.yml", "a>=2", "BEFORE: pip install PIN"),
-        ("pyproject.toml", "a>=2", "before = 'pip install PIN'"),
-        ("x.sh", "a", "pip install PIN --hash=sha256:00"),
-        ("c.txt", "a b", "PIN"),
-        ("pyproject.toml", 'a"', 'd = ["PIN"]'),
-        ("pyproject.toml", 'a", "b', 'd = ["PIN"]'),
-        ("ci.yml", "a: b", "- PIN"),
-        ("setup.py", "a'", "r = ['PIN']"),
+        ("Dockerfile", "a", "FROM PIN@sha256:00", "digest or"),
+        ("x.sh", "a>=2", 'bash -c "pip install PIN"', "one word"),
+        ("x.sh", "a>=2", 'bash -c "pip install b\n PIN"', "one word"),
+        ("x.sh", 'a; b<"3"', 'pip install "PIN"', "one word"),
+        ("x.sh", "a", "conda install PIN=py312_0", "digest or"),
+        ("x.sh", "a", "pip install PIN${SUFFIX}", "digest or"),
+        ("ci.yml", "a>=2", "BEFORE: pip install PIN", "one word"),
+        ("pyproject.toml", "a>=2", "before = 'pip install PIN'", "one word"),
+        ("x.sh", "a", "pip install PIN --hash=sha256:00", "hashes"),
+        ("c.txt", "a b", "PIN", "read otherwise"),
+        ("pyproject.toml", 'a"', 'd = ["PIN"]', "one word"),
+        ("pyproject.toml", 'a", "b', 'd = ["PIN"]', "one word"),
+        ("ci.yml", "a: b", "- PIN", "read otherwise"),
+        ("setup.py", "a'", "r = ['PIN']", "one word"),
     ],
 )
-def test_then_must_fit(path, then, text):
-    with pytest.raises(UnsafeEdit):
+def test_then_must_fit(path, then, text, why):
+    with pytest.raises(UnsafeEdit, match=why):
         edit(path, text, then=then)
 
 
