@@ -48,13 +48,13 @@ def setting(name: str) -> Any:
 
 
 def open_repository() -> Repository:
-    """The same one for the whole command."""
-    context = click.get_current_context()
-    if "fork.repo" not in context.meta:
-        opened = Repository(setting("directory"), offline=bool(setting("offline")))
-        context.meta["fork.repo"] = context.with_resource(closing(opened))
-    repo: Repository = context.meta["fork.repo"]
-    return repo
+    """Each folder's is opened once in a command."""
+    context, folder = click.get_current_context(), setting("directory")
+    opened: dict[str | None, Repository] = context.meta.setdefault("fork.repositories", {})
+    if folder not in opened:
+        repo = Repository(folder, offline=bool(setting("offline")))
+        opened[folder] = context.with_resource(closing(repo))
+    return opened[folder]
 
 
 def from_start(path: str) -> str:

@@ -148,11 +148,16 @@ def _days(since: str) -> int:
 class Ancestry:
     def __init__(self, source: Repository | Runner) -> None:
         self._git = (source if isinstance(source, Runner) else source.git).without_network()
+        self._times: dict[str, int] = {}
 
     def times(self, commits: Collection[str]) -> dict[str, int]:
         """When each was committed, for those that are here."""
+        if self._times.keys() >= set(commits):  # most questions begin with this one
+            return {commit: self._times[commit] for commit in commits}
         words = self._list(commits, "--no-walk", "--timestamp")
-        return dict(zip(words[1::2], map(int, words[::2]), strict=True))
+        found = dict(zip(words[1::2], map(int, words[::2]), strict=True))
+        self._times |= found
+        return found
 
     def reaches(self, tip: str, commit: str) -> bool:
         return is_ancestor(self._git, commit, tip)
