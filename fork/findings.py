@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from enum import IntEnum, StrEnum, auto
 from typing import Literal, NamedTuple, Self
 
+from fork.urls import redact
+
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
@@ -31,7 +33,7 @@ class RuleId(StrEnum):
         line: int | None = None,
         detail: str = "",
     ) -> "Finding":
-        return Finding(self, "error", message, hint, path, line, detail)
+        return self._finding("error", message, hint, path, line, detail)
 
     def warning(
         self,
@@ -41,12 +43,24 @@ class RuleId(StrEnum):
         line: int | None = None,
         detail: str = "",
     ) -> "Finding":
-        return Finding(self, "warning", message, hint, path, line, detail)
+        return self._finding("warning", message, hint, path, line, detail)
 
     def note(
         self, message: str, hint: str = "", path: str | None = None, line: int | None = None
     ) -> "Finding":
-        return Finding(self, "note", message, hint, path, line)
+        return self._finding("note", message, hint, path, line, "")
+
+    def _finding(
+        self,
+        severity: Severity,
+        message: str,
+        hint: str,
+        path: str | None,
+        line: int | None,
+        detail: str,
+    ) -> "Finding":
+        # A finding quotes the config, code and logs, where a URL's query may be a token.
+        return Finding(self, severity, redact(message), redact(hint), path, line, redact(detail))
 
 
 class Rule(RuleId):
@@ -225,7 +239,9 @@ class ForkError(Exception):
         super().__init__(message)
         self.headline = ""
         undecided = self.status is Status.CANNOT_TELL
-        self.findings = [Finding(rule, "error", message, hint, path, line, detail, undecided)]
+        self.findings = [
+            rule.error(message, hint, path, line, detail)._replace(undecided=undecided)
+        ]
 
     @classmethod
     def of(cls, findings: Iterable[Finding], headline: str = "") -> Self:

@@ -17,7 +17,7 @@ from fork.rerere.go import with_broken_holds
 from fork.rerere.replay import Stop
 from fork.rerere.resolver import Resolver
 
-MAX_AMENDMENTS_TRIED = 10  # each costs a merge; past that, the conflict goes to a person
+MAX_AMENDMENTS_TRIED = 10  # each costs a merge; if none fits, the conflict goes to a person
 
 Lines = Counter[tuple[str, bytes]]  # each with its path
 
@@ -100,7 +100,7 @@ class MergeLoop:
         Returns the last of those picks, and the paths on which upstream has them all.
         """
         first = self.picks[number]
-        paths, tries = set(first.changes), MAX_AMENDMENTS_TRIED
+        paths, candidates = set(first.changes), []
         upstream, lacking = cache(lambda path: _lines(state, [path])), Lines()
         for later, pick in enumerate(self.picks[number:], number):
             if paths.isdisjoint(pick.changes):
@@ -111,14 +111,14 @@ class MergeLoop:
                 if line[0] in paths and state.get(line[0]) and line not in upstream(line[0]):
                     lacking[line] += gain
             # While upstream lacks a line that these picks add, no merge can come out empty.
-            if later == number or +lacking:
-                continue
-            if together := changes_between(first.base, pick.result, sorted(paths)):
+            if later > number and not +lacking:
+                candidates.append((later, set(paths)))
+        del candidates[MAX_AMENDMENTS_TRIED - 1 : -1]  # the last is the form that the fork ships
+        for later, paths in candidates:
+            if together := changes_between(first.base, self.picks[later].result, sorted(paths)):
                 merge = self._picker.pick(first.base, together, state)
                 if not (merge.edits or merge.conflicts):
                     return later, paths
-                if not (tries := tries - 1):
-                    break
         return None
 
     def _gain_of(self, number: int) -> Lines:

@@ -20,7 +20,8 @@ class Trailer(NamedTuple):
 
     def __str__(self) -> str:
         """Programs read the value back, so it is changed only if a forge would act on it."""
-        is_command = _CLOSING.search(self.value) or _SKIP_CI.search(self.value)
+        is_ref = not re.search(r"[\s:\[]", self.value)  # no forge reads one word as an order
+        is_command = not is_ref and (_CLOSING.search(self.value) or _SKIP_CI.search(self.value))
         return (
             f"{self.key}: {without_commands(self.value) if is_command else printable(self.value)}"
         )

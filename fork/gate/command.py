@@ -14,6 +14,7 @@ from fork.output.json import Json, fields
 from fork.output.report import Report, Row, TestCase
 from fork.output.several import combined
 from fork.tree import ForkTree
+from fork.urls import redact
 from fork.wording import count, short
 
 _output_option = click.option(
@@ -189,7 +190,7 @@ def present_comparison(old: ForkTree, new: ForkTree, compared: Compared) -> Repo
     report = Report(headline, status, [f"Logs and output are in {folder}"], findings=findings)
     if diff is not None:
         text = "differs" if diff else "is the same on both arms"
-        report.add_section("Stack", [Row(new.config[STACK], text, diff=diff)])
+        report.add_section("Stack", [Row(redact(new.config[STACK]), text, diff=diff)])
     report.add_section("Probes", list(map(_comparison_row, probes)), limit=None)
     keys = "name old_outcome new_outcome identical differing diff comparable agrees gating"
     report.data = {

@@ -165,7 +165,7 @@ def _compare_stacks(
     if findings:
         return None, findings
     diff = "\n".join(diff_lines("old", logs[0], "new", logs[1]))
-    old, new = ((arm.fork.lock, {pin.spec for pin in pins_in(arm.fork)}) for arm in arms)
+    old, new = ((arm.fork.lock, {pin.label for pin in pins_in(arm.fork)}) for arm in arms)
     if not diff and old != new:
         message = "both arms have the same stack, though their pins or bases differ"
         hint = (

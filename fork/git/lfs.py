@@ -23,7 +23,7 @@ from fork.lock import parse_lock
 from fork.parsing import yaml_nodes
 from fork.parsing.schema import Document
 from fork.paths import ATTRIBUTES, FILE, Edits, Item, parents
-from fork.urls import Url, redact, url_problem
+from fork.urls import Url, url_problem
 from fork.wording import count
 
 _SELECTION = ("lfs.fetchinclude", "lfs.fetchexclude")
@@ -86,7 +86,7 @@ class LargeFiles:
         if outcome.code:
             message = "the files need Git LFS, and git-lfs cannot list them"
             hint = "Install git-lfs 3.2 or later, or mend what it reports, and run this again."
-            raise CannotTell(Rule.LFS_MISSING, message, hint, detail=redact(outcome.stderr.strip()))
+            raise CannotTell(Rule.LFS_MISSING, message, hint, detail=outcome.stderr.strip())
         files = json.loads(outcome.stdout)["files"] or []
         return [file["name"] for file in files if file["size"] and not file["downloaded"]]
 

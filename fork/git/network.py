@@ -12,7 +12,7 @@ from fork.git.process import Runner, configuring, lines
 from fork.git.repository import Repository
 from fork.paths import decode
 from fork.posix import OWN_GROUP, end_group, readable
-from fork.urls import URL_HINT, Url, redact, url_problem
+from fork.urls import URL_HINT, Url, url_problem
 
 SILENCE_LIMIT = 60.0
 TOTAL_LIMIT = 3600.0
@@ -38,7 +38,7 @@ class Unreachable(CannotTell):
         )
         self.cause = cause
         message = f"cannot read upstream at {url}: {cause}"
-        super().__init__(Rule.UPSTREAM_UNREACHABLE, message, hint, detail=redact(detail))
+        super().__init__(Rule.UPSTREAM_UNREACHABLE, message, hint, detail=detail)
 
 
 class FetchRefused(Unreachable):

@@ -13,7 +13,6 @@ from git import Git, GitCommandNotFound
 from fork.findings import BadInput, CannotTell, Rule
 from fork.paths import decode, encode
 from fork.posix import without_variables
-from fork.urls import redact
 
 Env = Mapping[str, str]
 # Hooks inherit these. They would follow git into every temporary index and worktree.
@@ -58,8 +57,7 @@ class GitResult(NamedTuple):
 class GitFailed(CannotTell):
     def __init__(self, command: str, stderr: str) -> None:
         hint = "Mend what git reports, and run the command again."
-        detail = redact(stderr.strip())
-        super().__init__(Rule.GIT_FAILED, f"git {command} failed", hint, detail=detail)
+        super().__init__(Rule.GIT_FAILED, f"git {command} failed", hint, detail=stderr.strip())
 
 
 def too_old() -> BadInput:

@@ -152,4 +152,4 @@ def show_transient(text: str) -> None:
 
 def show_step(text: str) -> None:
     """A line that stays, in logs too."""
-    print(printable(without_logins(text)), file=sys.stderr, flush=True)
+    print(printable(redact(text)), file=sys.stderr, flush=True)

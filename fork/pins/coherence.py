@@ -14,7 +14,7 @@ from packaging.requirements import Requirement
 from fork.config import Config
 from fork.criteria.requires import UpstreamRequirements
 from fork.equation import Build
-from fork.findings import BadInput, Finding, Severity
+from fork.findings import BadInput, Finding
 from fork.git.building import tree_of
 from fork.git.trees import Tree, read_file
 from fork.manifests.go import GO_MOD, Directives, keeps_up
@@ -76,11 +76,9 @@ def _conflicts(upgrade: Upgrade) -> list[Finding]:
             if _clash(each.requirement, requirement):
                 # Upstream may offer alternatives, such as a file for each kind of GPU.
                 has_way_out = any(_excludes(each.requirement, other) for other in fitting)
-                severity: Severity = "warning" if has_way_out else "error"
+                report = PinRule.PIN_CONFLICT.warning if has_way_out else PinRule.PIN_CONFLICT.error
                 message = f"the pin {pin.spec} has no version in common with {tag}'s {each}"
-                finding = Finding(
-                    PinRule.PIN_CONFLICT, severity, message, hint, places.pins, pin.line
-                )
+                finding = report(message, hint, places.pins, pin.line)
                 findings.append(finding.named(pin.name))
     namesakes: dict[str, list[tuple[Pin, Requirement]]] = {}
     for pin, requirement in wanted:

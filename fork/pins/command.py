@@ -138,7 +138,7 @@ def present_pins(fork: Fork, at: Base, pins: list[ListedPin], findings: list[Fin
     for pin, assessment, age, first in pins:
         notes = [f"{pin.reason} ({describe_age(age)})", assessment.evidence]
         notes += [f"first met in {first.name}"] if first else []
-        rows.append(Row(pin.spec, describe_assessment(assessment), notes))
+        rows.append(Row(pin.label, describe_assessment(assessment), notes))
         history = {"age_days": age, "first_release": first and first.name}
         records.append(pin_json(pin) | verdict_json(assessment) | history)
         if assessment.is_due and at == fork.base:
@@ -151,7 +151,7 @@ def present_pins(fork: Fork, at: Base, pins: list[ListedPin], findings: list[Fin
 def present_added_pin(added: PinEdit) -> Report:
     pin, [path], findings, endings = added
     report = Report(
-        f"Added the pin {pin.spec} to {path}",
+        f"Added the pin {pin.label} to {path}",
         findings=findings,
         data={"added": pin_json(pin) | endings_json(endings)},
     )
@@ -165,11 +165,11 @@ def present_added_pin(added: PinEdit) -> Report:
 
 def present_moved_pin(moved: PinEdit) -> Report:
     verb = "is now" if moved.files else "is already"
-    return _edited(f"The pin {moved.pin.name} {verb} {moved.pin.spec}", moved, "set")
+    return _edited(f"The pin {moved.pin.name} {verb} {moved.pin.label}", moved, "set")
 
 
 def present_removed_pin(removed: PinEdit) -> Report:
-    return _edited(f"The pin {removed.pin.spec} is no longer tracked", removed, "removed")
+    return _edited(f"The pin {removed.pin.label} is no longer tracked", removed, "removed")
 
 
 def present_retired_pin(base: Base, retired: PinEdit, assessment: Assessment) -> Report:
@@ -202,7 +202,7 @@ def present_installed(python: str, pins: list[Installed], findings: list[Finding
     report = Report(headline, status_of(findings), findings=findings)
     unchecked = "not checked: it names no version for this interpreter"
     rows = [
-        Row(pin.spec, f"holds: {version} is installed" if holds else unchecked)
+        Row(pin.label, f"holds: {version} is installed" if holds else unchecked)
         for pin, version, holds in pins
         if holds is not False
     ]

@@ -9,7 +9,7 @@ from fork.equation import Build
 from fork.findings import BadInput, InvalidText
 from fork.git.trees import read_file
 from fork.lifetime import Criterion, Lifetime, parse_criteria
-from fork.output.json import Json, fields
+from fork.output.json import Json
 from fork.parsing.schema import Document, scalar
 from fork.parsing.text import Splice, split_lines
 from fork.parsing.yaml_nodes import Node
@@ -17,6 +17,7 @@ from fork.paths import Places
 from fork.patterns import Pattern
 from fork.pins import PinRule
 from fork.tree import ForkTree
+from fork.urls import redact
 from fork.wording import normalised
 
 _BLANKS = " \t\r\n"  # other spaces are part of a quoted value
@@ -30,6 +31,11 @@ class Pin(NamedTuple):
     until: Lifetime
     line: int = 0
     then: str = ""  # what takes the spec's place when it retires
+
+    @property
+    def label(self) -> str:
+        """The spec as it is shown. It may be a URL with a token."""
+        return redact(self.spec)
 
     def says_the_same_as(self, other: "Pin") -> bool:
         return self._replace(line=other.line) == other
@@ -167,11 +173,15 @@ def pins_in(fork: ForkTree) -> list[Pin]:
 
 def pin_json(pin: Pin) -> Json:
     lists: Json = {"files": list(map(str, pin.files)), "until": list(map(str, pin.until))}
-    return fields(pin, "name spec reason") | lists | {"then": pin.then or None}
+    return (
+        {"name": pin.name, "spec": pin.label, "reason": pin.reason}
+        | lists
+        | {"then": redact(pin.then) or None}
+    )
 
 
 def describe_retirement(pin: Pin) -> str:
-    return f"{pin.spec} -> {pin.then}" if pin.then else pin.spec
+    return f"{pin.label} -> {redact(pin.then)}" if pin.then else pin.label
 
 
 def pins_of(build: Build, places: Places) -> list[Pin]:

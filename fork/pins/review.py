@@ -42,7 +42,7 @@ def _changes(before: Fork | None, after: Fork, judge: Judge) -> list[PinChange]:
 def _retired_early(changes: list[PinChange], places: Places) -> Iterator[Finding]:
     for pin, _, assessment, is_retired in changes:
         if is_retired and not (assessment.is_due or assessment.is_up_to_a_person):
-            message = f"the pin {pin.spec} is gone, though {pin.until} is {assessment.label}"
+            message = f"the pin {pin.label} is gone, though {pin.until} is {assessment.label}"
             yield PinRule.RETIRED_EARLY.warning(message, "Ask why.", places.pins)
 
 
@@ -54,8 +54,8 @@ def _add_pins(report: Report, changes: list[PinChange]) -> None:
             describe_verdict(assessment),
         )
         if old and not is_retired:
-            notes.append(f"was {old.spec} in {', '.join(map(str, old.files))}, until {old.until}")
-        rows.append(Row(pin.spec, f"{verb}: {pin.reason}", notes))
+            notes.append(f"was {old.label} in {', '.join(map(str, old.files))}, until {old.until}")
+        rows.append(Row(pin.label, f"{verb}: {pin.reason}", notes))
         records.append(pin_json(pin) | {"change": verb} | verdict_json(assessment))
     report.add_section("Pins", rows, MAX_ROWS)
     report.data["pins"] = records

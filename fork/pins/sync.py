@@ -128,7 +128,7 @@ def _show(
         is_retired, ended = pin.name in retired, by_pin[pin.name]
         text = describe_assessment(assessment) + "; held back by --keep-pin" * (pin in held_back)
         notes = [assessment.evidence, *(f"{x.how} in {x.path}: {x.reason}" for x in ended)]
-        subject = describe_retirement(pin) if is_retired else pin.spec
+        subject = describe_retirement(pin) if is_retired else pin.label
         (gone if is_retired else kept).append(Row(subject, text, notes))
         record = pin_json(pin) | verdict_json(assessment) | {"retired": is_retired}
         records.append(record | endings_json(ended))

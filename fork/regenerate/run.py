@@ -19,6 +19,7 @@ from fork.plan import Listing, Plan, Upgrade
 from fork.regenerate import REGENERATE, Regenerate, RegenerateRule
 from fork.regenerate.lost_edits import RevertedLine, Versions, reverted_lines
 from fork.shell import run_command
+from fork.urls import redact
 from fork.wording import Progress, count
 from fork.workspace import workspace_for
 
@@ -37,7 +38,9 @@ def regenerate_all(plan: Plan) -> None:
             plan.upgrade, files, findings = _regenerate(plan.upgrade, rule, number, progress)
             plan.report(findings)
             text = "would run; a dry run runs no command"
-            rows.append(Row(rule.run, text if files is None else f"changed {count(files, 'file')}"))
+            rows.append(
+                Row(redact(rule.run), text if files is None else f"changed {count(files, 'file')}")
+            )
     json = {"regenerated": [row.subject for row in rows]}
     plan.show(Listing("Regenerated", rows, json, "Would be regenerated"))
 

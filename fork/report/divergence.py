@@ -115,7 +115,7 @@ def _patches(fork: Fork, series: Series, judge: Judge) -> Iterator[Group]:
 def _pins(fork: Fork, judge: Judge) -> Iterator[Group]:
     ages = line_ages(fork.tree, fork.commit, fork.places.pins) if pins_in(fork) else {}
     for pin in pins_in(fork):
-        yield Group("pin", pin.spec, pin.reason, judge.judge(pin.until), ages.get(pin.line), {})
+        yield Group("pin", pin.label, pin.reason, judge.judge(pin.until), ages.get(pin.line), {})
 
 
 def _with_files(repo: Repository, groups: list[Group]) -> list[Group]:

@@ -7,7 +7,7 @@ from fork.output.text import by_severity, place_of
 from fork.parsing.diff import LineCount
 from fork.report.divergence import Divergence
 from fork.report.words import TITLES, Card, cards_by_kind, label_of, lifetime_words
-from fork.urls import without_credentials, without_logins
+from fork.urls import without_logins
 from fork.wording import count, printable, short
 
 MAX_LARGEST = 8
@@ -23,7 +23,7 @@ def as_html(divergences: list[Divergence]) -> str:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    helpers = (count, short, label_of, lifetime_words, place_of, without_credentials, by_severity)
+    helpers = (count, short, label_of, lifetime_words, place_of, by_severity)
     pages.filters |= {helper.__name__: helper for helper in helpers}
     pages.filters["total"] = LineCount.total
     parts = [

@@ -13,7 +13,7 @@ from fork.git.trees import EditedTree
 from fork.paths import Changes, Edits, Item, sides
 from fork.rerere.conflicts import Conflict, count_markers
 from fork.rerere.resolutions import Resolution, stored_resolutions
-from fork.wording import count, short
+from fork.wording import count, short, some_of
 
 Way = Literal["by-hand", "reused", "requirements", "union", "upstreams"]
 
@@ -176,6 +176,8 @@ def notes_on_reuse(stops: Sequence[Stop]) -> Iterator[Finding]:
         for path, resolution in stop.prefilled.items():
             message = "holds a draft from an earlier resolution, of which only part fits here"
             seeing = f"`git show {short(resolution.commit)}` shows all of it"
+            if left_out := sorted(resolution.other_changes()):
+                seeing += f", with its changes to {some_of(left_out)}, which the draft leaves out"
             yield Rule.RESOLUTION_REUSED.warning(
                 message,
                 f"{seeing}. See that no moved code is lost or doubled, and `git add` the file.",

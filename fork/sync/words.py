@@ -102,14 +102,13 @@ def commit_message(plan: Plan, tree: str) -> str:
     blocks = [
         [f"Sync {f'{name} ' if name else ''}with upstream {new.label}"],
         list(map(printable, report.lines)),
-        *([without_commands(line) for line in _paragraph(x)] for x in report.sections),
+        *([f"{printable(x.title)}:", *map(without_commands, _rows(x))] for x in report.sections),
         [str(each) for each in trailers if each.value],
     ]
     return without_logins("\n\n".join(map("\n".join, blocks)) + "\n")
 
 
-def _paragraph(section: Section) -> Iterator[str]:
-    yield f"{section.title}:"
+def _rows(section: Section) -> Iterator[str]:
     for row in section.rows[:MAX_ROWS_IN_MESSAGE]:
         yield f"- {row.subject}  {row.text}".rstrip()
         yield from (f"  {note}" for note in row.notes)

@@ -40,6 +40,8 @@ def take_worktree_changes(plan: Plan) -> None:
         if unfit:
             plan.resolutions.unfit |= unfit
             plan.stops[number] = _reopened(plan, stop)
+        if plan.stops[number].conflict:
+            break  # its worktree must not show what was changed at later stops
     plan.report(notes_on_reuse(plan.stops))
 
 

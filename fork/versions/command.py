@@ -6,6 +6,7 @@ from fork.commands import Command
 from fork.findings import Finding, status_of
 from fork.output.json import Json, fields
 from fork.output.report import Report, Row
+from fork.urls import redact
 from fork.versions import VersionRule
 from fork.versions.mentions import ValueInUse, values_in_use
 from fork.versions.sites import check_versions
@@ -42,14 +43,17 @@ def set_(name: str, value: str, waive: tuple[str, ...]) -> Report:
     """Change a named value in the config and at all of its sites."""
     require_waivable(waive, [VersionRule.VERSION_HASH_STALE])
     done = set_value(common.fork_at(), name, value, waive)
-    return present_set_value(name, value, *done)
+    return present_set_value(name, redact(value), *done)
 
 
 def present_versions(values: list[ValueInUse], findings: list[Finding]) -> Report:
     guarded = count(sum(len(each.sites) for each in values), "guarded site")
     unguarded = count(sum(len(each.unguarded) for each in values), "unguarded mention")
     report, records = Report(f"{guarded}, {unguarded}", status_of(findings), findings=findings), []
-    for name, value, sites, loose in values:
+    for name, written, found, mentioned in values:
+        value = redact(written)
+        sites = [each._replace(found=redact(each.found)) for each in found]
+        loose = [each._replace(site=redact(each.site)) for each in mentioned]
         rows = [Row(f"{site.path}:{site.line}", site.found) for site in sites]
         report.add_section(f"Sites of {name} ({value})", rows, None)
         rows = [

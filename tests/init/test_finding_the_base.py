@@ -10,6 +10,7 @@ from fork.git.trees import Tree
 from fork.init.finding_base import Distances
 from fork.paths import Places
 from fork.upstream.git_upstream import GitUpstream
+from fork.urls import Url
 
 
 def copy_of(world, commit, *, squashed):
@@ -102,7 +103,7 @@ def test_distances_are_gits(tmp_path):
         oids.append(repo.git("write-tree", "--missing-ok"))
     opened = Repository(str(repo.path))
     trees = [Tree(opened, oid) for oid in oids]
-    upstream = GitUpstream(opened, "unused", Config(Places()))
+    upstream = GitUpstream(opened, Url("unused"), Config(Places()))
     for ours in trees[:6]:
         distances = Distances(ours, upstream)
         for theirs in trees:

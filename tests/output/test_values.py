@@ -23,12 +23,13 @@ def test_upstreams_url_loses_its_login_and_its_query(repo, serve):
         assert ("nowhere" in said.text, "hunter2" in said.text) == (True, False)
 
 
-def test_a_tag_stands_whole_in_its_commit(repo, world):
-    world.release({"x": "x"}, "build#12")
-    repo.fork("sync", "build#12")
+@pytest.mark.parametrize("tag", ["build#12", "fixes#12", "a/b#12"])
+def test_a_tag_stands_whole_in_its_commit(repo, world, tag):
+    world.release({"x": "x"}, tag)
+    repo.fork("sync", tag)
     message = repo.git("log", "-1", "--format=%B")
-    assert ("Upstream-Tag: build#12\n" in message, "PR 12" in message) == (True, False)
-    assert "build#12" in repo.ask("undo").json["summary"]
+    assert (f"Upstream-Tag: {tag}\n" in message, "PR 12" in message) == (True, False)
+    assert tag in repo.ask("undo").json["summary"]
 
 
 def test_a_trailer_gives_no_order_to_a_forge(world):
@@ -52,3 +53,34 @@ def test_only_the_tools_own_commands_name_the_upstream(world):
     repo.commit({"fork/pins.yaml": pin, "x": "a==1\n", "y": "y"})
     said = repo.fork("review", before, code=1).out
     assert ("next fork sync works" in said, "fork -u . ledger declare" in said) == (True, True)
+
+
+def test_no_command_shows_a_token_in_the_config_a_pin_or_a_quoted_line(world):
+    url = "https://h.invalid/x?k=hunter2"
+    config = (
+        f"regenerate: {{paths: fork/made, run: 'echo \"{url}\" | tee fork/made'}}\n"
+        f"probes: {{one: {{run: 'echo \"{url}\"; false'}}}}\nstack: 'echo \"{url}\"'\n"
+        f"versions:\n  release: {{}}\n  mirror:\n    value: '{url}'\n"
+        "    sites: {file: fork/mirror, match: 'at {value}'}\n"
+    )
+    pin = f"spec: 'a @ git+{url}', then: 'a @ git+{url}2', reason: see {LINK}"
+    files = {
+        "fork/pins.yaml": "a:\n  "
+        + pin.replace(", ", "\n  ")
+        + "\n  files: fork/c.txt\n  until: release:2\n",
+        "fork/c.txt": f"a @ git+{url}\n",
+        "fork/mirror": f"at {url}\n1.0.0 is at {url}\n",
+    }
+    repo = world.fork(files, config=config)
+    world.release({"x": "x"})
+    verbs = ["pins", "versions", "status", "report", "check", "preflight v2.0.0", "gate run"]
+    verbs += ["gate compare HEAD", "sync v2.0.0 --dry-run", "review v1.0.0"]
+    said = {
+        (verb, form): repo.fork(*verb.split(), "--format", form, code=None).text
+        for verb in verbs
+        for form in ("text", "json")
+    }
+    said["html"] = repo.fork("report", "--format", "html").text
+    said["sync"] = repo.fork("sync", "v2.0.0").text + repo.git("log", "-1", "--format=%B")
+    assert [name for name, text in said.items() if "hunter2" in text] == []
+    assert ("Pins retired" in said["sync"], LINK in said["pins", "text"]) == (True, True)

@@ -1,6 +1,6 @@
 """Edits and patches go through one loop, and neither wedges the other."""
 
-from harness import World, built, numbered, series, waiting_in
+from harness import World, built, numbered, outcomes, series, waiting_in
 
 APP, LIB = "src/app.py", "src/lib.py"
 GLOB = "edit src/*.py permanent why\n"
@@ -75,3 +75,28 @@ def test_conflicting_patches_to_one_file_cost_the_same_each(tmp_path):
         assert repo.spawn("sync", "v2.0.0", "--dry-run", env={"GIT_TRACE": str(trace)}).code == 1
         merges.append(trace.read_text().count("git merge-tree"))
     assert merges[2] - merges[1] == 2 * (merges[1] - merges[0]) > 0
+
+
+def test_a_reopened_stop_shows_nothing_of_later_ones(world):
+    repo = conflicting_in_both(world)
+    waiting_in(repo).commit({APP: numbered("app", l5="both"), "fork/first": "adapted\n"})
+    repo.fork("sync", "--continue", code=1)
+    waiting_in(repo).commit({LIB: numbered("lib", l5="both"), "fork/second": "later\n"})
+    repo.commit({"fork/first": "written meanwhile\n"})
+    assert "changes to fork/first, which" in repo.fork("sync", "--continue", code=1).text
+    assert not waiting_in(repo).has("fork/second")
+    waiting_in(repo).commit()
+    repo.fork("sync", "--continue")
+    assert repo.read("fork/second") == "later\n"
+
+
+def test_upstream_has_the_last_form_of_many_patches_that_only_move_lines(tmp_path):
+    words = [f"{letter}\n" for letter in "abcdefghijklmnop"]
+    world, patches = World(tmp_path, {"f": "".join(words)}), {}
+    for number in range(14):
+        words = [*words[1:], words[0]]
+        patches[f"p{number:02}"] = world.diff({"f": "".join(words)})
+        world.upstream.commit({"f": "".join(words)})
+    repo = world.fork(series(**patches))
+    world.release({"x": "x"})
+    assert set(outcomes(repo.ask("sync", "v2.0.0")).values()) == {"dropped"}

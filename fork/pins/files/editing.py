@@ -23,6 +23,7 @@ from fork.pins.files.toml_files import CargoToml, TomlFile
 from fork.pins.files.yaml_files import YamlFile, read_yaml
 from fork.pins.format import Pin
 from fork.pins.mentions import as_requirement, package_of, requirements_by_name, written_for
+from fork.urls import redact
 from fork.wording import normalised
 
 _DOCKERFILE = re.compile(r"(?:^|[/.])(?:docker|container)file[^/]*$", re.IGNORECASE)
@@ -185,7 +186,7 @@ class _Edit:
         return list(_moved(others, splices).values())
 
     def _note(self, span: Span, how: How, reason: str) -> None:
-        self.endings.append(Ending(span.pin.name, self._original.path, how, reason))
+        self.endings.append(Ending(span.pin.name, self._original.path, how, redact(reason)))
 
     def _apply(self, splices: list[Splice]) -> None:
         if splices:
