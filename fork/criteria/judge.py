@@ -17,7 +17,6 @@ from fork.criteria.history.contains import (
 )
 from fork.criteria.history.landing import UpstreamsPullRefs
 from fork.criteria.release import judge_release
-from fork.criteria.requires import judge_requires
 from fork.findings import CannotTell, Finding, ForkError, Refused, Rule
 from fork.git.network import OtherHash, Unreachable
 from fork.git.repository import MissingObject
@@ -172,6 +171,8 @@ class Judge:
                 has_come = datetime.now(UTC).date().isoformat() >= value
                 return _either(has_come, f"{value} has come", f"{value} has not come")
             case "requires":
+                from fork.criteria.requires import judge_requires  # it needs `packaging`
+
                 return judge_requires(self._tree, value)
         return Judgement("unknown", f"manual: a person decides '{value}'")
 

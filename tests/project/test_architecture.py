@@ -69,7 +69,7 @@ def test_imports_stand_at_the_top():
         for module, tree in TREES.items()
         for node in ast.walk(tree)
         if imported_by(node) and node not in tree.body
-    } == {"output.text", "lifetime", "upstream.rewrite"}
+    } == {"output.text", "lifetime", "criteria.judge", "upstream.rewrite"}
 
 
 def test_each_library_has_its_one_door():
@@ -102,7 +102,14 @@ def test_verbs_and_capabilities_load_when_used(repo):
         return set(re.findall(r"import '([\w.]+)'", trace))
 
     hooks = {"patches.sync", "pins.sync", "versions.sync", "regenerate.run", "gate.run"}
-    unused = {"rich", "jinja2", "requests", "regex", *(f"fork.{name}" for name in hooks)}
+    unused = {
+        "rich",
+        "jinja2",
+        "requests",
+        "regex",
+        "packaging.requirements",
+        *(f"fork.{name}" for name in hooks),
+    }
     assert loaded("check") & {"fork.check.proof", "fork.plan", *unused} == {"fork.check.proof"}
     assert loaded("sync", "v2.0.0") & {"fork.plan", *unused} == {"fork.plan"}
     assert loaded("--help") & {"fork.cli.main", "git", *unused} == {"fork.cli.main"}
