@@ -151,9 +151,7 @@ class Plan:
     stops: list[Stop] = field(default_factory=list)  # in the order of the merge loop
     entry_updates: list[EntryUpdate] = field(default_factory=list)
     renamed: dict[str, str] = field(default_factory=dict)  # the new name of each edited file
-    origins: dict[str, Entry] = field(
-        default_factory=dict
-    )  # the entry of each edit that conflicted
+    origins: dict[str, Entry] = field(default_factory=dict)  # of each edit that conflicted
     copied: dict[str, str] = field(default_factory=dict)  # the folder that each new one copies
     retired: list[object] = field(default_factory=list)  # the pins and patches that go
     waived: list[Waived] = field(default_factory=list)
@@ -214,7 +212,7 @@ class Plan:
                 outcome.show(report, self)
 
     def leaves_alone(self, subject: Callable[[Config], object]) -> bool:
-        """Whether this is a pull request that changes neither the base nor that of the config."""
+        """Whether this is a pull request that keeps the base, and that part of the config."""
         old, new, config, *_ = self.upgrade
         return self.is_made and old.base == new and subject(old.config) == subject(config)
 
@@ -223,4 +221,4 @@ class PullRequest(NamedTuple):
     before: Fork | None  # None: the merge base has no fork that can be read
     after: Fork
     judge: Judge  # at the base that it ends on
-    plan: Plan | None  # None with `before`
+    plan: Plan | None  # None if `before` is
