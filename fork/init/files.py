@@ -148,7 +148,7 @@ def _ledger(
     declared = [
         Entry(ADD, Pattern(path), FOR_GOOD, WORKFLOWS[path.rpartition("/")[2]])
         for path in workflows
-        if not (found.ledger.ruling(path, shipped=False) or not found.config.layout.is_laid_over)
+        if found.config.layout.is_laid_over and not found.ledger.ruling(path, shipped=False)
     ]
     declared += edits
     if (present := found.present.get(found.places.ledger)) is not None:

@@ -22,7 +22,7 @@ from fork.init.suggestions import (
 )
 from fork.ledger.format import Entry
 from fork.manifests.workflows import is_workflow
-from fork.paths import CHARTER, Change, Places
+from fork.paths import CHARTER, ROOT_UPSTREAM, Change, Places
 from fork.tree import Fork, ForkTree
 from fork.wording import Progress, count
 
@@ -47,7 +47,7 @@ def adopt(repo: Repository, places: Places, options: InitOptions, progress: Prog
             Rule.TAKE_MISSING, message, "Give upstream's path first, as in src/:vendor/x/."
         )
     needed = (places.ledger, places.config, places.lock, places.pins, places.series, places.folder)
-    for path in () if not found.config.layout.is_laid_over else filter(found.view.get, needed):
+    for path in filter(found.view.get, needed) if found.config.layout.is_laid_over else ():
         message = f"is a file of upstream's at {found.base.name}, and the tool needs that place"
         hint = "If upstream is itself a fork, adopt from its own upstream, with that URL."
         raise Refused(Rule.PLACE_TAKEN, message, hint, path)
@@ -128,7 +128,7 @@ def _remarks(found: ExistingFork, files: dict[str, bytes]) -> Iterator[Finding]:
         yield Rule.PLACE_TAKEN.note(message, path=CHARTER)
     is_beside_a_root = found.places.name and found.tree.get(Places().ledger)
     for path in (path for path in files if is_beside_a_root and is_workflow(path)):
-        hint = "Declare it there: fork -u . ledger declare --reason WHY"
+        hint = f"Declare it there: {Command('ledger declare --reason WHY', upstream=ROOT_UPSTREAM)}"
         yield Rule.UNDECLARED_ADD.warning("lies in the root upstream's place", hint, path)
     if found.places.config in files and found.upstream.url.address != found.upstream.url.public:
         message = "the credentials in upstream's URL were left out"

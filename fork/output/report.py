@@ -10,6 +10,10 @@ from typing import NamedTuple
 
 from fork.findings import Finding, Status
 
+# Of one section of a review.
+MAX_ROWS = 200
+MAX_FILE_ROWS = 50
+
 
 class Row(NamedTuple):
     subject: str  # a path, name or id; shown as code

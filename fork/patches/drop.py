@@ -152,7 +152,7 @@ def drop_paths(fork: Fork, name: str, patterns: Sequence[Pattern]) -> tuple[Seri
     patch = stack.series.require(name)
     paths = [path for path in patch.paths if matches_any(patterns, path)]
     if not paths:
-        hint = f"`{Command('patches --format')} json` lists each patch's paths."
+        hint = f"`{Command('patches --format json')}` lists each patch's paths."
         raise BadInput(Rule.BAD_USAGE, "touches none of those paths", hint, patch.path)
     number = stack.patches.index(patch)
     undoing = changes_between(stack.states[number + 1], stack.states[number], paths)

@@ -140,9 +140,8 @@ def _patch_for(
 def _require_same_upstream(fork: Fork, editing: Editing) -> None:
     if editing.upstream != fork.places.name:
         label = Places(editing.upstream).label
-        hint = (
-            f"Finish that first, with `fork -u {label} patches export` or `patches edit --abort`."
-        )
+        export = Command("patches export", upstream=label)
+        hint = f"Finish that first, with `{export}` or `patches edit --abort`."
         raise Refused(PatchRule.SERIES_CHANGED, f"the series of {label} is open for editing", hint)
 
 

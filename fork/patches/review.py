@@ -14,7 +14,7 @@ from fork.git.diffs import labelled_diffs
 from fork.git.trees import EditedTree, changes_between
 from fork.lifetime import Assessment, Lifetime
 from fork.output.json import describe_lifetime, describe_verdict, verdict_json
-from fork.output.report import Concern, Report, Row, Section, Weight
+from fork.output.report import MAX_FILE_ROWS, MAX_ROWS, Concern, Report, Row, Section, Weight
 from fork.patches.apply import Applier, Blocks
 from fork.patches.check import series_of
 from fork.patches.format.patch import Patch
@@ -29,8 +29,7 @@ from fork.wording import count, some_of
 Kind = Literal["added", "changed", "refreshed", "moved", "ambiguous", "dropped"]
 
 
-MAX_ROWS = 200
-MAX_FILE_ROWS = 50
+_ASTRAY = ("moved", "ambiguous")
 _PATCH_VERBS = {
     "refreshed": "refreshed, with the same effect",
     "moved": "is unchanged, but now lands on other code",
@@ -56,7 +55,7 @@ class _Effect(NamedTuple):
 def review_patches(request: PullRequest, report: Report) -> Concern | None:
     changes = _changes(request.before, request.after, request.judge)
     _add_patches(report, changes)
-    astray = sum(each.verb in ("moved", "ambiguous") for each in changes)
+    astray = sum(each.verb in _ASTRAY for each in changes)
     words = f"{count(astray, 'patch', 'patches')} may land on other code"
     return Concern(Weight.CODE, words) if astray else None
 
@@ -162,7 +161,7 @@ def _add_patches(report: Report, changes: list[PatchChange]) -> None:
         records.append(
             {"name": patch.name, "change": verb, "effect": effect} | verdict_json(assessment)
         )
-    astray = [row for row, x in zip(rows, changes, strict=True) if x.verb in ("moved", "ambiguous")]
+    astray = [row for row, x in zip(rows, changes, strict=True) if x.verb in _ASTRAY]
     others = [row for row in rows if row not in astray]
     sections = [
         Section("Patches that may have moved", astray, None, is_urgent=True, has_whole_diffs=True),

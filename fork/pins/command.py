@@ -214,7 +214,8 @@ def present_installed(python: str, pins: list[Installed], findings: list[Finding
 
 
 def list_pins(fork: Fork, at: Base) -> tuple[list[ListedPin], list[Finding]]:
-    judge, lifetimes = Judge(fork.upstream, at), [pin.until for pin in pins_in(fork)]
+    pins = pins_in(fork)
+    judge, lifetimes = Judge(fork.upstream, at), [pin.until for pin in pins]
     judge.prepare(lifetimes)
     try:
         first, findings = first_releases(fork.upstream, at, lifetimes, look_back=True), []
@@ -222,9 +223,9 @@ def list_pins(fork: Fork, at: Base) -> tuple[list[ListedPin], list[Finding]]:
         first, findings = {}, error.findings
     # No release of upstream's is the first to have a dependency's fix.
     first = {until: base for until, base in first.items() if not all(x.url for x in until)}
-    ages = line_ages(fork.tree, fork.commit, fork.places.pins) if pins_in(fork) else {}
+    ages = line_ages(fork.tree, fork.commit, fork.places.pins) if pins else {}
     listed = [
         ListedPin(pin, judge.judge(pin.until), ages.get(pin.line), first.get(pin.until))
-        for pin in pins_in(fork)
+        for pin in pins
     ]
     return listed, findings

@@ -7,14 +7,12 @@ from fork.criteria.judge import Judge
 from fork.findings import Finding
 from fork.lifetime import Assessment
 from fork.output.json import describe_verdict, verdict_json
-from fork.output.report import Report, Row
+from fork.output.report import MAX_ROWS, Report, Row
 from fork.paths import Places
 from fork.pins import PinRule
 from fork.pins.format import Pin, pin_json, pins_in
 from fork.plan import PullRequest
 from fork.tree import Fork
-
-MAX_ROWS = 200
 
 
 class PinChange(NamedTuple):

@@ -113,8 +113,9 @@ def _patches(fork: Fork, series: Series, judge: Judge) -> Iterator[Group]:
 
 
 def _pins(fork: Fork, judge: Judge) -> Iterator[Group]:
-    ages = line_ages(fork.tree, fork.commit, fork.places.pins) if pins_in(fork) else {}
-    for pin in pins_in(fork):
+    pins = pins_in(fork)
+    ages = line_ages(fork.tree, fork.commit, fork.places.pins) if pins else {}
+    for pin in pins:
         yield Group("pin", pin.label, pin.reason, judge.judge(pin.until), ages.get(pin.line), {})
 
 

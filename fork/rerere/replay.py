@@ -1,4 +1,4 @@
-"""Resolves what it can of a conflict: by rule, and by the resolutions that people gave."""
+"""Resolves what it can of a conflict, by the resolutions that people gave."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence

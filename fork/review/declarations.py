@@ -79,7 +79,7 @@ def file_changes(before: Fork | None, after: Fork) -> list[FileChange]:
         if is_patch or is_edited or is_outside or was.get(path) == after.owned.get(path):
             continue
         # A file that the fork begins or ceases to own is compared with upstream's.
-        upstream = None if not after.layout.is_laid_over else after.view.get(path)
+        upstream = after.view.get(path) if after.layout.is_laid_over else None
         change = Change(was.get(path) or upstream, after.tree.get(path))
         if change.old != change.new:
             changes[path] = change

@@ -95,7 +95,7 @@ def _weighty_settings(config: Config) -> dict[str, str]:
         "patch_paths": "" if config.places.reads_upstreams_paths else "repository",
         "patches": "applied" if config.patches_applied else "",
         "watch": ""
-        if config.watch == DEFAULT_WATCH * (config.layout.is_laid_over)
+        if config.watch == DEFAULT_WATCH * config.layout.is_laid_over
         else f"[{', '.join(map(str, config.watch))}]",
     }
     for number, rewrite in enumerate(config.rewrites, 1):

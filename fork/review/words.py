@@ -6,7 +6,7 @@ from fork.capabilities import empty_json, hooks
 from fork.check.words import present_check
 from fork.findings import Finding, ForkError, Rule
 from fork.output.json import entry_json, fields
-from fork.output.report import Concern, Report, Row, Section, Weight
+from fork.output.report import MAX_FILE_ROWS, MAX_ROWS, Concern, Report, Row, Section, Weight
 from fork.output.text import place_of
 from fork.parsing.diff import LineCount
 from fork.paths import Changes, Places
@@ -17,9 +17,6 @@ from fork.sync.upstream_words import add_upstream_changes, describe_history, des
 from fork.sync.words import describe_resolved
 from fork.urls import redact
 from fork.wording import count, short, some_of
-
-MAX_ROWS = 200
-MAX_FILE_ROWS = 50
 
 
 def present_review(review: Review, places: Places, *, strict: bool) -> Report:

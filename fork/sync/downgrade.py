@@ -167,9 +167,10 @@ def _lost_pins(upgrade: Upgrade, sync: _Sync) -> Iterator[Finding]:
         pin.name for pin in (*pins_in(sync.last), *pins_of(upgrade.build, upgrade.config.places))
     }
     for had, rest in ((sync.before, sync.after), (sync.after, sync.last)):
-        gone = {pin.name for pin in pins_in(had)} - {pin.name for pin in pins_in(rest)} - still
+        pins = pins_in(had)
+        gone = {pin.name for pin in pins} - {pin.name for pin in pins_in(rest)} - still
         is_the_syncs = had is sync.before and sync.is_taken_back
-        for pin in (pin for pin in pins_in(had) if pin.name in gone):
+        for pin in (pin for pin in pins if pin.name in gone):
             if verdict := _unmet_again(upgrade, None if is_the_syncs else sync, pin.until):
                 when = "by" if had is sync.before else "after"
                 retired = f"the pin {pin.spec} was retired {when} {_the_sync_to(sync.after)}"
