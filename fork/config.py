@@ -23,7 +23,7 @@ DEFAULT_WATCH = tuple(Pattern(f".{x}/workflows/", "*") for x in ("github", "gite
 
 
 _UPSTREAM_OPTIONS = ("tags", "branch", "take", "rewrite", "submodule")
-_OPTIONS = ("layout", "patches", "patch_folder", "patch_paths", "watch")
+_OPTIONS = ("layout", "patches", "patch_folder", "patch_paths", "watch", "allow_markers")
 
 _EMPTY = Document(b"", "", Rule.BAD_CONFIG)
 
@@ -35,6 +35,7 @@ class Config(UpstreamConfig):
     layout: Layout = MERGE
     patches_applied: bool = False
     watch: tuple[Pattern, ...] = DEFAULT_WATCH
+    allow_markers: tuple[Pattern, ...] = ()
     values: Mapping[str, Any] = field(default_factory=dict)  # of the capabilities' keys
 
     def __getitem__(self, key: Key[T]) -> T:
@@ -108,6 +109,7 @@ def parse_config(content: bytes, places: Places) -> Config:
         layout=layout,
         patches_applied=patches == "applied",
         watch=document.patterns(top["watch"]) if "watch" in top else watch,
+        allow_markers=document.patterns(top.get("allow_markers")),
         values={key.name: key.read(document, top[key.name]) for key in keys},
     )
     document.raise_problems()

@@ -82,6 +82,11 @@ class Rule(RuleId):
     REWRITE_GENERATED = auto()
     SUBMODULE_MISMATCH = auto()
     PLACES_OVERLAP = auto()
+    CONFLICT_MARKERS = auto()
+    # Carry
+    EDIT_LOST = auto()
+    UPSTREAM_REVERTED = auto()
+    EDIT_REPEATS_UPSTREAM = auto()
     # Upstream
     LOCK_MISMATCH = auto()
     LOCK_UNVERIFIED = auto()
@@ -130,6 +135,7 @@ class Rule(RuleId):
     RESOLUTION_UNDECLARED = auto()
     RESOLUTION_REUSED = auto()
     WORK_KEPT = auto()
+    FOLDER_REMOVED = auto()
     NOTHING_TO_CONTINUE = auto()
     BAD_STATE = auto()
     FOLDER_NOT_EMPTY = auto()
@@ -199,6 +205,7 @@ class Finding(NamedTuple):
     undecided: bool = False  # an error for want of evidence, not against it
     upstream: str = ""  # its label, in a report on several
     names: tuple[str, ...] = ()  # what it is about, as --waive may name it; the most exact first
+    alias: str = ""  # another id by which --waive may name its rule
 
     def named(self, *names: str) -> "Finding":
         return self._replace(names=names)

@@ -84,7 +84,7 @@ class MergeLoop:
             name = name if merge.conflicts else OWN_FILES
             in_place = merge_trees(pick.base, onto, pick.result, only=own)
             merge = merge.joined(with_broken_holds(in_place, own, onto))
-        if not merge.conflicts:
+        if not (merge.conflicts or (merge.edits and resolver and resolver.may_reopen)):
             return Picked(pick, onto, merge.edits)
         trees = pick.base, onto, pick.result
         conflict = Conflict.of(name, trees, [*pick.changes, *own], merge, is_patch=pick.is_patch)
@@ -92,7 +92,7 @@ class MergeLoop:
         if stop is None or stop.conflict:
             return Picked(pick, onto, {}, stop, is_skipped=stop is None)
         edits = {path: item for path, item in stop.merge.edits.items() if item != onto.get(path)}
-        return Picked(pick, onto, edits, stop)
+        return Picked(pick, onto, edits, stop if stop.met.merge.conflicts else None)
 
     def _amendment(self, number: int, state: EditedTree) -> tuple[int, set[str]] | None:
         """Upstream may have a change only in the form that later picks gave it.

@@ -40,6 +40,7 @@ class SyncOptions(NamedTuple):
     rev: str | None = None
     branch: str | None = None
     squash: bool = False
+    in_place: bool = False
     allow_downgrade: bool = False
     accept_moved_tag: bool = False
     probes: bool = False

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from fork.wording import printable
 
+# These record decisions, which a review reads back.
+WAIVED, OWN_DECISION, DROPPED_PATCH = "Waived", "Own-Decision", "Dropped-Patch"
+
 _CLOSING = re.compile(
     r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)\b[:\s]*"
     r"(?:gh-|(?P<named>[\w.-]+/[\w.-]+)?[#!]"

@@ -1,6 +1,8 @@
 """Work that a command left unfinished: a sync cut short, or a worktree that waits for a person."""
 
 import json
+import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -25,6 +27,14 @@ class Parked:
     checkout: str  # where the command was started
     worktree: str
     upstream: str = ""  # its name
+    git_dir: str = ""  # only where `worktree` is a checkout of the user's own: by `git_dir_name`
+
+    @property
+    def is_in_place(self) -> bool:
+        return bool(self.git_dir)
+
+    def is_at(self, repo: Repository) -> bool:
+        return _is_at(repo, self.git_dir, self.worktree)
 
     @classmethod
     def load(cls, repo: Repository) -> Self | None:
@@ -40,7 +50,9 @@ class Parked:
             hint = f"Any work of yours is kept in {place}. Remove this file, and start again."
             raise BadInput(Rule.BAD_STATE, message, hint, str(file)) from None
         here = repo.state_dir / "worktrees" / Path(state.worktree).name
-        if here.is_dir() and not Path(state.worktree).exists():  # the clone has moved
+        if state.is_in_place and state.is_at(repo):  # the clone may have been moved, or copied
+            state.worktree = state.checkout = repo.folder
+        elif here.is_dir() and not Path(state.worktree).exists():  # the clone has moved
             worktrees.repair(repo, here)
             state.worktree = str(here)
             state.checkout = state.checkout if Path(state.checkout).exists() else repo.folder
@@ -61,6 +73,15 @@ class Parked:
         (repo.state_dir / self.FILE).unlink(missing_ok=True)
 
 
+def git_dir_name(repo: Repository) -> str:
+    """Which of the repository's checkouts this is, wherever it may be moved."""
+    return os.path.relpath(repo.git_dir, repo.common_dir)
+
+
+def _is_at(repo: Repository, git_dir: str, worktree: str) -> bool:
+    return git_dir == git_dir_name(repo) if git_dir else repo.folder == worktree
+
+
 def recovery_hint(repo: Repository, marker: str) -> str:
     command = sync_command(repo.commit(marker).message)
     return f"Run `{command}` to finish it, or `fork sync --abort` to restore the old state."
@@ -79,12 +100,23 @@ def unfinished_work(repo: Repository) -> list[Finding]:
         findings.append(
             Finding(Rule.SYNC_INTERRUPTED, "error" if is_mixed else "warning", message, hint)
         )
-    if (repo.state_dir / CONFLICT_STATE).exists():
-        folders = list((repo.state_dir / "worktrees").glob("conflict-*"))
-        place = f" in {folders[0]}" if len(folders) == 1 else "; `git worktree list` shows where"
-        hint = "Resolve it there and run `fork sync --continue`, or give up with `--abort`."
-        findings.append(Rule.SYNC_WAITING.warning(f"a sync waits on a conflict{place}", hint))
-    return findings
+    return findings + _waiting_sync(repo)
+
+
+def _waiting_sync(repo: Repository) -> list[Finding]:
+    """An error in the conflict's own checkout, whose HEAD is no state of the fork."""
+    if not (file := repo.state_dir / CONFLICT_STATE).exists():
+        return []
+    place, is_here = "; `git worktree list` shows where", False
+    with suppress(ValueError, TypeError, KeyError):
+        stored = dict(json.loads(file.read_bytes()))
+        place = f" in {stored['worktree']}"
+        is_here = _is_at(repo, stored.get("git_dir", ""), stored["worktree"]) and not repo.branch()
+    if is_here:
+        hint = "`fork status` describes it, and `fork sync --abort` gives up."
+        return [Rule.SYNC_WAITING.error("this checkout holds the conflict of a sync", hint)]
+    hint = "Resolve it there and run `fork sync --continue`, or give up with `--abort`."
+    return [Rule.SYNC_WAITING.warning(f"a sync waits on a conflict{place}", hint)]
 
 
 def sync_command(message: str) -> str:

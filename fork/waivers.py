@@ -6,10 +6,17 @@ from typing import NamedTuple
 
 from fork.capabilities import all_capabilities
 from fork.findings import BadInput, Finding, Rule, RuleId
-from fork.wording import excerpt, normalised, shell_word
+from fork.wording import excerpt, normalised, printable, shell_word
 
 # The preflight reports these, so that a maintainer can sync first and then remove the rule.
 OF_THE_VIEW = (Rule.TAKE_MISSING, Rule.REWRITE_UNUSED)
+OF_THE_CARRY = (Rule.EDIT_LOST, Rule.UPSTREAM_REVERTED, Rule.EDIT_REPEATS_UPSTREAM)
+# Each names a part of one of those. Workflows, trailers and waiting syncs hold them.
+REGENERATE_UNDOES_EDIT, PATCH_REPEATS_UPSTREAM = "regenerate-undoes-edit", "patch-repeats-upstream"
+_ALIASES = {
+    REGENERATE_UNDOES_EDIT: Rule.EDIT_LOST,
+    PATCH_REPEATS_UPSTREAM: Rule.EDIT_REPEATS_UPSTREAM,
+}
 
 
 class Waived(NamedTuple):
@@ -20,7 +27,7 @@ class Waived(NamedTuple):
 @cache
 def _by_path() -> list[RuleId]:
     others = (rule for each in all_capabilities() for rule in each.waivable_by_path)
-    return [Rule.REWRITE_GENERATED, Rule.DOWNGRADE_LOSES_WORK, *others]
+    return [*OF_THE_CARRY, Rule.REWRITE_GENERATED, Rule.DOWNGRADE_LOSES_WORK, *others]
 
 
 @cache
@@ -30,9 +37,11 @@ def waivable() -> list[RuleId]:
 
 
 def require_waivable(waive: Sequence[str], rules: Sequence[RuleId]) -> None:
-    for rule in (each for each in waive if each.partition(":")[0] not in rules):
-        hint = f"Only these can be waived: {', '.join(rules)}."
-        raise BadInput(Rule.BAD_USAGE, f"{excerpt(rule)} cannot be waived", hint)
+    for waiver in waive:
+        rule = waiver.partition(":")[0]
+        if _ALIASES.get(rule, rule) not in rules:
+            hint = f"Only these can be waived: {', '.join(rules)}."
+            raise BadInput(Rule.BAD_USAGE, f"{excerpt(waiver)} cannot be waived", hint)
 
 
 def waiving(found: Iterable[Finding], waive: Sequence[str]) -> tuple[list[Finding], list[Waived]]:
@@ -53,13 +62,13 @@ def waiving(found: Iterable[Finding], waive: Sequence[str]) -> tuple[list[Findin
 
 def waiver_for(finding: Finding, waive: Sequence[str]) -> str | None:
     def plain(name: str) -> str:
-        return (
-            name.removeprefix("./") if finding.rule in _by_path() else normalised(name).strip("-")
-        )
+        if finding.rule in _by_path():  # as a trailer has it
+            return printable(name).removeprefix("./")
+        return normalised(name).strip("-")
 
     names = set(map(plain, finding.names))
     for waiver in waive:
         rule, colon, name = waiver.partition(":")
-        if rule == finding.rule and (not colon or plain(name) in names):
+        if rule in (finding.rule, finding.alias or None) and (not colon or plain(name) in names):
             return waiver
     return None

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from fork.check.proof import Counts, prove
-from fork.findings import Finding, ForkError, Rule, errors_in
+from fork.findings import Finding, ForkError, Refused, Rule, errors_in
 from fork.git.index import Index, staged_tree, trusting_index
 from fork.git.repository import Repository
 from fork.git.trees import Tree
@@ -46,6 +46,10 @@ class Checked(NamedTuple):
 def check_checkout(repo: Repository, places: Places, how: BaseOptions, *, staged: bool) -> Checked:
     """HEAD or the index, with a word on whatever else is going on in this checkout."""
     unfinished = unfinished_work(repo)
+    if here := [each for each in errors_in(unfinished) if each.rule is Rule.SYNC_WAITING]:
+        if not staged:
+            raise Refused.of(here)
+        unfinished = [each.as_warning() if each in here else each for each in unfinished]
     files = ForkTree.of(staged_tree(repo), places) if staged else ForkTree.at(repo, places)
     with ThreadPoolExecutor() as pool:  # git looks at every file, which takes as long as the proof
         is_edited = None if staged or unfinished else pool.submit(has_uncommitted_edits, files)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from fork.capabilities import hooks
+from fork.check.markers import conflict_markers
 from fork.check.mismatches import (
     case_collisions,
     describe,
@@ -42,7 +43,7 @@ class Proof(NamedTuple):
 def prove(fork: Fork) -> Proof:
     """The whole check."""
     proof = prove_equation(fork)
-    findings = [*proof.findings, *check_places(fork)]
+    findings = [*proof.findings, *check_places(fork), *conflict_markers(fork, proof.patched)]
     for entry in fork.ledger.entries:
         findings += never_met(fork.config, entry.until, fork.places.ledger, entry.line)
     for check in hooks("check", lambda each: each.always_checks or fork.uses(each)):

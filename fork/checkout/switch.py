@@ -45,7 +45,7 @@ def switch(
         if not has_begun:
             drop_marker(repo, branch)
         elif isinstance(error, ForkError):
-            raise interrupted(repo, new, error) from None
+            raise interrupted(error, recovery_hint(repo, new)) from None
         raise
     drop_marker(repo, branch)
 
@@ -70,8 +70,8 @@ def check_out(
         raise Refused(Rule.CHECKOUT_FAILED, message, path=path, detail=outcome.stderr.strip())
 
 
-def interrupted(repo: Repository, marker: str, cause: ForkError) -> Refused:
-    hint = f"Mend the cause. {recovery_hint(repo, marker)}"
+def interrupted(cause: ForkError, way_on: str) -> Refused:
+    hint = f"Mend the cause. {way_on}"
     headline = "The sync was interrupted while it moved files; nothing is lost"
     return Refused.of(
         [finding._replace(hint=hint, undecided=False) for finding in cause.findings], headline
@@ -191,20 +191,21 @@ def recover(repo: Repository, branch: str, marker: str, *, finish: bool) -> bool
     changes = Tree.of(repo, source).changes_to(Tree.of(repo, target))
     flags = ready_for_checkout(Tree.of(repo, target), changes)
     with prepared_move(repo, branch, old, target, "fork sync: recover"):
-        guards.refuse(guards.obstacles(repo, changes, either_side=True))
-        _force_files(repo, source, target, changes, marker, flags)
+        force_files(repo, source, target, changes, recovery_hint(repo, marker), flags)
     drop_marker(repo, branch)
     return finish
 
 
-def _force_files(
+def force_files(
     repo: Repository,
     source: str,
     target: str,
     changes: Changes,
-    marker: str,
+    way_on: str,
     flags: tuple[str, ...],
 ) -> None:
+    """Finishes a checkout that was cut short, on proof that each file is one of the two."""
+    guards.refuse(guards.obstacles(repo, changes, either_side=True))
     present = _files_present(repo, changes)
     index = Index(repo)
     staged = {path: entry.item for path, entry in index.entries().items() if path in changes}
@@ -220,7 +221,7 @@ def _force_files(
         entries = index.entries().items()
         index.check_out([p for p, entry in entries if p in changes and not entry.is_skipped], flags)
     except ForkError as error:
-        raise interrupted(repo, marker, error) from None
+        raise interrupted(error, way_on) from None
 
 
 def _files_present(repo: Repository, changes: Changes) -> dict[str, int]:

@@ -53,7 +53,7 @@ def undo(repo: Repository, label: str | None = None) -> UndoResult:
         try:
             switch.check_out(repo, head.oid, before, changes, flags)
         except ForkError as error:
-            raise switch.interrupted(repo, head.oid, error) from None
+            raise switch.interrupted(error, recovery_hint(repo, head.oid)) from None
         switch.drop_marker(repo, branch)
 
     findings = list(switch.work_in_submodules(repo, changes))

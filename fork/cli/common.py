@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from fork.output.github import write_github
 from fork.output.json import render_json
 from fork.output.junit import render_junit
 from fork.output.markdown import render_markdown
-from fork.output.report import Report
+from fork.output.report import Report, Stopped
 from fork.output.several import combined_alignment
 from fork.output.text import show_step, show_transient, write_text
 from fork.paths import Places
@@ -152,7 +153,8 @@ def for_each_upstream(
 
 
 def _as_report(error: ForkError) -> Report:
-    return Report(error.headline, error.status, findings=error.findings)
+    details = error.details if isinstance(error, Stopped) else Report()
+    return replace(details, headline=error.headline, status=error.status, findings=error.findings)
 
 
 def open_tree(rev: str, repo: Repository | None = None) -> ForkTree:

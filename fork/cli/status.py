@@ -11,7 +11,8 @@ from fork.check.words import present_check
 from fork.cli import common, options
 from fork.commands import Command
 from fork.criteria.judge import first_releases
-from fork.findings import Finding, Rule, status_of
+from fork.findings import Finding, Rule, Status, errors_in, status_of
+from fork.git.index import Index
 from fork.git.network import Unreachable
 from fork.git.repository import Repository
 from fork.lifetime import Lifetime
@@ -24,11 +25,14 @@ from fork.patches.format.series import Series
 from fork.paths import Places
 from fork.pins.format import Pin, pins_in
 from fork.plan import Plan, Upgrade
+from fork.sync.resume import present_waiting
 from fork.sync.steps import edit_files
+from fork.sync.waiting import Waiting, still_waiting
 from fork.tree import BaseOptions, Fork
+from fork.unfinished import unfinished_work
 from fork.upstream.families import newest_in_line
 from fork.upstream.order import Behind, Unordered, behind
-from fork.wording import count, shell_word
+from fork.wording import count, shell_word, some_of
 
 MAX_NAMED_RELEASES = 5
 MAX_FINDINGS = 3
@@ -108,11 +112,31 @@ def _due(fork: Fork, series: Series) -> list[Due]:
 @common.reporting()
 def command() -> Report:
     repo = common.open_repository()
+    is_here = any(x.rule is Rule.SYNC_WAITING for x in errors_in(unfinished_work(repo)))
+    if is_here and (state := Waiting.load(repo)):
+        return _present_conflict(repo, state)
     return common.for_each_upstream(
         repo,
         upstreams.in_commits(repo, "HEAD"),
         lambda places: present_status(status(repo, places, common.base_options())),
     )
+
+
+def _present_conflict(repo: Repository, state: Waiting) -> Report:
+    """HEAD there is no state of the fork, so there is nothing to check."""
+    report = present_waiting(state)
+    report.status, report.data["aligned"] = Status.NO, False
+    report.headline = f"The sync to {state.options.tag} waits here on the conflict in {state.name}"
+    if state.moving:
+        report.headline = (
+            f"The sync to {state.options.tag} was interrupted while it moved files here"
+        )
+        report.next_steps = ["`fork sync --continue` goes on; `fork sync --abort` gives up"]
+        return report
+    left = sorted(set(Index(repo).unmerged()))
+    report.data["unresolved"], report.findings = left, still_waiting(state).findings
+    report.lines.append(f"Still unmerged: {some_of(left, 10)}." if left else "No file is unmerged.")
+    return report
 
 
 def present_status(standing: Standing) -> Report:

@@ -47,6 +47,16 @@ class Index:
         records = (f"{' '.join(edits[path] or absent)}\t{path}" for path in ordered)
         self.git.run("update-index", "-z", "--index-info", stdin=nul(records))
 
+    def mark_unmerged(self, stages: Mapping[str, Sequence[Item | None]]) -> None:
+        self.update(dict.fromkeys(stages))
+        records = [
+            f"{item.mode} {item.oid} {number}\t{path}"
+            for path, items in stages.items()
+            for number, item in enumerate(items, 1)
+            if item
+        ]
+        self.git.run("update-index", "-z", "--index-info", stdin=nul(records))
+
     def entries(self, *paths: str) -> dict[str, IndexEntry]:
         entries = {}
         for record in self.git.records("ls-files", "-z", "--stage", "-v", "--", *paths):
@@ -101,7 +111,8 @@ class Index:
 
     def check_out(self, paths: Collection[str], flags: tuple[str, ...] = ()) -> None:
         if paths:
-            self.git.run(*flags, "checkout-index", "-u", "-f", "-z", "--stdin", stdin=nul(paths))
+            options = ("-u", "-f", "--ignore-skip-worktree-bits", "-z", "--stdin")
+            self.git.run(*flags, "checkout-index", *options, stdin=nul(paths))
 
     def copy_out(self, paths: Collection[str], folder: str) -> None:
         """Writes the files into a folder, as a checkout would convert them."""

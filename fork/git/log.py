@@ -28,10 +28,12 @@ def commits(repo: Repository, *args: str) -> list[str]:
     return repo.git.text("rev-list", *args).split()
 
 
-def logged(repo: Repository, revisions: Iterable[str], *flags: str) -> Iterator[Logged]:
+def logged(
+    repo: Repository, revisions: Iterable[str], *flags: str, paths: Collection[str] = ()
+) -> Iterator[Logged]:
     """Read as they are needed, so that a search can stop early."""
     args = ("rev-list", *flags, "--no-commit-header", "--format=%H %ct %at %P%n%B%x00", "--stdin")
-    for record in repo.git.stream_records(*args, stdin=lines(revisions)):
+    for record in repo.git.stream_records(*args, "--", *paths, stdin=lines(revisions)):
         facts, _, message = record.lstrip("\n").partition("\n")
         oid, seconds, authored, *parents = facts.split(" ")
         yield Logged(oid, int(seconds or 0), [*filter(None, parents)], message, authored)

@@ -43,6 +43,11 @@ _SETTINGS = (
 )
 # `union`, `ours` and the like settle a conflict unasked. Even `text` may name a command.
 _DRIVER = re.compile(rb"(?<=\s)(?:merge=(binary(?=\s))?\S*|!merge(?=\s))")
+_MARKER = re.compile(rb"(?:<{7,}|\|{7,}|>{7,}) ")
+_REGION = re.compile(
+    rb"(?ms)^<{%d} [^\n]*\n(.*?)^\|{%d} [^\n]*\n(.*?)^={%d}\r?\n(.*?)^>{%d} [^\n]*\n"
+    % ((LONG_MARKER,) * 4)
+)
 
 
 class Stages(NamedTuple):
@@ -90,6 +95,27 @@ class Merge(NamedTuple):
         """With a merge of other paths."""
         unmerged = {**self.unmerged, **other.unmerged}
         return Merge(self.edits | other.edits, unmerged, self.conflicts + other.conflicts)
+
+
+class Region(NamedTuple):
+    """The three sides of one conflict within a file."""
+
+    ours: bytes
+    base: bytes
+    theirs: bytes
+
+
+def split_conflicts(marked: bytes) -> tuple[list[bytes], list[Region]]:
+    """Of a merge with `long_markers`: the texts around its conflicts, and those conflicts."""
+    parts = _REGION.split(marked)
+    return parts[::4], list(map(Region, parts[1::4], parts[2::4], parts[3::4]))
+
+
+def marker_lines(content: bytes) -> dict[int, bytes]:
+    """By number. A line of `=` does not count, since it also underlines headings."""
+    if not any(sign * 7 in content for sign in (b"<", b"|", b">")):
+        return {}
+    return {n: line for n, line in enumerate(content.split(b"\n"), 1) if _MARKER.match(line)}
 
 
 def scratch_commit(

@@ -42,6 +42,15 @@ def prepared_move(repo: Repository, branch: str, old: str, new: str, reason: str
         process.communicate()
 
 
+def detach_head(repo: Repository, commit: str, reason: str) -> None:
+    repo.git.configured(repo.no_hooks).run("update-ref", "-m", reason, "--no-deref", "HEAD", commit)
+
+
+def attach_head(repo: Repository, branch: str, reason: str) -> None:
+    git = repo.git.configured(repo.no_hooks)
+    git.run("symbolic-ref", "-m", reason, "HEAD", f"refs/heads/{branch}")
+
+
 def remote_branches_with(repo: Repository, commit: str) -> list[str]:
     flags = ("--format=%(refname:short)", "--contains", commit)
     return repo.git.text("for-each-ref", *flags, "refs/remotes/").split()

@@ -4,15 +4,14 @@ import filecmp
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fork.findings import Finding, ForkError, Rule
-from fork.git.building import edit_tree
 from fork.git.index import Index, in_parallel, temporary_index, trust_file_times
 from fork.git.lfs import POINTERS_ONLY, ready_for_checkout
-from fork.git.merging import Merge, scratch_commit
+from fork.git.merging import Stages, scratch_commit
 from fork.git.process import Runner, configuring, lines, nul
 from fork.git.repository import Repository
 from fork.git.scratch import scratch_repository
@@ -44,17 +43,46 @@ def repair(repo: Repository, folder: Path) -> None:
     repo.git.configured(repo.no_hooks).run("worktree", "repair", str(folder))
 
 
-def show_conflict(ours: Tree, folder: Path, merge: Merge) -> None:
-    """Leaves a worktree that is on `ours` as a cherry-pick with this outcome would."""
-    git = _git_in(ours.repo, folder)
-    with known_untouched(ours.repo, folder):
-        git.run("read-tree", "--reset", "-u", edit_tree(ours, merge.edits).oid, env=POINTERS_ONLY)
-    records = []
-    for path, stages in merge.unmerged.items():
-        records.append(f"0 {'0' * len(ours.oid)}\t{path}")
-        records += [f"{i.mode} {i.oid} {n}\t{path}" for n, i in enumerate(stages, 1) if i]
-    with known_untouched(ours.repo, folder):
-        git.run("update-index", "-z", "--index-info", stdin=nul(records))
+def show_conflict(tree: Tree, folder: Path, unmerged: Mapping[str, Stages]) -> None:
+    """Leaves a new worktree as a merge with this outcome would."""
+    git = _git_in(tree.repo, folder)
+    with known_untouched(tree.repo, folder):
+        git.run("read-tree", "--reset", "-u", tree.oid, env=POINTERS_ONLY)
+    with known_untouched(tree.repo, folder):
+        Index(tree.repo, git).mark_unmerged(unmerged)
+
+
+def begin_merge(repo: Repository, folder: Path, theirs: str) -> None:
+    """So that `git status`, `git log --merge` and editors know the other side."""
+    git_dir = _own_git_dir(repo, folder)
+    (git_dir / "MERGE_MSG").write_text("Resolve a conflict of `fork sync`\n")
+    (git_dir / "MERGE_HEAD").write_text(f"{theirs}\n")
+
+
+def end_merge(repo: Repository) -> None:
+    for name in ("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "MERGE_RR"):
+        (repo.git_dir / name).unlink(missing_ok=True)
+
+
+def is_reset_to(repo: Repository, folder: Path, commit: str) -> bool:
+    """As after `git merge --abort`: the merge is over, and made no commit."""
+    is_merging = (_own_git_dir(repo, folder) / "MERGE_HEAD").exists()
+    return not is_merging and head_of(repo, folder) == commit
+
+
+def unstage(repo: Repository, folder: Path, paths: Iterable[str]) -> None:
+    """The files become untracked."""
+    Index(repo, repo.git_in(folder).configured(repo.no_hooks)).update(dict.fromkeys(paths))
+
+
+def holds_current_folder(folder: Path) -> bool:
+    with suppress(FileNotFoundError):
+        return Path.cwd().is_relative_to(folder.resolve())
+    return False
+
+
+def _own_git_dir(repo: Repository, folder: Path) -> Path:
+    return Path(repo.git_in(folder).text("rev-parse", "--absolute-git-dir"))
 
 
 @contextmanager
@@ -117,7 +145,7 @@ def unreferenced_head(repo: Repository, submodule: str) -> str | None:
 
 
 def is_rebasing(repo: Repository, folder: Path) -> bool:
-    git_dir = Path(repo.git_in(folder).text("rev-parse", "--absolute-git-dir"))
+    git_dir = _own_git_dir(repo, folder)
     return any((git_dir / name).exists() for name in _REBASING)
 
 

@@ -13,3 +13,8 @@ _LOCK_FILE = re.compile(
 
 def is_lock_file(path: str) -> bool:
     return _LOCK_FILE.search(path) is not None
+
+
+def is_checksum_file(path: str) -> bool:
+    """Its lines follow `go.mod`, and choose no version."""
+    return path.rpartition("/")[2] in ("go.sum", "go.work.sum")

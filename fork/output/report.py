@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from fork.findings import Finding, Status
+from fork.findings import Finding, Refused, Status
 
 # Of one section of a review.
 MAX_ROWS = 200
@@ -93,3 +93,9 @@ class Report:
     def add_section(self, title: str, rows: Sequence[Row], limit: int | None = 20) -> None:
         if rows:
             self.sections.append(Section(title, rows, limit))
+
+
+class Stopped(Refused):
+    """A refusal that has more to say than its findings."""
+
+    details: Report

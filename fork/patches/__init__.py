@@ -17,7 +17,6 @@ class PatchRule(RuleId):
     PATCH_CONFLICT = auto()
     WITNESSES_DISAGREE = auto()
     PATCH_FOLDER_GONE = auto()
-    PATCH_REPEATS_UPSTREAM = auto()
     PATCH_TEXT_IGNORED = auto()
     PATCH_AMBIGUOUS = auto()
     PATCH_BEFORE_REWRITE = auto()
@@ -34,6 +33,7 @@ class PatchRule(RuleId):
 CAPABILITY = Capability(
     path=lambda places: places.patches,
     sync="fork.patches.sync:rebase_series",
+    explain="fork.patches.sync:explain_drops",
     review="fork.patches.review:review_patches",
     verb=Verb("patches", "fork.patches.command", "Work on the patch series."),
     json={verb: {"patches": []} for verb in ("sync", "review")},

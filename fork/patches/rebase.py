@@ -1,8 +1,7 @@
 """Carries a series from one tree to another: what is absorbed goes, and the rest is rebased."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import groupby, pairwise
+from collections.abc import Callable, Mapping
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from fork.commands import Command
@@ -10,20 +9,16 @@ from fork.criteria.history.changed_lines import ChangedLines
 from fork.findings import Finding, Refused
 from fork.git.trees import EditedTree, Tree, changes_between
 from fork.merge import MergeLoop, Pick, Picked
-from fork.parsing.diff import FileDiff
 from fork.patches import PatchRule
-from fork.patches.apply import Applier, Blocks
+from fork.patches.apply import Applier
 from fork.patches.format.patch import Patch
 from fork.patches.superseded import leftovers
-from fork.paths import Change, Changes, Edits, Item, sides
+from fork.paths import Change, Changes, Edits, sides
 from fork.rerere.conflicts import Conflict
 from fork.rerere.replay import Stop
 from fork.rerere.resolver import Resolver
 
 Fate = Literal["kept", "refreshed", "dropped", "conflicting"]
-
-# A shorter block is telling only in a file that did not have it at all.
-TELLING_LINES = 3
 
 
 class RebasedPatch(NamedTuple):
@@ -32,7 +27,6 @@ class RebasedPatch(NamedTuple):
     reason: str = ""
     given_up: Changes | None = None  # the change of a patch that goes for upstream's own form
     stop: Stop | None = None  # if it conflicted
-    repeats: Sequence[str] = ()  # files where upstream has just added one of its blocks too
 
     @property
     def conflict(self) -> Conflict | None:
@@ -134,13 +128,12 @@ class Rebase:
             return RebasedPatch(patch, "kept")
         if not edits:
             return RebasedPatch(patch, "dropped", "its change is in the new tag")
-        repeats = paths_with_repeats(self.applier, patch, before, state, edits)
         # Only the merge says where the change belongs: a patch may fit a look-alike just as well.
         applied = self.applier.apply(state, patch)
         if applied is not None and state.plus(applied) == state.plus(edits):
-            return RebasedPatch(patch, "kept", repeats=repeats)
+            return RebasedPatch(patch, "kept")
         reason = _describe_move(changes, state, edits) or "the code around it changed"
-        return RebasedPatch(patch, "refreshed", reason, repeats=repeats)
+        return RebasedPatch(patch, "refreshed", reason)
 
     def _conflicting(
         self, patch: Patch, picked: Picked, stop: Stop, met: MetCriterion | None
@@ -174,41 +167,6 @@ def _describe_move(changes: Changes, state: EditedTree, edits: Edits) -> str:
     if not (gone and arrived):
         return ""
     return f"{', '.join(gone)} {'is' if len(gone) == 1 else 'are'} now {', '.join(arrived)}"
-
-
-def paths_with_repeats(
-    applier: Applier, patch: Patch, before: EditedTree, onto: EditedTree, edits: Edits
-) -> list[str]:
-    """`edits` are the patch's on `onto`, and `before` is the tree that it was made for."""
-
-    def text(item: Item | None) -> Blocks:
-        return Blocks(applier.read(item) if item and item.is_file else b"")
-
-    found, renamed = set(), edits.keys() - set(patch.paths)
-    for file in patch.files:
-        old, name = before.get(file.paths[0]), file.paths[-1]
-        for path in [name] if name in edits else renamed:
-            upstream = onto.get(path) or onto.get(file.paths[0])
-            if upstream == old:
-                continue
-            theirs = text(upstream)
-            if not (blocks := [block for block in _added_blocks(file) if theirs.count(block)]):
-                continue
-            texts = text(old), theirs, text(edits[path])
-            for block in blocks:
-                was, now, merged = (each.count(block) for each in texts)
-                if was < now < merged and (not was or block.count(b"\n") >= TELLING_LINES):
-                    found.add(path)
-    return sorted(found)
-
-
-def _added_blocks(file: FileDiff) -> Iterator[bytes]:
-    for hunk in file.hunks:
-        for is_added, lines in groupby(hunk.lines, lambda line: line.startswith(b"+")):
-            block = [line[1:] for line in lines]
-            worded = [number for number, line in enumerate(block) if re.search(rb"\w", line)]
-            if is_added and worded:
-                yield b"".join(block[worded[0] : worded[-1] + 1])
 
 
 def describe_conflict(stop: Stop) -> str:

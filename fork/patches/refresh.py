@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fork.commands import Command
 from fork.findings import BadInput, CannotTell, Finding, Refused, Rule
 from fork.git.index import Index
+from fork.git.merging import marker_lines
 from fork.git.trees import EditedTree, Tree, changes_between
 from fork.patches import PatchRule
 from fork.patches.apply import DoesNotApply, apply_patches
@@ -14,7 +15,7 @@ from fork.patches.format.folder import ambiguous
 from fork.patches.format.patch import Patch, as_header
 from fork.patches.stack import SeriesEdit, SeriesWriter, until_line
 from fork.paths import Edits
-from fork.rerere.conflicts import count_markers, markers_in
+from fork.rerere.conflicts import count_markers
 from fork.tree import Fork
 from fork.wording import printable
 
@@ -92,7 +93,9 @@ def _markers_added_on_purpose(fork: Fork, path: str) -> int:
     """By the patches, as for a test of merging."""
     series, _ = fork.parsed_series
     files = (file for patch in series.patches for file in patch.files if path in file.paths)
-    return markers_in(b"".join(x for file in files for h in file.hunks for x in h.side(b"+")))
+    return len(
+        marker_lines(b"".join(x for file in files for h in file.hunks for x in h.side(b"+")))
+    )
 
 
 def _held_nowhere_else(

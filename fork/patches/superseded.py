@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from fork.criteria.history.changed_lines import ChangedLines
-from fork.git.merging import LONG_MARKER, Stages, merge_trees
+from fork.git.merging import LONG_MARKER, Stages, merge_trees, split_conflicts
 from fork.git.trees import EditedTree
 from fork.parsing.diff import has_words
 from fork.paths import Changes, Item, sides
@@ -14,10 +14,6 @@ Lines = Counter[bytes]
 
 # Both sides changed the same file. Any other conflict is about where a file belongs.
 _OVER_CONTENT = ("CONFLICT (contents)", "CONFLICT (binary)", "CONFLICT (modify/delete)")
-_REGION = re.compile(
-    rb"(?ms)^<{%d} [^\n]*\n(.*?)^\|{%d} [^\n]*\n(.*?)^={%d}\r?\n(.*?)^>{%d} [^\n]*\n"
-    % ((LONG_MARKER,) * 4)
-)
 
 
 class Leftovers(NamedTuple):
@@ -65,7 +61,8 @@ def _changes_the_entry(stages: Stages) -> bool:
 
 def _is_all_conflicts(marked: bytes, upstream: bytes) -> bool:
     """Outside its conflicts, the merged file is upstream's. A binary file conflicts whole."""
-    without_patch = _REGION.sub(lambda region: region[1], marked)
+    (start, *after), regions = split_conflicts(marked)
+    without_patch = start + b"".join(x.ours + text for x, text in zip(regions, after, strict=True))
     if not upstream.endswith(b"\n") and re.search(rb">{%d} [^\n]*\n\Z" % LONG_MARKER, marked):
         without_patch = re.sub(rb"\r?\n\Z", b"", without_patch)  # git ends each side's last line
     return without_patch == upstream or not upstream
@@ -77,7 +74,7 @@ def _are_replaced(marked: bytes, gone: Lines, fix: ChangedLines | None) -> bool:
     edits = fix.edits if fix else []
     fix_removes = {text.strip() for edit in edits for text in edit.removed}
     fix_adds = {text.strip() for edit in edits for text in edit.added}
-    for region in _REGION.findall(marked):
+    for region in split_conflicts(marked)[1]:
         ours, base, theirs = map(_lines, region)
         removes, adds, upstream_adds = base - theirs, theirs - base, (ours - base).keys()
         if (removes or adds) and removes.keys() <= fix_removes and adds.keys() <= fix_adds:

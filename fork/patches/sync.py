@@ -1,10 +1,11 @@
 """The series' part in a sync."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from fork.carry.verdicts import Explanation, words
 from fork.commands import Command
 from fork.criteria.history.changed_lines import ChangedLines
 from fork.criteria.judge import Judge
@@ -24,6 +25,8 @@ from fork.patches.rebase import (
     describe_conflict,
 )
 from fork.plan import Listing, Plan, Upgrade
+from fork.trailers import DROPPED_PATCH, Trailer
+from fork.wording import printable
 
 
 def rebase_series(plan: Plan) -> None:
@@ -59,6 +62,9 @@ def rebase_series(plan: Plan) -> None:
     plan.report([f for each in rebased.outcomes for f in _findings(plan.upgrade, each, met)])
     plan.stops += [each.stop for each in rebased.outcomes if each.stop]
     plan.retired += [each.patch for each in rebased.outcomes if each.fate == "dropped"]
+    # What a person resolved to nothing is for the second proof to judge.
+    dropped = [x.patch for x in rebased.outcomes if x.fate == "dropped" and not x.stop]
+    plan.trailers += [Trailer(DROPPED_PATCH, patch.name) for patch in dropped]
     plan.show(_Fates(rebased.outcomes))
     paths = {path for patch in rebased.patches for path in patch.paths}
     paths.update(p for each in rebased.outcomes if each.conflict for p in each.conflict.paths)
@@ -66,6 +72,17 @@ def rebase_series(plan: Plan) -> None:
     plan.upgrade = plan.upgrade._replace(build=build).with_contents(
         series.edits_for(rebased.patches)
     )
+
+
+def explain_drops(upgrade: Upgrade, trailers: Sequence[Trailer]) -> Iterator[Explanation]:
+    dropped = {printable(value) for key, value in trailers if key == DROPPED_PATCH}
+    patches = [each for each in series_of(upgrade.old).patches if printable(each.name) in dropped]
+    for file in (file for patch in patches for file in patch.files):
+        added, removed = (
+            {words(line) for hunk in file.hunks for line in hunk.side(sign)}
+            for sign in (b"+", b"-")
+        )
+        yield from (Explanation(path, added, removed, covers_entry=True) for path in file.paths)
 
 
 def _probe_without(
@@ -102,10 +119,6 @@ def _findings(
         message = f"was kept, since it still changes the new tag; yet {met[patch.name].evidence}"
         hint = f"If upstream fixed it in another way or place: {dropping}"
         yield PatchRule.WITNESSES_DISAGREE.warning(message, hint, patch.path)
-    for path in rebased.repeats:
-        message = f"adds lines to {path} that upstream has just added elsewhere in that file"
-        hint = f"Look at the file. If upstream's copy serves: {dropping}"
-        yield PatchRule.PATCH_REPEATS_UPSTREAM.warning(message, hint, patch.path)
     if not rebased.conflict:
         hint = "Take that edit back in the conflict's worktree, and `git add` the file."
         if not rebased.stop:

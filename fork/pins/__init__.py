@@ -37,6 +37,7 @@ CAPABILITY = Capability(
     sync="fork.pins.sync:retire_due_pins",
     preflight="fork.pins.coherence:preflight_pins",
     finish="fork.pins.sync:report_still_locked",
+    explain="fork.pins.sync:explain_retirements",
     review="fork.pins.review:review_pins",
     verb=Verb("pins", "fork.pins.command", "Work on temporary pins."),
     waivable=[PinRule.PIN_CONFLICT],

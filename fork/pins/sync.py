@@ -1,11 +1,13 @@
 """The pins' part in a sync: those that are due retire."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
+from fork.carry.verdicts import Explanation
 from fork.findings import Finding, Refused
 from fork.lifetime import Assessment, Judgement
+from fork.manifests import is_lock_file
 from fork.output.json import describe_assessment, verdict_json
 from fork.output.report import Row
 from fork.patterns import Pattern
@@ -14,9 +16,11 @@ from fork.pins.format import (
     Pin,
     describe_retirement,
     pin_json,
+    pins_in,
     pins_of,
     with_changed_pins,
 )
+from fork.pins.mentions import package_of
 from fork.pins.retiring import (
     Retirement,
     Surroundings,
@@ -69,6 +73,27 @@ def report_still_locked(plan: Plan) -> None:
     has_run = bool(config[REGENERATE]) and plan.may_run_commands
     if retired and has_run:
         plan.report(locked_after_regenerating(retired, build, config))
+
+
+def explain_retirements(upgrade: Upgrade, _: Sequence[Trailer]) -> Iterator[Explanation]:
+    """The lines of the pins that are gone, and the files that were derived from their versions."""
+    old, still = upgrade.old, {pin.name for pin in pins_of(upgrade.build, upgrade.config.places)}
+    if not (gone := [pin for pin in pins_in(old) if pin.name not in still]):
+        return
+    build = old.build({})
+    around = Surroundings(build, old.config, old.upstream.tree(upgrade.new))
+    edits = retirement(gone, around, old.tree.read).edits
+    for path, content in edits.items():
+        yield Explanation.of_edit(path, old.tree.read(path) or b"", content or b"")
+    packages = {package_of(pin.spec) for pin in gone}
+    packages.update(word for pin in gone for word in pin.spec.split() if "/" in word)
+    vendored = [
+        path
+        for path in filter(upgrade.config.is_regenerated, build.owned)
+        if is_lock_file(path) or any(f"/{name}/" in f"/{path}" for name in packages if name)
+    ]
+    for path in {*locks_of(gone, edits, build, old.config), *vendored}:
+        yield Explanation(path, covers_all=True)
 
 
 def _follow_renamed_files(plan: Plan) -> None:

@@ -14,7 +14,6 @@ DEFAULT_TIMEOUT = 1800.0
 class RegenerateRule(RuleId):
     REGENERATE_FAILED = auto()
     REGENERATE_STRAY = auto()
-    REGENERATE_UNDOES_EDIT = auto()
     REGENERATE_RESET = auto()
 
 
@@ -43,6 +42,5 @@ REGENERATE = Key("regenerate", list_of(_RULE), _summary)
 CAPABILITY = Capability(
     keys=[REGENERATE],
     finish="fork.regenerate.run:regenerate_all",
-    waivable_by_path=[RegenerateRule.REGENERATE_UNDOES_EDIT],
     json={"sync": {"regenerated": []}},
 )

@@ -9,7 +9,7 @@ from fork.findings import Finding
 from fork.git import worktrees
 from fork.git.building import edit_tree
 from fork.git.lfs import ready_for_checkout, uses_lfs
-from fork.git.trees import EditedTree, Tree
+from fork.git.trees import Tree
 from fork.ledger.format import ADD, EDIT, OWN
 from fork.manifests import is_lock_file
 from fork.output.report import Row
@@ -17,7 +17,6 @@ from fork.paths import Item, is_within, sides
 from fork.patterns import matches_any
 from fork.plan import Listing, Plan, Upgrade
 from fork.regenerate import REGENERATE, Regenerate, RegenerateRule
-from fork.regenerate.lost_edits import RevertedLine, Versions, reverted_lines
 from fork.shell import run_command
 from fork.urls import redact
 from fork.wording import Progress, count
@@ -95,12 +94,7 @@ def _regenerate(
             RegenerateRule.REGENERATE_STRAY.error(message, f"{hint} {logged}", path, detail=detail)
         )
     upgrade = upgrade.with_files(edits)
-    findings = strays or _lost_edits(upgrade, before, rule)
-    named = {finding.path for finding in findings}
-    findings += (
-        [] if strays else [f for f in _lost_divergence(upgrade, rule) if f.path not in named]
-    )
-    return Regenerated(upgrade, len(edits), findings)
+    return Regenerated(upgrade, len(edits), strays or _lost_divergence(upgrade, rule))
 
 
 def with_regenerated(
@@ -113,34 +107,6 @@ def with_regenerated(
             if any(each.rule is RegenerateRule.REGENERATE_FAILED for each in findings):
                 return None
     return upgrade
-
-
-def _lost_edits(upgrade: Upgrade, before: Build, rule: Regenerate) -> list[Finding]:
-    old, after, files = upgrade.old, EditedTree(before.view, upgrade.build.edits()), {}
-    for path in sorted(
-        p for p in {**old.build({}).laid_over, **before.laid_over} if matches_any(rule.paths, p)
-    ):
-        upstream, base, fork = before.view.get(path), old.view.get(path), old.owned.get(path)
-        if path in before.owned:
-            fork, base = before.owned[path], base if _is_owned(before, path) else upstream
-        if base and fork:
-            files[path] = Versions(base, fork, upstream, after.get(path))
-    hint = (
-        "Have the command make that edit, or declare the file `edit`, so that it is merged first."
-    )
-    found: dict[str, list[RevertedLine]] = {}
-    for each in reverted_lines(old.repo, files):
-        found.setdefault(each.path, []).append(each)
-    return [
-        RegenerateRule.REGENERATE_UNDOES_EDIT.error(
-            f"`{rule.run}` undoes the fork's edit: {first.description}",
-            hint if _is_owned(before, path) else "Have the command make that edit.",
-            path,
-            first.line,
-            "\n".join(f"line {each.line}: {each.description}" for each in others),
-        ).named(path)
-        for path, (first, *others) in found.items()
-    ]
 
 
 def _lost_divergence(upgrade: Upgrade, rule: Regenerate) -> list[Finding]:

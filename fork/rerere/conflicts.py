@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from fork.git.building import write_blobs
-from fork.git.merging import LONG_MARKER, Merge, merge_files
+from fork.git.merging import LONG_MARKER, Merge, marker_lines, merge_files
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree
 from fork.paths import Item
@@ -16,7 +16,6 @@ from fork.paths import Item
 # What a stop is called when it is no patch's. Stored fingerprints hash these names.
 EDITS, OWN_FILES = "the fork's edits", "the fork's own files"
 
-_MARKER = re.compile(rb"(?m)^(?:<{7,}|>{7,}) ")
 _LABEL = re.compile(rb"(?m)^([<|>]{%d}) [^\n]*" % LONG_MARKER)
 _REGION = re.compile(rb"(?ms)^<{%d} .*?^>{%d} " % (LONG_MARKER, LONG_MARKER))
 
@@ -34,6 +33,7 @@ class Conflict:
     name: str  # a patch, or the fork's files
     key: str  # of the three sides of all the files that the change touches
     ours: EditedTree
+    theirs: EditedTree
     merge: Merge
     is_patch: bool
 
@@ -50,7 +50,12 @@ class Conflict:
         """`trees` are the base, ours and theirs, and `changed` the paths that theirs changes."""
         paths = sorted({*changed, *merge.edits, *merge.unmerged})
         versions = [[tuple(tree.get(path) or ()) for tree in trees] for path in paths]
-        return cls(name, _digest((name, paths, versions)), trees[1], merge, is_patch)
+        return cls(name, _digest((name, paths, versions)), trees[1], trees[2], merge, is_patch)
+
+    @property
+    def pick(self) -> str:
+        """The name of the change, whichever of its files conflict."""
+        return self.name if self.is_patch else EDITS
 
     @property
     def paths(self) -> list[str]:
@@ -79,11 +84,7 @@ class Conflict:
 
 
 def count_markers(repo: Repository, item: Item | None) -> int:
-    return markers_in(repo.objects.read(item.oid)) if item and item.is_file else 0
-
-
-def markers_in(content: bytes) -> int:
-    return len(_MARKER.findall(content))
+    return len(marker_lines(repo.objects.read(item.oid))) if item and item.is_file else 0
 
 
 def _digest(value: object) -> str:

@@ -59,6 +59,24 @@ class Resolutions:
     may_reuse: bool = True
     latest: str | None = None  # the one whose worktree is still there
     unfit: set[str] = field(default_factory=set)  # those whose other changes do not apply
+    # For a finding of the second proof: the resolutions that led to it, and by a pick's name, the
+    # files that merged without one.
+    rejected: set[str] = field(default_factory=set)
+    reopened: Mapping[str, list[str]] = field(default_factory=dict)
+
+    @property
+    def may_reopen(self) -> bool:
+        return bool(self.reopened or self.commits or self._candidates)
+
+    def reopened_in(self, merged: Conflict) -> list[str]:
+        """The files of a clean merge that a person has mended, or is to mend."""
+        mended = {
+            path
+            for resolution, standing in self._candidates
+            for path in standing
+            if resolution.fingerprints[path] == merged.key
+        }
+        return sorted(mended.union(self.reopened.get(merged.pick, ())))
 
     def skips(self, conflict: Conflict) -> bool:
         return conflict.key in self.commits and self.commits[conflict.key] is None
@@ -88,7 +106,10 @@ class Resolutions:
                 later.commit not in taken and later.corrects(resolution)
                 for later, _ in self._candidates[:age]
             )
-            if not is_whole or is_corrected or (changes and resolution.commit in self.unfit):
+            is_unfit = resolution.commit in self.rejected or (
+                changes and resolution.commit in self.unfit
+            )
+            if not is_whole or is_corrected or is_unfit:
                 doubtful |= replayed
                 prefilled |= dict.fromkeys(replayed, resolution)
                 continue

@@ -47,6 +47,10 @@ class Resolution(NamedTuple):
         return {path: change for path, change in changes.items() if path not in self.fingerprints}
 
     @property
+    def paths(self) -> set[str]:
+        return {*self.fingerprints, *self.other_changes()}
+
+    @property
     def author(self) -> str:
         return authors_of_commits(self.after.repo, [self.commit])[self.commit].name
 

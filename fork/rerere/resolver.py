@@ -1,11 +1,13 @@
 """What becomes of a conflict: it is skipped, or resolved by rule, or as a person did before."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from fork.config import Config
 from fork.equation import Build, Owner
 from fork.findings import BadInput
+from fork.git.merging import ConflictNotice, Merge
 from fork.ledger.format import parse_ledger
 from fork.manifests import is_lock_file
 from fork.rerere.conflicts import Conflict
@@ -13,11 +15,18 @@ from fork.rerere.go import merge_go_files
 from fork.rerere.replay import Resolutions, ResolvedFile, Stop, edits_for
 from fork.rerere.resolutions import Resolution
 
+_REOPENED = "CONFLICT (reopened)"
+
 
 class Resolver(NamedTuple):
     build: Build  # on the new base
     config: Config
     resolutions: Resolutions | None = None  # None: no person's work counts
+
+    @property
+    def may_reopen(self) -> bool:
+        """Whether it needs to see the merges that are clean too."""
+        return self.resolutions is not None and self.resolutions.may_reopen
 
     def resolve(self, conflict: Conflict) -> Stop | None:
         """None: a person skipped the change."""
@@ -26,6 +35,10 @@ class Resolver(NamedTuple):
         by_rule = self._leave_to_regenerate(_merge_go_files(Stop.at(conflict)))
         if not self.resolutions:
             return by_rule
+        if not by_rule.conflict and (paths := self.resolutions.reopened_in(conflict)):
+            notice = ConflictNotice(_REOPENED, paths, "it merges, but the result needs mending")
+            reopened = replace(conflict, merge=Merge(by_rule.merge.edits, {}, (notice,)))
+            by_rule = Stop.at(reopened)._replace(files=by_rule.files)
         while True:  # each round rules out one resolution that does not fit
             stop = self.resolutions.replay(by_rule)
             taken = self._take_into_patch(stop) if conflict.is_patch else stop

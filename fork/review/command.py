@@ -20,7 +20,9 @@ from fork.review.words import present_review
 def command(
     base: str, head: str, upstream: str | None, upstream_from: str | None, strict: bool
 ) -> Report:
-    """It compares HEAD with its merge base with BASE, and exits as the check does for HEAD."""
+    """It compares HEAD with its merge base with BASE, and exits as the check does for HEAD.
+    Where the base moves, it also fails if a change of either side is undone or doubled.
+    """
     return review_all(common.open_repository(), base, head, upstream, upstream_from, strict)
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from fork.carry.proof import Carried, prove_carry
 from fork.check.check import Checked, check
 from fork.criteria.judge import Judge
 from fork.findings import Finding, ForkError, Rule
@@ -15,7 +16,7 @@ from fork.git.repository import Repository
 from fork.git.trees import Tree, upstreams_in
 from fork.lock import Base
 from fork.manifests.workflows import Powers
-from fork.patches.check import series_of
+from fork.patches.check import check_series, series_of
 from fork.paths import Changes, Places
 from fork.pins.format import pins_in
 from fork.plan import Plan, PullRequest, Upgrade
@@ -38,13 +39,22 @@ from fork.sync.upstream_changes import (
     upstream_changes,
     workflows_let_in,
 )
-from fork.trailers import synced_name, trailer, trailers
+from fork.trailers import (
+    DROPPED_PATCH,
+    OWN_DECISION,
+    WAIVED,
+    Trailer,
+    synced_name,
+    trailers,
+)
 from fork.tree import BaseOptions, Fork, ForkTree, open_fork
 from fork.waivers import waiver_for
 from fork.wording import short
 
+_DECISIONS = (WAIVED, OWN_DECISION, DROPPED_PATCH)
 
-class PreflightErrors(NamedTuple):
+
+class Errors(NamedTuple):
     standing: list[Finding]
     waived: dict[str, list[Finding]]  # by waiver; none, where a review cannot repeat the check
 
@@ -58,7 +68,8 @@ class Effects(NamedTuple):
     edits: EditEffects | None  # if any file is edited, before or after
     move: UpstreamChanges | None  # if the base moves
     request: PullRequest
-    preflight: PreflightErrors
+    preflight: Errors  # with the waived ones of the second proof
+    carried: Carried | None  # if the base moves; with the findings that stand
     let_in: dict[str, Powers]  # upstream's workflows that the ledger deleted before
     runs: Changes  # to the workflows and local actions, if the base moves
     run_diffs: dict[str, str]
@@ -70,7 +81,7 @@ class Review(NamedTuple):
     head: str
     proof_inputs: ProofInputs
     effects: Effects | ForkError | None  # an error if it cannot be checked; None if it is removed
-    findings: list[Finding]  # beyond the check's, which alone decide the exit code
+    findings: list[Finding]  # that leave the exit code alone
 
 
 def review(repo: Repository, places: Places, base: str, head: str, how: BaseOptions) -> Review:
@@ -87,17 +98,24 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
     except ForkError as error:
         return Review(start, head, inputs, error, findings)
 
-    after, plan, move = checked.fork, None, None
+    after, plan, move, carried = checked.fork, None, None, None
+    errors = Errors([], {})
     if before and before.base != after.base:
         with suppress(Unreachable):  # the summary then says that history is missing
             after.upstream.history.fetch_history(before.base, after.base)
     if before:
         plan = replace(Plan.forecast(Upgrade.of(before, after.base, made=after)), is_made=True)
         run_preflight(plan)
+        decisions, lost = _decisions(before, after, start), list[Finding]()
         if before.base != after.base:
+            carried = _prove_carry(plan.upgrade, after, decisions)
+            lost = _waived(carried.findings, decisions).standing
             move = upstream_changes(plan.upgrade, read_history(before, after.base))
             findings += returning_files(plan.upgrade)
         findings += plan.findings
+        accepted = [each for each in carried.findings if each not in lost] if carried else []
+        errors = _waived([*plan.preflight.demoted, *map(Finding.as_warning, accepted)], decisions)
+        carried = carried and carried._replace(findings=[_with_the_way_out(x, after) for x in lost])
     runs = run_changes(before.tree, after.tree) if before and move else {}
     effects = Effects(
         checked,
@@ -108,7 +126,8 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
         edit_effects(before, after),
         move,
         PullRequest(before, after, Judge(after.upstream, after.base, _urls_named(before)), plan),
-        preflight_errors(after, start, plan.preflight.demoted if plan else []),
+        errors,
+        carried,
         workflows_let_in(before, after) if before else {},
         runs,
         unified_diffs(repo, runs)[0],
@@ -160,18 +179,47 @@ def _earlier_state(
         return None
 
 
-def preflight_errors(after: Fork, start: str, errors: Sequence[Finding]) -> PreflightErrors:
-    own = [after.commit or start, f"^{start}"]
-    own += [f"^{after.base.commit}"] if after.repo.has_locally(after.base.commit) else []
-    waived: dict[str, list[Finding]] = {
-        waiver: []
-        for commit in logged(after.repo, own, "--grep=^Waived: ")
-        if synced_name(commit.message)
-        if (trailer(commit.message, "Upstream-Name") or "") == after.places.name
-        for waiver in trailers(commit.message, "Waived")
-    }
+def _decisions(before: Fork, after: Fork, start: str) -> list[Trailer]:
+    """In the request's own commits: upstream cannot decide for the fork."""
+    bases = [each.base.commit for each in (before, after)]
+    own = [
+        after.commit or start,
+        *(f"^{x}" for x in (start, *filter(after.repo.has_locally, bases))),
+    ]
+    return [
+        Trailer(key, value)
+        for commit in logged(after.repo, own, "--reverse", *(f"--grep=^{x}: " for x in _DECISIONS))
+        if _is_about(commit.message, after.places)
+        for key in _DECISIONS
+        for value in trailers(commit.message, key)
+    ]
+
+
+def _is_about(message: str, places: Places) -> bool:
+    """A sync of the root upstream names none; nor need a person's commit."""
+    names = trailers(message, "Upstream-Name")
+    return places.name in names or not (names or (places.name and synced_name(message)))
+
+
+def _waived(errors: Sequence[Finding], decisions: Sequence[Trailer]) -> Errors:
+    waived = {value: list[Finding]() for key, value in decisions if key == WAIVED}
     standing: list[Finding] = []
     for error in errors:
         waiver = waiver_for(error, list(waived))
         (waived[waiver] if waiver else standing).append(error)
-    return PreflightErrors(standing, waived)
+    return Errors(standing, waived)
+
+
+def _prove_carry(upgrade: Upgrade, after: Fork, decisions: list[Trailer]) -> Carried:
+    series = check_series(after)  # the check reports the patches that do not apply
+    left_out = [Trailer(DROPPED_PATCH, patch.name) for patch in series.unapplied]
+    upgrade = upgrade._replace(build=after.build(series.patched))
+    return prove_carry(upgrade, check_series(upgrade.old).patched, decisions + left_out)
+
+
+def _with_the_way_out(finding: Finding, after: Fork) -> Finding:
+    line = Trailer(WAIVED, f"{finding.rule}:{finding.path}")
+    hint = f"{finding.hint} If it is meant, give a commit of the request the trailer `{line}`."
+    if after.repo.is_shallow:
+        hint += " If one has it, fetch more history."
+    return finding._replace(hint=hint)

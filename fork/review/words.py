@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from fork.capabilities import empty_json, hooks
-from fork.check.words import present_check
-from fork.findings import Finding, ForkError, Rule
+from fork.carry.proof import Carried
+from fork.carry.words import add_carried, describe_carried
+from fork.check.words import describe_counts, present_check
+from fork.findings import Finding, ForkError, Rule, Status
 from fork.output.json import entry_json, fields
 from fork.output.report import MAX_FILE_ROWS, MAX_ROWS, Concern, Report, Row, Section, Weight
 from fork.output.text import place_of
@@ -41,11 +43,18 @@ def present_review(review: Review, places: Places, *, strict: bool) -> Report:
         title = "Look first: changes to what the proof rests on"
         report.sections.append(Section(title, rows, None, is_urgent=True, has_whole_diffs=True))
     report.data["foundations"] = [{"subject": row.subject, "change": row.text} for row in rows]
-    report.data |= {"merge_base": review.merge_base, "commit": review.head, "move": None}
+    report.data |= {
+        "merge_base": review.merge_base,
+        "commit": review.head,
+        "move": None,
+        "carry": None,
+    }
     if not isinstance(effects, Effects):
         return report
     report.data["view"] = effects.view and fields(effects.view, "unproved proved changed")
 
+    if effects.carried:
+        _add_proof_of_the_move(report, effects, effects.carried)
     concerns = _add_concerns(report, effects, review.findings)
     rows = [
         Row(path, notes=describe_powers(None, powers)) for path, powers in effects.let_in.items()
@@ -81,6 +90,26 @@ def present_review(review: Review, places: Places, *, strict: bool) -> Report:
             f"{start} has no fork that can be read, so all of the divergence shows as new."
         )
     return report
+
+
+def _add_proof_of_the_move(report: Report, effects: Effects, carried: Carried) -> None:
+    report.findings += carried.findings
+    add_carried(report, carried, is_urgent=True)
+    base, words = effects.checked.fork.base, describe_carried(carried)
+    if not effects.checked.is_aligned:
+        return
+    if carried.findings:
+        files = count(len({each.path for each in carried.findings}), "file")
+        report.lines[:0] = [
+            f"{report.headline}.",
+            *([f"The fork's changes: {words}."] if words else []),
+        ]
+        report.headline = f"Changes are undone or doubled in {files} on the way to {base}"
+        report.status = Status.NO
+    elif words:
+        counts = describe_counts(effects.checked.counts, effects.checked.fork.config)
+        report.lines.insert(0, f"Divergence: {counts}.")
+        report.headline = f"Aligned with {base}, and {words}"
 
 
 def _view_row(effect: ViewEffect) -> Row:

@@ -15,6 +15,7 @@ from fork.output.report import Report, Row
 from fork.paths import Places
 from fork.plan import SyncOptions
 from fork.sync import waiting
+from fork.sync.blame import add_conflicts, explain_conflicts
 from fork.sync.outcome import forget_outcome
 from fork.sync.refusal import sync_for_a_proposal
 from fork.sync.resume import Ended, SyncResult, abort_sync, continue_sync, start_sync
@@ -38,6 +39,11 @@ def _decision(name: str, what: str) -> Callable[[Callable[..., None]], Callable[
 )
 @click.option("--rev", metavar="REV", help="With --branch or --dry-run: start from REV, not HEAD.")
 @click.option("--squash", is_flag=True, help="Make a commit with one parent.")
+@click.option(
+    "--in-place/--no-in-place",
+    default=None,
+    help="Stop on a conflict in this checkout. The git setting fork.inPlace makes it the default.",
+)
 @click.option("--drop", metavar="PATH", multiple=True, help="Declare upstream's PATH deleted.")
 @click.option("--drop-watched", is_flag=True, help="Drop every new file under `watch`.")
 @click.option("--allow-downgrade", is_flag=True, help="Allow a tag or commit older than the base.")
@@ -74,8 +80,13 @@ def command(resume: bool, skip: bool, abort: bool, hand_over: str | None, **give
     if hand_over and not (given["tag"] and given["branch"] and not given["dry_run"]):
         raise click.UsageError("--hand-over needs a TAG and --branch, and no --dry-run.")
 
-    chosen = SyncOptions(**given)
+    if given["in_place"] and given["branch"]:
+        raise click.UsageError("--branch leaves the checkout alone, so it cannot be --in-place.")
+
     repo = common.open_repository()
+    if given["in_place"] is None:
+        given["in_place"] = bool(given["tag"]) and repo.is_enabled("fork.inplace")
+    chosen = SyncOptions(**given)
     places = common.places(repo, chosen.rev or "HEAD") if chosen.tag else _of_the_waiting_sync(repo)
     session = Session(repo, places, common.progress())
     result: SyncResult
@@ -129,11 +140,14 @@ def present_sync(result: SyncResult, *, dry_run: bool) -> Report:
         (_forecast if dry_run else _landed)(report, result)
     is_changed = isinstance(result, Attempted) and not dry_run
     report.data |= {"dry_run": dry_run, "changed": is_changed} | fields(result, "commit branch")
+    report.data.setdefault("conflicts", [])
     report.findings = result.findings
     return report
 
 
 def _forecast(report: Report, result: Attempted) -> None:
+    left = [stop.conflict for stop in result.plan.stops if stop.conflict]
+    add_conflicts(report, explain_conflicts(result.plan, left))
     title = "A plain merge would have kept stale hunks here, without a conflict"
     report.add_section(title, list(map(Row, result.merge_leaks)), limit=40)
     report.data["merge_leaks"], report.status = result.merge_leaks, status_of(result.findings)

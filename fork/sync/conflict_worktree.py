@@ -1,62 +1,126 @@
-"""The worktree in which people resolve a sync's conflict: what goes in, and what comes out."""
+"""The place where people resolve a sync's conflict: what goes in, and what comes out."""
 
-from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
-from fork.findings import Refused, Rule
+from fork.findings import Finding, Refused, Rule
 from fork.git import worktrees
 from fork.git.building import edit_tree
-from fork.git.merging import scratch_commit
-from fork.git.trees import Tree
-from fork.paths import sides
-from fork.plan import Upgrade
-from fork.rerere.conflicts import Conflict, count_markers
+from fork.git.index import Index
+from fork.git.lfs import as_checked_out
+from fork.git.merging import marker_lines, scratch_commit, split_conflicts
+from fork.git.refs import update_refs
+from fork.git.repository import Repository
+from fork.git.trees import EditedTree, Tree
+from fork.patches.check import series_of
+from fork.paths import Item, sides
+from fork.plan import Plan
+from fork.rerere.conflicts import count_markers
+from fork.rerere.replay import edits_for
 from fork.rerere.resolutions import RESOLVED, store_resolution
-from fork.wording import count, shell_word
+from fork.sync.waiting import Waiting
+from fork.wording import count, printable, shell_word
+
+HELD = "refs/fork/waiting"  # keeps what a waiting sync needs from garbage collection
+KEPT = "refs/fork/kept/"  # work that no sync took
 
 
-def hand_over(upgrade: Upgrade, conflict: Conflict) -> tuple[Path, str, str]:
-    """Checks out the whole fork on its new base, so that it can be built and tested.
+class Handed(NamedTuple):
+    ours: str  # the commit to check out: the whole fork on its new base, less the conflict
+    theirs: str  # for `git log --merge`
+    shown: Tree  # with the conflict
+    preimage: str  # the tree that a resolution counts from
 
-    Returns the folder, the commit that it is on, and the tree that a resolution counts from."""
-    repo, build, merge = upgrade.old.repo, upgrade.build, conflict.merge
+
+def prepare(plan: Plan) -> Handed:
+    """The plan's first conflict, in a tree that can be built and tested."""
+    upgrade, stop = plan.upgrade, next(each for each in plan.stops if each.conflict)
+    conflict = stop.conflict
+    assert conflict
+    old, build, edits = upgrade.old, upgrade.build, conflict.merge.edits
+    theirs = old.commit or ""
     if conflict.is_patch:
         build = build._replace(patched=conflict.ours.edits)
+        if not old.config.patches_applied:  # no commit of the fork's has the patch's lines
+            title = series_of(old).require(conflict.name).title
+            patched = edit_tree(conflict.theirs.tree, conflict.theirs.edits)
+            base = old.upstream.view_commit(old.base)
+            theirs = scratch_commit(patched, [base], printable(f"{conflict.name}: {title}"))
     else:  # the later steps have worked on the files that merged
-        merge = merge._replace(
-            edits={p: merge.edits[p] for p in conflict.paths if p in merge.edits}
-        )
+        edits = {path: edits[path] for path in conflict.paths if path in edits}
     ours = edit_tree(build.view, build.edits() | conflict.ours.at(conflict.paths))
     preimages = {path: each.item for path, each in conflict.preimages.items()}
-    preimage = edit_tree(ours, merge.edits | preimages)
+    preimage = edit_tree(ours, edits | preimages)
+    # A resolution that is shown again to be mended must come whole, since the next replaces it.
+    for commit, each in {x.commit: x for x in stop.prefilled.values()}.items():
+        if commit in plan.resolutions.rejected:
+            edits = edits | (edits_for(each.other_changes(), EditedTree(ours, edits)) or {})
     # As a parent, it is safe from garbage collection while the worktree is there.
     parents = [upgrade.new.commit, scratch_commit(preimage, [], "The conflict")]
     commit = scratch_commit(ours, parents, f"The fork on {upgrade.new.name}, less the conflict")
-    folder = worktrees.add(repo, "conflict", commit)
-    worktrees.show_conflict(ours, folder, merge)
-    return folder, commit, preimage.oid
+    handed = Handed(commit, theirs, edit_tree(ours, edits), preimage.oid)
+    hold(handed.shown, commit, theirs)
+    return handed
 
 
-def take_resolution(
-    folder: Path,
-    name: str,
-    ours: Tree,
-    preimage: Tree,
-    fingerprints: Mapping[str, str],
-    ledger: str,
-) -> tuple[str, str]:
+def hold(tree: Tree, *commits: str) -> None:
+    held = [*commits, *filter(None, [tree.repo.ref(HELD)])]
+    update_refs(tree.repo, f"update {HELD} {scratch_commit(tree, held, 'A sync waits')}")
+
+
+def keep(repo: Repository, commit: str, what: str) -> Finding:
+    ref = KEPT + commit[:12]
+    update_refs(repo, f"update {ref} {commit}")
+    hint = f"See it with `git show --first-parent {ref}`. To let it go: git update-ref -d {ref}"
+    return Rule.WORK_KEPT.warning(f"{what}, and was kept as {ref}", hint)
+
+
+def bystanders(repo: Repository, state: Waiting) -> set[str]:
+    """Files that are no part of a resolution, though `git add --all` takes them: a mergetool's
+    backups, and those that were in the user's own checkout before."""
+    shown = Tree(repo, state.preimage)
+    return {p for p in (*(f"{x}.orig" for x in state.paths), *state.untracked) if not shown.get(p)}
+
+
+def drop_backups(repo: Repository, state: Waiting) -> None:
+    """Only those that hold the conflict as it was handed over, and so nothing of a person's."""
+    for path in state.paths if state.shown else ():
+        backup, item = Path(state.worktree, f"{path}.orig"), Tree(repo, state.shown).get(path)
+        if item and item.is_file and backup.is_file() and not backup.is_symlink():
+            forms = repo.objects.read(item.oid), as_checked_out(repo, path, item)
+            if backup.read_bytes() in forms and not Tree(repo, state.taken or state.shown).get(
+                f"{path}.orig"
+            ):
+                backup.unlink()
+
+
+def unfinished_paths(repo: Repository, state: Waiting) -> list[str]:
+    """In the user's own checkout, untracked files and hidden edits are their business."""
+    paths = worktrees.unstaged_paths(repo, Path(state.worktree))
+    if state.is_in_place:
+        plain = {*Index(repo).unstaged(), *state.paths}
+        return [path for path in paths if path in plain]
+    return sorted(set(paths) - bystanders(repo, state))
+
+
+def take_resolution(repo: Repository, state: Waiting, ledger: str) -> tuple[str, str]:
     """Returns the resolution's commit, and the staged tree.
 
     Where some files are not done, it stores the others before it refuses."""
-    repo = ours.repo
+    folder, name, fingerprints = Path(state.worktree), state.name, state.fingerprints
     if not folder.is_dir():
         raise Refused(Rule.SYNC_WAITING, "is gone", "Start over: fork sync --abort", str(folder))
+    ours, preimage = Tree.of(repo, state.ours), Tree(repo, state.preimage)
     staged = worktrees.staged_in(repo, folder)
-    problems = dict.fromkeys(
-        worktrees.unstaged_paths(repo, folder), "is unmerged, unstaged or untracked"
-    )
+    if swept_in := staged.items_at(bystanders(repo, state)):
+        worktrees.unstage(repo, folder, swept_in)
+        staged = worktrees.staged_in(repo, folder)
+    if state.theirs and staged.oid == ours.oid and worktrees.is_reset_to(repo, folder, state.ours):
+        message = "git has taken the conflict back, and with it the fork's side"
+        raise Refused(Rule.SYNC_WAITING, message, "Start over: fork sync --abort", str(folder))
+    problems = dict.fromkeys(unfinished_paths(repo, state), "is unmerged, unstaged or untracked")
     for path in fingerprints:
-        if count_markers(repo, staged.get(path)) > count_markers(repo, ours.get(path)):
+        if _has_new_markers(repo, staged.get(path), ours.get(path), preimage.get(path)):
             problems.setdefault(path, "still holds conflict markers")
     done = {path: key for path, key in fingerprints.items() if path not in problems}
     changes = {p: c for p, c in preimage.changes_to(staged).items() if p not in problems}
@@ -83,3 +147,13 @@ def take_resolution(
         hint = f"To hand the rest over to a colleague: git push origin {RESOLVED}"
         findings.append(Rule.SYNC_WAITING.note(message, hint))
     raise Refused.of(findings)
+
+
+def _has_new_markers(
+    repo: Repository, staged: Item | None, upstream: Item | None, preimage: Item | None
+) -> bool:
+    """Beyond those that the two sides have of their own."""
+    text = repo.objects.read(preimage.oid) if preimage and preimage.is_file else b""
+    around, regions = split_conflicts(text)
+    own = b"".join([*around, *(each.ours + each.theirs for each in regions)]) if regions else b""
+    return count_markers(repo, staged) > max(len(marker_lines(own)), count_markers(repo, upstream))

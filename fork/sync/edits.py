@@ -20,7 +20,7 @@ from fork.rerere.conflicts import EDITS
 from fork.rerere.replay import Stop
 from fork.rerere.resolver import Resolver
 from fork.sync.entries import follow_renames
-from fork.trailers import Trailer
+from fork.trailers import OWN_DECISION, Trailer
 from fork.tree import Fork
 from fork.wording import shell_path
 
@@ -151,7 +151,7 @@ def _decide_own_files(plan: Plan) -> list[str]:
     taken = {path: changed[path].new for path, way in decisions.items() if way == "theirs"}
     plan.upgrade = upgrade.with_files(taken)
     plan.report(findings)
-    plan.trailers += [Trailer("Own-Decision", f"{way} {path}") for path, way in decisions.items()]
+    plan.trailers += [Trailer(OWN_DECISION, f"{way} {path}") for path, way in decisions.items()]
     rows = [Row(path, _DECISIONS[way]) for path, way in decisions.items()]
     json = {"own": [{"path": path, "decision": way} for path, way in decisions.items()]}
     plan.show(Listing("Owned files that upstream changed", rows, json))

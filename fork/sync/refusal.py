@@ -75,6 +75,7 @@ def present_refusal(
     report = Report()
     if plan:  # none of it has happened
         report = present_plan(replace(plan, options=options._replace(dry_run=True)))
+    report.sections[:0] = error.details.sections if isinstance(error, PlanRefused) else []
     name = plan.upgrade.new.name if plan else options.tag
     # The worktree of a conflict is on the machine where this ran.
     report.findings = [each for each in error.findings if each.rule is not Rule.SYNC_WAITING]

@@ -8,18 +8,24 @@ from fork.checkout import guards
 from fork.checkout.switch import recover
 from fork.findings import CannotTell, Finding, ForkError, Refused, Rule, Status, status_of
 from fork.git.repository import Repository
+from fork.output.report import Report, Stopped
 from fork.patches import PatchRule
 from fork.paths import is_commit_id
-from fork.plan import Plan, SyncOptions
+from fork.plan import Plan, SyncOptions, Upgrade
 from fork.rerere.replay import Resolutions
 from fork.rerere.resolutions import join_fetched
-from fork.sync import waiting
+from fork.sync import in_place, parking, waiting
+from fork.sync.blame import add_conflicts, explain_conflicts
+from fork.sync.carry import can_be_mended_at_the_stop, reopening
+from fork.sync.steps import edit_files
 from fork.sync.sync import Attempted, Session, UpToDate, sync
 from fork.trailers import synced_name, trailer
 from fork.unfinished import PENDING, recovery_hint
 from fork.upstream.protocol import LATEST
+from fork.wording import shell_word
 
 _PARKED = "The sync waits on a conflict; the branch, the index and your files are as they were"
+_IN_PLACE = "The sync waits on a conflict in this checkout; HEAD is detached until it ends"
 _FAULTS_OF_A_RESOLUTION = (PatchRule.PATCH_OVERLAPS_LEDGER, Rule.RESOLUTION_UNDECLARED)
 
 
@@ -38,7 +44,7 @@ class Pending(NamedTuple):
     marker: str
 
 
-class PlanRefused(Refused):
+class PlanRefused(Stopped):
     plan: Plan
 
 
@@ -66,13 +72,12 @@ def start_sync(session: Session, options: SyncOptions) -> SyncResult:
             session.progress.step(f"Finished the interrupted sync of {pending.branch} to {tag}")
         if not options.dry_run:
             join_fetched(repo)
-        kept = [] if options.dry_run else waiting.clear_for_a_new_sync(repo)
+        kept = [] if options.dry_run else parking.clear_for_a_new_sync(repo)
         resolutions = Resolutions(repo, may_reuse=not options.no_reuse)
         result = sync(session, options, resolutions)
         result.findings.extend(kept)
         if isinstance(result, Attempted) and not (options.dry_run or result.commit):
-            _park(result)
-            raise _refusal(result)
+            raise _refusal(result, _park(result, None))
         return result
 
 
@@ -85,9 +90,15 @@ def continue_sync(session: Session, later: SyncOptions, *, skip: bool) -> SyncRe
             return _recover(repo, pending, finish=True)
         if state is None:
             raise _nothing_unfinished()
+        moving = state.moving
+        in_place.finish_moving(repo, state)
         if waiting.has_landed(repo, state):
             return _landed_already(repo, state)
-        waiting.answer(repo, state, session.places, skip=skip)
+        if moving and moving.head != state.ours:  # an --abort was cut short
+            return Ended("given-up", state.options.tag, parking.give_up(repo, state))
+        if moving and not in_place.has_left(repo, state):  # nobody has seen the conflict yet
+            raise _stopped(waiting.still_waiting(state).findings, state)
+        parking.answer(repo, state, session.places, skip=skip)
         return _go_on(session._replace(repo=repo), state, later)
 
 
@@ -97,9 +108,10 @@ def abort_sync(here: Repository) -> Ended:
             return _recover(repo, pending, finish=False)
         if state is None:
             raise _nothing_unfinished()
+        in_place.finish_moving(repo, state, gives_up=True)
         if waiting.has_landed(repo, state):
             return _landed_already(repo, state)
-        return Ended("given-up", state.options.tag, waiting.give_up(repo, state))
+        return Ended("given-up", state.options.tag, parking.give_up(repo, state))
 
 
 def _go_on(session: Session, state: waiting.Waiting, later: SyncOptions) -> SyncResult:
@@ -116,13 +128,14 @@ def _go_on(session: Session, state: waiting.Waiting, later: SyncOptions) -> Sync
     settled = result.plan.resolved_files if isinstance(result, Attempted) else []
     unused = resolutions.unused(settled)
     if isinstance(result, UpToDate) or result.commit:
-        result.findings.extend(waiting.finish(repo, state, unused))
+        result.findings.extend(parking.finish(repo, state, unused))
         return result
     # The worktree must stay where its resolution is to be corrected.
     is_faulty = any(finding.rule in _FAULTS_OF_A_RESOLUTION for finding in result.findings)
-    if not is_faulty and _park(result):
-        result.findings.extend(waiting.close(repo, state, unused))
-        raise _refusal(result)
+    stays = is_faulty or can_be_mended_at_the_stop(result.plan)
+    if not stays and (parked := _park(result, state)):
+        result.findings.extend([] if state.is_in_place else parking.close(repo, state, unused))
+        raise _refusal(result, parked)
     # The plan has accepted the flags. Those that may be why it was refused must not wedge it.
     state.options = options._replace(drop=stored.drop, branch=stored.branch, rev=stored.rev)
     state.save(repo)
@@ -132,25 +145,52 @@ def _go_on(session: Session, state: waiting.Waiting, later: SyncOptions) -> Sync
     if later.drop or later.branch or later.rev:
         message = "--drop, --branch and --rev are not stored from a refused --continue"
         result.findings.append(Rule.SYNC_WAITING.note(message, "Give them again."))
-    raise _refusal(result)
+    raise _refusal(result, None, state)
 
 
-def _park(result: Attempted) -> bool:
-    conflict = None if result.is_checkout_dirty else result.plan.conflict
-    if conflict:
-        result.findings.append(waiting.park(result.plan, conflict))
-    return conflict is not None
+def _park(result: Attempted, previous: waiting.Waiting | None) -> waiting.Waiting | None:
+    """On the plan's first conflict, or else where the second proof's findings can be mended."""
+    plan = result.plan
+    if not plan.conflict and (resolutions := reopening(plan)):
+        plan = Plan(Upgrade.of(plan.upgrade.old, plan.upgrade.new), plan.options, resolutions)
+        edit_files(plan)
+    if result.is_checkout_dirty or not plan.conflict:
+        return None
+    state, findings = parking.park(plan, previous)
+    result.findings.extend([*findings, *waiting.still_waiting(state).findings])
+    return state
 
 
-def _refusal(result: Attempted) -> ForkError:
-    findings = result.findings
-    is_parked = any(each.rule is Rule.SYNC_WAITING and each.is_error for each in findings)
-    headline = _PARKED if is_parked else guards.NOTHING_CHANGED
+def _refusal(
+    result: Attempted, parked: waiting.Waiting | None, still: waiting.Waiting | None = None
+) -> ForkError:
+    """The sync is newly `parked`, or `still` waits where it did."""
+    findings, plan = result.findings, result.plan
     if status_of(findings) is not Status.NO:
-        return CannotTell.of(findings, headline)
-    refusal = PlanRefused.of(findings, headline)
-    refusal.plan = result.plan
+        return CannotTell.of(findings, guards.NOTHING_CHANGED)
+    if parked:
+        refusal = _stopped(findings, parked)
+    else:
+        refusal = PlanRefused.of(findings, guards.NOTHING_CHANGED)
+        refusal.details = Report(data={"worktree": still.worktree if still else None})
+        left = [plan.conflict] if plan.conflict and not still else []
+        add_conflicts(refusal.details, explain_conflicts(plan, left))
+    refusal.plan = plan
     return refusal
+
+
+def _stopped(findings: list[Finding], state: waiting.Waiting) -> PlanRefused:
+    refusal = PlanRefused.of(findings, _IN_PLACE if state.is_in_place else _PARKED)
+    refusal.details = present_waiting(state)
+    return refusal
+
+
+def present_waiting(state: waiting.Waiting) -> Report:
+    report = Report(data={"worktree": state.worktree})
+    add_conflicts(report, state.conflicts)
+    place = "" if state.is_in_place else f"in {shell_word(state.worktree)}, "
+    report.next_steps = [f"{place}resolve and `git add` the files; then `fork sync --continue`"]
+    return report
 
 
 @contextmanager
@@ -160,7 +200,9 @@ def _unfinished(
     """People go on from inside the conflict's worktree as often as from their own checkout."""
     with guards.exclusive(here):
         state = waiting.Waiting.load(here)
-        if state and here.folder == state.worktree:
+        if state and state.is_in_place:
+            in_place.require_its_checkout(here, state)
+        if state and not state.is_in_place and state.is_at(here):
             with closing(Repository(state.checkout, offline=here.offline)) as repo:
                 yield repo, _pending(repo), state
         else:
@@ -182,12 +224,12 @@ def _recover(repo: Repository, pending: Pending, *, finish: bool) -> Ended:
         return Ended("taken-back", tag, [], pending.branch)
     state, findings = waiting.Waiting.load(repo), []
     if state and waiting.has_landed(repo, state):
-        findings = waiting.finish(repo, state, state.unused)
+        findings = parking.finish(repo, state, state.unused)
     return Ended("finished" if finish else "had-finished", tag, findings, *pending)
 
 
 def _landed_already(repo: Repository, state: waiting.Waiting) -> Ended:
-    findings = waiting.finish(repo, state, state.unused)
+    findings = parking.finish(repo, state, state.unused)
     return Ended("had-finished", state.options.tag, findings, state.landing_branch, state.landing)
 
 

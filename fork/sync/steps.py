@@ -3,12 +3,14 @@
 from fork.capabilities import hooks
 from fork.check.mismatches import case_collisions
 from fork.check.places import trespasses
-from fork.check.proof import prove
+from fork.check.proof import Proof, prove
+from fork.equation import Build
 from fork.findings import Refused, Rule, errors_in
 from fork.lock import format_lock
 from fork.patches import PatchRule
 from fork.paths import GITLINK, Edits, Item
 from fork.plan import Built, Plan
+from fork.sync.carry import prove_both_sides, prove_latest_resolution
 from fork.sync.downgrade import work_left_behind
 from fork.sync.edits import merge_forks_files
 from fork.sync.entries import (
@@ -27,16 +29,20 @@ from fork.waivers import OF_THE_VIEW
 
 def plan_sync(plan: Plan) -> None:
     """Cheap steps come first, and those that run a command last."""
-    require_alignment(plan.upgrade.old)
+    old_patched = require_alignment(plan.upgrade.old).patched
     edit_files(plan)
     run_preflight(plan)
+    merged = plan.upgrade.build
     for finish in hooks("finish", plan.uses):
         finish(plan)
-    if not plan.conflict:
+    if plan.conflict:
+        prove_latest_resolution(plan, old_patched)
+    else:
         check_downgrade(plan)
         remove_ended_edits(plan)
     if not plan.has_errors:
-        build_and_prove(plan)
+        built = build_and_prove(plan)
+        prove_both_sides(plan, old_patched, merged, built)
     report_stale_entries(plan)
 
 
@@ -53,11 +59,13 @@ def edit_files(plan: Plan) -> None:
     check_for_room(plan)
 
 
-def require_alignment(fork: Fork) -> None:
+def require_alignment(fork: Fork) -> Proof:
     """A sync drops whatever is undeclared."""
-    if errors := errors_in(prove(fork).findings):
+    proof = prove(fork)
+    if errors := errors_in(proof.findings):
         headline = f"Refused: the fork is not aligned with {fork.base}, and a sync could drop work"
         raise Refused.of(errors, headline)
+    return proof
 
 
 def move_lock(plan: Plan) -> None:
@@ -72,8 +80,8 @@ def check_downgrade(plan: Plan) -> None:
         plan.report(work_left_behind(plan.upgrade))
 
 
-def build_and_prove(plan: Plan) -> None:
-    """The new tree, and any way in which it is not what was meant."""
+def build_and_prove(plan: Plan) -> Build:
+    """The new tree, and any way in which it is not what was meant. Returns the tree's build."""
     upgrade, findings = plan.upgrade, plan.findings
     old, build = upgrade.old, upgrade.build
     tree = build.branch_tree(with_series=upgrade.config.patches_applied)
@@ -100,3 +108,4 @@ def build_and_prove(plan: Plan) -> None:
     errors = [each for each in errors_in(proof.findings) if each.rule not in OF_THE_VIEW]
     findings += errors + list(dict.fromkeys(warnings))
     plan.result = Built(tree, proof.counts, old.tree.changes_to(tree))
+    return fork.build(proof.patched)

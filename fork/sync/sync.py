@@ -14,6 +14,7 @@ from fork.paths import Places
 from fork.plan import Plan, SyncOptions, Upgrade
 from fork.regenerate import REGENERATE
 from fork.rerere.replay import Resolutions
+from fork.sync.in_place import InPlace
 from fork.sync.large_files import LargeFilesFetched, fetch_large_files
 from fork.sync.steps import plan_sync, require_alignment
 from fork.sync.upstream_changes import merge_leaks, read_history
@@ -56,8 +57,9 @@ def sync(
     session: Session, options: SyncOptions, resolutions: Resolutions, waiting: Waiting | None = None
 ) -> Attempted | UpToDate:
     """Returns the plan's errors, and does not raise them."""
-    repo, head = session.repo, session.repo.resolve(options.rev or "HEAD")
-    destination = _destination(repo, head, options)
+    repo, in_place = session.repo, waiting if waiting and waiting.is_in_place else None
+    head = repo.resolve(options.rev or (f"refs/heads/{in_place.branch}" if in_place else "HEAD"))
+    destination = _destination(repo, head, options, in_place)
     fork, new, findings = _confirm_bases(session, head, options)
     if new == fork.base and not options.drop:
         require_alignment(fork)
@@ -96,9 +98,13 @@ def sync(
     return attempted._replace(commit=commit, submodules=moved_submodules(changes))
 
 
-def _destination(repo: Repository, head: str, options: SyncOptions) -> Checkout | Branch | None:
+def _destination(
+    repo: Repository, head: str, options: SyncOptions, in_place: Waiting | None
+) -> Checkout | Branch | None:
     if options.branch:
         return Branch(repo, head, options.branch)
+    if in_place:
+        return InPlace(repo, head, in_place)
     if options.dry_run and (options.rev or repo.top is None):
         return None
     return Checkout(repo, head, dry_run=options.dry_run)
@@ -128,7 +134,7 @@ def _look_for_obstacles(
     has_lfs: bool,
 ) -> Attempted:
     """Adds to the findings what would keep the tree from landing."""
-    upgrade, is_checkout = plan.upgrade, isinstance(destination, Checkout)
+    upgrade, is_checkout = plan.upgrade, isinstance(destination, Checkout | InPlace)
     large_files = LargeFilesFetched()
     findings += objections
     if plan.result and not errors_in(findings):

@@ -7,7 +7,7 @@ from fork.output.json import entry_json
 from fork.output.report import Report, Row, Section
 from fork.plan import EntryUpdate, Listing, Plan
 from fork.rerere.replay import ResolvedFile
-from fork.trailers import Trailer, without_commands
+from fork.trailers import WAIVED, Trailer, without_commands
 from fork.urls import without_logins
 from fork.wording import count, printable, short
 
@@ -27,6 +27,7 @@ def present_plan(plan: Plan) -> Report:
     plan.describe(report, "sync")
     if plan.result:
         report.lines.append(f"Divergence: {describe_counts(plan.result.counts, upgrade.config)}.")
+    report.data.setdefault("carry", None)
     for listing in (_resolved_files(plan), _other_changes(plan), _entry_updates(plan)):
         listing.show(report, plan)
     add_waivers(report, plan)
@@ -70,7 +71,7 @@ def _entry_updates(plan: Plan) -> Listing:
 
 def add_waivers(report: Report, plan: Plan) -> None:
     report.add_section("Waived", [Row(name, each.message) for name, each in plan.waived])
-    report.data["waived"] = sorted({each.finding.rule for each in plan.waived})
+    report.data["waived"] = sorted({each.waiver.partition(":")[0] for each in plan.waived})
 
 
 def describe_resolved(file: ResolvedFile) -> str:
@@ -90,7 +91,7 @@ def commit_message(plan: Plan, tree: str) -> str:
     new, name, report = plan.upgrade.new, plan.upgrade.config.places.name, present_plan(plan)
     trailers = [
         *plan.trailers,
-        *(Trailer("Waived", waiver) for waiver in sorted({each.waiver for each in plan.waived})),
+        *(Trailer(WAIVED, waiver) for waiver in sorted({each.waiver for each in plan.waived})),
         # By these two, undo knows that the commit was not amended, or squashed with other work.
         Trailer("Fork-Parent", plan.upgrade.old.commit or ""),
         Trailer("Fork-Tree", tree),

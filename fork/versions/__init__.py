@@ -92,6 +92,7 @@ CAPABILITY = Capability(
     sync="fork.versions.sync:follow_release",
     preflight="fork.versions.sync:preflight_hashes",
     finish="fork.versions.sync:report_leftovers",
+    explain="fork.versions.sync:explain_sites",
     review="fork.versions.sync:review_mentions",
     verb=Verb("versions", "fork.versions.command", "Keep version strings in step."),
     waivable_by_path=[VersionRule.VERSION_HASH_STALE],

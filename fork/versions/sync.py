@@ -1,7 +1,8 @@
 """Rewrites version sites and carries folders: at a sync, and for `fork versions set`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from fork.carry.verdicts import Explanation, worded
 from fork.commands import Command
 from fork.config import Config
 from fork.findings import BadInput, Finding, Refused, Rule, errors_in
@@ -15,6 +16,7 @@ from fork.patterns import matches_any
 from fork.pins.format import parse_pins
 from fork.plan import Listing, Plan, PullRequest, Upgrade
 from fork.regenerate import REGENERATE
+from fork.trailers import Trailer
 from fork.tree import Fork, ForkTree, is_searchable
 from fork.versions import CARRY, RELEASE, VERSIONS, NamedValue, VersionRule
 from fork.versions.mentions import left_mentions, old_mentions
@@ -55,6 +57,20 @@ def report_leftovers(plan: Plan) -> None:
     if config[REGENERATE] and plan.may_run_commands:
         plan.report(stale_hashes(plan.upgrade, config.is_regenerated))
     plan.report(old_mentions(plan.upgrade))
+
+
+def explain_sites(upgrade: Upgrade, _: Sequence[Trailer]) -> Iterator[Explanation]:
+    """A line that now names the new release may be just what upstream's old line was."""
+    old, config = upgrade.old, upgrade.config
+    values = [placeholders(config, base) for base in (old.base, upgrade.new)]
+    files = {path: item for path, item in old.owned.items() if path in old.shipped}
+    for named in (each for each in config[VERSIONS] if each.name == RELEASE):
+        for path, content in _rewritten(
+            named, config, values[0], values[1], files, old.tree.read
+        ).items():
+            edit = Explanation.of_edit(path, old.tree.read(path) or b"", content)
+            if edit.coming <= worded((upgrade.read(path) or b"").split(b"\n")).keys():
+                yield edit
 
 
 def review_mentions(request: PullRequest, report: Report) -> None:

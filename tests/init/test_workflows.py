@@ -137,6 +137,24 @@ def test_the_review_is_against_what_the_request_was_merged_into(repo, origin, jo
         assert ("The base moves" in summary, "no-merge-base" in summary) == (True, False)
 
 
+def test_the_check_fails_on_a_lost_edit_until_any_commit_waives_it(repo, origin, job, tmp_path):
+    repo.write({"README.md": repo.read("README.md") + "ours\n"})
+    repo.fork("ledger", "declare", "--reason", "we say more")
+    base = repo.commit()
+    repo.fork("sync", "v2.0.0")
+    repo.commit({"README.md": repo.read("README.md").removesuffix("ours\n")})
+    repo.git("push", "-q", origin.path, "HEAD:refs/heads/lossy")
+    assert job(CHECK, "lossy", pull_request_base_sha=base).code == 1
+    assert "edit-lost" in (tmp_path / "summary").read_text()
+    for message in ("Say less\n\nWaived: edit-lost:README.md", "Tidy", "Tidy more"):
+        repo.commit(message=message)
+    head = repo.head
+    repo.git("reset", "-q", "--hard", base)
+    repo.git("merge", "-q", "--no-ff", "--no-edit", head)
+    repo.git("push", "-q", origin.path, "HEAD:refs/heads/waived")
+    passes(job(CHECK, "waived", pull_request_base_sha=base, head_sha=head))
+
+
 def test_the_review_sees_a_pushed_gate_record(repo, origin, job, tmp_path):
     base = repo.head
     repo.append(CONFIG, "probes: {boots: {run: 'true'}}\n")

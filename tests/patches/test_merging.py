@@ -217,18 +217,20 @@ BLOCK = "def helper():\n    return 1\n"
 
 
 @pytest.mark.parametrize(
-    ("theirs", "warnings"),
+    ("theirs", "repeated"),
     [
-        ({APP: BLOCK + numbered("app")}, ["patch-repeats-upstream"]),
-        ({APP: None, MAIN: BLOCK + numbered("app")}, ["patch-repeats-upstream"]),
+        ({APP: BLOCK + numbered("app")}, [APP]),
+        ({APP: None, MAIN: BLOCK + numbered("app")}, [MAIN]),
         ({APP: "def other():\n    return 1\n" + numbered("app")}, []),
         ({LIB: BLOCK + numbered("lib")}, []),
     ],
 )
-def test_a_block_that_upstream_added_elsewhere(world, theirs, warnings):
+def test_a_block_that_upstream_added_elsewhere(world, theirs, repeated):
     repo = fork_with(world, {APP: numbered("app", l20=f"app line 20\n{BLOCK}")})
     world.release(theirs)
-    assert repo.ask("sync", "v2.0.0").rules("warning") == warnings
+    found = repo.ask("sync", "v2.0.0", "--dry-run", code=len(repeated)).found()
+    assert found == [("edit-repeats-upstream", path) for path in repeated]
+    repo.fork("sync", "v2.0.0", "--waive", "patch-repeats-upstream")
     assert repo.has("fork/patches/one.patch")
 
 

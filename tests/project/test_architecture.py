@@ -16,8 +16,8 @@ LAYERS = [
     "findings wording commands urls posix paths patterns parsing trailers upstream.tag_names",
     "git http shell lock lifetime ledger.format manifests output capabilities",
     "layout upstream config equation patches.format tree upstreams unfinished waivers",
-    "criteria rerere merge checkout check plan workspace ledger gate regenerate versions patches "
-    "pins audit wheels",
+    "criteria rerere merge checkout check plan carry workspace ledger gate regenerate versions "
+    "patches pins audit wheels",
     "sync init report",
     "review",
     "bot",

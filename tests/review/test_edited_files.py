@@ -26,7 +26,7 @@ def test_nothing_rides_along_with_a_sync(world):
     assert "exactly as the automatic merge" in repo.fork("review", start).out
     riders = {"moved.py": repo.read("moved.py") + "rider\n", "README.md": "new\nrider\n"}
     repo.commit(riders | {LIB: numbered("lib")})
-    shown = {x["path"]: x["diff"] for x in repo.ask("review", start).json["edits"]["files"]}
+    shown = {x["path"]: x["diff"] for x in repo.ask("review", start, code=1).json["edits"]["files"]}
     assert {
         path: [line for line in diff.split("\n") if line[0] in "+-"] for path, diff in shown.items()
     } == {"README.md": ["+rider"], "moved.py": ["+rider"], LIB: ["-ours", "+lib line 10"]}

@@ -223,7 +223,7 @@ def test_what_a_conflicting_patch_loses_in_another_file_is_shown(world):
     commit = world.release({APP: numbered("app", l10="theirs")})
     files = {APP: numbered("app", l10="theirs"), LOCK: f"tag: v2.0.0\ncommit: {commit}\n"}
     repo.commit(files | series(one=world.diff(app)))
-    assert "-guard()" in markdown(repo)
+    assert "-guard()" in markdown(repo, code=1)
 
 
 @pytest.mark.parametrize(

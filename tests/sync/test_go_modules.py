@@ -132,9 +132,14 @@ def test_a_version_does_not_move_from_under_a_hold(world, hold):
     assert worktree.read("go.mod").count("<<<<<<<") == 1
     worktree.git("add", "go.mod")
     repo.fork("sync", "--continue", code=1)
-    worktree.commit({"go.mod": HOLDS[hold]})
+    worktree.commit({"go.mod": HOLDS[hold]})  # which also takes back the move that nothing holds
+    free = "\tx.org/a" if "indirect" in hold else "\tx.org/i"
+    [finding, _] = repo.refuses("sync", "--continue").json["findings"]
+    assert (finding["rule"], free.strip() in finding["message"]) == ("upstream-reverted", True)
+    kept = HOLDS[hold].replace(f"{free} v1.0.0", f"{free} v1.2.0")
+    worktree.commit({"go.mod": kept})
     repo.fork("sync", "--continue")
-    assert repo.read("go.mod") == HOLDS[hold]
+    assert repo.read("go.mod") == kept
 
 
 @pytest.mark.parametrize(
@@ -247,7 +252,7 @@ def test_regenerate_does_not_undo_a_bump_in_silence(world, theirs, command, undo
     repo = syncing(world, go_mod(b="v1.17.0"), go_mod(**theirs), ledger=ledger, config=config)
     if undone:
         [finding] = repo.refuses("sync", "v2.0.0").json["findings"]
-        assert (finding["rule"], finding["line"]) == ("regenerate-undoes-edit", 7)
+        assert (finding["rule"], finding["line"]) == ("edit-lost", 7)
         assert undone in finding["message"]
     flags = ["--waive", "regenerate-undoes-edit"]
     assert repo.ask("sync", "v2.0.0", *flags).json["waived"] == flags[1:] * bool(undone)
@@ -259,4 +264,4 @@ def test_regenerate_does_not_drop_another_directive(world, tail):
     config = "regenerate: [{paths: [go.mod], run: sed -i s/1.21/1.21.0/ go.mod}]\n"
     ledger = "own go.mod permanent why\n"
     repo = syncing(world, go_mod(tail=tail), go_mod("1.21"), ledger=ledger, config=config)
-    assert repo.refuses("sync", "v2.0.0").rules() == ["regenerate-undoes-edit"]
+    assert repo.refuses("sync", "v2.0.0").rules() == ["edit-lost"]

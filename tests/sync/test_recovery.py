@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 import resource
 import shutil
 import signal
@@ -10,16 +9,10 @@ import subprocess
 
 import pytest
 from harness import FORK, Link, Repo, numbered
+from killing import killing_git, past_stale_locks, smudge_with
 
 PENDING = "refs/fork/pending/main"
-KILLING_GIT = """#!/bin/sh
-step() { echo >> "$COUNT"; [ "$(wc -l < "$COUNT")" -lt "$LIMIT" ] || kill -s KILL -- "-$PPID"; }
-case "$*" in
-  *update-ref*|*read-tree*|*update-index*|*commit-tree*|*symbolic-ref*) ;;
-  *) exec REAL_GIT "$@";;
-esac
-step; REAL_GIT "$@"; code=$?; step; exit $code
-"""
+STEPS = "*update-ref*|*read-tree*|*update-index*|*commit-tree*|*symbolic-ref*"
 
 
 @pytest.fixture
@@ -30,26 +23,10 @@ def repo(world):
     return fork
 
 
-def smudge_with(repo, command, path="src/app.py"):
-    (repo.path / ".git/info/attributes").write_text(f"{path} filter=fault\n")
-    for name, value in (("smudge", command), ("clean", "cat"), ("required", "true")):
-        repo.git("config", f"filter.fault.{name}", value)
-
-
 def interrupt(repo, signal_name="KILL"):
     smudge_with(repo, f"kill -{signal_name} 0; sleep 5")
     result = repo.spawn("sync", "v2.0.0")
     smudge_with(repo, "cat")
-    return result
-
-
-def past_stale_locks(repo, *args):
-    """Runs the command, after removing the locks that it names. Not every kill leaves one."""
-    result = repo.ask(*args, code=None)
-    if locks := [path for rule, path in result.found() if rule == "stale-lock"]:
-        for lock in locks:
-            os.unlink(lock)
-        result = repo.ask(*args, code=None)
     return result
 
 
@@ -60,18 +37,10 @@ def assert_finished(world, repo):
 
 
 def test_a_kill_before_and_after_every_step(world, repo, tmp_path):
-    wrapper = tmp_path / "bin/git"
-    wrapper.parent.mkdir()
-    wrapper.write_text(KILLING_GIT.replace("REAL_GIT", shutil.which("git")))
-    wrapper.chmod(0o755)
     before, markers = repo.state(), 0
     for limit in itertools.count(1):
         copy = Repo(shutil.copytree(repo.path, tmp_path / f"copy{limit}", symlinks=True))
-        env = {
-            "PATH": f"{wrapper.parent}:{os.environ['PATH']}",
-            "COUNT": str(tmp_path / f"count{limit}"),
-            "LIMIT": str(limit),
-        }
+        env = killing_git(tmp_path, limit, STEPS)
         if copy.spawn("sync", "v2.0.0", env=env).code == 0:
             break
         is_marked = bool(copy.git("for-each-ref", PENDING))

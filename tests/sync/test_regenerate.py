@@ -127,13 +127,29 @@ def test_a_line_that_the_command_makes_anew_is_not_undone(world, ours):
 
 def test_the_command_may_not_undo_a_merged_edit_either(world):
     repo = deriving(world, "edit", "deps", {"l3": "ours"}, {}, "sed -i 's/ours/dep line 3/' deps")
-    assert repo.refuses("sync", "v2.0.0").rules() == ["regenerate-undoes-edit"]
+    assert repo.refuses("sync", "v2.0.0").rules() == ["edit-lost"]
+
+
+def test_nor_what_a_person_chose_in_a_conflict(world):
+    repo = deriving(world, "edit", "deps", {"l3": "ours"}, {"l3": "new"}, "sed -i s/ours/new/ deps")
+    repo.fork("sync", "v2.0.0", code=1)
+    waiting_in(repo).commit({"deps": numbered("dep", l3="ours")})
+    assert repo.refuses("sync", "--continue").found() == [("edit-lost", "deps")]
+    waiting_in(repo).commit({"deps": numbered("dep", l3="new")})
+    repo.fork("sync", "--continue")
+
+
+def test_nor_a_change_of_upstreams(world):
+    repo = deriving(
+        world, "edit", "deps", {"l3": "ours"}, {"l9": "new"}, "sed -i 's/new/dep line 9/' deps"
+    )
+    assert repo.refuses("sync", "v2.0.0").found() == [("upstream-reverted", "deps")]
 
 
 def test_a_new_line_elsewhere_does_not_make_up_for_a_lost_one(world):
     command = "sed -i 's/^dep line 1$/stamp/' deps"
     repo = deriving(world, "own", "deps", {"l20": "dep line 20\nadded"}, {}, command)
-    assert repo.refuses("sync", "v2.0.0").rules() == ["regenerate-undoes-edit"]
+    assert repo.refuses("sync", "v2.0.0").rules() == ["edit-lost"]
 
 
 def test_a_lock_file_that_ends_as_upstreams_is_called_out(world):

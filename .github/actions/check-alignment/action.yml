@@ -37,16 +37,20 @@ runs:
           read -r first second _ < <(git cat-file commit HEAD | sed -n '/^$/q; s/^parent //p' | xargs)
           [ -z "$second" ] || [ "$second" != "$HEAD_SHA" ] || base=$first
           git cat-file -e "$base" 2>/dev/null || fetch --depth=1 "$base"
-          git merge-base "$base" HEAD >/dev/null || fetch --deepen=100 "$base" "$(git rev-parse HEAD)" || true
+          # Where the base moves, the review reads the request's commits for their waivers.
+          { git merge-base "$base" HEAD >/dev/null && git diff --quiet "$base" HEAD -- '*upstream.lock'; } ||
+            fetch --deepen=100 "$base" "$(git rev-parse HEAD)" || true
           fetch 'refs/notes/fork-gate*:refs/notes/fork-gate*' || true  # the caller may have its own
         fi
         flags=(--upstream "$UPSTREAM_URL" --upstream-from "$base")
         [ "$STRICT" != true ] || flags+=(--strict)
         if [ -n "$base" ]; then
-          review=$("$tool/fork" review "${flags[@]}" --format markdown "$base") || true
+          review=$("$tool/fork" review "${flags[@]}" --format markdown "$base") || failed=$?
           if [ -n "$review" ]; then
             printf '%s\n' "$review" >> "$GITHUB_STEP_SUMMARY"
             export GITHUB_STEP_SUMMARY=
           fi
         fi
         "$tool/check-alignment" "${flags[@]}" --format github
+        [ -z "${failed:-}" ] || echo "::error::The review fails. This job's summary says why."
+        exit "${failed:-0}"

@@ -1,4 +1,5 @@
-# Proves that every path which the ledger does not declare equals upstream's tag.
+# Proves that every path which the ledger does not declare equals upstream's tag, and that a
+# pull request which moves the base loses no change of either side.
 name: Fork check
 
 on:
@@ -52,16 +53,19 @@ jobs:
             read -r first second _ < <(git cat-file commit HEAD | sed -n '/^$/q; s/^parent //p' | xargs)
             [ -z "$second" ] || [ "$second" != "$HEAD_SHA" ] || base=$first
             git cat-file -e "$base" 2>/dev/null || fetch --depth=1 "$base"
-            git merge-base "$base" HEAD >/dev/null || fetch --deepen=100 "$base" "$(git rev-parse HEAD)"
+            # Where the base moves, the review reads the request's commits for their waivers.
+            { git merge-base "$base" HEAD >/dev/null && git diff --quiet "$base" HEAD -- '*upstream.lock'; } ||
+              fetch --deepen=100 "$base" "$(git rev-parse HEAD)"
             fetch '+refs/notes/fork-gate*:refs/notes/fork-gate*'
           fi
           trust=(--upstream "$UPSTREAM_URL" --upstream-from "$base")
           if [ -n "$base" ]; then
-            # It exits as the check does, which decides below.
-            review=$(fork review "${trust[@]}" --format markdown "$base") || true
+            review=$(fork review "${trust[@]}" --format markdown "$base") || failed=$?
             if [ -n "$review" ]; then
               printf '%s\n' "$review" >> "$GITHUB_STEP_SUMMARY"
               export GITHUB_STEP_SUMMARY=
             fi
           fi
           check-alignment "${trust[@]}" --format github
+          [ -z "${failed:-}" ] || echo "::error::The review fails. This job's summary says why."
+          exit "${failed:-0}"

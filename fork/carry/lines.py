@@ -1,0 +1,350 @@
+"""Holds the lines of one file against git's merge of them."""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import takewhile
+from typing import NamedTuple
+
+from fork.carry.imports import Imports
+from fork.carry.repeats import TELLING_LINES, repeated_blocks
+from fork.carry.verdicts import (
+    SIDES,
+    Dropped,
+    Explanation,
+    Fate,
+    Fault,
+    Side,
+    Verdict,
+    shown,
+    worded,
+    words,
+)
+from fork.git.diffs import LineEdit
+from fork.git.merging import Region, split_conflicts
+from fork.parsing.diff import has_words, split_bytes
+
+MAX_SLIDE = 10  # lines by which two diffs may disagree on the place of one insertion
+MAX_COMPARISONS = 40_000  # of lines, to tell what each new one was made from
+
+Lines = Counter[bytes]
+
+
+class Merged(NamedTuple):
+    """Git's merge, with the base's lines in the place of each conflict."""
+
+    text: bytes
+    conflicts: list[tuple[range, Region]]
+
+    @classmethod
+    def of(cls, marked: bytes) -> "Merged":
+        (start, *after), regions = split_conflicts(marked)
+        parts, conflicts, line = [start], [], start.count(b"\n")
+        for region, text in zip(regions, after, strict=True):
+            size = region.base.count(b"\n")
+            conflicts.append((range(line, line + size), region))
+            parts += [region.base, text]
+            line += size + text.count(b"\n")
+        return cls(b"".join(parts), conflicts)
+
+    def at_most(self) -> Lines:
+        """The lines that a resolution could have without a person writing one."""
+        found = worded(split_bytes(self.text))
+        for _, region in self.conflicts:
+            ours, base, theirs = (worded(split_bytes(side)) for side in region)
+            found.update(ours | theirs)
+            found.subtract(base)
+        return found
+
+
+class Diffs(NamedTuple):
+    forks: list[LineEdit]  # from the base
+    upstreams: list[LineEdit]
+    clean: list[LineEdit]  # from the base to the merge
+    later: list[LineEdit]  # from the merge to the result
+
+
+class _Undone(NamedTuple):
+    sides: list[Side]  # that made the change
+    start: int  # in the result
+    gone: list[bytes]
+    back: list[bytes]
+
+    def fault(self) -> Fault:
+        gone, back = self.gone, self.back
+        said = f"{shown(gone[0])} is gone" if gone else f"{shown(back[0])} is back"
+        if gone and back:
+            said = f"{shown(gone[0])} is {shown(back[0])} again"
+        return Fault(self.sides[-1], said, self.start + 1, gone, back)
+
+
+class _Hunks:
+    """In the order of the file, to be found by their lines."""
+
+    def __init__(self, spans: Iterable[range]) -> None:
+        self._spans = list(spans)
+
+    def touching(self, span: range, slack: int = 0) -> list[int]:
+        spans = self._spans
+        first = bisect_left(spans, span.start - slack, key=lambda each: each.stop)
+        rest = range(first, len(spans))
+        return list(takewhile(lambda n: spans[n].start <= span.stop + slack, rest))
+
+
+class FileProof:
+    def __init__(
+        self,
+        path: str,
+        texts: Sequence[bytes],
+        merged: Merged,
+        diffs: Diffs,
+        explained: Explanation,
+        is_elsewhere: Callable[[Lines], bool],
+    ) -> None:
+        """`texts` are the base's, the fork's, upstream's and the result."""
+        self.base, self.fork, self.upstream, self.result = map(split_bytes, texts)
+        self.merged, self.diffs = split_bytes(merged.text), diffs
+        self._merge, self._explained, self._is_elsewhere = merged, explained, is_elsewhere
+        self._imports = [Imports(path, x) for x in (self.fork, self.upstream, self.result)]
+        self._later = _joined(diffs.later, self.merged)
+        self._later_at = _Hunks(each.old for each in self._later)
+        self._clean_at = _Hunks(each.new for each in diffs.clean)
+        self._conflicts_at = _Hunks(span for span, _ in merged.conflicts)
+        self._changes_at = [
+            _Hunks(x.old for x in edits) for edits in (diffs.forks, diffs.upstreams)
+        ]
+
+    def verdict(self, *, has_resolver: bool) -> Verdict:
+        """Without a resolver, a conflict excuses only the lines that upstream changed too."""
+        verdict = Verdict()
+        sides = list(map(self._sides_of, self.diffs.clean))
+        fates = [Fate.UPSTREAMS if "upstream" in each else Fate.KEPT for each in sides]
+        for later in self._later:
+            for number, fate, fault in self._effects(later, sides):
+                fates[number] = max(fates[number], fate, key=list(Fate).index)
+                verdict.faults += [fault] if fault else []
+        verdict.fates.update(x for x, of in zip(fates, sides, strict=True) if "fork" in of)
+        for span, region in self._merge.conflicts:
+            self._judge_conflict(span, region, verdict, has_resolver=has_resolver)
+        if self.diffs.forks and self.diffs.upstreams:
+            added = [(self.fork, self.diffs.forks), (self.upstream, self.diffs.upstreams)]
+            verdict.faults += repeated_blocks(self.base, added, self.result)
+        return verdict
+
+    def _sides_of(self, clean: LineEdit) -> list[Side]:
+        """By whose diff has more of its lines, and then by whose touches its place."""
+        if not (self.diffs.forks and self.diffs.upstreams):
+            return ["fork" if self.diffs.forks else "upstream"]
+        new, old = worded(_at(self.merged, clean.new)), worded(_at(self.base, clean.old))
+        claims = [
+            ((new & gained).total() + (old & lost).total(), bool(hunks.touching(clean.old)))
+            for (gained, lost), hunks in zip(self._changes, self._changes_at, strict=True)
+        ]
+        return [side for side, claim in zip(SIDES, claims, strict=True) if claim == max(claims)]
+
+    @cached_property
+    def _changes(self) -> list[tuple[Lines, Lines]]:
+        """The lines that the fork adds and removes, and those that upstream does."""
+        return [
+            (
+                worded(line for each in edits for line in _at(text, each.new)),
+                worded(line for each in edits for line in _at(self.base, each.old)),
+            )
+            for text, edits in (
+                (self.fork, self.diffs.forks),
+                (self.upstream, self.diffs.upstreams),
+            )
+        ]
+
+    def _effects(
+        self, later: LineEdit, sides: list[list[Side]]
+    ) -> Iterator[tuple[int, Fate, Fault | None]]:
+        """What one departure from the merge does to each change that merged cleanly there."""
+        was, now = _at(self.merged, later.old), _at(self.result, later.new)
+        removed, written = _exact(was) - _exact(now), _exact(now) - _exact(was)
+        chosen = [
+            line
+            for number in self._conflicts_at.touching(later.old)
+            for side in self._merge.conflicts[number][1]
+            for line in split_bytes(side)
+        ]
+        written -= _exact(chosen)
+        near = {
+            number: self.diffs.clean[number]
+            for number in self._clean_at.touching(later.old, min(len(later.new), MAX_SLIDE))
+        }
+        novel = written - _exact(x for each in near.values() for x in _at(self.base, each.old))
+        unchanged = removed - _exact(
+            [*chosen, *(x for each in near.values() for x in _at(self.merged, each.new))]
+        )
+        for number, clean in near.items():
+            old, new = _at(self.base, clean.old), _at(self.merged, clean.new)
+            start, stop = max(clean.new.start, later.old.start), min(clean.new.stop, later.old.stop)
+            gone = removed & _exact(self.merged[start:stop])
+            back = written & (_exact(old) - _exact(new))
+            if gone or back:
+                is_whole = back == _exact(old) - _exact(new) and gone == _exact(new) - _exact(old)
+                others = [*(removed - gone), *chosen]
+                is_adapted = _any_made_from(novel, gone + back, others)
+                # Where the code around it went too, upstream's change was not put back.
+                is_adapted |= sides[number] == ["upstream"] and bool(unchanged) and not back
+                is_undone = (is_whole and bool(back)) or not is_adapted
+                undone = _Undone(sides[number], later.new.start, _of(new, gone), _of(old, back))
+                yield number, *self._fate_of(undone, is_undone=is_undone)
+
+    def _fate_of(self, undone: _Undone, *, is_undone: bool) -> tuple[Fate, Fault | None]:
+        sides, _, gone, back = undone
+        gone = [line for line in gone if words(line) not in self._explained.going]
+        back = [line for line in back if words(line) not in self._explained.coming]
+        if not (gone or back):
+            return Fate.ENDED, None
+        own, result = self._imports[SIDES.index(sides[-1])], self._imports[2]
+        gone = [line for line in gone if not result.can_spare(line, own)]
+        back = [line for line in back if not result.needs(line)]
+        if not is_undone or not (back or (gone and not self._has_moved(worded(gone)))):
+            return Fate.ADAPTED, None
+        if not back and len(sides) == 1 and self._is_the_others_too(sides[0], worded(gone)):
+            return Fate.UPSTREAMS, None
+        return Fate.LOST, undone._replace(gone=gone, back=back).fault()
+
+    def _has_moved(self, gone: Lines) -> bool:
+        """Within the file, or to another."""
+        telling = self._telling(gone)
+        return is_most_of(telling, telling - self._missing) or self._is_elsewhere(telling)
+
+    def _is_the_others_too(self, side: Side, gone: Lines) -> bool:
+        """As where one of two copies of a backport was removed."""
+        gained, _ = self._changes[side == "fork"]
+        standing = gained & (self._in_result - self._in_base)
+        if gone.keys() <= self._in_base.keys():
+            return gone.total() >= TELLING_LINES and gone <= standing
+        telling = self._telling(gone)
+        return is_most_of(telling, standing) or bool(
+            telling & standing and is_most_of(gone, standing)
+        )
+
+    def _telling(self, lines: Lines) -> Lines:
+        """Those that the file did not have before, if there are any."""
+        return Lines({x: n for x, n in lines.items() if x not in self._in_base}) or lines
+
+    @cached_property
+    def _in_base(self) -> Lines:
+        return worded(self.base)
+
+    @cached_property
+    def _in_result(self) -> Lines:
+        return worded(self.result)
+
+    @cached_property
+    def _missing(self) -> Lines:
+        return self._merge.at_most() - self._in_result
+
+    def _judge_conflict(
+        self, span: range, region: Region, verdict: Verdict, *, has_resolver: bool
+    ) -> None:
+        upstream, base, fork = (worded(split_bytes(side)) for side in region)
+        line, chosen, around = self._resolution_of(span)
+        is_choice = not chosen - around - (upstream | fork | base)
+        fate = Fate.RESOLVED
+        pairs: list[tuple[Side, Lines, Lines]] = [
+            ("fork", fork, upstream),
+            ("upstream", upstream, fork),
+        ]
+        for side, own, other in pairs:
+            if not is_choice or chosen - around != other or own == other:
+                continue
+            gone, back = own - base - other, (base - own) & other
+            if not (gone or back) and (own - base or not other - base):
+                fate = Fate.UPSTREAMS if side == "fork" else Fate.KEPT  # the other has it all
+            elif self._is_explained(gone, back):
+                fate = Fate.ENDED if side == "fork" else Fate.KEPT
+            elif gone and self._has_moved(gone):
+                continue
+            elif side == "fork" and not has_resolver and base - own == back:
+                lines = _of(split_bytes(region.theirs), gone, words)
+                old = _of(split_bytes(region.base), back, words)
+                verdict.faults.append(_Undone([side], line, lines, old).fault())
+                fate = Fate.LOST
+            else:
+                verdict.dropped.append(Dropped(side, line + 1))
+        verdict.fates[fate] += 1
+
+    def _is_explained(self, gone: Lines, back: Lines) -> bool:
+        is_covered = gone.keys() <= self._explained.going and back.keys() <= self._explained.coming
+        return is_covered and bool(gone or back)
+
+    def _resolution_of(self, span: range) -> tuple[int, Lines, Lines]:
+        """Where a conflict's place begins in the result, what stands there, and which lines around
+        the conflict the diff has taken into that place."""
+        found = [self._later[number] for number in self._later_at.touching(span)]
+        start = min([span.start, *(each.old.start for each in found)])
+        stop = max([span.stop, *(each.old.stop for each in found)])
+        before = bisect_left(self._later, start, key=lambda each: each.old.stop)
+        shift = self._later[before - 1].new.stop - self._later[before - 1].old.stop if before else 0
+        growth = sum(len(each.new) - len(each.old) for each in found)
+        around = [*self.merged[start : span.start], *self.merged[span.stop : stop]]
+        chosen = self.result[start + shift : stop + shift + growth]
+        return start + shift, worded(chosen), worded(around)
+
+
+def is_most_of(lines: Lines, pool: Lines) -> bool:
+    return 2 * (lines & pool).total() >= lines.total()
+
+
+def differ_in_words(one: bytes, other: bytes) -> bool:
+    """Otherwise no line shows the difference, which is in spaces or punctuation."""
+    first, second = (filter(has_words, split_bytes(text)) for text in (one, other))
+    return list(map(_with_indent, first)) != list(map(_with_indent, second))
+
+
+def _at(text: list[bytes], span: range) -> list[bytes]:
+    return text[span.start : span.stop]
+
+
+def _with_indent(line: bytes) -> bytes:
+    """An indent may decide what a line means. Its alignment within does not."""
+    return line[: len(line) - len(line.lstrip())] + words(line)
+
+
+def _exact(lines: Iterable[bytes]) -> Lines:
+    return Counter(map(_with_indent, filter(has_words, lines)))
+
+
+def _of(
+    lines: list[bytes], wanted: Lines, key: Callable[[bytes], bytes] = _with_indent
+) -> list[bytes]:
+    return [line for line in lines if key(line) in wanted]
+
+
+def _joined(edits: list[LineEdit], old: list[bytes]) -> list[LineEdit]:
+    """A diff splits one rewritten block wherever a brace or an empty line happens to stay."""
+    joined: list[LineEdit] = []
+    for each in edits:
+        if joined and not any(map(has_words, old[joined[-1].old.stop : each.old.start])):
+            was = joined.pop()
+            each = LineEdit(
+                range(was.old.start, each.old.stop), range(was.new.start, each.new.stop)
+            )
+        joined.append(each)
+    return joined
+
+
+def _any_made_from(novel: Lines, own: Iterable[bytes], others: Sequence[bytes]) -> bool:
+    """Whether a new line may be a change's own, adapted: it is no nearer to another that went."""
+    mine, theirs = list(map(_tokens, own)), list(map(_tokens, others))
+    if len(novel) * (len(mine) + len(theirs)) > MAX_COMPARISONS:
+        return True
+
+    def likeness(tokens: set[bytes], to: list[set[bytes]]) -> float:
+        return max((len(tokens & each) / len(tokens | each) for each in to if each), default=0)
+
+    return any(
+        (other := likeness(tokens, theirs)) < 0.5 or other <= likeness(tokens, mine)
+        for tokens in map(_tokens, novel)
+    )
+
+
+def _tokens(line: bytes) -> set[bytes]:
+    return set(re.findall(rb"[\w\x80-\xff]+", line))
