@@ -29,7 +29,7 @@ class Imports:
 
     @cached_property
     def used(self) -> set[bytes]:
-        code = b"".join(line for line in self._lines if not self.names_in(line))
+        code = b"\n".join(line for line in self._lines if not self.names_in(line))
         return set(re.findall(rb"(?<![\w.])(\w+)\.\w" if self._is_go else rb"(\w+)", code))
 
     def can_spare(self, line: bytes, earlier: "Imports") -> bool:
@@ -40,4 +40,4 @@ class Imports:
     def needs(self, line: bytes) -> bool:
         names = self.names_in(line)
         others = (self.names_in(x) for x in self._lines if x.split() != line.split())
-        return bool(names & self.used - set[bytes]().union(*others))
+        return bool(names) and bool((names & self.used).difference(*others))

@@ -104,8 +104,8 @@ class FileProof:
         is_elsewhere: Callable[[Lines], bool],
     ) -> None:
         """`texts` are the base's, the fork's, upstream's and the result."""
-        self.base, self.fork, self.upstream, self.result = map(split_bytes, texts)
-        self.merged, self.diffs = split_bytes(merged.text), diffs
+        self.base, self.fork, self.upstream, self.result = (x.split(b"\n") for x in texts)
+        self.merged, self.diffs = merged.text.split(b"\n"), diffs
         self._merge, self._explained, self._is_elsewhere = merged, explained, is_elsewhere
         self._imports = [Imports(path, x) for x in (self.fork, self.upstream, self.result)]
         self._later = _joined(diffs.later, self.merged)
@@ -182,12 +182,14 @@ class FileProof:
         for number, clean in near.items():
             old, new = _at(self.base, clean.old), _at(self.merged, clean.new)
             start, stop = max(clean.new.start, later.old.start), min(clean.new.stop, later.old.stop)
-            gone = removed & _exact(self.merged[start:stop])
-            back = written & (_exact(old) - _exact(new))
+            gone = _exact(self.merged[start:stop]) & removed
+            back = (_exact(old) - _exact(new)) & written
             if gone or back:
                 is_whole = back == _exact(old) - _exact(new) and gone == _exact(new) - _exact(old)
-                others = [*(removed - gone), *chosen]
-                is_adapted = _any_made_from(novel, gone + back, others)
+                is_vast = len(novel) * (len(was) + len(chosen)) > MAX_COMPARISONS
+                is_adapted = is_vast or (
+                    bool(novel) and _any_made_from(novel, gone + back, [*(removed - gone), *chosen])
+                )
                 # Where the code around it went too, upstream's change was not put back.
                 is_adapted |= sides[number] == ["upstream"] and bool(unchanged) and not back
                 is_undone = (is_whole and bool(back)) or not is_adapted
@@ -211,23 +213,30 @@ class FileProof:
 
     def _has_moved(self, gone: Lines) -> bool:
         """Within the file, or to another."""
-        telling = self._telling(gone)
-        return is_most_of(telling, telling - self._missing) or self._is_elsewhere(telling)
+        # A line that the file has elsewhere too shows nothing, unless there is no other.
+        telling = Lines({x: n for x, n in gone.items() if self._at_most[x] <= n}) or gone
+        standing = Lines({x: n - self._missing[x] for x, n in telling.items()})
+        return is_most_of(telling, +standing) or self._is_elsewhere(telling)
 
     def _is_the_others_too(self, side: Side, gone: Lines) -> bool:
         """As where one of two copies of a backport was removed."""
-        gained, _ = self._changes[side == "fork"]
-        standing = gained & (self._in_result - self._in_base)
-        if gone.keys() <= self._in_base.keys():
-            return gone.total() >= TELLING_LINES and gone <= standing
-        telling = self._telling(gone)
-        return is_most_of(telling, standing) or bool(
-            telling & standing and is_most_of(gone, standing)
+        text, edits = (
+            (self.upstream, self.diffs.upstreams)
+            if side == "fork"
+            else (self.fork, self.diffs.forks)
         )
-
-    def _telling(self, lines: Lines) -> Lines:
-        """Those that the file did not have before, if there are any."""
-        return Lines({x: n for x, n in lines.items() if x not in self._in_base}) or lines
+        gained, _ = self._changes[side == "fork"]
+        standing = Lines(
+            {x: n for x, n in (gone & gained).items() if self._in_result[x] > self._in_base[x]}
+        )
+        new = gone.keys() - self._in_base.keys()
+        if not (standing.keys() & new or (not new and gone.total() >= TELLING_LINES)):
+            return False
+        copies = (standing & worded(_at(text, each.new)) for each in edits)
+        return any(
+            2 * each.total() > gone.total() or 2 * len(each.keys() & new) > len(new)
+            for each in copies
+        )
 
     @cached_property
     def _in_base(self) -> Lines:
@@ -238,24 +247,23 @@ class FileProof:
         return worded(self.result)
 
     @cached_property
+    def _at_most(self) -> Lines:
+        return self._merge.at_most()
+
+    @cached_property
     def _missing(self) -> Lines:
-        return self._merge.at_most() - self._in_result
+        return self._at_most - self._in_result
 
     def _judge_conflict(
         self, span: range, region: Region, verdict: Verdict, *, has_resolver: bool
     ) -> None:
         upstream, base, fork = (worded(split_bytes(side)) for side in region)
-        line, chosen, around = self._resolution_of(span)
-        is_choice = not chosen - around - (upstream | fork | base)
+        line, chosen = self._resolution_of(span)
         fate = Fate.RESOLVED
-        pairs: list[tuple[Side, Lines, Lines]] = [
-            ("fork", fork, upstream),
-            ("upstream", upstream, fork),
-        ]
-        for side, own, other in pairs:
-            if not is_choice or chosen - around != other or own == other:
+        for side, own, other in zip(SIDES, (fork, upstream), (upstream, fork), strict=True):
+            if chosen not in (other, base) or chosen == own:
                 continue
-            gone, back = own - base - other, (base - own) & other
+            gone, back = own - base - chosen, (base - own) & chosen
             if not (gone or back) and (own - base or not other - base):
                 fate = Fate.UPSTREAMS if side == "fork" else Fate.KEPT  # the other has it all
             elif self._is_explained(gone, back):
@@ -275,9 +283,8 @@ class FileProof:
         is_covered = gone.keys() <= self._explained.going and back.keys() <= self._explained.coming
         return is_covered and bool(gone or back)
 
-    def _resolution_of(self, span: range) -> tuple[int, Lines, Lines]:
-        """Where a conflict's place begins in the result, what stands there, and which lines around
-        the conflict the diff has taken into that place."""
+    def _resolution_of(self, span: range) -> tuple[int, Lines]:
+        """Where a conflict's place begins in the result, and what stands there."""
         found = [self._later[number] for number in self._later_at.touching(span)]
         start = min([span.start, *(each.old.start for each in found)])
         stop = max([span.stop, *(each.old.stop for each in found)])
@@ -286,7 +293,7 @@ class FileProof:
         growth = sum(len(each.new) - len(each.old) for each in found)
         around = [*self.merged[start : span.start], *self.merged[span.stop : stop]]
         chosen = self.result[start + shift : stop + shift + growth]
-        return start + shift, worded(chosen), worded(around)
+        return start + shift, worded(chosen) - worded(around)
 
 
 def is_most_of(lines: Lines, pool: Lines) -> bool:
@@ -334,8 +341,6 @@ def _joined(edits: list[LineEdit], old: list[bytes]) -> list[LineEdit]:
 def _any_made_from(novel: Lines, own: Iterable[bytes], others: Sequence[bytes]) -> bool:
     """Whether a new line may be a change's own, adapted: it is no nearer to another that went."""
     mine, theirs = list(map(_tokens, own)), list(map(_tokens, others))
-    if len(novel) * (len(mine) + len(theirs)) > MAX_COMPARISONS:
-        return True
 
     def likeness(tokens: set[bytes], to: list[set[bytes]]) -> float:
         return max((len(tokens & each) / len(tokens | each) for each in to if each), default=0)

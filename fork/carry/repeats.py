@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from fork.carry.verdicts import Fault, shown, worded, words
 from fork.git.diffs import LineEdit
@@ -15,6 +16,10 @@ def repeated_blocks(
     base: list[bytes], added: Sequence[tuple[list[bytes], list[LineEdit]]], result: list[bytes]
 ) -> Iterator[Fault]:
     """`added` has the fork's lines with its hunks, and then upstream's."""
+    ours, theirs = ([text[x.new.start : x.new.stop] for x in edits] for text, edits in added)
+    shared = set(map(words, chain(*ours))).intersection(map(words, chain(*theirs)))
+    if shared <= set(map(bytes.strip, base)):  # as in most files; the rest is slow
+        return
     was, now, forks, upstreams = map(worded, (base, result, *(text for text, _ in added)))
     doubled = {
         line
@@ -25,7 +30,6 @@ def repeated_blocks(
     anchors = {x for x in doubled if x not in was and forks[x] == upstreams[x] == 1}
     if not anchors:
         return
-    ours, theirs = ([text[x.new.start : x.new.stop] for x in edits] for text, edits in added)
     counted = list(map(worded, theirs))
     holding = {line: number for number, block in enumerate(counted) for line in block}
     places = defaultdict[bytes, list[int]](list)

@@ -1,5 +1,6 @@
 """Compares a result with git's own merge of the old base, the old build and the new base."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 from fork.carry.go import GoFiles
 from fork.carry.lines import Diffs, FileProof, Lines, Merged, differ_in_words, is_most_of
 from fork.carry.verdicts import SIDES, Dropped, Explanation, Fate, Fault, Verdict, worded
-from fork.git.building import sizes_of, store_blobs
+from fork.git.building import sizes_of, write_blobs
 from fork.git.diffs import line_edits, renames
 from fork.git.merging import Merge, Stages, merge_files
 from fork.git.picking import Picker
@@ -59,7 +60,7 @@ class _Comparison:
         merge = Picker().pick(
             EditedTree(move.base, {}), move.changes, EditedTree(move.upstream, {})
         )
-        self.files = list(_paired(move, merge))
+        self.files, self._contents = list(_paired(move, merge)), dict[str, bytes]()
         items = {item for file in self.files for item in file.versions if item and item.is_file}
         self._sizes = sizes_of(self.repo, items)
         self.texts = {file: text for file in self.files if (text := self._text_of(file))}
@@ -94,8 +95,7 @@ class _Comparison:
             return None
         if any(self._sizes.get(item, 0) > MAX_LINES_BYTES for item in items):
             return None
-        read = {item: self.repo.objects.read(item.oid) for item in items}
-        texts = [read[item] if item else b"" for item in file.versions]
+        texts = list(map(self._read, file.versions))
         if any(b"\0" in text[:8000] for text in texts):
             return None
         go = GoFiles.of(texts) if file.path.rpartition("/")[2] == GO_MOD else None
@@ -130,7 +130,11 @@ class _Comparison:
         (texts, go), has_resolver = self.texts[file], file.path not in self.move.unresolved
 
         def is_elsewhere(lines: Lines) -> bool:
-            return any(is_most_of(lines, x) for p, x in self._surplus.items() if p != file.path)
+            found = defaultdict[str, Lines](Lines)
+            for line in lines:
+                for path, times in self._surplus.get(line, ()):
+                    found[path][line] = times
+            return any(is_most_of(lines, each) for path, each in found.items() if path != file.path)
 
         with_holds = go.with_holds(explained) if go else explained
         proof = FileProof(file.path, texts, self.merged[file], diffs, with_holds, is_elsewhere)
@@ -140,8 +144,8 @@ class _Comparison:
         return verdict
 
     @cached_property
-    def _surplus(self) -> dict[str, Lines]:
-        """By path: the lines that the result has beyond the merge."""
+    def _surplus(self) -> dict[bytes, list[tuple[str, int]]]:
+        """The lines that the result has beyond the merge: in which files, and how often."""
         beside = self.move.beside
         sizes = sizes_of(
             self.repo, {x for each in beside.values() for x in each if x and x.is_file}
@@ -155,17 +159,26 @@ class _Comparison:
             if file in self.texts:
                 result = worded(self.texts[file].texts[3].split(b"\n"))
                 found[file.path] = result - self.merged[file].at_most()
-        return {path: lines for path, lines in found.items() if lines}
+        places = defaultdict[bytes, list[tuple[str, int]]](list)
+        for path, lines in found.items():
+            for line, times in lines.items():
+                places[line].append((path, times))
+        return places
 
     def _lines(self, item: Item | None) -> Lines:
         return worded(self._read(item).split(b"\n"))
 
     def _read(self, item: Item | None) -> bytes:
-        return self.repo.objects.read(item.oid) if item and item.is_file else b""
+        if not (item and item.is_file):
+            return b""
+        if item.oid not in self._contents:
+            self._contents[item.oid] = self.repo.objects.read(item.oid)
+        return self._contents[item.oid]
 
     def _stored(self, contents: list[bytes]) -> list[Item]:
-        distinct = list(set(contents))
-        oids = dict(zip(distinct, store_blobs(self.repo, distinct), strict=True))
+        oids = {content: oid for oid, content in self._contents.items()}
+        new = list(set(contents) - oids.keys())
+        oids.update(zip(new, write_blobs(self.repo, new), strict=True))
         return [Item(FILE, oids[content]) for content in contents]
 
 

@@ -15,7 +15,6 @@ from fork.paths import Change, Changes, Item, decode, encode, sides
 from fork.urls import redact
 
 _PLAIN = ("-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
-_EXACT = ("--histogram", "--inter-hunk-context=0")
 _HUNK = re.compile(rb"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 _BINARY = re.compile("(?m)^Binary files ")
 _NOTABLE_MODE = re.compile(r"(?m)^(?:(?:old|new) mode|new file mode(?! 100644)) \d+\n")
@@ -45,8 +44,12 @@ def diff_each(
 
 def file_diffs(repo: Repository, changes: Sequence[Change]) -> dict[Change, bytes]:
     """For pairs of regular files, with two lines of context. Each diff has a number for a name."""
+    return _file_diffs(repo, changes, "-U2")
+
+
+def _file_diffs(repo: Repository, changes: Sequence[Change], *flags: str) -> dict[Change, bytes]:
     numbered = {f"{number:07}": change for number, change in enumerate(changes)}
-    [output] = diff_each(repo, [numbered], "-p", "-U2", "--no-renames", "--inter-hunk-context=0")
+    [output] = diff_each(repo, [numbered], "-p", "--no-renames", "--inter-hunk-context=0", *flags)
     start = b"\ndiff --git a/"
     return {
         numbered[decode(x[:7])]: start[1:] + x + b"\n" for x in (b"\n" + output).split(start)[1:]
@@ -111,15 +114,18 @@ class LineEdit(NamedTuple):
 
 def line_edits(repo: Repository, pairs: Sequence[Change]) -> list[list[LineEdit]]:
     """For pairs of regular files. None counts as an empty one."""
-    outputs = diff_each(repo, [{"file": pair} for pair in pairs], "-p", "-U0", "--text", *_EXACT)
+    diffs = _file_diffs(repo, pairs, "-U0", "--text", "--histogram")
 
     def span(start: bytes, size: bytes) -> range:
         first = int(start) - (size != b"0")
         return range(first, first + int(size or 1))
 
     return [
-        [LineEdit(span(*found[:2]), span(*found[2:])) for found in _HUNK.findall(output)]
-        for output in outputs
+        [
+            LineEdit(span(*found[:2]), span(*found[2:]))
+            for found in _HUNK.findall(diffs.get(pair, b""))
+        ]
+        for pair in pairs
     ]
 
 

@@ -174,6 +174,6 @@ def describe_conflict(stop: Stop) -> str:
 
 
 def conflict_in_patch(path: str, reason: str, stop: Stop) -> Finding:
-    hint = "A sync takes conflicts one at a time, each in a worktree of its own."
+    hint = "A sync stops once for each patch that conflicts."
     detail = "\n".join(notice.message for notice in stop.merge.conflicts)
     return PatchRule.PATCH_CONFLICT.error(reason, hint, path, detail=detail)

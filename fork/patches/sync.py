@@ -120,7 +120,7 @@ def _findings(
         hint = f"If upstream fixed it in another way or place: {dropping}"
         yield PatchRule.WITNESSES_DISAGREE.warning(message, hint, patch.path)
     if not rebased.conflict:
-        hint = "Take that edit back in the conflict's worktree, and `git add` the file."
+        hint = "Take that edit back where the conflict waits, and `git add` the file."
         if not rebased.stop:
             hint = (
                 "Upstream has joined a patched file with one that the ledger decides. Before the "

@@ -83,7 +83,7 @@ def _cannot_skip(name: str) -> Refused:
         hint = "Run `fork sync --abort`, and sync again with --theirs or --ours."
         return Refused(Rule.OWN_CONFLICT, message, hint)
     hint = (
-        "To take upstream's version of a file, run `git checkout --ours -- PATH` in the worktree, "
+        "To take upstream's version of a file, run `git checkout --ours -- PATH` at the stop, "
         "`git add` it, and `fork sync --continue`."
     )
     return Refused(Rule.EDIT_CONFLICT, "--skip is for a patch, and this would drop edits", hint)

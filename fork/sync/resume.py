@@ -140,7 +140,8 @@ def _go_on(session: Session, state: waiting.Waiting, later: SyncOptions) -> Sync
     state.options = options._replace(drop=stored.drop, branch=stored.branch, rev=stored.rev)
     state.save(repo)
     if not is_faulty:
-        hint = "Mend that, in a commit or in the worktree, and run `fork sync --continue`."
+        way = "there, `git add` the files" if stays or state.is_in_place else "there or in a commit"
+        hint = f"Mend that {way}, and run `fork sync --continue`."
         result.findings.append(Rule.SYNC_WAITING.note(f"the sync waits in {state.worktree}", hint))
     if later.drop or later.branch or later.rev:
         message = "--drop, --branch and --rev are not stored from a refused --continue"

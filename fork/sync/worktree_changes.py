@@ -114,12 +114,12 @@ def _forbidden(upgrade: Upgrade, edits: Edits) -> Iterator[Finding]:
     build, places = upgrade.build, upgrade.config.places
     for path, item in edits.items():
         if path == places.lock or (path in (places.ledger, places.config) and item is None):
-            message, hint = "was changed in the conflict's worktree, but the sync needs it", ""
+            message, hint = "was changed while resolving, but the sync needs it", ""
         elif build.owner(path) is Owner.PATCH:
-            message = "was changed in the conflict's worktree, but it is a patch's"
+            message = "was changed while resolving, but it is a patch's"
             hint = "Make that change after the sync: "
         elif not build.permits(path, item):
-            message = "was changed in the conflict's worktree, but the ledger does not allow that"
+            message = "was changed while resolving, but the ledger does not allow that"
             line = f"{class_for(Change(build.view.get(path), item))} {Pattern(path)} permanent WHY"
             hint = (
                 f"Give the ledger there the line `{line}` "

@@ -68,8 +68,7 @@ def test_a_change_that_is_put_back(world, edit, rule, other):
 )
 def test_a_loss_in_disguise(world, ours, result, said):
     found = judged(world, {APP: app(**ours)}, {APP: app(l3="new")}, {APP: app(l3="new", **result)})
-    [finding] = found.json["findings"]
-    assert (finding["rule"], said in finding["message"]) == (LOST, True)
+    assert (found.rules(), said in found.json["findings"][-1]["message"]) == ([LOST], True)
 
 
 @pytest.mark.parametrize(
