@@ -102,7 +102,7 @@ def _add_proof_of_the_move(report: Report, effects: Effects, carried: Carried) -
         files = count(len({each.path for each in carried.findings}), "file")
         report.lines[:0] = [
             f"{report.headline}.",
-            *([f"The fork's changes: {words}."] if words else []),
+            *([f"Proved: {words}."] if words else []),
         ]
         report.headline = f"Changes are undone or doubled in {files} on the way to {base}"
         report.status = Status.NO

@@ -49,7 +49,7 @@ class _Proved(NamedTuple):
 
     def show(self, report: Report, plan: Plan) -> None:
         if words := describe_carried(self.carried):
-            report.lines.append(f"The fork's changes: {words}.")
+            report.lines.append(f"Proved: {words}.")
         add_carried(report, self.carried)
 
 
