@@ -49,14 +49,19 @@ class Merged(NamedTuple):
             line += size + text.count(b"\n")
         return cls(b"".join(parts), conflicts)
 
-    def at_most(self) -> Lines:
-        """The lines that a resolution could have without a person writing one."""
-        found = worded(split_bytes(self.text))
+    def at_most(self, lines: Iterable[bytes]) -> Lines:
+        """Its lines, with all that a resolution could take from either side of the conflicts."""
+        found = worded(lines)
         for _, region in self.conflicts:
             ours, base, theirs = (worded(split_bytes(side)) for side in region)
             found.update(ours | theirs)
             found.subtract(base)
         return found
+
+    def surplus_of(self, result: bytes, later: list[LineEdit]) -> Lines:
+        was, now = self.text.split(b"\n"), result.split(b"\n")
+        written = worded(line for each in later for line in _at(now, each.new))
+        return written - self.at_most(line for each in later for line in _at(was, each.old))
 
 
 class Diffs(NamedTuple):
@@ -112,6 +117,7 @@ class FileProof:
         self._later_at = _Hunks(each.old for each in self._later)
         self._clean_at = _Hunks(each.new for each in diffs.clean)
         self._conflicts_at = _Hunks(span for span, _ in merged.conflicts)
+        self._shapes = [set(map(_shape, edits)) for edits in (diffs.forks, diffs.upstreams)]
         self._changes_at = [
             _Hunks(x.old for x in edits) for edits in (diffs.forks, diffs.upstreams)
         ]
@@ -134,9 +140,12 @@ class FileProof:
         return verdict
 
     def _sides_of(self, clean: LineEdit) -> list[Side]:
-        """By whose diff has more of its lines, and then by whose touches its place."""
+        """Whose diff has that hunk. Where the diffs cut the lines differently: whose has more of
+        them, and then whose touches their place."""
         if not (self.diffs.forks and self.diffs.upstreams):
             return ["fork" if self.diffs.forks else "upstream"]
+        if same := [x for x, has in zip(SIDES, self._shapes, strict=True) if _shape(clean) in has]:
+            return same
         new, old = worded(_at(self.merged, clean.new)), worded(_at(self.base, clean.old))
         claims = [
             ((new & gained).total() + (old & lost).total(), bool(hunks.touching(clean.old)))
@@ -248,7 +257,7 @@ class FileProof:
 
     @cached_property
     def _at_most(self) -> Lines:
-        return self._merge.at_most()
+        return self._merge.at_most(self.merged)
 
     @cached_property
     def _missing(self) -> Lines:
@@ -304,6 +313,10 @@ def differ_in_words(one: bytes, other: bytes) -> bool:
     """Otherwise no line shows the difference, which is in spaces or punctuation."""
     first, second = (filter(has_words, split_bytes(text)) for text in (one, other))
     return list(map(_with_indent, first)) != list(map(_with_indent, second))
+
+
+def _shape(edit: LineEdit) -> tuple[int, int, int]:
+    return edit.old.start, edit.old.stop, len(edit.new)
 
 
 def _at(text: list[bytes], span: range) -> list[bytes]:

@@ -65,14 +65,15 @@ class _Comparison:
         self._sizes = sizes_of(self.repo, items)
         self.texts = {file: text for file in self.files if (text := self._text_of(file))}
         self.merged = self._merge_lines()
+        self.diffs = self._diffs()
 
     def verdicts(self) -> dict[File, Verdict]:
-        diffs, verdicts = self._diffs(), {}
+        verdicts = {}
         for file in self.files:
             explained = self.move.explained.get(file.former) or Explanation(file.former)
             verdict = verdicts[file] = Verdict()
             if file in self.texts:
-                verdict = verdicts[file] = self._judge_lines(file, diffs[file], explained)
+                verdict = verdicts[file] = self._judge_lines(file, explained)
             _judge_entry(file, verdict, explained, has_lines=self._shows_in_lines(file))
             if explained.covers_all:
                 verdict.fates[Fate.ENDED] += verdict.fates.pop(Fate.LOST, 0)
@@ -126,7 +127,7 @@ class _Comparison:
         edits = dict(zip(pairs, line_edits(self.repo, pairs), strict=True))
         return {file: Diffs(*(edits.get(x, []) for x in each)) for file, each in wanted.items()}
 
-    def _judge_lines(self, file: File, diffs: Diffs, explained: Explanation) -> Verdict:
+    def _judge_lines(self, file: File, explained: Explanation) -> Verdict:
         (texts, go), has_resolver = self.texts[file], file.path not in self.move.unresolved
 
         def is_elsewhere(lines: Lines) -> bool:
@@ -137,7 +138,9 @@ class _Comparison:
             return any(is_most_of(lines, each) for path, each in found.items() if path != file.path)
 
         with_holds = go.with_holds(explained) if go else explained
-        proof = FileProof(file.path, texts, self.merged[file], diffs, with_holds, is_elsewhere)
+        proof = FileProof(
+            file.path, texts, self.merged[file], self.diffs[file], with_holds, is_elsewhere
+        )
         verdict = proof.verdict(has_resolver=has_resolver)
         if go:
             go.judge(verdict, explained, has_resolver=has_resolver)
@@ -155,10 +158,9 @@ class _Comparison:
             for path, (old, new) in beside.items()
             if new in sizes and sizes[new] <= MAX_LINES_BYTES
         }
-        for file in self.files:
-            if file in self.texts:
-                result = worded(self.texts[file].texts[3].split(b"\n"))
-                found[file.path] = result - self.merged[file].at_most()
+        for file, (texts, _) in self.texts.items():
+            if later := self.diffs[file].later:
+                found[file.path] = self.merged[file].surplus_of(texts[3], later)
         places = defaultdict[bytes, list[tuple[str, int]]](list)
         for path, lines in found.items():
             for line, times in lines.items():

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping
 
 from fork.git.merging import Merge, Stages, merge_trees
 from fork.git.trees import EditedTree
-from fork.paths import ATTRIBUTES, Changes, Edits, Item, parents, sides
+from fork.paths import ATTRIBUTES, Changes, parents, sides
 
 
 class Picker:
     def __init__(self) -> None:
-        self._merged: dict[tuple[str, Stages], Item | None] = {}  # None: it conflicts
+        self._merged: dict[tuple[str, Stages], Merge] = {}  # of that file alone
 
     def prepare(self, series: Iterable[Changes], onto: EditedTree) -> None:
         """Merges the first change to each file ahead of time, all with one git process."""
@@ -27,10 +27,13 @@ class Picker:
         theirs, contested = base.plus(edits), _changed_on_both_sides(changes, onto)
         if all(map(_are_files, contested.values())) and _is_in_place(base, onto, theirs, changes):
             self._merge_files(contested, onto)
-            merged: Edits = {path: self._merged[path, each] for path, each in contested.items()}
-            if all(merged.values()):
-                edits |= merged
-                return Merge({path: item for path, item in edits.items() if item != onto.get(path)})
+            merges = [self._merged[path, each] for path, each in sorted(contested.items())]
+            edits.update(pair for each in merges for pair in each.edits.items())
+            return Merge(
+                {path: item for path, item in edits.items() if item != onto.get(path)},
+                {path: stages for each in merges for path, stages in each.unmerged.items()},
+                tuple(notice for each in merges for notice in each.conflicts),
+            )
         return merge_trees(base, onto, theirs)
 
     def _merge_files(self, files: Mapping[str, Stages], onto: EditedTree) -> None:
@@ -41,8 +44,11 @@ class Picker:
         theirs = EditedTree(onto.tree, {path: each.theirs for path, each in files.items()})
         merge = merge_trees(base, onto, theirs, only=files)
         for path, each in files.items():
-            result = merge.edits.get(path, each.ours)
-            self._merged[path, each] = None if path in merge.unmerged else result
+            unmerged = {path: merge.unmerged[path]} if path in merge.unmerged else {}
+            notices = tuple(x for x in merge.conflicts if path in x.paths) if unmerged else ()
+            self._merged[path, each] = Merge(
+                {path: merge.edits.get(path, each.ours)}, unmerged, notices
+            )
 
 
 def _changed_on_both_sides(changes: Changes, onto: EditedTree) -> dict[str, Stages]:

@@ -12,6 +12,7 @@ _EXTENDED = re.compile(
     rb"|(?:dis)?similarity index|index|Binary files) (.*)"
 )
 _LEAD_IN = (b"Index: ", b"====", b"diff ")
+_WORD = re.compile(rb"[\w\x80-\xff]")
 _MAX_TRIMMED = 3  # blank context lines that GNU patch supplies at the end of a file
 
 
@@ -69,7 +70,7 @@ def split_bytes(content: bytes) -> list[bytes]:
 
 def has_words(line: bytes) -> bool:
     """The other lines, such as a lone brace, recur everywhere."""
-    return re.search(rb"[\w\x80-\xff]", line) is not None
+    return _WORD.search(line) is not None
 
 
 def parse_diff(lines: list[bytes], strip: int = 1) -> list[FileDiff]:

@@ -8,6 +8,7 @@ those that were still unfinished. One with `Fork-Forgotten` lines only withdraws
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from fork.git.building import trees_of
@@ -52,7 +53,12 @@ class Resolution(NamedTuple):
 
     @property
     def author(self) -> str:
-        return authors_of_commits(self.after.repo, [self.commit])[self.commit].name
+        return _author_of(self.after.repo, self.commit)
+
+
+@lru_cache(maxsize=8)  # a summary names it for each file
+def _author_of(repo: Repository, commit: str) -> str:
+    return authors_of_commits(repo, [commit])[commit].name
 
 
 def stored_resolutions(repo: Repository) -> list[Resolution]:
