@@ -23,7 +23,9 @@ DEFAULT_WATCH = tuple(Pattern(f".{x}/workflows/", "*") for x in ("github", "gite
 
 
 _UPSTREAM_OPTIONS = ("tags", "branch", "take", "rewrite", "submodule")
-_OPTIONS = ("layout", "patches", "patch_folder", "patch_paths", "watch", "allow_markers")
+_OPTIONS = ("layout", "patches", "patch_folder", "patch_paths", "watch", "allow_markers", "history")
+HISTORIES = ("merge", "squash", "rebase")
+NO_STACK = "a stack stands on upstream's own tree, which `take`, `rewrite` and `layout` change"
 
 _EMPTY = Document(b"", "", Rule.BAD_CONFIG)
 
@@ -34,6 +36,7 @@ T = TypeVar("T")
 class Config(UpstreamConfig):
     layout: Layout = MERGE
     patches_applied: bool = False
+    history: str = "merge"
     watch: tuple[Pattern, ...] = DEFAULT_WATCH
     allow_markers: tuple[Pattern, ...] = ()
     values: Mapping[str, Any] = field(default_factory=dict)  # of the capabilities' keys
@@ -58,6 +61,10 @@ class Config(UpstreamConfig):
     def shares_history(self) -> bool:
         """Whether a sync brings upstream's commits into the branch."""
         return self.layout.holds_upstream and self.places.take.is_whole
+
+    @property
+    def can_be_a_stack(self) -> bool:
+        return self.layout.holds_upstream and self.has_plain_view
 
     def is_regenerated(self, path: str) -> bool:
         return any(matches_any(rule.paths, path) for rule in self[REGENERATE])
@@ -108,10 +115,13 @@ def parse_config(content: bytes, places: Places) -> Config:
         rewrites=read_rewrites(document, upstream.get("rewrite")),
         layout=layout,
         patches_applied=patches == "applied",
+        history=document.choice(top.get("history"), HISTORIES, "merge"),
         watch=document.patterns(top["watch"]) if "watch" in top else watch,
         allow_markers=document.patterns(top.get("allow_markers")),
         values={key.name: key.read(document, top[key.name]) for key in keys},
     )
+    if config.history == "rebase" and not config.can_be_a_stack:
+        document.problem(top["history"], NO_STACK, "Remove 'history'.")
     document.raise_problems()
     return config
 

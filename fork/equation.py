@@ -14,7 +14,7 @@ from fork.git.building import edit_tree
 from fork.git.trees import Tree
 from fork.layout import MERGE, Layout
 from fork.ledger.format import ADD, DEL, EDIT, KEEP, OWN, Entry, Ledger, ruling_among
-from fork.paths import Change, Changes, Edits, Item, parents
+from fork.paths import Change, Changes, Edits, Item, Places, parents
 
 Files = Mapping[str, Item]
 
@@ -150,6 +150,11 @@ class Build(NamedTuple):
         if path in self.patched_paths or path in self.patched:
             return Owner.PATCH
         return Owner.FORK if entry and entry.kind == EDIT else Owner.UPSTREAM
+
+    def is_replayed(self, path: str, places: Places) -> bool:
+        """Whether a stack's commits decide the path. A sync has other steps for the rest."""
+        is_decided = self.kind_of(path) in (DEL, OWN) or path in self.patched_paths
+        return not (is_decided or places.is_declaration(path))
 
     def with_patched_paths(self, paths: Iterable[str]) -> "Build":
         return self._replace(patched_paths={*self.patched_paths, *paths})

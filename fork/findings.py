@@ -83,6 +83,7 @@ class Rule(RuleId):
     SUBMODULE_MISMATCH = auto()
     PLACES_OVERLAP = auto()
     CONFLICT_MARKERS = auto()
+    BASE_MOVED = auto()
     # Carry
     EDIT_LOST = auto()
     UPSTREAM_REVERTED = auto()
@@ -119,6 +120,7 @@ class Rule(RuleId):
     OWN_CONFLICT = auto()
     EDIT_CONFLICT = auto()
     EDIT_DISPLACED = auto()
+    COMMIT_CONFLICT = auto()
     NOTHING_TO_UNDO = auto()
     LATER_WORK = auto()
     SYNC_PUBLISHED = auto()
@@ -161,6 +163,7 @@ class Rule(RuleId):
     BETWEEN_TAGS = auto()
     CREDENTIALS_OMITTED = auto()
     SUGGEST_EDITS = auto()
+    SUGGEST_REBASE = auto()
     SUGGEST_REWRITE = auto()
     SUGGEST_PATCH_FOLDER = auto()
     SUGGEST_OWN = auto()

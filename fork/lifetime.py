@@ -72,6 +72,7 @@ class Lifetime(tuple[Criterion, ...]):
 
 
 FOR_GOOD = Lifetime([Criterion(PERMANENT, PERMANENT)])
+FOR_ONE_RELEASE = Lifetime([Criterion(MANUAL, "<drop>")])  # OpenShift's word for it
 
 
 class Judgement(NamedTuple):

@@ -1,6 +1,7 @@
 """The one merge loop. It cherry-picks the fork's changes onto a new base, one after another.
 
-The edits and the merged `own` files are one pick together; each patch is a pick of its own.
+The edits and the merged `own` files are one pick together; each patch is a pick of its own, and so
+is each commit of a stack.
 """
 
 from collections import Counter
@@ -12,7 +13,7 @@ from fork.git.merging import Merge, merge_trees
 from fork.git.picking import Picker
 from fork.git.trees import EditedTree, Tree, changes_between
 from fork.paths import Change, Changes, Edits, sides
-from fork.rerere.conflicts import OWN_FILES, Conflict
+from fork.rerere.conflicts import OWN_FILES, Conflict, Kind
 from fork.rerere.go import with_broken_holds
 from fork.rerere.replay import Stop
 from fork.rerere.resolver import Resolver
@@ -26,7 +27,8 @@ class Pick(NamedTuple):
     name: str
     base: EditedTree  # not git's merge base, or hunks of the old release branch would come along
     changes: Changes
-    is_patch: bool = True
+    kind: Kind = "patch"
+    commit: str = ""
     own_files: Mapping[str, Change] = {}  # merged under their own names, whatever was renamed
 
     @property
@@ -87,7 +89,9 @@ class MergeLoop:
         if not (merge.conflicts or (merge.edits and resolver and resolver.may_reopen)):
             return Picked(pick, onto, merge.edits)
         trees = pick.base, onto, pick.result
-        conflict = Conflict.of(name, trees, [*pick.changes, *own], merge, is_patch=pick.is_patch)
+        conflict = Conflict.of(
+            name, trees, [*pick.changes, *own], merge, kind=pick.kind, commit=pick.commit
+        )
         stop = resolver.resolve(conflict) if resolver else Stop.at(conflict)
         if stop is None or stop.conflict:
             return Picked(pick, onto, {}, stop, is_skipped=stop is None)

@@ -1,5 +1,6 @@
 """What the steps of a sync work on, and what a capability's hooks are given."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +17,7 @@ from fork.git.trees import EditedTree, Tree, read_file
 from fork.ledger.format import Entry, parse_ledger
 from fork.lifetime import Judgement
 from fork.lock import Base
+from fork.merge import Pick
 from fork.output.report import Report, Row
 from fork.paths import Changes, Edits, Item
 from fork.rerere.conflicts import Conflict
@@ -40,6 +42,7 @@ class SyncOptions(NamedTuple):
     rev: str | None = None
     branch: str | None = None
     squash: bool = False
+    rebase: bool = False
     in_place: bool = False
     allow_downgrade: bool = False
     accept_moved_tag: bool = False
@@ -108,6 +111,25 @@ class Built(NamedTuple):
     changes: Changes  # to it, from the fork's tree
 
 
+class Replayed(NamedTuple):
+    commit: str  # the original
+    merged: Changes  # what it does on the new base
+    others: Changes  # what it did to the paths that the merge loop leaves to other steps
+
+
+class Replay(NamedTuple):
+    commits: list[Replayed]  # that stay
+    paths: set[str]  # that the merge loop decides
+
+
+class Moved(NamedTuple):
+    """What somebody's plain git has made of the fork, whose tree is at the new release already."""
+
+    edits: Pick  # as they stand on what git made of the two releases
+    unexplained: Edits  # by either release, and less what the old one leaked
+    before: Fork | None  # the fork before that, if this clone has it
+
+
 class Outcome(Protocol):
     """What a step did. It is put into words only if somebody reads the plan."""
 
@@ -145,10 +167,13 @@ class Plan:
     resolutions: Resolutions
     progress: Progress = SILENT
     is_made: bool = False  # a review: the pull request has made the edits
+    moved: Moved | None = None
 
     findings: list[Finding] = field(default_factory=list)  # any error refuses the sync
     outcomes: list[tuple[Outcome, Sequence[str]]] = field(default_factory=list)
     trailers: list[Trailer] = field(default_factory=list)
+    picks: list[Pick] = field(default_factory=list)  # the commits and patches
+    stack: Replay | None = None  # if the commits were replayed
     stops: list[Stop] = field(default_factory=list)  # in the order of the merge loop
     entry_updates: list[EntryUpdate] = field(default_factory=list)
     renamed: dict[str, str] = field(default_factory=dict)  # the new name of each edited file
@@ -185,7 +210,21 @@ class Plan:
 
     @property
     def resolver(self) -> Resolver:
-        return Resolver(self.upgrade.build, self.upgrade.config, self.resolutions)
+        old, unexplained = self.upgrade.old, self.moved.unexplained if self.moved else {}
+        # A file with several patches does not show which of them a person meant to change.
+        patches = (
+            Counter(path for x in old.parsed_series[0].patches for path in x.paths)
+            if unexplained
+            else {}
+        )
+        merged = {path: item for path, item in unexplained.items() if patches.get(path) == 1}
+        return Resolver(self.upgrade.build, self.upgrade.config, self.resolutions, merged)
+
+    @property
+    def history(self) -> str:
+        """As the config's key, which a flag overrides."""
+        flags = {"rebase": self.options.rebase, "squash": self.options.squash}
+        return next((way for way in flags if flags[way]), self.upgrade.config.history)
 
     @cached_property
     def judge(self) -> Judge:

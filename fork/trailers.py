@@ -1,12 +1,16 @@
 """The trailers of a sync's commit, and what else a forge reads in a commit's message."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from fork.wording import printable
 
 # These record decisions, which a review reads back.
 WAIVED, OWN_DECISION, DROPPED_PATCH = "Waived", "Own-Decision", "Dropped-Patch"
+DROPPED_COMMIT = "Dropped-Commit"
+# The commit that a sync started from; and where it rebased, its own parent.
+FORK_PARENT, FORK_STACK = "Fork-Parent", "Fork-Stack"
 
 _CLOSING = re.compile(
     r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)\b[:\s]*"
@@ -35,6 +39,12 @@ def synced_name(message: str) -> str | None:
     # Backports have an Upstream-Commit too.
     commit = trailer(message, "Fork-Tree") and trailer(message, "Upstream-Commit")
     return trailer(message, "Upstream-Tag") or (commit[:12] if commit else None)
+
+
+def started_from(message: str, parents: Sequence[str]) -> str | None:
+    """What a sync's commit replaced as the branch's tip. None if it was moved to another parent."""
+    start = trailer(message, FORK_PARENT)
+    return start if parents and parents[0] == (trailer(message, FORK_STACK) or start) else None
 
 
 def trailer(message: str, name: str) -> str | None:

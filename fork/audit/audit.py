@@ -201,7 +201,7 @@ def _earlier_bases(fork: Fork) -> Iterator[Base]:
             number < RECENT_BASES or f"Waived: {AuditRule.SETTING_REMOVED}" in move.message
         ):
             try:
-                base = lock_in(Tree.of(repo, move.parents[0]), fork.places)
+                base = lock_in(Tree.of(repo, repo.commit(move.oid).predecessor), fork.places)
                 if not repo.has_locally(base.commit) and base.tag:
                     fork.upstream.history.fetch([base.tag])
             except ForkError:  # the fork was adopted there, or upstream has withdrawn the tag

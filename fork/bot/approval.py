@@ -11,6 +11,7 @@ from fork.bot.pushing import (
     BOT_ADDRESS,
     confirmed_base,
     dropped_on_request,
+    is_a_stack,
     is_plain_sync,
     locked_commit,
     upstream_of,
@@ -34,7 +35,7 @@ class Remake(NamedTuple):
     upstream: str  # if there are several
     drop: list[str]
     waive: list[str]
-    squash: bool
+    flags: list[str]
 
 
 class Held(NamedTuple):
@@ -102,7 +103,7 @@ def _remake(repo: Repository, sync: Commit, base_tip: str) -> Remake | None:
         places.label if others else "",
         sorted(map(str, dropped_on_request(repo, sync))),
         trailers(sync.message, "Waived"),
-        len(sync.parents) == 1,
+        ["--rebase" if is_a_stack(sync) else "--squash"] if len(sync.parents) == 1 else [],
     )
 
 

@@ -6,7 +6,7 @@ from fork.bot.approval import Held, checked_approval
 from fork.bot.forge import Forge, Issue, Request
 from fork.bot.handover import read_handover
 from fork.bot.issues import Fate
-from fork.bot.propose import Proposed, Proposer, Rejected, Stop, local_state
+from fork.bot.propose import Proposed, Proposer, Rebased, Rejected, Stop, local_state
 from fork.cli import common
 from fork.cli.editing import writing
 from fork.commands import Command
@@ -128,8 +128,9 @@ def present_proposed(result: Proposed) -> Report:
         said.insert(0, result.headline)
     headline, *lines = said or [f"There is nothing to propose to {result.base}"]
     report = Report(headline, status_of(findings), lines, findings=findings)
+    branch = result.stop.branch if isinstance(result.stop, Rebased) else result.branch
     if result.is_pushed:
-        report.lines.append(f"Pushed {short(result.commit or '')} to {result.branch}.")
+        report.lines.append(f"Pushed {short(result.commit or '')} to {branch}.")
     held = result.stop if isinstance(result.stop, Held) else None
     if held:
         shown = _present_held(held, result.branch)
@@ -138,7 +139,7 @@ def present_proposed(result: Proposed) -> Report:
     if result.fate == "declined":
         report.next_steps.append("to propose the same again: reopen it, or give --insist")
     report.data = {
-        "branch": result.branch,
+        "branch": branch,
         "base": result.base,
         "commit": result.commit,
         "pushed": result.is_pushed,
@@ -153,6 +154,17 @@ def present_stop(stop: Stop, branch: str) -> Report:
     """For the issue."""
     if isinstance(stop, Held):
         return _present_held(stop, branch)
+    if isinstance(stop, Rebased):
+        pushed, base = shell_word(stop.branch), shell_word(f"origin/{stop.branch}:{stop.base}")
+        line = (
+            f"The branch {stop.branch} has the stack on {stop.name}. No pull request can merge it."
+        )
+        steps = [
+            f"test it: `git fetch origin && git switch {pushed}`",
+            f"then release from that branch, or have it replace {stop.base}: "
+            f"`git push --force-with-lease origin {base}`",
+        ]
+        return Report(f"The sync to {stop.name} is ready", lines=[line], next_steps=steps)
     if isinstance(stop, Rejected):
         headline = f"The sync to {stop.name} cannot be pushed"
         again = f"once that is mended, give the approval again: `{stop.approval}`"
@@ -193,7 +205,7 @@ def _present_held(held: Held, branch: str) -> Report:
         words = [held.name]
         words += [word for path in remake.drop for word in ("--drop", path)]
         words += [word for waiver in remake.waive for word in ("--waive", waiver)]
-        again = Command("sync", *words, *["--squash"] * remake.squash, upstream=remake.upstream)
+        again = Command("sync", *words, *remake.flags, upstream=remake.upstream)
         steps = [
             "read each diff. To approve them, run the workflow Fork sync by hand, for the same "
             f"branch, with {given}",

@@ -5,11 +5,11 @@ import re
 import shutil
 from pathlib import Path
 
-from fork.bot.pushing import is_plain_sync, upstream_of
+from fork.bot.pushing import is_a_stack, is_plain_sync, upstream_of
 from fork.check.proof import prove
 from fork.findings import BadInput, Rule, errors_in
 from fork.git.lfs import object_file, pointers_in
-from fork.git.log import committer_address
+from fork.git.log import committer_address, logged
 from fork.git.remote import own_address
 from fork.git.repository import Commit, Repository, take_pack
 from fork.git.trees import Tree, upstreams_in
@@ -55,6 +55,7 @@ def read_handover(
         and files.locked_base()[:2] == base[:2]
         and synced_name(commit.message) == base.name
         and set(commit.parents[1:]) <= {base.commit}
+        and (not is_a_stack(commit) or _is_replayed(repo, commit, base.commit))
     ):
         raise _distrust(f"it is not one sync to upstream's {base.name}")
     # Whose commit it is decides which of people's work it may replace.
@@ -65,6 +66,14 @@ def read_handover(
         if (folder / oid).is_file():
             _store_large_file(repo, folder / oid)
     return commit
+
+
+def _is_replayed(repo: Repository, sync: Commit, base: str) -> bool:
+    """Whether it ends one line of commits on the base, each with the words of one of the fork's."""
+    known = {(x.authored, x.message) for x in logged(repo, [sync.predecessor, f"^{base}"])}
+    line = list(logged(repo, [sync.parents[0], f"^{base}"]))
+    is_line = all(len(each.parents) == 1 for each in line) and repo.is_ancestor(base, sync.oid)
+    return is_line and all((each.authored, each.message) in known for each in line)
 
 
 def _store_large_file(repo: Repository, file: Path) -> None:

@@ -19,7 +19,8 @@ _PART = re.compile(
 )
 _OWN_TITLE = re.compile(
     r"Sync (?:\S+ )?with upstream \S+(?: \(\w+\))?"
-    r"|The (?:sync to \S+|branch) (?:is refused|waits for approval|cannot be pushed) \(\S+\)"
+    r"|The (?:sync to \S+|branch) "
+    r"(?:is refused|waits for approval|is ready|cannot be pushed) \(\S+\)"
 )
 
 SETTLED = "settled"  # the topic of what the tool closed itself
@@ -87,6 +88,15 @@ def keep_issue(forge: Forge, mark: Mark, title: str, text: str) -> IssueKept:
         return IssueKept(issue, "current")
     forge.edit_issue(issue, title=with_subject(issue.title, title), body=body)
     return IssueKept(issue, "updated")
+
+
+def declined_issue(forge: Forge, mark: Mark) -> IssueKept | None:
+    """The one about this very thing, if a person has closed it."""
+    with suppress(NoIssues):
+        issue = _latest(forge, mark.key, "open") or _latest(forge, mark.key, "closed")
+        if issue and not issue.is_open and mark_in(issue.body) == mark:
+            return IssueKept(issue, "declined")
+    return None
 
 
 def close_issue(forge: Forge, key: str) -> IssueKept | None:

@@ -8,9 +8,19 @@ from typing import NamedTuple
 from fork.bot import issues as description
 from fork.bot.approval import Held, held_changes
 from fork.bot.forge import Forge, NoIssues, Request
-from fork.bot.issues import SETTLED, Fate, IssueKept, Mark, close_issue, closing_remarks, keep_issue
+from fork.bot.issues import (
+    SETTLED,
+    Fate,
+    IssueKept,
+    Mark,
+    close_issue,
+    closing_remarks,
+    declined_issue,
+    keep_issue,
+)
 from fork.bot.pushing import (
     copy_large_files,
+    is_a_stack,
     is_older,
     is_plain_sync,
     is_the_bots_own,
@@ -38,7 +48,13 @@ class Rejected(NamedTuple):
     approval: str | None
 
 
-Stop = BranchOutcome | Held | Rejected  # why a sync gets an issue, and no pull request
+class Rebased(NamedTuple):
+    name: str  # of what it syncs to
+    branch: str  # that was pushed for it
+    base: str
+
+
+Stop = BranchOutcome | Held | Rejected | Rebased  # why a sync gets an issue, and no pull request
 # A headline and Markdown, for a stop of that branch.
 Explainer = Callable[[Stop, str], tuple[str, str]]
 
@@ -104,6 +120,8 @@ class Proposer:
         result, places = self._result, upstream_of(new)
         if self._base_has(new):
             return self._wind_up(places)
+        if is_a_stack(new):
+            return self._push_stack(new, insist=insist, approval=approval)
         synced = places if synced_name(new.message) else None
         topic = self._topic(new, synced)
         if not insist and (declined := self._declined(topic)):
@@ -119,21 +137,54 @@ class Proposer:
                 return self._stopped(held, digest(held.approval))
         # Before the push, so that a fork which cannot be reviewed leaves the remote as it was.
         draft = self._draft(tip, synced, remarks)
-        if tip.oid != result.commit:
-            try:
-                result.findings += copy_large_files(
-                    self._remote, self.base_tip, tip.oid, result.commit
-                )
-                self._remote.push(tip.oid, result.branch, result.commit)
-            except CannotTell as error:
-                result.findings += error.findings
-                name = synced_name(tip.message) or result.branch
-                rejected = Rejected(name, error.findings, approval)
-                return self._stopped(rejected, digest(topic, error.findings[0].message))
-            result.commit, result.is_pushed = tip.oid, True
+        if tip.oid != result.commit and (rejected := self._push(tip, result.branch, approval)):
+            return self._stopped(rejected, digest(topic, rejected.findings[0].message))
         self._publish(draft)
         result.issue = close_issue(self._forge, self._key)
         return result
+
+    def _push(self, tip: Commit, branch: str, approval: str | None) -> Rejected | None:
+        result = self._result
+        try:
+            result.findings += copy_large_files(self._remote, self.base_tip, tip.oid, result.commit)
+            self._remote.push(tip.oid, branch, result.commit)
+        except CannotTell as error:
+            result.findings += error.findings
+            return Rejected(synced_name(tip.message) or branch, error.findings, approval)
+        result.commit, result.is_pushed = tip.oid, True
+        return None
+
+    def _push_stack(self, new: Commit, *, insist: bool, approval: str | None) -> Proposed:
+        """To a branch of the release's own. The issue has the review."""
+        repo, result, name = self._repo, self._result, synced_name(new.message) or ""
+        branch = result.branch if name in result.branch else f"{result.branch}-{name}"
+        mark = Mark(self._key, digest(self._topic(new, upstream_of(new)), "stack"))
+        is_there = f"refs/heads/{branch}" in self._remote.refs(f"refs/heads/{branch}")
+        result.commit = self._remote.fetch("branch", branch) if is_there else None
+        if not insist and (declined := declined_issue(self._forge, mark)):
+            result.stop = Rebased(name, branch, result.base)
+            result.headline, result.issue = self._explain(result.stop, result.branch)[0], declined
+            return result
+        old = repo.commit(result.commit) if result.commit else None
+        if old and old.oid != new.oid:
+            if (old.tree, old.predecessor) == (new.tree, new.predecessor):
+                new = old
+            elif work := work_at_stake(repo, old, new, self.base_tip, insist=insist):
+                message = f"{branch} on {self._remote.name} has {work}, so it was left alone"
+                hint = "To have it made afresh, rename or delete it."
+                result.findings.append(Rule.BRANCH_HAS_WORK.warning(message, hint))
+                new = old
+        is_new = new.oid != result.commit
+        if (
+            is_new
+            and self._has_secrets
+            and (held := held_changes(repo, self.base_tip, new, result.commit, approval))
+        ):
+            return self._stopped(held, digest(held.approval))
+        review = self._review(self.base_tip, new.oid, [], description.room_in("") - 2000)
+        if is_new and (rejected := self._push(new, branch, approval)):
+            return self._stopped(rejected, digest(mark.topic, rejected.findings[0].message))
+        return self._stopped(Rebased(name, branch, result.base), mark.topic, f"\n{review}")
 
     def report(self, outcome: BranchOutcome) -> Proposed:
         result, places = self._result, Places(outcome.upstream)
@@ -151,18 +202,20 @@ class Proposer:
             return result
         return self._stopped(outcome, outcome.cause)
 
-    def _stopped(self, stop: Stop, cause: str) -> Proposed:
+    def _stopped(self, stop: Stop, cause: str, more: str = "") -> Proposed:
         result = self._result
         result.stop, (result.headline, text) = stop, self._explain(stop, result.branch)
         title = f"{result.headline} ({result.branch})"
         try:
-            result.issue = keep_issue(self._forge, Mark(self._key, cause), title, text)
+            result.issue = keep_issue(self._forge, Mark(self._key, cause), title, text + more)
         except NoIssues as error:
             hint = "With issues on, and a token that may write them, one is kept instead."
             message = f"{title}, and no issue can say so: {error}"
             rule = Rule.SYNC_HELD if isinstance(stop, Held) else Rule.SYNC_REFUSED
-            result.unreported = text
-            result.findings += [] if isinstance(stop, Rejected) else [rule.error(message, hint)]
+            result.unreported = text + more
+            result.findings += (
+                [] if isinstance(stop, Rejected | Rebased) else [rule.error(message, hint)]
+            )
         return result
 
     def _open_request(self) -> Request | None:
@@ -185,7 +238,7 @@ class Proposer:
             return True
         if not is_plain_sync(self._repo, new, self.base_tip):
             return False
-        commits = (new.parents[0], new.oid, self.base_tip)
+        commits = (new.predecessor, new.oid, self.base_tip)
         start, target, now = (locked_commit(self._repo, x, upstream_of(new)) for x in commits)
         if now in (None, start):
             return False
@@ -279,7 +332,7 @@ class Proposer:
             old
             and is_the_bots_own(repo, old, self.base_tip)
             and locked_commit(repo, self.base_tip, places)
-            not in (None, locked_commit(repo, old.parents[0], places))
+            not in (None, locked_commit(repo, old.predecessor, places))
         )
         if request and is_overtaken:
             text = "The base branch was synced in another way.\n"

@@ -13,7 +13,7 @@ from fork.lock import Base
 from fork.paths import Places
 from fork.patterns import Pattern
 from fork.sync.entries import NOT_YET_READ
-from fork.trailers import synced_name, trailer
+from fork.trailers import FORK_STACK, started_from, synced_name, trailer
 from fork.tree import BaseOptions, ForkTree, config_in, lock_in, open_fork
 from fork.upstream.git_upstream import GitUpstream
 from fork.wording import count
@@ -23,14 +23,19 @@ BOT_ADDRESS = "fork-sync@users.noreply.github.com"  # as the generated workflow 
 
 def is_plain_sync(repo: Repository, commit: Commit, base_tip: str) -> bool:
     """It is one sync on top of the base branch, as that sync made it."""
-    parent = trailer(commit.message, "Fork-Parent")
+    start = started_from(commit.message, commit.parents)
     return (
         bool(synced_name(commit.message))
         and trailer(commit.message, "Fork-Tree") == commit.tree
-        and commit.parents[:1] == (parent,)
         and set(commit.parents[1:]) <= {trailer(commit.message, "Upstream-Commit")}
-        and repo.is_ancestor(commit.parents[0], base_tip)
+        and start is not None
+        and repo.is_ancestor(start, base_tip)
     )
+
+
+def is_a_stack(commit: Commit) -> bool:
+    """It ends commits that a sync has replayed, which no pull request can merge."""
+    return bool(synced_name(commit.message) and trailer(commit.message, FORK_STACK))
 
 
 def is_the_bots_own(repo: Repository, commit: Commit, base_tip: str) -> bool:
@@ -100,7 +105,7 @@ def dropped_on_request(repo: Repository, sync: Commit) -> set[Pattern]:
         entries = parse_ledger(content, places).entries
         return {x.pattern for x in entries if x.kind == DEL and x.rationale != NOT_YET_READ}
 
-    return deleted_at(sync.oid) - deleted_at(sync.parents[0])
+    return deleted_at(sync.oid) - deleted_at(sync.predecessor)
 
 
 def copy_large_files(remote: Remote, base_tip: str, commit: str, old: str | None) -> list[Finding]:

@@ -13,12 +13,13 @@ from fork.carry.verdicts import Dropped, Explanation, Fate, Fault, Verdict
 from fork.commands import Command
 from fork.equation import Build
 from fork.findings import Finding, Rule
-from fork.git.trees import EditedTree
+from fork.git.log import files_of_commits
+from fork.git.trees import MAX_CHANGES, EditedTree
 from fork.ledger.format import OWN
 from fork.manifests import is_checksum_file, is_lock_file
-from fork.paths import Change, Edits, decode, parents
+from fork.paths import Change, Edits, decode, is_commit_id, parents
 from fork.plan import Upgrade
-from fork.trailers import OWN_DECISION, Trailer
+from fork.trailers import DROPPED_COMMIT, OWN_DECISION, Trailer
 from fork.waivers import PATCH_REPEATS_UPSTREAM, REGENERATE_UNDOES_EDIT
 from fork.wording import count, printable
 
@@ -102,10 +103,28 @@ def _in_upstreams_files(build: Build, old: Build, new: Build) -> Edits:
 
 def _explanations(upgrade: Upgrade, trailers: Sequence[Trailer]) -> dict[str, Explanation]:
     found: dict[str, Explanation] = {}
-    for explain in hooks("explain", upgrade.old.uses):
-        for each in explain(upgrade, trailers):
-            found[each.path] = found[each.path].plus(each) if each.path in found else each
+    explainers = [_explain_dropped_commits, *hooks("explain", upgrade.old.uses)]
+    for each in (each for explain in explainers for each in explain(upgrade, trailers)):
+        found[each.path] = found[each.path].plus(each) if each.path in found else each
     return found
+
+
+def _explain_dropped_commits(
+    upgrade: Upgrade, trailers: Sequence[Trailer]
+) -> Iterator[Explanation]:
+    repo, edited = upgrade.old.repo, upgrade.old.edited
+    named = (
+        repo.find_commit(x) for key, x in trailers if key == DROPPED_COMMIT and is_commit_id(x)
+    )
+    dropped = set(filter(None, named))
+    for changes in files_of_commits(repo, dropped, MAX_CHANGES).values() if dropped else ():
+        for path in (
+            p
+            for p in changes
+            if p in edited or (upgrade.build.view.get(p) and p in upgrade.old.owned)
+        ):
+            was, now = (repo.objects.read(x.oid) if x and x.is_file else b"" for x in changes[path])
+            yield Explanation.of_edit(path, now, was)._replace(covers_entry=True)
 
 
 def _gathered(upgrade: Upgrade, verdicts: Mapping[File, Verdict]) -> Carried:

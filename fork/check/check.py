@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
 
+from fork.check.moved import with_the_move_named
 from fork.check.proof import Counts, prove
 from fork.findings import Finding, ForkError, Refused, Rule, errors_in
 from fork.git.index import Index, staged_tree, trusting_index
@@ -64,9 +65,8 @@ def check(files: ForkTree, how: BaseOptions) -> Checked:
     fork, resolved = resolve_lock(files, how)
     proof = prove(fork)
     identical = fork.view.count() - proof.counts.unproved if fork.layout.holds_upstream else 0
-    return Checked(
-        fork, resolved.witness, proof.counts, identical, [*resolved.findings, *proof.findings]
-    )
+    findings = [*resolved.findings, *with_the_move_named(fork, proof.findings)]
+    return Checked(fork, resolved.witness, proof.counts, identical, findings)
 
 
 def has_uncommitted_declarations(fork: ForkTree) -> bool:

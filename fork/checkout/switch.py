@@ -152,9 +152,7 @@ class Branch:
             return False
         tip = self.repo.commit(self.tip)
         return (
-            tip.tree == tree.oid
-            and tip.parents[:1] == (self.head,)
-            and bool(synced_name(tip.message))
+            tip.tree == tree.oid and tip.predecessor == self.head and bool(synced_name(tip.message))
         )
 
     def objections(self) -> list[Finding]:
@@ -176,7 +174,7 @@ class Branch:
 def recover(repo: Repository, branch: str, marker: str, *, finish: bool) -> bool:
     """Returns whether the branch ends at the marker's commit."""
     guards.refuse_stale_locks(repo, f"refs/heads/{branch}")
-    head, (old, *_) = repo.resolve("HEAD"), repo.commit(marker).parents or ("",)
+    head, old = repo.resolve("HEAD"), repo.commit(marker).predecessor
     if head == marker or (head != old and repo.is_ancestor(marker, head)):
         update_refs(repo, f"delete {PENDING}{branch} {marker}")
         return True

@@ -12,7 +12,7 @@ from fork.git.refs import remote_branches_with, update_refs
 from fork.git.repository import Commit, Repository
 from fork.git.trees import Tree
 from fork.paths import Places
-from fork.trailers import synced_name, trailer
+from fork.trailers import FORK_PARENT, FORK_STACK, started_from, synced_name, trailer
 from fork.unfinished import PENDING, recovery_hint, sync_command
 from fork.wording import count, short
 
@@ -41,7 +41,7 @@ def undo(repo: Repository, label: str | None = None) -> UndoResult:
         if label not in (None, synced):
             hint = "Leave out -u to take that one back."
             raise Refused(Rule.NOTHING_TO_UNDO, f"the last sync is of {synced}", hint)
-        before = head.parents[0]
+        before = head.predecessor
         changes = Tree(repo, head.tree).changes_to(Tree.of(repo, before))
         guards.refuse(guards.uncommitted_changes(Index(repo), head.oid))
         flags = ready_for_checkout(Tree.of(repo, before), changes)
@@ -69,11 +69,14 @@ def undo(repo: Repository, label: str | None = None) -> UndoResult:
 def _untouched_sync(repo: Repository) -> Commit:
     head = repo.commit(repo.resolve("HEAD"))
     if synced_name(head.message) and head.parents:
-        made = [trailer(head.message, name) for name in ("Fork-Parent", "Fork-Tree")]
-        if made != [head.parents[0], head.tree]:
+        start = started_from(head.message, head.parents)
+        if not start or trailer(head.message, "Fork-Tree") != head.tree:
             message = f"the sync {short(head.oid)} was amended or squashed, and may hold other work"
             raise Refused(Rule.LATER_WORK, message, f"Revert it instead: {_revert_command(head)}")
-        if not repo.find_commit(head.parents[0]):
+        if not repo.find_commit(start) and start not in head.parents:
+            message = f"the stack that the sync replaced, {short(start)}, is not in this clone"
+            raise Refused(Rule.NOTHING_TO_UNDO, message, "Fetch the branch or tag that has it.")
+        if not repo.find_commit(start):
             message = "the commit before the sync is not in this shallow clone"
             raise Refused(Rule.NOTHING_TO_UNDO, message, "Fetch it: git fetch --deepen=1")
         return head
@@ -90,4 +93,8 @@ def _untouched_sync(repo: Repository) -> Commit:
 
 
 def _revert_command(sync: Commit) -> str:
+    if trailer(sync.message, FORK_STACK):  # no one commit holds what a rebase did
+        return (
+            f"git rebase --onto {short(trailer(sync.message, FORK_PARENT) or '')} {short(sync.oid)}"
+        )
     return f"git revert {'-m 1 ' if len(sync.parents) > 1 else ''}{short(sync.oid)}"

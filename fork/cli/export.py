@@ -18,10 +18,12 @@ from fork.git.worktrees import check_out
 from fork.output.report import Report
 from fork.patches.check import patched_build
 from fork.patches.stack import Stack, commit_series
-from fork.paths import Item, is_within, parents
+from fork.paths import Item, is_ref_name, is_within, parents
 from fork.tree import Fork, open_fork
-from fork.wording import Progress, count, shell_word, short
+from fork.wording import Progress, count, excerpt, shell_word, short
 from fork.workspace import workspace_for
+
+_TAGS = "refs/tags/"
 
 
 class Exported(NamedTuple):
@@ -98,12 +100,17 @@ def _commit_patches(stacks: Sequence[Stack]) -> str:
 
 
 def _free_ref(fork: Fork, branch: str, tip: str) -> str:
-    """The branch's ref, if it can be put at the tip."""
-    ref = f"refs/heads/{fork.repo.branch_named(branch)}"
-    for other, oid in fork.repo.refs("refs/heads").items():
+    """The ref of the branch or the tag, if it can be put at the tip."""
+    is_tag = branch.startswith(_TAGS)
+    folder, deleting = (_TAGS, "git tag -d") if is_tag else ("refs/heads/", "git branch -D")
+    if branch.startswith("refs/") and not (branch.startswith(folder) and is_ref_name(branch)):
+        hint = "Give a branch's name, or refs/tags/NAME."
+        raise BadInput(Rule.BAD_USAGE, f"{excerpt(branch)} is neither a branch nor a tag", hint)
+    ref = branch if is_tag else folder + fork.repo.branch_named(branch)
+    for other, oid in fork.repo.refs(folder).items():
         if (other == ref and oid != tip) or other in parents(ref) or ref in parents(other):
-            name = other.removeprefix("refs/heads/")
-            hint = f"Pick another name, or delete it first: git branch -D {shell_word(name)}"
+            name = other.removeprefix(folder)
+            hint = f"Pick another name, or delete it first: {deleting} {shell_word(name)}"
             why = "with other commits" if other == ref else f"so git cannot have {branch} too"
             raise Refused(Rule.BRANCH_EXISTS, f"{name} exists, {why}", hint)
     return ref
@@ -111,7 +118,9 @@ def _free_ref(fork: Fork, branch: str, tip: str) -> str:
 
 @click.command("export")
 @click.argument("folder", metavar="[DIR]", required=False)
-@click.option("--ref", metavar="NAME", help="Make a branch with one commit a patch.")
+@click.option(
+    "--ref", metavar="NAME", help="Make a branch with one commit a patch; or a tag, as refs/tags/X."
+)
 @click.option("--with-fork-files", is_flag=True, help="Also apply the ledger: adds, deletes, own.")
 @click.option("--rev", metavar="REV", default="HEAD", help="Export this commit of the fork.")
 @options.offline
@@ -150,14 +159,15 @@ def present_export(
     bases = ", ".join(f"{x.places.label} {x.base}" if forks[1:] else str(x.base) for x in forks)
     report = Report(f"Exported {bases} with {count(patches, 'patch', 'patches')}")
     report.headline += f" and {count(edited, 'edited file')}" if edited else ""
-    report.lines += (
-        [f"Branch {branch} is at {short(commit)}, with one commit a patch."] if commit else []
-    )
+    tag = branch.removeprefix(_TAGS) if branch and branch.startswith(_TAGS) else None
+    name = f"Tag {tag}" if tag else f"Branch {branch}"
+    report.lines += [f"{name} is at {short(commit)}, with one commit a patch."] if commit else []
     report.lines += [f"The files of tree {short(tree)} are in {folder}."] if folder else []
     report.data = {
         "tree": tree,
         "folder": folder and str(folder),
-        "branch": branch,
+        "branch": None if tag else branch,
+        "tag": tag,
         "commit": commit,
     }
     return report

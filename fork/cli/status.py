@@ -1,17 +1,20 @@
 """`fork status`: where the fork stands, and what newer releases would do to it."""
 
-from functools import cache
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
 from typing import Literal, NamedTuple
 
 import click
 
 from fork import upstreams
+from fork.carry.proof import prove_carry
 from fork.check.check import Checked, check_checkout, unread_edits
 from fork.check.words import present_check
 from fork.cli import common, options
 from fork.commands import Command
 from fork.criteria.judge import first_releases
-from fork.findings import Finding, Rule, Status, errors_in, status_of
+from fork.findings import Finding, ForkError, Rule, Status, errors_in, status_of
 from fork.git.index import Index
 from fork.git.network import Unreachable
 from fork.git.repository import Repository
@@ -19,7 +22,7 @@ from fork.lifetime import Lifetime
 from fork.lock import Base
 from fork.output.json import fields
 from fork.output.report import Report, Row
-from fork.patches.check import series_of
+from fork.patches.check import check_series, series_of
 from fork.patches.format.patch import Patch
 from fork.patches.format.series import Series
 from fork.paths import Places
@@ -32,7 +35,7 @@ from fork.tree import BaseOptions, Fork
 from fork.unfinished import unfinished_work
 from fork.upstream.families import newest_in_line
 from fork.upstream.order import Behind, Unordered, behind
-from fork.wording import count, shell_word, some_of
+from fork.wording import count, some_of
 
 MAX_NAMED_RELEASES = 5
 MAX_FINDINGS = 3
@@ -48,6 +51,13 @@ class Due(NamedTuple):
     retires: bool  # whether a sync to that release removes it
 
 
+class Ahead(NamedTuple):
+    """What a sync to the next release would meet while it merges."""
+
+    name: str
+    stops: list[Finding]
+
+
 class Standing(NamedTuple):
     checked: Checked
     patches: int
@@ -55,6 +65,7 @@ class Standing(NamedTuple):
     newer: list[str] | None = None  # None: it cannot be told
     due: list[Due] | None = None  # None: upstream is unreachable
     behind: Behind | None = None  # where a branch is followed
+    ahead: Ahead | None = None
 
 
 def status(repo: Repository, places: Places, how: BaseOptions) -> Standing:
@@ -68,7 +79,12 @@ def status(repo: Repository, places: Places, how: BaseOptions) -> Standing:
     standing = Standing(checked, len(series.patches), findings)
     try:
         standing = _with_newer(standing, fork)
-        return standing._replace(due=_due(fork, series))
+        forecast = cache(partial(_forecast, fork))
+        standing = standing._replace(due=_due(fork, series, forecast))
+        if standing.newer and checked.is_aligned:
+            with suppress(ForkError):  # the dry run that is suggested says why
+                return standing._replace(ahead=_ahead(fork, _next_of(standing), forecast))
+        return standing
     except Unreachable as error:
         return standing._replace(findings=error.findings + findings)
 
@@ -84,7 +100,30 @@ def _with_newer(standing: Standing, fork: Fork) -> Standing:
         return standing._replace(findings=[*doubts, *standing.findings])
 
 
-def _due(fork: Fork, series: Series) -> list[Due]:
+def _forecast(fork: Fork, release: Base) -> Plan:
+    edit_files(plan := Plan.forecast(Upgrade.of(fork, release)))
+    return plan
+
+
+def _next_of(standing: Standing) -> str:
+    """The newest of the fork's own line, if that has one."""
+    newer, base = standing.newer or [], standing.checked.fork.base
+    return (not standing.behind and newest_in_line(base.last_release, newer)) or newer[-1]
+
+
+def _ahead(fork: Fork, name: str, forecast: Callable[[Base], Plan]) -> Ahead:
+    release = fork.upstream.resolve(fork.config.branch or name, fork.base).base
+    plan = forecast(release)
+    findings = plan.findings
+    if not plan.has_errors:
+        old_patched = check_series(fork).patched
+        findings = prove_carry(
+            plan.upgrade, old_patched, plan.trailers, has_regenerated=False
+        ).findings
+    return Ahead(release.label, errors_in(findings))
+
+
+def _due(fork: Fork, series: Series, forecast: Callable[[Base], Plan]) -> list[Due]:
     everything = [
         *(Due("pin", pin.name, pin.until, fork.base, False) for pin in pins_in(fork)),
         *(Due("patch", name, until, fork.base, False) for name, until in series.criteria.items()),
@@ -94,7 +133,7 @@ def _due(fork: Fork, series: Series) -> list[Due]:
 
     @cache
     def retired_by(release: Base) -> set[tuple[str, str]]:
-        edit_files(plan := Plan.forecast(Upgrade.of(fork, release)))
+        plan = forecast(release)
         pins = {("pin", each.name) for each in plan.retired if isinstance(each, Pin)}
         return pins | {("patch", each.name) for each in plan.retired if isinstance(each, Patch)}
 
@@ -140,7 +179,7 @@ def _present_conflict(repo: Repository, state: Waiting) -> Report:
 
 
 def present_status(standing: Standing) -> Report:
-    checked, patches, findings, newer, due, behind = standing
+    checked, patches, findings, newer, due, behind, ahead = standing
     report, fork = present_check(checked), checked.fork
     report.findings, report.status, report.most_findings = (
         findings,
@@ -155,6 +194,9 @@ def present_status(standing: Standing) -> Report:
         report.lines[-1] = _describe_distance(behind, fork.repo.offline)
     elif newer and in_line not in (None, newer[-1]):
         report.lines.append(f"The newest of the fork's own line is {in_line}; of all, {newer[-1]}.")
+    report.lines += [_describe_ahead(ahead)] if ahead else []
+    stops = [fields(each, "rule path") for each in ahead.stops] if ahead else []
+    report.data["next_release"] = ahead and {"name": _next_of(standing), "stops": stops}
     report.data |= {"upstream": str(fork.upstream.url), "newer": newer, "newest_in_line": in_line}
     report.data["behind"] = behind and fields(behind, "branch tip commits days")
     report.data["due"] = due and [
@@ -176,13 +218,24 @@ def present_status(standing: Standing) -> Report:
     report.digest = _digest(standing)
     unfinished = [f.hint for f in findings if f.rule in (Rule.SYNC_INTERRUPTED, Rule.SYNC_WAITING)]
     if unfinished or not checked.is_aligned:
-        report.next_steps = unfinished or ["fork check"]
+        moved = [each.hint for each in findings if each.rule is Rule.BASE_MOVED]
+        report.next_steps = unfinished or moved or ["fork check"]
     else:
         report.next_steps = [str(Command(_WAYS_OUT[each.kind], each.name)) for each in now[:1]]
         if newer:
-            name = "latest" if behind else shell_word(newer[-1])
-            report.next_steps.append(f"{Command('sync')} {name} --dry-run")
+            names = ["latest"] if behind else dict.fromkeys([_next_of(standing), newer[-1]])
+            report.next_steps += [f"{Command('sync', name)} --dry-run" for name in names]
     return report
+
+
+def _describe_ahead(ahead: Ahead) -> str:
+    if not ahead.stops:
+        return f"{ahead.name} merges cleanly."
+    places: dict[str, list[str]] = {}
+    for each in ahead.stops:
+        places.setdefault(each.rule, []).append(each.path or each.message.partition(" ")[0])
+    causes = "; ".join(f"{rule} in {some_of(paths, 3)}" for rule, paths in places.items())
+    return f"A sync to {ahead.name} would stop on {causes}."
 
 
 def _digest(standing: Standing) -> str:

@@ -3,12 +3,15 @@ import re
 import click
 
 from fork.cli import common, options
+from fork.criteria.built import in_the_build
 from fork.criteria.history.contains import contains
 from fork.criteria.history.landing import ClonedPullRefs
 from fork.findings import Status
+from fork.git.trees import Tree
 from fork.lifetime import Judgement
 from fork.output.json import verdict_json
 from fork.output.report import Report, Row
+from fork.tree import ForkTree, open_fork
 from fork.upstream.history import PULLS, TAGS
 from fork.wording import count
 
@@ -19,11 +22,19 @@ from fork.wording import count
 @options.offline
 @common.reporting()
 def command(rev: str, changes: tuple[str, ...]) -> Report:
-    """In effect means merged or backported, and not reverted. It needs no fork files."""
+    """In effect means merged or backported, and not reverted. It needs no fork files.
+
+    For a commit of a fork, it answers for what that builds: the base, the edits and the series.
+    """
     repo = common.open_repository()
     # In a fork, a tag's name means upstream's tag, whatever else bears it.
     tag = common.places(repo).refs + TAGS + rev
     revision = repo.resolve((repo.find_commit(tag) and repo.ref(tag)) or rev)
+    places, tree = common.places(repo), Tree.of(repo, revision)
+    if len(tree.items_at(places.essentials)) == len(places.essentials):
+        fork = open_fork(ForkTree.at(repo, places, revision), common.base_options())
+        answers = in_the_build(fork, list(map(_change, changes)))
+        return present_contains(rev, revision, list(zip(changes, answers, strict=True)))
     refs = repo.refs("refs/heads/", "refs/tags/", "refs/remotes/", "refs/fork/")
     # In a fork, refs/pull/ would list the fork's own requests.
     is_fork = any(name.startswith("refs/fork/") for name in refs)

@@ -22,7 +22,16 @@ from fork.git.network import OtherHash, Unreachable
 from fork.git.repository import MissingObject
 from fork.git.scratch import side_repository
 from fork.git.trees import Tree
-from fork.lifetime import FOR_GOOD, MANUAL, Assessment, Criterion, Judgement, Lifetime, Verdict
+from fork.lifetime import (
+    FOR_GOOD,
+    FOR_ONE_RELEASE,
+    MANUAL,
+    Assessment,
+    Criterion,
+    Judgement,
+    Lifetime,
+    Verdict,
+)
 from fork.lock import Base
 from fork.paths import Places
 from fork.patterns import Pattern
@@ -62,6 +71,8 @@ class Judge:
         if criteria in ((), FOR_GOOD):
             evidence = "it is meant to stay" if criteria else "it has no exit criterion"
             return Assessment(criteria, "unknown", evidence)
+        if criteria == FOR_ONE_RELEASE:
+            return Assessment(criteria, "unknown", "it is meant to go when the base next moves")
         self.prepare([criteria])
         answers = [self._judge(criterion) for criterion in criteria if criterion.kind != "probe"]
         for name in (criterion.value for criterion in criteria if criterion.kind == "probe"):

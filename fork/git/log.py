@@ -39,6 +39,12 @@ def logged(
         yield Logged(oid, int(seconds or 0), [*filter(None, parents)], message, authored)
 
 
+def earlier_tips(repo: Repository, tip: str, most: int) -> list[str]:
+    """Of the branches that are at this commit, by their reflogs, newest first."""
+    branches = [name for name, oid in repo.refs("refs/heads/").items() if oid == tip]
+    return commits(repo, "--walk-reflogs", f"-{most}", *branches, "--") if branches else []
+
+
 def behind_and_ahead(repo: Repository, old: str, new: str) -> tuple[int, int]:
     behind, ahead = commits(repo, "--count", "--left-right", f"{old}...{new}")
     return int(behind), int(ahead)

@@ -144,7 +144,7 @@ def merge_trees(
         for side in trees:
             for item in side.at(only or base.edits | theirs.edits).values():
                 repo.objects.info(item.oid if item and item.is_file else side.tree.oid)
-    with _scratch_git(repo) as git:
+    with scratch_git(repo) as git:
         if long_markers:
             git = git.configured(("-c", "merge.conflictStyle=diff3"))
             rule = b"* merge conflict-marker-size=%d\n" % LONG_MARKER
@@ -188,7 +188,7 @@ def merge_commits(repo: Repository, ours: str, theirs: str) -> Merge | None:
         return None
     if repo.is_partial:
         _fetch_differences(repo, [base, ours, theirs])
-    with _scratch_git(repo) as git:
+    with scratch_git(repo) as git:
         with suppress(FileNotFoundError):
             shutil.copy(repo.common_dir / "shallow", git.env["GIT_DIR"])
         tree, unmerged, conflicts = _merge_tree(git, repo, ours, theirs)
@@ -202,7 +202,7 @@ def _fetch_differences(repo: Repository, trees: list[str]) -> None:
 
 
 @contextmanager
-def _scratch_git(repo: Repository) -> Iterator[Runner]:
+def scratch_git(repo: Repository) -> Iterator[Runner]:
     with scratch_repository(repo, borrows=False) as work_tree:
         git_dir = work_tree / ".git"
         env = {
@@ -232,10 +232,15 @@ def _commit_sides(
         lines += ["from :1"] if mark > 1 else []
         lines.append(f'M 040000 {side.tree.oid} ""' if only is None else "deleteall")
         edits = side.edits if only is None else side.at(only)
-        lines += [f"D {quote(path)}" for path, item in edits.items() if item is None]
-        lines += [f"M {item.mode} {item.oid} {quote(p)}" for p, item in edits.items() if item]
+        lines += edit_commands(edits)
     stream = encode("\n".join([*lines, "", "get-mark :2", "done", ""]))
     return git.text("fast-import", "--quiet", "--done", stdin=stream)
+
+
+def edit_commands(edits: Edits) -> list[str]:
+    """For `git fast-import`."""
+    deleting = [f"D {quote(path)}" for path, item in edits.items() if item is None]
+    return deleting + [f"M {x.mode} {x.oid} {quote(path)}" for path, x in edits.items() if x]
 
 
 def _copy_attributes(git: Runner, ours: EditedTree, paths: Iterable[str]) -> bool:

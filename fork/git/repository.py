@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Collection
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
@@ -26,6 +27,7 @@ from fork.git.process import (
 )
 from fork.paths import Item, decode, encode, is_ref_name
 from fork.posix import never_block
+from fork.trailers import started_from
 from fork.wording import excerpt, short
 
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
@@ -38,6 +40,11 @@ class Commit(NamedTuple):
     tree: str
     parents: tuple[str, ...]
     message: str
+
+    @property
+    def predecessor(self) -> str:
+        """The branch's tip before it: its first parent, unless it ends a rebased stack."""
+        return started_from(self.message, self.parents) or next(iter(self.parents), "")
 
 
 class FolderItems(dict[str, Item]):
@@ -185,6 +192,10 @@ class Repository:
         """None when they share no history here."""
         return ask_merge_base(self.git, "--octopus", *commits) or None
 
+    def nearest_shared(self, commit: str, others: Collection[str]) -> str | None:
+        """The last of its ancestors that any of the others has."""
+        return (ask_merge_base(self.git, "--all", commit, *others) or "").partition("\n")[0] or None
+
     @cached_property
     def is_partial(self) -> bool:
         return any(self.common_dir.glob("objects/pack/*.promisor"))
@@ -202,11 +213,15 @@ class Repository:
             self.git.text("rev-list", "--max-parents=0", "--stdin", stdin=lines(commits)).split()
         )
 
-    def write_commit(self, tree: str, parents: list[str], message: str) -> str:
+    def write_commit(
+        self, tree: str, parents: list[str], message: str, env: Env | None = None
+    ) -> str:
         """A commit by the user, signed when the config says so, which `commit-tree` ignores."""
         signing = ["-S"] if self.is_enabled("commit.gpgsign") else []
         parent_flags = [word for parent in parents for word in ("-p", parent)]
-        return self.git.text("commit-tree", *signing, *parent_flags, tree, stdin=encode(message))
+        return self.git.text(
+            "commit-tree", *signing, *parent_flags, tree, stdin=encode(message), env=env
+        )
 
 
 def _locate(git: Runner) -> list[str]:

@@ -5,7 +5,7 @@ from fork.cli import common, options
 from fork.cli.editing import writing
 from fork.findings import from_the_command_line
 from fork.git.process import SYNC_TOKEN
-from fork.init.existing import InitOptions, known_url
+from fork.init.existing import REBASE, InitOptions, known_url
 from fork.init.files import find_tool_source
 from fork.init.init import Adopted, adopt
 from fork.layout import EXTERNAL, MERGE, OVERLAY
@@ -37,6 +37,7 @@ _ON_GITHUB = [
     type=click.Choice(["ledger", "patches"]),
     help="Record modified files as `edit` entries, or as patches. Default: ask, or patches.",
 )
+@click.option("--rebase", is_flag=True, help="Keep the fork a stack of commits on upstream's tag.")
 @click.option("--overlay", is_flag=True, help="The branch holds only the fork's own files.")
 @click.option("--external", is_flag=True, help="The repository only builds from or uses upstream.")
 @click.option("--submodule", metavar="PATH", help="This submodule is upstream. Implies --external.")
@@ -57,6 +58,7 @@ def command(
     base: str | None,
     follow: str | None,
     edits: str | None,
+    rebase: bool,
     overlay: bool,
     external: bool,
     submodule: str | None,
@@ -71,6 +73,8 @@ def command(
         raise click.UsageError("--overlay needs --base, since there is no tree to find it from.")
     if sum(map(bool, (overlay, external or submodule, take))) > 1:
         raise click.UsageError("Give only one of --overlay, --take, and --external or --submodule.")
+    if rebase and (edits == "patches" or overlay or external or submodule or take):
+        raise click.UsageError("--rebase is for commits on upstream's own tree, declared as edits.")
     if tool_source and not github:
         raise click.UsageError("--tool-source needs --github.")
 
@@ -100,7 +104,7 @@ def command(
         follow,
         layout,
         source,
-        edits,
+        REBASE if rebase else edits,
         ask,
         taken,
         submodule,
@@ -109,15 +113,19 @@ def command(
     return present_adoption(adopt(repo, places, chosen, common.progress()))
 
 
-def _ask_about_edits(modified: int) -> str:
+def _ask_about_edits(modified: int, is_a_stack: bool) -> str:
+    ways = {
+        "ledger": "people edit them like any file, and a sync merges them",
+        "patches": "each change is a file of its own, which suits a few that are meant to leave",
+    }
+    if is_a_stack:
+        ways[REBASE] = "as ledger, but a sync replays the fork's commits on the new release"
     click.echo(
-        f"The fork modifies {modified:,} of upstream's files. They can be recorded in the\n"
-        "  ledger:  people edit them like any file, and a sync merges them; or as\n"
-        "  patches: each change is a file of its own, which suits a few that are meant to leave.",
-        err=True,
+        f"The fork modifies {modified:,} of upstream's files. They can be kept as:", err=True
     )
-    choice = click.Choice(["ledger", "patches"])
-    return str(click.prompt("Record them in", type=choice, default="ledger", err=True))
+    for way, words in ways.items():
+        click.echo(f"  {way + ':':8} {words}.", err=True)
+    return str(click.prompt("Record them in", type=click.Choice(ways), default="ledger", err=True))
 
 
 def present_adoption(adopted: Adopted) -> Report:

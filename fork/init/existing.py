@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from fork.commands import Command
@@ -10,6 +11,7 @@ from fork.config import Config, parse_config
 from fork.findings import BadInput, Refused, Rule, errors_in
 from fork.git.building import edit_tree
 from fork.git.index import Index
+from fork.git.log import commits, logged
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree, submodule_urls, submodules_of
 from fork.git.workfiles import WorkFiles
@@ -28,6 +30,7 @@ from fork.ledger.format import parse_ledger
 from fork.lock import Base, parse_lock
 from fork.parsing import yaml_nodes
 from fork.patches.apply import DoesNotApply, apply_patches
+from fork.patches.format.criteria import of_the_subject
 from fork.patches.format.series import PATCH_SUFFIXES, read_what_parses
 from fork.paths import GITLINK, TOOL_FOLDER, Change, Changes, Places, Take, is_within
 from fork.upstream.confirm import confirm_for_check
@@ -37,6 +40,7 @@ from fork.urls import URL_HINT, Url, url_problem, without_credentials
 from fork.wording import Progress
 
 MAX_FOLDERS = 50
+REBASE = "rebase"  # as "ledger", with `history: rebase`
 
 
 class InitOptions(NamedTuple):
@@ -46,8 +50,9 @@ class InitOptions(NamedTuple):
     branch: str | None  # to follow
     layout: Layout
     tool_source: str | None  # set for --github
-    edits: str | None  # "ledger" or "patches"
-    ask_edits: Callable[[int], str] | None  # on a terminal; it gets the number of modified files
+    edits: str | None  # "ledger", "patches" or REBASE
+    # On a terminal. It gets the number of modified files, and whether the fork is a stack.
+    ask_edits: Callable[[int, bool], str] | None
     take: Take | None = None
     submodule: str | None = None
     patch_folder: str | None = None
@@ -94,10 +99,30 @@ class ExistingFork:
         self.may_get_series = is_open and not self._has_patch_folder()
         self.edits = options.edits
         if self.modified and self.may_get_series and not self.edits and options.ask_edits:
-            self.edits = options.ask_edits(len(self.modified))
+            self.edits = options.ask_edits(len(self.modified), self.is_a_stack)
+        if self.edits == REBASE:
+            self._keep_as_a_stack()
         is_plain = self.config.has_plain_view and is_within(places.patches, places.folder)
         if not (self.edits or self.may_get_series or is_plain or places.ledger in self.present):
             self.edits = "ledger"  # the only way left that changes none of the repository's files
+
+    @cached_property
+    def is_a_stack(self) -> bool:
+        """Its commits stand on the base, which no merge has brought; or they say that they do."""
+        base = self.base.commit
+        if not (self.config.can_be_a_stack and self.repo.is_ancestor(base, self.head)):
+            return False
+        own = list(logged(self.repo, [self.head, f"^{base}"]))
+        since = commits(self.repo, "--ancestry-path", f"{base}..{self.head}")
+        return len(own) > 1 and (
+            len(own) == len(since) or any(of_the_subject(each.message) for each in own)
+        )
+
+    def _keep_as_a_stack(self) -> None:
+        if self.places.config in self.present and self.config.history != REBASE:
+            hint = "Leave out --rebase, and set `history: rebase` there."
+            raise Refused(Rule.ALREADY_ADOPTED, "exists already", hint, self.places.config)
+        self.edits, self.config = "ledger", replace(self.config, history=REBASE)
 
     def _has_patch_folder(self) -> bool:
         return self.work.exists(self.places.patches) or bool(self.tree.listing(self.places.patches))

@@ -134,6 +134,8 @@ def _config(found: ExistingFork, *, is_applied: bool) -> bytes:
         lines.append(f"patch_folder: {scalar(places.patches)}")
     if is_applied:
         lines.append("patches: applied")
+    if found.config.history != "merge":
+        lines.append(f"history: {found.config.history}")
     return encode("\n".join(lines) + "\n")
 
 

@@ -18,6 +18,7 @@ from fork.init.suggestions import (
     suggest_for_edits,
     suggest_for_patches,
     suggest_for_releases,
+    suggest_rebase,
     suggest_shape,
 )
 from fork.ledger.format import Entry
@@ -62,6 +63,7 @@ def adopt(repo: Repository, places: Places, options: InitOptions, progress: Prog
     findings += _between_tags(found)
     findings += suggest_for_patches(found, buckets) if patches else []
     findings += suggest_for_edits(found) if edits else []
+    findings += suggest_rebase(found, has_patches=bool(patches)) if places.config in files else []
     findings += suggest_shape(found) if files else []
     findings += suggest_for_releases(fork, proof.findings) if places.lock in files else []
     if ignored := Index(repo).ignored(files):

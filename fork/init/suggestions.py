@@ -69,6 +69,14 @@ def suggest_for_edits(found: ExistingFork) -> Iterator[Finding]:
         yield Rule.SUGGEST_REGENERATE.note(message, hint)
 
 
+def suggest_rebase(found: ExistingFork, *, has_patches: bool) -> Iterator[Finding]:
+    if found.modified and found.config.history != "rebase" and found.is_a_stack:
+        message = f"the fork is a stack of commits on {found.base.name}, and a sync would merge"
+        way = "add `history: rebase` to the config, as `--rebase` does"
+        way = "remove what was written, and add `--rebase`" if has_patches else way
+        yield Rule.SUGGEST_REBASE.note(message, f"To keep it a stack, {way}.")
+
+
 def suggest_shape(found: ExistingFork) -> Iterator[Finding]:
     again = "remove what was written, and run this again"
     for places, patches, fits in found.unused_series:

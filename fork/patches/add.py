@@ -1,11 +1,13 @@
 """`fork patches add`."""
 
+from collections.abc import Callable
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from fork.commands import Command
 from fork.criteria.history.contains import fetch_commit
+from fork.criteria.history.spans import Span
 from fork.equation import Build, Owner
 from fork.findings import BadInput, CannotTell, Refused, Rule
 from fork.git.log import authors_of_commits
@@ -42,7 +44,7 @@ class FuzzedHunk(NamedTuple):
 
 
 class Backport(NamedTuple):
-    commit: str
+    label: str  # of what it is a backport
     edit: SeriesEdit
     left_out: list[str]  # since the ledger deletes them
 
@@ -97,43 +99,50 @@ def add_commit(fork: Fork, revision: str, name: str | None, until: str | None) -
         raise CannotTell(Rule.MISSING_OBJECT, message, "Fetch more history, and run this again.")
     if own := read_own_commit(fork, commit):
         return add_own_commit(stack, commit, own, name, until)
-    views = (fork.upstream.view_at(each).tree for each in (commit.parents[0], oid))
-    base, theirs = (EditedTree(view, {}) for view in views)
+    top, span = stack.states[-1], Span(short(oid), commit.parents[0], oid)
+    after, skipped = picked_onto(fork, top, span, lambda: _pickable(fork, commit))
+    title = commit.message.partition("\n")[0]
+    header = header_for(fork, commit, until or f"commit:{oid}")
+    patch = stack.new_patch(stack.unused_name(name or stack.free_name(title)), header, top, after)
+    edit = stack.save(patch.name, [*stack.patches, patch], stack.following(after.edits))
+    return Backport(short(oid), edit, skipped)
+
+
+def picked_onto(
+    fork: Fork, state: EditedTree, span: Span, pickable: Callable[[], str]
+) -> tuple[EditedTree, list[str]]:
+    """Also returns the paths that it left out, since the ledger deletes them."""
+    base, theirs = (EditedTree(fork.upstream.view_at(x).tree, {}) for x in (span.start, span.end))
     if base.tree.oid == theirs.tree.oid and not fork.places.take.is_whole:
-        message = f"{short(oid)} changes nothing that is taken from upstream"
+        message = f"{span.label} changes nothing that is taken from upstream"
         raise Refused(PatchRule.PATCH_EMPTY, message, "There is nothing to add.")
-    merged = merge_trees(base, stack.states[-1], theirs)
+    merged = merge_trees(base, state, theirs)
     if merged.conflicts:
-        message = f"{short(oid)} conflicts in {', '.join(merged.conflicting_paths)}"
+        message = f"{span.label} conflicts in {', '.join(merged.conflicting_paths)}"
         hint = (
-            f"Run `{Command('patches edit')}`, and there `git cherry-pick "
-            f"{_pickable(fork, commit)}`; "
+            f"Run `{Command('patches edit')}`, and there `git cherry-pick {pickable()}`; "
             f"then `{Command('patches export')}`."
         )
         raise Refused(PatchRule.PATCH_CONFLICT, message, hint)
-    edits = merged.edits
-    skipped = [path for path in edits if fork.ledger.deletes(path)]
-    after = stack.states[-1].plus(
-        {path: item for path, item in edits.items() if path not in skipped}
-    )
-    if after == stack.states[-1]:
-        raise there_already(fork, oid)
-    title = commit.message.partition("\n")[0]
-    header = header_for(fork, commit, until or f"commit:{oid}")
-    patch = stack.new_patch(
-        stack.unused_name(name or stack.free_name(title)), header, stack.states[-1], after
-    )
-    edit = stack.save(patch.name, [*stack.patches, patch], stack.following(after.edits))
-    return Backport(oid, edit, skipped)
+    skipped = [path for path in merged.edits if fork.ledger.deletes(path)]
+    after = state.plus({path: item for path, item in merged.edits.items() if path not in skipped})
+    if after == state:
+        raise there_already(fork, span.label)
+    return after, skipped
+
+
+def as_one_commit(fork: Fork, start: str, end: str, message: str) -> str:
+    """Of what changes between them, as the view has it."""
+    before, after = (fork.upstream.view_at(oid).tree for oid in (start, end))
+    return scratch_commit(after, [scratch_commit(before, [], "Before")], message)[:12]
 
 
 def _pickable(fork: Fork, commit: Commit) -> str:
     """The arguments that pick this commit's change, as the view has it."""
     if fork.config.has_plain_view:
         return f"-x {short(commit.oid)}"
-    before, after = (fork.upstream.view_at(oid).tree for oid in (commit.parents[0], commit.oid))
     message = f"{commit.message.strip()}\n\n(cherry picked from commit {commit.oid})"
-    return scratch_commit(after, [scratch_commit(before, [], "Before")], message)[:12]
+    return as_one_commit(fork, commit.parents[0], commit.oid, message)
 
 
 def apply_with_fuzz(state: EditedTree, patch: Patch) -> tuple[EditedTree, list[FuzzedHunk]]:
@@ -203,8 +212,8 @@ def header_for(fork: Fork, commit: Commit, until: str) -> bytes:
     return header + as_header(until_line(until)) if until else header
 
 
-def there_already(fork: Fork, oid: str) -> Refused:
-    message = f"{fork.base.name} with the series already has the change of {short(oid)}"
+def there_already(fork: Fork, label: str) -> Refused:
+    message = f"{fork.base.name} with the series already has the change of {label}"
     return Refused(PatchRule.PATCH_EMPTY, message, "There is nothing to add.")
 
 
@@ -306,7 +315,7 @@ def add_own_commit(
             hint = f"Run {picking}, resolve those files, and run `{Command('patches refresh')}`."
         raise Refused(PatchRule.PATCH_CONFLICT, message, hint)
     if not merged.edits and beside == EditedTree(fork.tree, {}).at(beside):
-        raise there_already(fork, commit.oid)
+        raise there_already(fork, short(commit.oid))
     direct = {p: item for p, item in merged.edits.items() if own.is_the_ledgers(p)}
     after = top.plus({path: item for path, item in merged.edits.items() if path not in direct})
     changes = stack.following(after.edits)
@@ -333,7 +342,7 @@ def add_own_commit(
     if clashes := [finding for patch in patches for finding in overlaps(own.build, patch)]:
         raise Refused.of(clashes)
     edit = stack.save(name, patches, changes, also=own.ledger, build=own.build)
-    return Backport(commit.oid, edit, skipped)
+    return Backport(short(commit.oid), edit, skipped)
 
 
 def _patch_of_own_commit(

@@ -1,5 +1,6 @@
 """`fork patches list`."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +23,9 @@ from fork.patches.check import series_of
 from fork.patches.drop import drop, drop_paths
 from fork.patches.edit import Editing, abort_editing, edit, open_editing, write_back
 from fork.patches.format.patch import Patch
+from fork.patches.offer import Offered, offer
 from fork.patches.refresh import refresh
+from fork.patches.requests import add_range, add_request
 from fork.patches.stack import SeriesEdit
 from fork.tree import Fork
 from fork.wording import count, shell_word, short
@@ -56,22 +59,40 @@ def list_(at: str | None, rev: str | None) -> Report:
 
 
 @command.command("add")
-@click.argument("source", metavar="COMMIT|FILE")
+@click.argument("source", metavar="COMMIT|A..B|pr:N|FILE")
 @click.option("--name", metavar="NAME", help="The patch's name in the series.")
 @_until_option
 @options.offline
 @common.reporting()
 @writing
 def add(source: str, name: str | None, until: str | None) -> Report:
-    """Backport a commit, upstream's or the fork's own, or take in a patch file."""
+    """Backport a commit, a range or a pull request, or take in a patch file.
+
+    The commit may be upstream's or the fork's own. Adding a request again takes its newer head.
+    """
     until = until_as_stored(until)
     if (file := Path(common.from_start(source))).is_file():
         edit, landings = add_file(common.fork_at(), file, name, until)
         report = present_added_file(edit, landings)
         until = str(series_of(common.fork_at()).criteria.get(edit.name, ""))  # or its header's
+    elif request := re.fullmatch(r"(?i)pr:#?([1-9][0-9]{0,9})", source):
+        report = present_backport(add_request(common.fork_at(), request[1], name, until))
+    elif re.fullmatch(r"[^.].*?[^./]\.\.[^./].*", source):
+        report = present_backport(add_range(common.fork_at(), source, name, until))
     else:
         report = present_backport(add_commit(common.fork_at(), source, name, until))
     return warning_if_met(report, until)
+
+
+@command.command("offer")
+@click.argument("name", metavar="NAME|PATH")
+@click.option("--branch", metavar="NAME", required=True, help="The branch to make.")
+@options.offline
+@common.reporting()
+@writing
+def offer_(name: str, branch: str) -> Report:
+    """Put a patch, or an edited file, on upstream's tip, for a pull request."""
+    return present_offer(offer(common.fork_at(), name, branch))
 
 
 @command.command("capture")
@@ -195,10 +216,30 @@ def present_added_file(edit: SeriesEdit, fuzzed: list[FuzzedHunk]) -> Report:
 
 
 def present_backport(backport: Backport) -> Report:
-    commit, name = short(backport.commit), backport.edit.name
+    commit, name = backport.label, backport.edit.name
     headline = f"Backported {commit} as {name}"
+    if not backport.edit.is_staged:
+        headline = f"{name} has the newest head of {commit} already"
     report = _saved(headline if name else f"Backported {commit}; it needs no patch", backport.edit)
     report.add_section("Left out, since the ledger deletes them", list(map(Row, backport.left_out)))
+    return report
+
+
+def present_offer(offered: Offered) -> Report:
+    patch, name, branch, commit, onto, findings = offered
+    report = Report(
+        f"The branch {branch} has {name} on upstream's {onto}, in commit {short(commit)}"
+    )
+    report.findings, report.data = findings, {"branch": branch, "commit": commit, "onto": onto}
+    recording = f"`{Command('patches capture NAME', name)} --until pr:NUMBER`"
+    if patch:
+        recording = (
+            f"the line `Until: pr:NUMBER` above the diff in {patch.path}, in place of any other"
+        )
+    report.next_steps = [
+        f"`git push REMOTE {shell_word(branch)}` to your copy of upstream, and open a pull request",
+        f"so that it leaves once upstream releases it, record the request with {recording}",
+    ]
     return report
 
 

@@ -131,8 +131,9 @@ def _patch_for(
         name = stack.free_name(text.partition("\n")[0], taken)
         return stack.new_patch(name, as_header(text), before, after)
     # The header stays. A new wording, and the headers of what was squashed in, go to its end.
-    for source in sources:
-        text = text.replace(message_of(source).partition("\n")[0], "", 1)
+    known_lines = {line.strip() for each in sources for line in message_of(each).split("\n")} - {""}
+    text = "\n".join(line for line in text.split("\n") if line.strip() not in known_lines)
+    text = re.sub(r"\n{3,}", "\n\n", text).strip()
     note = "\n\n".join([text, *(source.header_text for source in sources[1:])]).strip()
     return sources[0].with_note(note) if note else sources[0]
 

@@ -143,19 +143,14 @@ class Rebase:
         if self.applier.applies_in_reverse(picked.onto, patch):
             reason += "; it applies in reverse, so it may be in the new tag already"
         if met:
-            left = leftovers(picked.pick.base, changes, picked.onto, met.fix())
-            if left.lacking:
-                doubt = f"upstream lacks its change to {', '.join(left.lacking)}"
-            elif left.doubtful:
-                doubt = f"nothing shows that this replaces its change to {', '.join(left.doubtful)}"
-            else:
+            if not (doubt := leftovers(picked.pick.base, changes, picked.onto, met.fix()).doubt):
                 return RebasedPatch(patch, "dropped", met.evidence, given_up=changes)
             reason += f"; {met.evidence}; but {doubt}"
         return RebasedPatch(patch, "conflicting", reason, stop=stop)
 
 
 def _resolved(patch: Patch, stop: Stop, edits: Edits) -> RebasedPatch:
-    how = "by hand" if any(each.resolution for each in stop.files) else "by rule"
+    how = "by hand" if any(each.way in ("by-hand", "reused") for each in stop.files) else "by rule"
     if edits:
         return RebasedPatch(patch, "refreshed", f"a conflict was resolved {how}", stop=stop)
     return RebasedPatch(patch, "dropped", f"resolved {how} to nothing", stop=stop)

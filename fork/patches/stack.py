@@ -205,11 +205,23 @@ def commit_series(
                 env |= {"GIT_AUTHOR_NAME": authors[0].name, "GIT_AUTHOR_EMAIL": authors[0].email}
             if authors and full_credit:
                 env["GIT_AUTHOR_DATE"] = authors[0].git_date or date
-                message += "".join(f"\n{CO_AUTHOR}: {x.name} <{x.email}>" for x in authors[1:])
+                others = (each for each in authors[1:] if f"<{each.email}>" not in patch.message)
+                message += "".join(f"\n{CO_AUTHOR}: {x.name} <{x.email}>" for x in others)
             tip = scratch_commit(index.write_tree(), [tip], message, env)
     return tip
 
 
 def message_of(patch: Patch) -> str:
-    title = patch.title.replace("\0", "").lstrip("#; ") or "Patch"
-    return f"{title}\n\n{PATCH_TRAILER}: {patch.name}"
+    return commit_message(patch, f"{PATCH_TRAILER}: {patch.name}")
+
+
+def commit_message(patch: Patch, *trailers: str) -> str:
+    """Trailers that stand apart at its end are joined, since git reads only the last block."""
+    title = patch.title.lstrip("#; ") or "Patch"
+    body = re.sub(rf"(?m)^(?:{PATCH_TRAILER}: .*|From the fork's commit \w+\.)$", "", patch.message)
+    paragraphs, last = [x.strip("\n") for x in re.split(r"\n\s*\n", body) if x.strip()], [*trailers]
+    while paragraphs and re.fullmatch(
+        r"(?:(?:[\w-]+: .*|\(cherry picked .*)(?:\n|$))+", paragraphs[-1]
+    ):
+        last.insert(0, paragraphs.pop())
+    return "\n\n".join(filter(None, [title, *paragraphs, "\n".join(last)])).replace("\0", "")

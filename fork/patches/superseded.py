@@ -22,6 +22,15 @@ class Leftovers(NamedTuple):
     lacking: list[str]  # a change of the patch's survives the merge
     doubtful: list[str]  # it conflicts, but upstream's side is not shown to replace it
 
+    @property
+    def doubt(self) -> str:
+        """Empty where upstream has its own form of all of it."""
+        if self.lacking:
+            return f"upstream lacks its change to {', '.join(self.lacking)}"
+        if self.doubtful:
+            return f"nothing shows that this replaces its change to {', '.join(self.doubtful)}"
+        return ""
+
 
 def leftovers(
     base: EditedTree, changes: Changes, ours: EditedTree, fix: ChangedLines | None

@@ -11,7 +11,7 @@ from fork.criteria.history.changed_lines import ChangedLines
 from fork.criteria.judge import Judge
 from fork.findings import Finding, Refused
 from fork.git.diffs import labelled_diffs
-from fork.lifetime import Judgement, Lifetime
+from fork.lifetime import FOR_ONE_RELEASE, Judgement, Lifetime
 from fork.output.report import Report, Row
 from fork.parsing.diff import renamed_by
 from fork.patches import PatchRule
@@ -51,7 +51,9 @@ def rebase_series(plan: Plan) -> None:
         assessment = judge.judge(until, probe)
         evidence = f"{until} is met: {assessment.evidence}"
         # A probe has shown that the fork does without the patch; history alone has not.
-        if assessment.is_due and until.has("probe"):
+        if until == FOR_ONE_RELEASE and plan.upgrade.new != old.base:
+            unwanted[name] = f"it is marked {until}"
+        elif assessment.is_due and until.has("probe"):
             unwanted[name] = evidence
         elif assessment.is_due:
             met[name] = MetCriterion(
@@ -60,6 +62,7 @@ def rebase_series(plan: Plan) -> None:
 
     rebased = rebase.run(unwanted, met, plan.resolver)
     plan.report([f for each in rebased.outcomes for f in _findings(plan.upgrade, each, met)])
+    plan.picks += rebase.picks
     plan.stops += [each.stop for each in rebased.outcomes if each.stop]
     plan.retired += [each.patch for each in rebased.outcomes if each.fate == "dropped"]
     # What a person resolved to nothing is for the second proof to judge.
@@ -143,7 +146,9 @@ class _Fates(NamedTuple):
 
     def show(self, report: Report, plan: Plan) -> None:
         # A later step may have found that a resolution does not fit.
-        left = {each.met.name: each for each in plan.stops if each.conflict and each.met.is_patch}
+        left = {
+            each.met.name: each for each in plan.stops if each.conflict and each.met.kind == "patch"
+        }
         patches = [
             RebasedPatch(each.patch, "conflicting", describe_conflict(stop), stop=stop)
             if (stop := left.get(each.patch.name)) and not each.conflict

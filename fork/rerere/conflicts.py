@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from fork.git.building import write_blobs
 from fork.git.merging import LONG_MARKER, Merge, marker_lines, merge_files
@@ -13,7 +13,9 @@ from fork.git.repository import Repository
 from fork.git.trees import EditedTree
 from fork.paths import Item
 
-# What a stop is called when it is no patch's. Stored fingerprints hash these names.
+Kind = Literal["edits", "patch", "commit"]  # of a change in the merge loop
+
+# What a stop on the edits is called. Stored fingerprints hash these names.
 EDITS, OWN_FILES = "the fork's edits", "the fork's own files"
 
 _LABEL = re.compile(rb"(?m)^([<|>]{%d}) [^\n]*" % LONG_MARKER)
@@ -30,12 +32,13 @@ class Preimage(NamedTuple):
 
 @dataclass(frozen=True)
 class Conflict:
-    name: str  # a patch, or the fork's files
+    name: str  # a patch, a commit, or the fork's files
     key: str  # of the three sides of all the files that the change touches
     ours: EditedTree
     theirs: EditedTree
     merge: Merge
-    is_patch: bool
+    kind: Kind
+    commit: str  # of that kind
 
     @classmethod
     def of(
@@ -45,17 +48,18 @@ class Conflict:
         changed: Iterable[str],
         merge: Merge,
         *,
-        is_patch: bool,
+        kind: Kind,
+        commit: str,
     ) -> "Conflict":
         """`trees` are the base, ours and theirs, and `changed` the paths that theirs changes."""
         paths = sorted({*changed, *merge.edits, *merge.unmerged})
         versions = [[tuple(tree.get(path) or ()) for tree in trees] for path in paths]
-        return cls(name, _digest((name, paths, versions)), trees[1], trees[2], merge, is_patch)
+        return cls(name, _digest((name, paths, versions)), trees[1], trees[2], merge, kind, commit)
 
     @property
     def pick(self) -> str:
         """The name of the change, whichever of its files conflict."""
-        return self.name if self.is_patch else EDITS
+        return EDITS if self.kind == "edits" else self.name
 
     @property
     def paths(self) -> list[str]:

@@ -1,5 +1,6 @@
 """What becomes of a conflict: it is skipped, or resolved by rule, or as a person did before."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from fork.findings import BadInput
 from fork.git.merging import ConflictNotice, Merge
 from fork.ledger.format import parse_ledger
 from fork.manifests import is_lock_file
+from fork.paths import Item
 from fork.rerere.conflicts import Conflict
 from fork.rerere.go import merge_go_files
 from fork.rerere.replay import Resolutions, ResolvedFile, Stop, edits_for
@@ -22,6 +24,9 @@ class Resolver(NamedTuple):
     build: Build  # on the new base
     config: Config
     resolutions: Resolutions | None = None  # None: no person's work counts
+    merged_before: Mapping[
+        str, Item | None
+    ] = {}  # patched files, as someone's `git merge` left them
 
     @property
     def may_reopen(self) -> bool:
@@ -33,6 +38,7 @@ class Resolver(NamedTuple):
         if self.resolutions and self.resolutions.skips(conflict):
             return None
         by_rule = self._leave_to_regenerate(_merge_go_files(Stop.at(conflict)))
+        by_rule = self._take_as_merged_before(by_rule)
         if not self.resolutions:
             return by_rule
         if not by_rule.conflict and (paths := self.resolutions.reopened_in(conflict)):
@@ -41,32 +47,49 @@ class Resolver(NamedTuple):
             by_rule = Stop.at(reopened)._replace(files=by_rule.files)
         while True:  # each round rules out one resolution that does not fit
             stop = self.resolutions.replay(by_rule)
-            taken = self._take_into_patch(stop) if conflict.is_patch else stop
+            taken = stop if conflict.kind == "edits" else self._take_into_pick(stop)
             if isinstance(taken, Stop):
                 return taken
             self.resolutions.unfit.add(taken.commit)
 
     def _leave_to_regenerate(self, stop: Stop) -> Stop:
         """A lock file that conflicts, and that a command makes anew, starts from upstream's."""
-        paths = stop.conflict.paths if stop.conflict and not stop.met.is_patch else []
+        paths = stop.conflict.paths if stop.conflict and stop.met.kind != "patch" else []
         locks = [path for path in paths if is_lock_file(path) and self.config.is_regenerated(path)]
         if not locks:
             return stop
         merge = stop.merge.resolved_with(stop.met.ours.at(locks))
         return stop.with_merge(merge, [ResolvedFile(path, "upstreams") for path in locks])
 
-    def _take_into_patch(self, stop: Stop) -> Stop | Resolution:
-        """With the other changes that are the patch's; or a resolution whose changes conflict."""
+    def _take_as_merged_before(self, stop: Stop) -> Stop:
+        paths = stop.conflict.paths if stop.conflict and stop.met.kind == "patch" else []
+        if not (
+            known := {
+                path: self.merged_before[path] for path in paths if path in self.merged_before
+            }
+        ):
+            return stop
+        return stop.with_merge(
+            stop.merge.resolved_with(known), [ResolvedFile(x, "by-hand") for x in known]
+        )
+
+    def _take_into_pick(self, stop: Stop) -> Stop | Resolution:
+        """With the other changes that are its own; or a resolution whose changes conflict."""
         edits, the_forks = dict(stop.merge.edits), []
         for others in stop.others:
             build = self._as_in_worktree(stop.met, others.resolution)
-            forks = {p: x for p, x in others.changes.items() if build.owner(p) is Owner.FORK}
+            forks = {p: x for p, x in others.changes.items() if self._stays_out(stop, build, p)}
             patchs = {p: x for p, x in others.changes.items() if p not in forks}
             if (more := edits_for(patchs, stop.met.ours.plus(edits))) is None:
                 return others.resolution
             edits |= more
             the_forks += [others._replace(changes=forks)] if forks else []
         return stop.with_merge(stop.merge._replace(edits=edits))._replace(others=the_forks)
+
+    def _stays_out(self, stop: Stop, build: Build, path: str) -> bool:
+        if stop.met.kind == "patch":
+            return build.owner(path) is Owner.FORK
+        return not self.build.is_replayed(path, self.config.places)
 
     def _as_in_worktree(self, conflict: Conflict, resolution: Resolution) -> Build:
         build = self.build.with_patched_paths([*conflict.ours.edits, *conflict.merge.edits])

@@ -14,7 +14,7 @@ from fork.paths import Change, Changes
 from fork.pins.format import pins_in
 from fork.rerere.replay import ResolvedFile
 from fork.rerere.resolver import Resolver
-from fork.sync.edits import merge_edits
+from fork.sync.edits import edits_of, merge_edits
 from fork.tree import Fork
 from fork.wording import excerpt
 
@@ -125,7 +125,7 @@ def edit_effects(before: Fork | None, after: Fork) -> EditEffects | None:
     if before and is_sync:
         # No stored resolution counts here: a person's work is what the reviewer must see.
         resolver = Resolver(before.build({})._replace(view=after.view), before.config)
-        merge, landed, stop = merge_edits(before, resolver, own_paths)
+        merge, landed, stop = merge_edits(before, edits_of(before), resolver, own_paths)
         expected, paths = EditedTree(after.view, merge.edits), {*landed, *after.edited, *own_paths}
         conflicts, settled = merge.conflicting_paths, list(stop.files if stop else ())
     changes = {path: Change(expected.get(path), after.tree.get(path)) for path in sorted(paths)}

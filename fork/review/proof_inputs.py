@@ -94,6 +94,7 @@ def _weighty_settings(config: Config) -> dict[str, str]:
         "patch_folder": "" if is_usual_folder else config.places.patches,
         "patch_paths": "" if config.places.reads_upstreams_paths else "repository",
         "patches": "applied" if config.patches_applied else "",
+        "history": "" if config.history == "merge" else config.history,
         "allow_markers": ", ".join(map(str, config.allow_markers)),
         "watch": ""
         if config.watch == DEFAULT_WATCH * config.layout.is_laid_over

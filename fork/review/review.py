@@ -1,6 +1,6 @@
 """`fork review`: what a pull request does to the divergence."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -31,6 +31,7 @@ from fork.review.declarations import (
 )
 from fork.review.proof_inputs import ProofInputs, ViewEffect, proof_input_changes, view_effect
 from fork.review.runs import run_changes
+from fork.review.stack import PairedCommit, paired_commits, with_reasons
 from fork.sync.preflight import run_preflight
 from fork.sync.upstream_changes import (
     UpstreamChanges,
@@ -40,6 +41,7 @@ from fork.sync.upstream_changes import (
     workflows_let_in,
 )
 from fork.trailers import (
+    DROPPED_COMMIT,
     DROPPED_PATCH,
     OWN_DECISION,
     WAIVED,
@@ -51,7 +53,7 @@ from fork.tree import BaseOptions, Fork, ForkTree, open_fork
 from fork.waivers import waiver_for
 from fork.wording import short
 
-_DECISIONS = (WAIVED, OWN_DECISION, DROPPED_PATCH)
+_DECISIONS = (WAIVED, OWN_DECISION, DROPPED_PATCH, DROPPED_COMMIT)
 
 
 class Errors(NamedTuple):
@@ -74,6 +76,7 @@ class Effects(NamedTuple):
     runs: Changes  # to the workflows and local actions, if the base moves
     run_diffs: dict[str, str]
     is_downgrade: bool
+    stack: list[PairedCommit] | None  # if the request replaces the fork's commits
 
 
 class Review(NamedTuple):
@@ -99,14 +102,19 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
         return Review(start, head, inputs, error, findings)
 
     after, plan, move, carried = checked.fork, None, None, None
-    errors = Errors([], {})
+    errors, stack = Errors([], {}), None
     if before and before.base != after.base:
         with suppress(Unreachable):  # the summary then says that history is missing
             after.upstream.history.fetch_history(before.base, after.base)
     if before:
         plan = replace(Plan.forecast(Upgrade.of(before, after.base, made=after)), is_made=True)
         run_preflight(plan)
-        decisions, lost = _decisions(before, after, start), list[Finding]()
+        is_rebased = before.config.can_be_a_stack and _replaces(repo, start, head)
+        stack = paired_commits(before, after) if is_rebased else None
+        # What an old commit waived was about an earlier move.
+        replayed = {each.new for each in stack or () if each.old}
+        decisions, lost = _decisions(before, after, start, replayed), list[Finding]()
+        stack = stack and with_reasons(stack, decisions)
         if before.base != after.base:
             carried = _prove_carry(plan.upgrade, after, decisions)
             lost = _waived(carried.findings, decisions).standing
@@ -132,8 +140,13 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
         runs,
         unified_diffs(repo, runs)[0],
         is_downgrade=bool(before and move and _goes_back(before, after)),
+        stack=stack,
     )
     return Review(start, head, inputs, effects, [*findings, *placeholder_rationales(after)])
+
+
+def _replaces(repo: Repository, start: str, head: str) -> bool:
+    return repo.merge_base(start, head) not in (None, start)
 
 
 def _goes_back(before: Fork, after: Fork) -> bool:
@@ -153,7 +166,9 @@ def _urls_named(fork: Fork | None) -> set[str]:
 
 def merge_base(repo: Repository, base: str, head: str) -> tuple[str, list[Finding]]:
     if found := repo.merge_base(base, head):
-        return found, []
+        # Two stacks share only upstream's commits, so the new one is held against the old.
+        was, start, now = (upstreams_in(Tree.of(repo, each)) for each in (base, found, head))
+        return (base if was and now and not start else found), []
     if base in repo.commit(head).parents:  # as a depth-1 checkout of a pull request has it
         return base, []
     message = f"no merge base is here, so this compares with {short(base)} itself"
@@ -179,7 +194,7 @@ def _earlier_state(
         return None
 
 
-def _decisions(before: Fork, after: Fork, start: str) -> list[Trailer]:
+def _decisions(before: Fork, after: Fork, start: str, old: Container[str | None]) -> list[Trailer]:
     """In the request's own commits: upstream cannot decide for the fork."""
     bases = [each.base.commit for each in (before, after)]
     own = [
@@ -189,7 +204,7 @@ def _decisions(before: Fork, after: Fork, start: str) -> list[Trailer]:
     return [
         Trailer(key, value)
         for commit in logged(after.repo, own, "--reverse", *(f"--grep=^{x}: " for x in _DECISIONS))
-        if _is_about(commit.message, after.places)
+        if commit.oid not in old and _is_about(commit.message, after.places)
         for key in _DECISIONS
         for value in trailers(commit.message, key)
     ]

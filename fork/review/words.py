@@ -15,6 +15,7 @@ from fork.paths import Changes, Places
 from fork.review.declarations import EditedFile, EditEffects, EntryChange
 from fork.review.proof_inputs import ProofInputs, ViewEffect
 from fork.review.review import Effects, Review
+from fork.review.stack import add_stack
 from fork.sync.upstream_words import add_upstream_changes, describe_history, describe_powers
 from fork.sync.words import describe_resolved
 from fork.urls import redact
@@ -62,6 +63,8 @@ def present_review(review: Review, places: Places, *, strict: bool) -> Report:
     if rows:
         title = "Workflows of upstream's that the ledger no longer deletes"
         report.sections.append(Section(title, rows, None, is_urgent=True))
+    if effects.stack is not None:
+        concerns += filter(None, [add_stack(report, effects.stack)])
     _add_edits(report, effects.edits)
     _add_entries(report, effects.entries)
     report.data |= empty_json("review")

@@ -38,7 +38,7 @@ def explain_conflicts(plan: Plan, conflicts: Sequence[Conflict]) -> list[Record]
     former = {now: was for was, now in plan.renamed.items()}
     records, upstreams, forks = list[Record](), list[_Wanted](), list[_Wanted]()
     for conflict in conflicts:
-        patch = patches[conflict.name] if conflict.is_patch else None
+        patch = patches[conflict.name] if conflict.kind == "patch" else None
         gone = [p for p in patch.paths if not conflict.ours.get(p)] if patch else []
         for path in conflict.paths:
             names = {
@@ -54,6 +54,11 @@ def explain_conflicts(plan: Plan, conflicts: Sequence[Conflict]) -> list[Record]
             entry = plan.origins.get(path) or old.ledger.ruling(path, shipped=True)
             reason = patch.title if patch else entry.rationale if entry else ""
             records.append({"path": path, "patch": patch and patch.name, "reason": reason})
+            if conflict.commit:
+                subject = old.repo.commit(conflict.commit).message.partition("\n")[0]
+                picked = [{"commit": conflict.commit, "subject": subject}]
+                records[-1] |= {"reason": subject, "fork_commits": picked}
+                forks[-1] = _Wanted(())
     was, now = old.base.commit, new.commit
     # A commit that only the old base has is taken back by the move.
     taken_back = [_Wanted(x.paths, x.removed, x.added) for x in upstreams]
@@ -61,7 +66,8 @@ def explain_conflicts(plan: Plan, conflicts: Sequence[Conflict]) -> list[Record]
     leaving = _commits(old.repo, [was, f"^{now}"], taken_back)
     own = _commits(old.repo, [old.commit or "HEAD", f"^{was}", f"^{now}"], forks)
     for record, *found in zip(records, arriving, leaving, own, strict=True):
-        record |= {"upstream_commits": found[0] or found[1], "fork_commits": found[2]}
+        record["upstream_commits"] = found[0] or found[1]
+        record.setdefault("fork_commits", found[2])
     return records
 
 

@@ -1,28 +1,34 @@
 """The second proof's part in a sync, and the stop at which a person mends what it finds."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from fork.carry.proof import Carried, prove_carry, undone_by_commands
+from fork.carry.verdicts import worded
 from fork.carry.words import add_carried, describe_carried
 from fork.equation import Build
-from fork.findings import Finding, errors_in
+from fork.findings import Finding, Rule, errors_in
 from fork.output.report import Report
-from fork.patches.check import series_of
-from fork.paths import Edits, encode
+from fork.patches.check import check_series
+from fork.paths import Edits, Item, encode
 from fork.plan import Plan
 from fork.regenerate import RegenerateRule
 from fork.rerere.conflicts import EDITS
 from fork.rerere.replay import Resolutions, Stop
 from fork.rerere.resolutions import Resolution
-from fork.trailers import DROPPED_PATCH, Trailer
+from fork.sync.moved import without_edits
+from fork.trailers import DROPPED_COMMIT, DROPPED_PATCH, Trailer
 from fork.waivers import OF_THE_CARRY
 
 
 def prove_both_sides(plan: Plan, old_patched: Edits, merged: Build, built: Build) -> None:
     """`merged` is the build before any command ran, and `built` that of the proved tree."""
     upgrade, has_run = plan.upgrade._replace(build=built), not plan.options.dry_run
+    if plan.moved:
+        before = plan.moved.before or without_edits(upgrade.old)
+        upgrade, old_patched = upgrade._replace(old=before), check_series(before).patched
     carried = prove_carry(upgrade, old_patched, plan.trailers, has_regenerated=has_run)
     findings = list(carried.findings)
     resolved = {each.path for each in plan.resolved_files if each.resolution and has_run}
@@ -32,14 +38,26 @@ def prove_both_sides(plan: Plan, old_patched: Edits, merged: Build, built: Build
     said = {(RegenerateRule.REGENERATE_RESET, each.path) for each in findings}
     plan.findings = [each for each in plan.findings if (each.rule, each.path) not in said]
     plan.report(findings)
-    plan.show(_Proved(carried))
+    if plan.moved and not plan.moved.before and plan.upgrade.old.edited:
+        message = "the fork as it was before the move is not here, so its edits are not proved"
+        hint = "To prove them, run `fork review COMMIT` with the last commit before the move."
+        plan.report([Rule.BASE_MOVED.warning(message, hint)])
+    else:
+        plan.show(_Proved(carried))
 
 
 def prove_latest_resolution(plan: Plan, old_patched: Edits) -> None:
-    """While patches still conflict, so that a loss is mended before its worktree is gone."""
+    """While others still conflict, so that a loss is mended before its worktree is gone."""
     left = [stop.met for stop in plan.stops if stop.conflict]
-    if (paths := _paths_of_latest(plan)) and all(each.is_patch for each in left):
-        trailers = [*plan.trailers, *(Trailer(DROPPED_PATCH, each.name) for each in left)]
+    if (
+        (paths := _paths_of_latest(plan))
+        and not plan.moved
+        and all(x.kind != "edits" for x in left)
+    ):
+        trailers = plan.trailers + [
+            Trailer(DROPPED_COMMIT, x.commit) if x.commit else Trailer(DROPPED_PATCH, x.name)
+            for x in left
+        ]
         carried = prove_carry(plan.upgrade, old_patched, trailers, has_regenerated=False)
         plan.report(each for each in carried.findings if each.path in paths)
 
@@ -56,7 +74,9 @@ class _Proved(NamedTuple):
 def can_be_mended_at_the_stop(plan: Plan) -> bool:
     """Whether the worktree of the latest resolution is the place for the proof's findings."""
     paths, latest = {each.path for each in _to_be_mended(plan)}, _paths_of_latest(plan)
-    return bool(paths & latest or (latest and paths and paths <= plan.upgrade.build.owned.keys()))
+    # A commit's stop shows the stack only so far.
+    is_the_forks = not plan.stack and paths <= plan.upgrade.build.owned.keys()
+    return bool(paths & latest or (latest and paths and is_the_forks))
 
 
 def reopening(plan: Plan) -> Resolutions | None:
@@ -95,12 +115,18 @@ def _paths_of_latest(plan: Plan) -> set[str]:
 
 
 def _pick_behind(plan: Plan, finding: Finding) -> str:
-    """Of the patches to the file, the last that has the most of the finding's lines."""
-    lines = {encode(line[1:]).strip() for line in finding.detail.split("\n")}
+    """Of the patches or commits to the file, the last that changes most of the finding's lines."""
+    lines = worded(encode(line[1:]) for line in finding.detail.split("\n"))
+
+    def lines_of(item: Item | None) -> Counter[bytes]:
+        content = plan.upgrade.old.repo.objects.read(item.oid) if item and item.is_file else b""
+        return worded(content.split(b"\n"))
+
     shares = {
-        patch.name: len(lines & {x.strip() for hunk in file.hunks for x in hunk.side(b"+-")})
-        for patch in reversed(series_of(plan.upgrade.old).patches)
-        for file in patch.files
-        if set(file.paths) & set(finding.names)
+        pick.name: (lines & ((old - new) + (new - old))).total()
+        for pick in reversed(plan.picks)
+        for path in finding.names
+        if path in pick.changes
+        for old, new in [map(lines_of, pick.changes[path])]
     }
     return max(shares, key=shares.__getitem__, default=EDITS)

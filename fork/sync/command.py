@@ -8,6 +8,7 @@ from fork import upstreams
 from fork.check.check import has_uncommitted_declarations
 from fork.cli import common, options
 from fork.cli.undo import add_submodules
+from fork.commands import Command
 from fork.findings import ForkError, errors_in, status_of
 from fork.git.repository import Repository
 from fork.output.json import base_json, fields
@@ -39,6 +40,7 @@ def _decision(name: str, what: str) -> Callable[[Callable[..., None]], Callable[
 )
 @click.option("--rev", metavar="REV", help="With --branch or --dry-run: start from REV, not HEAD.")
 @click.option("--squash", is_flag=True, help="Make a commit with one parent.")
+@click.option("--rebase", is_flag=True, help="Replay the fork's commits on the new base.")
 @click.option(
     "--in-place/--no-in-place",
     default=None,
@@ -65,7 +67,7 @@ def _decision(name: str, what: str) -> Callable[[Callable[..., None]], Callable[
 @click.option(
     "--continue", "resume", is_flag=True, help="Go on after a conflict or an interruption."
 )
-@click.option("--skip", is_flag=True, help="Drop the patch that conflicts, and go on.")
+@click.option("--skip", is_flag=True, help="Drop the patch or commit that conflicts, and go on.")
 @click.option("--abort", is_flag=True, help="Give up a sync that waits or was interrupted.")
 @common.reporting("text", "json", "markdown")
 def command(resume: bool, skip: bool, abort: bool, hand_over: str | None, **given: Any) -> Report:
@@ -80,6 +82,8 @@ def command(resume: bool, skip: bool, abort: bool, hand_over: str | None, **give
     if hand_over and not (given["tag"] and given["branch"] and not given["dry_run"]):
         raise click.UsageError("--hand-over needs a TAG and --branch, and no --dry-run.")
 
+    if given["rebase"] and (given["squash"] or not given["tag"]):
+        raise click.UsageError("--rebase needs a TAG, and no --squash.")
     if given["in_place"] and given["branch"]:
         raise click.UsageError("--branch leaves the checkout alone, so it cannot be --in-place.")
 
@@ -154,7 +158,10 @@ def _forecast(report: Report, result: Attempted) -> None:
     errors = len(errors_in(result.findings))
     outcome = f"stop on {count(errors, 'error')}" if errors else "succeed"
     report.headline = f"Dry run: the sync to {result.plan.upgrade.new} would {outcome}"
-    report.next_steps += [] if errors else ["run the same command without --dry-run"]
+    new, step = result.plan.upgrade.new, "run the same command without --dry-run"
+    if result.plan.options.tag == new.branch != result.plan.upgrade.config.branch:
+        step = f"wait for the release, or take this very commit with `{Command('sync', new.name)}`"
+    report.next_steps += [] if errors else [step]
 
 
 def _landed(report: Report, result: Attempted) -> None:
@@ -174,7 +181,10 @@ def _landed(report: Report, result: Attempted) -> None:
         command = "go mod tidy && go mod vendor" if is_vendored else "go mod tidy"
         report.next_steps.append(f"run `{command}`, and commit what it changes")
     if server := result.large_files.server:
-        url, scope = shell_word(server.url), "--all " * is_merge(result.plan)
+        url, scope = (
+            shell_word(server.url),
+            "--all " * (is_merge(result.plan) or bool(result.plan.stack)),
+        )
         fetch = f"git -c lfs.url={url} lfs fetch {scope}{url} {upgrade.new.commit}"
         report.next_steps.append(
             f"LFS objects stay on the server that .lfsconfig names; for a local copy: {fetch}"
@@ -184,7 +194,10 @@ def _landed(report: Report, result: Attempted) -> None:
         )
     if result.is_checkout:
         add_submodules(report, result.submodules)
-        report.next_steps.append("test it and push; `fork undo` takes it back")
+        pushing = (
+            "push it as a new branch, or with --force-with-lease" if result.plan.stack else "push"
+        )
+        report.next_steps.append(f"test it and {pushing}; `fork undo` takes it back")
     else:
         start = short(upgrade.old.commit or "")
         report.next_steps.append(

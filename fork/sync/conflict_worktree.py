@@ -13,7 +13,7 @@ from fork.git.refs import update_refs
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
 from fork.patches.check import series_of
-from fork.paths import Item, sides
+from fork.paths import Edits, Item, sides
 from fork.plan import Plan
 from fork.rerere.conflicts import count_markers
 from fork.rerere.replay import edits_for
@@ -38,8 +38,11 @@ def prepare(plan: Plan) -> Handed:
     conflict = stop.conflict
     assert conflict
     old, build, edits = upgrade.old, upgrade.build, conflict.merge.edits
-    theirs = old.commit or ""
-    if conflict.is_patch:
+    theirs, so_far = old.commit or "", Edits()
+    if conflict.kind == "commit" and plan.stack:  # the files are as the commits before it left them
+        build = build.with_files(dict.fromkeys(plan.stack.paths))
+        theirs, so_far = conflict.commit, conflict.ours.edits
+    elif conflict.kind == "patch":
         build = build._replace(patched=conflict.ours.edits)
         if not old.config.patches_applied:  # no commit of the fork's has the patch's lines
             title = series_of(old).require(conflict.name).title
@@ -48,7 +51,7 @@ def prepare(plan: Plan) -> Handed:
             theirs = scratch_commit(patched, [base], printable(f"{conflict.name}: {title}"))
     else:  # the later steps have worked on the files that merged
         edits = {path: edits[path] for path in conflict.paths if path in edits}
-    ours = edit_tree(build.view, build.edits() | conflict.ours.at(conflict.paths))
+    ours = edit_tree(build.view, build.edits() | so_far | conflict.ours.at(conflict.paths))
     preimages = {path: each.item for path, each in conflict.preimages.items()}
     preimage = edit_tree(ours, edits | preimages)
     # A resolution that is shown again to be mended must come whole, since the next replaces it.

@@ -1,17 +1,14 @@
 """What a downgrade would lose: the patches, edits and pins that the syncs since then retired."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
 from fork.commands import Command
 from fork.criteria.judge import Judge
 from fork.findings import CannotTell, Finding, ForkError, Rule
-from fork.git import network
 from fork.git.log import commits
 from fork.git.picking import Picker
-from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree, changes_between, upstreams_in
 from fork.lifetime import Lifetime
 from fork.patches.check import series_of
@@ -20,9 +17,9 @@ from fork.patches.stack import Stack
 from fork.paths import Changes, Places
 from fork.pins.format import pins_in, pins_of
 from fork.plan import Upgrade
+from fork.sync.stack import fetch_own_history
 from fork.tree import BaseOptions, Fork, ForkTree, open_fork
 from fork.upstream.git_upstream import GitUpstream
-from fork.urls import Url
 from fork.wording import shell_path, shell_word, short
 
 MAX_SYNCS_ON_OTHER_LINES = 10
@@ -58,18 +55,18 @@ def _syncs_past_the_target(upgrade: Upgrade) -> Iterator[_Sync]:
     """Each move to a base that the target does not descend from, last first."""
     last, repo, room = upgrade.old, upgrade.old.repo, MAX_SYNCS_ON_OTHER_LINES
     assert last.commit
-    _fetch_own_history(repo, last.commit)
+    fetch_own_history(repo, last.commit)
     while room and (found := commits(repo, "-1", last.commit or "", "--", last.places.lock)):
-        after, parents = _fork_at(upgrade, last.places, found[0]), repo.commit(found[0]).parents
+        after, parent = _fork_at(upgrade, last.places, found[0]), repo.commit(found[0]).predecessor
         after.upstream.history.fetch_history(after.base)
         if repo.is_ancestor(after.base.commit, upgrade.new.commit):
             return
-        if parents and found[0] in repo.shallow_commits():
+        if parent and found[0] in repo.shallow_commits():
             message, hint = "the fork's history is cut off", "Run `git fetch --unshallow`."
             raise CannotTell(Rule.MISSING_OBJECT, message, hint)
-        if not (parents and (places := _places_before(after, Tree.of(repo, parents[0])))):
+        if not (parent and (places := _places_before(after, Tree.of(repo, parent)))):
             return  # it was adopted here
-        before = _fork_at(upgrade, places, parents[0])
+        before = _fork_at(upgrade, places, parent)
         is_taken_back = after.upstream.is_downgrade(after.base, upgrade.new)
         if before.base != after.base:
             yield _Sync(before, after, last, is_taken_back)
@@ -92,17 +89,6 @@ def _fork_at(upgrade: Upgrade, places: Places, commit: str) -> Fork:
         return Fork(files, files.lock, GitUpstream(repo, url, files.config))
     # Upstream may have moved since.
     return open_fork(files, BaseOptions(url if files.config.url != url else None))
-
-
-def _fetch_own_history(repo: Repository, commit: str) -> None:
-    cuts = (
-        repo.shallow_commits().intersection(commits(repo, "--max-parents=0", commit))
-        if repo.is_shallow
-        else ()
-    )
-    if cuts and (url := repo.settings.get("remote.origin.url")) and not repo.offline:
-        with suppress(ForkError):  # it matters only if the walk gets that far
-            network.fetch(repo, Url(url), sorted(cuts), depth=network.WHOLE_HISTORY)
 
 
 def _lost_changes(upgrade: Upgrade, sync: _Sync) -> Iterator[Finding]:

@@ -1,7 +1,7 @@
 """Merges the fork's edits, and the `own` files that it was told to merge, all at one stop."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from fork.equation import Build
@@ -13,7 +13,7 @@ from fork.ledger.edit import typed_pattern
 from fork.ledger.format import EDIT, OWN, Entry
 from fork.merge import MergeLoop, Pick
 from fork.output.report import Report, Row
-from fork.paths import Change, Changes
+from fork.paths import Change, Changes, sides
 from fork.patterns import Pattern
 from fork.plan import Decision, Listing, Plan, Upgrade
 from fork.rerere.conflicts import EDITS
@@ -35,11 +35,17 @@ class MergedFiles(NamedTuple):
     stop: Stop | None
 
 
-def merge_edits(old: Fork, resolver: Resolver, own_paths: Sequence[str]) -> MergedFiles:
-    build = resolver.build
-    edited = {path: Change(old.shipped[path], item) for path, item in old.edited.items()}
+def edits_of(fork: Fork) -> Pick:
+    edited = {path: Change(fork.shipped[path], item) for path, item in fork.edited.items()}
+    return Pick(EDITS, EditedTree(fork.view, {}), edited, "edits")
+
+
+def merge_edits(
+    old: Fork, edits: Pick, resolver: Resolver, own_paths: Sequence[str]
+) -> MergedFiles:
+    build, edited = resolver.build, edits.changes
     own = {path: Change(old.view.get(path), build.owned.get(path)) for path in own_paths}
-    pick = Pick(EDITS, EditedTree(old.view, {}), edited, is_patch=False, own_files=own)
+    pick = edits._replace(base=edits.base.plus(sides(own)[0]), own_files=own)
     [picked] = MergeLoop([pick], build.view).run(resolver)
     stop = picked.stop
     landed = {*stop.met.merge.edits, *stop.met.paths} if stop else set(picked.edits)
@@ -50,17 +56,17 @@ def merge_edits(old: Fork, resolver: Resolver, own_paths: Sequence[str]) -> Merg
 def merge_forks_files(plan: Plan) -> None:
     own_paths = _decide_own_files(plan)
     old, view = plan.upgrade.old, plan.upgrade.build.view
-    merge, paths, stop = merge_edits(old, plan.resolver, own_paths)
-    result, renamed = EditedTree(view, merge.edits), _new_names(plan.upgrade, paths)
-    follow_renames(plan, renamed)
-    plan.renamed = renamed
-
+    edits = plan.moved.edits if plan.moved else edits_of(old)
+    if plan.stack:  # its commits have made the edits
+        edits = edits._replace(changes={})
+    merge, paths, stop = merge_edits(old, edits, plan.resolver, own_paths)
+    result, conflicted = EditedTree(view, merge.edits), set(stop.met.paths if stop else ())
     edited = {path: item for path, item in result.at(paths).items() if item != view.get(path)}
-    upgrade = plan.upgrade.with_files(dict.fromkeys(old.edited))
-    plan.upgrade = upgrade.with_files(edited | result.at(own_paths))
-    conflicted = set(stop.met.paths if stop else ())
-    plan.report(_displaced(plan.upgrade, paths & {*edited, *conflicted}))
-    former = {new: was for was, new in renamed.items()}
+    if not plan.stack:
+        plan.upgrade = plan.upgrade.with_files(dict.fromkeys(old.edited) | edited)
+        follow_edits(plan, paths, conflicted)
+    plan.upgrade = plan.upgrade.with_files(result.at(own_paths))
+    former = {new: was for was, new in plan.renamed.items()}
     plan.origins = {p: _entry_for(old, former.get(p, p)) for p in conflicted & edited.keys()}
     if stop:
         plan.stops.append(stop)
@@ -72,6 +78,14 @@ def merge_forks_files(plan: Plan) -> None:
     plan.show(_CleanMerges(clean, former))
 
 
+def follow_edits(plan: Plan, paths: set[str], conflicted: Collection[str] = ()) -> None:
+    """The ledger follows the edited files, which now stand at some of these paths."""
+    plan.renamed = _new_names(plan.upgrade, paths)
+    follow_renames(plan, plan.renamed)
+    owned = plan.upgrade.build.owned
+    plan.report(_displaced(plan.upgrade, {p for p in paths if p in owned or p in conflicted}))
+
+
 class _CleanMerges(NamedTuple):
     paths: list[str]  # edited files that upstream changed too, by their new names
     former_names: dict[str, str]
@@ -79,7 +93,7 @@ class _CleanMerges(NamedTuple):
     def show(self, report: Report, plan: Plan) -> None:
         paths, former = self
         rows = [Row(path, f"was {former[path]}" if path in former else "") for path in paths]
-        left = [each.conflict for each in plan.stops if each.conflict and not each.met.is_patch]
+        left = [each.conflict for each in plan.stops if each.conflict and each.met.kind != "patch"]
         json = {
             "merged": paths,
             "renamed": [{"from": was, "to": new} for new, was in former.items()],
@@ -139,6 +153,10 @@ def _displaced(upgrade: Upgrade, paths: set[str]) -> Iterator[Finding]:
 def _decide_own_files(plan: Plan) -> list[str]:
     """Returns those that are to be merged."""
     upgrade, changed = plan.upgrade, _changed_upstream(plan.upgrade)
+    if plan.moved and (before := plan.moved.before):  # then git has merged those that differ
+        changed = {
+            p: x for p, x in changed.items() if before.owned.get(p) == upgrade.old.owned.get(p)
+        }
     decisions, findings = _decisions(plan.options.decisions, changed)
     undecided = {path: change for path, change in changed.items() if path not in decisions}
     [diffs] = unified_diffs(upgrade.old.repo, dict(list(undecided.items())[:MAX_DIFFS]))

@@ -176,7 +176,11 @@ def absorb_adds(plan: Plan) -> None:
         ]
         taken.update(each.pattern for each in successors)
         names = ", ".join(absorbed[:3]) + ", ..." * (len(absorbed) > 3)
-        updates.append(EntryUpdate(entry, successors, f"upstream now ships {names} identically"))
+        updates.append(
+            EntryUpdate(
+                entry, successors, f"upstream now ships {names}{' identically' * (not plan.stack)}"
+            )
+        )
     _update_ledger(plan, updates)
     ledger = plan.upgrade.build.ledger
     gone = [path for path in same if ledger.kind_of(path, shipped=True) not in (ADD, OWN)]

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from fork.findings import Finding, ForkError, Rule
 from fork.git.lfs import LargeFiles, lfs_config, server_of, uses_lfs
-from fork.git.trees import Tree
-from fork.plan import Upgrade
+from fork.plan import Built, Upgrade
 from fork.urls import without_credentials
 from fork.wording import Progress
 
@@ -25,14 +24,14 @@ class LargeFilesFetched(NamedTuple):
 
 
 def fetch_large_files(
-    upgrade: Upgrade, tree: Tree, progress: Progress, *, is_upstreams: bool, checks_out: bool
+    upgrade: Upgrade, result: Built, progress: Progress, *, is_upstreams: bool, checks_out: bool
 ) -> LargeFilesFetched:
     """`is_upstreams`: the attributes of the files that upstream changed mention the filter."""
     old, view, server = upgrade.old, upgrade.build.view, None
     edits = upgrade.build.edits()
     if not (is_upstreams or uses_lfs(view, {*old.changes, *edits}, edits)):
         return LargeFilesFetched()
-    files = LargeFiles(tree, old.tree.changes_to(tree))
+    files = LargeFiles(result.tree, result.changes)
     if is_upstreams:
         named = lfs_config(view).get("lfs.url")
         is_shared = bool(named) and files.settings.get("lfs.url") == named

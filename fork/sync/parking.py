@@ -37,7 +37,7 @@ def park(plan: Plan, previous: Waiting | None) -> tuple[Waiting, list[Finding]]:
         shown=handed.shown.oid,
         untouched=handed.shown.oid,
         upstream=upgrade.config.places.name,
-        is_patch=conflict.is_patch,
+        is_patch=conflict.kind != "edits",
         preimage=handed.preimage,
         fingerprints={path: each.fingerprint for path, each in conflict.preimages.items()},
         conflicts=explain_conflicts(plan, [conflict]),
@@ -86,7 +86,9 @@ def _cannot_skip(name: str) -> Refused:
         "To take upstream's version of a file, run `git checkout --ours -- PATH` at the stop, "
         "`git add` it, and `fork sync --continue`."
     )
-    return Refused(Rule.EDIT_CONFLICT, "--skip is for a patch, and this would drop edits", hint)
+    return Refused(
+        Rule.EDIT_CONFLICT, "--skip is for a patch or a commit, and this would drop edits", hint
+    )
 
 
 def close(repo: Repository, state: Waiting, unused: list[str]) -> list[Finding]:

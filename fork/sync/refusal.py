@@ -23,7 +23,15 @@ from fork.sync.words import present_plan
 from fork.upstream.history import TAGS
 from fork.wording import shell_word
 
-_FLAGS = ("squash", "allow_downgrade", "accept_moved_tag", "drop_watched", "probes", "host")
+_FLAGS = (
+    "squash",
+    "rebase",
+    "allow_downgrade",
+    "accept_moved_tag",
+    "drop_watched",
+    "probes",
+    "host",
+)
 
 
 def sync_for_a_proposal(session: Session, options: SyncOptions, folder: Path | None) -> SyncResult:

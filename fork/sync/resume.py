@@ -153,7 +153,12 @@ def _park(result: Attempted, previous: waiting.Waiting | None) -> waiting.Waitin
     """On the plan's first conflict, or else where the second proof's findings can be mended."""
     plan = result.plan
     if not plan.conflict and (resolutions := reopening(plan)):
-        plan = Plan(Upgrade.of(plan.upgrade.old, plan.upgrade.new), plan.options, resolutions)
+        plan = Plan(
+            Upgrade.of(plan.upgrade.old, plan.upgrade.new),
+            plan.options,
+            resolutions,
+            moved=plan.moved,
+        )
         edit_files(plan)
     if result.is_checkout_dirty or not plan.conflict:
         return None

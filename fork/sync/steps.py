@@ -1,11 +1,15 @@
 """The steps from an aligned fork on its old base to a proved tree on the new one."""
 
+from collections.abc import Callable
+
 from fork.capabilities import hooks
 from fork.check.mismatches import case_collisions
+from fork.check.moved import with_the_move_named
 from fork.check.places import trespasses
-from fork.check.proof import Proof, prove
+from fork.check.proof import Proof, prove, prove_equation
 from fork.equation import Build
 from fork.findings import Refused, Rule, errors_in
+from fork.git.trees import Tree
 from fork.lock import format_lock
 from fork.patches import PatchRule
 from fork.paths import GITLINK, Edits, Item
@@ -21,7 +25,9 @@ from fork.sync.entries import (
     report_due_entries,
     report_stale_entries,
 )
+from fork.sync.moved import undeclared_work
 from fork.sync.preflight import run_preflight
+from fork.sync.replay import replay_stack
 from fork.sync.worktree_changes import take_worktree_changes
 from fork.tree import Fork, ForkTree
 from fork.waivers import OF_THE_VIEW
@@ -29,8 +35,12 @@ from fork.waivers import OF_THE_VIEW
 
 def plan_sync(plan: Plan) -> None:
     """Cheap steps come first, and those that run a command last."""
-    old_patched = require_alignment(plan.upgrade.old).patched
+    # What a pin or a version site says of a tree that has moved is judged at the end.
+    old_patched = require_alignment(
+        plan.upgrade.old, prove_equation if plan.moved else prove
+    ).patched
     edit_files(plan)
+    plan.report(undeclared_work(plan, plan.moved) if plan.moved else ())
     run_preflight(plan)
     merged = plan.upgrade.build
     for finish in hooks("finish", plan.uses):
@@ -49,6 +59,8 @@ def plan_sync(plan: Plan) -> None:
 def edit_files(plan: Plan) -> None:
     """The fork's files follow the new base. `status` and `preflight` look this far ahead too."""
     declare_drops(plan)
+    if plan.history == "rebase" and not plan.moved and plan.upgrade.new != plan.upgrade.old.base:
+        replay_stack(plan)
     absorb_adds(plan)
     merge_forks_files(plan)
     move_lock(plan)
@@ -59,10 +71,10 @@ def edit_files(plan: Plan) -> None:
     check_for_room(plan)
 
 
-def require_alignment(fork: Fork) -> Proof:
+def require_alignment(fork: Fork, proving: Callable[[Fork], Proof] = prove) -> Proof:
     """A sync drops whatever is undeclared."""
-    proof = prove(fork)
-    if errors := errors_in(proof.findings):
+    proof = proving(fork)
+    if errors := errors_in(with_the_move_named(fork, proof.findings)):
         headline = f"Refused: the fork is not aligned with {fork.base}, and a sync could drop work"
         raise Refused.of(errors, headline)
     return proof
@@ -107,5 +119,7 @@ def build_and_prove(plan: Plan) -> Build:
     findings += trespasses(old, tree)
     errors = [each for each in errors_in(proof.findings) if each.rule not in OF_THE_VIEW]
     findings += errors + list(dict.fromkeys(warnings))
-    plan.result = Built(tree, proof.counts, old.tree.changes_to(tree))
+    plan.result = Built(
+        tree, proof.counts, Tree.of(old.repo, old.commit or "HEAD").changes_to(tree)
+    )
     return fork.build(proof.patched)

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+from fork.check.moved import lead_of
 from fork.checkout import guards
 from fork.checkout.switch import Branch, Checkout, moved_submodules, work_in_submodules
 from fork.findings import Finding, errors_in
 from fork.git.lfs import uses_lfs
+from fork.git.refs import update_refs
 from fork.git.repository import Repository
 from fork.lock import Base
 from fork.paths import Places
@@ -16,6 +18,8 @@ from fork.regenerate import REGENERATE
 from fork.rerere.replay import Resolutions
 from fork.sync.in_place import InPlace
 from fork.sync.large_files import LargeFilesFetched, fetch_large_files
+from fork.sync.moved import before_the_move
+from fork.sync.replay import write_stack
 from fork.sync.steps import plan_sync, require_alignment
 from fork.sync.upstream_changes import merge_leaks, read_history
 from fork.sync.upstream_words import compare_bases
@@ -25,6 +29,8 @@ from fork.tree import Fork, ForkTree
 from fork.upstream.confirm import confirm_for_sync
 from fork.upstream.git_upstream import GitUpstream
 from fork.wording import Progress
+
+REPLACED = "refs/fork/replaced/"  # the tips that a rebase took from their branch
 
 
 class Session(NamedTuple):
@@ -68,6 +74,9 @@ def sync(
         guards.refuse(destination.objections())  # commands are slow, so refuse before them
 
     plan = Plan(Upgrade.of(fork, new), options, resolutions, session.progress)
+    if fork.layout.holds_upstream and lead_of(fork, plan.upgrade.upstream_changes) > 0:
+        aligned, plan.moved = before_the_move(plan.upgrade)
+        plan.upgrade = Upgrade.of(aligned, new)
     with ThreadPoolExecutor() as pool:  # these only wait for git, and take as long as the steps
         history = pool.submit(read_history, fork, new)
         objections = pool.submit(destination.objections if destination else list)
@@ -88,8 +97,11 @@ def sync(
     tree = plan.result.tree
     if tree.oid == fork.tree.oid:
         return UpToDate(fork.base, new, findings)
-    parents = [head, new.commit] if is_merge(plan) else [head]
-    commit = repo.write_commit(tree.oid, parents, commit_message(plan, tree.oid))
+    parent = write_stack(plan, plan.stack) if plan.stack else head
+    parents = [parent, new.commit] if is_merge(plan) else [parent]
+    commit = repo.write_commit(tree.oid, parents, commit_message(plan, tree.oid, parent))
+    if plan.stack and not options.branch:  # a reflog expires, and no branch may have them any more
+        update_refs(repo, f"update {REPLACED}{head[:12]} {head}")
     if waiting:
         note_landing(plan, waiting, destination.branch, commit)
     changes = plan.result.changes if attempted.is_checkout else {}
@@ -141,7 +153,7 @@ def _look_for_obstacles(
         is_upstreams = has_lfs and upgrade.config.layout.is_laid_over
         large_files = fetch_large_files(
             upgrade,
-            plan.result.tree,
+            plan.result,
             plan.progress,
             is_upstreams=is_upstreams,
             checks_out=is_checkout,
@@ -158,4 +170,8 @@ def is_merge(plan: Plan) -> bool:
     """Whether the sync's commit brings upstream's history."""
     old, new = plan.upgrade.old.base, plan.upgrade.new
     has_moved = (old.commit, old.tag) != (new.commit, new.tag)
-    return has_moved and plan.upgrade.config.shares_history and not plan.options.squash
+    if plan.moved and plan.upgrade.old.repo.is_ancestor(
+        new.commit, plan.upgrade.old.commit or "HEAD"
+    ):
+        return False
+    return has_moved and plan.upgrade.config.shares_history and plan.history == "merge"

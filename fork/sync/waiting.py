@@ -28,7 +28,7 @@ class Waiting(Parked):
     name: str
     key: str
     paths: list[str]
-    is_patch: bool
+    is_patch: bool  # or a commit, so that it can be skipped
     ours: str  # the commit that the worktree started from
     untouched: str  # the tree of its files as they were handed over
     preimage: str  # the same, with the conflicts as a resolution stores them
@@ -59,7 +59,7 @@ class Waiting(Parked):
 
 
 def still_waiting(state: Waiting) -> Refused:
-    skipping = "`--skip` drops the patch, and " if state.is_patch else ""
+    skipping = "`--skip` drops that change, and " if state.is_patch else ""
     place = "this checkout" if state.is_in_place else state.worktree
     hint = (
         f"Resolve it {'here' if state.is_in_place else 'there'} and `git add` the files; git's "

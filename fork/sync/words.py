@@ -7,7 +7,7 @@ from fork.output.json import entry_json
 from fork.output.report import Report, Row, Section
 from fork.plan import EntryUpdate, Listing, Plan
 from fork.rerere.replay import ResolvedFile
-from fork.trailers import WAIVED, Trailer, without_commands
+from fork.trailers import FORK_PARENT, FORK_STACK, WAIVED, Trailer, without_commands
 from fork.urls import without_logins
 from fork.wording import count, printable, short
 
@@ -24,6 +24,8 @@ _WAYS = {
 def present_plan(plan: Plan) -> Report:
     upgrade = plan.upgrade
     report = Report(lines=[f"Base: {upgrade.old.base} -> {upgrade.new}"])
+    if plan.moved:
+        report.lines.append(f"The tree had moved to {upgrade.new.label} already, by plain git.")
     plan.describe(report, "sync")
     if plan.result:
         report.lines.append(f"Divergence: {describe_counts(plan.result.counts, upgrade.config)}.")
@@ -87,13 +89,14 @@ def _describe_update(update: EntryUpdate) -> str:
     return f"{fate if successors else 'removed'}: {update.reason}"
 
 
-def commit_message(plan: Plan, tree: str) -> str:
+def commit_message(plan: Plan, tree: str, parent: str) -> str:
     new, name, report = plan.upgrade.new, plan.upgrade.config.places.name, present_plan(plan)
     trailers = [
         *plan.trailers,
         *(Trailer(WAIVED, waiver) for waiver in sorted({each.waiver for each in plan.waived})),
-        # By these two, undo knows that the commit was not amended, or squashed with other work.
-        Trailer("Fork-Parent", plan.upgrade.old.commit or ""),
+        # By these, undo knows that the commit was not amended, or squashed with other work.
+        Trailer(FORK_PARENT, plan.upgrade.old.commit or ""),
+        Trailer(FORK_STACK, parent if plan.stack else ""),
         Trailer("Fork-Tree", tree),
         Trailer("Upstream-Name", name),
         Trailer("Upstream-Tag", new.tag),

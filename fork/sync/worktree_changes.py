@@ -17,6 +17,7 @@ from fork.plan import Plan, Upgrade
 from fork.rerere.replay import OtherChanges, Stop, edits_for, notes_on_reuse
 from fork.sync.edits import conflicts_in_files
 from fork.sync.entries import declare_resolved
+from fork.sync.replay import conflict_in_commit
 
 _TAKING_BACK = "take the change back there, `git add` that, and `fork sync --continue`"
 
@@ -35,7 +36,7 @@ def take_worktree_changes(plan: Plan) -> None:
                 unfit.add(commit)
                 continue
             paths = [x.path for x in stop.files if x.resolution is resolution]
-            edits = {} if stop.met.is_patch else stop.merge.edits
+            edits = stop.merge.edits if stop.met.kind == "edits" else {}
             declare_resolved(plan, {p: edits[p] for p in paths if p in edits and p in plan.origins})
         if unfit:
             plan.resolutions.unfit |= unfit
@@ -62,8 +63,10 @@ def _reopened(plan: Plan, stop: Stop) -> Stop:
     draft = plan.resolver.resolve(stop.met)
     assert draft, "it was not skipped before"
     left = stop.conflict.paths if stop.conflict else []
-    if not stop.met.is_patch:
+    if stop.met.kind == "edits":
         plan.report(x for x in conflicts_in_files(plan.upgrade.build, draft) if x.path not in left)
+    elif not left and stop.met.kind == "commit":
+        plan.report([conflict_in_commit(draft, describe_conflict(draft))])
     elif not left:
         path = f"{plan.upgrade.config.places.patches}/{stop.met.name}"
         plan.report([conflict_in_patch(path, describe_conflict(draft), draft)])

@@ -56,7 +56,7 @@ def confirm_for_sync(
     likely = likely_latest(history, old) if name == LATEST else name
     history.fetch({old.tag, likely} & history.advertised.keys(), with_past=True)
     findings = [] if old.tag else _confirm_old_commit(upstream, old, may_follow=may_follow)
-    new = upstream.resolve(name, old, ask=True)
+    new = upstream.resolve(name, old, ask=True, any_branch=dry_run)
     tag = new.base.tag
     history.fetch_history(new.base)
     findings += _confirm_old_tag(upstream, old, new.base, may_follow=may_follow) if old.tag else []

@@ -41,14 +41,18 @@ class GitUpstream(Upstream):
     def is_downgrade(self, old: Base, new: Base) -> bool:
         return order.is_downgrade(self.history, old, new)
 
-    def resolve(self, name: str, after: Base | None = None, *, ask: bool = False) -> Resolved:
+    def resolve(
+        self, name: str, after: Base | None = None, *, ask: bool = False, any_branch: bool = False
+    ) -> Resolved:
         history, followed = self.history, self.config.branch
         if name == LATEST and after:
             if not (name := followed or order.latest_release(history, after)):
                 return Resolved(after, "upstream")
         elif name == LATEST:
             name = followed or order.latest_of_all(history) or name
-        if name == followed:
+        if name == followed or (
+            any_branch and name not in history.advertised and name in history.branches
+        ):
             history.fetch_branches([name])
             new = Base("", history.tip(name), name)
             history.remember_reached(new.commit, name)
@@ -136,7 +140,7 @@ def ask_for_tag(history: History, name: str) -> Resolved:
         raise CannotTell(Rule.TAG_NOT_FETCHED, message, ONLINE)
     hint = _nearest_tags(history, name, list(history.advertised)) or "Check upstream's URL."
     if name in history.branches:
-        hint = "That is a branch. Name one of its commits, or set upstream.branch in the config."
+        hint = "That is a branch. Name one of its commits, set upstream.branch, or add --dry-run."
     raise BadInput(Rule.UNKNOWN_TAG, f"upstream has no tag {name}", hint)
 
 

@@ -44,10 +44,13 @@ class Upstream(ABC):
     def is_downgrade(self, old: Base, new: Base) -> bool: ...
 
     @abstractmethod
-    def resolve(self, name: str, after: Base | None = None, *, ask: bool = False) -> Resolved:
+    def resolve(
+        self, name: str, after: Base | None = None, *, ask: bool = False, any_branch: bool = False
+    ) -> Resolved:
         """Fetches a release or a commit that a person names, or the `latest` after a base.
 
-        What was fetched from this URL before will do, unless it must `ask`."""
+        What was fetched from this URL before will do, unless it must `ask`. With `any_branch`, a
+        branch that the fork does not follow names its tip too."""
 
     @abstractmethod
     def confirm(

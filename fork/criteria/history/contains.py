@@ -68,6 +68,11 @@ def lines_of_changes(
     return ChangedLines([file for each in found.values() for file in each.files])
 
 
+def commits_of_request(repo: Repository, number: str, tips: set[str], refs: PullRefs) -> list[str]:
+    """Those with which it landed."""
+    return list(_pulls(repo, tips, [f"pr:{number}"], refs)[0][f"pr:{number}"].commits)
+
+
 def resolve_change(repo: Repository, change: str) -> str | None:
     """An id means a commit with that id, even where a branch or a tag has it for a name."""
     if not re.fullmatch("[0-9a-f]{4,39}", change):

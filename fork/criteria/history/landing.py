@@ -314,15 +314,24 @@ class UpstreamsPullRefs(PullRefs):
         self._upstream, self._heads = upstream, dict[str, str]()
         self.is_out_of_reach = True  # until it has answered
 
-    def fetch(self, numbers: Iterable[str]) -> None:
+    def fetch(self, numbers: Iterable[str], *, with_merges: bool = False) -> None:
         # As patterns, so that git does not fail for one that is absent.
-        wanted = [f"{folder}{number}/h*" for number in numbers for folder in _FOLDERS]
+        wanted = [
+            f"{folder}{number}/{'h' * (not with_merges)}*"
+            for number in numbers
+            for folder in _FOLDERS
+        ]
         self._heads = self._upstream.history.fetch_pull_heads(wanted) if wanted else self._heads
         self.is_out_of_reach = self._upstream.repo.offline
 
     def head(self, number: str) -> str | None:
-        found = (self._heads.get(f"{folder}{number}/head") for folder in _FOLDERS)
-        return next(filter(None, found), None)
+        return self._named(f"{number}/head")
+
+    def trial_merge(self, number: str) -> str | None:
+        return self._named(f"{number}/merge")
+
+    def _named(self, name: str) -> str | None:
+        return next(filter(None, (self._heads.get(folder + name) for folder in _FOLDERS)), None)
 
     def _names(self) -> Iterable[str]:
         with suppress(Unreachable):

@@ -73,6 +73,8 @@ jobs:
           }
           # As patterns, so that git does not fail where there are none.
           fetch '+refs/notes/fork-gate*:refs/notes/fork-gate*' '+refs/fork/resolved*:refs/fork/resolved*'
+          # A stack is replayed from its history, which the next step has no token to fetch.
+          if grep -qs '^history:.*rebase' fork/config.yaml; then fetch --unshallow "$(git rev-parse HEAD)"; fi
 
       - name: Sync
         env:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from fork.findings import BadInput, InvalidText
 from fork.lifetime import (
+    FOR_GOOD,
+    FOR_ONE_RELEASE,
     MANUAL,
     Criterion,
     Lifetime,
@@ -14,6 +16,7 @@ from fork.lifetime import (
     with_addresses_read,
 )
 from fork.patches import PatchRule
+from fork.patches.format.mail import title_of
 
 _KEYS = "until|upstream(?:[ _-](?:merge|pr|status))?|applied[ _-]upstream|origin|forwarded"
 # A value goes on over the lines that start with a reference.
@@ -33,6 +36,7 @@ _PULL = re.compile(
     re.I,
 )
 _CHERRY_PICK = re.compile(r"\(cherry[ -]picked from commit ([0-9a-f]{7,64})\)")
+_SUBJECT = re.compile(r"UPSTREAM:? *(?:([1-9][0-9]{0,9})|<(carry|drop)>):")
 _SENT = r"[\[(<]?http|[0-9a-f]{7}|backport|submitted|sent|merged|applied|accepted|commit|yes"
 _DENIED = re.compile(r"\b(?:n/a|not?|never|reject|revert|dead|declined|supersed)(?:ed|s)?\b", re.I)
 
@@ -78,6 +82,7 @@ def criteria_in(
 
     for criteria in (
         with_addresses_read(Lifetime(until), upstream_url),
+        of_the_subject(title_of(header[:65536])),
         references("upstream-merge"),
         references("upstream-pr"),
         references("applied-upstream"),
@@ -92,6 +97,15 @@ def criteria_in(
         if criteria:
             return Lifetime(dict.fromkeys(criteria))
     return Lifetime()
+
+
+def of_the_subject(subject: str) -> Lifetime:
+    """As OpenShift's forks have it."""
+    if not (found := _SUBJECT.match(subject)):
+        return Lifetime()
+    if found[1]:
+        return Lifetime([Criterion("pr", found[1])])
+    return FOR_GOOD if found[2] == "carry" else FOR_ONE_RELEASE
 
 
 def without_criteria(text: str) -> str:

@@ -5,7 +5,7 @@ from base64 import b64decode
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from email.headerregistry import HeaderRegistry
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from fork.git.log import Author
@@ -22,6 +22,10 @@ _STAT_ROW = re.compile(rb" \S.*\| +(?:\d+ ?[+-]*|Bin.*)\s*$")
 _STAT_TOTAL = re.compile(rb" \d+ files? changed")
 _STAT_SUMMARY = re.compile(rb" (?:(?:create|delete) mode|mode change|rename|copy|rewrite) ")
 _MAX_FIELD = 2000
+_OF_A_MAIL = re.compile(
+    r"(?mi)^(?:From|Author|Date|Subject|To|Message-Id|In-Reply-To|References|MIME-Version"
+    r"|Content-[\w-]+|X-[\w-]+):.*\n(?:[ \t].*\n)*"
+)
 
 _MAX_DEPTH = 5  # of parts within parts, as for git
 _FIELD = rb"[!-9;-~]+:.*\n(?:[ \t]+\S.*\n)*"
@@ -101,6 +105,26 @@ def title_of(text: str) -> str:
         return re.sub(r"^\[PATCH[^\]]*\] ", "", _decoded(subjects[0]))[:200]
     lines = (line.strip("#/* \t-") for line in text.split("\n"))
     return next((line[:200] for line in lines if line and not line.startswith("Until:")), "")
+
+
+def message_in(text: str) -> str:
+    """What a commit would have below its subject."""
+    lines = (
+        x for x in split_bytes(text.encode()) if not SEPARATOR.match(x) and not x.startswith(FOLD)
+    )
+    text = b"".join(takewhile(lambda line: not DIVIDER.match(line), lines)).decode()
+    if not _fields(text, "Subject|Description"):
+        title = title_of(text)
+        return text.partition(title)[2].strip() if title else text.strip()
+    # DEP-3 has the description on the lines that continue its field.
+    text = re.sub(
+        r"(?m)^Description:.*\n((?:[ \t].*\n)*)", lambda x: _unfolded(x[1]), text, count=1
+    )
+    return _OF_A_MAIL.sub("", text).strip()
+
+
+def _unfolded(description: str) -> str:
+    return re.sub(r"(?m)^[ \t](?:\.$)?", "", description) + "\n"
 
 
 def authors_of(mails: Sequence[str]) -> list[Author]:

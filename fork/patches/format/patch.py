@@ -121,6 +121,11 @@ class Patch:
         return mail.title_of(self._texts[0]) or self.name
 
     @property
+    def message(self) -> str:
+        """Its words, less the title and what is only a mail's."""
+        return mail.message_in(self.header_text)
+
+    @property
     def authors(self) -> list[Author]:
         return mail.authors_of(self._texts)
 

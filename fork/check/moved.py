@@ -1,0 +1,75 @@
+"""Tells from the files that somebody's `git merge` or rebase has moved the tree to a release."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from fork.commands import Command
+from fork.equation import Owner
+from fork.findings import Finding, ForkError, Rule, errors_in
+from fork.lock import Base
+from fork.patches import PatchRule
+from fork.paths import Changes
+from fork.tree import Fork
+from fork.upstream.order import known_newer_than
+
+MAX_RELEASES_TRIED = 64
+
+_OF_A_PATH = (
+    Rule.UNDECLARED_ADD,
+    Rule.UNDECLARED_DELETE,
+    Rule.MODIFIED_UPSTREAM,
+    Rule.DELETED_PATH_PRESENT,
+    PatchRule.STRAY_EDIT,
+    PatchRule.PATCH_NOT_APPLIED,
+)
+
+
+def lead_of(fork: Fork, upstream_changes: Changes) -> int:
+    """How many more of these files the tree has in their new form than in their old.
+
+    It is none unless the ledger forbids one of them, since a fork may well backport a release."""
+    build = fork.build({})
+    moved = [p for p, x in fork.changes.items() if upstream_changes.get(p) == x]
+    if all(build.permits(p, fork.changes[p].new) or build.owner(p) is Owner.PATCH for p in moved):
+        return 0
+    stayed = (
+        p for p in upstream_changes.keys() - fork.changes.keys() if not fork.ledger.deletes(p)
+    )
+    return len(moved) - sum(1 for _ in stayed)
+
+
+def with_the_move_named(fork: Fork, findings: list[Finding]) -> list[Finding]:
+    """One finding in place of all those about the files that the release changes."""
+    departures = [each for each in errors_in(findings) if each.rule in _OF_A_PATH]
+    leads = {}
+    with suppress(ForkError):  # the findings stand without this
+        for base, changes in _candidates(fork) if departures and fork.layout.holds_upstream else ():
+            leads[base] = lead_of(fork, changes), changes
+    best = max(leads, key=lambda base: leads[base][0], default=None)
+    if best is None or leads[best][0] <= 0:
+        return findings
+    message = f"the tree has moved to {best.label}, but the lock still names {fork.base.label}"
+    hint = f"Run `{Command('sync', best.name)}`, which finishes that move in one more commit."
+    explained = {each for each in departures if each.path in leads[best][1]}
+    others = [x for x in findings if x not in explained and x.rule is not Rule.STALE_ENTRY]
+    return [Rule.BASE_MOVED.error(message, hint, fork.places.lock), *others]
+
+
+def _candidates(fork: Fork) -> Iterator[tuple[Base, Changes]]:
+    """Nearest first. A plain mistake must not fetch every release, so this ends at the first
+    that changes far more files than differ here."""
+    upstream, history = fork.upstream, fork.upstream.history
+    names = known_newer_than(history, fork.base)
+    if history.branch:
+        merged = fork.repo.merge_base(fork.commit or "HEAD", history.tip(history.branch))
+        names = [*filter(None, [merged]), *names]
+    else:
+        tagged = {history.advertised[name] for name in names}
+        merged_tags = history.local_ancestry.ancestors_among(tagged, fork.commit or "HEAD")
+        names = [name for name in names if history.advertised[name] in merged_tags][::-1] or names
+    for name in names[:MAX_RELEASES_TRIED]:
+        base = upstream.resolve(name, fork.base).base
+        changes = fork.view.changes_to(upstream.view(base))
+        yield base, changes
+        if sum(not fork.ledger.deletes(path) for path in changes) > 2 * len(fork.changes):
+            return
