@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from fork.commands import Command
 from fork.equation import Owner
@@ -24,7 +25,13 @@ _OF_A_PATH = (
 )
 
 
-def lead_of(fork: Fork, upstream_changes: Changes) -> int:
+class _Move(NamedTuple):
+    base: Base
+    changes: Changes
+    lead: int
+
+
+def _lead_of(fork: Fork, upstream_changes: Changes) -> int:
     """How many more of these files the tree has in their new form than in their old.
 
     It is none unless the ledger forbids one of them, since a fork may well backport a release."""
@@ -38,21 +45,33 @@ def lead_of(fork: Fork, upstream_changes: Changes) -> int:
     return len(moved) - sum(1 for _ in stayed)
 
 
+def has_moved_to(fork: Fork, upstream_changes: Changes) -> bool:
+    """No other release may explain the tree better: the rest of this one would pass for undone."""
+    lead = _lead_of(fork, upstream_changes) if fork.layout.holds_upstream else 0
+    return lead > 0 and all(each.lead <= lead for each in _moves(fork))
+
+
 def with_the_move_named(fork: Fork, findings: list[Finding]) -> list[Finding]:
     """One finding in place of all those about the files that the release changes."""
     departures = [each for each in errors_in(findings) if each.rule in _OF_A_PATH]
-    leads = {}
-    with suppress(ForkError):  # the findings stand without this
-        for base, changes in _candidates(fork) if departures and fork.layout.holds_upstream else ():
-            leads[base] = lead_of(fork, changes), changes
-    best = max(leads, key=lambda base: leads[base][0], default=None)
-    if best is None or leads[best][0] <= 0:
+    moves = _moves(fork) if departures and fork.layout.holds_upstream else []
+    if not (best := max(moves, key=lambda each: each.lead, default=None)):
         return findings
-    message = f"the tree has moved to {best.label}, but the lock still names {fork.base.label}"
-    hint = f"Run `{Command('sync', best.name)}`, which finishes that move in one more commit."
-    explained = {each for each in departures if each.path in leads[best][1]}
+    new = best.base
+    message = f"the tree has moved to {new.label}, but the lock still names {fork.base.label}"
+    hint = f"Run `{Command('sync', new.name)}`, which finishes that move in one more commit."
+    explained = {each for each in departures if each.path in best.changes}
     others = [x for x in findings if x not in explained and x.rule is not Rule.STALE_ENTRY]
     return [Rule.BASE_MOVED.error(message, hint, fork.places.lock), *others]
+
+
+def _moves(fork: Fork) -> list[_Move]:
+    found = []
+    with suppress(ForkError):  # the check's findings stand without this
+        for base, changes in _candidates(fork):
+            if (lead := _lead_of(fork, changes)) > 0:
+                found.append(_Move(base, changes, lead))
+    return found
 
 
 def _candidates(fork: Fork) -> Iterator[tuple[Base, Changes]]:
@@ -61,6 +80,7 @@ def _candidates(fork: Fork) -> Iterator[tuple[Base, Changes]]:
     upstream, history = fork.upstream, fork.upstream.history
     names = known_newer_than(history, fork.base)
     if history.branch:
+        history.fetch_branches([history.branch])
         merged = fork.repo.merge_base(fork.commit or "HEAD", history.tip(history.branch))
         names = [*filter(None, [merged]), *names]
     else:

@@ -28,6 +28,7 @@ from fork.patches.format.series import Series
 from fork.paths import Places
 from fork.pins.format import Pin, pins_in
 from fork.plan import Plan, Upgrade
+from fork.sync.conflict_worktree import is_taken_back
 from fork.sync.resume import present_waiting
 from fork.sync.steps import edit_files
 from fork.sync.waiting import Waiting, still_waiting
@@ -171,6 +172,10 @@ def _present_conflict(repo: Repository, state: Waiting) -> Report:
             f"The sync to {state.options.tag} was interrupted while it moved files here"
         )
         report.next_steps = ["`fork sync --continue` goes on; `fork sync --abort` gives up"]
+        return report
+    if is_taken_back(repo, state):
+        report.lines.append("Git has taken the conflict back, and with it the fork's side.")
+        report.next_steps = ["`fork sync --abort`, and sync again"]
         return report
     left = sorted(set(Index(repo).unmerged()))
     report.data["unresolved"], report.findings = left, still_waiting(state).findings

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from fork.check.moved import lead_of
+from fork.check.moved import has_moved_to
 from fork.checkout import guards
 from fork.checkout.switch import Branch, Checkout, moved_submodules, work_in_submodules
 from fork.findings import Finding, errors_in
@@ -74,7 +74,7 @@ def sync(
         guards.refuse(destination.objections())  # commands are slow, so refuse before them
 
     plan = Plan(Upgrade.of(fork, new), options, resolutions, session.progress)
-    if fork.layout.holds_upstream and lead_of(fork, plan.upgrade.upstream_changes) > 0:
+    if has_moved_to(fork, plan.upgrade.upstream_changes):
         aligned, plan.moved = before_the_move(plan.upgrade)
         plan.upgrade = Upgrade.of(aligned, new)
     with ThreadPoolExecutor() as pool:  # these only wait for git, and take as long as the steps
