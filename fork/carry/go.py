@@ -41,7 +41,7 @@ class GoFiles(NamedTuple):
         """Whoever resolved a hold was free to change the directives that make it."""
         names = set(map(encode, self.held))
         lines = {words(x) for text in self.texts for x in split_bytes(text) if names & {*x.split()}}
-        return explained.plus(Explanation(explained.path, lines, lines))
+        return explained._replace(contested=lines)
 
     def judge(self, verdict: Verdict, explained: Explanation, *, has_resolver: bool) -> None:
         """Adds the requirements to the verdict on the other text, whose lines it numbers anew."""
@@ -54,7 +54,7 @@ class GoFiles(NamedTuple):
             fate = Fate.KEPT if _version(now) == _version(fork) else Fate.ADAPTED
             is_contested = is_forks and is_upstreams and _version(fork) != _version(upstream)
             undone = list(_undone(was, fork, upstream, now))
-            if module in excused and module not in held:
+            if module in excused and module not in held and (is_contested or not is_upstreams):
                 fate = Fate.ENDED if fate is Fate.ADAPTED else fate
             elif module in held or (is_contested and (has_resolver or "fork" not in undone)):
                 verdict.dropped += [Dropped(x, self._line_of([encode(module)])) for x in undone[:1]]

@@ -18,16 +18,19 @@ from fork.carry.verdicts import (
     Fault,
     Side,
     Verdict,
+    says_something,
     shown,
     worded,
     words,
 )
 from fork.git.diffs import LineEdit
 from fork.git.merging import Region, split_conflicts
-from fork.parsing.diff import has_words, split_bytes
+from fork.parsing.diff import split_bytes
 
 MAX_SLIDE = 10  # lines by which two diffs may disagree on the place of one insertion
 MAX_COMPARISONS = 40_000  # of lines, to tell what each new one was made from
+
+_SPACES = re.compile(rb"""("[^"]*"|'[^']*')|\s{2,}|[^\S ]""")
 
 Lines = Counter[bytes]
 
@@ -112,6 +115,8 @@ class FileProof:
         self.base, self.fork, self.upstream, self.result = (x.split(b"\n") for x in texts)
         self.merged, self.diffs = merged.text.split(b"\n"), diffs
         self._merge, self._explained, self._is_elsewhere = merged, explained, is_elsewhere
+        # Each line of an explanation excuses one line, once.
+        self._may_go, self._may_come = Lines(explained.going), Lines(explained.coming)
         self._imports = [Imports(path, x) for x in (self.fork, self.upstream, self.result)]
         self._later = _joined(diffs.later, self.merged)
         self._later_at = _Hunks(each.old for each in self._later)
@@ -127,16 +132,20 @@ class FileProof:
         verdict = Verdict()
         sides = list(map(self._sides_of, self.diffs.clean))
         fates = [Fate.UPSTREAMS if "upstream" in each else Fate.KEPT for each in sides]
+        for clean in (x for x, of in zip(self.diffs.clean, sides, strict=True) if len(of) > 1):
+            self._may_go.subtract(worded(_at(self.merged, clean.new)))  # upstream has these
+            self._may_come.subtract(worded(_at(self.base, clean.old)))
+        for span, region in self._merge.conflicts:
+            self._judge_conflict(span, region, verdict, has_resolver=has_resolver)
         for later in self._later:
             for number, fate, fault in self._effects(later, sides):
                 fates[number] = max(fates[number], fate, key=list(Fate).index)
                 verdict.faults += [fault] if fault else []
         verdict.fates.update(x for x, of in zip(fates, sides, strict=True) if "fork" in of)
-        for span, region in self._merge.conflicts:
-            self._judge_conflict(span, region, verdict, has_resolver=has_resolver)
         if self.diffs.forks and self.diffs.upstreams:
             added = [(self.fork, self.diffs.forks), (self.upstream, self.diffs.upstreams)]
-            verdict.faults += repeated_blocks(self.base, added, self.result)
+            verdict.faults += repeated_blocks(self.base, added, self.result, self._imports[2])
+        verdict.faults.sort(key=lambda fault: fault.line or 0)
         return verdict
 
     def _sides_of(self, clean: LineEdit) -> list[Side]:
@@ -204,11 +213,17 @@ class FileProof:
                 is_undone = (is_whole and bool(back)) or not is_adapted
                 undone = _Undone(sides[number], later.new.start, _of(new, gone), _of(old, back))
                 yield number, *self._fate_of(undone, is_undone=is_undone)
+            elif start < stop and not removed:
+                yield number, Fate.ADAPTED, None
 
     def _fate_of(self, undone: _Undone, *, is_undone: bool) -> tuple[Fate, Fault | None]:
         sides, _, gone, back = undone
-        gone = [line for line in gone if words(line) not in self._explained.going]
-        back = [line for line in back if words(line) not in self._explained.coming]
+        gone, back = (
+            [x for x in each if words(x) not in self._explained.contested] for each in (gone, back)
+        )
+        if sides == ["fork"]:  # no decision of the fork's explains a loss of upstream's
+            gone = [line for line in gone if not _takes(self._may_go, words(line))]
+            back = [line for line in back if not _takes(self._may_come, words(line))]
         if not (gone or back):
             return Fate.ENDED, None
         own, result = self._imports[SIDES.index(sides[-1])], self._imports[2]
@@ -234,9 +249,13 @@ class FileProof:
             if side == "fork"
             else (self.fork, self.diffs.forks)
         )
-        gained, _ = self._changes[side == "fork"]
+        (gained, _), own = self._changes[side == "fork"], self._in_sides[side]
         standing = Lines(
-            {x: n for x, n in (gone & gained).items() if self._in_result[x] > self._in_base[x]}
+            {
+                x: n
+                for x, n in (gone & gained).items()
+                if self._in_result[x] >= own[x] > self._in_base[x]
+            }
         )
         new = gone.keys() - self._in_base.keys()
         if not (standing.keys() & new or (not new and gone.total() >= TELLING_LINES)):
@@ -250,6 +269,10 @@ class FileProof:
     @cached_property
     def _in_base(self) -> Lines:
         return worded(self.base)
+
+    @cached_property
+    def _in_sides(self) -> dict[Side, Lines]:
+        return {"fork": worded(self.fork), "upstream": worded(self.upstream)}
 
     @cached_property
     def _in_result(self) -> Lines:
@@ -275,7 +298,7 @@ class FileProof:
             gone, back = own - base - chosen, (base - own) & chosen
             if not (gone or back) and (own - base or not other - base):
                 fate = Fate.UPSTREAMS if side == "fork" else Fate.KEPT  # the other has it all
-            elif self._is_explained(gone, back):
+            elif self._is_explained(side, gone, back):
                 fate = Fate.ENDED if side == "fork" else Fate.KEPT
             elif gone and self._has_moved(gone):
                 continue
@@ -288,9 +311,16 @@ class FileProof:
                 verdict.dropped.append(Dropped(side, line + 1))
         verdict.fates[fate] += 1
 
-    def _is_explained(self, gone: Lines, back: Lines) -> bool:
-        is_covered = gone.keys() <= self._explained.going and back.keys() <= self._explained.coming
-        return is_covered and bool(gone or back)
+    def _is_explained(self, side: Side, gone: Lines, back: Lines) -> bool:
+        """Upstream's side may be a dropped patch's, which a later one changes."""
+        if not (
+            (gone or back) and gone <= self._explained.going and back <= self._explained.coming
+        ):
+            return False
+        if side == "fork":
+            self._may_go.subtract(gone)
+            self._may_come.subtract(back)
+        return True
 
     def _resolution_of(self, span: range) -> tuple[int, Lines]:
         """Where a conflict's place begins in the result, and what stands there."""
@@ -311,7 +341,7 @@ def is_most_of(lines: Lines, pool: Lines) -> bool:
 
 def differ_in_words(one: bytes, other: bytes) -> bool:
     """Otherwise no line shows the difference, which is in spaces or punctuation."""
-    first, second = (filter(has_words, split_bytes(text)) for text in (one, other))
+    first, second = (filter(says_something, split_bytes(text)) for text in (one, other))
     return list(map(_with_indent, first)) != list(map(_with_indent, second))
 
 
@@ -324,25 +354,32 @@ def _at(text: list[bytes], span: range) -> list[bytes]:
 
 
 def _with_indent(line: bytes) -> bytes:
-    """An indent may decide what a line means. Its alignment within does not."""
-    return line[: len(line) - len(line.lstrip())] + words(line)
+    """An indent, or a space in a string, may decide what a line means. Its alignment does not."""
+    indent = line[: len(line) - len(line.lstrip())]
+    return indent + _SPACES.sub(lambda found: found[1] or b" ", line.strip())
 
 
 def _exact(lines: Iterable[bytes]) -> Lines:
-    return Counter(map(_with_indent, filter(has_words, lines)))
+    return Counter(map(_with_indent, filter(says_something, lines)))
 
 
 def _of(
     lines: list[bytes], wanted: Lines, key: Callable[[bytes], bytes] = _with_indent
 ) -> list[bytes]:
-    return [line for line in lines if key(line) in wanted]
+    left = Lines(wanted)
+    return [line for line in lines if _takes(left, key(line))]
+
+
+def _takes(lines: Lines, line: bytes) -> bool:
+    lines[line] -= 1
+    return lines[line] >= 0
 
 
 def _joined(edits: list[LineEdit], old: list[bytes]) -> list[LineEdit]:
     """A diff splits one rewritten block wherever a brace or an empty line happens to stay."""
     joined: list[LineEdit] = []
     for each in edits:
-        if joined and not any(map(has_words, old[joined[-1].old.stop : each.old.start])):
+        if joined and not any(map(says_something, old[joined[-1].old.stop : each.old.start])):
             was = joined.pop()
             each = LineEdit(
                 range(was.old.start, each.old.stop), range(was.new.start, each.new.stop)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from fork.capabilities import hooks
 from fork.carry.trees import File, Move, judge_move
-from fork.carry.verdicts import Dropped, Explanation, Fate, Fault, Verdict
-from fork.commands import Command
+from fork.carry.verdicts import Dropped, Explanation, Fate, Fault, Verdict, worded
 from fork.equation import Build
 from fork.findings import Finding, Rule
+from fork.git.diffs import line_edits
 from fork.git.log import files_of_commits
 from fork.git.trees import MAX_CHANGES, EditedTree
 from fork.ledger.format import OWN
@@ -117,14 +117,20 @@ def _explain_dropped_commits(
         repo.find_commit(x) for key, x in trailers if key == DROPPED_COMMIT and is_commit_id(x)
     )
     dropped = set(filter(None, named))
-    for changes in files_of_commits(repo, dropped, MAX_CHANGES).values() if dropped else ():
-        for path in (
-            p
-            for p in changes
-            if p in edited or (upgrade.build.view.get(p) and p in upgrade.old.owned)
-        ):
-            was, now = (repo.objects.read(x.oid) if x and x.is_file else b"" for x in changes[path])
-            yield Explanation.of_edit(path, now, was)._replace(covers_entry=True)
+    found = files_of_commits(repo, dropped, MAX_CHANGES).values() if dropped else ()
+    changes = [
+        (path, Change(*(item if item and item.is_file else None for item in change)))
+        for each in found
+        for path, change in each.items()
+        if path in edited or (path in upgrade.old.owned and upgrade.build.view.get(path))
+    ]
+    for (path, change), edits in zip(
+        changes, line_edits(repo, [x for _, x in changes]), strict=True
+    ):
+        was, now = (repo.objects.read(x.oid).split(b"\n") if x else [] for x in change)
+        added = worded(now[number] for each in edits for number in each.new)
+        removed = worded(was[number] for each in edits for number in each.old)
+        yield Explanation(path, added, removed, covers_entry=True)
 
 
 def _gathered(upgrade: Upgrade, verdicts: Mapping[File, Verdict]) -> Carried:
@@ -155,10 +161,12 @@ def _finding(upgrade: Upgrade, file: File, faults: list[Fault]) -> Finding:
     more = f", and {count(len(faults) - 1, 'more place')}" if len(faults) > 1 else ""
     hint = "Put that change back."
     if rule is Rule.EDIT_REPEATS_UPSTREAM:
-        hint = "Remove the fork's copy."
+        hint = "If it is the same change, remove the fork's copy."
         if file.former in upgrade.old.patched_paths:
             alias = PATCH_REPEATS_UPSTREAM
-            hint = f"Remove the patch's copy, or all of the patch with `{Command('patches drop')}`."
+            hint = (
+                "If it is the same change, remove the patch's copy, or drop the patch with --skip."
+            )
     elif upgrade.config.is_regenerated(path):
         alias = REGENERATE_UNDOES_EDIT if rule is Rule.EDIT_LOST else ""
         hint = "Have its `regenerate` command make that change, or leave it alone."

@@ -18,6 +18,8 @@ from fork.paths import FILE, Change, Changes, Item
 
 MAX_LINES_BYTES = 16 << 20  # a larger file counts as a whole, as a binary one does
 
+_OVER_THE_PLACE = ("CONFLICT (rename/rename)", "CONFLICT (directory rename suggested)")
+
 
 class Move(NamedTuple):
     base: Tree
@@ -199,7 +201,15 @@ def _paired(move: Move, merge: Merge) -> Iterator[File]:
     renamed = renames(base.repo, left, arrived)
     former = {new: old for old, new in renamed.items()}
     conflicting = set(merge.conflicting_paths)
-    for path in paths:
+    misplaced = [each.paths for each in merge.conflicts if each.kind in _OVER_THE_PLACE]
+    for names in misplaced:  # its lines merge, wherever the file belongs
+        old, ours, theirs, now = (
+            next(filter(None, map(tree.get, names)), None)
+            for tree in (base, fork, upstream, move.result)
+        )
+        path, name = (next(filter(x.get, names), names[0]) for x in (move.result, fork))
+        yield File(path, name, old, ours, theirs, now, ours if theirs == old else theirs, "lines")
+    for path in sorted(set(paths).difference(*misplaced)):
         if path in renamed and not move.result.get(path):
             continue
         was = former.get(path, path)

@@ -1,16 +1,19 @@
 """What the proof says of one file, and what may account for a change that is gone."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Literal, NamedTuple
 
-from fork.parsing.diff import has_words
 from fork.paths import decode
 
 Side = Literal["fork", "upstream"]
 SIDES: tuple[Side, Side] = ("fork", "upstream")
+
+_CONTENT = re.compile(rb"[^\s()\[\]{},;]|\[\]|\{\}")
+_NONE = Counter[bytes]()
 
 
 class Fate(StrEnum):
@@ -50,24 +53,31 @@ class Explanation(NamedTuple):
     """A decision that accounts for changes to a file, which it names as the old fork does."""
 
     path: str
-    going: Set[bytes] = frozenset()  # lines that may be gone, by their `words`
-    coming: Set[bytes] = frozenset()  # and those that may be back
+    going: Counter[bytes] = _NONE  # the fork's lines that may be gone, by their `words`
+    coming: Counter[bytes] = _NONE  # and those that may be back
     covers_entry: bool = False  # the file's mode, its existence, and content that has no lines
     covers_all: bool = False
+    contested: Set[bytes] = frozenset()  # lines of either side that count as part of a conflict
 
     @classmethod
     def of_edit(cls, path: str, before: bytes, after: bytes) -> "Explanation":
         was, now = (worded(text.split(b"\n")) for text in (before, after))
-        return cls(path, set(was - now), set(now - was))
+        return cls(path, was - now, now - was)
 
     def plus(self, other: "Explanation") -> "Explanation":
         return Explanation(
             self.path,
-            {*self.going, *other.going},
-            {*self.coming, *other.coming},
+            self.going + other.going,
+            self.coming + other.coming,
             self.covers_entry or other.covers_entry,
             self.covers_all or other.covers_all,
+            {*self.contested, *other.contested},
         )
+
+
+def says_something(line: bytes) -> bool:
+    """The other lines, such as a lone brace, recur everywhere, and follow the code around them."""
+    return _CONTENT.search(line) is not None
 
 
 def words(line: bytes) -> bytes:
@@ -76,7 +86,7 @@ def words(line: bytes) -> bytes:
 
 
 def worded(lines: Iterable[bytes]) -> Counter[bytes]:
-    return Counter(map(words, filter(has_words, lines)))
+    return Counter(map(words, filter(says_something, lines)))
 
 
 def shown(line: bytes) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from fork.carry.verdicts import Explanation, words
+from fork.carry.verdicts import Explanation, worded
 from fork.commands import Command
 from fork.criteria.history.changed_lines import ChangedLines
 from fork.criteria.judge import Judge
@@ -82,8 +82,7 @@ def explain_drops(upgrade: Upgrade, trailers: Sequence[Trailer]) -> Iterator[Exp
     patches = [each for each in series_of(upgrade.old).patches if printable(each.name) in dropped]
     for file in (file for patch in patches for file in patch.files):
         added, removed = (
-            {words(line) for hunk in file.hunks for line in hunk.side(sign)}
-            for sign in (b"+", b"-")
+            worded(line for hunk in file.hunks for line in hunk.side(sign)) for sign in (b"+", b"-")
         )
         yield from (Explanation(path, added, removed, covers_entry=True) for path in file.paths)
 

@@ -1,25 +1,25 @@
 """`fork review`: what a pull request does to the divergence."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from fork.carry.proof import Carried, prove_carry
+from fork.carry.proof import Carried
 from fork.check.check import Checked, check
 from fork.criteria.judge import Judge
 from fork.findings import Finding, ForkError, Rule
 from fork.git.diffs import unified_diffs
-from fork.git.log import logged
 from fork.git.network import Unreachable
 from fork.git.repository import Repository
 from fork.git.trees import Tree, upstreams_in
 from fork.lock import Base
 from fork.manifests.workflows import Powers
-from fork.patches.check import check_series, series_of
+from fork.patches.check import series_of
 from fork.paths import Changes, Places
 from fork.pins.format import pins_in
 from fork.plan import Plan, PullRequest, Upgrade
+from fork.review.carry import decisions_between, prove_request, with_the_way_out
 from fork.review.declarations import (
     EditEffects,
     EntryChange,
@@ -41,19 +41,12 @@ from fork.sync.upstream_changes import (
     workflows_let_in,
 )
 from fork.trailers import (
-    DROPPED_COMMIT,
-    DROPPED_PATCH,
-    OWN_DECISION,
     WAIVED,
     Trailer,
-    synced_name,
-    trailers,
 )
 from fork.tree import BaseOptions, Fork, ForkTree, open_fork
 from fork.waivers import waiver_for
 from fork.wording import short
-
-_DECISIONS = (WAIVED, OWN_DECISION, DROPPED_PATCH, DROPPED_COMMIT)
 
 
 class Errors(NamedTuple):
@@ -111,19 +104,18 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
         run_preflight(plan)
         is_rebased = before.config.can_be_a_stack and _replaces(repo, start, head)
         stack = paired_commits(before, after) if is_rebased else None
-        # What an old commit waived was about an earlier move.
         replayed = {each.new for each in stack or () if each.old}
-        decisions, lost = _decisions(before, after, start, replayed), list[Finding]()
+        decisions, lost = decisions_between(before, after, replayed), list[Finding]()
         stack = stack and with_reasons(stack, decisions)
         if before.base != after.base:
-            carried = _prove_carry(plan.upgrade, after, decisions)
+            carried = prove_request(before, after, decisions)
             lost = _waived(carried.findings, decisions).standing
             move = upstream_changes(plan.upgrade, read_history(before, after.base))
             findings += returning_files(plan.upgrade)
         findings += plan.findings
         accepted = [each for each in carried.findings if each not in lost] if carried else []
         errors = _waived([*plan.preflight.demoted, *map(Finding.as_warning, accepted)], decisions)
-        carried = carried and carried._replace(findings=[_with_the_way_out(x, after) for x in lost])
+        carried = carried and carried._replace(findings=[with_the_way_out(x, after) for x in lost])
     runs = run_changes(before.tree, after.tree) if before and move else {}
     effects = Effects(
         checked,
@@ -194,28 +186,6 @@ def _earlier_state(
         return None
 
 
-def _decisions(before: Fork, after: Fork, start: str, old: Container[str | None]) -> list[Trailer]:
-    """In the request's own commits: upstream cannot decide for the fork."""
-    bases = [each.base.commit for each in (before, after)]
-    own = [
-        after.commit or start,
-        *(f"^{x}" for x in (start, *filter(after.repo.has_locally, bases))),
-    ]
-    return [
-        Trailer(key, value)
-        for commit in logged(after.repo, own, "--reverse", *(f"--grep=^{x}: " for x in _DECISIONS))
-        if commit.oid not in old and _is_about(commit.message, after.places)
-        for key in _DECISIONS
-        for value in trailers(commit.message, key)
-    ]
-
-
-def _is_about(message: str, places: Places) -> bool:
-    """A sync of the root upstream names none; nor need a person's commit."""
-    names = trailers(message, "Upstream-Name")
-    return places.name in names or not (names or (places.name and synced_name(message)))
-
-
 def _waived(errors: Sequence[Finding], decisions: Sequence[Trailer]) -> Errors:
     waived = {value: list[Finding]() for key, value in decisions if key == WAIVED}
     standing: list[Finding] = []
@@ -223,18 +193,3 @@ def _waived(errors: Sequence[Finding], decisions: Sequence[Trailer]) -> Errors:
         waiver = waiver_for(error, list(waived))
         (waived[waiver] if waiver else standing).append(error)
     return Errors(standing, waived)
-
-
-def _prove_carry(upgrade: Upgrade, after: Fork, decisions: list[Trailer]) -> Carried:
-    series = check_series(after)  # the check reports the patches that do not apply
-    left_out = [Trailer(DROPPED_PATCH, patch.name) for patch in series.unapplied]
-    upgrade = upgrade._replace(build=after.build(series.patched))
-    return prove_carry(upgrade, check_series(upgrade.old).patched, decisions + left_out)
-
-
-def _with_the_way_out(finding: Finding, after: Fork) -> Finding:
-    line = Trailer(WAIVED, f"{finding.rule}:{finding.path}")
-    hint = f"{finding.hint} If it is meant, give a commit of the request the trailer `{line}`."
-    if after.repo.is_shallow:
-        hint += " If one has it, fetch more history."
-    return finding._replace(hint=hint)

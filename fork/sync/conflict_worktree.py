@@ -1,9 +1,10 @@
 """The place where people resolve a sync's conflict: what goes in, and what comes out."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from fork.findings import Finding, Refused, Rule
+from fork.findings import BadInput, Finding, Refused, Rule
 from fork.git import worktrees
 from fork.git.building import edit_tree
 from fork.git.index import Index
@@ -12,8 +13,9 @@ from fork.git.merging import marker_lines, scratch_commit, split_conflicts
 from fork.git.refs import update_refs
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
+from fork.ledger.format import parse_ledger
 from fork.patches.check import series_of
-from fork.paths import Edits, Item, sides
+from fork.paths import Edits, Item, Places, sides
 from fork.plan import Plan
 from fork.rerere.conflicts import count_markers
 from fork.rerere.replay import edits_for
@@ -59,7 +61,7 @@ def prepare(plan: Plan) -> Handed:
         if commit in plan.resolutions.rejected:
             edits = edits | (edits_for(each.other_changes(), EditedTree(ours, edits)) or {})
     # As a parent, it is safe from garbage collection while the worktree is there.
-    parents = [upgrade.new.commit, scratch_commit(preimage, [], "The conflict")]
+    parents = [old.upstream.view_commit(upgrade.new), scratch_commit(preimage, [], "The conflict")]
     commit = scratch_commit(ours, parents, f"The fork on {upgrade.new.name}, less the conflict")
     handed = Handed(commit, theirs, edit_tree(ours, edits), preimage.oid)
     hold(handed.shown, commit, theirs)
@@ -106,7 +108,26 @@ def unfinished_paths(repo: Repository, state: Waiting) -> list[str]:
     return sorted(set(paths) - bystanders(repo, state))
 
 
-def take_resolution(repo: Repository, state: Waiting, ledger: str) -> tuple[str, str]:
+def is_taken_back(repo: Repository, state: Waiting) -> bool:
+    """As by `git merge --abort`, which leaves upstream's side as if someone had chosen it."""
+    folder = Path(state.worktree)
+    if not (state.theirs and worktrees.is_reset_to(repo, folder, state.ours)):
+        return False
+    is_plain = worktrees.staged_in(repo, folder).oid == repo.commit(state.ours).tree
+    return is_plain and not unfinished_paths(repo, state)
+
+
+def _undeclared(paths: list[str], staged: Tree, preimage: Tree, places: Places) -> list[str]:
+    """A file that was declared at this stop is meant to be part of the resolution."""
+    with suppress(BadInput):  # it is reported when the change is applied
+        was, now = (parse_ledger(x.read(places.ledger) or b"", places) for x in (preimage, staged))
+        return [
+            p for p in paths if was.ruling(p, shipped=False) or not now.ruling(p, shipped=False)
+        ]
+    return paths
+
+
+def take_resolution(repo: Repository, state: Waiting, places: Places) -> tuple[str, str]:
     """Returns the resolution's commit, and the staged tree.
 
     Where some files are not done, it stores the others before it refuses."""
@@ -115,10 +136,13 @@ def take_resolution(repo: Repository, state: Waiting, ledger: str) -> tuple[str,
         raise Refused(Rule.SYNC_WAITING, "is gone", "Start over: fork sync --abort", str(folder))
     ours, preimage = Tree.of(repo, state.ours), Tree(repo, state.preimage)
     staged = worktrees.staged_in(repo, folder)
-    if swept_in := staged.items_at(bystanders(repo, state)):
+    swept_in = sorted(staged.items_at(bystanders(repo, state)))
+    if swept_in := _undeclared(swept_in, staged, preimage, places):
         worktrees.unstage(repo, folder, swept_in)
         staged = worktrees.staged_in(repo, folder)
-    if state.theirs and staged.oid == ours.oid and worktrees.is_reset_to(repo, folder, state.ours):
+    state.unstaged = sorted({*state.unstaged, *swept_in} & {*state.untracked})
+    state.untracked = [path for path in state.untracked if not staged.get(path)]
+    if is_taken_back(repo, state):
         message = "git has taken the conflict back, and with it the fork's side"
         raise Refused(Rule.SYNC_WAITING, message, "Start over: fork sync --abort", str(folder))
     problems = dict.fromkeys(unfinished_paths(repo, state), "is unmerged, unstaged or untracked")
@@ -129,7 +153,7 @@ def take_resolution(repo: Repository, state: Waiting, ledger: str) -> tuple[str,
     changes = {p: c for p, c in preimage.changes_to(staged).items() if p not in problems}
     before, after = sides(changes)
     # The ledger says whose each other change is: a patch's, or the fork's.
-    whole = [*done, *[ledger] * bool(changes.keys() - done.keys())]
+    whole = [*done, *[places.ledger] * bool(changes.keys() - done.keys())]
     before |= {path: preimage.get(path) for path in whole}
     after |= {path: staged.get(path) for path in whole}
     if not problems:

@@ -163,7 +163,8 @@ def _decide_own_files(plan: Plan) -> list[str]:
     for path, change in undecided.items():
         word = shell_path(path)
         message = f"upstream {change.verb} this file, which the fork replaces with its own"
-        hint = f"Sync again with --ours {word}, --theirs {word} or --merge {word}; `all` names all."
+        flags = f"--ours {word}, --theirs {word} or --merge {word}"
+        hint = f"Sync again, or --continue, with {flags}; `all` names all."
         findings.append(Rule.OWN_CHANGED.error(message, hint, path, detail=diffs.get(path, "")))
 
     taken = {path: changed[path].new for path, way in decisions.items() if way == "theirs"}

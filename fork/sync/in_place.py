@@ -62,13 +62,16 @@ def enter(repo: Repository, state: Waiting, previous: Waiting | None) -> list[Fi
 
 def leave(repo: Repository, state: Waiting) -> list[Finding]:
     """Back to the branch, wherever that is now. Untracked files stay."""
-    if not state.is_at(repo) or has_left(repo, state):
-        return []
+    if has_left(repo, state):
+        message = "HEAD was moved away from the conflict, and stays detached"
+        hint = f"Go back with `git switch {shell_word(state.branch or '')}`."
+        is_adrift = state.is_at(repo) and repo.branch() is None
+        return [Rule.DETACHED_HEAD.warning(message, hint)] if is_adrift else []
     tip = repo.ref(f"refs/heads/{state.branch}") or state.start
     target = Tree.of(repo, tip)
     present, flags = _rehearse(repo, state, target)
     findings = _keep_work(repo, state, present)
-    new = sorted(set(Index(repo).untracked()) - bystanders(repo, state))
+    new = sorted(set(Index(repo).untracked()) - (bystanders(repo, state) - {*state.unstaged}))
     _move(repo, state, present, target, tip, flags)
     if new and state.landing:
         message = f"the sync did not take these untracked files: {some_of(new)}"
@@ -83,11 +86,16 @@ def leave(repo: Repository, state: Waiting) -> list[Finding]:
 
 def has_left(repo: Repository, state: Waiting) -> bool:
     """Whether HEAD is elsewhere. Then the files are the user's own again, and are never touched."""
-    return repo.branch() is not None or not repo.is_ancestor(state.ours, repo.resolve("HEAD"))
+    is_detached = state.is_at(repo) and repo.branch() is None
+    return not (is_detached and repo.is_ancestor(state.ours, repo.resolve("HEAD")))
 
 
 def require_its_checkout(repo: Repository, state: Waiting) -> None:
-    if not state.is_at(repo) and (repo.common_dir / state.git_dir).is_dir():
+    if (
+        not state.is_at(repo)
+        and os.path.isdir(state.worktree)
+        and (repo.common_dir / state.git_dir).is_dir()
+    ):
         hint = f"Go on there, or give up: fork -C {shell_word(state.worktree)} sync --abort"
         raise Refused(Rule.SYNC_WAITING, f"a sync waits in the checkout {state.worktree}", hint)
 

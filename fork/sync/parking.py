@@ -73,7 +73,7 @@ def answer(repo: Repository, state: Waiting, places: Places, *, skip: bool) -> N
         state.resolutions[state.key], state.taken = None, ""
         forget_resolutions(repo, state.name, state.fingerprints)
     else:
-        state.resolutions[state.key], state.taken = take_resolution(repo, state, places.ledger)
+        state.resolutions[state.key], state.taken = take_resolution(repo, state, places)
     state.save(repo)
 
 

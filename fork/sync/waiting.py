@@ -45,6 +45,7 @@ class Waiting(Parked):
     start: str = ""  # the commit that it was on
     unmerged: dict[str, list[Any]] = field(default_factory=dict)  # the stages to show
     untracked: list[str] = field(default_factory=list)  # the files that were, at the stop
+    unstaged: list[str] = field(default_factory=list)  # those of them that someone had added
     moving: Moving | None = None
 
     @classmethod

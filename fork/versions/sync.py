@@ -69,7 +69,7 @@ def explain_sites(upgrade: Upgrade, _: Sequence[Trailer]) -> Iterator[Explanatio
             named, config, values[0], values[1], files, old.tree.read
         ).items():
             edit = Explanation.of_edit(path, old.tree.read(path) or b"", content)
-            if edit.coming <= worded((upgrade.read(path) or b"").split(b"\n")).keys():
+            if edit.coming <= worded((upgrade.read(path) or b"").split(b"\n")):
                 yield edit
 
 

@@ -161,3 +161,19 @@ def test_through_take_and_rewrite(world):
     assert repo.refuses("sync", "--continue").found() == [("edit-lost", "vendor/app.py")]
     waiting_in(repo).commit({"vendor/app.py": BOTH.replace("app", "APP")})
     repo.fork("sync", "--continue")
+
+
+@pytest.mark.parametrize(
+    ("lost", "rule"),
+    [({"l8": "app line 8"}, "upstream-reverted"), ({"l27": "app line 27"}, "edit-lost")],
+)
+def test_a_dropped_patch_excuses_no_other_copy_of_its_line(world, lost, rule):
+    first = {"l8": "app line 8\ncheck(user)"}
+    both = first | {"l20": "ours", "l27": "app line 27\ncheck(user)"}
+    one = world.diff({APP: numbered("app", **first)})
+    world.upstream.commit({APP: numbered("app", **first)})
+    repo = world.fork(series(one=one, two=world.diff({APP: numbered("app", **both)})))
+    world.release({APP: numbered("app", **first, l20="theirs")})
+    repo.fork(*SYNC, code=1)
+    waiting_in(repo).commit({APP: numbered("app", **both | lost)})
+    assert repo.refuses("sync", "--continue").found() == [(rule, APP)]

@@ -170,8 +170,22 @@ def test_a_change_that_has_no_words(world, was, ours, is_kept):
         ("def a():\n    return None", "def b():\n    return None", False),
         ("app line 1", "app line 1", False),
         ("}", "}", False),
+        ("@mark.slow", "@mark.slow", False),
+        ("LIMIT = 5", "LIMIT = 5", True),
+        ("- Count the refunds too (#12)", "- Count the refunds too (#12)", True),
     ],
-    ids=["block", "line", "among others", "amended", "a shared line", "an idiom", "a brace"],
+    ids=[
+        "block",
+        "line",
+        "among others",
+        "amended",
+        "a shared line",
+        "an idiom",
+        "a brace",
+        "a decorator",
+        "a setting",
+        "a sentence",
+    ],
 )
 def test_what_both_sides_added(world, ours, theirs, is_twice):
     ours, theirs = after(8, ours), after(16, theirs)
@@ -301,3 +315,52 @@ def test_a_request_that_keeps_the_base_may_end_an_edit(world):
     repo = edited(world, {APP: app(l3="ours")})
     repo.commit({APP: app()})
     assert repo.ask("review", "HEAD^").json["carry"] is None
+
+
+@pytest.mark.parametrize(
+    ("was", "ours"), [('"*",', None), ("[],", "{},"), ('s = "a b"', 's = "a  b"')]
+)
+def test_a_loss_that_only_punctuation_shows(world, was, ours):
+    world.release({APP: app(l15=was)}, "v1.1.0")
+    files = [{APP: app(l3=x, l15=y)} for x, y in (("ours", ours), ("theirs", was), ("both", was))]
+    assert judged(world, *files, tag="v1.1.0").rules() == [LOST]
+
+
+@pytest.mark.parametrize(("lines", "found"), [({"l12": "new"}, []), ({}, [REVERTED])])
+def test_a_file_that_both_sides_renamed(world, lines, found):
+    repo = world.fork(series(one=world.diff({APP: None, "ours.py": app(l3="ours")})))
+    theirs = {APP: None, "theirs.py": app(l12="new")}
+    world.upstream.commit(theirs)
+    patch = world.diff({"theirs.py": app(l3="ours", **lines)})
+    world.upstream.git("reset", "-q", "--hard", "v1.0.0")
+    move(world, repo, theirs, series(one=patch))
+    result = reviewed(repo)
+    assert (result.rules(), result.json["carry"]["kept"]) == (found, 1)
+
+
+def test_a_file_that_follows_its_folder_is_one_change(world):
+    repo = world.fork(series(one=world.diff({"src/new.py": "x = 1\n"})))
+    theirs = {APP: None, LIB: None, "lib/app.py": app(), "lib/lib.py": numbered("lib")}
+    move(world, repo, theirs, series(one=world.diff({"lib/new.py": "x = 1\n"})))
+    carry = reviewed(repo).json["carry"]
+    assert (carry["changes"], carry["kept"], carry["dropped_sides"]) == (1, 1, [])
+
+
+def test_a_sync_that_dropped_a_backport_may_be_reverted(world):
+    repo = world.fork(series(one=world.diff({APP: app(l3="fix")})))
+    world.release({APP: app(l3="fix")})
+    repo.fork("sync", "v2.0.0")
+    repo.git("revert", "-m", "1", "--no-edit", "HEAD")
+    assert reviewed(repo).found() == []
+
+
+def test_two_syncs_in_one_request_are_proved_one_by_one(world):
+    repo = world.fork({APP: app(l25="ours")}, f"own {APP} permanent slow peers\n")
+    start = repo.head
+    world.release({APP: app(l12="new")})
+    world.release({APP: app(l12="new", l18="newer")}, "v3.0.0")
+    repo.fork("sync", "v2.0.0", "--ours", "all")
+    repo.fork("sync", "v3.0.0", "--merge", "all")
+    repo.fork("review", start)
+    repo.commit({APP: app(l18="newer", l2="other")})
+    assert LOST in repo.ask("review", start, code=1).rules()

@@ -122,10 +122,41 @@ def test_files_that_were_there_before_stay_out_of_it(world, repo):
     repo.git("add", "--all")
     repo.write({"forgotten.py": "x"})
     [warning] = repo.ask("sync", "--continue").json["findings"]
-    assert ("forgotten.py" in warning["message"], ".env" in warning["message"]) == (True, False)
+    assert warning["message"].endswith(".env, forgotten.py")
     assert_synced(world, repo)
     assert (repo.read(".env"), repo.read(LIB)) == ("SECRET=1", "local")
     assert ".env" not in repo.git("log", "--name-only", "main", "refs/fork/resolved")
+
+
+def test_such_a_file_is_taken_once_it_is_declared(repo):
+    repo.write({"helper.py": "x = 1\n"})
+    repo.fork(*STOP, code=1)
+    resolve(repo, {APP: BOTH, "helper.py": "x = 1\n"})
+    repo.fork("ledger", "declare", "--reason", "the app needs it", "helper.py")
+    repo.git("add", "fork")
+    assert repo.ask("sync", "--continue").json["findings"] == []
+    assert ("helper.py" in repo.tree(), repo.is_clean()) == (True, True)
+
+
+def test_a_checkout_that_was_deleted_blocks_nothing(world, repo):
+    repo.git("worktree", "add", "-q", "-b", "side", world.folder / "other")
+    Repo(world.folder / "other").fork(*STOP, code=1)
+    shutil.rmtree(world.folder / "other")
+    before = repo.state()
+    repo.fork("sync", "--abort")
+    assert repo.state() == before
+
+
+def test_a_resolution_that_went_through_the_stash(world, repo):
+    repo.fork(*STOP, code=1)
+    resolve(repo)
+    repo.git("stash", "-q")
+    assert "Git has taken the conflict back" in repo.fork("status", code=1).out
+    repo.git("stash", "pop", "-q")
+    assert repo.refuses("sync", "--continue").rules() == ["conflict-unresolved"]
+    repo.git("add", APP)
+    repo.fork("sync", "--continue")
+    assert_synced(world, repo)
 
 
 def test_two_patches_in_a_row(world):
