@@ -16,6 +16,7 @@ from generated_forks import (
     commit,
     git,
     one_file,
+    with_commits,
     with_edits,
     with_files,
     with_pins,
@@ -107,6 +108,16 @@ def patches(folder: Path, runs: int) -> None:
         Contender("sync", fork, SYNC, "git rebase"),
     ]
     race("100 patches on 6,000 files, half of which need a refresh", contenders, runs)
+
+
+def stack(folder: Path, runs: int) -> None:
+    fork = with_commits(build(folder, 6000), NEW, 100)
+    rebase = f"git rebase -q --onto refs/fork/tags/{NEW} refs/fork/tags/{OLD}"
+    contenders = [
+        Contender("git rebase", fork, rebase),
+        Contender("sync --rebase", fork, f"{SYNC} --rebase", "git rebase"),
+    ]
+    race("100 commits on 6,000 files, each to a file that upstream changes too", contenders, runs)
 
 
 def edits(folder: Path, runs: int) -> None:
@@ -233,6 +244,7 @@ BENCHMARKS = {
     "sizes": sizes,
     "entries": entries,
     "patches": patches,
+    "stack": stack,
     "edits": edits,
     "tenfold": tenfold,
     "report": report,

@@ -128,6 +128,16 @@ def with_pins(fork: Path, pins: int) -> Path:
     return with_files(fork, files | {"fork/pins.yaml": listing})
 
 
+def with_commits(fork: Path, tag: str, number: int) -> Path:
+    """Each adds a line at the end of a file that upstream changes further up."""
+    ledger = (fork / "fork/alignment.ledger").read_text() + "edit ** permanent benchmark\n"
+    with_files(fork, {"fork/alignment.ledger": ledger})
+    changed = git(fork, "diff", "--name-only", "--diff-filter=M", "HEAD", f"refs/fork/tags/{tag}")
+    for path in changed.split()[:number]:
+        with_files(fork, {path: (fork / path).read_text() + "ours = 1\n"})
+    return fork
+
+
 def with_edits(fork: Path, tag: str, number: int) -> Path:
     """Each is a line at the end of a Python file that upstream changes further up."""
     new, files = f"refs/fork/tags/{tag}", {}

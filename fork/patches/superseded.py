@@ -88,6 +88,8 @@ def _are_replaced(marked: bytes, gone: Lines, fix: ChangedLines | None) -> bool:
         removes, adds, upstream_adds = base - theirs, theirs - base, (ours - base).keys()
         if (removes or adds) and removes.keys() <= fix_removes and adds.keys() <= fix_adds:
             continue  # it is the fix itself, which is in effect
+        if adds and adds.keys() <= fix_adds and removes <= gone:
+            continue  # the fix's lines, in the place of older ones than the fix met
         if removes:
             is_the_fix = fix_removes & removes.keys() or fix_adds & upstream_adds
             is_replaced = removes <= gone and (is_the_fix or not fix)

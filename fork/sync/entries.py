@@ -105,6 +105,7 @@ def report_stale_entries(plan: Plan) -> None:
     now = coverage(build.ledger, build.shipped, build.owned)
     was_live = {entry.pattern for entry, paths in old.covered.items() if paths}
     stale = [entry for entry, paths in now.items() if not paths and entry.pattern in was_live]
+    stale = [] if plan.stack and plan.conflict else stale  # their commits are only left out for now
     title = f"Entries that went stale (`{Command('ledger prune')}` removes them)"
     rows = [Row(entry.label, f"{old.places.ledger}:{entry.line}") for entry in stale]
     json = {"stale_entries": list(map(entry_json, stale))}

@@ -31,7 +31,7 @@ from fork.wording import printable, short
 
 class _Fate(NamedTuple):
     step: Step
-    outcome: str  # kept, resolved, dropped or conflicting
+    outcome: str  # kept, resolved, dropped, conflicting or waiting
     reason: str = ""
     given_up: Changes | None = None  # for upstream's own form of it
 
@@ -64,14 +64,18 @@ def replay_stack(plan: Plan) -> None:
         elif until == FOR_ONE_RELEASE:
             unwanted[_name(step)] = f"it is marked {until}"
 
-    done = MergeLoop(picks, plan.upgrade.build.view).run(plan.resolver, without=unwanted)
+    loop = MergeLoop(picks, plan.upgrade.build.view)
+    done = loop.run(plan.resolver, without=unwanted)
     fates = [_fate(plan, *each, unwanted) for each in zip(steps, done, criteria, strict=True)]
+    fates = list(_with_dependents_waiting(loop, fates, done))
     plan.picks += picks
     kept = []
     for fate, picked in zip(fates, done, strict=True):
         is_settled = picked.stop and not picked.stop.conflict
         if picked.stop and (is_settled or fate.outcome == "conflicting"):
             plan.stops.append(picked.stop)
+        if picked.stop and fate.outcome == "conflicting":
+            plan.report([conflict_in_commit(picked.stop, fate.reason)])
         if fate.outcome == "dropped" and not is_settled:
             plan.trailers.append(Trailer(DROPPED_COMMIT, fate.step.commit.oid))
         if fate.outcome != "dropped" and not fate.step.is_sync:
@@ -123,7 +127,6 @@ def _fate(
             if not (doubt := leftovers(pick.base, pick.changes, picked.onto, fix).doubt):
                 return _Fate(step, "dropped", evidence, pick.changes)
             reason += f"; {evidence}; but {doubt}"
-        plan.report([conflict_in_commit(stop, reason)])
         return _Fate(step, "conflicting", reason)
     # Its lines in the ledger go with it, but any other file of its own keeps it.
     build = plan.upgrade.old.build({}) if not picked.edits else None
@@ -137,6 +140,20 @@ def _fate(
         hint = "If upstream fixed it in another way or place, drop it with `git rebase -i`."
         plan.report([PatchRule.WITNESSES_DISAGREE.warning(message, hint)])
     return _Fate(step, "resolved" if stop else "kept")
+
+
+def _with_dependents_waiting(
+    loop: MergeLoop, fates: list[_Fate], done: list[Picked]
+) -> Iterator[_Fate]:
+    """A commit that conflicts is left out, so those that build on it only seem to conflict."""
+    left_out: Edits = {}
+    for fate, picked in zip(fates, done, strict=True):
+        if fate.outcome == "conflicting":
+            merge = loop.merge(picked.pick, picked.onto.plus(left_out))
+            if not merge.conflicts and not left_out.keys().isdisjoint(picked.pick.changes):
+                fate = _Fate(fate.step, "waiting", "it builds on a commit that conflicts")
+            left_out |= merge.edits | picked.pick.result.at(merge.conflicting_paths)
+        yield fate
 
 
 def conflict_in_commit(stop: Stop, reason: str) -> Finding:

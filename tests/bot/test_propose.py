@@ -30,14 +30,16 @@ class Team:
     def clone(self, *flags):
         return self.origin.clone(f"clone{next(self._clones)}", *flags)
 
-    def fresh_clone(self, committer=BOT):
-        repo = self.clone("--depth=1")
+    def fresh_clone(self, committer=BOT, flags=("--depth=1",)):
+        repo = self.clone(*flags)
         repo.git("remote", "set-url", "origin", self.forge.url)
         repo.git("config", "user.email", committer)
         return repo
 
     def synced(self, *flags, committer=BOT):
-        repo = self.fresh_clone(committer)
+        # The workflow fetches a stack's history before the sync.
+        is_a_stack = "history: rebase" in self.origin.git("show", f"main:{CONFIG}")
+        repo = self.fresh_clone(committer, [] if is_a_stack else ["--depth=1"])
         repo.fork("sync", "latest", "--branch", BRANCH, "--drop-watched", *flags, code=None)
         return repo
 
@@ -630,3 +632,50 @@ def test_large_files_are_copied(team, tmp_path, lost, code):
     assert (len(team.forge.issues), len(team.forge.requests)) == ((1, 0) if code else (0, 1))
     copied = {file.name for file in team.origin.path.glob("lfs/objects/*/*/*")}
     assert copied == {oid for name, oid in ids.items() if name != lost}
+
+
+@pytest.fixture
+def stack(team):
+    team.person_commits("main", {CONFIG: team.clone().read(CONFIG) + "history: rebase\n"})
+    return team
+
+
+def test_a_stack_gets_a_branch_for_the_release_and_an_issue(stack):
+    release = f"{BRANCH}-v2.0.0"
+    result = stack.bot()
+    assert (fate(result), fate(result, "issue"), result.json["pushed"]) == (None, "opened", True)
+    tip = stack.origin.git("rev-parse", release)
+    assert not stack.origin.git("rev-list", "--merges", tip)
+    assert stack.origin.git("show", f"{release}:{APP}") == numbered("app", l10="ours").strip()
+    [issue] = stack.forge.issues
+    assert (release in issue["body"], "Aligned with v2.0.0" in issue["body"]) == (True, True)
+    assert (stack.bot().json["pushed"], stack.origin.git("rev-parse", release)) == (False, tip)
+
+    stack.origin.git("update-ref", "refs/heads/main", tip)
+    assert fate(stack.bot(), "issue") == "closed"
+
+
+def test_a_stacks_branch_follows_the_base_but_keeps_peoples_work(stack):
+    release = f"{BRANCH}-v2.0.0"
+    stack.bot()
+    stack.person_commits("main", {"fork/more": "x"})
+    assert stack.bot().json["pushed"]
+    assert stack.origin.git("show", f"{release}:fork/more") == "x"
+    theirs = stack.person_commits(release, {"fork/mended": "x"})
+    stack.person_commits("main", {"fork/more": "y"})
+    assert stack.bot().rules("warning") == ["branch-has-work"]
+    assert stack.origin.git("rev-parse", release) == theirs
+
+
+def test_a_stack_that_changes_a_workflow_is_held(stack):
+    stack.world.release({WORKFLOW: "on: push\n"}, "v3.0.0")
+    repo = stack.fresh_clone(flags=[])
+    repo.fork("sync", "latest", "--branch", BRANCH)
+    assert repo.ask("propose", BRANCH).json["held"]["paths"] == [WORKFLOW]
+    assert stack.origin.git("for-each-ref", f"refs/heads/{BRANCH}*") == ""
+
+
+def test_a_stack_is_handed_over(stack, tmp_path):
+    stack.synced("--hand-over", tmp_path / "over")
+    result = stack.fresh_clone().ask("propose", BRANCH, "--handed-over", tmp_path / "over")
+    assert (result.json["pushed"], fate(result, "issue")) == (True, "opened")

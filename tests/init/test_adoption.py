@@ -60,7 +60,7 @@ def test_edits_become_patches_by_commit_where_that_is_exact(world, plain):
         {LIB: Program("hidden\r\nin a merge"), "README.md": b"\0", ".gitignore": Link("x")}
     )
     result = adopt(world, plain, "--tag", "v1.0.0")
-    assert result.rules("note") == ["suggest-edits", "suggest-own"]
+    assert result.rules("note") == ["suggest-edits", "suggest-own", "suggest-rebase"]
     assert plain.read("fork/patches/series").split() == [
         "0001-serve-audio.patch",
         "0002-serve-it-better.patch",

@@ -104,6 +104,27 @@ def test_a_commit_goes_on_the_same_proof_as_a_patch(world, message, theirs, fate
         )
 
 
+def test_a_backport_onto_older_lines_goes_though_upstream_went_further(world):
+    repo = stacked(world, ("UPSTREAM: 7: Bump", {APP: numbered("app", l3="go = 1.23.0")}))
+    world.upstream.commit({APP: numbered("app", l3="go = 1.21.12")})
+    world.upstream.commit({APP: numbered("app", l3="go = 1.23.0")}, "Update the build (#7)")
+    world.release({APP: numbered("app", l3="go = 1.23.2")})
+    assert fates(repo.ask("sync", "v2.0.0"))["UPSTREAM: 7: Bump"] == "dropped"
+
+
+def test_what_builds_on_a_conflict_is_not_called_one(world):
+    repo = stacked(
+        world,
+        ("First", {APP: numbered("app", l3="ours"), "ours/a": "1\n"}),
+        ("Second", {"ours/a": "2\n"}),
+        ("Third", {"ours/a": "3\n", LIB: numbered("lib", l3="ours")}),
+    )
+    world.release({APP: numbered("app", l3="theirs"), LIB: numbered("lib", l3="theirs")})
+    plan = repo.ask("sync", "v2.0.0", "--dry-run", code=1)
+    assert list(fates(plan).values())[-3:] == ["conflicting", "waiting", "conflicting"]
+    assert plan.rules("error") == ["commit-conflict"] * 2
+
+
 def test_it_stays_where_upstream_has_only_part_of_it(world):
     files = {APP: numbered("app", l3="fix"), "ours/test": "x"}
     repo = stacked(world, ("UPSTREAM: 7: Mend it", files))

@@ -81,10 +81,10 @@ def test_the_proof_in_a_fresh_clone(world, follower, flags, later):
     kind = kind_of(clone)
     assert clone.ask("check", "--strict").json["relied_on"] == "upstream"
     assert clone.ask("check", "--offline", "--strict").json["relied_on"] == "fetched-ref"
-    assert clone.ask("status").json["behind"]["commits"] == later
-    assert kind_of(clone) == kind
     if later and flags == ["--depth=1"]:
         assert clone.git("cat-file", "-t", tip, check=False) == ""
+    assert clone.ask("status").json["behind"]["commits"] == later
+    assert kind_of(clone) == kind
     assert clone.ask("sync", "latest").json["changed"] is bool(later)
     assert list((world.folder / "home/tmp").iterdir()) == []
 
