@@ -116,6 +116,7 @@ class Rule(RuleId):
     BRANCH_EXISTS = auto()
     BRANCH_CHECKED_OUT = auto()
     DELETED_PATH_RENAMED = auto()
+    COPY_LEFT_BEHIND = auto()
     OWN_CHANGED = auto()
     OWN_CONFLICT = auto()
     EDIT_CONFLICT = auto()

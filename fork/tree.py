@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -13,6 +13,7 @@ from fork.commands import Command
 from fork.config import Config, parse_config
 from fork.equation import Build, Owner, coverage, edited_files, owned_files, shipped_under
 from fork.findings import BadInput, Finding, ForkError, Refused, Rule, RuleId, errors_in
+from fork.git.diffs import renames
 from fork.git.index import copied_index
 from fork.git.network import ProgressLine
 from fork.git.repository import Repository
@@ -32,6 +33,8 @@ from fork.upstream.protocol import Resolved, Upstream
 from fork.urls import Url
 
 T = TypeVar("T")
+
+MAX_COMPARISONS = 250_000  # of a deleted file with an added one
 
 _UTF_16 = re.compile(rb"\xff\xfe|\xfe\xff|\0?(?:[\t-~]\0){16}")
 
@@ -214,6 +217,19 @@ class Fork(ForkTree):
     @cached_property
     def covered(self) -> dict[Entry, list[str]]:
         return coverage(self.ledger, self.shipped, self.owned)
+
+    def moved_copies(self, paths: Iterable[str]) -> dict[str, str]:
+        """Of these files of upstream's, each that the fork deletes, and adds under another name."""
+        gone = {p: self.shipped[p] for p in paths if p in self.shipped and self.ledger.deletes(p)}
+        added = {
+            path: item
+            for path, item in (self.owned.items() if gone else ())
+            if path not in self.shipped and not self.is_outside(path)
+        }
+        if len(gone) * len(added) > MAX_COMPARISONS:
+            names = {path.rpartition("/")[2] for path in gone}
+            added = {p: item for p, item in added.items() if p.rpartition("/")[2] in names}
+        return renames(self.repo, gone, added) if len(gone) * len(added) <= MAX_COMPARISONS else {}
 
     def is_tool_file(self, path: str) -> bool:
         """Never a patch's, even before the ledger declares it."""

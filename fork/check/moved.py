@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fork.commands import Command
 from fork.equation import Owner
 from fork.findings import Finding, ForkError, Rule, errors_in
+from fork.git.trees import Tree
 from fork.lock import Base
 from fork.patches import PatchRule
 from fork.paths import Changes
@@ -30,32 +31,43 @@ class _Move(NamedTuple):
     changes: Changes
     lead: int
 
+    @property
+    def fit(self) -> tuple[int, int]:
+        return self.lead, -len(self.changes)
 
-def _lead_of(fork: Fork, upstream_changes: Changes) -> int:
-    """How many more of these files the tree has in their new form than in their old.
 
-    It is none unless the ledger forbids one of them, since a fork may well backport a release."""
-    build = fork.build({})
+def _lead_of(fork: Fork, new: Base, upstream_changes: Changes) -> int:
+    """How many of these files the tree has in their new form; none if that shows no move.
+
+    The ledger must forbid one of them, since a fork may well backport a release."""
+    build, repo = fork.build({}), fork.repo
     moved = [p for p, x in fork.changes.items() if upstream_changes.get(p) == x]
     if all(build.permits(p, fork.changes[p].new) or build.owner(p) is Owner.PATCH for p in moved):
         return 0
-    stayed = (
-        p for p in upstream_changes.keys() - fork.changes.keys() if not fork.ledger.deletes(p)
-    )
-    return len(moved) - sum(1 for _ in stayed)
+    stayed = upstream_changes.keys() - fork.changes.keys()
+    stayed = {path for path in stayed if not fork.ledger.deletes(path)}
+    parting = repo.merge_base(fork.base.commit, new.commit)
+    if parting and fork.config.can_be_a_stack:
+        # A merge keeps what only the old release's branch did.
+        stayed -= Tree.of(repo, parting).changes_to(fork.view).keys()
+        is_merged = repo.merge_base(new.commit, fork.commit or "HEAD") == new.commit != parting
+        least = len(stayed) / 3 if is_merged else len(stayed) * 4
+    else:
+        least = len(stayed)
+    return len(moved) if len(moved) > least else 0
 
 
-def has_moved_to(fork: Fork, upstream_changes: Changes) -> bool:
+def has_moved_to(fork: Fork, new: Base, upstream_changes: Changes) -> bool:
     """No other release may explain the tree better: the rest of this one would pass for undone."""
-    lead = _lead_of(fork, upstream_changes) if fork.layout.holds_upstream else 0
-    return lead > 0 and all(each.lead <= lead for each in _moves(fork))
+    lead = _lead_of(fork, new, upstream_changes) if fork.layout.holds_upstream else 0
+    return lead > 0 and all(x.fit <= _Move(new, upstream_changes, lead).fit for x in _moves(fork))
 
 
 def with_the_move_named(fork: Fork, findings: list[Finding]) -> list[Finding]:
     """One finding in place of all those about the files that the release changes."""
     departures = [each for each in errors_in(findings) if each.rule in _OF_A_PATH]
     moves = _moves(fork) if departures and fork.layout.holds_upstream else []
-    if not (best := max(moves, key=lambda each: each.lead, default=None)):
+    if not (best := max(moves, key=lambda each: each.fit, default=None)):
         return findings
     new = best.base
     message = f"the tree has moved to {new.label}, but the lock still names {fork.base.label}"
@@ -69,7 +81,7 @@ def _moves(fork: Fork) -> list[_Move]:
     found = []
     with suppress(ForkError):  # the check's findings stand without this
         for base, changes in _candidates(fork):
-            if (lead := _lead_of(fork, changes)) > 0:
+            if (lead := _lead_of(fork, base, changes)) > 0:
                 found.append(_Move(base, changes, lead))
     return found
 

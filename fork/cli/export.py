@@ -111,6 +111,7 @@ def _free_ref(fork: Fork, branch: str, tip: str) -> str:
         if (other == ref and oid != tip) or other in parents(ref) or ref in parents(other):
             name = other.removeprefix(folder)
             hint = f"Pick another name, or delete it first: {deleting} {shell_word(name)}"
+            hint = "Pick another name." if other == f"refs/heads/{fork.repo.branch()}" else hint
             why = "with other commits" if other == ref else f"so git cannot have {branch} too"
             raise Refused(Rule.BRANCH_EXISTS, f"{name} exists, {why}", hint)
     return ref

@@ -32,9 +32,7 @@ def in_the_build(fork: Fork, changes: Sequence[str]) -> list[Judgement]:
         _, verdict, evidence = judge.judge(Lifetime([criterion]))
         at_base = Judgement(verdict, f"at {fork.base.name}: {evidence}")
         parts = [_Part(fork, built, span) for span in _spans(fork, criterion)]
-        answers.append(
-            _judged(fork, built, criterion, at_base, [each for each in parts if each.changes])
-        )
+        answers.append(_judged(fork, criterion, at_base, [each for each in parts if each.changes]))
     return answers
 
 
@@ -67,8 +65,13 @@ class _Part:
     def __init__(self, fork: Fork, built: EditedTree, span: Span) -> None:
         before, after = (fork.upstream.view_at(oid).tree for oid in (span.start, span.end))
         whole = before.changes_to(after)
-        self.changes: Changes = {p: x for p, x in whole.items() if not fork.ledger.deletes(p)}
-        self._fork, self._built, self._before = fork, built, EditedTree(before, {})
+        copies = fork.moved_copies(whole)
+        self.changes: Changes = {
+            p: x for p, x in whole.items() if p in copies or not fork.ledger.deletes(p)
+        }
+        # A file that the fork has moved counts under upstream's name for it.
+        self.built = built.plus({was: fork.owned[now] for was, now in copies.items()})
+        self._fork, self._before = fork, EditedTree(before, {})
 
     def is_in(self, tree: EditedTree) -> bool:
         """Git's merge of it changes nothing, as for a patch that upstream has absorbed."""
@@ -79,9 +82,9 @@ class _Part:
         """The files in which the fork makes some of its change; and those where it undoes some."""
         making, undoing = [], []
         for path, (old, new) in self.changes.items():
-            if path in self._built.edits:
+            if path in self.built.edits:
                 gain = self._gain(old, new)
-                own = self._gain(self._fork.view.get(path), self._built.get(path))
+                own = self._gain(self._fork.view.get(path), self.built.get(path))
                 agreement = [gain[line] * times for line, times in own.items()]
                 making += [path] * any(each > 0 for each in agreement)
                 undoing += [path] * any(each < 0 for each in agreement)
@@ -94,23 +97,21 @@ class _Part:
         return now
 
 
-def _judged(
-    fork: Fork, built: EditedTree, criterion: Criterion, at_base: Judgement, parts: list[_Part]
-) -> Judgement:
+def _judged(fork: Fork, criterion: Criterion, at_base: Judgement, parts: list[_Part]) -> Judgement:
     paths = sorted({path for part in parts for path in part.changes})
     making, undoing = ([path for part in parts for path in part.echoes()[n]] for n in (0, 1))
     view = EditedTree(fork.view, {})
     if at_base.verdict == "met":
         is_gone = (
             parts
-            and not all(part.is_in(built) for part in parts)
+            and not all(part.is_in(part.built) for part in parts)
             and all(x.is_in(view) for x in parts)
         )
         if undoing:
             undone = f"{at_base.evidence}; but the fork undoes lines of it in {some_of(undoing)}"
             return Judgement("unmet" if is_gone else "unknown", undone)
         return at_base
-    if parts and all(x.is_in(built) for x in parts) and not all(x.is_in(view) for x in parts):
+    if parts and all(x.is_in(x.built) for x in parts) and not all(x.is_in(view) for x in parts):
         patches = [x.name for x in series_of(fork).patches if set(x.paths) & set(making or paths)]
         by = some_of(patches) if patches else f"its changes to {some_of(making or paths)}"
         return Judgement(

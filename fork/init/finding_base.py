@@ -183,7 +183,8 @@ def nearest_tag(upstream: Upstream, distances: Distances) -> Base:
     last = upstream.history.local_ancestry.latest_among(past)
     nearest = distances.nearest(bases, [base for base in bases if base.commit in last])
     best = upstream.resolve(_best_named(upstream, nearest, past)).base
-    _require_a_shared_file(upstream, distances, best, "tag of upstream's")
+    if best.commit not in past:
+        _require_a_shared_file(upstream, distances, best, "tag of upstream's")
     return best
 
 

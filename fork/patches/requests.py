@@ -20,6 +20,7 @@ from fork.patches.format.criteria import without_criteria
 from fork.patches.format.patch import Patch, as_header, as_mail
 from fork.patches.rebase import Rebase
 from fork.patches.stack import Stack, until_line
+from fork.paths import decode, encode
 from fork.tree import Fork
 from fork.wording import count, excerpt, short
 
@@ -60,7 +61,14 @@ def add_request(fork: Fork, number: str, name: str | None, until: str | None) ->
         name, until = name or present.name, until or str(stack.series.criteria[present.name])
     state = stack.states[place]
     patch, after, skipped = _patch_of(stack, state, span, name, until or f"pr:{number}", present)
-    patch = patch.with_note(f"Pull-Request: {number} at {span.end}, lines {_digest(patch)}")
+    mark = f"Pull-Request: {number} at {span.end}, lines {_digest(patch)}"
+    patch = patch.with_note(mark)
+    if present:  # people write in a header
+        header = present.header.replace(encode(marks[present][0]), encode(mark))
+        if until != str(stack.series.criteria[present.name]):
+            header = encode(without_criteria(decode(header))).rstrip() + b"\n\n"
+            header += as_header(until_line(until))
+        patch = patch.with_content(header + patch.content[len(patch.header) :])
     later, top = stack.patches[place + 1 :], after.edits
     if later:
         old, new = (edit_tree(each.tree, each.edits) for each in (stack.states[place + 1], after))

@@ -18,7 +18,7 @@ from fork.git.log import commits, earlier_tips
 from fork.git.merging import Merge, Stages, merge_commits, merge_files, split_conflicts
 from fork.git.repository import Repository
 from fork.git.trees import EditedTree, Tree
-from fork.ledger.format import EDIT
+from fork.ledger.format import DEL, EDIT, OWN
 from fork.merge import Pick
 from fork.parsing.diff import split_bytes
 from fork.patches import PatchRule
@@ -107,6 +107,13 @@ def before_the_move(upgrade: Upgrade) -> tuple[Fork, Moved]:
             and actual.may_give(path, item)
         )
     }
+    # No merge leaves these as they were, so someone has taken the release's change back.
+    stayed = {
+        path: item
+        for path in upgrade.upstream_changes.keys() - restored.keys() - fork.owned.keys()
+        if (item := fork.tree.get(path)) != view.get(path) and not releases.may_give(path, item)
+        if upgrade.build.kind_of(path) not in (DEL, OWN) and not fork.ledger.deletes(path)
+    }
     gone = {
         path: item
         for path, item in fork.shipped.items()
@@ -124,6 +131,12 @@ def before_the_move(upgrade: Upgrade) -> tuple[Fork, Moved]:
             if p in renamed.values() or upgrade.build.kind_of(p) == EDIT
         },
     }
+    for path, item in stayed.items():
+        is_edit = item and path not in fork.patched_paths and upgrade.build.kind_of(path) == EDIT
+        if item and is_edit and view.get(path):
+            edited[path] = item
+        elif path not in renamed.values():
+            odd[path] = item
     starts = {p: releases.leaked(p) if view.get(p) else fork.view.get(p) for p in edited}
     changes = {p: Change(starts[p], item) for p, item in edited.items() if item != starts[p]}
     pick = Pick(EDITS, EditedTree(view, {}).plus(starts), changes, "edits")
@@ -171,16 +184,15 @@ def _last_aligned(upgrade: Upgrade) -> Fork | None:
 
 
 def undeclared_work(plan: Plan, moved: Moved) -> Iterator[Finding]:
-    """What the sync would drop of the tree, unless a person is about to resolve that file anew."""
+    """What the sync would drop of the tree, unless a conflict leaves the series undecided."""
     old, new, config, build, *_ = plan.upgrade
     result = EditedTree(build.view, build.edits(with_series=config.patches_applied))
-    contested = {
-        path for stop in plan.stops for path in stop.met.paths if path in build.patched_paths
-    }
     for path, item in moved.unexplained.items():
-        if item == result.get(path) or path in contested:
+        if item == result.get(path) or (plan.conflict and path in old.patched_paths):
             continue
         message = f"is as neither {old.base.name} nor {new.name} has it, and nothing declares that"
+        if item == old.view.get(path):
+            message = f"lacks the change that {new.name} makes to it, and nothing declares that"
         change = Change(build.view.get(path), item)
         restoring = f"git --literal-pathspecs checkout {build.view.oid[:12]} -- {shell_path(path)}"
         way = f"restore it with `{restoring}`" if change.old else "remove it"

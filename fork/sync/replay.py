@@ -26,7 +26,7 @@ from fork.sync.edits import follow_edits
 from fork.sync.entries import absorb_adds, declare_resolved
 from fork.sync.stack import Step, stack_of
 from fork.trailers import DROPPED_COMMIT, Trailer
-from fork.wording import printable, short
+from fork.wording import printable, short, some_of
 
 
 class _Fate(NamedTuple):
@@ -42,6 +42,8 @@ def replay_stack(plan: Plan) -> None:
         raise BadInput(Rule.BAD_USAGE, NO_STACK, "Leave out --rebase.")
     steps, build = stack_of(old), old.build({})
     paths = {p for step in steps for p in step.changes if build.is_replayed(p, old.places)}
+    moves = old.moved_copies(plan.upgrade.upstream_changes).items()
+    paths |= {was for was, now in moves if any({was, now} <= x.changes.keys() for x in steps)}
     picks = [
         Pick(
             _name(x),
@@ -114,7 +116,14 @@ def _fate(
     """By the same proofs as a patch's."""
     pick, stop, places = picked.pick, picked.stop, plan.upgrade.config.places
     if picked.is_skipped:
-        return _Fate(step, "dropped", unwanted.get(pick.name, "skipped"))
+        reason = unwanted.get(pick.name, "skipped")
+        # Entries for edits and adds go with their files.
+        left = sorted(step.changes.keys() - pick.changes.keys() - {places.ledger})
+        if left and (until == FOR_ONE_RELEASE or pick.name not in unwanted):
+            message = f"{pick.name} is dropped, but its change to {some_of(left)} stays"
+            hint = "The ledger or a patch decides those. Remove that entry or patch yourself."
+            plan.report([Rule.WORK_KEPT.warning(message, hint)])
+        return _Fate(step, "dropped", reason)
     if picked.amended_by:
         reason = f"its change is in the new tag, as {picked.amended_by.name} amends it"
         return _Fate(step, "dropped", reason)

@@ -74,7 +74,7 @@ def sync(
         guards.refuse(destination.objections())  # commands are slow, so refuse before them
 
     plan = Plan(Upgrade.of(fork, new), options, resolutions, session.progress)
-    if has_moved_to(fork, plan.upgrade.upstream_changes):
+    if has_moved_to(fork, new, plan.upgrade.upstream_changes):
         aligned, plan.moved = before_the_move(plan.upgrade)
         plan.upgrade = Upgrade.of(aligned, new)
     with ThreadPoolExecutor() as pool:  # these only wait for git, and take as long as the steps

@@ -192,3 +192,15 @@ def returning_files(upgrade: Upgrade) -> Iterator[Finding]:
             )
             hint = f"To keep it out, sync with --drop {shell_path(path)}"
             yield Rule.DELETED_PATH_RENAMED.warning(message, hint, path)
+
+
+def copies_left_behind(upgrade: Upgrade) -> Iterator[Finding]:
+    """To the ledger, a file that the fork has moved is one delete and one add."""
+    old = upgrade.old
+    changed = [path for path, change in upgrade.upstream_changes.items() if change.new]
+    for was, path in old.moved_copies(changed).items():
+        if upgrade.build.owned.get(path) == old.owned[path]:
+            message = f"is the fork's copy of {was}, and lacks upstream's new change to that"
+            ids = (x.oid[:12] for x in upgrade.upstream_changes[was] if x)
+            hint = f"See it with `git diff {' '.join(ids)}`, and make it there if it is needed."
+            yield Rule.COPY_LEFT_BEHIND.warning(message, hint, path)

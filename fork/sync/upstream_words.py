@@ -12,6 +12,7 @@ from fork.plan import Plan
 from fork.sync.upstream_changes import (
     BetweenBases,
     UpstreamChanges,
+    copies_left_behind,
     returning_files,
     upstream_changes,
 )
@@ -22,7 +23,7 @@ _POWERS = "triggers permissions secrets runners environments"
 
 
 def compare_bases(plan: Plan, history: BetweenBases) -> None:
-    plan.findings[:0] = returning_files(plan.upgrade)
+    plan.findings[:0] = [*returning_files(plan.upgrade), *copies_left_behind(plan.upgrade)]
     plan.outcomes.insert(0, (_Compared(upstream_changes(plan.upgrade, history)), ["sync"]))
 
 

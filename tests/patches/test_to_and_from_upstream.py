@@ -55,6 +55,30 @@ def test_adding_it_again_takes_its_newer_head(world, config):
     repo.fork("check", "--strict")
 
 
+@pytest.mark.parametrize(("flags", "until"), [([], "pr:12"), (["--until", "pr:99"], "pr:99")])
+def test_and_keeps_what_people_wrote_in_its_header(world, flags, until):
+    repo, path = world.fork(), "fork/patches/request.patch"
+    request(world, FIRST)
+    adding(repo, "pr:12", "--name", "request")
+    repo.commit({path: repo.read(path).replace("Until:", "Why: an outage\nUntil:")})
+    request(world, FIRST, SECOND)
+    adding(repo, "pr:12", *flags)
+    [patch] = repo.ask("patches").json["patches"]
+    assert (patch["until"], patch["paths"]) == ([until], [APP, LIB])
+    assert "Why: an outage" in repo.read(path)
+    assert "newest head" in adding(repo, "pr:12").json["summary"]
+
+
+def test_a_request_that_may_be_for_another_branch_stops(world):
+    repo = world.fork()
+    world.upstream.git("switch", "-qc", "release")
+    world.upstream.commit({"README.md": "unreleased"})
+    request(world, FIRST, start="release^{}")
+    [finding] = repo.refuses("patches", "add", "pr:12", code=3).json["findings"]
+    adding(repo, finding["hint"].split("`")[1].split()[-1])
+    assert repo.ask("patches").json["patches"][0]["paths"] == [APP]
+
+
 def test_but_not_over_the_forks_own_changes_to_it(world):
     repo = world.fork(config="patches: applied\n")
     request(world, FIRST)

@@ -178,3 +178,43 @@ def test_a_plain_mistake_fetches_one_release_at_most(world):
     repo = world.fork({APP: "edited"})
     assert repo.ask("check", code=1).rules() == ["modified-upstream"]
     assert len(repo.git("for-each-ref", "refs/fork/tags").splitlines()) == 2
+
+
+@pytest.mark.parametrize(
+    ("files", "rule"),
+    [({NOTES: None}, "undeclared-delete"), ({LIB: numbered("lib")}, "undeclared-add")],
+)
+def test_what_was_taken_back_since_is_not_brought_again(released, files, rule):
+    repo = ours(released)
+    move(released, repo, "merge")
+    repo.commit(files)
+    [finding] = repo.refuses("sync", "v2.0.0").json["findings"]
+    assert (finding["rule"], finding["path"]) == (rule, *files)
+
+
+def test_a_file_that_was_put_back_can_be_declared(world):
+    repo = world.fork()
+    world.release({APP: numbered("app", l3="new"), "a": "a", "b": "b"})
+    move(world, repo, "merge")
+    repo.commit({APP: numbered("app")})
+    assert repo.refuses("sync", "v2.0.0").found() == [("modified-upstream", APP)]
+    repo.append(LEDGER, f"edit {APP} permanent it breaks us\n")
+    repo.fork("sync", "v2.0.0", "--waive", f"upstream-reverted:{APP}")
+    assert repo.read(APP) == numbered("app")
+
+
+def test_a_backport_of_most_of_a_release_is_no_move(world):
+    repo = world.fork()
+    fix = {APP: numbered("app", l3="fix"), LIB: numbered("lib", l3="fix")}
+    world.release(fix | {NOTES: "2"})
+    repo.commit(fix)
+    assert repo.refuses("sync", "v2.0.0").rules() == ["modified-upstream"] * 2
+
+
+def test_a_resolution_that_keeps_the_patched_file_as_it_was(world):
+    files = {APP: numbered("app", l3="ours", l20="more"), LIB: numbered("lib", l3="ours")}
+    repo = world.fork(series(one=world.diff(files)) | files, config="patches: applied\n")
+    world.release({APP: numbered("app", l3="new"), LIB: numbered("lib", l20="new"), NOTES: "2"})
+    move(world, repo, "merge", resolution={APP: files[APP]})
+    repo.fork("sync", "v2.0.0")
+    assert (repo.read(APP), repo.read(LIB)) == (files[APP], numbered("lib", l3="ours", l20="new"))

@@ -125,6 +125,27 @@ def test_what_builds_on_a_conflict_is_not_called_one(world):
     assert plan.rules("error") == ["commit-conflict"] * 2
 
 
+@pytest.mark.parametrize("flags", [[], ["--squash"]])
+def test_a_file_that_the_fork_has_moved(world, flags):
+    ledger = f"del {LIB} permanent moved\nadd ours/ permanent moved\n"
+    repo = stacked(world, ("Move", {LIB: None, "ours/lib.py": numbered("lib")}), ledger=ledger)
+    fix = world.release({LIB: numbered("lib", l20="fix")})
+    warnings = repo.ask("sync", "v2.0.0", *flags).found("warning")
+    assert warnings == ([("copy-left-behind", "ours/lib.py")] if flags else [])
+    assert ("fix" in repo.read("ours/lib.py"), repo.has(LIB)) == (not flags, False)
+    [answer] = repo.ask("contains", "HEAD", fix, code=len(flags)).json["results"]
+    assert answer["verdict"] == ("unmet" if flags else "met")
+
+
+def test_what_stays_of_a_dropped_commit_is_named(world):
+    repo = stacked(
+        world, ("UPSTREAM: <drop>: Remove", {LIB: None}), ledger=f"del {LIB} permanent x\n"
+    )
+    world.release({"x": "x"})
+    [warning] = repo.ask("sync", "v2.0.0").json["findings"]
+    assert f"its change to {LIB} stays" in warning["message"]
+
+
 def test_it_stays_where_upstream_has_only_part_of_it(world):
     files = {APP: numbered("app", l3="fix"), "ours/test": "x"}
     repo = stacked(world, ("UPSTREAM: 7: Mend it", files))

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from fork.commands import Command
 from fork.criteria.history.landing import UpstreamsPullRefs
 from fork.findings import BadInput, CannotTell, Rule
 from fork.git.log import commits, logged
@@ -31,8 +32,9 @@ def span_of_request(upstream: Upstream, number: str, base: str) -> Span:
     history.fetch_branches(sorted(filter(None, branches)))
     targets = [history.tip(name) for name in branches if name]
     # A forge's trial merge names the very branch that the request is for.
-    if (trial := refs.trial_merge(number)) and repo.commit(trial).parents[1:] == (head,):
-        targets = [repo.commit(trial).parents[0]]
+    merged = repo.commit(trial).parents if (trial := refs.trial_merge(number)) else ()
+    is_named = merged[1:] == (head,)
+    targets = [merged[0]] if is_named else targets
     for place, target in enumerate(targets):
         if repo.is_ancestor(head, target):  # it was merged, so it counts from before that
             later = logged(repo, [target, f"^{head}"], "--ancestry-path", "--merges")
@@ -42,4 +44,23 @@ def span_of_request(upstream: Upstream, number: str, base: str) -> Span:
     if start is None or not commits(repo, "-1", f"{start}..{head}"):
         hint = "Give its commits as a range: A..B"
         raise CannotTell(Rule.UNKNOWN_REVISION, f"nothing shows where {label} begins", hint)
+    if not (is_named or any(repo.is_ancestor(head, history.tip(x)) for x in branches if x)):
+        _require_no_other_target(upstream, Span(label, start, head), number)
     return Span(label, start, head)
+
+
+def _require_no_other_target(upstream: Upstream, span: Span, number: str) -> None:
+    """Its first commits may be a release branch's, or just as well its own on an older branch."""
+    repo, history, (label, start, head) = upstream.repo, upstream.history, span
+    if len(commits(repo, "-2", f"{start}..{head}")) < 2:
+        return
+    history.fetch_branches(sorted(history.branches))
+    others = set(history.branches.values())
+    others -= {head, *history.local_ancestry.descendants_among(others, head)}
+    if (later := repo.nearest_shared(head, [start, *others])) != start:
+        ranges = [f"`{Command('patches add')} {x[:12]}..{head[:12]}`" for x in (later or "", start)]
+        message = f"another branch of upstream's has the first commits of {label}"
+        hint = (
+            f"If it is for that branch: {ranges[0]}. If not: {ranges[1]}. Add --until pr:{number}."
+        )
+        raise CannotTell(Rule.UNKNOWN_REVISION, message, hint)
