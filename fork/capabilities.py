@@ -18,7 +18,7 @@ from fork.paths import Places
 # The packages, in the order in which their hooks run.
 NAMES = ("gate", "regenerate", "versions", "patches", "pins", "audit", "wheels")
 
-Hook = Literal["check", "sync", "preflight", "finish", "explain", "review"]
+Hook = Literal["check", "sync", "preflight", "finish", "finish_unused", "explain", "review"]
 
 
 class Verb(NamedTuple):
@@ -40,6 +40,7 @@ class Capability:
     sync: str = ""  # (Plan) -> None: edits the fork's files
     preflight: str = ""  # (Plan) -> Iterable[Finding]: judges the result, and edits nothing
     finish: str = ""  # (Plan) -> None: may run commands; only a sync gets this far
+    finish_unused: str = ""  # (Plan) -> None: in its place, in a fork that does not use it
     explain: str = ""  # (Upgrade, trailers) -> Iterable[Explanation]: for the second proof
     review: str = ""  # (PullRequest, Report) -> Concern | None
     verb: Verb | None = None

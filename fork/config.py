@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from fork.capabilities import Capability, all_capabilities
-from fork.findings import Rule
+from fork.findings import InvalidText, Rule
 from fork.git.trees import EditedTree
-from fork.layout import EXTERNAL, LAYOUTS, MERGE, Layout
+from fork.layout import EXTERNAL, LAYOUTS, MERGE, OVERLAY, Layout
 from fork.parsing.schema import Document, Key
 from fork.parsing.yaml_nodes import Node
 from fork.paths import Places, is_ref_name
 from fork.patterns import Pattern, matches_any
 from fork.regenerate import REGENERATE
+from fork.upstream.archive import ADDRESS, Archive, parse_archive
 from fork.upstream.config import UpstreamConfig, read_folder, read_rewrites, read_take
 from fork.upstream.families import Releases
 from fork.urls import URL_HINT, Url, url_problem
@@ -22,10 +23,21 @@ from fork.wording import excerpt
 DEFAULT_WATCH = tuple(Pattern(f".{x}/workflows/", "*") for x in ("github", "gitea", "forgejo"))
 
 
-_UPSTREAM_OPTIONS = ("tags", "branch", "take", "rewrite", "submodule")
-_OPTIONS = ("layout", "patches", "patch_folder", "patch_paths", "watch", "allow_markers", "history")
+_UPSTREAM_OPTIONS = ("url", "archive", "index", "tags", "branch", "take", "rewrite", "submodule")
+_OPTIONS = (
+    "layout",
+    "patches",
+    "patch_folder",
+    "patch_paths",
+    "patch_before_rewrite",
+    "watch",
+    "allow_markers",
+    "history",
+)
 HISTORIES = ("merge", "squash", "rebase")
-NO_STACK = "a stack stands on upstream's own tree, which `take`, `rewrite` and `layout` change"
+NO_STACK = (
+    "a stack stands on upstream's own commit, as no `take`, `rewrite`, `layout` or `archive` does"
+)
 
 _EMPTY = Document(b"", "", Rule.BAD_CONFIG)
 
@@ -36,6 +48,7 @@ T = TypeVar("T")
 class Config(UpstreamConfig):
     layout: Layout = MERGE
     patches_applied: bool = False
+    patch_before_rewrite: bool | None = None  # None: the config does not say
     history: str = "merge"
     watch: tuple[Pattern, ...] = DEFAULT_WATCH
     allow_markers: tuple[Pattern, ...] = ()
@@ -60,11 +73,11 @@ class Config(UpstreamConfig):
     @property
     def shares_history(self) -> bool:
         """Whether a sync brings upstream's commits into the branch."""
-        return self.layout.holds_upstream and self.places.take.is_whole
+        return self.layout.holds_upstream and self.places.take.is_whole and not self.archive
 
     @property
     def can_be_a_stack(self) -> bool:
-        return self.layout.holds_upstream and self.has_plain_view
+        return self.shares_history and self.has_plain_view
 
     def is_regenerated(self, path: str) -> bool:
         return any(matches_any(rule.paths, path) for rule in self[REGENERATE])
@@ -76,7 +89,10 @@ def parse_config(content: bytes, places: Places) -> Config:
     known = {key.name: key for each in all_capabilities() for key in each.keys}
     top = document.fields(document.root, required=("upstream",), optional=[*_OPTIONS, *known])
     keys = [known[name] for name in top if name in known]
-    upstream = document.fields(top.get("upstream"), required=("url",), optional=_UPSTREAM_OPTIONS)
+    given = top["upstream"].value if "upstream" in top else None
+    source = "archive" if isinstance(given, dict) and "archive" in given else "url"
+    optional = [key for key in _UPSTREAM_OPTIONS if key != source]
+    upstream = document.fields(top.get("upstream"), required=(source,), optional=optional)
     url = document.text(upstream.get("url"))
     if "url" in upstream and upstream["url"].value is not None and (problem := url_problem(url)):
         document.problem(upstream["url"], problem, URL_HINT)
@@ -92,8 +108,8 @@ def parse_config(content: bytes, places: Places) -> Config:
     if layout != MERGE and patches == "applied":
         message = f"an {layout.name} layout holds none of upstream's files to apply patches to"
         document.problem(top["patches"], message, "Use 'patches: unapplied' or 'layout: merge'.")
-    if layout != MERGE and "take" in upstream:
-        message = f"an {layout.name} layout has no place for upstream's files"
+    if "take" in upstream and (layout == OVERLAY or "submodule" in upstream):
+        message = "an overlay or a submodule has upstream's files at upstream's own paths"
         document.problem(upstream["take"], message, "Remove 'take', or use 'layout: merge'.")
     if layout == MERGE and "submodule" in upstream:
         message = "a submodule is the base only where upstream's files are not in the branch"
@@ -113,8 +129,12 @@ def parse_config(content: bytes, places: Places) -> Config:
         branch=branch or None,
         releases=Releases(document.patterns(upstream.get("tags"))),
         rewrites=read_rewrites(document, upstream.get("rewrite")),
+        archive=_read_archive(document, upstream),
         layout=layout,
         patches_applied=patches == "applied",
+        patch_before_rewrite={"true": True, "false": False}.get(
+            document.choice(top.get("patch_before_rewrite"), ("true", "false"), "")
+        ),
         history=document.choice(top.get("history"), HISTORIES, "merge"),
         watch=document.patterns(top["watch"]) if "watch" in top else watch,
         allow_markers=document.patterns(top.get("allow_markers")),
@@ -124,6 +144,21 @@ def parse_config(content: bytes, places: Places) -> Config:
         document.problem(top["history"], NO_STACK, "Remove 'history'.")
     document.raise_problems()
     return config
+
+
+def _read_archive(document: Document, upstream: dict[str, Node]) -> Archive | None:
+    if "archive" not in upstream:
+        if "index" in upstream:
+            document.problem(upstream["index"], "an index needs an 'archive'", "Remove 'index'.")
+        return None
+    for key in sorted(upstream.keys() & {"branch", "submodule"}):
+        document.problem(upstream[key], f"an archive has no {key}", f"Remove '{key}' or 'archive'.")
+    index = document.shaped(upstream.get("index"), ADDRESS, "an https:// or file:// URL")
+    try:
+        return parse_archive(document.text(upstream["archive"]), index)
+    except InvalidText as error:
+        document.problem(upstream["archive"], str(error), error.hint)
+        return None
 
 
 def _refuse_release_placeholders(document: Document, node: Node | None) -> None:

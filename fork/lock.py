@@ -19,6 +19,7 @@ class Base(NamedTuple):
     branch: str = ""  # that reaches such a commit
     in_tag: str = ""  # that reaches it, where no branch does
     last_tag: str = ""  # that a fork on tags left for it
+    sha256: str = ""  # of an archive, whose version is then the tag
 
     @property
     def name(self) -> str:
@@ -48,7 +49,7 @@ def parse_lock(content: bytes, places: Places) -> Base:
     keys = ("tag", "branch", "in_tag", "last_tag")
     is_on_a_tag = not (isinstance(given := document.root.value, dict) and given.keys() & keys[1:3])
     required = ("tag", "commit") if is_on_a_tag else ("commit",)
-    optional = [key for key in keys if key not in required]
+    optional = [key for key in (*keys, "sha256") if key not in required]
     fields = document.fields(document.root, required=required, optional=optional)
     hint = (
         f"Restore it from history (git log -- {places.lock}), or delete it and run "
@@ -65,13 +66,16 @@ def parse_lock(content: bytes, places: Places) -> Base:
     is_given = "commit" in fields and fields["commit"].value is not None
     if is_given and not re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", commit):
         document.problem(fields["commit"], f"{excerpt(commit)} is not a full commit id", hint)
+    sha256 = document.text(fields.get("sha256")).lower()
+    if "sha256" in fields and not (names["tag"] and re.fullmatch("[0-9a-f]{64}", sha256)):
+        document.problem(fields["sha256"], f"{excerpt(sha256)} is not a release's SHA-256", hint)
     document.raise_problems()
-    return Base(commit=commit, **names)
+    return Base(commit=commit, sha256=sha256, **names)
 
 
 def format_lock(base: Base, places: Places, previous: bytes | None = None) -> bytes:
     """It keeps the comments and layout of the `previous` one, as far as the keys stay."""
-    keys = ("tag", "branch", "in_tag", "commit", "last_tag")
+    keys = ("tag", "branch", "in_tag", "commit", "last_tag", "sha256")
     values = {key: value for key in keys if (value := getattr(base, key))}
     lines = [f"{key}: {scalar(value)}\n" for key, value in values.items()]
     if previous is None:

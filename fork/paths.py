@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from fork.wording import printable
@@ -13,9 +14,14 @@ UPSTREAM_NAME = re.compile(r"(?!.*(?:\.\.|\.lock\Z|\.\Z))[A-Za-z0-9_][A-Za-z0-9_
 CHARTER = "FORK.md"
 ATTRIBUTES = ".gitattributes"
 FILE, EXECUTABLE, SYMLINK, GITLINK, FOLDER = "100644", "100755", "120000", "160000", "040000"
+LFS_POINTER = b"version https://git-lfs"
 QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)", re.DOTALL)
 _ESCAPED_BYTES = dict(zip(b'abtnvfr"\\', b'\a\b\t\n\v\f\r"\\', strict=True))
+
+# Names that some file system takes for `.git`.
+_GIT_FOLDER = re.compile(r"(?i)(?:\.git|git~1)[. ]*(?::.*)?")
+_IGNORED_BY_MACOS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
 # The rules of git-check-ref-format, and no leading dash, which a command would read as a flag.
 _NOT_IN_A_REF = re.compile(
@@ -33,6 +39,33 @@ class Taken(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.source or '.'}: {self.place or '.'}"
+
+    @property
+    def has_wildcard(self) -> bool:
+        """Then the place is a folder, and each match stands in it under its own name."""
+        return "*" in self.source or "?" in self.source
+
+    @property
+    def source_folder(self) -> str:
+        """As far as it is fixed."""
+        return re.sub(r"/?[^/]*[*?].*", "", self.source, flags=re.DOTALL)
+
+    def for_path(self, path: str) -> "Taken | None":
+        """Without wildcards, as it applies to this path of upstream's."""
+        if not self.has_wildcard:
+            return self
+        wanted, names = self.source.split("/"), path.split("/")
+        if len(names) < len(wanted) + self.is_folder or not all(map(_fits, names, wanted)):
+            return None
+        return Taken("/".join(names[: len(wanted)]), _joined(self.place, names[len(wanted) - 1]))
+
+    def for_place(self, path: str) -> "Taken | None":
+        """The same for a path here. Wildcards before the last segment cannot be filled in."""
+        if not self.has_wildcard:
+            return self
+        folder, rest = self.source.rpartition("/")[0], path[len(self.place) :].removeprefix("/")
+        is_known = folder == self.source_folder and is_within(path, self.place)
+        return self.for_path(_joined(folder, rest)) if is_known else None
 
 
 class Take(NamedTuple):
@@ -54,10 +87,24 @@ class Take(NamedTuple):
 
     def here(self, path: str) -> str | None:
         """The place of a path of upstream's, if it is taken."""
-        return _moved(path, [(part.source, part.place) for part in self.parts])
+        parts = (part.for_path(path) for part in self.parts)
+        return _moved(path, [(part.source, part.place) for part in parts if part])
 
     def upstream(self, path: str) -> str | None:
-        return _moved(path, [(part.place, part.source) for part in self.parts])
+        parts = (part.for_place(path) for part in self.parts)
+        return _moved(path, [(part.place, part.source) for part in parts if part])
+
+    def under(self, folder: str) -> "Take":
+        """For a tree that has upstream's files in this folder."""
+        return Take([part._replace(source=_joined(folder, part.source)) for part in self.parts])
+
+
+def _fits(name: str, pattern: str) -> bool:
+    return fnmatchcase(name, pattern.replace("[", "[[]"))
+
+
+def _joined(*paths: str) -> str:
+    return "/".join(filter(None, paths))
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -70,7 +117,7 @@ def _moved(path: str, moves: list[tuple[str, str]]) -> str | None:
     if not fitting:
         return None
     old, new = max(fitting, key=lambda move: len(move[0]))
-    return "/".join(filter(None, [new, path[len(old) :].removeprefix("/")]))
+    return _joined(new, path[len(old) :].removeprefix("/"))
 
 
 class Places:
@@ -193,8 +240,20 @@ def is_inside_tree(path: str) -> bool:
     )
 
 
+def is_safe(path: str) -> bool:
+    """As `is_inside_tree`, on every file system."""
+    names = _IGNORED_BY_MACOS.sub("", path).split("/")
+    return is_inside_tree(path) and not any(map(_GIT_FOLDER.fullmatch, names))
+
+
 def quote(path: str) -> str:
     return '"' + printable(path.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+def attribute_pattern(path: str) -> str:
+    """For a line of `.gitattributes` that means just this file."""
+    pattern = "/" + re.sub(r"[*?\[\\]", r"\\\g<0>", path)
+    return quote(pattern) if re.search(r"\s", path) else pattern
 
 
 def unquote(quoted: str) -> str:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -27,8 +28,10 @@ from fork.parsing import yaml_nodes
 from fork.patches.format.series import Series, read_what_parses
 from fork.paths import CHARTER, Changes, Edits, Item, Places
 from fork.patterns import Pattern, matches_any
+from fork.upstream.archive import Archive
+from fork.upstream.config import UpstreamConfig
 from fork.upstream.confirm import confirm_for_check
-from fork.upstream.git_upstream import GitUpstream
+from fork.upstream.forms import open_upstream
 from fork.upstream.protocol import Resolved, Upstream
 from fork.urls import Url
 
@@ -191,13 +194,22 @@ class Fork(ForkTree):
     @cached_property
     def parsed_series(self) -> tuple[Series, list[Finding]]:
         """The patches that can be read, and what is wrong with the others."""
-        return read_what_parses(self.tree, self.places, self.upstream.url.public)
+        return read_what_parses(self.tree, self.places, self.upstream.url.public, self.view)
 
     @cached_property
     def patched_paths(self) -> set[str]:
         """By the patches that can be read. The check reports the others."""
         series, _ = self.parsed_series
         return {path for patch in series.patches for path in patch.paths}
+
+    @cached_property
+    def lines_to_rewrite(self) -> dict[str, bytes]:
+        """By file, those that the series adds, if the rules come after it."""
+        added = defaultdict[str, bytes](bytes)
+        for patch in self.parsed_series[0].patches if self.config.patch_before_rewrite else ():
+            for file in patch.files:
+                added[file.paths[-1]] += b"".join(x for hunk in file.hunks for x in hunk.side(b"+"))
+        return added
 
     @cached_property
     def owned(self) -> dict[str, Item]:
@@ -268,7 +280,13 @@ class BaseOptions(NamedTuple):
     ask_again: bool = False
     progress: ProgressLine | None = None
     branch: str | None = None  # overrides the config
+    archive: Archive | None = None  # with `url`, it overrides the config too
     branch_error: ForkError | None = None  # why that could not be read; a tag does not need it
+
+
+def as_trusted(config: UpstreamConfig, url: Url | None = None) -> BaseOptions:
+    """To reach upstream as this config does, whatever another says."""
+    return BaseOptions(url or config.url, branch=config.branch, archive=config.archive)
 
 
 def open_fork(files: ForkTree, how: BaseOptions) -> Fork:
@@ -280,10 +298,12 @@ def open_fork(files: ForkTree, how: BaseOptions) -> Fork:
 
 
 def resolve_lock(files: ForkTree, how: BaseOptions) -> tuple[Fork, Resolved]:
-    url = how.url or files.config.url
+    url, config = files.config.url, files.config
+    if how.url is not None:
+        url, config = how.url, dataclasses.replace(config, archive=how.archive)
     if url is None:  # with --tag and no config, it is the `upstream` remote's, and may be empty
         url = Url(files.repo.settings.get("remote.upstream.url", "")) if how.tag else files.url()
-    upstream, findings = GitUpstream(files.repo, url, files.config, how.progress), []
+    upstream, findings = open_upstream(files.repo, url, config, how.progress), []
     is_overridden = how.tag and not (files.lock and files.lock.tag == how.tag)
     lock = Base(how.tag or "", "") if is_overridden else files.locked_base()
     if is_overridden and files.lock:
@@ -293,7 +313,7 @@ def resolve_lock(files: ForkTree, how: BaseOptions) -> tuple[Fork, Resolved]:
     if how.branch_error and not lock.tag:
         raise how.branch_error
     # A URL from the command line is the one to be trusted, whatever was fetched before.
-    ask = how.ask_again or how.url is not None
+    ask = how.ask_again or (how.url is not None and not how.archive)
     resolved = confirm_for_check(upstream, lock, ask=ask, branch=how.branch)
     resolved = resolved._replace(findings=[*findings, *resolved.findings])
     return Fork(files, resolved.base, upstream), resolved

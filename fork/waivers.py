@@ -27,7 +27,8 @@ class Waived(NamedTuple):
 @cache
 def _by_path() -> list[RuleId]:
     others = (rule for each in all_capabilities() for rule in each.waivable_by_path)
-    return [*OF_THE_CARRY, Rule.REWRITE_GENERATED, Rule.DOWNGRADE_LOSES_WORK, *others]
+    edges = Rule.SYMLINK_LEAVES_TAKE, Rule.SUBMODULE_UNLISTED, Rule.ATTRIBUTES_CONVERT
+    return [*OF_THE_CARRY, *edges, Rule.REWRITE_GENERATED, Rule.DOWNGRADE_LOSES_WORK, *others]
 
 
 @cache

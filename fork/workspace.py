@@ -81,7 +81,7 @@ def _patched(fork: ForkTree, progress: Progress) -> Workspace:
         if errors := submodule_mismatches(opened):
             raise Refused.of(errors)
         return Workspace.of(patched_build(opened), fork.places)
-    series = read_series(fork.tree, fork.places, fork.config.public_url)
+    series = read_series(fork.tree, fork.places, fork.config.public_url, fork.tree)
     if errors := errors_in(series.findings):
         raise Refused.of(errors)
     try:

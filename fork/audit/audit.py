@@ -203,7 +203,7 @@ def _earlier_bases(fork: Fork) -> Iterator[Base]:
             try:
                 base = lock_in(Tree.of(repo, repo.commit(move.oid).predecessor), fork.places)
                 if not repo.has_locally(base.commit) and base.tag:
-                    fork.upstream.history.fetch([base.tag])
+                    fork.upstream.resolve(base.tag)
             except ForkError:  # the fork was adopted there, or upstream has withdrawn the tag
                 continue
             if base.commit not in seen and repo.has_locally(base.commit):

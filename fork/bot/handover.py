@@ -16,8 +16,8 @@ from fork.git.trees import Tree, upstreams_in
 from fork.paths import Places, is_ref_name
 from fork.sync.outcome import BranchOutcome, file_for, load_outcome, made_by_the_sync
 from fork.trailers import synced_name
-from fork.tree import BaseOptions, ForkTree, open_fork
-from fork.upstream.git_upstream import GitUpstream
+from fork.tree import ForkTree, as_trusted, open_fork
+from fork.upstream.forms import open_upstream
 from fork.waivers import OF_THE_VIEW
 
 _ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -39,9 +39,9 @@ def read_handover(
         return outcome._replace(is_handed_over=True)
 
     trusted = ForkTree.at(repo, Places(outcome.upstream), base_tip)
-    upstream = GitUpstream(repo, trusted.url(), trusted.config)
+    upstream = open_upstream(repo, trusted.url(), trusted.config)
     base = upstream.resolve(outcome.name, ask=True).base
-    upstream.history.fetch_history(base)
+    upstream.fetch_history(base)
     pack = file_for(branch, folder).with_suffix(".pack")
     if not (pack.is_file() and take_pack(repo, pack.read_bytes())):
         raise _distrust("git finds its objects damaged or incomplete")
@@ -97,7 +97,7 @@ def _is_well_formed(outcome: BranchOutcome) -> bool:
 
 def _require_alignment(files: ForkTree, trusted: ForkTree) -> None:
     """A resolution may change the config, which the review then shows first. Not so the URL."""
-    fork = open_fork(files, BaseOptions(url=trusted.url(), branch=trusted.config.branch))
+    fork = open_fork(files, as_trusted(trusted.config))
     errors = [each for each in errors_in(prove(fork).findings) if each.rule not in OF_THE_VIEW]
     if errors:
         raise _distrust(f"it is not aligned: {errors[0].path or ''} {errors[0].message}")

@@ -15,7 +15,7 @@ from fork.patterns import Pattern
 from fork.sync.entries import NOT_YET_READ
 from fork.trailers import FORK_STACK, started_from, synced_name, trailer
 from fork.tree import BaseOptions, ForkTree, config_in, lock_in, open_fork
-from fork.upstream.git_upstream import GitUpstream
+from fork.upstream.forms import open_upstream
 from fork.wording import count
 
 BOT_ADDRESS = "fork-sync@users.noreply.github.com"  # as the generated workflow commits
@@ -84,7 +84,7 @@ def is_older(repo: Repository, one: Commit, other: Commit, base_tip: str) -> boo
         theirs = confirmed_base(files, other.oid)
     except (Refused, BadInput):  # upstream has withdrawn it, so it is no release to stay on
         return False
-    upstream = GitUpstream(repo, files.url(), files.config)
+    upstream = open_upstream(repo, files.url(), files.config)
     return upstream.is_downgrade(theirs, confirmed_base(files, one.oid))
 
 
@@ -92,7 +92,7 @@ def confirmed_base(trusted: ForkTree, commit: str) -> Base:
     """The commit's base, with its history, from the upstream that `trusted` names."""
     lock = lock_in(Tree.of(trusted.repo, commit), trusted.places)
     fork = open_fork(replace(trusted, lock=lock), BaseOptions(ask_again=True))
-    fork.upstream.history.fetch_history(lock)
+    fork.upstream.fetch_history(lock)
     return lock
 
 

@@ -18,7 +18,7 @@ from fork.paths import Places
 from fork.pins import PinRule
 from fork.tree import BaseOptions, Fork, ForkTree, resolve_lock, working_tree
 from fork.unfinished import unfinished_work
-from fork.upstream.git_upstream import GitUpstream
+from fork.upstream.forms import open_upstream
 from fork.upstream.protocol import Witness
 
 # About 35,000 files. Past that, looking at each of them would take longer than the proof.
@@ -155,11 +155,12 @@ def _findings_in(tree: Tree, fork: Fork, how: BaseOptions) -> list[Finding] | No
     """None where that would take another base."""
     try:
         working = ForkTree.of(tree, fork.places)
-        if working.lock != fork.lock or (working.config.url != fork.config.url and how.url is None):
+        sources = {(each.config.url, each.config.archive) for each in (working, fork)}
+        if working.lock != fork.lock or (len(sources) > 1 and how.url is None):
             return None
         upstream, config = fork.upstream, fork.places.config
         if tree.get(config) != fork.tree.get(config):  # `take` and `rewrite` decide the view
-            upstream = GitUpstream(fork.repo, upstream.url, working.config)
+            upstream = open_upstream(fork.repo, upstream.url, working.config)
         return prove(Fork(working, fork.base, upstream)).findings
     except ForkError as error:
         return error.findings

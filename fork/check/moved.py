@@ -12,7 +12,6 @@ from fork.lock import Base
 from fork.patches import PatchRule
 from fork.paths import Changes
 from fork.tree import Fork
-from fork.upstream.order import known_newer_than
 
 MAX_RELEASES_TRIED = 64
 
@@ -90,12 +89,12 @@ def _candidates(fork: Fork) -> Iterator[tuple[Base, Changes]]:
     """Nearest first. A plain mistake must not fetch every release, so this ends at the first
     that changes far more files than differ here."""
     upstream, history = fork.upstream, fork.upstream.history
-    names = known_newer_than(history, fork.base)
+    names = upstream.known_newer_than(fork.base)
     if history.branch:
         history.fetch_branches([history.branch])
         merged = fork.repo.merge_base(fork.commit or "HEAD", history.tip(history.branch))
         names = [*filter(None, [merged]), *names]
-    else:
+    elif not fork.config.archive:
         tagged = {history.advertised[name] for name in names}
         merged_tags = history.local_ancestry.ancestors_among(tagged, fork.commit or "HEAD")
         names = [name for name in names if history.advertised[name] in merged_tags][::-1] or names

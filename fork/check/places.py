@@ -11,7 +11,7 @@ from fork.git.lfs import uses_lfs
 from fork.git.repository import Repository
 from fork.git.trees import Tree, upstreams_in
 from fork.ledger.format import ADD, EDIT, OWN
-from fork.paths import ATTRIBUTES, GITLINK, is_within, quote
+from fork.paths import ATTRIBUTES, GITLINK, LFS_POINTER, is_within, quote
 from fork.patterns import Pattern
 from fork.tree import Fork, ForkTree
 from fork.wording import shell_word, short
@@ -20,7 +20,7 @@ from fork.wording import shell_word, short
 def check_places(fork: Fork) -> list[Finding]:
     view = fork.upstream.view_at(fork.base.commit)
     return [
-        *view.findings(fork.config, fork.base.name),
+        *view.findings(fork.config, fork.base.name, fork.lines_to_rewrite),
         *submodule_mismatches(fork),
         *_overlaps(fork),
         *_bare_pointers(fork),
@@ -52,12 +52,12 @@ def submodule_mismatches(fork: Fork) -> list[Finding]:
 def _bare_pointers(fork: Fork) -> Iterator[Finding]:
     """`take` may leave behind the attributes that make a pointer a Git LFS file."""
     take, upstream = fork.places.take, fork.upstream.tree(fork.base)
-    if take.is_whole or not uses_lfs(upstream, [part.source for part in take.parts]):
+    if take.is_whole or not uses_lfs(upstream, [part.source_folder for part in take.parts]):
         return
     origins = {take.upstream(p) or p: p for p, item in fork.view.walk() if fork.tree.get(p) == item}
     large = {origins[path] for path in with_attribute(upstream, origins, "filter", ["lfs"])}
     for path in sorted(large - with_attribute(fork.tree, large, "filter", ["lfs"])):
-        if (fork.view.read(path) or b"").startswith(b"version https://git-lfs"):
+        if (fork.view.read(path) or b"").startswith(LFS_POINTER):
             line = f"{quote(path) if ' ' in path else path} filter=lfs diff=lfs merge=lfs -text"
             hint = f"Add the line `{line}` to {ATTRIBUTES}, or leave it out with a `del` entry."
             message = "is in Git LFS upstream, and would be only a pointer here"

@@ -19,6 +19,7 @@ def present_check(checked: Checked, *, strict: bool = False) -> Report:
     )
     where = f"commit {short(fork.commit)}" if fork.commit else "the index"
     what = "the tag" if fork.base.tag else "upstream's commit"
+    what = "the archive" if fork.base.sha256 else what
     proved = f"{count(checked.identical, 'path')} of {where} proved identical to {what}."
     if not fork.config.has_plain_view:
         proved = f"{proved.removesuffix('.')}{_describe_view(fork.config)}."
@@ -38,6 +39,9 @@ def present_check(checked: Checked, *, strict: bool = False) -> Report:
     if not fork.base.tag:
         witness["upstream"] = "Upstream's history reaches it, as confirmed just now."
         witness["fetched-ref"] = "Upstream's history reached it when it was fetched."
+    if fork.base.sha256:
+        witness["upstream"] = "Its checksum was confirmed just now."
+        witness["fetched-ref"] = "Its checksum was confirmed when it was downloaded."
     report.lines.append(f"{proved} {witness[checked.witness]}")
     if not errors and report.status is not Status.OK:
         report.lines.append("The check fails all the same: --strict allows no warnings.")

@@ -16,7 +16,7 @@ from fork.git.refs import prepared_move, try_to_delete, update_refs
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.git.worktrees import unreferenced_head
-from fork.paths import GITLINK, SYMLINK, Changes, Item, encode, parents
+from fork.paths import GITLINK, LFS_POINTER, SYMLINK, Changes, Item, encode, parents
 from fork.trailers import synced_name
 from fork.unfinished import PENDING, recovery_hint
 from fork.wording import shell_path, shell_word, short
@@ -256,7 +256,7 @@ def _was_written(repo: Repository, path: str, mode: int, item: Item) -> bool:
     smudged = as_checked_out(repo, path, item)
     # The attributes may have changed with the tree, so each form that git could have chosen counts.
     stored = repo.objects.read(item.oid)
-    is_pointer = stored.startswith(b"version https://git-lfs.")  # its object may be gone
+    is_pointer = stored.startswith(LFS_POINTER)  # its object may be gone
     if is_pointer and f"\noid sha256:{sha256(content).hexdigest()}\n".encode() in stored:
         return True
     forms = (smudged, stored, stored.replace(b"\n", b"\r\n"))

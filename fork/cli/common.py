@@ -28,6 +28,7 @@ from fork.output.text import show_step, show_transient, write_text
 from fork.paths import Places
 from fork.patterns import Pattern
 from fork.tree import BaseOptions, Fork, ForkTree, config_in, open_fork, working_tree
+from fork.upstream.archive import Archive, is_archive
 from fork.urls import Url
 from fork.wording import Progress
 
@@ -75,6 +76,8 @@ def trusting(
     how: BaseOptions, repo: Repository, places: Places, url: str | None, revision: str | None
 ) -> BaseOptions:
     """By --upstream and --upstream-from. A revision that has no config yet names nothing."""
+    if url and is_archive(url):
+        return how._replace(url=Url(""), archive=Archive(Url(url)))
     how = how._replace(url=Url(url) if url else None)
     if not revision:
         return how
@@ -84,7 +87,7 @@ def trusting(
         if not url:
             raise
         return how._replace(branch_error=error)
-    return how._replace(url=how.url or trusted.url, branch=trusted.branch)
+    return how._replace(url=how.url or trusted.url, branch=trusted.branch, archive=trusted.archive)
 
 
 def url_for(

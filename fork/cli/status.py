@@ -202,7 +202,11 @@ def present_status(standing: Standing) -> Report:
     report.lines += [_describe_ahead(ahead)] if ahead else []
     stops = [fields(each, "rule path") for each in ahead.stops] if ahead else []
     report.data["next_release"] = ahead and {"name": _next_of(standing), "stops": stops}
-    report.data |= {"upstream": str(fork.upstream.url), "newer": newer, "newest_in_line": in_line}
+    report.data |= {
+        "upstream": str(fork.upstream.source),
+        "newer": newer,
+        "newest_in_line": in_line,
+    }
     report.data["behind"] = behind and fields(behind, "branch tip commits days")
     report.data["due"] = due and [
         fields(each, "kind name retires") | {"until": str(each.until), "release": each.release.name}

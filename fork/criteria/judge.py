@@ -33,11 +33,13 @@ from fork.lifetime import (
     Verdict,
 )
 from fork.lock import Base
-from fork.paths import Places
+from fork.paths import Places, Take, Taken
 from fork.patterns import Pattern
 from fork.tree import config_in, lock_in
+from fork.upstream.config import UpstreamConfig
 from fork.upstream.git_upstream import GitUpstream, ask_for_tag
-from fork.upstream.order import known_newer_than, last_of, older_than
+from fork.upstream.history import History
+from fork.upstream.order import last_of
 from fork.upstream.protocol import Upstream
 from fork.upstream.tag_history import family_of
 from fork.upstream.tag_names import read_tag
@@ -91,7 +93,16 @@ class Judge:
         if not changes:  # what a dependency did explains no change of upstream's
             return ChangedLines([]) if len(ours) < len(criteria) else None
         repo, tips = self.upstream.repo, self.upstream.history.fetched_tips()
-        return lines_of_changes(repo, self.base.commit, changes, tips, self._pull_refs)
+        if (base := self._in_history) is None:
+            return ChangedLines([])
+        found = lines_of_changes(repo, base.commit, changes, tips, self._pull_refs)
+        if not (folder := self.upstream.folder_in(base.commit)):
+            return found
+        return found.taken_by(Take([Taken(folder, "")]))
+
+    @cached_property
+    def _in_history(self) -> Base | None:
+        return self.upstream.in_history(self.base)
 
     @cached_property
     def _pull_refs(self) -> UpstreamsPullRefs:
@@ -167,6 +178,12 @@ class Judge:
         tag = self.base.name
         match kind:
             case "release":
+                if self.base.sha256:  # the names of archives are all that orders them
+                    config = UpstreamConfig(self.upstream.places)
+                    version = self.upstream.config.releases.version_text(value)
+                    return judge_release(
+                        History(self.upstream.repo, Url(""), config), self.base, version
+                    )
                 return judge_release(self.upstream.history, self.base, value)
             case "path":
                 pattern = Pattern.parse(value)
@@ -188,21 +205,26 @@ class Judge:
         return Judgement("unknown", f"manual: a person decides '{value}'")
 
     def _ask_history(self, criteria: list[Criterion]) -> dict[Criterion, Judgement]:
+        if (base := self._in_history) is None:
+            why = f"no tag of upstream's is known to be {self.base.name}"
+            why = why if self.upstream.url else "an archive has no history; set upstream.url too"
+            return dict.fromkeys(criteria, Judgement("unknown", why))
+
         def ask(chosen: list[Criterion]) -> dict[Criterion, Judgement]:
             changes = list(map(_as_change, chosen))
             repo, tips = self.upstream.repo, self.upstream.history.fetched_tips()
-            answers = contains(repo, self.base.commit, changes, tips, self._pull_refs)
+            answers = contains(repo, base.commit, changes, tips, self._pull_refs)
             return dict(zip(chosen, answers, strict=True))
 
         answers: dict[Criterion, Judgement] = {}
         try:
-            self.upstream.history.fetch_history(self.base)
+            self.upstream.history.fetch_history(base)
             fetch_commits(self.upstream, [c.value for c in criteria if c.kind == "commit"])
             self._pull_refs.fetch([c.value for c in criteria if c.kind == "pr"])
             answers = ask(criteria)
             # A pull request may be in the tag only as a backport that does not bear its number.
             if unfound := [c for c in criteria if answers[c].is_unfound]:
-                known = {self.base.commit, *self.upstream.history.fetched_tips()}
+                known = {base.commit, *self.upstream.history.fetched_tips()}
                 fetch_main_branch(self.upstream)
                 if not known.issuperset(self.upstream.history.fetched_tips()):
                     answers |= ask(unfound)
@@ -243,8 +265,8 @@ def first_releases(
     wanted = {c for c in many if c.is_temporary and not c.has("probe", MANUAL)}
     if not wanted:
         return {}
-    newer = known_newer_than(upstream.history, base)[:MAX_RELEASES_TRIED]
-    older = older_than(upstream.history, base)
+    newer = upstream.known_newer_than(base)[:MAX_RELEASES_TRIED]
+    older = upstream.older_than(base) if look_back else []
 
     def met_at(at: Base, asked: set[Lifetime]) -> set[Lifetime]:
         judge = Judge(upstream, at)
@@ -253,7 +275,7 @@ def first_releases(
 
     first = dict.fromkeys(met_at(base, wanted), base)
     still = {criteria for criteria in first if all(map(_is_of_the_tag, criteria))}
-    for tag in older[:MAX_RELEASES_TRIED] if look_back else ():
+    for tag in older[:MAX_RELEASES_TRIED]:
         if still := still and met_at(at := upstream.resolve(tag).base, still):
             first |= dict.fromkeys(still, at)
     if wanted - first.keys():

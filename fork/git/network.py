@@ -38,6 +38,8 @@ class Unreachable(CannotTell):
         )
         self.cause = cause
         message = f"cannot read upstream at {url}: {cause}"
+        if not url:
+            message, hint = "upstream has no git history here", "Set upstream.url in the config."
         super().__init__(Rule.UPSTREAM_UNREACHABLE, message, hint, detail=detail)
 
 
@@ -163,6 +165,8 @@ def _converse(
         raise BadInput(Rule.BAD_URL, problem, URL_HINT)
     if repo.offline:
         raise Unreachable(url, "--offline forbids it")
+    if not url:
+        raise Unreachable(url, "there is no URL")
     # In a session of its own, ssh has no terminal to prompt on, and can be ended with git.
     detached = not repo.has_terminal
     with (git or repo.git).start(*args, **(OWN_GROUP if detached else {})) as process:

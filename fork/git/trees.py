@@ -72,6 +72,11 @@ class Tree:
         item = self.listing(folder).get(name)
         return item if item and item.mode != FOLDER else None
 
+    def below(self, folder: str) -> "Tree":
+        """One of its folders, as a tree of its own."""
+        parent, _, name = folder.rpartition("/")
+        return Tree(self.repo, self.listing(parent)[name].oid) if folder else self
+
     def has_folder(self, folder: str) -> bool:
         above, _, name = folder.rpartition("/")
         item = self.listing(above).get(name)

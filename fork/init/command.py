@@ -13,6 +13,7 @@ from fork.ledger.format import PLACEHOLDER_RATIONALE
 from fork.output.json import base_json
 from fork.output.report import Report, Row
 from fork.paths import Places
+from fork.upstream.archive import parse_archive
 from fork.upstream.config import typed_folder, typed_take
 from fork.wording import count, shell_path
 
@@ -24,6 +25,11 @@ _ON_GITHUB = [
 @click.command("init")
 @click.option(
     "--upstream", metavar="URL", help="Where upstream is. Default: the `upstream` remote."
+)
+@click.option(
+    "--archive",
+    metavar="SOURCE",
+    help="Releases are archives: a URL with {version}, pypi:NAME, pypi-sdist:NAME or npm:NAME.",
 )
 @click.option(
     "--base",
@@ -55,6 +61,7 @@ _ON_GITHUB = [
 @writing
 def command(
     upstream: str | None,
+    archive: str | None,
     base: str | None,
     follow: str | None,
     edits: str | None,
@@ -71,8 +78,10 @@ def command(
     """It commits nothing."""
     if overlay and not base:
         raise click.UsageError("--overlay needs --base, since there is no tree to find it from.")
-    if sum(map(bool, (overlay, external or submodule, take))) > 1:
-        raise click.UsageError("Give only one of --overlay, --take, and --external or --submodule.")
+    if sum(map(bool, (overlay, submodule, take))) > 1 or (overlay and external):
+        raise click.UsageError("Give only one of --overlay, --submodule, and --take or --external.")
+    if archive and (follow or submodule or rebase):
+        raise click.UsageError("An archive has no branch, submodule or commits to stack on.")
     if rebase and (edits == "patches" or overlay or external or submodule or take):
         raise click.UsageError("--rebase is for commits on upstream's own tree, declared as edits.")
     if tool_source and not github:
@@ -82,19 +91,21 @@ def command(
     places = upstreams.named(label) if (label := common.setting("upstream_name")) else Places()
     if places.name:
         common.address_hints_to(places)
-    elif not (label or upstream or base):  # as in `fork init --github`, for those that are here
+    elif not (
+        label or upstream or archive or base
+    ):  # as in `fork init --github`, for those that are here
         present = upstreams.in_checkout(repo)
         places = present[0] if present else places
     with from_the_command_line():
-        taken = typed_take(take)
+        taken, source_of_bases = typed_take(take), parse_archive(archive) if archive else None
         submodule, patch_folder = (
             path and typed_folder(path) for path in (submodule, patch_folder)
         )
     layout = OVERLAY if overlay else EXTERNAL if external else MERGE
-    url = upstream or known_url(repo, places, submodule)
-    if not url and (no_input or not repo.has_terminal):
-        raise click.UsageError("Say where upstream is, with --upstream URL.")
-    url = url or click.prompt("Upstream's URL", err=True)
+    url = upstream or known_url(repo, places, submodule, has_archive=bool(archive))
+    if url is None and (no_input or not repo.has_terminal):
+        raise click.UsageError("Say where upstream is, with --upstream URL or --archive SOURCE.")
+    url = click.prompt("Upstream's URL", err=True) if url is None else url
     source = find_tool_source(tool_source) if github else None
     ask = _ask_about_edits if repo.has_terminal and not no_input else None
     chosen = InitOptions(
@@ -109,6 +120,7 @@ def command(
         taken,
         submodule,
         patch_folder,
+        source_of_bases,
     )
     return present_adoption(adopt(repo, places, chosen, common.progress()))
 

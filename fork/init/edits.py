@@ -43,7 +43,7 @@ def edit_entries(found: ExistingFork) -> list[Entry]:
     """A file that one of the fork's patches touches stays that patch's."""
     if found.edits != "ledger":
         return []
-    patches = read_series(found.tree, found.places, found.upstream.url.public).patches
+    patches = read_series(found.tree, found.places, found.upstream.url.public, found.view).patches
     patched = {path for patch in patches for path in patch.paths}
     modified = {path: change for path, change in found.modified.items() if path not in patched}
     edited = {path for path, change in modified.items() if change.is_edit}

@@ -20,6 +20,7 @@ from fork.init.finding_base import (
     base_of_submodule,
     between_tags,
     files_in_place,
+    nearest_archive,
     nearest_on_branch,
     nearest_tag,
     with_last_tag,
@@ -32,9 +33,11 @@ from fork.parsing import yaml_nodes
 from fork.patches.apply import DoesNotApply, apply_patches
 from fork.patches.format.criteria import of_the_subject
 from fork.patches.format.series import PATCH_SUFFIXES, read_what_parses
+from fork.patches.fuzz import apply_with_fuzz
 from fork.paths import GITLINK, TOOL_FOLDER, Change, Changes, Places, Take, is_within
+from fork.upstream.archive import Archive
 from fork.upstream.confirm import confirm_for_check
-from fork.upstream.git_upstream import GitUpstream
+from fork.upstream.forms import open_upstream
 from fork.upstream.protocol import LATEST
 from fork.urls import URL_HINT, Url, url_problem, without_credentials
 from fork.wording import Progress
@@ -56,6 +59,7 @@ class InitOptions(NamedTuple):
     take: Take | None = None
     submodule: str | None = None
     patch_folder: str | None = None
+    archive: Archive | None = None
 
 
 class FoundSeries(NamedTuple):
@@ -77,12 +81,13 @@ class ExistingFork:
         self.config = self._config()
         self.places = self.config.places
         self.ledger = parse_ledger(self.present.get(places.ledger, b""), self.places)
-        self.upstream = GitUpstream(repo, Url(self._url()), self.config, progress.transient)
+        self.upstream = open_upstream(repo, Url(self._url()), self.config, progress.transient)
         self.distances = Distances(self.tree, self.upstream)
         self.between: tuple[Base, Base] | None = None  # the nearest tag, and a nearer commit
         take = self.places.take
         # Upstream's files are yet to come, and `init` brings them.
-        self.is_empty = not take.holds("") and not files_in_place(self.tree, take)
+        has_a_folder = self.config.layout.holds_upstream and not take.holds("")
+        self.is_empty = has_a_folder and not files_in_place(self.tree, take)
         self.base = self._base()
         self.view = self.upstream.view(self.base)
         self.unused_series = self._find_series()
@@ -160,6 +165,9 @@ class ExistingFork:
             hint = "Leave out --follow, or set upstream.branch there."
             raise Refused(Rule.ALREADY_ADOPTED, message, hint, self.places.config)
         given, places = self.options, config.places
+        if given.archive and given.archive.source != (config.archive and config.archive.source):
+            hint = "Leave out --archive, or set upstream.archive there."
+            raise Refused(Rule.ALREADY_ADOPTED, "names another source already", hint, places.config)
         asked = (
             given.layout,
             given.submodule,
@@ -174,17 +182,20 @@ class ExistingFork:
 
     def _new_config(self, branch: str | None) -> Config:
         given, submodule = self.options, self.options.submodule
-        if not (submodule or given.take or given.layout is OVERLAY):
+        if not (submodule or given.take or given.archive or given.layout is OVERLAY):
             found = submodules_of(self.tree, given.url)
             submodule = found[0] if len(found) == 1 else None
         if submodule and ((item := self.tree.get(submodule)) is None or item.mode != GITLINK):
             hint = "Name one that HEAD has; `git submodule` lists them."
             raise BadInput(Rule.BAD_USAGE, "is no submodule", hint, submodule)
         places = Places(self.places.name, given.patch_folder, given.take, submodule)
-        return Config(places, branch=branch, layout=EXTERNAL if submodule else given.layout)
+        layout = EXTERNAL if submodule else given.layout
+        return Config(places, branch=branch, archive=given.archive, layout=layout)
 
     def _url(self) -> str:
         url, known = self.options.url, self.config.url.address if self.config.url else None
+        if not url and self.config.archive:
+            return ""
         if problem := url_problem(url):
             raise BadInput(Rule.BAD_URL, problem, URL_HINT)
         if url != known and ":" not in url and not os.path.isabs(url):
@@ -223,6 +234,8 @@ class ExistingFork:
             return base if base.tag or upstream.config.branch else with_last_tag(upstream, base)
         if upstream.config.branch:
             return nearest_on_branch(upstream, self.distances, upstream.config.branch)
+        if upstream.config.archive:
+            return nearest_archive(upstream, self.distances)
         tag = nearest_tag(upstream, self.distances)
         base, nearer = between_tags(upstream, self.distances, tag)
         self.between = (tag, nearer) if nearer else None
@@ -236,13 +249,18 @@ class ExistingFork:
         return self.config.layout.changes(self.view, self.distances.ours)
 
 
-def known_url(repo: Repository, places: Places, submodule: str | None) -> str | None:
+def known_url(
+    repo: Repository, places: Places, submodule: str | None, *, has_archive: bool
+) -> str | None:
+    """Empty where an archive needs none."""
     if content := WorkFiles(repo).read(places.config, yaml_nodes.MAX_BYTES):
         url = parse_config(content, places).url
-        return url.address if url else None
+        return None if url is None else url.address
+    if has_archive:
+        return ""
     if submodule:
         return submodule_urls(Tree.of(repo, repo.resolve("HEAD"))).get(submodule)
-    return repo.settings.get(f"remote.{places.name or 'upstream'}.url")
+    return repo.settings.get(f"remote.{places.name or 'upstream'}.url") or None
 
 
 def series_in(tree: Tree, view: Tree, config: Config) -> Iterator[FoundSeries]:
@@ -254,7 +272,7 @@ def series_in(tree: Tree, view: Tree, config: Config) -> Iterator[FoundSeries]:
     for folder in [each for each in outermost if not is_within(each, TOOL_FOLDER)][:MAX_FOLDERS]:
         places = Places(config.places.name, folder, config.places.take, config.places.submodule)
         try:
-            series, problems = read_what_parses(tree, places, "")
+            series, problems = read_what_parses(tree, places, "", view)
         except BadInput:
             continue
         paths = [path for patch in series.patches for path in patch.paths]
@@ -262,7 +280,10 @@ def series_in(tree: Tree, view: Tree, config: Config) -> Iterator[FoundSeries]:
             continue
         start = EditedTree(view, {})
         try:
-            end = start.plus(apply_patches(start, series.patches))
+            end = start
+            for patch in series.patches if not config.layout.holds_upstream else ():
+                end = apply_with_fuzz(end, patch)[0]
+            end = start.plus(apply_patches(start, series.patches)) if end is start else end
             is_known = EditedTree(tree, {}).at(paths) in (start.at(paths), end.at(paths))
             fits = not problems and (is_known or not config.layout.holds_upstream)
         except DoesNotApply:

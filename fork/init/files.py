@@ -101,7 +101,7 @@ def _has_applied_series(found: ExistingFork) -> bool:
     """Patches that the fork keeps already are applied if they touch what is modified."""
     if not found.modified:
         return False
-    patches = read_series(found.tree, found.places, found.upstream.url.public).patches
+    patches = read_series(found.tree, found.places, found.upstream.url.public, found.view).patches
     return any(path in found.modified for patch in patches for path in patch.paths)
 
 
@@ -120,7 +120,8 @@ def _charter(found: ExistingFork) -> dict[str, bytes]:
 
 
 def _config(found: ExistingFork, *, is_applied: bool) -> bytes:
-    lines = ["upstream:", f"  url: {scalar(found.upstream.url.public)}"]
+    sources = {"url": found.upstream.url, "archive": found.config.archive and found.upstream.source}
+    lines = ["upstream:", *(f"  {key}: {scalar(x.public)}" for key, x in sources.items() if x)]
     if found.config.branch:
         lines.append(f"  branch: {scalar(found.config.branch)}")
     places = found.places
@@ -140,6 +141,9 @@ def _config(found: ExistingFork, *, is_applied: bool) -> bytes:
 
 
 def _taken(found: ExistingFork, part: Taken) -> str:
+    if part.has_wildcard:
+        source = scalar(part.source + "/" * part.is_folder, quoted=True)
+        return f"{source}: {scalar((part.place or '.') + '/')}"
     slash = "" if part.source and found.upstream.tree(found.base).get(part.source) else "/"
     return ": ".join(scalar((path or ".") + slash) for path in (part.source, part.place))
 

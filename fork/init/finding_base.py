@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from contextlib import suppress
+from functools import cache, lru_cache
 
 from fork.commands import Command
-from fork.findings import BadInput, Rule
+from fork.findings import BadInput, Refused, Rule
 from fork.git.building import tree_of
 from fork.git.diffs import tree_line_counts
 from fork.git.log import commits
@@ -13,6 +14,7 @@ from fork.git.trees import Tree
 from fork.lock import Base
 from fork.parsing.diff import LineCount
 from fork.paths import FOLDER, Item, Take
+from fork.upstream.order import Unordered
 from fork.upstream.protocol import Upstream
 from fork.upstream.tag_history import family_of, last_release_in
 from fork.upstream.tag_names import read_tag
@@ -41,6 +43,11 @@ class Distances:
 
     def to(self, base: Base) -> int:
         return len(self._upstream.view(base).changes_to(self.ours))
+
+    def lines_to(self, base: Base) -> int:
+        """Files that the fork has deleted count only as one line each."""
+        deleted = self._differing(base)[1]
+        return self._lines(base, deleted) + len(deleted)
 
     def nearest(self, bases: Sequence[Base], ancestors: Sequence[Base] = ()) -> list[Base]:
         """Those that explain the fork's files best. `ancestors` are the last that HEAD merged."""
@@ -122,6 +129,8 @@ class Distances:
         return [bases[place] for place in sorted(found)]
 
     def _taken(self, base: Base) -> Parts:
+        if any(part.has_wildcard for part in self._take.parts):
+            return tuple(_item_at(self._upstream.view(base), x.place) for x in self._take.parts)
         tree = self._upstream.tree(base)
         return tuple(_item_at(tree, part.source) for part in self._take.parts)
 
@@ -186,6 +195,35 @@ def nearest_tag(upstream: Upstream, distances: Distances) -> Base:
     if best.commit not in past:
         _require_a_shared_file(upstream, distances, best, "tag of upstream's")
     return best
+
+
+def nearest_archive(upstream: Upstream, distances: Distances) -> Base:
+    """Each costs a download, so this halves the range. The nearer, the fewer lines differ."""
+    try:
+        names = upstream.releases()
+    except Unordered:
+        hint = "Name it with --base VERSION."
+        raise BadInput(Rule.BAD_USAGE, "nothing lists upstream's releases", hint) from None
+
+    @cache
+    def distance(place: int) -> tuple[float, int]:
+        with suppress(BadInput, Refused):  # an old release may have no archive, or an unfit one
+            if upstream.view(base := upstream.resolve(names[place]).base).listing():
+                return distances.lines_to(base), -place
+        return math.inf, -place
+
+    first, last = 0, len(names) - 1
+    while last - first > 2:
+        places = sorted({first + (last - first) * n // 4 for n in range(5)})
+        at = places.index(min(places, key=distance))
+        first, last = places[max(at - 1, 0)], places[min(at + 1, len(places) - 1)]
+    best = min(range(first, last + 1), key=distance, default=None)
+    if best is None or distance(best)[0] == math.inf:
+        hint = "Check --archive and --take, or name the base with --base VERSION."
+        raise BadInput(Rule.UNKNOWN_TAG, "no release has an archive with the fork's paths", hint)
+    base = upstream.resolve(names[best]).base
+    _require_a_shared_file(upstream, distances, base, "archive of upstream's that was tried")
+    return base
 
 
 def nearest_on_branch(upstream: Upstream, distances: Distances, branch: str) -> Base:

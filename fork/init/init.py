@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from fork.check.edges import broken_edges
 from fork.check.proof import prove
 from fork.commands import Command
 from fork.findings import BadInput, Finding, Refused, Rule, errors_in
@@ -18,11 +19,13 @@ from fork.init.suggestions import (
     suggest_for_edits,
     suggest_for_patches,
     suggest_for_releases,
+    suggest_licences,
     suggest_rebase,
     suggest_shape,
 )
 from fork.ledger.format import Entry
 from fork.manifests.workflows import is_workflow
+from fork.patches.rewriting import Rewriting
 from fork.paths import CHARTER, ROOT_UPSTREAM, Change, Places
 from fork.tree import Fork, ForkTree
 from fork.wording import Progress, count
@@ -54,13 +57,18 @@ def adopt(repo: Repository, places: Places, options: InitOptions, progress: Prog
         raise Refused(Rule.PLACE_TAKEN, message, hint, path)
     needs_series = found.modified and found.may_get_series and found.edits != "ledger"
     (patches, buckets), edits = patches_for(found) if needs_series else ([], 0), edit_entries(found)
+    if patches and found.config.patch_before_rewrite:
+        view = found.upstream.view_at(found.base.commit)
+        patches = Rewriting(found.config, view).in_upstreams_text(patches)
     files = new_files(found, patches, edits)
     brought = dict(found.view.walk()) if found.is_empty and places.lock in files else {}
     committed = edit_tree(found.tree, {**brought, **store_files(repo, {}, found.present | files)})
     fork = Fork(ForkTree.of(committed, places), found.base, found.upstream)
     proof = prove(fork)
     findings = [*map(Finding.as_warning, errors_in(proof.findings)), *_remarks(found, files)]
+    findings += map(Finding.as_warning, broken_edges(fork, brought))
     findings += _between_tags(found)
+    findings += suggest_licences(found) if places.config in files else []
     findings += suggest_for_patches(found, buckets) if patches else []
     findings += suggest_for_edits(found) if edits else []
     findings += suggest_rebase(found, has_patches=bool(patches)) if places.config in files else []
@@ -132,7 +140,9 @@ def _remarks(found: ExistingFork, files: dict[str, bytes]) -> Iterator[Finding]:
     for path in (path for path in files if is_beside_a_root and is_workflow(path)):
         hint = f"Declare it there: {Command('ledger declare --reason WHY', upstream=ROOT_UPSTREAM)}"
         yield Rule.UNDECLARED_ADD.warning("lies in the root upstream's place", hint, path)
-    if found.places.config in files and found.upstream.url.address != found.upstream.url.public:
+    if found.places.config in files and any(
+        x.address != x.public for x in (found.upstream.url, found.upstream.source)
+    ):
         message = "the credentials in upstream's URL were left out"
-        hint = "Give them to a git credential helper."
+        hint = "Give them to a git credential helper, or for an archive, put them in .netrc."
         yield Rule.CREDENTIALS_OMITTED.note(message, hint, found.places.config)

@@ -19,16 +19,15 @@ from fork.paths import Changes, decode, parents
 from fork.patterns import Pattern
 from fork.pins import PinRule
 from fork.tree import Fork
-from fork.urls import identity_of
+from fork.upstream.licences import in_any_release, licence_files
 from fork.versions import CARRY, RELEASE, VERSIONS
-from fork.versions.mentions import Unguarded, values_in_use, with_placeholders
+from fork.versions.mentions import HISTORY, Unguarded, values_in_use, with_placeholders
 from fork.versions.sites import placeholders
-from fork.wording import count, normalised, shell_word
+from fork.wording import count, normalised, shell_word, some_of
 
 _VENDOR = "vendor/**"
 
 MAX_SHOWN = 8
-_HISTORY = re.compile(r"(?i)(?:^|/)(?:change(?:log|s)|news|history|release-?notes)(?:[./]|$)")
 _MANIFEST = re.compile(r"(?:^|/)(?:go\.mod|package\.json|Cargo\.toml|requirements[^/]*\.txt)$")
 MIN_FILES = 3
 MAX_FILES = 3000
@@ -75,6 +74,24 @@ def suggest_rebase(found: ExistingFork, *, has_patches: bool) -> Iterator[Findin
         way = "add `history: rebase` to the config, as `--rebase` does"
         way = "remove what was written, and add `--rebase`" if has_patches else way
         yield Rule.SUGGEST_REBASE.note(message, f"To keep it a stack, {way}.")
+
+
+def suggest_licences(found: ExistingFork) -> Iterator[Finding]:
+    take = found.places.take
+    files = licence_files(found.upstream.tree(found.base), take)
+    if found.config.layout.holds_upstream and files and not any(map(take.here, files)):
+        place = take.places[0]
+        folder = place.rpartition("/")[0] if found.view.get(place) else place
+        pairs = [
+            f"{source}:{folder or '.'}/{'' if '*' in source else source.rpartition('/')[2]}"
+            for source in map(in_any_release, sorted(files)[:MAX_SHOWN])
+        ]
+        flags = " ".join(f"--take {shell_word(pair)}" for pair in pairs)
+        message = (
+            f"upstream's {some_of(sorted(files))} is not taken, and most licences ask for that"
+        )
+        hint = f"To take it, remove what was written, and run this again with {flags} too."
+        yield Rule.SUGGEST_LICENCE.note(message, hint)
 
 
 def suggest_shape(found: ExistingFork) -> Iterator[Finding]:
@@ -164,12 +181,11 @@ def _version_strings(fork: Fork) -> Iterator[Finding]:
 def _may_follow(fork: Fork, mention: Unguarded) -> bool:
     """People paste what is suggested, so a number that is equal by chance must stay out."""
     path, places = mention.path, fork.places
-    is_history = _HISTORY.search(path) or path.startswith(f"{places.patches}/")
+    is_history = HISTORY.search(path) or path.startswith(f"{places.patches}/")
     if is_history or is_lock_file(path) or places.is_declaration(path) or not mention.is_precise:
         return False
-    name = identity_of(fork.upstream.url.public).rpartition("/")[2]
     is_among_others = fork.is_outside(path) or _MANIFEST.search(path)
-    return not is_among_others or normalised(name) in normalised(mention.text)
+    return not is_among_others or normalised(fork.upstream.name) in normalised(mention.text)
 
 
 def _carried_folders(fork: Fork) -> Iterator[Finding]:

@@ -43,6 +43,7 @@ def _redacted(value: object) -> object:
 
 def base_json(base: Base) -> Json:
     json: Json = {"tag": base.tag or None, "commit": base.commit}
+    json |= {"sha256": base.sha256} if base.sha256 else {}
     return json if base.tag else json | {"branch": base.branch or None}
 
 

@@ -1,7 +1,6 @@
 """`fork patches add`."""
 
 from collections.abc import Callable
-from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,30 +16,22 @@ from fork.git.trees import EditedTree, Tree, changes_between
 from fork.git.workfiles import FileEdits
 from fork.layout import OVERLAY
 from fork.ledger.format import EDIT, parse_ledger, with_entries, with_replacements
-from fork.parsing.diff import FileDiff, Hunk, header_path
 from fork.patches import PatchRule
 from fork.patches.apply import DoesNotApply, apply_patches, try_patch
-from fork.patches.check import as_of_the_view, overlaps
+from fork.patches.check import overlaps
 from fork.patches.format.folder import with_paths_read
 from fork.patches.format.mail import decoded
 from fork.patches.format.patch import MAX_BYTES, Patch, as_header, as_mail, without_until
-from fork.patches.format.series import read_series
+from fork.patches.format.series import KnownFiles, read_series
+from fork.patches.fuzz import FuzzedHunk, apply_with_fuzz
 from fork.patches.rebase import Rebase
+from fork.patches.rewriting import Rewriting
 from fork.patches.stack import SeriesEdit, Stack, until_line
 from fork.paths import Change, Changes, Edits, sides
 from fork.patterns import Pattern
 from fork.rerere.replay import edits_for
 from fork.tree import Fork, ForkTree
 from fork.wording import excerpt, short
-
-MAX_FUZZ = 2
-
-
-class FuzzedHunk(NamedTuple):
-    path: str
-    line: int  # the first that the hunk changed
-    hunk: int  # its number in that file's diff
-    fuzz: int
 
 
 class Backport(NamedTuple):
@@ -58,14 +49,19 @@ def add_file(
         message = f"is larger than the limit of {MAX_BYTES >> 10:,} KiB"
         raise BadInput(Rule.OVER_LIMIT, message, "Split it.", str(file))
     try:
-        patch = with_paths_read(
-            Patch(name, decoded(file.read_bytes(), is_stored=False), fork.places)
-        )
+        content = decoded(file.read_bytes(), is_stored=False)
+        known = KnownFiles(fork.view, fork.places)
+        known.made.update(stack.states[-1].edits)
+        patch = Patch(name, content, fork.places, known.strip_for(content), exists=known)
+        patch = with_paths_read(patch)
         patch.criteria(fork.upstream.url.public)
     except BadInput as error:
         raise BadInput.of(each._replace(path=str(file)) for each in error.findings) from None
     patch = patch.with_until(until_line(until))
-    patch = as_of_the_view(fork, patch) if fork.config.rewrites else patch
+    is_upstreams_text = fork.config.patch_before_rewrite
+    if fork.config.rewrites and (is_upstreams_text or not try_patch(stack.states[-1], patch)):
+        rewritten = Rewriting.of(fork).applied_to(patch)
+        patch = rewritten if is_upstreams_text or try_patch(stack.states[-1], rewritten) else patch
     try:
         top, landings = apply_with_fuzz(stack.states[-1], patch)
     except DoesNotApply as failure:
@@ -76,12 +72,16 @@ def add_file(
         raise Refused(
             PatchRule.PATCH_DOES_NOT_APPLY, message, hint, str(file), detail=str(failure)
         ) from None
-    if try_patch(stack.states[-1], patch) is None:
+    if patch.strip != 1 and not stack.series.is_in_name_order:  # its line would need -p0
+        patch = stack.new_patch(name, patch.header, stack.states[-1], top)
+    elif (
+        not (patch.is_as_written or is_upstreams_text) or try_patch(stack.states[-1], patch) is None
+    ):
         if top == stack.states[-1]:
             raise Refused(
                 PatchRule.PATCH_EMPTY, "changes nothing", "There is nothing to add.", str(file)
             )
-        patch = patch.with_body(stack.applier.bodies([changes_between(stack.states[-1], top)])[0])
+        [patch] = stack.applier.refreshed({patch: changes_between(stack.states[-1], top)}).values()
     return stack.save(patch.name, [*stack.patches, patch], stack.following(top.edits)), landings
 
 
@@ -143,67 +143,6 @@ def _pickable(fork: Fork, commit: Commit) -> str:
         return f"-x {short(commit.oid)}"
     message = f"{commit.message.strip()}\n\n(cherry picked from commit {commit.oid})"
     return as_one_commit(fork, commit.parents[0], commit.oid, message)
-
-
-def apply_with_fuzz(state: EditedTree, patch: Patch) -> tuple[EditedTree, list[FuzzedHunk]]:
-    """Raises DoesNotApply. Only the hunks that need fuzz get any."""
-    if (edits := try_patch(state, patch)) is not None:
-        return state.plus(edits), []
-    landings: list[FuzzedHunk] = []
-    for files in patch.rounds:
-        start = state
-        for file in files:
-            # A rename or a copy takes its file as the round found it.
-            is_moved = "rename from" in file.headers or "copy from" in file.headers
-            sources = [p for p in file.paths[:1] if is_moved and state.get(p) != start.get(p)]
-            fitted = _fit_file(state.plus(start.at(sources)), patch, file, landings)
-            state = fitted.plus(state.at(sources))
-    return state, landings
-
-
-def _fit_file(
-    state: EditedTree, patch: Patch, file: FileDiff, landings: list[FuzzedHunk]
-) -> EditedTree:
-    try:
-        return state.plus(apply_patches(state, [patch.with_only(file.text)]))
-    except DoesNotApply:
-        if not (file.old and file.new and file.hunks):
-            raise
-    head, source = file.head, file.old
-    for number, hunk in enumerate(file.hunks, 1):
-        piece = patch.with_only(head + hunk.text)
-        after, fuzz = _fit_hunk(state, piece, hunk)
-        # A plain diff may name a backup such as x.orig, on either side.
-        path = file.new if after.get(file.new) else file.old
-        if fuzz:
-            sides = _lines(state, source if state.get(source) else path), _lines(after, path)
-            line = next((n for n, (a, b) in enumerate(zip_longest(*sides), 1) if a != b), 1)
-            landings.append(FuzzedHunk(path, line, number, fuzz))
-        state, source, name = after, path, header_path(path, patch.strip)
-        head = b"--- %s\n+++ %s\n" % (name, name)
-    return state
-
-
-def _fit_hunk(state: EditedTree, piece: Patch, hunk: Hunk) -> tuple[EditedTree, int]:
-    signs = b"".join(line[:1] for line in hunk.lines)
-    context = len(signs) - min(len(signs.lstrip(b" ")), len(signs.rstrip(b" ")))
-    for fuzz in range(min(MAX_FUZZ, context) + 1):
-        try:
-            return state.plus(apply_patches(state, [piece], context=context - fuzz)), fuzz
-        except DoesNotApply as failure:
-            complaint = str(failure)
-        try:
-            apply_patches(state, [piece], reverse=True, context=context - fuzz)
-        except DoesNotApply:
-            continue
-        # With more fuzz it might go in a second time.
-        raise DoesNotApply(f"{complaint}\nThat hunk fits in reverse, so it may be there already.")
-    raise DoesNotApply(complaint)
-
-
-def _lines(state: EditedTree, path: str) -> list[bytes]:
-    item = state.get(path)
-    return state.tree.repo.objects.read(item.oid).split(b"\n") if item else []
 
 
 def header_for(fork: Fork, commit: Commit, until: str) -> bytes:
@@ -277,7 +216,9 @@ def read_own_commit(fork: Fork, commit: Commit) -> OwnCommit | None:
 
 def _built(fork: Fork, files: ForkTree) -> tuple[EditedTree, list[Patch]]:
     state = EditedTree(files.tree, {})
-    patches = read_series(files.tree, files.places, fork.upstream.url.public).patches
+    patches = read_series(files.tree, files.places, fork.upstream.url.public, fork.view).patches
+    if files.config.patch_before_rewrite:
+        patches = list(map(Rewriting.of(fork).applied_to, patches))
     if not files.layout.holds_upstream:
         laid_over = dict(files.tree.walk()) if files.layout is OVERLAY else {}
         state = EditedTree(fork.upstream.view(files.locked_base()), {**laid_over})

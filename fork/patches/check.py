@@ -1,7 +1,6 @@
 """The series' part in the check: it applies to the tag, and where it should be, it is applied."""
 
 from bisect import bisect_left
-from time import monotonic
 from typing import NamedTuple
 
 from fork.check.mismatches import undeclared_edit_hint
@@ -10,16 +9,15 @@ from fork.criteria.check import never_met
 from fork.equation import Build, Mismatch, Owner
 from fork.findings import Finding, Refused, Rule, RuleId, errors_in
 from fork.git.diffs import unified_diffs
-from fork.git.trees import EditedTree, Tree
+from fork.git.trees import EditedTree, changes_between
 from fork.ledger.format import EDIT, OUTSIDE
-from fork.parsing.diff import FileDiff, split_bytes
 from fork.patches import PatchRule
 from fork.patches.apply import DoesNotApply, apply_patches
 from fork.patches.format.patch import Patch
 from fork.patches.format.series import Series, without_problems
+from fork.patches.rewriting import Rewriting, on_the_view
 from fork.paths import Change, Edits
 from fork.tree import Fork
-from fork.upstream.view import MAX_SECONDS, rewritten
 from fork.wording import shell_path
 
 MAX_STRAY_DIFFS = 50
@@ -36,20 +34,6 @@ def series_of(fork: Fork) -> Series:
     return on_the_view(fork, without_problems(*fork.parsed_series))
 
 
-def on_the_view(fork: Fork, series: Series) -> Series:
-    if not fork.config.rewrites:
-        return series
-
-    patches = [as_of_the_view(fork, patch) for patch in series.patches]
-    message = "has lines from before the rewrite, so the rules are applied to all of its lines"
-    notes = [
-        PatchRule.PATCH_BEFORE_REWRITE.note(message, path=x.path)
-        for x in patches
-        if x not in series.patches
-    ]
-    return series._replace(patches=patches, findings=series.findings + notes)
-
-
 def check_series(fork: Fork) -> SeriesProof:
     series = series_of(fork)
     findings = list(series.findings)
@@ -62,29 +46,50 @@ def check_series(fork: Fork) -> SeriesProof:
                 PatchRule.PATCH_NO_CRITERION.warning("has no exit criterion", hint, patch.path)
             )
     tag, patches = EditedTree(fork.view, {}), series.patches
-    try:
-        return SeriesProof(patches, apply_patches(tag, patches), findings, [])
-    except DoesNotApply:
-        first = bisect_left(
-            range(len(patches)), True, key=lambda n: bool(_complaint(tag, patches[: n + 1]))
-        )
+    trials = [(tag, patches)]
+    if fork.config.patch_before_rewrite:
+        rewriting = Rewriting.of(fork)
+        trials.insert(0, (rewriting.original, [x.with_content(x.content) for x in patches]))
+    results = []
+    for start, trial in trials:
+        try:
+            results.append(apply_patches(start, trial))
+        except DoesNotApply:
+            return _up_to_the_failure(fork, series, start, trial, findings)
+    if len(results) > 1:
+        wanted = tag.plus(rewriting.applied_to_files(results[0]))
+        for path in changes_between(wanted, tag.plus(results[1])):
+            message = "has a patch, and a `rewrite` rule that matches across its lines"
+            hint = "Have the rule match within one line, or set `patch_before_rewrite: false`."
+            findings.append(PatchRule.PATCH_BEFORE_REWRITE.error(message, hint, path))
+    return SeriesProof(patches, results[-1], findings, [])
+
+
+def _up_to_the_failure(
+    fork: Fork, series: Series, start: EditedTree, patches: list[Patch], findings: list[Finding]
+) -> SeriesProof:
+    first = bisect_left(
+        range(len(patches)), True, key=lambda n: bool(_complaint(start, patches[: n + 1]))
+    )
     message = f"does not apply to {fork.base.name}" + (
         f" after {patches[first - 1].name}" if first else ""
     )
     hint = (
-        "Mend the patch so that it applies without fuzz, or remove it with "
-        f"`{Command('patches drop')}`."
+        f"If it needs fuzz, `{Command('patches refresh')}` makes it exact. Otherwise mend it, or "
+        f"remove it with `{Command('patches drop')}`."
     )
     if fork.config.patches_applied:
         hint = (
             f"If the tree is right, `{Command('patches refresh')}` rewrites the series to explain "
             "it."
         )
-    detail = _complaint(tag, patches[: first + 1])
+    detail = _complaint(start, patches[: first + 1])
     findings.append(
         PatchRule.PATCH_DOES_NOT_APPLY.error(message, hint, patches[first].path, detail=detail)
     )
-    return SeriesProof(patches, apply_patches(tag, patches[:first]), findings, patches[first:])
+    tag, read = EditedTree(fork.view, {}), series.patches
+    first = 0 if _complaint(tag, read[:first]) else first
+    return SeriesProof(read, apply_patches(tag, read[:first]), findings, read[first:])
 
 
 def patched_build(fork: Fork) -> Build:
@@ -163,33 +168,3 @@ def overlaps(build: Build, patch: Patch) -> list[Finding]:
                 )
             findings.append(PatchRule.PATCH_OVERLAPS_LEDGER.error(message, hint, patch.path))
     return findings
-
-
-def as_of_the_view(fork: Fork, patch: Patch) -> Patch:
-    """With the rules applied to its lines, if upstream's files show that those are from before."""
-    deadline = monotonic() + MAX_SECONDS
-    files = [_rewritten(fork, file, deadline) for file in patch.files]
-    is_from_before = any(
-        _has_only(fork.view, file, now[1:], was[1:])
-        for file, other in zip(patch.files, files, strict=True)
-        for hunk, changed in zip(file.hunks, other.hunks, strict=True)
-        for was, now in zip(hunk.lines, changed.lines, strict=True)
-        if was != now and was[:1] != b"+"
-    )
-    return patch.read_as(files) if is_from_before else patch
-
-
-def _rewritten(fork: Fork, file: FileDiff, deadline: float) -> FileDiff:
-    def one(line: bytes) -> bytes:
-        text, _ = rewritten(fork.config, file.paths[0], line[1:], deadline)
-        # The hunk's counts must still hold.
-        is_one_line = text.count(b"\n") == line.count(b"\n") and len(split_bytes(text)) == 1
-        return line[:1] + text if is_one_line else line
-
-    return file._replace(hunks=[x._replace(lines=list(map(one, x.lines))) for x in file.hunks])
-
-
-def _has_only(tree: Tree, file: FileDiff, wanted: bytes, other: bytes) -> bool:
-    items = [item for item in tree.items_at(file.paths).values() if item.is_file]
-    lines = {line for item in items for line in split_bytes(tree.repo.objects.read(item.oid))}
-    return wanted in lines and other not in lines

@@ -17,14 +17,15 @@ from fork.lifetime import Assessment
 from fork.lock import Base
 from fork.output.json import base_json, describe_assessment, fields, verdict_json
 from fork.output.report import Report, Row
-from fork.patches.add import Backport, FuzzedHunk, add_commit, add_file
+from fork.patches.add import Backport, add_commit, add_file
 from fork.patches.capture import capture
 from fork.patches.check import series_of
 from fork.patches.drop import drop, drop_paths
 from fork.patches.edit import Editing, abort_editing, edit, open_editing, write_back
 from fork.patches.format.patch import Patch
+from fork.patches.fuzz import FuzzedHunk
 from fork.patches.offer import Offered, offer
-from fork.patches.refresh import refresh
+from fork.patches.refresh import make_exact, refresh
 from fork.patches.requests import add_range, add_request
 from fork.patches.stack import SeriesEdit
 from fork.tree import Fork
@@ -125,12 +126,19 @@ def capture_(name: str, paths: tuple[str, ...], reason: str | None, until: str |
 @common.reporting()
 @writing
 def refresh_(name: str | None, reason: str | None, until: str | None) -> Report:
-    """Rewrite the series so that it explains the tree.
+    """Rewrite the series so that it applies exactly.
 
-    It needs `patches: applied`, and works where patches do not apply or hold conflict markers.
+    With `patches: applied` it then explains the tree, even if patches hold conflict markers.
+    Otherwise each hunk that needs fuzz is stored as it lands.
     """
-    until = until_as_stored(until)
-    report = present_refresh(refresh(common.fork_at(), name, reason, until))
+    until, fork = until_as_stored(until), common.fork_at()
+    if not fork.config.patches_applied:
+        if name or reason or until:
+            raise click.UsageError("--name, --reason and --until need `patches: applied`.")
+        edit, fuzzed = make_exact(fork)
+        headline = "Made the series exact" if edit.is_staged else "The series needs no fuzz"
+        return _with_fuzzed(_saved(headline, edit), fuzzed)
+    report = present_refresh(refresh(fork, name, reason, until))
     return warning_if_met(report, until)
 
 
@@ -208,10 +216,19 @@ def present_series(at: Base, series: ListedSeries) -> Report:
 
 
 def present_added_file(edit: SeriesEdit, fuzzed: list[FuzzedHunk]) -> Report:
-    report = _saved(f"Added {edit.name}", edit)
-    rows = [Row(f"{x.path}:{x.line}", f"hunk {x.hunk}, with fuzz {x.fuzz}") for x in fuzzed]
+    return _with_fuzzed(_saved(f"Added {edit.name}", edit), {edit.name: fuzzed})
+
+
+def _with_fuzzed(report: Report, fuzzed: dict[str, list[FuzzedHunk]]) -> Report:
+    hunks = [(name, each) for name in fuzzed for each in fuzzed[name]]
+    rows = [
+        Row(f"{x.path}:{x.line}", f"hunk {x.hunk} of {name}, with fuzz {x.fuzz}")
+        for name, x in hunks
+    ]
     report.add_section("Placed with fuzz, and stored exact; look at each", rows, limit=None)
-    report.data["fuzzed"] = [fields(each, "path line hunk fuzz") for each in fuzzed]
+    report.data["fuzzed"] = [
+        {"patch": name} | fields(x, "path line hunk fuzz") for name, x in hunks
+    ]
     return report
 
 

@@ -11,7 +11,6 @@ from fork.git.index import Index
 from fork.git.workfiles import FileEdits
 from fork.parsing.diff import DiffError, header_path, parse_diff, split_bytes
 from fork.patches.attribution import Claim, claim_of
-from fork.patches.check import on_the_view
 from fork.patches.format import patch as patch_format
 from fork.patches.format.criteria import criteria_in
 from fork.patches.format.folder import PatchFolder
@@ -20,12 +19,15 @@ from fork.patches.format.patch import Patch
 from fork.patches.format.series import (
     MAX_BYTES,
     PATCH_SUFFIXES,
+    KnownFiles,
     Series,
     SeriesLine,
     in_order,
     parse_series,
+    read_order,
     read_series,
 )
+from fork.patches.rewriting import on_the_view
 from fork.paths import decode, encode
 from fork.tree import Fork
 
@@ -48,13 +50,14 @@ def read_repaired(fork: Fork) -> RepairedSeries:
     tree, places = fork.tree, fork.places
     edits: FileEdits = {}
     missing: set[str] = set()
-    for path in (places.series, places.upstream_map, places.patch_attributes):
+    (order, listing), known = read_order(tree, places), KnownFiles(fork.view, places)
+    for path in (order, places.upstream_map, places.patch_attributes):
         if (content := tree.read(path, MAX_BYTES)) and _CONFLICT.search(content):
             edits[path] = _without_repeats(_both_sides(content))
     present = sorted(places.patch_name(path) for path, _ in tree.walk(places.patches))
     lines = [SeriesLine(name) for name in present if name.endswith(PATCH_SUFFIXES)]
-    if (listing := edits.get(places.series, tree.read(places.series, MAX_BYTES))) is not None:
-        lines, _ = parse_series(listing, places)
+    if (listing := edits.get(order, listing)) is not None:
+        lines, _ = parse_series(listing, order, places)
         missing = {line.name for line in lines} - set(present)
         # One side dropped it, and the other changed it. The tree says which of them holds.
         unmerged = set(map(places.patch_name, Index(fork.repo).unmerged()))
@@ -63,12 +66,13 @@ def read_repaired(fork: Fork) -> RepairedSeries:
             n for n in present if n in unmerged and n.endswith(PATCH_SUFFIXES) and n not in names
         ]
         if missing or disputed:
-            edits[places.series] = in_order(listing, names + disputed, places)
-            lines += map(SeriesLine, disputed)
+            edits[order] = in_order(listing, names + disputed, places)
+            lines += (SeriesLine(name, 1) for name in disputed)
     claims, written = {}, {}
-    for name, strip, _ in lines:
+    for name, given, _ in lines:
         path = f"{places.patches}/{name}"
         content = tree.read(path, patch_format.MAX_BYTES)
+        strip = known.strip_for(content or b"") if given is None else given
         if content is not None and (_CONFLICT.search(content) or not _parses(fork, content, strip)):
             edits[path], written[name] = _stand_in(fork, content, strip), _claims(content, strip)
     # Another's damaged patch is left for them to mend. Its paths say whose it is.
@@ -81,7 +85,7 @@ def read_repaired(fork: Fork) -> RepairedSeries:
         else:
             claims[name] = _of_changed_files(fork, sections)
     mended = edit_tree(tree, store_files(fork.repo, tree.items_at(edits), edits) if edits else {})
-    series = read_series(mended, places, fork.upstream.url.public)
+    series = read_series(mended, places, fork.upstream.url.public, fork.view)
     series = series._replace(patches=[each for each in series.patches if each.name not in others])
     edits = {path: text for path, text in edits.items() if places.patch_name(path) not in others}
     return RepairedSeries(on_the_view(fork, series), edits, claims, missing)

@@ -1,18 +1,20 @@
-"""`fork patches refresh`: rewrites the series so that it explains the tree."""
+"""`fork patches refresh`: rewrites the series so that it explains the tree, or needs no fuzz."""
 
 from collections.abc import Iterator
 
 from fork.commands import Command
-from fork.findings import BadInput, CannotTell, Finding, Refused, Rule
+from fork.findings import CannotTell, Finding, Refused, Rule, errors_in
 from fork.git.index import Index
 from fork.git.merging import marker_lines
 from fork.git.trees import EditedTree, Tree, changes_between
 from fork.patches import PatchRule
 from fork.patches.apply import DoesNotApply, apply_patches
 from fork.patches.attribution import states_leading_to, wanted_versions
+from fork.patches.check import series_of
 from fork.patches.damaged import RepairedSeries, read_repaired
 from fork.patches.format.folder import ambiguous
 from fork.patches.format.patch import Patch, as_header
+from fork.patches.fuzz import FuzzedHunk, apply_with_fuzz
 from fork.patches.stack import SeriesEdit, SeriesWriter, until_line
 from fork.paths import Edits
 from fork.rerere.conflicts import count_markers
@@ -22,13 +24,6 @@ from fork.wording import printable
 
 def refresh(fork: Fork, name: str | None, reason: str | None, until: str | None) -> SeriesEdit:
     """`name`, `reason` and `until` are for the patch of what belongs to no other."""
-    if not fork.config.patches_applied:
-        message = "the patches are not applied in this fork, so its tree says nothing of them"
-        hint = (
-            f"Rework them with `{Command('patches edit')}`, or remove one with "
-            f"`{Command('patches drop')}`."
-        )
-        raise BadInput(Rule.BAD_USAGE, message, hint)
     mended, criterion = read_repaired(fork), until_line(until)
     writer = SeriesWriter(fork, mended.series)
     wanted = wanted_versions(fork, paths_of(mended))
@@ -54,6 +49,25 @@ def refresh(fork: Fork, name: str | None, reason: str | None, until: str | None)
     unstaged += [path for path in index.unmerged() if path.startswith(fork.places.patches + "/")]
     index.stage(set(unstaged))
     return saved._replace(is_staged=saved.is_staged or bool(unstaged))
+
+
+def make_exact(fork: Fork) -> tuple[SeriesEdit, dict[str, list[FuzzedHunk]]]:
+    """Where the tree says nothing of the patches. Also returns the hunks that needed fuzz."""
+    writer, fuzzed = SeriesWriter(fork, series_of(fork)), {}
+    if errors := errors_in(writer.series.findings):
+        raise Refused.of(errors)
+    states = [EditedTree(fork.view, {})]
+    for patch in writer.patches:
+        try:
+            state, fuzzed[patch.name] = apply_with_fuzz(states[-1], patch)
+        except DoesNotApply as failure:
+            message = f"does not apply to {fork.base.name}, even with fuzz"
+            hint = f"Mend it, or remove it with `{Command('patches drop', patch.name)}`."
+            rule = PatchRule.PATCH_DOES_NOT_APPLY
+            raise Refused(rule, message, hint, patch.path, detail=str(failure)) from None
+        states.append(state)
+    fitted = {patch.name: patch for patch in writer.fitted(writer.patches, states)}
+    return writer.save("", [fitted.get(x.name, x) for x in writer.patches], {}), fuzzed
 
 
 def paths_of(mended: RepairedSeries) -> set[str]:

@@ -24,6 +24,7 @@ from fork.patches.format.mail import CO_AUTHOR
 from fork.patches.format.patch import Patch, respelled
 from fork.patches.format.series import PATCH_SUFFIXES, Series, read_series
 from fork.patches.rebase import states_along
+from fork.patches.rewriting import Rewriting
 from fork.paths import Change, Changes, Edits, is_inside_tree, sides
 from fork.tree import Fork
 from fork.wording import excerpt
@@ -59,13 +60,16 @@ class SeriesWriter:
         return [fresh.get(patch, patch) for patch in patches if steps[patch.name]]
 
     def new_patch(self, name: str, header: bytes, before: EditedTree, after: EditedTree) -> Patch:
-        [body] = self.applier.bodies([changes_between(before, after)])
-        spelling = self.patches[-1].spelling if self.patches else None
-        places, content = self.fork.places, header + respelled(body, spelling)
-        written = {name: Patch(name, content, places).paths} if spelling and body else {}
+        last, places = self.patches[-1] if self.patches else None, self.fork.places
+        spelling = last.spelling if last else None
+        # Where no `series` can say -pN, their own tool reads every patch alike.
+        strip = last.strip if last and not self.series.tree.get(places.series) else 1
+        [body] = self.applier.bodies([changes_between(before, after)], strip)
+        content = header + respelled(body, spelling, strip)
+        written = {name: Patch(name, content, places, strip).paths} if spelling and body else {}
         if written and PatchFolder(self.series.tree, places, written).doubt_about(name):
-            return Patch(name, header + body, places)
-        return Patch(name, content, places, spelling=spelling)
+            return Patch(name, header + body, places, strip)
+        return Patch(name, content, places, strip, spelling)
 
     def free_name(self, title: str, taken: Sequence[str] = ()) -> str:
         names = {*self.series.listed, *taken}
@@ -102,7 +106,11 @@ class SeriesWriter:
         """Writes and stages the series, with these changes to upstream's files.
 
         `also` are edits to the tool's files, and `build` is the fork's once those are made."""
-        fork, new = self.fork, [patch for patch in patches if patch not in self.patches]
+        fork = self.fork
+        if fork.config.patch_before_rewrite:
+            self.applier.flush()
+            patches = Rewriting.of(fork, self.patches).in_upstreams_text(patches)
+        new = [patch for patch in patches if patch not in self.patches]
         if clashes := [f for patch in new for f in overlaps(build or fork.build({}), patch)]:
             raise Refused.of(clashes)
         files = (also or {}) | self.series.edits_for(patches)
@@ -111,7 +119,7 @@ class SeriesWriter:
         self.applier.flush()
         # Nothing is written that the next command could not read.
         saved = read_series(
-            edit_tree(self.series.tree, edits), fork.places, fork.upstream.url.public
+            edit_tree(self.series.tree, edits), fork.places, fork.upstream.url.public, fork.view
         )
         paths = {patch.name: patch.paths for patch in saved.patches}
         if misread := [patch for patch in patches if paths.get(patch.name) != patch.paths]:

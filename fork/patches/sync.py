@@ -3,27 +3,35 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 from fork.carry.verdicts import Explanation, worded
 from fork.commands import Command
+from fork.config import parse_config
 from fork.criteria.history.changed_lines import ChangedLines
 from fork.criteria.judge import Judge
 from fork.findings import Finding, Refused
 from fork.git.diffs import labelled_diffs
+from fork.git.trees import changes_between
 from fork.lifetime import FOR_ONE_RELEASE, Judgement, Lifetime
 from fork.output.report import Report, Row
-from fork.parsing.diff import renamed_by
+from fork.parsing.text import TextFile
 from fork.patches import PatchRule
+from fork.patches.apply import Applier
 from fork.patches.check import overlaps, series_of
 from fork.patches.format.folder import may_be_the_repositorys
+from fork.patches.format.patch import Patch
 from fork.patches.rebase import (
     MetCriterion,
     Rebase,
     RebasedPatch,
+    RebasedSeries,
     conflict_in_patch,
     describe_conflict,
+    states_along,
 )
+from fork.patches.rewriting import KEY, Rewriting
 from fork.plan import Listing, Plan, Upgrade
 from fork.trailers import DROPPED_PATCH, Trailer
 from fork.wording import printable
@@ -61,6 +69,8 @@ def rebase_series(plan: Plan) -> None:
             )
 
     rebased = rebase.run(unwanted, met, plan.resolver)
+    if not rebased.conflict and not all(patch.is_as_written for patch in series.patches):
+        rebased = _in_upstreams_text(plan, rebased, series.patches)
     plan.report([f for each in rebased.outcomes for f in _findings(plan.upgrade, each, met)])
     plan.picks += rebase.picks
     plan.stops += [each.stop for each in rebased.outcomes if each.stop]
@@ -75,6 +85,37 @@ def rebase_series(plan: Plan) -> None:
     plan.upgrade = plan.upgrade._replace(build=build).with_contents(
         series.edits_for(rebased.patches)
     )
+
+
+def _in_upstreams_text(plan: Plan, rebased: RebasedSeries, models: list[Patch]) -> RebasedSeries:
+    """It also writes the key, for a series that was stored before there was one."""
+    old, new, config, *_ = plan.upgrade
+    view, path = old.upstream.view_at(new.commit), config.places.config
+    try:
+        patches, value = Rewriting(config, view, models).in_upstreams_text(rebased.patches), "true"
+    except Refused:
+        if config.patch_before_rewrite:
+            raise
+        applier, value = Applier(old.repo), "false"
+        states = pairwise(states_along(applier, view.tree, rebased.patches))
+        steps = zip(rebased.patches, starmap(changes_between, states), strict=True)
+        patches = list(
+            applier.refreshed({x: step for x, step in steps if not x.is_as_written}).values()
+        )
+    if config.patch_before_rewrite is None:
+        file = TextFile(plan.upgrade.read(path) or b"", path)
+        content = file.edited([file.append(f"{KEY}: {value}\n")])
+        upgrade = plan.upgrade.with_contents({path: content})
+        plan.upgrade = upgrade._replace(config=parse_config(content, config.places))
+        plan.show(Listing("Written into the config", [Row(f"{KEY}: {value}")]))
+    stored = {patch.name: patch for patch in patches}
+    outcomes = []
+    for each in rebased.outcomes:
+        patch = stored.get(each.patch.name, each.patch)
+        if each.fate == "kept" and patch.content != each.patch.content:
+            each = RebasedPatch(patch, "refreshed", "the rewritten lines around it changed")
+        outcomes.append(each._replace(patch=patch))
+    return rebased._replace(outcomes=outcomes)
 
 
 def explain_drops(upgrade: Upgrade, trailers: Sequence[Trailer]) -> Iterator[Explanation]:
@@ -100,10 +141,7 @@ def _probe_without(
 def _fix_in_the_view(upgrade: Upgrade, judge: Judge, until: Lifetime) -> ChangedLines | None:
     """The change that the criterion names, under the paths that its files have here."""
     fix, take = judge.named_change(until), upgrade.config.places.take
-    if fix is None or take.is_whole:
-        return fix
-    taken = [file for file in fix.files if all(map(take.here, file.paths))]
-    return ChangedLines([renamed_by(take.here, file, strip=1) for file in taken])
+    return fix if fix is None or take.is_whole else fix.taken_by(take)
 
 
 def _findings(

@@ -294,7 +294,7 @@ class Manifests(Generic[T]):
         its_own = (x for x in self._items if _OTHERS_CODE.isdisjoint(x.split("/")))
         if named := [x for x in its_own if (each := self._parsed(x)) and each.name in names]:
             return self.read(named)
-        starts = [theirs] if theirs else [f"{part.source}/" for part in self._take.parts]
+        starts = [theirs] if theirs else [f"{part.source_folder}/" for part in self._take.parts]
         nearest = [found for start in starts for found in self._nearest(start)]
         return self.read(nearest or self.below(posixpath.dirname(path)))
 

@@ -20,7 +20,7 @@ from fork.trailers import (
     synced_name,
     trailers,
 )
-from fork.tree import BaseOptions, Fork, ForkTree, open_fork
+from fork.tree import Fork, ForkTree, as_trusted, open_fork
 
 _DECISIONS = (WAIVED, OWN_DECISION, DROPPED_PATCH, DROPPED_COMMIT)
 
@@ -86,7 +86,9 @@ def _in_some_move(before: Fork, after: Fork, findings: list[Finding]) -> list[Fi
     """A request with several syncs may have decided a file in one way, and then in another."""
     if not (between := [*_before_each_move(after, ["--reverse", *_own(before, after)])][1:]):
         return findings
-    how = BaseOptions(after.upstream.url, branch=before.config.branch)
+    how = as_trusted(after.upstream.config, after.upstream.url)._replace(
+        branch=before.config.branch
+    )
     forks = [before, *(open_fork(files, how) for files in between), after]
     found = {
         name

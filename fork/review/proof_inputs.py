@@ -86,6 +86,8 @@ def _weighty_settings(config: Config) -> dict[str, str]:
     is_usual_folder = config.places.patches == Places(config.places.name).patches
     settings = {
         "upstream.url": config.url.address if config.url else "",
+        "upstream.archive": config.archive.source.address if config.archive else "",
+        "upstream.index": config.archive.registry.address if config.archive else "",
         "upstream.branch": config.branch or "",
         "upstream.tags": ", ".join(map(str, config.releases.patterns)),
         "layout": "" if config.layout.holds_upstream else config.layout.name,
@@ -94,6 +96,7 @@ def _weighty_settings(config: Config) -> dict[str, str]:
         "patch_folder": "" if is_usual_folder else config.places.patches,
         "patch_paths": "" if config.places.reads_upstreams_paths else "repository",
         "patches": "applied" if config.patches_applied else "",
+        "patch_before_rewrite": "true" if config.patch_before_rewrite else "",
         "history": "" if config.history == "merge" else config.history,
         "allow_markers": ", ".join(map(str, config.allow_markers)),
         "watch": ""

@@ -98,7 +98,7 @@ def review(repo: Repository, places: Places, base: str, head: str, how: BaseOpti
     errors, stack = Errors([], {}), None
     if before and before.base != after.base:
         with suppress(Unreachable):  # the summary then says that history is missing
-            after.upstream.history.fetch_history(before.base, after.base)
+            after.upstream.fetch_history(before.base, after.base)
     if before:
         plan = replace(Plan.forecast(Upgrade.of(before, after.base, made=after)), is_made=True)
         run_preflight(plan)

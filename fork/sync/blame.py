@@ -13,6 +13,7 @@ from fork.git.repository import Repository
 from fork.output.report import Report, Row
 from fork.parsing.diff import DiffError, FileDiff, parse_diff, split_bytes
 from fork.patches.check import series_of
+from fork.paths import Take
 from fork.plan import Plan
 from fork.rerere.conflicts import Conflict
 from fork.trailers import synced_name
@@ -35,8 +36,11 @@ class _Wanted(NamedTuple):
 def explain_conflicts(plan: Plan, conflicts: Sequence[Conflict]) -> list[Record]:
     old, new = plan.upgrade.old, plan.upgrade.new
     patches = {patch.name: patch for patch in series_of(old).patches} if conflicts else {}
-    former = {now: was for was, now in plan.renamed.items()}
+    former = {name: earlier for earlier, name in plan.renamed.items()}
     records, upstreams, forks = list[Record](), list[_Wanted](), list[_Wanted]()
+    bases = [old.upstream.in_history(base) for base in (old.base, new)] if conflicts else []
+    was, now = [x.commit for x in bases if x] if bases and all(bases) else ["", ""]
+    take = old.places.take.under(old.upstream.folder_in(now)) if now else Take([])
     for conflict in conflicts:
         patch = patches[conflict.name] if conflict.kind == "patch" else None
         gone = [p for p in patch.paths if not conflict.ours.get(p)] if patch else []
@@ -47,9 +51,7 @@ def explain_conflicts(plan: Plan, conflicts: Sequence[Conflict]) -> list[Record]
                 *(gone if patch and path not in patch.paths else ()),
             }
             theirs, ours = _sides(conflict, path)
-            upstreams.append(
-                theirs._replace(paths=[*filter(None, map(old.places.take.upstream, names))])
-            )
+            upstreams.append(theirs._replace(paths=[*filter(None, map(take.upstream, names))]))
             forks.append(_Wanted([patch.path]) if patch else ours._replace(paths=names))
             entry = plan.origins.get(path) or old.ledger.ruling(path, shipped=True)
             reason = patch.title if patch else entry.rationale if entry else ""
@@ -59,12 +61,11 @@ def explain_conflicts(plan: Plan, conflicts: Sequence[Conflict]) -> list[Record]
                 picked = [{"commit": conflict.commit, "subject": subject}]
                 records[-1] |= {"reason": subject, "fork_commits": picked}
                 forks[-1] = _Wanted(())
-    was, now = old.base.commit, new.commit
     # A commit that only the old base has is taken back by the move.
     taken_back = [_Wanted(x.paths, x.removed, x.added) for x in upstreams]
     arriving = _commits(old.repo, [now, f"^{was}"], upstreams)
     leaving = _commits(old.repo, [was, f"^{now}"], taken_back)
-    own = _commits(old.repo, [old.commit or "HEAD", f"^{was}", f"^{now}"], forks)
+    own = _commits(old.repo, [old.commit or "HEAD", f"^{old.base.commit}", f"^{new.commit}"], forks)
     for record, *found in zip(records, arriving, leaving, own, strict=True):
         record["upstream_commits"] = found[0] or found[1]
         record.setdefault("fork_commits", found[2])

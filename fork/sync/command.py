@@ -12,7 +12,8 @@ from fork.commands import Command
 from fork.findings import ForkError, errors_in, status_of
 from fork.git.repository import Repository
 from fork.output.json import base_json, fields
-from fork.output.report import Report, Row
+from fork.output.report import Report, Row, Stopped
+from fork.output.several import combined
 from fork.paths import Places
 from fork.plan import SyncOptions
 from fork.sync import waiting
@@ -23,6 +24,7 @@ from fork.sync.resume import Ended, SyncResult, abort_sync, continue_sync, start
 from fork.sync.sync import Attempted, Session, UpToDate, is_merge
 from fork.sync.words import present_plan
 from fork.tree import ForkTree
+from fork.upstream.protocol import LATEST
 from fork.wording import count, shell_word, short
 
 
@@ -91,6 +93,9 @@ def command(resume: bool, skip: bool, abort: bool, hand_over: str | None, **give
     if given["in_place"] is None:
         given["in_place"] = bool(given["tag"]) and repo.is_enabled("fork.inplace")
     chosen = SyncOptions(**given)
+    present = upstreams.in_commits(repo, chosen.rev or "HEAD") if chosen.tag == LATEST else []
+    if len(present) > 1 and not (common.setting("upstream_name") or hand_over):
+        return _sync_all(repo, present, chosen)
     places = common.places(repo, chosen.rev or "HEAD") if chosen.tag else _of_the_waiting_sync(repo)
     session = Session(repo, places, common.progress())
     result: SyncResult
@@ -106,6 +111,36 @@ def command(resume: bool, skip: bool, abort: bool, hand_over: str | None, **give
     else:
         result = start_sync(session, chosen)
     return _report(session, chosen, result)
+
+
+def _sync_all(repo: Repository, present: list[Places], chosen: SyncOptions) -> Report:
+    """Each sync starts from the one before. Only one can wait on a conflict, so that ends it."""
+    if chosen.drop or chosen.keep_pins or any(chosen.decisions.values()):
+        raise click.UsageError("Those paths and pins are one upstream's. Name it with -u NAME.")
+    has_stopped = False
+
+    def sync_one(places: Places) -> Report:
+        nonlocal chosen, has_stopped
+        if has_stopped:
+            return Report("Not tried; run this again once that conflict is settled")
+        try:
+            result = start_sync(Session(repo, places, common.progress()), chosen)
+        except Stopped as refusal:
+            has_stopped = bool(refusal.details.data.get("worktree"))
+            raise
+        if chosen.branch and result.commit:
+            forget_outcome(repo, chosen.branch)
+            chosen = chosen._replace(rev=result.commit)
+        return present_sync(result, dry_run=chosen.dry_run)
+
+    def combine(reports: dict[str, Report]) -> Report:
+        synced = sum(bool(each.data.get("changed")) for each in reports.values())
+        headline = f"Synced {synced} of {len(reports)} upstreams"
+        whole = combined(reports, "Dry run" if chosen.dry_run else headline, {"changed": False})
+        whole.data["changed"] = bool(synced)
+        return whole
+
+    return common.for_each_upstream(repo, present, sync_one, combine)
 
 
 def _report(session: Session, chosen: SyncOptions, result: SyncResult) -> Report:

@@ -19,7 +19,7 @@ from fork.pins.format import pins_in, pins_of
 from fork.plan import Upgrade
 from fork.sync.stack import fetch_own_history
 from fork.tree import BaseOptions, Fork, ForkTree, open_fork
-from fork.upstream.git_upstream import GitUpstream
+from fork.upstream.forms import open_upstream
 from fork.wording import shell_path, shell_word, short
 
 MAX_SYNCS_ON_OTHER_LINES = 10
@@ -58,7 +58,7 @@ def _syncs_past_the_target(upgrade: Upgrade) -> Iterator[_Sync]:
     fetch_own_history(repo, last.commit)
     while room and (found := commits(repo, "-1", last.commit or "", "--", last.places.lock)):
         after, parent = _fork_at(upgrade, last.places, found[0]), repo.commit(found[0]).predecessor
-        after.upstream.history.fetch_history(after.base)
+        after.upstream.fetch_history(after.base)
         if repo.is_ancestor(after.base.commit, upgrade.new.commit):
             return
         if parent and found[0] in repo.shallow_commits():
@@ -86,9 +86,10 @@ def _fork_at(upgrade: Upgrade, places: Places, commit: str) -> Fork:
     repo, url = upgrade.old.repo, upgrade.old.upstream.url
     files = ForkTree.at(repo, places, commit)
     if files.lock and repo.has_whole_history(files.lock.commit):
-        return Fork(files, files.lock, GitUpstream(repo, url, files.config))
+        return Fork(files, files.lock, open_upstream(repo, url, files.config))
     # Upstream may have moved since.
-    return open_fork(files, BaseOptions(url if files.config.url != url else None))
+    has_moved = files.config.url != url
+    return open_fork(files, BaseOptions(url if has_moved else None, archive=files.config.archive))
 
 
 def _lost_changes(upgrade: Upgrade, sync: _Sync) -> Iterator[Finding]:

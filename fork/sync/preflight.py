@@ -36,7 +36,7 @@ def _check_view(plan: Plan) -> list[Finding]:
     if config.has_plain_view or plan.is_made:  # then the check has proved the view
         return []
     plan.preflight.checked.append("view")
-    return old.upstream.view_at(new.commit).findings(old.config, new.name)
+    return old.upstream.view_at(new.commit).findings(old.config, new.name, old.lines_to_rewrite)
 
 
 def _check_generated(plan: Plan) -> list[Finding]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from fork.capabilities import hooks
+from fork.check.edges import broken_edges
 from fork.check.mismatches import case_collisions
 from fork.check.moved import with_the_move_named
 from fork.check.places import trespasses
@@ -44,6 +45,8 @@ def plan_sync(plan: Plan) -> None:
     run_preflight(plan)
     merged = plan.upgrade.build
     for finish in hooks("finish", plan.uses):
+        finish(plan)
+    for finish in hooks("finish_unused", lambda each: not plan.uses(each)):
         finish(plan)
     if plan.conflict:
         prove_latest_resolution(plan, old_patched)
@@ -117,6 +120,7 @@ def build_and_prove(plan: Plan) -> Build:
     )
     warnings += case_collisions(before, after, arrived)
     findings += trespasses(old, tree)
+    plan.report(broken_edges(fork, upgrade.upstream_changes))
     errors = [each for each in errors_in(proof.findings) if each.rule not in OF_THE_VIEW]
     findings += errors + list(dict.fromkeys(warnings))
     plan.result = Built(

@@ -27,7 +27,7 @@ from fork.sync.waiting import Waiting, note_landing
 from fork.sync.words import commit_message
 from fork.tree import Fork, ForkTree
 from fork.upstream.confirm import confirm_for_sync
-from fork.upstream.git_upstream import GitUpstream
+from fork.upstream.forms import open_upstream
 from fork.wording import Progress
 
 REPLACED = "refs/fork/replaced/"  # the tips that a rebase took from their branch
@@ -126,7 +126,7 @@ def _confirm_bases(
     session: Session, head: str, options: SyncOptions
 ) -> tuple[Fork, Base, list[Finding]]:
     files = ForkTree.at(session.repo, session.places, head)
-    upstream = GitUpstream(session.repo, files.url(), files.config, session.progress.transient)
+    upstream = open_upstream(session.repo, files.url(), files.config, session.progress.transient)
     resolved = confirm_for_sync(
         upstream,
         files.locked_base(),

@@ -15,6 +15,8 @@ from fork.paths import Item, is_within
 from fork.patterns import matches_any
 from fork.plan import Upgrade
 from fork.tree import Fork
+from fork.upstream.licences import changed_licences
+from fork.upstream.protocol import Upstream
 from fork.wording import shell_path
 
 
@@ -47,27 +49,40 @@ class UpstreamChanges(NamedTuple):
     history: BetweenBases
     watched: list[WatchedFile]
     workflows: list[ChangedWorkflow]
+    licences: dict[str, str]  # each one's diff
+    unlike_the_tag: list[str]  # of an archive
 
 
 def read_history(fork: Fork, new: Base) -> BetweenBases:
     """It only reads, so that it can run beside other work."""
-    repo, old = fork.repo, fork.base
-    if not (repo.has_whole_history(old.commit) and repo.has_whole_history(new.commit)):
+    repo, upstream = fork.repo, fork.upstream
+    old, now = map(upstream.in_history, (fork.base, new))
+    if not (old and now and all(repo.has_whole_history(x.commit) for x in (old, now))):
         return BetweenBases()
-    behind, ahead = behind_and_ahead(repo, old.commit, new.commit)
+    behind, ahead = behind_and_ahead(repo, old.commit, now.commit)
     if not behind:
         return BetweenBases(ahead, True, [])
-    dropped = find_dropped(repo, old, new, fork.config.places.take, is_downgrade=ahead == 0)
-    return BetweenBases(ahead, False, dropped)
+    take = fork.places.take.under(upstream.folder_in(old.commit))
+    return BetweenBases(ahead, False, find_dropped(repo, old, now, take, is_downgrade=ahead == 0))
 
 
 def upstream_changes(upgrade: Upgrade, history: BetweenBases) -> UpstreamChanges:
     old, new, files = upgrade.old, upgrade.new, len(upgrade.upstream_changes)
-    if history.dropped:
-        dropped = with_later_releases(old.upstream, old.base, new, history.dropped)
+    was, now = map(old.upstream.in_history, (old.base, new))
+    if history.dropped and was and now:
+        dropped = with_later_releases(old.upstream, was, now, history.dropped)
         history = history._replace(dropped=dropped)
     watched, workflows = new_watched_files(upgrade), changed_workflows(upgrade)
-    return UpstreamChanges(old.base, new, files, history, watched, workflows)
+    licences = changed_licences(old.upstream, old.base, new)
+    unlike = _unlike_the_tag(old.upstream, new, now) if now and now != new else []
+    return UpstreamChanges(old.base, new, files, history, watched, workflows, licences, unlike)
+
+
+def _unlike_the_tag(upstream: Upstream, archive: Base, tag: Base) -> list[str]:
+    """By their paths in the archive. A backdoor has been hidden in just such a difference."""
+    in_git = upstream.tree(tag).below(upstream.folder_in(tag.commit))
+    changes = in_git.changes_to(upstream.tree(archive))
+    return [path for path, (old, new) in changes.items() if old and new and old.oid != new.oid]
 
 
 def merge_leaks(upgrade: Upgrade) -> list[str]:

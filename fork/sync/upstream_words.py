@@ -37,6 +37,8 @@ class _Compared(NamedTuple):
 
 def describe_history(changes: UpstreamChanges) -> str:
     changed, history = f"Upstream changed {count(changes.files, 'file')}", changes.history
+    if history.commits is None and changes.new.sha256:
+        return f"{changed}."
     if history.commits is None:
         return f"{changed}; its history is not all here."
     old, new = changes.old.name, changes.new.name
@@ -48,7 +50,7 @@ def add_upstream_changes(
     report: Report, changes: UpstreamChanges, *, is_review: bool = False
 ) -> Json:
     """Returns their JSON."""
-    old, new, files, history, watched, workflows = changes
+    old, new, files, history, watched, workflows, licences, unlike_the_tag = changes
     rows = []
     for path, triggers, is_deleted, powers, hides_others in watched:
         notes = [f"runs on: {'; '.join(triggers)}"] if triggers else []
@@ -66,6 +68,10 @@ def add_upstream_changes(
     for heading, listed in (title, rows), ("Upstream changed when or how these run", changed):
         if listed:
             report.sections.append(Section(heading, listed, None if is_review else 40, is_review))
+    rows = [Row(path, diff=diff) for path, diff in licences.items()]
+    report.add_section("Upstream's licence files that changed", rows)
+    title = f"In both the archive and the tag of {new.name}, but different"
+    report.add_section(title, list(map(Row, unlike_the_tag)))
     if history.dropped:
         _add_dropped(report, history.dropped, old.name, new.name)
     return {
@@ -76,6 +82,8 @@ def add_upstream_changes(
         "upstream_files_changed": files,
         "dropped_commits": history.dropped
         and [{"commit": d.oid} | fields(d, _DROPPED_KEYS) for d in history.dropped],
+        "changed_licences": list(licences),
+        "unlike_the_tag": unlike_the_tag,
         "watched": [
             fields(each, "path triggers") | {"deleted": each.is_deleted} for each in watched
         ],

@@ -110,7 +110,7 @@ def _apply(
 def _source_of(config: Config) -> tuple[object, ...]:
     places = config.places
     parts, rules = list(map(str, places.take.parts)), list(map(str, config.rewrites))
-    return config.url, config.layout, parts, rules, places.submodule, places.patches
+    return config.url, config.archive, config.layout, parts, rules, places.submodule, places.patches
 
 
 def _forbidden(upgrade: Upgrade, edits: Edits) -> Iterator[Finding]:

@@ -7,17 +7,14 @@ from dataclasses import dataclass, field
 from fork.findings import InvalidText
 from fork.parsing.schema import Document
 from fork.parsing.yaml_nodes import Node
-from fork.paths import TOOL_FOLDER, Places, Take, Taken, is_inside_tree, is_within
+from fork.paths import TOOL_FOLDER, Places, Take, Taken, is_safe, is_within
+from fork.upstream.archive import Archive
 from fork.upstream.families import Releases
 from fork.upstream.rewrite import MAX_RULES, Rewrite
 from fork.urls import Url
 from fork.wording import excerpt
 
 MAX_TAKEN = 1000
-
-# Names that some file system takes for `.git`.
-_GIT_FOLDER = re.compile(r"(?i)(?:\.git|git~1)[. ]*(?::.*)?")
-_IGNORED_BY_MACOS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
 
 @dataclass(frozen=True)
@@ -27,6 +24,7 @@ class UpstreamConfig:
     branch: str | None = None  # that is followed, rather than tags
     releases: Releases = field(default_factory=Releases)
     rewrites: tuple[Rewrite, ...] = ()
+    archive: Archive | None = None  # then `url` may be empty
 
     @property
     def public_url(self) -> str:
@@ -42,9 +40,7 @@ def plain_path(text: str) -> str:
     """Without `./` and the last slash. The root is empty."""
     path = re.sub(r"^(?:\./+)+|/+\Z", "", re.sub("/{2,}", "/", text))
     path = "" if path == "." else path
-    names = _IGNORED_BY_MACOS.sub("", path).split("/")
-    is_safe = is_inside_tree(path) and not any(map(_GIT_FOLDER.fullmatch, names))
-    if not text or text.startswith("/") or "\\" in text or (path and not is_safe):
+    if not text or text.startswith("/") or "\\" in text or (path and not is_safe(path)):
         hint = "Write it from the repository's root, with '/', and without '..' or '.git'."
         raise InvalidText(f"{excerpt(text)} is not a path inside the repository", hint)
     return path
@@ -52,9 +48,12 @@ def plain_path(text: str) -> str:
 
 def parse_taken(source: str, place: str, line: int | None = None) -> Taken:
     taken = Taken(plain_path(source), plain_path(place), line, source.endswith("/"))
-    if any(wildcard in source + place for wildcard in "*?"):
+    if "*" in place or "?" in place:
+        hint = "Name a folder. Each match stands in it under its own name."
+        raise InvalidText("a place cannot hold a wildcard", hint)
+    if "**" in source:
         hint = "Take the whole folder, and declare what you leave out with `del` entries."
-        raise InvalidText("a path that is taken cannot hold a wildcard", hint)
+        raise InvalidText("a wildcard that is taken stays within one segment", hint)
     if taken.place and is_within(taken.place, TOOL_FOLDER):
         hint = "Put upstream's files elsewhere."
         raise InvalidText(f"{excerpt(place)} is among the tool's own files", hint)

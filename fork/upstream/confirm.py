@@ -12,7 +12,7 @@ from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.lock import Base
 from fork.upstream.history import ONLINE, unreached
-from fork.upstream.order import likely_latest, rewritten
+from fork.upstream.order import rewritten
 from fork.upstream.protocol import LATEST, Resolved, Upstream
 from fork.wording import count, short
 
@@ -36,7 +36,7 @@ def confirm_for_check(upstream: Upstream, lock: Base, *, ask: bool, branch: str 
         hint = "The lock follows the move." if lock == base else "Ask upstream why it moved."
         findings.append(Rule.TAG_MOVED.warning(_describe_move(upstream, resolved), hint))
         if lock == base:
-            upstream.history.accept_move(lock.tag)
+            upstream.accept_move(lock)
     if lock.commit and lock != base:
         hint = (
             "If the lock was edited, restore it. If upstream moved the tag, `fork check --fetch` "
@@ -51,14 +51,12 @@ def confirm_for_sync(
     upstream: Upstream, old: Base, name: str, *, may_go_back: bool, may_follow: bool, dry_run: bool
 ) -> Resolved:
     """The new base, once upstream has confirmed both. `may_follow` accepts a move or rewrite."""
-    history = upstream.history
-    # One fetch for both tags. The old one's history is needed to say what the sync drops.
-    likely = likely_latest(history, old) if name == LATEST else name
-    history.fetch({old.tag, likely} & history.advertised.keys(), with_past=True)
+    upstream.fetch_with_history(old, name)  # the old one's says what the sync drops
     findings = [] if old.tag else _confirm_old_commit(upstream, old, may_follow=may_follow)
     new = upstream.resolve(name, old, ask=True, any_branch=dry_run)
     tag = new.base.tag
-    history.fetch_history(new.base)
+    upstream.fetch_history(new.base)
+    findings += new.findings
     findings += _confirm_old_tag(upstream, old, new.base, may_follow=may_follow) if old.tag else []
     is_vetted = tag and (tag == old.tag or name == LATEST)
     if not (may_go_back or is_vetted) and upstream.is_downgrade(old, new.base):
@@ -74,7 +72,7 @@ def confirm_for_sync(
             raise Refused(Rule.TAG_MOVED, _describe_move(upstream, new), hint)
         findings.append(Rule.TAG_MOVED.warning(_describe_move(upstream, new)))
     if new.moved_from and not dry_run:
-        history.accept_move(tag)
+        upstream.accept_move(new.base)
     return new._replace(findings=findings)
 
 
@@ -86,7 +84,7 @@ def _confirm_old_tag(
     is_withdrawn = now.witness == "denied"
     if now.base == old and not is_withdrawn:
         return []
-    if now.moved_from == old.commit:
+    if now.moved_from == old:
         message = (
             f"upstream has {'withdrawn' if is_withdrawn else 'moved'} the old base, {old.name}"
         )
@@ -150,13 +148,22 @@ def _lock_mismatch(upstream: Upstream, lock: Base, actual: Base, hint: str) -> F
         f"says that {lock.name} is {short(lock.commit)}, but upstream's tag is "
         f"{short(actual.commit)}; {_compare_trees(upstream.repo, lock.commit, actual.commit)}"
     )
+    if lock.sha256 != actual.sha256:
+        ours, theirs = (
+            f"an archive with the SHA-256 {x.sha256[:12]}" if x.sha256 else "a tag of git"
+            for x in (lock, actual)
+        )
+        effect = _compare_trees(upstream.repo, lock.commit, actual.commit)
+        message = f"says that {lock.name} is {ours}, but upstream's is {theirs}; {effect}"
     return Rule.LOCK_MISMATCH.error(message, hint, upstream.places.lock)
 
 
 def _describe_move(upstream: Upstream, resolved: Resolved) -> str:
-    old, new = resolved.moved_from or "", resolved.base.commit
-    effect = _compare_trees(upstream.repo, old, new)
-    return f"upstream moved {resolved.base.name} from {short(old)} to {short(new)}; {effect}"
+    old, new = resolved.moved_from or resolved.base, resolved.base
+    effect = _compare_trees(upstream.repo, old.commit, new.commit)
+    if new.sha256:
+        return f"upstream changed the archive of {new.name}; {effect}"
+    return f"upstream moved {new.name} from {short(old.commit)} to {short(new.commit)}; {effect}"
 
 
 def _compare_trees(repo: Repository, old: str, new: str) -> str:
@@ -171,7 +178,7 @@ def _compare_trees(repo: Repository, old: str, new: str) -> str:
 
 def _fetch_unconfirmed(upstream: Upstream, old: Base) -> None:
     repo = upstream.repo
-    if not repo.has_locally(old.commit):
+    if not (old.sha256 or repo.has_locally(old.commit)):
         with suppress(Unreachable):
             upstream.history.fetch_refs([old.commit])
     if repo.find_commit(old.commit) != old.commit:

@@ -9,15 +9,12 @@ from contextlib import suppress
 from fork.commands import Command
 from fork.findings import BadInput, CannotTell, Refused, Rule
 from fork.git.log import commits_starting
-from fork.git.network import FetchRefused, ProgressLine
-from fork.git.repository import Repository
+from fork.git.network import FetchRefused
 from fork.lock import Base
 from fork.paths import is_commit_id, is_ref_name
 from fork.upstream import order
-from fork.upstream.config import UpstreamConfig
 from fork.upstream.history import ONLINE, History, unreached
 from fork.upstream.protocol import LATEST, Resolved, Upstream, Witness
-from fork.urls import Url
 from fork.wording import excerpt, nearest
 
 # Most forks are a few days behind, so a little of the branch is usually proof enough.
@@ -25,18 +22,29 @@ _DEPTHS = (50, 1000, None)
 
 
 class GitUpstream(Upstream):
-    def __init__(
-        self,
-        repo: Repository,
-        url: Url,
-        config: UpstreamConfig,
-        progress: ProgressLine | None = None,
-    ) -> None:
-        super().__init__(repo, url, config)
-        self.history = History(repo, url, config, progress)
-
     def newer_than(self, base: Base) -> list[str]:
         return order.newer_than(self.history, base)
+
+    def releases(self) -> list[str]:
+        return [
+            name.tag for name in self.config.releases.family("", self.history.advertised).releases
+        ]
+
+    def known_newer_than(self, base: Base) -> list[str]:
+        return order.known_newer_than(self.history, base)
+
+    def older_than(self, base: Base) -> list[str]:
+        return order.older_than(self.history, base)
+
+    def accept_move(self, base: Base) -> None:
+        self.history.accept_move(base.tag)
+
+    def fetch_with_history(self, old: Base, name: str) -> None:
+        likely = order.likely_latest(self.history, old) if name == LATEST else name
+        self.history.fetch({old.tag, likely} & self.history.advertised.keys(), with_past=True)
+
+    def fetch_history(self, *bases: Base) -> None:
+        self.history.fetch_history(*bases)
 
     def is_downgrade(self, old: Base, new: Base) -> bool:
         return order.is_downgrade(self.history, old, new)
@@ -88,7 +96,7 @@ def _confirm_tag(history: History, lock: Base, *, ask: bool) -> Resolved:
         if known and (repo.offline or not ask):
             return Resolved(Base(tag, known), "fetched-ref")
         if lock.commit and tag not in history.advertised:
-            return Resolved(lock, "denied", known)
+            return Resolved(lock, "denied", Base(tag, known) if known else None)
         return ask_for_tag(history, tag)
     has_no_config = history.config.url is None
     if has_no_config and (local := repo.find_commit(repo.ref(f"refs/tags/{tag}") or "")):
@@ -134,7 +142,8 @@ def ask_for_tag(history: History, name: str) -> Resolved:
     _require_tag_name(name)
     if name in history.advertised:
         before, commit = history.fetched(name), history.fetch_current(name)
-        return Resolved(Base(name, commit), "upstream", before if before != commit else None)
+        moved_from = Base(name, before) if before and before != commit else None
+        return Resolved(Base(name, commit), "upstream", moved_from)
     if history.repo.offline:
         message = f"upstream's tag {name} has not been fetched"
         raise CannotTell(Rule.TAG_NOT_FETCHED, message, ONLINE)

@@ -58,7 +58,7 @@ class History:
     @cached_property
     def advertised(self) -> dict[str, str]:
         """Each tag's commit, by upstream's word now. Offline: as it was fetched."""
-        if self.repo.offline:
+        if self.repo.offline or not self.url:
             return {tag: commit for tag in self._refs if (commit := self.fetched(tag))}
         listed = network.list_refs(self.repo, self.url, "--tags")
         tags = {name.removeprefix("refs/tags/"): oid for name, oid in listed.items()}
@@ -72,7 +72,7 @@ class History:
     @cached_property
     def branches(self) -> dict[str, str]:
         """Each branch's tip, in the same way."""
-        if self.repo.offline:
+        if self.repo.offline or not self.url:
             return self._fetched_branches()
         listed = network.list_refs(self.repo, self.url, "--heads")
         tips = {name.removeprefix("refs/heads/"): oid for name, oid in listed.items()}
@@ -85,7 +85,7 @@ class History:
     def tip(self, branch: str) -> str:
         if branch in self.branches:
             return self.branches[branch]
-        if self.repo.offline:
+        if self.repo.offline or not self.url:
             raise Unreachable(self.url, f"its branch {branch} has not been fetched", hint=ONLINE)
         default = f"Its default is {self.default_branch}. " if self.default_branch else ""
         hint = (

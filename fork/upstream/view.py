@@ -8,7 +8,7 @@ from fork.findings import BadInput, Finding, Refused, Rule
 from fork.git.building import edit_tree, store_blobs, tree_of
 from fork.git.repository import MissingObject
 from fork.git.trees import Tree
-from fork.paths import Item, Taken
+from fork.paths import LFS_POINTER, Item, Take, Taken
 from fork.patterns import Pattern
 from fork.upstream.config import UpstreamConfig
 from fork.upstream.rewrite import OverLimit, Rewrite
@@ -16,16 +16,24 @@ from fork.upstream.rewrite import OverLimit, Rewrite
 MAX_SECONDS = 60
 MAX_GROWTH = 1 << 16  # bytes, beyond four times a file's size
 
-_LFS_POINTER = b"version https://git-lfs."
-
 
 class View(NamedTuple):
     tree: Tree
     missing: Sequence[Taken] = ()  # whose place nothing of upstream's fills
     unused: Sequence[Rewrite] = ()
     origins: Mapping[str, str] = {}  # upstream's path of each file that a rule changed
+    originals: Mapping[str, Item] = {}  # and those files, as they were before
 
-    def findings(self, config: UpstreamConfig, base_name: str) -> list[Finding]:
+    def findings(
+        self, config: UpstreamConfig, base_name: str, patch_lines: Mapping[str, bytes]
+    ) -> list[Finding]:
+        """The rules also reach `patch_lines`, which the series adds to those files."""
+        deadline = monotonic() + MAX_SECONDS
+        used = {
+            rule
+            for path, text in (patch_lines.items() if self.unused else ())
+            for rule in rewritten(config, path, text, deadline)[1]
+        }
         path = config.places.config
         hint = "Correct it. Where upstream moves it, list its old and its new path for one place."
         found = [
@@ -36,7 +44,11 @@ class View(NamedTuple):
         ]
         hint = "Correct it, or remove it. Its `files` are paths in this repository."
         message = f"this rule matches nothing in {base_name}"
-        unused = (Rule.REWRITE_UNUSED.error(message, hint, path, x.line) for x in self.unused)
+        unused = (
+            Rule.REWRITE_UNUSED.error(message, hint, path, x.line)
+            for x in self.unused
+            if x not in used
+        )
         return found + [each.named(str(each.line)) for each in unused]
 
 
@@ -46,7 +58,8 @@ def make_view(upstream: Tree, config: UpstreamConfig) -> View:
     if not config.rewrites:
         return View(tree, missing)
     edits, unused = _rewrite_files(tree, config)
-    return View(edit_tree(tree, edits), missing, unused, {p: origins.get(p, p) for p in edits})
+    origins = {path: origins.get(path, path) for path in edits}
+    return View(edit_tree(tree, edits), missing, unused, origins, tree.items_at(edits))
 
 
 def _taken(upstream: Tree, config: UpstreamConfig) -> tuple[Tree, list[Taken], dict[str, str]]:
@@ -54,10 +67,12 @@ def _taken(upstream: Tree, config: UpstreamConfig) -> tuple[Tree, list[Taken], d
     parts, filled = config.places.take.parts, set[str]()
     filled_by, origins = dict[str, str](), dict[str, str]()
     for part in parts:
-        item = upstream.get(part.source) if part.source and not part.is_folder else None
-        for path, each in [(part.source, item)] if item else upstream.walk(part.source):
-            rest = path[len(part.source) :].removeprefix("/")
-            place = "/".join(filter(None, [part.place, rest])) or path.rpartition("/")[2]
+        is_literal = part.source and not (part.is_folder or part.has_wildcard)
+        item = upstream.get(part.source) if is_literal else None
+        for path, each in [(part.source, item)] if item else upstream.walk(part.source_folder):
+            if (place := Take([part]).here(path)) is None:
+                continue
+            place = place or path.rpartition("/")[2]
             # Of two lines for one place, as for a folder that has moved, the later one wins.
             if filled_by.setdefault(place, part.place) != part.place and files[place] != each:
                 raise _clash(config, f"two of upstream's files would be {place}", part.line)
@@ -90,7 +105,7 @@ def _rewrite_files(tree: Tree, config: UpstreamConfig) -> tuple[dict[str, Item],
             original = repo.objects.read(item.oid)
         except MissingObject:
             raise MissingObject(item.oid, f"It is the content of {path}.") from None
-        if b"\0" in original or original.startswith(_LFS_POINTER):
+        if not is_rewritable(original):
             continue
         content, matching = rewritten(config, path, original, deadline)
         used.update(matching)
@@ -99,6 +114,10 @@ def _rewrite_files(tree: Tree, config: UpstreamConfig) -> tuple[dict[str, Item],
     oids = store_blobs(repo, list(results.values()))
     edits = {path: Item(files[path].mode, oid) for path, oid in zip(results, oids, strict=True)}
     return edits, [rule for rule in rules if rule not in used]
+
+
+def is_rewritable(content: bytes) -> bool:
+    return not (b"\0" in content or content.startswith(LFS_POINTER))
 
 
 def rewritten(

@@ -11,7 +11,7 @@ from fork.parsing.yaml_nodes import Node
 from fork.patterns import Pattern
 
 RELEASE = "release"  # the named value that follows the base
-PLACEHOLDER = re.compile(r"\{(tag|version|value)\}")
+PLACEHOLDER = re.compile(r"\{(tag|version|commit|sha256|value)\}")
 MAX_PLACEHOLDERS = 4
 
 
@@ -47,7 +47,7 @@ def _value(document: Document, name: str, node: Node) -> NamedValue:
     fields = document.fields(
         node, required=() if name == RELEASE else ("value",), optional=("sites", "ignore")
     )
-    allowed = {"tag", "version"} if name == RELEASE else {"value"}
+    allowed = {"tag", "version", "commit", "sha256"} if name == RELEASE else {"value"}
     sites = []
     for item in document.items(fields.get("sites")):
         site = document.fields(item, required=("file", "match"))
@@ -92,6 +92,7 @@ CAPABILITY = Capability(
     sync="fork.versions.sync:follow_release",
     preflight="fork.versions.sync:preflight_hashes",
     finish="fork.versions.sync:report_leftovers",
+    finish_unused="fork.versions.mentions:report_old_mentions",
     explain="fork.versions.sync:explain_sites",
     review="fork.versions.sync:review_mentions",
     verb=Verb("versions", "fork.versions.command", "Keep version strings in step."),

@@ -9,11 +9,14 @@ from fork.commands import Command
 from fork.config import Config
 from fork.equation import Build
 from fork.findings import Finding, RuleId
+from fork.ledger.format import ADD
+from fork.manifests import is_lock_file
 from fork.parsing.schema import scalar
 from fork.parsing.text import TextFile
-from fork.paths import is_lock
+from fork.patches.format.series import PATCH_SUFFIXES
+from fork.paths import TOOL_FOLDER, is_lock, is_within
 from fork.patterns import Pattern, matches_any
-from fork.plan import Upgrade
+from fork.plan import Plan, Upgrade
 from fork.tree import Fork, read_texts
 from fork.versions import MAX_PLACEHOLDERS, RELEASE, VERSIONS, NamedValue, Site, VersionRule
 from fork.versions.sites import (
@@ -27,6 +30,11 @@ from fork.versions.sites import (
     site_values,
     values_of,
 )
+from fork.wording import normalised
+
+HISTORY = re.compile(r"(?i)(?:^|/)(?:change(?:log|s)|news|history|release-?notes)(?:[./]|$)")
+_OF_OTHERS = re.compile(r"(?:^|/)(?:vendor|node_modules)/|(?:^|/)go\.mod$")
+MOST_FILES_BY_CHANCE = 3  # with more, a mention must name upstream too
 
 
 class VersionMention(NamedTuple):
@@ -38,11 +46,14 @@ class VersionMention(NamedTuple):
     def line(self) -> int:
         return self.file.line_at(self.start)
 
+    @property
+    def shown(self) -> str:
+        first, last, _ = self.file.line_splice(self.line)
+        return self.file.text[max(first, self.start - 80) : min(last, self.end + 80)].strip()
+
     def finding(self, rule: RuleId, hint: str) -> Finding:
-        text, (first, last, _) = self.file.text, self.file.line_splice(self.line)
-        shown = text[max(first, self.start - 80) : min(last, self.end + 80)].strip()
-        message = f"still names {text[self.start : self.end]}"
-        return rule.warning(message, hint, self.file.path, self.line, detail=shown)
+        message = f"still names {self.file.text[self.start : self.end]}"
+        return rule.warning(message, hint, self.file.path, self.line, detail=self.shown)
 
 
 class Unguarded(NamedTuple):
@@ -71,7 +82,7 @@ def values_in_use(fork: Fork) -> Iterator[ValueInUse]:
         is_precise = cache(partial(_is_precise, values_of(named, release)))
         unguarded = [
             _unguarded(_site_for(named, release, each), release, each.file, is_precise)
-            for each in _mentions(named, value, fork.config, release, fork.build({}))
+            for each in _mentions(named, [value], fork.config, release, fork.build({}))
             if not any(start <= each.start < end for start, end in guarded(each.file))
             and (named.name == RELEASE or each.file.path != fork.places.config)
         ]
@@ -79,15 +90,45 @@ def values_in_use(fork: Fork) -> Iterator[ValueInUse]:
         yield ValueInUse(named.name, value, seen, unguarded)
 
 
+def report_old_mentions(plan: Plan) -> None:
+    plan.report(old_mentions(plan.upgrade))
+
+
 def old_mentions(upgrade: Upgrade) -> list[Finding]:
-    config = upgrade.config
-    old, new = placeholders(config, upgrade.old.base)["version"], placeholders(config, upgrade.new)
-    return [
-        each.finding(VersionRule.OLD_RELEASE_MENTION, _hint(RELEASE))
-        for named in config[VERSIONS]
-        if named.name == RELEASE and old and old != new["version"]
-        for each in _mentions(named, old, config, new, upgrade.build)
-    ]
+    config, build = upgrade.config, upgrade.build
+    old, new = (placeholders(config, base) for base in (upgrade.old.base, upgrade.new))
+    named = next((each for each in config[VERSIONS] if each.name == RELEASE), None)
+    texts = [old[key] for key in ("version", "commit", "sha256") if old[key] not in ("", new[key])]
+    if named is None:
+        texts = [text for text in texts if not text.isdigit()]  # a bare 2 may be anything
+        build = build._replace(
+            owned={p: x for p, x in build.owned.items() if _is_about(upgrade, p)}
+        )
+    found = list(_mentions(named or NamedValue(RELEASE, "", (), ()), texts, config, new, build))
+    if named is None and len({each.file.path for each in found}) > MOST_FILES_BY_CHANCE:
+        name = normalised(upgrade.old.upstream.name)
+        found = [
+            x for x in found if x.end - x.start >= 40 or name in normalised(x.file.path + x.shown)
+        ]
+    return [each.finding(VersionRule.OLD_RELEASE_MENTION, _hint(RELEASE)) for each in found]
+
+
+def _is_about(upgrade: Upgrade, path: str) -> bool:
+    """Where no config says: whether the file is likely to speak of upstream's release."""
+    old, places = upgrade.old, upgrade.config.places
+    if (
+        is_within(path, TOOL_FOLDER)
+        or path.endswith(PATCH_SUFFIXES)
+        or is_lock_file(path)
+        or HISTORY.search(path)
+    ):
+        return False
+    place = max((x for x in places.take.places if is_within(path, x)), key=len, default="")
+    if _OF_OTHERS.search(path.removeprefix(place)):
+        return False
+    return not old.layout.is_laid_over or (
+        upgrade.build.kind_of(path) == ADD and not old.is_outside(path)
+    )
 
 
 def left_mentions(
@@ -95,7 +136,7 @@ def left_mentions(
 ) -> list[Finding]:
     """Of a value that was just set to another."""
     found = (
-        _mentions(old, old.value, config, release, build) if old.value not in ("", value) else ()
+        _mentions(old, [old.value], config, release, build) if old.value not in ("", value) else ()
     )
     return [
         each.finding(VersionRule.OLD_VALUE_MENTION, _hint(old.name))
@@ -106,7 +147,7 @@ def left_mentions(
 
 
 def _mentions(
-    named: NamedValue, text: str, config: Config, release: Values, build: Build
+    named: NamedValue, texts: list[str], config: Config, release: Values, build: Build
 ) -> Iterator[VersionMention]:
     edited = build.edited  # mostly upstream's text, which may name any release
     files = {
@@ -116,13 +157,12 @@ def _mentions(
         and not (is_lock(path) or matches_any(named.ignore, path) or config.is_regenerated(path))
         and not is_in_older_folder(config, release, path)
     }
-    for path, content in read_texts(build.view, files).items():
+    for path, content in read_texts(build.view, files if texts else {}).items():
         file = TextFile(content, path)
-        if text not in file.text:  # many times faster than the regex
-            continue
-        matches = re.finditer(_opening_of(text) + re.escape(text) + VERSION_END, file.text)
-        by_line = {file.line_at(found.start()): found for found in matches}
-        yield from (VersionMention(file, *found.span()) for found in by_line.values())
+        for text in (text for text in texts if text in file.text):  # far faster than the regex
+            matches = re.finditer(_opening_of(text) + re.escape(text) + VERSION_END, file.text)
+            by_line = {file.line_at(found.start()): found for found in matches}
+            yield from (VersionMention(file, *found.span()) for found in by_line.values())
 
 
 def _unguarded(

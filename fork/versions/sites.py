@@ -24,13 +24,15 @@ VERSION_SHAPE += r"(?:(?<=[0-9])z?[a-z](?![A-Za-z0-9]))?+"  # as in 3.5a
 VERSION_END = rf"(?![A-Za-z0-9]|\.[0-9]|{_PRERELEASE})"
 
 _START_OF = {"version": r"(?<![0-9A-UW-Za-uw-z.])"}  # a v may come before it
+_HASHES = ("commit", "sha256")
 MOST_VALUES_OF_A_SITE = 3
 
 
 def placeholders(config: Config, base: Base) -> Values:
-    """On a commit they keep the last release's values. Without one they are empty."""
-    tag = base.last_release
-    return {"tag": tag, "version": config.releases.version_text(tag)}
+    """On a commit, the tag and version stay the last release's. What has no value is empty."""
+    tag, commit = base.last_release, "" if base.sha256 else base.commit
+    version = config.releases.version_text(tag)
+    return {"tag": tag, "version": version, "commit": commit, "sha256": base.sha256}
 
 
 def fill(template: str, values: Values) -> str:
@@ -40,6 +42,9 @@ def fill(template: str, values: Values) -> str:
 
 def require_values(template: str, values: Values) -> None:
     for name in PLACEHOLDER.findall(template):
+        if values.get(name) == "" and name in _HASHES:
+            message = f"{{{name}}} in {excerpt(template)} has no value"
+            raise BadInput(Rule.BAD_CONFIG, message, "An archive has {sha256}, and git {commit}.")
         if values.get(name) == "" and name != "value":
             message = f"{{{name}}} in {excerpt(template)} has no value, since the base is no tag"
             hint = "Name the release that the fork's files hold, in the lock: last_tag: TAG"
@@ -129,6 +134,8 @@ def _end_of(placeholder: str) -> str:
 
 
 def _shape_of(placeholder: str, values: Values) -> str:
+    if placeholder in _HASHES:
+        return f"[0-9a-f]{{{len(values[placeholder])}}}(?![0-9a-f])"
     if placeholder == "value" and re.search("[0-9]", values["value"]):
         # The same but for its numbers: python3-pip holds no stale form of 3.12.
         return re.sub("[0-9]+", "[0-9]++", re.escape(values["value"])) + "[A-Za-z]*+"

@@ -338,6 +338,9 @@ def stale_hashes(upgrade: Upgrade, is_judged: Callable[[str], bool]) -> list[Fin
                 f"Commit the hash of {version}{known} right after a sync that waives this, or "
                 "have a `regenerate` rule write it."
             )
+            if known or old.base.sha256.startswith(digest):
+                placeholder = "{commit}" if known else "{sha256}"
+                hint += f" A site with {placeholder} keeps it current."
             findings.append(stale.finding(hint))
     return findings
 
@@ -356,9 +359,10 @@ def _stale(old: Fork, base: Base, config: Config, build: Build) -> Iterator[_Sta
     for named in config[VERSIONS]:
         former = named._replace(value=earlier.get(named.name, named).value)
         before, after = values_of(former, was), values_of(named, now)
-        keys = ("tag", "version") if named.name == RELEASE else ("value",)
-        left, reached = ({each[key] for key in keys} for each in (before, after))
-        if "" in left | reached:
+        keys = ["tag", "version"] if named.name == RELEASE else ["value"]
+        keys = [*keys, "commit"] if any("{commit}" in x.match for x in named.sites) else keys
+        left, reached = ({each[key] for key in keys} - {""} for each in (before, after))
+        if not (left and reached):
             continue
         ours = left | reached
         # The new release's folder may be there already, and its sites move too.
@@ -392,7 +396,8 @@ def _places(
         hashes = Hashes(file.text, ours)
         for site in (site for site, paths in sites.items() if path in paths):
             for each in occurrences(site, values, file.text):
-                yield _Place(file, hashes, each.start, each.text)
+                if each.placeholder != "sha256":
+                    yield _Place(file, hashes, each.start, each.text)
 
 
 def _words(text: str) -> set[str]:

@@ -19,7 +19,7 @@ from fork.regenerate import REGENERATE
 from fork.trailers import Trailer
 from fork.tree import Fork, ForkTree, is_searchable
 from fork.versions import CARRY, RELEASE, VERSIONS, NamedValue, VersionRule
-from fork.versions.mentions import left_mentions, old_mentions
+from fork.versions.mentions import left_mentions, old_mentions, report_old_mentions
 from fork.versions.sites import (
     Values,
     check_versions,
@@ -37,8 +37,9 @@ from fork.wording import count, did_you_mean, excerpt, printable
 def follow_release(plan: Plan) -> None:
     config = plan.upgrade.config
     old, new = (placeholders(config, base) for base in (plan.upgrade.old.base, plan.upgrade.new))
-    if old != new:
+    if old["tag"] != new["tag"]:
         _carry_folders(plan, old, new)
+    if old != new:
         _rewrite_sites(plan, old, new)
 
 
@@ -56,7 +57,7 @@ def report_leftovers(plan: Plan) -> None:
     config = plan.upgrade.config
     if config[REGENERATE] and plan.may_run_commands:
         plan.report(stale_hashes(plan.upgrade, config.is_regenerated))
-    plan.report(old_mentions(plan.upgrade))
+    report_old_mentions(plan)
 
 
 def explain_sites(upgrade: Upgrade, _: Sequence[Trailer]) -> Iterator[Explanation]:
@@ -82,8 +83,11 @@ def _rewrite_sites(plan: Plan, old: Values, new: Values) -> None:
     for named in (each for each in config[VERSIONS] if each.name == RELEASE):
         edits = _rewritten(named, config, old, new, upgrade.build.owned, upgrade.read)
         plan.upgrade = upgrade.with_contents(edits)
-        title = f"Version strings now at {new['version']}"
-        forecast = f"Version strings that would become {new['version']}"
+        name = new["version"] if old["tag"] != new["tag"] else upgrade.new.name
+        title, forecast = (
+            f"Version strings now at {name}",
+            f"Version strings that would become {name}",
+        )
         plan.show(Listing(title, [*map(Row, edits)], {"versions_rewritten": [*edits]}, forecast))
 
 

@@ -15,14 +15,13 @@ from fork.findings import BadInput, CannotTell, Finding, Rule
 from fork.git.network import Unreachable
 from fork.lock import Base
 from fork.manifests.python import applies, parse_requirement
+from fork.package_index import IndexFile, IndexUnreachable, project_files
 from fork.plan import Plan, Upgrade
-from fork.upstream.order import older_than
 from fork.urls import Url
 from fork.versions import PLACEHOLDER, VERSIONS
 from fork.versions.sites import fill, placeholders
 from fork.wheels import TARGETS, WHEELS, Wheel, WheelRule
 from fork.wheels.hosts import Host, host_of, this_host
-from fork.wheels.index import IndexFile, IndexUnreachable, project_files
 from fork.wheels.metadata import BrokenWheel, Metadata, read_metadata
 from fork.wording import did_you_mean, excerpt
 
@@ -203,10 +202,8 @@ class _Promise:
         yield self.url
         if PLACEHOLDER.search(self.wheel.index_url.address):
             upstream = self.upgrade.old.upstream
-            for tag in older_than(upstream.history, self.upgrade.new)[:MAX_OLDER_INDEXES]:
-                yield self._filled(
-                    self.wheel.index_url.address, Base(tag, upstream.history.advertised[tag])
-                )
+            for tag in upstream.older_than(self.upgrade.new)[:MAX_OLDER_INDEXES]:
+                yield self._filled(self.wheel.index_url.address, Base(tag, ""))
 
     def _offer_at(self, url: str) -> Offer:
         if url not in self._offers:

@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 from zipfile import BadZipFile, ZipFile
 
 from fork.http import NoAnswer, Response
-from fork.wheels.index import (
+from fork.package_index import (
     MAX_BYTES,
     IndexFile,
     IndexUnreachable,

@@ -14,7 +14,7 @@ from fork.capabilities import NAMES, Hook, all_capabilities
 # longest prefix of its name, and a capability's `__init__` to "capabilities".
 LAYERS = [
     "findings wording commands urls posix paths patterns parsing trailers upstream.tag_names",
-    "git http shell lock lifetime ledger.format manifests output capabilities",
+    "git http package_index shell lock lifetime ledger.format manifests output capabilities",
     "layout upstream config equation patches.format tree upstreams unfinished waivers",
     "criteria rerere merge checkout check plan carry workspace ledger gate regenerate versions "
     "patches pins audit wheels",

@@ -10,8 +10,8 @@ from fork.git.diffs import commit_diffs
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.manifests import is_lock_file
-from fork.parsing.diff import FileDiff, parse_diff, split_bytes
-from fork.paths import Item, encode
+from fork.parsing.diff import FileDiff, parse_diff, renamed_by, split_bytes
+from fork.paths import Item, Take, encode
 
 Line = tuple[str, bytes]  # a path, and a line's text
 Texts = Counter[tuple[bool, bytes]]  # whether a line is added, and its text less the indent
@@ -43,6 +43,11 @@ class ChangedLines:
     def __init__(self, files: list[FileDiff]) -> None:
         self.files = files
         self.paths = {path for file in files for path in file.paths}
+
+    def taken_by(self, take: Take) -> "ChangedLines":
+        """Under the paths that its files have there."""
+        taken = (file for file in self.files if all(map(take.here, file.paths)))
+        return ChangedLines([renamed_by(take.here, file, strip=1) for file in taken])
 
     @cached_property
     def edits(self) -> list[Edit]:

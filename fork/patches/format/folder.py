@@ -23,7 +23,9 @@ def with_paths_read(patch: Patch) -> Patch:
     else:
         other = places.take
         is_other = _fit_as_upstreams(patch.paths, places) > _fit_in_place(patch.paths, places)
-    return Patch(patch.name, patch.content, places, patch.strip, other) if is_other else patch
+    if not is_other:
+        return patch
+    return Patch(patch.name, patch.content, places, patch.strip, other, patch.exists)
 
 
 def _fit_in_place(paths: Collection[str], places: Places) -> tuple[int, int]:
@@ -33,7 +35,10 @@ def _fit_in_place(paths: Collection[str], places: Places) -> tuple[int, int]:
 
 
 def _fit_as_upstreams(paths: Collection[str], places: Places) -> tuple[int, int]:
-    return _fit(paths, [x.source for x in places.take.parts if places.reads_upstreams_paths])
+    parts = places.take.parts if places.reads_upstreams_paths else ()
+    # A wildcard says less of a path than the folder that it stands in here.
+    matched = [x.source_folder for x in parts if x.has_wildcard and any(map(x.for_path, paths))]
+    return _fit(paths, matched + [x.source for x in parts])
 
 
 def _fit(paths: Collection[str], folders: list[str]) -> tuple[int, int]:

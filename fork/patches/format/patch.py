@@ -1,7 +1,7 @@
 """One patch file: its header, its diffs, and the exit criterion that the header gives."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 
@@ -44,16 +44,20 @@ class Patch:
         places: Places,
         strip: int = 1,
         spelling: Take | None = None,
+        exists: Callable[[str], bool] = lambda _: False,  # a file, as the text spells it
     ) -> None:
         self.name, self.content, self.places, self.strip = name, content, places, strip
-        self.spelling = spelling
+        self.spelling, self.exists = spelling, exists
+        self.is_as_written = True  # else its `files` say something other than its text
         self.path = f"{places.patches}/{name}"
         plain = decoded(content, is_stored=True)
         self._exact_lines = split_bytes(plain)
         text = plain.removeprefix(b"\xef\xbb\xbf")
         self._lines = split_bytes(text if text.endswith(b"\n") or not text else text + b"\n")
         try:
-            self.files: list[FileDiff] = parse_diff(self._lines, strip)
+            self.files: list[FileDiff] = [
+                _under_one_name(file, strip, exists) for file in parse_diff(self._lines, strip)
+            ]
         except DiffError as error:
             hint = "Make the patch again, or give its -pN in the series."
             raise BadInput(PatchRule.BAD_PATCH, str(error), hint, self.path, error.line) from None
@@ -135,12 +139,12 @@ class Patch:
         return bool(hunks) and not any(line[:1] == b" " for hunk in hunks for line in hunk.lines)
 
     def with_content(self, content: bytes) -> "Patch":
-        return Patch(self.name, content, self.places, self.strip, self.spelling)
+        return Patch(self.name, content, self.places, self.strip, self.spelling, self.exists)
 
     def read_as(self, files: list[FileDiff]) -> "Patch":
         """The same text, taken to mean these diffs of the same paths."""
         patch = self.with_content(self.content)
-        patch.files = files
+        patch.files, patch.is_as_written = files, False
         return patch
 
     def with_only(self, diff: bytes) -> "Patch":
@@ -205,6 +209,14 @@ class Patch:
         for each in reversed(mails):
             lines.insert(next((n for n in each if mail.DIVIDER.match(lines[n])), each.stop), added)
         return self.with_content(b"".join(lines))
+
+
+def _under_one_name(file: FileDiff, strip: int, exists: Callable[[str], bool]) -> FileDiff:
+    """Either side of a plain diff may name a scratch copy. GNU patch takes the one that exists."""
+    is_moved = not file.headers.keys().isdisjoint(("rename from", "copy from"))
+    names = list(filter(is_inside_tree, file.paths)) if len(file.paths) > 1 and not is_moved else []
+    names = list(filter(exists, names)) or names
+    return renamed_by(lambda _: names[0], file, strip) if len(names) == 1 else file
 
 
 def respelled(body: bytes, spelling: Take | None, strip: int = 1) -> bytes:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from fork.commands import Command
@@ -10,15 +11,17 @@ from fork.findings import BadInput, Finding, Rule
 from fork.git.trees import Tree
 from fork.git.workfiles import FileEdits
 from fork.lifetime import Criterion, Lifetime
+from fork.parsing.diff import DiffError, parse_diff, split_bytes
 from fork.parsing.text import Splice, TextFile
 from fork.patches import PatchRule
 from fork.patches.format import patch as patch_format
 from fork.patches.format.folder import PatchFolder, with_paths_read
 from fork.patches.format.patch import Patch
-from fork.paths import Places, encode, is_inside_tree, quote
+from fork.paths import Places, Take, Taken, attribute_pattern, encode, is_inside_tree
 from fork.wording import did_you_mean, excerpt
 
 _MARKER = re.compile(rb"(?m)^<{7,} ")
+_PREFIXED = re.compile(rb'(?m)^(?:(?:---|diff --git) "?a|\+\+\+ "?b)/')
 
 AS_BYTES = b"-text -filter -whitespace"
 PATCH_SUFFIXES = (".patch", ".diff")
@@ -68,6 +71,8 @@ class Series(NamedTuple):
             raise BadInput(
                 Rule.BAD_USAGE, f"the series already has {twice[0]}", "Pick another name."
             )
+        if self.is_in_name_order:
+            self._require_name_order(patches)
         gone = before.keys() - set(names)
         edits: FileEdits = {before[name].path: None for name in gone}
         for patch in patches:
@@ -76,10 +81,8 @@ class Series(NamedTuple):
                 raise BadInput(Rule.BAD_USAGE, "exists, outside the series", hint, patch.path)
             if patch.name not in before or before[patch.name].content != patch.content:
                 edits[patch.path] = patch.content
-        listing = self.tree.read(places.series)
-        is_sorted = names == sorted(names) and all(n.endswith(PATCH_SUFFIXES) for n in names)
-        if names != list(before) and (listing is not None or not (self.listed and is_sorted)):
-            edits[places.series] = in_order(listing or b"", self._among_others(names), places)
+        if names != list(before):
+            edits |= self._order_edits(self._among_others(names))
         if gone and (commits := self.tree.read(places.upstream_map)):
             edits[places.upstream_map] = without_patches(commits, places.upstream_map, gone, places)
         # Any `text` attribute, or anyone's core.autocrlf, would strip these at the next `git add`.
@@ -89,6 +92,28 @@ class Series(NamedTuple):
             if (wanted := with_attributes(attributes, guarded, gone)) != attributes:
                 edits[places.patch_attributes] = wanted or None
         return edits
+
+    @property
+    def is_in_name_order(self) -> bool:
+        """The tool's own folder gets a `series` with its first patch. No other does."""
+        is_new = not self.listed and self.places.patches == Places(self.places.name).patches
+        return not (is_new or order_files(self.tree, self.places))
+
+    def _order_edits(self, names: list[str]) -> FileEdits:
+        if self.is_in_name_order:
+            return {}
+        paths = order_files(self.tree, self.places) or [self.places.series]
+        return {x: in_order(self.tree.read(x) or b"", names, self.places) for x in paths}
+
+    def _require_name_order(self, patches: Sequence[Patch]) -> None:
+        """Patches to different files may change places."""
+        last: dict[str, str] = {}
+        for patch in patches:
+            if (later := max(last.get(path, "") for path in patch.paths)) > patch.name:
+                message = f"would apply before {later}, since the patches go by name"
+                hint = f"Give it a name that comes later, or list them in {self.places.series}."
+                raise BadInput(Rule.BAD_USAGE, message, hint, patch.path)
+            last |= dict.fromkeys(patch.paths, patch.name)
 
     def _among_others(self, names: list[str]) -> list[str]:
         """The patches to other code keep their lines."""
@@ -102,8 +127,44 @@ class Series(NamedTuple):
         return listed + waiting
 
 
-def read_series(tree: Tree, places: Places, upstream_url: str) -> Series:
-    return without_problems(*read_what_parses(tree, places, upstream_url))
+class KnownFiles:
+    """Upstream's files and those that patches have made, under any name that a patch may use."""
+
+    def __init__(self, view: Tree, places: Places) -> None:
+        self._view, self.made = view, set[str]()
+        self._spelling = Take([Taken(places.submodule, "")]) if places.submodule else places.take
+
+    def __call__(self, path: str) -> bool:
+        return path in self.made or any(map(self._view.get, self._names(path)))
+
+    def strip_for(self, content: bytes) -> int:
+        """Where no `series` says: 0 if its names are whole as they stand, and else 1."""
+        with suppress(DiffError):
+            if not _PREFIXED.search(content):
+                files = parse_diff(split_bytes(content), 0)
+                if changed := [file for file in files if file.old]:
+                    return int(not all(any(map(self, file.paths)) for file in changed))
+                tops = [file.paths[0].rpartition("/")[0].partition("/")[0] for file in files]
+                names = (self._names(top) for top in tops if top)
+                return int(not all(any(map(self._view.has_folder, each)) for each in names))
+        return 1
+
+    def _names(self, path: str) -> list[str]:
+        return [x for x in (path, self._spelling.here(path)) if x and is_inside_tree(x)]
+
+
+def order_files(tree: Tree, places: Places) -> list[str]:
+    """Quilt's and Electron's, as far as they are there. The first one rules."""
+    return list(tree.items_at([places.series, f"{places.patches}/.patches"]))
+
+
+def read_order(tree: Tree, places: Places) -> tuple[str, bytes | None]:
+    path = next(iter(order_files(tree, places)), places.series)
+    return path, tree.read(path, MAX_BYTES)
+
+
+def read_series(tree: Tree, places: Places, upstream_url: str, view: Tree) -> Series:
+    return without_problems(*read_what_parses(tree, places, upstream_url, view))
 
 
 def without_problems(series: Series, problems: list[Finding]) -> Series:
@@ -112,15 +173,17 @@ def without_problems(series: Series, problems: list[Finding]) -> Series:
     return series
 
 
-def read_what_parses(tree: Tree, places: Places, upstream_url: str) -> tuple[Series, list[Finding]]:
+def read_what_parses(
+    tree: Tree, places: Places, upstream_url: str, view: Tree
+) -> tuple[Series, list[Finding]]:
     """The series less its bad files and lines, and what is wrong with those. Only for showing."""
     present = {places.patch_name(path) for path, _ in tree.walk(places.patches)}
     candidates = sorted(name for name in present if name.endswith(PATCH_SUFFIXES))
-    listing = tree.read(places.series, MAX_BYTES)
+    (order, listing), known = read_order(tree, places), KnownFiles(view, places)
     lines, problems = (
         (list(map(SeriesLine, candidates)), [])
         if listing is None
-        else parse_series(listing, places)
+        else parse_series(listing, order, places)
     )
     require_few_enough(len(lines), places.patches)
     mapped, map_problems = parse_upstream_map(
@@ -135,14 +198,16 @@ def read_what_parses(tree: Tree, places: Places, upstream_url: str) -> tuple[Ser
         if name not in present:
             guess = did_you_mean(name, candidates[:500])
             message, hint = f"lists {name}, which is missing", f"{guess}Add it, or remove the line."
-            series.findings.append(
-                PatchRule.PATCH_MISSING.error(message, hint, places.series, number)
-            )
+            series.findings.append(PatchRule.PATCH_MISSING.error(message, hint, order, number))
             continue
         content = b""
         try:
             content = tree.read(f"{places.patches}/{name}", patch_format.MAX_BYTES) or b""
-            written[name] = Patch(name, content, places, strip)
+            strip = known.strip_for(content) if strip is None else strip
+            written[name] = Patch(name, content, places, strip, exists=known)
+            known.made.update(
+                x.new for x in written[name].files if x.new and (x.headers or not x.old)
+            )
         except BadInput as error:
             problems += _with_conflict_hint(error.findings, content)
     series.listed.extend(written)
@@ -164,7 +229,7 @@ def read_what_parses(tree: Tree, places: Places, upstream_url: str) -> tuple[Ser
     for name in sorted(set(candidates) - {line.name for line in lines}):
         message, hint = (
             "is not in the series, so it is not applied",
-            f"List it in {places.series}, or delete it.",
+            f"List it in {order}, or delete it.",
         )
         series.findings.append(
             PatchRule.PATCH_UNLISTED.warning(message, hint, f"{places.patches}/{name}")
@@ -183,14 +248,16 @@ def _with_conflict_hint(problems: list[Finding], content: bytes) -> list[Finding
 
 class SeriesLine(NamedTuple):
     name: str
-    strip: int = 1
+    strip: int | None = None  # None: the patch must show it
     line: int | None = None
 
 
-def parse_series(content: bytes, places: Places) -> tuple[list[SeriesLine], list[Finding]]:
+def parse_series(
+    content: bytes, path: str, places: Places
+) -> tuple[list[SeriesLine], list[Finding]]:
     listed: dict[str, SeriesLine] = {}
     problems = []
-    for number, words in _rows(TextFile(content, places.series)):
+    for number, words in _rows(TextFile(content, path)):
         name, options = (
             _name(words[0], places),
             re.fullmatch(r"(?:-p ?([0-9]{1,2}))?", " ".join(words[1:])),
@@ -201,13 +268,14 @@ def parse_series(content: bytes, places: Places) -> tuple[list[SeriesLine], list
                 f"A line is a patch's path under {places.patches}/, with '/' and no spaces, and "
                 "then -pN or nothing."
             )
-            problems.append(PatchRule.BAD_SERIES.error(message, hint, places.series, number))
+            problems.append(PatchRule.BAD_SERIES.error(message, hint, path, number))
         elif name in listed:
             message = f"{name} is already on line {listed[name].line}"
-            problems.append(PatchRule.BAD_SERIES.error(message, "Keep one.", places.series, number))
+            problems.append(PatchRule.BAD_SERIES.error(message, "Keep one.", path, number))
         else:
-            listed[name] = SeriesLine(name, int(options[1] or 1), number)
-    require_few_enough(len(listed), places.series)
+            usual = 1 if path == places.series else None
+            listed[name] = SeriesLine(name, int(options[1]) if options[1] else usual, number)
+    require_few_enough(len(listed), path)
     return list(listed.values()), problems[:200]
 
 
@@ -277,8 +345,7 @@ def with_attributes(content: bytes, guarded: Iterable[str], gone: Iterable[str])
 
 
 def _attribute_line(name: str) -> bytes:
-    pattern = "/" + re.sub(r"[*?\[\\]", r"\\\g<0>", name)
-    return encode(quote(pattern) if re.search(r"\s", name) else pattern) + b" " + AS_BYTES
+    return encode(attribute_pattern(name)) + b" " + AS_BYTES
 
 
 def _rows(file: TextFile) -> list[tuple[int, list[str]]]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from html.parser import HTMLParser
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote, urljoin, urlsplit
+from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 
 from packaging.utils import canonicalize_name
 
@@ -27,6 +27,7 @@ class IndexFile(NamedTuple):
     requires_python: str = ""
     is_yanked: bool = False
     has_metadata: bool = False  # as a file of its own, by PEP 658
+    hashes: tuple[tuple[str, str], ...] = ()  # each with the name of its algorithm
 
     @property
     def name(self) -> str:
@@ -96,6 +97,7 @@ def _parse(page: bytes, url: str) -> list[IndexFile]:
                 str(file.get("requires-python") or ""),
                 bool(file.get("yanked")),
                 bool(file.get("core-metadata") or file.get("dist-info-metadata")),
+                tuple((str(k), str(v)) for k, v in dict(file.get("hashes") or {}).items()),
             )
             for file in json.loads(text).get("files") or ()
         ]
@@ -123,6 +125,7 @@ class _Links(HTMLParser):
                         found.get("data-requires-python") or "",
                         "data-yanked" in found,
                         bool(metadata),
+                        tuple(parse_qsl(urlsplit(href).fragment)),
                     )
                 )
 
