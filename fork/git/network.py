@@ -161,12 +161,12 @@ def _converse(
     stdin: bytes = b"",
     git: Runner | None = None,
 ) -> str:
+    if not url:
+        raise Unreachable(url, "there is no URL")
     if problem := url_problem(url.address):
         raise BadInput(Rule.BAD_URL, problem, URL_HINT)
     if repo.offline:
         raise Unreachable(url, "--offline forbids it")
-    if not url:
-        raise Unreachable(url, "there is no URL")
     # In a session of its own, ssh has no terminal to prompt on, and can be ended with git.
     detached = not repo.has_terminal
     with (git or repo.git).start(*args, **(OWN_GROUP if detached else {})) as process:

@@ -3,7 +3,7 @@
 So a patch is read with the rules applied to its lines, and written with them taken back.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from time import monotonic
 
@@ -105,7 +105,7 @@ class Rewriting:
                 message = "a `rewrite` rule adds or removes lines here, so it cannot be taken back"
                 hint = "Narrow that rule, or make this change by hand."
                 raise Refused(PatchRule.PATCH_BEFORE_REWRITE, message, hint, path)
-            added = (spellings.get(x) or self._line(path, x) for x in lines[new.start : new.stop])
+            added = self._lines(path, lines[new.start : new.stop], spellings)
             theirs[places[old.start] : places[old.stop]] = added
         return store_files(self._repo, {path: item}, {path: b"".join(theirs)})[path]
 
@@ -114,6 +114,16 @@ class Rewriting:
         written = (x.with_content(x.content) for x in self._models if path in x.paths)
         lines = (y for x in written for file in x.files for h in file.hunks for y in h.side(b"+"))
         return {self._rewritten(path, line): line for line in lines}
+
+    def _lines(
+        self, path: str, lines: list[bytes], spellings: dict[bytes, bytes]
+    ) -> Iterator[bytes]:
+        at, longest = 0, max((len(split_bytes(text)) for text in spellings), default=1)
+        while at < len(lines):  # a rule may have made several of one
+            runs = (b"".join(lines[at : at + size]) for size in range(longest, 0, -1))
+            known = next((run for run in runs if run in spellings), None)
+            yield spellings[known] if known else self._line(path, lines[at])
+            at += len(split_bytes(known or lines[at]))
 
     def _line(self, path: str, line: bytes) -> bytes:
         """A rule is taken back only where it gives the fork's line again."""
