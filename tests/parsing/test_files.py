@@ -217,7 +217,7 @@ def test_parsers_raise_only_the_tools_own_error(text, damage):
         parse_config,
         parse_lock,
         parse_pins,
-        parse_series,
+        lambda raw, places: parse_series(raw, places.series, places),
         lambda raw, places: Patch("p", raw, places).criteria(""),
     ):
         with contextlib.suppress(BadInput):

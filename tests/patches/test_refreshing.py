@@ -144,7 +144,7 @@ def test_a_patch_that_nothing_else_holds_is_not_dropped(world):
 
 
 def test_unapplied_patches_are_not_taken_for_reverted(world):
-    assert "are not applied" in patched(world).refuses("patches", "refresh", code=2).err
+    assert patched(world).refuses("patches", "refresh", code=0).json["patches"] == []
 
 
 @pytest.mark.parametrize(("name", "left"), [("a", {"l12": "twelve"}), ("b", {"l10": "ten"})])

@@ -102,6 +102,8 @@ def test_a_wrong_strip_does_not_take_a_patch_out_of_the_build(world, own):
     repo = sharing(world, a="src/:va/")
     patch = patch_to("va/app.py").replace(" a/va", " va").replace(" b/va", " va")
     repo.commit({"patches/one.patch": patch} | own)
+    assert repo.ask("-u", "a", "patches").json["patches"][0]["paths"] == ["va/app.py"]
+    repo.commit({"patches/series": "one.patch\n"})
     assert "with -p0 it is upstream's" in repo.fork("check", code=1).text
 
 

@@ -107,7 +107,7 @@ def test_patches_stay_where_they_are_and_keep_their_paths(world, spelled):
     repo.fork("patches", "capture", "a-second", "--until", "pr:2")
     for name, path in (("one", spelled), ("a-second", spelled.replace("app", "lib"))):
         assert f"+++ b/{path}\n".encode() in (repo.path / f"misc/patches/{name}.patch").read_bytes()
-    assert repo.read("misc/patches/series") == "one.patch\nother.patch\na-second.patch\n"
+    assert not repo.has("misc/patches/series")
     repo.fork("check", "--staged", "--strict")
 
 
