@@ -16,9 +16,11 @@ from fork.parsing.schema import Key
 from fork.paths import Places
 
 # The packages, in the order in which their hooks run.
-NAMES = ("gate", "regenerate", "versions", "patches", "pins", "audit", "wheels")
+NAMES = ("gate", "regenerate", "versions", "patches", "pins", "audit", "wheels", "advisories")
 
-Hook = Literal["check", "sync", "preflight", "finish", "finish_unused", "explain", "review"]
+Hook = Literal[
+    "check", "sync", "preflight", "finish", "finish_unused", "explain", "review", "outlook"
+]
 
 
 class Verb(NamedTuple):
@@ -34,6 +36,7 @@ class Capability:
     keys: Sequence[Key[Any]] = ()
     path: Callable[[Places], str] | None = None
     flags: Sequence[str] = ()
+    is_asked_for: Callable[[Any], bool] | None = None  # by the config, in place of its keys
 
     check: str = ""  # (Fork) -> Iterable[Finding]
     always_checks: bool = False  # in a fork that does not use it too
@@ -43,6 +46,7 @@ class Capability:
     finish_unused: str = ""  # (Plan) -> None: in its place, in a fork that does not use it
     explain: str = ""  # (Upgrade, trailers) -> Iterable[Explanation]: for the second proof
     review: str = ""  # (PullRequest, Report) -> Concern | None
+    outlook: str = ""  # (Outlook, Report) -> None: for `status` and `report`
     verb: Verb | None = None
 
     waivable: Sequence[RuleId] = ()  # by a name, in which case, `-`, `_` and `.` do not matter

@@ -23,7 +23,17 @@ from fork.wording import excerpt
 DEFAULT_WATCH = tuple(Pattern(f".{x}/workflows/", "*") for x in ("github", "gitea", "forgejo"))
 
 
-_UPSTREAM_OPTIONS = ("url", "archive", "index", "tags", "branch", "take", "rewrite", "submodule")
+_UPSTREAM_OPTIONS = (
+    "url",
+    "archive",
+    "index",
+    "package",
+    "tags",
+    "branch",
+    "take",
+    "rewrite",
+    "submodule",
+)
 _OPTIONS = (
     "layout",
     "patches",
@@ -34,6 +44,7 @@ _OPTIONS = (
     "allow_markers",
     "history",
 )
+_PACKAGE_URL = r"pkg:[a-z][a-z0-9.-]*(?:/@?[\w%][\w%.~+-]*)+"
 HISTORIES = ("merge", "squash", "rebase")
 NO_STACK = (
     "a stack stands on upstream's own commit, as no `take`, `rewrite`, `layout` or `archive` does"
@@ -59,6 +70,8 @@ class Config(UpstreamConfig):
         return value
 
     def uses(self, capability: Capability, files: EditedTree) -> bool:
+        if capability.is_asked_for:
+            return capability.is_asked_for(self)
         if capability.path:
             path = capability.path(self.places)
             if files.get(path) or files.has_folder(path):
@@ -123,13 +136,18 @@ def parse_config(content: bytes, places: Places) -> Config:
         reads_upstreams_paths=patch_paths == "either",
     )
     watch = () if layout == EXTERNAL else DEFAULT_WATCH  # upstream's workflows never come here
+    archive = _read_archive(document, upstream)
     config = Config(
         places,
         url=Url(url),
         branch=branch or None,
         releases=Releases(document.patterns(upstream.get("tags"))),
         rewrites=read_rewrites(document, upstream.get("rewrite")),
-        archive=_read_archive(document, upstream),
+        archive=archive,
+        package=document.shaped(
+            upstream.get("package"), _PACKAGE_URL, "a URL such as pkg:pypi/flask"
+        )
+        or (archive.package_url if archive else ""),
         layout=layout,
         patches_applied=patches == "applied",
         patch_before_rewrite={"true": True, "false": False}.get(

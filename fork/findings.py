@@ -174,6 +174,7 @@ class Rule(RuleId):
     SUGGEST_PATCH_FOLDER = auto()
     SUGGEST_LICENCE = auto()
     SUGGEST_OWN = auto()
+    SUGGEST_PACKAGE = auto()
     SUGGEST_REGENERATE = auto()
     SUGGEST_VERSIONS = auto()
     SUGGEST_CARRY = auto()

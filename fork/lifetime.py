@@ -79,6 +79,7 @@ class Judgement(NamedTuple):
     verdict: Verdict
     evidence: str
     is_unfound: bool = False  # no commit here bears the pull request's number
+    is_partly_there: bool = False  # the fork has some of its lines
 
 
 class Assessment(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from html.parser import HTMLParser
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 
 from packaging.utils import canonicalize_name
@@ -131,15 +131,25 @@ class _Links(HTMLParser):
 
 
 @contextmanager
-def request(url: str, headers: Mapping[str, str]) -> Iterator[Response]:
-    """Credentials come from the URL, or else from .netrc. A redirect keeps them on their host."""
+def request(url: str, headers: Mapping[str, str], query: Any = None) -> Iterator[Response]:
+    """Credentials come from the URL, or else from .netrc. A redirect keeps them on their host.
+
+    A `query` is posted, as JSON."""
     parts = urlsplit(url)
     auth = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
     url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
     with (
         failures_as_no_answer(),
         new_session() as session,
-        session.get(url, headers=headers, auth=auth, timeout=TIMEOUT, stream=True) as response,
+        session.request(
+            "POST" if query else "GET",
+            url,
+            json=query,
+            headers=headers,
+            auth=auth,
+            timeout=TIMEOUT,
+            stream=True,
+        ) as response,
     ):
         yield response
 

@@ -49,6 +49,7 @@ class SyncOptions(NamedTuple):
     probes: bool = False
     host: bool = False
     no_reuse: bool = False
+    database: str | None = None
     drop_watched: bool = False
     drop: Sequence[str] = ()
     keep_pins: Sequence[str] = ()
@@ -255,6 +256,14 @@ class Plan:
         """Whether this is a pull request that keeps the base, and that part of the config."""
         old, new, config, *_ = self.upgrade
         return self.is_made and old.base == new and subject(old.config) == subject(config)
+
+
+class Outlook(NamedTuple):
+    """What `status` and `report` look at."""
+
+    fork: Fork
+    newer: Sequence[str] = ()  # the releases that are suggested
+    database: str | None = None
 
 
 class PullRequest(NamedTuple):

@@ -87,6 +87,7 @@ def sealed(tmp_path, monkeypatch, shared):
     monkeypatch.setattr(tempfile, "tempdir", str(home / "tmp"))  # it reads TMPDIR only once
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
+    monkeypatch.setenv("FORK_DEFAULT_DATABASE", str(tmp_path / "osv"))
     monkeypatch.setenv("GIT_EDITOR", "true")
     monkeypatch.chdir(tmp_path)
 

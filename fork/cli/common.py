@@ -14,7 +14,7 @@ import click
 from fork import upstreams
 from fork.check.check import unread_edits
 from fork.commands import addressing
-from fork.findings import BadInput, CannotTell, ForkError, Rule
+from fork.findings import BadInput, CannotTell, ForkError, Refused, Rule, errors_in
 from fork.git.repository import Repository
 from fork.git.trees import Tree
 from fork.lock import Base
@@ -28,6 +28,7 @@ from fork.output.text import show_step, show_transient, write_text
 from fork.paths import Places
 from fork.patterns import Pattern
 from fork.tree import BaseOptions, Fork, ForkTree, config_in, open_fork, working_tree
+from fork.unfinished import unfinished_work
 from fork.upstream.archive import Archive, is_archive
 from fork.urls import Url
 from fork.wording import Progress
@@ -153,6 +154,20 @@ def for_each_upstream(
         except ForkError as error:
             reports[each.label] = _as_report(error)
     return (combine or combined_alignment)(reports)
+
+
+def refuse_at_a_stop(repo: Repository, rev: str) -> None:
+    """HEAD there is a draft of the sync, and no state of the fork."""
+    unfinished = errors_in(unfinished_work(repo)) if rev == "HEAD" else []
+    if here := [each for each in unfinished if each.rule is Rule.SYNC_WAITING]:
+        raise Refused.of(here)
+
+
+def require_all(report: Report, done: int, present: list[Places]) -> None:
+    """A document that lacks an upstream would pass for the whole."""
+    if done < len(upstreams.chosen(present, setting("upstream_name"))):
+        errors = {each.status: each for each in (BadInput, Refused, CannotTell)}
+        raise errors[report.status].of(report.findings)
 
 
 def _as_report(error: ForkError) -> Report:

@@ -1,5 +1,6 @@
 """Options that several verbs take, and their shell completion."""
 
+import os
 from collections.abc import Callable
 
 import click
@@ -83,4 +84,18 @@ keep_pin = click.option(
     multiple=True,
     shell_complete=complete_pins,
     help="Keep this pin even if it is met.",
+)
+
+
+def _from_start(ctx: click.Context, _: click.Parameter, typed: str | None) -> str | None:
+    if not typed or "://" in typed:
+        return typed
+    return os.path.abspath(os.path.join(ctx.meta.get("fork.directory") or ".", typed))
+
+
+database = click.option(
+    "--database",
+    metavar="DIR|ZIP|URL",
+    callback=_from_start,
+    help="Where the advisories are. Default: the config's, or OSV's API.",
 )

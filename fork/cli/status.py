@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import click
 
 from fork import upstreams
+from fork.capabilities import empty_json, hooks
 from fork.carry.proof import prove_carry
 from fork.check.check import Checked, check_checkout, unread_edits
 from fork.check.words import present_check
@@ -27,7 +28,7 @@ from fork.patches.format.patch import Patch
 from fork.patches.format.series import Series
 from fork.paths import Places
 from fork.pins.format import Pin, pins_in
-from fork.plan import Plan, Upgrade
+from fork.plan import Outlook, Plan, Upgrade
 from fork.sync.conflict_worktree import is_taken_back
 from fork.sync.resume import present_waiting
 from fork.sync.steps import edit_files
@@ -148,9 +149,10 @@ def _due(fork: Fork, series: Series, forecast: Callable[[Base], Plan]) -> list[D
 
 
 @click.command("status")
+@options.database
 @options.offline
 @common.reporting()
-def command() -> Report:
+def command(database: str | None) -> Report:
     repo = common.open_repository()
     is_here = any(x.rule is Rule.SYNC_WAITING for x in errors_in(unfinished_work(repo)))
     if is_here and (state := Waiting.load(repo)):
@@ -158,7 +160,7 @@ def command() -> Report:
     return common.for_each_upstream(
         repo,
         upstreams.in_commits(repo, "HEAD"),
-        lambda places: present_status(status(repo, places, common.base_options())),
+        lambda places: present_status(status(repo, places, common.base_options()), database),
     )
 
 
@@ -183,7 +185,7 @@ def _present_conflict(repo: Repository, state: Waiting) -> Report:
     return report
 
 
-def present_status(standing: Standing) -> Report:
+def present_status(standing: Standing, database: str | None) -> Report:
     checked, patches, findings, newer, due, behind, ahead = standing
     report, fork = present_check(checked), checked.fork
     report.findings, report.status, report.most_findings = (
@@ -224,6 +226,10 @@ def present_status(standing: Standing) -> Report:
         rows = [Row(f"{x.kind} {x.name}", f"{x.release.name} meets {x.until}") for x in later]
         report.add_section(title, rows, MAX_DUE)
 
+    report.data |= empty_json("status")
+    suggested = list(dict.fromkeys([_next_of(standing), newer[-1]])) if newer else []
+    for show in hooks("outlook", fork.uses):
+        show(Outlook(fork, suggested, database), report)
     report.digest = _digest(standing)
     unfinished = [f.hint for f in findings if f.rule in (Rule.SYNC_INTERRUPTED, Rule.SYNC_WAITING)]
     if unfinished or not checked.is_aligned:
@@ -232,7 +238,7 @@ def present_status(standing: Standing) -> Report:
     else:
         report.next_steps = [str(Command(_WAYS_OUT[each.kind], each.name)) for each in now[:1]]
         if newer:
-            names = ["latest"] if behind else dict.fromkeys([_next_of(standing), newer[-1]])
+            names = ["latest"] if behind else suggested
             report.next_steps += [f"{Command('sync', name)} --dry-run" for name in names]
     return report
 

@@ -1,7 +1,7 @@
 """Whether a change of upstream's is in effect in what a fork builds."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 
 from fork.carry.verdicts import worded
@@ -19,8 +19,12 @@ from fork.tree import Fork
 from fork.wording import short, some_of
 
 
-def in_the_build(fork: Fork, changes: Sequence[str]) -> list[Judgement]:
-    """Each is a commit or `pr:N`. History answers for the base, and lines for the rest."""
+def in_the_build(
+    fork: Fork, changes: Sequence[str], only: Mapping[str, Collection[str]] | None = None
+) -> list[Judgement]:
+    """Each is a commit or `pr:N`. History answers for the base, and lines for the rest.
+
+    `only` has, by commit, the paths that must have its change."""
     built, judge = (
         EditedTree(fork.view, patched_build(fork).edits()),
         Judge(fork.upstream, fork.base),
@@ -31,7 +35,9 @@ def in_the_build(fork: Fork, changes: Sequence[str]) -> list[Judgement]:
     for criterion in named:
         _, verdict, evidence = judge.judge(Lifetime([criterion]))
         at_base = Judgement(verdict, f"at {fork.base.name}: {evidence}")
-        parts = [_Part(fork, built, span) for span in _spans(fork, criterion)]
+        parts = [
+            _Part(fork, built, span, (only or {}).get(span.end)) for span in _spans(fork, criterion)
+        ]
         answers.append(_judged(fork, criterion, at_base, [each for each in parts if each.changes]))
     return answers
 
@@ -62,9 +68,13 @@ def _spans(fork: Fork, criterion: Criterion) -> list[Span]:
 class _Part:
     """One commit of the change, as far as it is to files that the fork takes from upstream."""
 
-    def __init__(self, fork: Fork, built: EditedTree, span: Span) -> None:
+    def __init__(
+        self, fork: Fork, built: EditedTree, span: Span, only: Collection[str] | None
+    ) -> None:
         before, after = (fork.upstream.view_at(oid).tree for oid in (span.start, span.end))
         whole = before.changes_to(after)
+        if only is not None:
+            whole = {p: whole[p] for p in fork.upstream.in_the_view(span.end, only) if p in whole}
         copies = fork.moved_copies(whole)
         self.changes: Changes = {
             p: x for p, x in whole.items() if p in copies or not fork.ledger.deletes(p)
@@ -126,5 +136,5 @@ def _judged(fork: Fork, criterion: Criterion, at_base: Judgement, parts: list[_P
             return in_history
     if making:
         part = f"the fork has part of it, or another form, in {some_of(making)}"
-        return Judgement("unknown", f"{at_base.evidence}; {part}")
+        return Judgement("unknown", f"{at_base.evidence}; {part}", is_partly_there=True)
     return at_base

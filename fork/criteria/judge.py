@@ -164,14 +164,14 @@ class Judge:
             where = f"at the base, since {url} is a copy of upstream"
             if criterion.kind != "pr":
                 self._as_upstreams.add(criterion)
-                verdict, evidence, _ = self._judge_without_url(criterion)
+                verdict, evidence, *_ = self._judge_without_url(criterion)
                 return Judgement(verdict, f"{where}: {evidence}")
         if dependency.tags.get(base.tag) != base.commit:
             return Judgement("unknown", f"it is judged {where}; but that is no tag there")
         if criterion.kind in _HISTORY_KINDS:
             dependency.fetch(base)
         judge = dependency.judges.setdefault(base, Judge(dependency.upstream, base))
-        verdict, evidence, _ = judge._judge_without_url(criterion)
+        verdict, evidence, *_ = judge._judge_without_url(criterion)
         return Judgement(verdict, f"{where}: {_of_a_dependency(evidence)}")
 
     def _look(self, kind: str, value: str) -> Judgement:
@@ -234,6 +234,18 @@ class Judge:
                 answers[criterion] = (
                     Judgement("unknown", f"{answer.evidence}; {error}") if is_open else answer
                 )
+        return answers if base == self.base else self._as_in_the_archive(base, answers)
+
+    def _as_in_the_archive(
+        self, tag: Base, answers: dict[Criterion, Judgement]
+    ) -> dict[Criterion, Judgement]:
+        """History speaks only for the files that the archive has as the tag does."""
+        unlike = set(self.upstream.unlike_the_tag(self.base, tag))
+        for criterion, answer in answers.items() if unlike else ():
+            change = self.named_change(Lifetime([criterion])) if answer.verdict == "met" else None
+            if paths := sorted(unlike & change.paths) if change else []:
+                doubt = f"{answer.evidence}; but the archive's {paths[0]} is not the tag's"
+                answers[criterion] = Judgement("unknown", doubt)
         return answers
 
 

@@ -20,6 +20,7 @@ from fork.init.suggestions import (
     suggest_for_patches,
     suggest_for_releases,
     suggest_licences,
+    suggest_package,
     suggest_rebase,
     suggest_shape,
 )
@@ -68,7 +69,9 @@ def adopt(repo: Repository, places: Places, options: InitOptions, progress: Prog
     findings = [*map(Finding.as_warning, errors_in(proof.findings)), *_remarks(found, files)]
     findings += map(Finding.as_warning, broken_edges(fork, brought))
     findings += _between_tags(found)
-    findings += suggest_licences(found) if places.config in files else []
+    findings += (
+        [*suggest_licences(found), *suggest_package(found)] if places.config in files else []
+    )
     findings += suggest_for_patches(found, buckets) if patches else []
     findings += suggest_for_edits(found) if edits else []
     findings += suggest_rebase(found, has_patches=bool(patches)) if places.config in files else []

@@ -13,6 +13,7 @@ from fork.git.repository import Repository
 from fork.init.edits import DERIVED, REPLACED
 from fork.init.existing import ExistingFork
 from fork.manifests import is_lock_file
+from fork.manifests.identity import identity_in
 from fork.parsing.diff import split_bytes
 from fork.parsing.schema import scalar
 from fork.paths import Changes, decode, parents
@@ -92,6 +93,14 @@ def suggest_licences(found: ExistingFork) -> Iterator[Finding]:
         )
         hint = f"To take it, remove what was written, and run this again with {flags} too."
         yield Rule.SUGGEST_LICENCE.note(message, hint)
+
+
+def suggest_package(found: ExistingFork) -> Iterator[Finding]:
+    package = identity_in(found.upstream.tree(found.base)).package
+    if package and not (found.config.archive and found.config.archive.package):
+        message = "upstream is a package, whose advisories the tool can hold against the fork"
+        hint = f"Add `package: {package}` under `upstream` in the config."
+        yield Rule.SUGGEST_PACKAGE.note(message, hint)
 
 
 def suggest_shape(found: ExistingFork) -> Iterator[Finding]:

@@ -1,6 +1,6 @@
 """`fork patches add`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -100,7 +100,7 @@ def add_commit(fork: Fork, revision: str, name: str | None, until: str | None) -
     if own := read_own_commit(fork, commit):
         return add_own_commit(stack, commit, own, name, until)
     top, span = stack.states[-1], Span(short(oid), commit.parents[0], oid)
-    after, skipped = picked_onto(fork, top, span, lambda: _pickable(fork, commit))
+    after, skipped = picked_onto(fork, top, span, lambda: pickable(fork, commit))
     title = commit.message.partition("\n")[0]
     header = header_for(fork, commit, until or f"commit:{oid}")
     patch = stack.new_patch(stack.unused_name(name or stack.free_name(title)), header, top, after)
@@ -109,18 +109,26 @@ def add_commit(fork: Fork, revision: str, name: str | None, until: str | None) -
 
 
 def picked_onto(
-    fork: Fork, state: EditedTree, span: Span, pickable: Callable[[], str]
+    fork: Fork,
+    state: EditedTree,
+    span: Span,
+    picking: Callable[[], str],
+    only: Collection[str] | None = None,
 ) -> tuple[EditedTree, list[str]]:
-    """Also returns the paths that it left out, since the ledger deletes them."""
+    """Also returns the paths that it left out, since the ledger deletes them.
+
+    `only` are paths as the commits have them."""
     base, theirs = (EditedTree(fork.upstream.view_at(x).tree, {}) for x in (span.start, span.end))
     if base.tree.oid == theirs.tree.oid and not fork.places.take.is_whole:
         message = f"{span.label} changes nothing that is taken from upstream"
         raise Refused(PatchRule.PATCH_EMPTY, message, "There is nothing to add.")
+    if only is not None:
+        theirs = base.plus(theirs.at(fork.upstream.in_the_view(span.end, only)))
     merged = merge_trees(base, state, theirs)
     if merged.conflicts:
         message = f"{span.label} conflicts in {', '.join(merged.conflicting_paths)}"
         hint = (
-            f"Run `{Command('patches edit')}`, and there `git cherry-pick {pickable()}`; "
+            f"Run `{Command('patches edit')}`, and there `git cherry-pick {picking()}`; "
             f"then `{Command('patches export')}`."
         )
         raise Refused(PatchRule.PATCH_CONFLICT, message, hint)
@@ -137,7 +145,7 @@ def as_one_commit(fork: Fork, start: str, end: str, message: str) -> str:
     return scratch_commit(after, [scratch_commit(before, [], "Before")], message)[:12]
 
 
-def _pickable(fork: Fork, commit: Commit) -> str:
+def pickable(fork: Fork, commit: Commit) -> str:
     """The arguments that pick this commit's change, as the view has it."""
     if fork.config.has_plain_view:
         return f"-x {short(commit.oid)}"

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import NamedTuple
 
 import click
@@ -31,6 +32,7 @@ from fork.patches.stack import SeriesEdit
 from fork.tree import Fork
 from fork.wording import count, shell_word, short
 
+_ADVISORY = re.compile(r"(?i:cve|ghsa|go|pysec|rustsec|osv)-[\w-]+|[A-Z][A-Z0-9]*-[\w:-]+")
 _until_option = until_option("When the patch ends.")
 
 
@@ -60,14 +62,15 @@ def list_(at: str | None, rev: str | None) -> Report:
 
 
 @command.command("add")
-@click.argument("source", metavar="COMMIT|A..B|pr:N|FILE")
+@click.argument("source", metavar="COMMIT|A..B|pr:N|ADVISORY|FILE")
 @click.option("--name", metavar="NAME", help="The patch's name in the series.")
 @_until_option
+@options.database
 @options.offline
 @common.reporting()
 @writing
-def add(source: str, name: str | None, until: str | None) -> Report:
-    """Backport a commit, a range or a pull request, or take in a patch file.
+def add(source: str, name: str | None, until: str | None, database: str | None) -> Report:
+    """Backport a commit, a range, a pull request or an advisory's fix, or take in a patch file.
 
     The commit may be upstream's or the fork's own. Adding a request again takes its newer head.
     """
@@ -80,6 +83,9 @@ def add(source: str, name: str | None, until: str | None) -> Report:
         report = present_backport(add_request(common.fork_at(), request[1], name, until))
     elif re.fullmatch(r"[^.].*?[^./]\.\.[^./].*", source):
         report = present_backport(add_range(common.fork_at(), source, name, until))
+    elif _ADVISORY.fullmatch(source) and not common.open_repository().find_commit(source):
+        add_advisory = resolve_name("fork.advisories.backport:add_advisory")  # it is slow to load
+        report = present_backport(add_advisory(common.fork_at(), source, name, until, database))
     else:
         report = present_backport(add_commit(common.fork_at(), source, name, until))
     return warning_if_met(report, until)

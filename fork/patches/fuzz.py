@@ -42,16 +42,18 @@ def _fit_file(
     except DoesNotApply:
         if not (file.old and file.new and file.hunks):
             raise
-    head, source = file.head, file.old
+    head, source, previous = file.head, file.old, 0
     for number, hunk in enumerate(file.hunks, 1):
         piece = patch.with_only(head + hunk.text)
         after, fuzz = _fit_hunk(state, piece, hunk)
         # A plain diff may name a backup such as x.orig, on either side.
         path = file.new if after.get(file.new) else file.old
-        if fuzz:
-            sides = _lines(state, source if state.get(source) else path), _lines(after, path)
-            line = next((n for n, (a, b) in enumerate(zip_longest(*sides), 1) if a != b), 1)
-            landings.append(FuzzedHunk(path, line, number, fuzz))
+        sides = _lines(state, source if state.get(source) else path), _lines(after, path)
+        line = next((n for n, (a, b) in enumerate(zip_longest(*sides), 1) if a != b), 1)
+        if line < previous:
+            raise DoesNotApply(f"{path}: hunk {number} fits only above hunk {number - 1}")
+        previous = line
+        landings += [FuzzedHunk(path, line, number, fuzz)] if fuzz else []
         state, source, name = after, path, header_path(path, patch.strip)
         head = b"--- %s\n+++ %s\n" % (name, name)
     return state

@@ -4,9 +4,9 @@ import click
 
 from fork import upstreams
 from fork.cli import common, options
-from fork.findings import BadInput, CannotTell, Refused
 from fork.output.report import Report
 from fork.paths import Places
+from fork.report.cyclonedx import as_cyclonedx
 from fork.report.divergence import Divergence, divergence
 from fork.report.html import as_html
 from fork.report.words import as_markdown, present_divergence
@@ -19,29 +19,30 @@ from fork.tree import ForkTree
     "-o", "--output", metavar="FILE", help="Write the page there, not to standard output."
 )
 @options.offline
-@common.reporting("text", "html", "markdown", "json")
+@common.reporting("text", "html", "markdown", "json", "cyclonedx")
 def command(rev: str, output: str | None) -> Report:
     output_format = common.setting("format")
-    if output and output_format not in ("html", "markdown"):
-        raise click.UsageError("--output needs --format html or --format markdown.")
+    if output and output_format not in ("html", "markdown", "cyclonedx"):
+        raise click.UsageError("--output needs --format html, markdown or cyclonedx.")
     repo, found = common.open_repository(), list[Divergence]()
+    common.refuse_at_a_stop(repo, rev)
 
     def report_one(places: Places) -> Report:
         fork = ForkTree.at(repo, places, rev)
-        found.append(divergence(fork, common.base_options()))
+        found.append(
+            divergence(fork, common.base_options(), has_outlook=output_format != "cyclonedx")
+        )
         return common.noting_edits(present_divergence(found[-1]), fork)
 
     present = upstreams.in_commits(repo, rev)
     report = common.for_each_upstream(repo, present, report_one)
-    if len(found) < len(upstreams.chosen(present, common.setting("upstream_name"))):
-        # A page that lacks an upstream would pass for the whole.
-        raise {x.status: x for x in (BadInput, Refused, CannotTell)}[report.status].of(
-            report.findings
-        )
+    common.require_all(report, len(found), present)
     if output_format == "html":
         report.document = as_html(found)
     elif output_format == "markdown":
         report.document = as_markdown(found)
+    elif output_format == "cyclonedx":
+        report.document = as_cyclonedx(found)
     if output and report.document:
         Path(common.from_start(output)).write_text(report.document, encoding="utf-8")
         report.document = ""

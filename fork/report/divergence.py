@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
+from fork.capabilities import empty_json, hooks
 from fork.check.check import Checked, check
 from fork.criteria.judge import Judge
 from fork.findings import ForkError, errors_in
@@ -16,6 +17,7 @@ from fork.git.trees import Tree, changes_between
 from fork.ledger.format import KEEP
 from fork.lifetime import Assessment
 from fork.lock import Base
+from fork.output.report import Report
 from fork.parsing.diff import LineCount
 from fork.patches.apply import Applier
 from fork.patches.check import series_of
@@ -23,6 +25,7 @@ from fork.patches.format.series import Series
 from fork.patches.rebase import states_along
 from fork.paths import Change, Changes
 from fork.pins.format import pins_in
+from fork.plan import Outlook
 from fork.tree import BaseOptions, Fork, ForkTree, lock_in
 
 MAX_DIFFS_A_GROUP = 100
@@ -65,9 +68,10 @@ class Divergence(NamedTuple):
     checked: Checked
     groups: list[Group]
     history: list[Sample]
+    outlook: Report  # what the capabilities add
 
 
-def divergence(files: ForkTree, how: BaseOptions) -> Divergence:
+def divergence(files: ForkTree, how: BaseOptions, *, has_outlook: bool) -> Divergence:
     checked = check(files, how)
     fork, series = checked.fork, series_of(checked.fork)
     judge = Judge(fork.upstream, fork.base)
@@ -83,7 +87,10 @@ def divergence(files: ForkTree, how: BaseOptions) -> Divergence:
         groups.append(
             Group("undeclared", "drift", "Nothing accounts for these.", None, None, drift)
         )
-    return Divergence(checked, _with_files(fork.repo, groups), _history(fork))
+    outlook = Report(data=empty_json("report"))
+    for show in hooks("outlook", fork.uses) if has_outlook else ():
+        show(Outlook(fork), outlook)
+    return Divergence(checked, _with_files(fork.repo, groups), _history(fork), outlook)
 
 
 def _entries(fork: Fork, judge: Judge) -> Iterator[Group]:

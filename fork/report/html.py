@@ -2,11 +2,10 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from fork.check.words import present_check
 from fork.output.text import by_severity, place_of
 from fork.parsing.diff import LineCount
 from fork.report.divergence import Divergence
-from fork.report.words import TITLES, Card, cards_by_kind, label_of, lifetime_words
+from fork.report.words import TITLES, Card, cards_by_kind, label_of, lifetime_words, present_verdict
 from fork.urls import without_logins
 from fork.wording import count, printable, short
 
@@ -27,7 +26,7 @@ def as_html(divergences: list[Divergence]) -> str:
     pages.filters |= {helper.__name__: helper for helper in helpers}
     pages.filters["total"] = LineCount.total
     parts = [
-        (each.checked.fork, present_check(each.checked), each.history, _with_anchors(each))
+        (each.checked.fork, present_verdict(each), each.history, _with_anchors(each))
         for each in divergences
     ]
     return pages.get_template("report.html").render(

@@ -87,8 +87,17 @@ def label_of(sample: Sample) -> str:
     return sample.base.name if sample.base else "now"
 
 
+def present_verdict(divergence: Divergence) -> Report:
+    report, outlook = present_check(divergence.checked), divergence.outlook
+    report.lines += outlook.lines
+    report.sections += [each._replace(limit=None) for each in outlook.sections]
+    report.findings += outlook.findings
+    report.data |= outlook.data
+    return report
+
+
 def present_divergence(divergence: Divergence) -> Report:
-    report = present_check(divergence.checked)
+    report = present_verdict(divergence)
     for kind, groups in by_kind(divergence).items():
         rows = [Row(group.name, _facts(group), _notes(group)) for group in groups]
         report.add_section(TITLES[kind], rows, 100)
@@ -133,7 +142,7 @@ def _notes(group: Group) -> list[str]:
 
 
 def _markdown(divergence: Divergence, diff_lines: int) -> str:
-    verdict = render_markdown(present_check(divergence.checked), GITHUB_LIMIT // 4)
+    verdict = render_markdown(present_verdict(divergence), GITHUB_LIMIT // 4)
     name = divergence.checked.fork.places.name
     lines = [
         "# What this fork changes" + (f" in {code(name)}" if name else ""),

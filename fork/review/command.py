@@ -23,6 +23,7 @@ def command(
     """It compares HEAD with its merge base with BASE, and exits as the check does for HEAD.
     Where the base moves, it also fails if a change of either side is undone or doubled.
     """
+    common.refuse_at_a_stop(common.open_repository(), head)
     return review_all(common.open_repository(), base, head, upstream, upstream_from, strict)
 
 

@@ -88,6 +88,7 @@ def _weighty_settings(config: Config) -> dict[str, str]:
         "upstream.url": config.url.address if config.url else "",
         "upstream.archive": config.archive.source.address if config.archive else "",
         "upstream.index": config.archive.registry.address if config.archive else "",
+        "upstream.package": config.package,
         "upstream.branch": config.branch or "",
         "upstream.tags": ", ".join(map(str, config.releases.patterns)),
         "layout": "" if config.layout.holds_upstream else config.layout.name,

@@ -65,6 +65,7 @@ def _decision(name: str, what: str) -> Callable[[Callable[..., None]], Callable[
 @options.waive
 @options.host
 @options.probes
+@options.database
 @options.offline
 @click.option(
     "--continue", "resume", is_flag=True, help="Go on after a conflict or an interruption."
@@ -117,21 +118,28 @@ def _sync_all(repo: Repository, present: list[Places], chosen: SyncOptions) -> R
     """Each sync starts from the one before. Only one can wait on a conflict, so that ends it."""
     if chosen.drop or chosen.keep_pins or any(chosen.decisions.values()):
         raise click.UsageError("Those paths and pins are one upstream's. Name it with -u NAME.")
-    has_stopped = False
+    has_stopped, start = False, chosen.rev
 
     def sync_one(places: Places) -> Report:
         nonlocal chosen, has_stopped
         if has_stopped:
-            return Report("Not tried; run this again once that conflict is settled")
+            words = ["--branch", chosen.branch, "--rev", chosen.branch] if chosen.branch else []
+            again = Command("sync latest", *words)
+            return Report("Not tried", next_steps=[f"once that conflict is settled: {again}"])
         try:
             result = start_sync(Session(repo, places, common.progress()), chosen)
         except Stopped as refusal:
             has_stopped = bool(refusal.details.data.get("worktree"))
             raise
+        report = present_sync(result, dry_run=chosen.dry_run)
         if chosen.branch and result.commit:
             forget_outcome(repo, chosen.branch)
+            if (
+                isinstance(result, Attempted) and chosen.rev != start
+            ):  # the first one's review covers them all
+                report.next_steps.pop()
             chosen = chosen._replace(rev=result.commit)
-        return present_sync(result, dry_run=chosen.dry_run)
+        return report
 
     def combine(reports: dict[str, Report]) -> Report:
         synced = sum(bool(each.data.get("changed")) for each in reports.values())

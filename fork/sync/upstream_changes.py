@@ -16,7 +16,6 @@ from fork.patterns import matches_any
 from fork.plan import Upgrade
 from fork.tree import Fork
 from fork.upstream.licences import changed_licences
-from fork.upstream.protocol import Upstream
 from fork.wording import shell_path
 
 
@@ -74,15 +73,8 @@ def upstream_changes(upgrade: Upgrade, history: BetweenBases) -> UpstreamChanges
         history = history._replace(dropped=dropped)
     watched, workflows = new_watched_files(upgrade), changed_workflows(upgrade)
     licences = changed_licences(old.upstream, old.base, new)
-    unlike = _unlike_the_tag(old.upstream, new, now) if now and now != new else []
+    unlike = old.upstream.unlike_the_tag(new, now) if now and now != new else []
     return UpstreamChanges(old.base, new, files, history, watched, workflows, licences, unlike)
-
-
-def _unlike_the_tag(upstream: Upstream, archive: Base, tag: Base) -> list[str]:
-    """By their paths in the archive. A backdoor has been hidden in just such a difference."""
-    in_git = upstream.tree(tag).below(upstream.folder_in(tag.commit))
-    changes = in_git.changes_to(upstream.tree(archive))
-    return [path for path, (old, new) in changes.items() if old and new and old.oid != new.oid]
 
 
 def merge_leaks(upgrade: Upgrade) -> list[str]:

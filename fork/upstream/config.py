@@ -25,6 +25,7 @@ class UpstreamConfig:
     releases: Releases = field(default_factory=Releases)
     rewrites: tuple[Rewrite, ...] = ()
     archive: Archive | None = None  # then `url` may be empty
+    package: str = ""  # its package URL
 
     @property
     def public_url(self) -> str:

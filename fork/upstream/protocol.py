@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from fork.findings import Finding
@@ -112,6 +112,15 @@ class Upstream(ABC):
     def folder_in(self, commit: str) -> str:
         """Where that commit has the files that a base has at its root."""
         return ""
+
+    def unlike_the_tag(self, archive: Base, tag: Base) -> list[str]:
+        """The files that both have, but differently; by their paths in the archive."""
+        changes = self.tree(tag).below(self.folder_in(tag.commit)).changes_to(self.tree(archive))
+        return [path for path, (old, new) in changes.items() if old and new and old.oid != new.oid]
+
+    def in_the_view(self, commit: str, paths: Iterable[str]) -> list[str]:
+        """The places of those of the commit's paths that are taken."""
+        return list(filter(None, map(self.places.take.under(self.folder_in(commit)).here, paths)))
 
     def tree(self, base: Base) -> Tree:
         """As upstream has it. Criteria and the audit read this."""

@@ -187,7 +187,10 @@ def check_versions(fork: Fork) -> list[Finding]:
 
 
 def site_values(fork: Fork, named: NamedValue, site: Site) -> Iterator[SiteValue]:
-    release = placeholders(fork.config, fork.base)
+    # Where upstream has moved the tag, the sites stay with the lock.
+    release = placeholders(
+        fork.config, fork.lock if fork.lock and fork.lock.tag == fork.base.tag else fork.base
+    )
     for path in sorted(fork.view.matching([fill_pattern(fork.config, site.file, release)])):
         if fork.layout.is_laid_over and path not in fork.owned and not fork.ledger.deletes(path):
             message = f"the site's file {path} is upstream's, and must stay as it is"

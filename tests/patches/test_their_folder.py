@@ -190,3 +190,21 @@ def test_a_stored_series_that_upstreams_text_cannot_hold(world):
     repo.fork("sync", "v2.0.0")
     assert (repo.read(APP), "patch_before_rewrite: false" in repo.read(CONFIG)) == (text, True)
     assert repo.ask("check").json["findings"] == []
+
+
+@pytest.mark.parametrize("name", ["a.patch", "z.patch"])
+def test_a_new_file_follows_the_other_patches(world, name):
+    files = {
+        "fixes/m.patch": world.diff(OURS, "--no-prefix"),
+        f"fixes/{name}": "--- /dev/null\n+++ extra/n.c\n@@ -0,0 +1 @@\n+x\n",
+    }
+    assert built(world.downstream(files, *EXTERNAL), "extra/n.c") == "x\n"
+
+
+def test_hunks_do_not_change_places(world):
+    world.release({"f": "".join(f"{x}\n" for x in "c1eadaabgffdeeg22cceadge0")}, "v1.1.0")
+    first = "@@ -1,6 +1,6 @@\n c\n e\n-a\n+first\n d\n a\n a\n"
+    second = "@@ -16,7 +16,7 @@\n c\n c\n e\n-a\n+second\n d\n g\n e\n"
+    files = {"fixes/1.patch": f"--- a/f\n+++ b/f\n{first}{second}"}
+    repo = world.downstream(files, *EXTERNAL[:2], "v1.1.0", "--patch-folder", "fixes")
+    assert "fits only above" in repo.refuses("patches", "refresh").err

@@ -17,7 +17,7 @@ LAYERS = [
     "git http package_index shell lock lifetime ledger.format manifests output capabilities",
     "layout upstream config equation patches.format tree upstreams unfinished waivers",
     "criteria rerere merge checkout check plan carry workspace ledger gate regenerate versions "
-    "patches pins audit wheels",
+    "patches pins audit wheels advisories",
     "sync init report",
     "review",
     "bot",

@@ -276,3 +276,11 @@ def test_a_kill_at_every_step(world, repo, tmp_path, killed):
         world.assert_exact(copy, "v2.0.0", owned=[APP])
         assert (copy.git("branch", "--show-current"), copy.is_clean()) == ("main", True)
     assert interrupted > 2
+
+
+@pytest.mark.parametrize("words", [["review", "main"], ["report"]])
+def test_the_draft_at_a_stop_is_not_judged(world, words):
+    repo = edited(world, {"src/app.py": numbered("app", l3="ours")})
+    world.release({"src/app.py": numbered("app", l3="theirs")})
+    repo.fork("sync", "v2.0.0", "--in-place", code=1)
+    assert repo.ask(*words, code=1).rules() == ["sync-waiting"]

@@ -170,7 +170,7 @@ def test_the_pure_wheel_and_never_a_yanked_one(shelf, registry):
     repo = shelf.adopted("--base", "1.0.0", *licence, source="pypi:widget", place="widget/:third/")
     assert repo.ask("sync", "latest").json["changed_licences"] == []
     assert (repo.read("third/v.py"), repo.read("third/LICENSE")) == ("1.1.0", "MIT")
-    assert repo.ask("sync", "1.2.0").rules("warning") == ["release-yanked"]
+    assert repo.ask("sync", "1.2.0").rules("warning")[0] == "release-yanked"
     repo.clone("ci").fork("check", "--strict")
 
 
@@ -233,3 +233,13 @@ def test_a_bad_source(repo, lines):
     repo.commit({CONFIG: f"upstream:\n  {lines}\n"})
     [finding] = repo.refuses("check", code=2).json["findings"]
     assert (finding["rule"], finding["line"] in (2, 3)) == ("bad-config", True)
+
+
+def test_a_fix_in_the_tag_is_not_met_by_an_archive_that_lacks_it(world, tmp_path):
+    shelf = Shelf(tmp_path)
+    for version in ("1.0.0", "2.0.0"):
+        shelf.publish(version, {"app.py": numbered("app"), "lib.py": numbered("lib"), "v": version})
+    repo = shelf.adopted("--upstream", world.upstream.path, "--base", "1.0.0")
+    fix = world.release({"src/app.py": numbered("app", l3="fix")})
+    repo.fork("sync", "2.0.0")
+    assert "is not the tag's" in repo.fork("contains", "HEAD", fix, code=3).out

@@ -182,7 +182,7 @@ def _arrived_unnamed(walk: Walk, oid: str, change: ChangedLines) -> bool:
 def _after_landing(
     walk: Walk, landing: Landing, change: ChangedLines, question: Question
 ) -> Judgement:
-    verdict, since, _ = survival(walk, landing.oid, change, question)
+    verdict, since, *_ = survival(walk, landing.oid, change, question)
     if not landing.is_certain and verdict != "unmet":
         return Judgement("unknown", f"it may have landed as {short(landing.oid)}: {landing.how}")
     return Judgement(verdict, f"landed as {short(landing.oid)} ({landing.how}); {since}")

@@ -131,7 +131,7 @@ class KnownFiles:
     """Upstream's files and those that patches have made, under any name that a patch may use."""
 
     def __init__(self, view: Tree, places: Places) -> None:
-        self._view, self.made = view, set[str]()
+        self._view, self.made, self.has_unprefixed = view, set[str](), False
         self._spelling = Take([Taken(places.submodule, "")]) if places.submodule else places.take
 
     def __call__(self, path: str) -> bool:
@@ -144,6 +144,9 @@ class KnownFiles:
                 files = parse_diff(split_bytes(content), 0)
                 if changed := [file for file in files if file.old]:
                     return int(not all(any(map(self, file.paths)) for file in changed))
+                # New files show nothing, but git's own header does, and so do the other patches.
+                if self.has_unprefixed or any(file.headers for file in files):
+                    return 0
                 tops = [file.paths[0].rpartition("/")[0].partition("/")[0] for file in files]
                 names = (self._names(top) for top in tops if top)
                 return int(not all(any(map(self._view.has_folder, each)) for each in names))
@@ -194,6 +197,10 @@ def read_what_parses(
 
     series = Series(tree, places, [], {}, [], [])
     written: dict[str, Patch] = {}
+    for name in (line.name for line in lines if line.strip is None and line.name in present):
+        with suppress(BadInput):
+            content = tree.read(f"{places.patches}/{name}", patch_format.MAX_BYTES) or b""
+            known.has_unprefixed |= known.strip_for(content) == 0
     for name, strip, number in lines:
         if name not in present:
             guess = did_you_mean(name, candidates[:500])

@@ -27,6 +27,11 @@ class Archive(NamedTuple):
         return (found[1] or found[3], found[2] or found[4]) if found else None
 
     @property
+    def package_url(self) -> str:
+        kind, name = self.package or ("", "")
+        return kind and f"pkg:{kind.removesuffix('-sdist')}/{name.replace('@', '%40')}"
+
+    @property
     def public(self) -> Url:
         """Two archives that have the same one give the same files."""
         return Url(" from ".join(each.public for each in self if each))

@@ -153,6 +153,8 @@ class ArchiveUpstream(Upstream):
             self.history.fetch(tags, with_past=True)
 
     def in_history(self, base: Base) -> Base | None:
+        if base.commit and not base.sha256:
+            return base
         with suppress(Unreachable):
             if tag := self._tag_of(base.tag):
                 self.history.fetch([tag], with_past=True)
