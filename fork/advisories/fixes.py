@@ -8,6 +8,7 @@ from fork.advisories.ranges import Releases
 from fork.advisories.records import Advisory
 from fork.criteria.history.changed_lines import ChangedLines, changed_lines
 from fork.criteria.history.contains import fetch_commits, resolve_change
+from fork.criteria.history.unfixed import kind_of_commit
 from fork.criteria.judge import Judge
 from fork.findings import ForkError
 from fork.git.network import Unreachable
@@ -52,8 +53,9 @@ class Fixes:
         return []
 
     def paths_of(self, oid: str, version: str) -> set[str]:
-        """Less tests, documents, and the files in which it only names the release."""
-        files = self.lines[oid].essence.files
+        """Its code. A record may link the commit that only prepared the release, which has none."""
+        kind, files = kind_of_commit("", self.lines[oid].files)
+        files = files if kind in ("code", "dependencies") else []
         added = ([x for hunk in file.hunks for x in hunk.side(b"+")] for file in files)
         is_a_bump = [bool(version and x) and all(encode(version) in y for y in x) for x in added]
         return {

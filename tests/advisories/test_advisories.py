@@ -122,6 +122,16 @@ def test_a_link_to_the_commit_that_brought_the_fault(world, publish):
     assert repo.refuses("patches", "add", "PYSEC-1", code=3).rules() == ["fix-unknown"]
 
 
+def test_a_link_to_the_commit_that_prepared_the_release(world, publish):
+    world.release({"version/version.go": 'Version = "1.1.0"\n'}, "v1.1.0")
+    notes = {"version/version.go": 'Version = "1.1.1"\n', "releases/v1.1.1.toml": "fixes = 1\n"}
+    repo = world.fork(notes, "edit ** permanent x\nadd releases/ permanent x\n", PACKAGE, "v1.1.0")
+    world.upstream.commit(FIX)
+    publish(record("0", "1.1.1", fixes=[world.release(notes, "v1.1.1")]))
+    assert statuses(repo) == {"PYSEC-1": "affected"}
+    assert repo.refuses("patches", "add", "PYSEC-1", code=3).rules() == ["fix-unknown"]
+
+
 def test_a_link_to_a_commit_that_no_release_has(world, publish):
     repo = edited(world, FIX, config=PACKAGE)
     world.release(MORE, "v1.0.1")
