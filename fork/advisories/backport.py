@@ -24,12 +24,15 @@ def add_advisory(
     exposure = Exposure(fork.upstream, fork.base, database_of(fork, database))
     known = {x.upper(): each for each in exposure.advisories for x in each.names}
     if (advisory := known.get(typed.upper())) is None:
+        if exposure.findings:
+            raise CannotTell.of(exposure.findings)
         message = f"{exposure.package.name} has no advisory {excerpt(typed)}"
         hint = f"{did_you_mean(typed.upper(), known)}`{Command('advisories')}` lists them."
         raise BadInput(AdvisoryRule.UNKNOWN_ADVISORY, message, hint)
     standings = exposure.of(fork, [advisory.id])
     if not standings or standings[0].status == "fixed":
-        message = f"the fork is safe from {typed} already"
+        message = f"the fork has the fix for {typed} already"
+        message = message if standings else f"{typed} does not include {fork.base.name}"
         raise Refused(PatchRule.PATCH_EMPTY, message, "There is nothing to add.")
     stack, refusals = Stack(fork), []
     for fix in sorted(exposure.fixes.of(advisory, exposure.version), key=lambda x: bool(x.doubt)):

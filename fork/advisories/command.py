@@ -26,6 +26,7 @@ def command(rev: str, database: str | None) -> Report:
     def judge(places: Places) -> Report:
         fork = open_fork(ForkTree.at(repo, places, rev), common.base_options())
         exposure = Exposure(fork.upstream, fork.base, database_of(fork, database))
+        common.progress().transient("Looking for the fixes in the fork")
         standings = exposure.of(fork)
         if not exposure.findings:
             version = exposure.version if fork.base.tag else fork.base.commit
@@ -58,6 +59,11 @@ def present(exposure: Exposure, standings: list[Standing]) -> Report:
             name = exposure.releases.name_of(last) or last
             report.next_steps.append(f"{Command('sync', name)} --dry-run")
             report.next_steps.append(f"or backport one fix: {Command('patches add ID')}")
+    if any(each.status == "under_investigation" for each in standings):
+        report.next_steps.append(
+            "read those under investigation; complete the fix, or list them under "
+            "advisories.not_affected in the config"
+        )
     return report
 
 

@@ -94,6 +94,9 @@ class Advisory(NamedTuple):
 
 def read_record(record: Any, package: Package) -> Advisory | None:
     """None if it is withdrawn, or about something else. Raises on one that is malformed."""
+    several = record.get("vulns") if isinstance(record, dict) else record
+    if isinstance(several, list) and any(isinstance(x, dict) and "affected" in x for x in several):
+        raise TypeError("several records in one file")
     if not isinstance(record, dict) or record.get("withdrawn") not in _NOTHING:
         return None
     ours = [each for each in _items(record, "affected") if package.is_named_by(each)]
@@ -104,6 +107,8 @@ def read_record(record: Any, package: Package) -> Advisory | None:
         for affected in ours
         for each in _items(affected, "ranges")
     ]
+    if not all(each.values("introduced") for each in ranges):
+        raise ValueError("a range without a start")
     links = [
         (each.get("type") == "FIX", found[1])
         for each in _items(record, "references")

@@ -15,7 +15,7 @@ from fork.findings import BadInput, Rule
 from fork.git.trees import EditedTree
 from fork.lock import Base
 from fork.manifests.identity import identity_in
-from fork.patches.check import patched_build
+from fork.patches.check import as_shipped, proved_series
 from fork.tree import Fork
 from fork.upstream.protocol import Upstream
 from fork.wording import some_of
@@ -90,7 +90,7 @@ class _Build:
 
     @cached_property
     def _built(self) -> EditedTree:
-        return EditedTree(self._fork.view, patched_build(self._fork).edits())
+        return as_shipped(self._fork, proved_series(self._fork))
 
     @cached_property
     def _changed_names(self) -> set[str]:

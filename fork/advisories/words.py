@@ -43,8 +43,12 @@ def as_json(standing: Standing) -> Json:
 
 def as_openvex(found: Sequence[tuple[Fork, str, list[Standing]]]) -> str:
     """Each fork comes with its base's package URL, which is what a scanner sees."""
-    statements = [_statement(each, purl) for _, purl, standings in found for each in standings]
-    statements = list({json.dumps(each): each for each in statements}.values())
+    judged = [(purl, each) for _, purl, standings in found for each in standings]
+    judged.sort(key=lambda pair: list(STATUSES).index(pair[1].status))
+    worst: dict[tuple[str, str], Json] = {}  # a scanner cannot tell two copies of a package apart
+    for purl, each in judged:
+        worst.setdefault((purl, each.advisory.id), _statement(each, purl))
+    statements = list(worst.values())
     digest = hashlib.sha256(json.dumps([found[0][0].commit, statements]).encode()).hexdigest()
     document = {
         "@context": "https://openvex.dev/ns/v0.2.0",

@@ -13,7 +13,7 @@ from fork.findings import ForkError
 from fork.git.picking import Picker
 from fork.git.trees import EditedTree
 from fork.lifetime import Criterion, Judgement, Lifetime
-from fork.patches.check import patched_build, series_of
+from fork.patches.check import as_shipped, proved_series, series_of
 from fork.paths import Changes, Item
 from fork.tree import Fork
 from fork.wording import short, some_of
@@ -24,11 +24,8 @@ def in_the_build(
 ) -> list[Judgement]:
     """Each is a commit or `pr:N`. History answers for the base, and lines for the rest.
 
-    `only` has, by commit, the paths that must have its change."""
-    built, judge = (
-        EditedTree(fork.view, patched_build(fork).edits()),
-        Judge(fork.upstream, fork.base),
-    )
+    `only` has, by commit, the paths that must have its change, and then in no other form."""
+    built, judge = as_shipped(fork, proved_series(fork)), Judge(fork.upstream, fork.base)
     named = [_criterion(fork, change) for change in changes]
     judge.prepare(Lifetime([each]) for each in named)
     answers = []
@@ -38,7 +35,8 @@ def in_the_build(
         parts = [
             _Part(fork, built, span, (only or {}).get(span.end)) for span in _spans(fork, criterion)
         ]
-        answers.append(_judged(fork, criterion, at_base, [each for each in parts if each.changes]))
+        parts = [each for each in parts if each.changes]
+        answers.append(_judged(fork, criterion, at_base, parts, may_be_adapted=only is None))
     return answers
 
 
@@ -107,7 +105,14 @@ class _Part:
         return now
 
 
-def _judged(fork: Fork, criterion: Criterion, at_base: Judgement, parts: list[_Part]) -> Judgement:
+def _judged(
+    fork: Fork,
+    criterion: Criterion,
+    at_base: Judgement,
+    parts: list[_Part],
+    *,
+    may_be_adapted: bool,
+) -> Judgement:
     paths = sorted({path for part in parts for path in part.changes})
     making, undoing = ([path for part in parts for path in part.echoes()[n]] for n in (0, 1))
     view = EditedTree(fork.view, {})
@@ -128,7 +133,7 @@ def _judged(fork: Fork, criterion: Criterion, at_base: Judgement, parts: list[_P
             "met", f"{fork.base.name} lacks it, but the fork's build has all of it, by {by}"
         )
     # A backport that had to be adapted is known by its trailer or its title, and by its own lines.
-    if making and fork.commit and fork.config.can_be_a_stack and not undoing:
+    if may_be_adapted and making and fork.commit and fork.config.can_be_a_stack and not undoing:
         change = criterion.value if criterion.kind == "commit" else str(criterion)
         tips, refs = fork.upstream.history.fetched_tips(), UpstreamsPullRefs(fork.upstream)
         [in_history] = contains(fork.repo, fork.commit, [change], tips, refs)

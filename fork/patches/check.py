@@ -92,11 +92,15 @@ def _up_to_the_failure(
     return SeriesProof(read, apply_patches(tag, read[:first]), findings, read[first:])
 
 
-def patched_build(fork: Fork) -> Build:
+def proved_series(fork: Fork) -> Edits:
     proof = check_series(fork)
     if errors := errors_in(proof.findings):
         raise Refused.of(errors)
-    return fork.build(proof.patched)
+    return proof.patched
+
+
+def patched_build(fork: Fork) -> Build:
+    return fork.build(proved_series(fork))
 
 
 def describe_drift(
@@ -168,3 +172,11 @@ def overlaps(build: Build, patch: Patch) -> list[Finding]:
                 )
             findings.append(PatchRule.PATCH_OVERLAPS_LEDGER.error(message, hint, patch.path))
     return findings
+
+
+def as_shipped(fork: Fork, patched: Edits) -> EditedTree:
+    """The build, but with what the branch really holds, whether that is declared or not."""
+    held = fork.changes.items() if fork.layout.holds_upstream else ()
+    edits = fork.build({}).edits() | {p: x.new for p, x in held if not fork.is_outside(p)}
+    is_in_the_tree = fork.config.patches_applied and fork.layout.holds_upstream
+    return EditedTree(fork.view, edits if is_in_the_tree else edits | patched)

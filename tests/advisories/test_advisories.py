@@ -111,6 +111,26 @@ def test_fixed_needs_all_of_the_fix(world, publish, files, status, parts):
     assert statuses(repo, code=int(status == "affected")) == {"PYSEC-1": status}
 
 
+def test_a_fix_that_was_picked_and_then_overwritten(world, publish):
+    repo = world.fork(ledger="edit src/** permanent x\n", config=PACKAGE)
+    fix = world.release(FIX | MORE, "v1.0.1", "Check the user")
+    publish(record("0", "1.0.1", fixes=[fix]))
+    repo.commit(FIX | MORE, f"Check the user\n\n(cherry picked from commit {fix})")
+    assert statuses(repo) == {"PYSEC-1": "fixed"}
+    repo.commit({APP: numbered("app", l3="pass")})
+    assert statuses(repo) == {"PYSEC-1": "under_investigation"}
+
+
+def test_an_applied_patch_counts_only_if_the_tree_has_it(world, publish):
+    repo = world.fork(config=PACKAGE + "patches: applied\n")
+    publish(record("0", "1.0.1", fixes=[world.release(FIX, "v1.0.1")]))
+    repo.fork("patches", "add", "PYSEC-1")
+    repo.commit()
+    assert statuses(repo) == {"PYSEC-1": "fixed"}
+    repo.commit({APP: numbered("app")})
+    assert statuses(repo) == {"PYSEC-1": "affected"}
+
+
 def test_a_link_to_the_commit_that_brought_the_fault(world, publish):
     fault = world.release(FIX, "v1.1.0")
     repo = edited(
@@ -201,7 +221,14 @@ def test_a_database_that_cannot_be_read(world, tmp_path, made):
         assert "were not asked" in repo.fork(*words).out
 
 
-@pytest.mark.parametrize("content", ["{widget", '{"id": "X", "affected": [{"package": "widget"}]}'])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "{widget",
+        '{"id": "X", "affected": [{"package": "widget"}]}',
+        *map(json.dumps, [record(), [record("0")], {"vulns": [record("0")]}]),
+    ],
+)
 def test_nor_is_a_damaged_record_none(world, publish, tmp_path, content):
     (tmp_path / "osv/x.json").write_text(content)
     assert world.fork(config=PACKAGE).refuses("advisories", code=3).rules() == ["bad-advisory"]
@@ -303,6 +330,16 @@ def test_a_records_text_stays_text(world, publish):
     assert "\x1b" not in repo.fork("advisories", code=1).out
     page = Page(repo.fork("report", "--format", "html").out)
     assert ("img" in page.tags, "<img src=x>" in page.prose) == (False, True)
+
+
+def test_openvex_has_the_worse_of_two_copies(world, publish):
+    publish(record("0"))
+    repo = world.fork(config=PACKAGE + "advisories: {not_affected: {PYSEC-1: unused}}\n")
+    repo.fork("-u", "lib", "init", "--upstream", world.upstream.path, "--take", "src/:lib/")
+    config = "fork/upstreams/lib/config.yaml"
+    repo.commit({config: repo.read(config) + PACKAGE})
+    document = repo.fork("advisories", "--format", "openvex", code=1).json
+    assert [each["status"] for each in document["statements"]] == ["affected"]
 
 
 def test_openvex(world, publish):
