@@ -101,6 +101,11 @@ class ForkTree:
         """Whether the path is the repository's own business, and no part of the divergence."""
         return not self.layout.is_laid_over or self.ledger.is_outside(path)
 
+    def is_written_by_the_tool(self, path: str) -> bool:
+        """So that a person need not hear of it as a part of the divergence."""
+        is_its_workflow = path.endswith(("/workflows/fork-check.yml", "/workflows/fork-sync.yml"))
+        return self.places.is_declaration(path) or path == CHARTER or is_its_workflow
+
     def concerns(self, path: str) -> bool:
         """Whether a change to the path could change the divergence."""
         return not self.is_outside(path) or self.places.is_declaration(path)

@@ -115,7 +115,7 @@ def _waiting_sync(repo: Repository) -> list[Finding]:
     if is_here:
         hint = "`fork status` describes it, and `fork sync --abort` gives up."
         return [Rule.SYNC_WAITING.error("this checkout holds the conflict of a sync", hint)]
-    hint = "Resolve it there and run `fork sync --continue`, or give up with `--abort`."
+    hint = f"Resolve and `git add` the files{place}, and run `fork sync --continue`; or `--abort`."
     return [Rule.SYNC_WAITING.warning(f"a sync waits on a conflict{place}", hint)]
 
 

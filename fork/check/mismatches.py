@@ -21,14 +21,14 @@ def describe(fork: Fork, mismatch: Mismatch) -> Finding:
     if upstream is None:
         message = f"is not in {tag}, and the ledger does not declare it"
         hint = (
-            f"{declaring(ADD, path)}, or remove it: `git --literal-pathspecs rm -- {word}`. "
+            f"{declaring(ADD, path)}. If not, remove it: `git --literal-pathspecs rm -- {word}`. "
             "A file that comes with a backport goes in its patch: "
             f"`{Command('patches capture NAME')}`."
         )
         return Rule.UNDECLARED_ADD.error(message, hint, path)
     if actual is None:
         message = f"is in {tag} but missing here, and the ledger does not declare that"
-        hint = f"{declaring(DEL, path)}, or restore it: {restoring(fork, path)}"
+        hint = f"{declaring(DEL, path)}. If not, restore it: {restoring(fork, path)}"
         if path in fork.patched_paths:
             hint = f"A patch changes this file, so restore it: {restoring(fork, path)}"
         return Rule.UNDECLARED_DELETE.error(message, hint, path)
@@ -55,7 +55,7 @@ def how_changed(old: Item, new: Item) -> str:
 def undeclared_in_overlay(path: str) -> Finding:
     message = "is tracked in this overlay, and no add or own entry declares it"
     removing = f"`git --literal-pathspecs rm -- {shell_path(path)}`"
-    hint = f"{declaring(ADD, path)}, or remove it: {removing}"
+    hint = f"{declaring(ADD, path)}. If not, remove it: {removing}"
     return Rule.UNDECLARED_ADD.error(message, hint, path)
 
 
@@ -134,10 +134,10 @@ def class_for(change: Change) -> str:
 
 
 def declaring(kind: str, path: str) -> str:
-    return (
-        f"Add the line `{kind} {Pattern(path)} permanent WHY` to the ledger "
-        f"(`{Command('ledger declare --reason WHY')}` adds all such lines)"
-    )
+    line = f"{kind} {Pattern(path)} permanent WHY"
+    named = ["--"] * path.startswith("-") + [str(Pattern(path))]
+    command = Command("ledger declare --reason WHY", *named)
+    return f"If that is meant, `{command}` adds `{line}`; without the path it declares all"
 
 
 def restoring(fork: Fork, path: str) -> str:
@@ -156,4 +156,5 @@ def undeclared_edit_hint(fork: Fork, path: str, old: Item | None, new: Item | No
     way = declaring(kind, path)
     if entry and entry.pattern.is_literal:
         way = f"Change '{entry.label}' at {fork.places.ledger}:{entry.line} to `{kind}`"
-    return f"{way}, make the edit a patch with `{Command('patches capture NAME')}`, or {restore}"
+    capturing = f"`{Command('patches capture NAME')} {shell_path(path)}` makes it a patch instead"
+    return f"{way}. {capturing}. If it is not meant, {restore}"

@@ -31,6 +31,7 @@ class Counts(NamedTuple):
     patches: int
     patched: int
     modified: int
+    of_the_tool: int  # among the adds
     unproved: int  # the tag's paths that are not proved identical
 
 
@@ -92,6 +93,7 @@ def prove_equation(fork: Fork) -> Proof:
         modified=sum(
             finding.rule in (Rule.MODIFIED_UPSTREAM, PatchRule.STRAY_EDIT) for finding in findings
         ),
+        of_the_tool=sum(map(fork.is_written_by_the_tool, declared(ADD))),
         unproved=len(differing | (declared(OWN) & fork.shipped.keys())),
     )
     return Proof(findings, counts, series.patched)

@@ -3,8 +3,8 @@
 import functools
 import os
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -231,9 +231,18 @@ def reporting(*formats: str) -> Callable[[Callable[..., Report]], Callable[..., 
     return decorate
 
 
+@contextmanager
+def _cleared_progress() -> Iterator[None]:
+    try:
+        yield
+    finally:
+        show_transient("")
+
+
 def _run_and_print(work: Callable[[], Report], output_format: str) -> int:
     try:
-        report = work()
+        with _cleared_progress():
+            report = work()
         _print(report, output_format)
         return report.status
     except BrokenPipeError:
@@ -257,7 +266,7 @@ def _run_and_print(work: Callable[[], Report], output_format: str) -> int:
 def _print(report: Report, output_format: str) -> None:
     if report.document is not None:
         sys.stdout.flush()
-        sys.stdout.buffer.write(report.document.encode())
+        sys.stdout.buffer.write(report.document.encode(errors="surrogateescape"))
         sys.stdout.buffer.flush()
     elif output_format == "json":
         sys.stdout.write(render_json(report))

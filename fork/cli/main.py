@@ -28,6 +28,7 @@ _CORE_VERBS = [
     Verb(
         "check", "fork.check.command", "Prove that every undeclared path equals the upstream tag."
     ),
+    Verb("diff", "fork.cli.diff", "Show the fork's diff against its base."),
     Verb("undo", "fork.cli.undo", "Take back the last sync, unless later work would be lost."),
     Verb("ledger", "fork.ledger.command", "Show and edit the ledger."),
     Verb(
@@ -51,6 +52,7 @@ _CORE_VERBS = [
         "Hold a release against the fork's pins, settings and wheels.",
     ),
 ]
+_DAILY = ("init", "status", "sync", "check", "diff", "undo", "ledger", "patches", "pins")
 VERBS = {x.name: x for x in (*_CORE_VERBS, *(x.verb for x in all_capabilities() if x.verb))}
 
 
@@ -77,8 +79,10 @@ class LazyGroup(click.Group):
     """Imports only the verb that runs."""
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(verb.name, verb.summary) for verb in VERBS.values()])
+        others = [name for name in VERBS if name not in _DAILY]
+        for title, names in (("To start, and for daily work", _DAILY), ("Other commands", others)):
+            with formatter.section(title):
+                formatter.write_dl([(name, VERBS[name].summary) for name in names])
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(VERBS)  # click would sort them
@@ -105,6 +109,11 @@ def _load(name: str) -> click.Command:
 @click.version_option(package_name="fork-lockstep")
 def fork() -> None:
     """Keep a soft fork in lockstep with upstream's releases.
+
+    A ledger lists the files that the fork adds, deletes and edits; all others are upstream's.
+    Pins (of dependencies) and patches are temporary, and end when a release makes them needless.
+
+    Start with `fork init --upstream URL`. After that, `fork status` says what to do next.
 
     Exit codes: 0 aligned, met or done; 1 the answer is no; 2 bad usage or a fork file that does
     not parse; 3 cannot tell.

@@ -62,7 +62,6 @@ class Ahead(NamedTuple):
 
 class Standing(NamedTuple):
     checked: Checked
-    patches: int
     findings: list[Finding]
     newer: list[str] | None = None  # None: it cannot be told
     due: list[Due] | None = None  # None: upstream is unreachable
@@ -78,9 +77,10 @@ def status(repo: Repository, places: Places, how: BaseOptions) -> Standing:
         findings = findings + unread_edits(fork, fork.places.is_declaration)
     # Only the first few findings are shown, and this one may explain the others.
     findings = sorted(findings, key=lambda each: each.rule is not Rule.UNCOMMITTED_EDITS)
-    standing = Standing(checked, len(series.patches), findings)
+    standing = Standing(checked, findings)
     try:
         standing = _with_newer(standing, fork)
+        common.progress().transient("Looking at what newer releases would do")
         forecast = cache(partial(_forecast, fork))
         standing = standing._replace(due=_due(fork, series, forecast))
         if standing.newer and checked.is_aligned:
@@ -186,16 +186,18 @@ def _present_conflict(repo: Repository, state: Waiting) -> Report:
 
 
 def present_status(standing: Standing, database: str | None) -> Report:
-    checked, patches, findings, newer, due, behind, ahead = standing
+    checked, findings, newer, due, behind, ahead = standing
     report, fork = present_check(checked), checked.fork
     report.findings, report.status, report.most_findings = (
         findings,
         status_of(findings),
         MAX_FINDINGS,
     )
-    entries = count(len(fork.ledger.entries), "ledger entry", "ledger entries")
-    sizes = f"{entries}, {count(len(pins_in(fork)), 'pin')}, {count(patches, 'patch', 'patches')}"
-    report.lines = [f"Divergence: {sizes}.", _describe_releases(newer, fork.repo.offline)]
+    pins = len(pins_in(fork))
+    report.lines = [
+        *[f"It has {count(pins, 'pin')}."] * bool(pins),
+        _describe_releases(newer, fork.repo.offline),
+    ]
     in_line = newest_in_line(fork.base.last_release, newer) if newer and not behind else None
     if behind:
         report.lines[-1] = _describe_distance(behind, fork.repo.offline)

@@ -27,6 +27,7 @@ def command(rev: str, changes: tuple[str, ...]) -> Report:
     For a commit of a fork, it answers for what that builds: the base, the edits and the series.
     """
     repo = common.open_repository()
+    common.progress().transient("Reading history")
     # In a fork, a tag's name means upstream's tag, whatever else bears it.
     tag = common.places(repo).refs + TAGS + rev
     revision = repo.resolve((repo.find_commit(tag) and repo.ref(tag)) or rev)

@@ -128,7 +128,9 @@ def line_ages(tree: Tree, commit: str | None, path: str) -> dict[int, int]:
     blame = tree.repo.git.attempt("blame", *flags, *source, "--", path, stdin=content).stdout
     found = re.findall(r"(?ms)^([0-9a-f]{40,64}) \d+ (\d+).*?^author-time (\d+)$", decode(blame))
     cuts = tree.repo.shallow_commits()
-    return {int(n): _days(when) for oid, n, when in found if oid.strip("0") and oid not in cuts}
+    return {
+        int(n): days_since(when) for oid, n, when in found if oid.strip("0") and oid not in cuts
+    }
 
 
 def file_ages(repo: Repository, commit: str, folder: str) -> dict[str, int | None]:
@@ -140,7 +142,7 @@ def file_ages(repo: Repository, commit: str, folder: str) -> dict[str, int | Non
     cuts, oid, when = repo.shallow_commits(), "", ""
     for record in map(str.strip, records):
         if record == "A":
-            ages[next(records)] = None if oid in cuts else _days(when)
+            ages[next(records)] = None if oid in cuts else days_since(when)
         elif record.startswith("R"):
             age = ages.get(next(records))
             ages[next(records)] = age
@@ -149,7 +151,7 @@ def file_ages(repo: Repository, commit: str, folder: str) -> dict[str, int | Non
     return ages
 
 
-def _days(since: str) -> int:
+def days_since(since: str) -> int:
     return max(0, int(time.time()) - int(since or 0)) // _DAY
 
 

@@ -1,6 +1,7 @@
 import click
 
 from fork import upstreams
+from fork.check.words import describe_sizes
 from fork.cli import common, options
 from fork.cli.editing import writing
 from fork.findings import from_the_command_line
@@ -35,13 +36,13 @@ _ON_GITHUB = [
     "--base",
     "--tag",
     metavar="TAG|COMMIT",
-    help="The fork's base. Default: the one with the nearest tree.",
+    help="The fork's base. Default: the nearest of upstream's releases, if they can be listed.",
 )
 @click.option("--follow", metavar="BRANCH", help="Follow this branch of upstream's, not its tags.")
 @click.option(
     "--edits",
     type=click.Choice(["ledger", "patches"]),
-    help="Record modified files as `edit` entries, or as patches. Default: ask, or patches.",
+    help="Record modified files as `edit` entries, or as patches. Default: ask, or choose.",
 )
 @click.option("--rebase", is_flag=True, help="Keep the fork a stack of commits on upstream's tag.")
 @click.option("--overlay", is_flag=True, help="The branch holds only the fork's own files.")
@@ -145,7 +146,6 @@ def present_adoption(adopted: Adopted) -> Report:
     report = Report(
         f"{'Adopted the fork' if files else 'Already adopted,'} on {found.base}", findings=findings
     )
-    sizes = f"deletes {len(found.deleted):,} and modifies {len(found.modified):,}"
     if brought:
         report.lines.append(f"Brought and staged {count(brought, 'file')} of upstream's.")
     elif not found.config.layout.is_laid_over:
@@ -156,7 +156,8 @@ def present_adoption(adopted: Adopted) -> Report:
         )
         report.lines.append(f"Upstream {where}.")
     else:
-        report.lines.append(f"It adds {count(len(found.added), 'file')}, {sizes}.")
+        sizes = {"adds": found.added, "deletes": found.deleted, "modifies": found.modified}
+        report.lines.append(f"It {describe_sizes({x: len(sizes[x]) for x in sizes})}.")
     if in_series and not patches:
         report.lines.append(
             f"{found.places.patches} holds its {count(in_series, 'patch', 'patches')}."
@@ -174,14 +175,19 @@ def present_adoption(adopted: Adopted) -> Report:
     report.add_section("Kept as they are", [Row(p) for p in found.present if p not in files])
     if patches:
         title = f"Modified upstream files, now recorded in {count(patches, 'patch', 'patches')}"
-        report.add_section(f"{title} (`patches: applied`)", list(map(Row, found.modified)))
+        report.add_section(f"{title}; the files stay as they are", list(map(Row, found.modified)))
     rows = [Row(entry.label, entry.rationale) for entry in edits]
     report.add_section("Modified upstream files, now declared in the ledger", rows)
 
-    if edits:
-        report.next_steps.append(f"read the rationales in {ledger}: commit subjects drafted them")
+    if patches:
+        report.next_steps.append(
+            f"above each diff in {found.places.patches}, say when it can go: `Until: pr:N`, or "
+            "`Until: permanent`. For changes that stay, `--edits ledger` is simpler"
+        )
     if PLACEHOLDER_RATIONALE.encode() in files.get(ledger, b""):
-        report.next_steps.append(f"replace each '{PLACEHOLDER_RATIONALE}' in {ledger}")
+        report.next_steps.append(f"read {ledger}, and replace each '{PLACEHOLDER_RATIONALE}'")
+    elif ledger in files and (edits or found.added or found.deleted):
+        report.next_steps.append(f"read the rationales in {ledger}: commit subjects drafted them")
     if files:
         adding, paths = "git add -f" if has_ignored_files else "git add", map(shell_path, written)
         report.next_steps.append(f"{adding} -- {' '.join(paths)} && git commit")

@@ -1,7 +1,6 @@
-"""Records a fork's modified files as `edit` entries, with rationales from its commits."""
+"""Records a fork's modified files as `edit` entries, or as patches."""
 
 import re
-from collections import Counter
 from typing import NamedTuple
 
 from fork.git import log
@@ -17,11 +16,7 @@ from fork.patches.format.series import read_series
 from fork.patches.stack import numbered_name
 from fork.paths import Changes
 from fork.patterns import Pattern
-from fork.wording import count, printable, short
-
-MAX_COMMITS = 5000
-MAX_SUBJECTS = 2
-MAX_SUBJECT_LENGTH = 72
+from fork.wording import short
 
 MAX_COMMIT_PATCHES = 40
 MAX_FOLLOWED_PATHS = 2000
@@ -49,42 +44,7 @@ def edit_entries(found: ExistingFork) -> list[Entry]:
     edited = {path for path, change in modified.items() if change.is_edit}
     patterns = [(EDIT, each) for each in cover_edited(found.view, edited, found.places.take.holds)]
     patterns += [(OWN, Pattern(path)) for path in sorted(modified.keys() - edited)]
-    commits = _commits_by_path(found, modified)
-    return [
-        Entry(kind, pattern, FOR_GOOD, _rationale(found, pattern, commits))
-        for kind, pattern in patterns
-    ]
-
-
-def _commits_by_path(found: ExistingFork, modified: Changes) -> dict[str, list[str]]:
-    """The fork's own, oldest first. An earlier merge may have brought a release branch's too."""
-    if not 0 < len(modified) <= MAX_FOLLOWED_PATHS:
-        return {}
-    upstreams = [f"^{tip}" for tip in {found.base.commit, *found.upstream.history.fetched_tips()}]
-    flags = ("--no-merges", "--topo-order", f"-{MAX_COMMITS}")
-    oids = [each.oid for each in log.logged(found.repo, [found.head, *upstreams], *flags)]
-    by_path: dict[str, list[str]] = {}
-    for oid, changes in log.changes_by_commit(found.repo, oids[::-1], modified).items():
-        for path in changes:
-            by_path.setdefault(path, []).append(oid)
-    return by_path
-
-
-def _rationale(found: ExistingFork, pattern: Pattern, commits: dict[str, list[str]]) -> str:
-    """The subjects of the commits that touch most of its files, and of those the earliest."""
-    paths = [pattern.prefix] if pattern.is_literal else filter(pattern.matches, commits)
-    touching = Counter(oid for path in paths for oid in commits.get(path, ()))
-    messages = (found.repo.commit(oid).message.strip() for oid, _ in touching.most_common())
-    subjects = dict.fromkeys(" ".join(text.partition("\n")[0].split()) for text in messages)
-    shown = [_shortened(subject) for subject in subjects if subject]
-    if len(shown) > MAX_SUBJECTS:
-        shown[MAX_SUBJECTS:] = [f"and {count(len(shown) - MAX_SUBJECTS, 'more commit')}"]
-    return "; ".join(shown) or PLACEHOLDER_RATIONALE
-
-
-def _shortened(subject: str) -> str:
-    is_long = len(subject) > MAX_SUBJECT_LENGTH
-    return printable(subject[: MAX_SUBJECT_LENGTH - 3] + "..." if is_long else subject)
+    return [Entry(kind, pattern, FOR_GOOD, PLACEHOLDER_RATIONALE) for kind, pattern in patterns]
 
 
 class Piece(NamedTuple):

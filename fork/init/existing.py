@@ -88,10 +88,13 @@ class ExistingFork:
         # Upstream's files are yet to come, and `init` brings them.
         has_a_folder = self.config.layout.holds_upstream and not take.holds("")
         self.is_empty = has_a_folder and not files_in_place(self.tree, take)
+        progress.transient("Looking for the release that the fork stands on")
         self.base = self._base()
+        progress.transient("")  # a question may follow
         self.view = self.upstream.view(self.base)
         self.unused_series = self._find_series()
-        changes, places = self._changes(), self.places
+        self.changes = changes = self._changes()
+        places = self.places
         self.added = {path for path, change in changes.items() if change.old is None}
         self.deleted = {path for path, change in changes.items() if change.new is None}
         self.modified = {
@@ -118,9 +121,10 @@ class ExistingFork:
         if not (self.config.can_be_a_stack and self.repo.is_ancestor(base, self.head)):
             return False
         own = list(logged(self.repo, [self.head, f"^{base}"]))
-        since = commits(self.repo, "--ancestry-path", f"{base}..{self.head}")
+        since = set(commits(self.repo, "--ancestry-path", f"{base}..{self.head}"))
         return len(own) > 1 and (
-            len(own) == len(since) or any(of_the_subject(each.message) for each in own)
+            len(own) == len(since)
+            or any(of_the_subject(each.message) for each in own if each.oid in since)
         )
 
     def _keep_as_a_stack(self) -> None:

@@ -13,6 +13,7 @@ from itertools import product
 from fork.findings import BadInput, Rule
 from fork.git.trees import Tree
 from fork.init.existing import ExistingFork
+from fork.init.rationales import with_rationales
 from fork.ledger.covering import cover_added, cover_deleted
 from fork.ledger.format import (
     ADD,
@@ -166,7 +167,8 @@ def _ledger(
     added = {
         p for p in added if found.config.layout.is_laid_over and not found.ledger.is_outside(p)
     }
-    entries = [*entries_for(found.view, added, found.deleted, found.places), *declared]
+    entries = with_rationales(found, entries_for(found.view, added, found.deleted, found.places))
+    entries += declared
     return {
         found.places.ledger: encode(
             _HEADING + format_entries(sorted(entries, key=lambda e: e.kind))

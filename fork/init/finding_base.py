@@ -202,8 +202,12 @@ def nearest_archive(upstream: Upstream, distances: Distances) -> Base:
     try:
         names = upstream.releases()
     except Unordered:
-        hint = "Name it with --base VERSION."
-        raise BadInput(Rule.BAD_USAGE, "nothing lists upstream's releases", hint) from None
+        hint = "Add `--base VERSION`, with the version that you have now."
+        raise BadInput(
+            Rule.BAD_USAGE,
+            "cannot find the base, since an archive's URL does not list the releases",
+            hint,
+        ) from None
 
     @cache
     def distance(place: int) -> tuple[float, int]:

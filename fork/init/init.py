@@ -13,8 +13,9 @@ from fork.git.repository import Repository
 from fork.git.workfiles import replace_files
 from fork.init import files as github
 from fork.init.edits import edit_entries, patches_for
-from fork.init.existing import ExistingFork, InitOptions
+from fork.init.existing import REBASE, ExistingFork, InitOptions
 from fork.init.files import SPARE_CHARTER, new_files
+from fork.init.rationales import with_rationales
 from fork.init.suggestions import (
     suggest_for_edits,
     suggest_for_patches,
@@ -29,7 +30,7 @@ from fork.manifests.workflows import is_workflow
 from fork.patches.rewriting import Rewriting
 from fork.paths import CHARTER, ROOT_UPSTREAM, Change, Places
 from fork.tree import Fork, ForkTree
-from fork.wording import Progress, count
+from fork.wording import Progress, count, shell_word
 
 
 class Adopted(NamedTuple):
@@ -56,12 +57,24 @@ def adopt(repo: Repository, places: Places, options: InitOptions, progress: Prog
         message = f"is a file of upstream's at {found.base.name}, and the tool needs that place"
         hint = "If upstream is itself a fork, adopt from its own upstream, with that URL."
         raise Refused(Rule.PLACE_TAKEN, message, hint, path)
+    progress.transient("Reading the fork's commits")
     needs_series = found.modified and found.may_get_series and found.edits != "ledger"
-    (patches, buckets), edits = patches_for(found) if needs_series else ([], 0), edit_entries(found)
+    patches, buckets = patches_for(found) if needs_series else ([], 0)
+    is_chosen = bool(buckets and not found.edits)
+    if is_chosen:  # patches by folder would have to be refreshed by every pull request
+        patches, found.edits = [], "ledger"
+    edits = with_rationales(found, edit_entries(found))
     if patches and found.config.patch_before_rewrite:
         view = found.upstream.view_at(found.base.commit)
         patches = Rewriting(found.config, view).in_upstreams_text(patches)
     files = new_files(found, patches, edits)
+    is_series_uncommitted = found.work.exists(places.patches) and not found.tree.listing(
+        places.patches
+    )
+    if edits and found.config.patches_applied and not patches and is_series_uncommitted:
+        message = "is not committed, and may hold the changes that the ledger would declare"
+        hint = "To start again, remove what the last run wrote. To keep it, commit it."
+        raise Refused(Rule.ALREADY_ADOPTED, message, hint, places.patches)
     brought = dict(found.view.walk()) if found.is_empty and places.lock in files else {}
     committed = edit_tree(found.tree, {**brought, **store_files(repo, {}, found.present | files)})
     fork = Fork(ForkTree.of(committed, places), found.base, found.upstream)
@@ -72,7 +85,11 @@ def adopt(repo: Repository, places: Places, options: InitOptions, progress: Prog
     findings += (
         [*suggest_licences(found), *suggest_package(found)] if places.config in files else []
     )
-    findings += suggest_for_patches(found, buckets) if patches else []
+    findings += suggest_for_patches(found) if patches else []
+    if is_chosen:
+        message = "the edits are in the ledger, since the fork's commits do not tell them apart"
+        hint = "For patches instead, remove what was written, and add `--edits patches`."
+        findings.append(Rule.SUGGEST_EDITS.note(message, hint))
     findings += suggest_for_edits(found) if edits else []
     findings += suggest_rebase(found, has_patches=bool(patches)) if places.config in files else []
     findings += suggest_shape(found) if files else []
@@ -100,13 +117,15 @@ def _between_tags(found: ExistingFork) -> Iterator[Finding]:
     if not found.between:
         return
     tag, nearer = found.between
+    if found.base == tag and found.config.history == REBASE:
+        return  # a sync drops the commits that upstream has
     there, here = (found.distances.to(base) for base in (nearer, tag))
     facts = (
         f"it differs from upstream's {nearer} in {count(there, 'path')}, and from {tag.name} "
         f"in {here:,}"
     )
-    again = "remove what was written, and run again as"
-    follow = f"`{Command('init --follow', nearer.branch)}`"
+    again = "remove what was written, and run the same command again with"
+    follow = f"`--follow {shell_word(nearer.branch)}`"
     if found.base == nearer:
         message = f"the fork stands between tags, so its base is a commit: {facts}"
         hint = (
@@ -114,11 +133,12 @@ def _between_tags(found: ExistingFork) -> Iterator[Finding]:
         )
     else:
         message = (
-            f"the fork may stand between tags: {facts}, so some of upstream's work was recorded "
-            "as the fork's"
+            f"the fork may stand between tags: {facts}, so some of upstream's work may be "
+            "recorded as the fork's"
         )
         hint = (
-            f"Unless those are backports, {again} `{Command('init --base')} {nearer.name}`, or "
+            f"If those changes are yours or backports, all is well. "
+            f"Otherwise {again} `--base {nearer.name}`, or "
             f"{follow}."
         )
     yield Rule.BETWEEN_TAGS.warning(message, hint)

@@ -16,7 +16,7 @@ from fork.manifests import is_lock_file
 from fork.manifests.identity import identity_in
 from fork.parsing.diff import split_bytes
 from fork.parsing.schema import scalar
-from fork.paths import Changes, decode, parents
+from fork.paths import Changes, decode, encode, parents
 from fork.patterns import Pattern
 from fork.pins import PinRule
 from fork.tree import Fork
@@ -35,17 +35,11 @@ MAX_FILES = 3000
 MAX_BYTES = 1 << 20
 MAX_LINES_A_FILE = 20
 MAX_TRIED = 5
+MAX_PATTERNS = 40
 _NAME = rb"[\w./@-]"
 
 
-def suggest_for_patches(found: ExistingFork, buckets: int) -> Iterator[Finding]:
-    if buckets and not found.edits:
-        message = (
-            f"{count(buckets, 'patch holds', 'patches hold')} edits by folder, not by purpose, "
-            "and every pull request that touches those files must refresh them"
-        )
-        hint = "To declare the files instead, remove what was written, and add `--edits ledger`."
-        yield Rule.SUGGEST_EDITS.note(message, hint)
+def suggest_for_patches(found: ExistingFork) -> Iterator[Finding]:
     declaring = (
         f"`{Command('ledger add own PATH --reason WHY')}` and `{Command('patches drop NAME PATH')}`"
     )
@@ -113,7 +107,7 @@ def suggest_shape(found: ExistingFork) -> Iterator[Finding]:
         hint = f"If it is the series, {again} with --patch-folder {shell_word(places.patches)}"
         yield Rule.SUGGEST_PATCH_FOLDER.note(message, hint, places.patches)
     if best := common_substitution(found.repo, found.modified):
-        files = ", ".join(map(scalar, _patterns_for(best.paths)))
+        files = ", ".join(map(scalar, _patterns_for(found, best)))
         rule = f"{{files: [{files}], find: {scalar(best.find)}, replace: {scalar(best.replace)}}}"
         message = (
             f"replacing {best.find} with {best.replace} explains {best.explained:,} of the "
@@ -127,12 +121,28 @@ def suggest_shape(found: ExistingFork) -> Iterator[Finding]:
         yield Rule.SUGGEST_REWRITE.note(message, hint)
 
 
-def _patterns_for(paths: list[str]) -> list[str]:
-    """A glob for each suffix that several have. Rules reach only upstream's files anyway."""
-    suffixes = Counter(PurePosixPath(path).suffix for path in paths)
-    globs = [f"**/*{suffix}" for suffix, times in suffixes.items() if suffix and times > 1]
-    singly = [p for p in paths if f"**/*{PurePosixPath(p).suffix}" not in globs]
-    return globs + [str(Pattern(path)) for path in singly[:20]]
+def _patterns_for(found: ExistingFork, best: "Substitution") -> list[str]:
+    """The widest globs that reach no file in which the fork has left that text alone."""
+    suffixes = Counter(PurePosixPath(path).suffix for path in best.paths)
+    shared = {suffix for suffix, times in suffixes.items() if suffix and times > 1}
+    others = found.view.matching(Pattern.parse(f"**/*{suffix}") for suffix in shared)
+    spared = {
+        (folder, PurePosixPath(path).suffix)
+        for path in others.keys() - {*best.paths, *found.deleted}
+        if others[path].is_file and encode(best.find) in found.repo.objects.read(others[path].oid)
+        for folder in ["", *parents(path)]
+    }
+    patterns = []
+    for path in best.paths:
+        suffix = PurePosixPath(path).suffix
+        folders = (
+            x for x in ["", *parents(path)] if suffix in shared and (x, suffix) not in spared
+        )
+        folder = next(folders, None)
+        patterns.append(
+            str(Pattern(path)) if folder is None else f"{folder}/**/*{suffix}".lstrip("/")
+        )
+    return list(dict.fromkeys(patterns))[:MAX_PATTERNS]
 
 
 def _regenerate_rules(found: ExistingFork) -> Iterator[tuple[list[str], str]]:

@@ -148,7 +148,7 @@ def present_added_entry(path: str, entry: Entry, is_new: bool) -> Report:
 def present_declared(path: str, declared: Declared) -> Report:
     added, replaced, series = declared
     headline = f"Added {count(len(added), 'entry', 'entries')} to {path}"
-    report = _edited(headline if added else "Nothing is undeclared", path, "added", added)
+    report = _edited(headline if added else "The ledger needs no new entry", path, "added", added)
     report.add_section("Replaced", [Row(entry.label, entry.rationale) for entry in replaced])
     report.data |= {"removed": list(map(entry_json, replaced)), "patches": []}
     if series:

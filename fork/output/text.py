@@ -12,7 +12,7 @@ from fork.output.report import Report, Section
 from fork.urls import redact, without_logins
 from fork.wording import printable
 
-MAX_FINDINGS_OF_A_RULE = 50
+MAX_FINDINGS_OF_A_RULE = 10
 MAX_HINTS_OF_A_RULE = 3
 MAX_DETAIL_LINES = 40
 
@@ -126,9 +126,11 @@ def _findings(findings: Sequence[Finding], most: int = MAX_FINDINGS_OF_A_RULE) -
         place = f"({finding.upstream}) {place}" if finding.upstream else place
         label = (f"{finding.severity}[{finding.rule}] ", _SEVERITY_STYLES[finding.severity])
         yield [label, (place, "bold"), (finding.message, "")]
-        yield from _detail(finding.detail)
+        is_one_of_many = totals[finding.rule] > most and seen[finding.rule] > 1
+        yield from _detail("" if is_one_of_many else finding.detail)
         given = hints[finding.rule]
-        is_wanted = len(given) < MAX_HINTS_OF_A_RULE or finding.line is not None
+        # Among many of a kind, one hint shows the way for all.
+        is_wanted = totals[finding.rule] <= MAX_HINTS_OF_A_RULE or not given or finding.line
         if finding.hint and finding.hint not in given and is_wanted:
             given.add(finding.hint)
             yield [("  hint: ", "dim"), (finding.hint, "")]
@@ -142,14 +144,23 @@ def _detail(detail: str, *, is_whole: bool = False) -> Iterator[Line]:
         yield [(f"    | ... and {len(lines) - MAX_DETAIL_LINES:,} more lines", "dim")]
 
 
-def show_transient(text: str) -> None:
+class _TransientLine:
     """One line that the next replaces, on a terminal only. Empty text clears it."""
-    if sys.stderr.isatty():
-        room = shutil.get_terminal_size().columns - 1
-        sys.stderr.write("\r" + printable(redact(text))[:room].ljust(room) + "\r")
-        sys.stderr.flush()
+
+    _is_shown = False
+
+    def __call__(self, text: str) -> None:
+        if sys.stderr.isatty() and (text or self._is_shown):
+            room = shutil.get_terminal_size().columns - 1
+            sys.stderr.write("\r" + printable(redact(text))[:room].ljust(room) + "\r")
+            sys.stderr.flush()
+            self._is_shown = bool(text)
+
+
+show_transient = _TransientLine()
 
 
 def show_step(text: str) -> None:
     """A line that stays, in logs too."""
+    show_transient("")
     print(printable(redact(text)), file=sys.stderr, flush=True)

@@ -29,6 +29,7 @@ def command(rev: str, output: str | None) -> Report:
 
     def report_one(places: Places) -> Report:
         fork = ForkTree.at(repo, places, rev)
+        common.progress().transient("Reading the divergence")
         found.append(
             divergence(fork, common.base_options(), has_outlook=output_format != "cyclonedx")
         )

@@ -11,7 +11,7 @@ from fork.criteria.judge import Judge
 from fork.findings import ForkError, errors_in
 from fork.git.building import tree_of
 from fork.git.diffs import line_counts, tree_line_counts, unified_diffs
-from fork.git.log import commits, file_ages, line_ages
+from fork.git.log import commits, days_since, file_ages, line_ages
 from fork.git.repository import Repository
 from fork.git.trees import Tree, changes_between
 from fork.ledger.format import KEEP
@@ -98,6 +98,7 @@ def _entries(fork: Fork, judge: Judge) -> Iterator[Group]:
     for entry, paths in fork.covered.items():
         own_paths = sorted(set(paths) - shown) if entry.kind != KEEP else []
         shown.update(own_paths)
+        own_paths = [path for path in own_paths if not fork.is_written_by_the_tool(path)]
         changes = {p: Change(fork.shipped.get(p), fork.owned.get(p)) for p in own_paths}
         name, age = str(entry.pattern), ages.get(entry.line)
         yield Group(entry.kind, name, entry.rationale, judge.judge(entry.until), age, changes)
@@ -116,7 +117,9 @@ def _patches(fork: Fork, series: Series, judge: Judge) -> Iterator[Group]:
     for patch, (start, end) in zip(series.patches, pairwise(states), strict=True):
         assessment = judge.judge(series.criteria[patch.name])
         changes = changes_between(start, end, sorted(patch.paths))
-        yield Group("patch", patch.name, patch.title, assessment, ages.get(patch.path), changes)
+        written = (days_since(x.git_date[1:].split()[0]) for x in patch.authors if x.git_date)
+        age = max((x for x in (ages.get(patch.path), *written) if x is not None), default=None)
+        yield Group("patch", patch.name, patch.title, assessment, age, changes)
 
 
 def _pins(fork: Fork, judge: Judge) -> Iterator[Group]:
@@ -149,12 +152,12 @@ def _changes_type(change: Change) -> bool:
 
 
 def _sizes(fork: Fork, base: Base, tree: Tree) -> dict[str, LineCount]:
-    """Outside upstream's place, only the tool's files are a part of the divergence."""
     against = fork.upstream.view(base) if fork.layout.holds_upstream else Tree.empty(fork.repo)
     if not fork.layout.is_laid_over or not fork.places.take.holds(""):
         files = {p: i for p, i in tree.walk() if fork.places.holds(p) or not fork.is_outside(p)}
         tree = tree_of(fork.repo, files)
-    return tree_line_counts(against, tree)
+    sizes = tree_line_counts(against, tree)
+    return {path: size for path, size in sizes.items() if not fork.is_written_by_the_tool(path)}
 
 
 def _history(fork: Fork) -> list[Sample]:

@@ -42,6 +42,7 @@ def review_all(
     def review_one(places: Places) -> Report:
         url = common.url_for(repo, places, kept, upstream, upstream_from)
         how = common.trusting(common.base_options(), repo, places, url, upstream_from)
+        common.progress().transient("Comparing the two commits")
         reviewed = review(repo, places, base, head, how)
         report = present_review(reviewed, places, strict=strict)
         if head == "HEAD" and isinstance(reviewed.effects, Effects):

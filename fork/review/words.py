@@ -110,8 +110,7 @@ def _add_proof_of_the_move(report: Report, effects: Effects, carried: Carried) -
         report.headline = f"Changes are undone or doubled in {files} on the way to {base}"
         report.status = Status.NO
     elif words:
-        counts = describe_counts(effects.checked.counts, effects.checked.fork.config)
-        report.lines.insert(0, f"Divergence: {counts}.")
+        report.lines.insert(0, f"The fork {describe_counts(effects.checked.counts)}.")
         report.headline = f"Aligned with {base}, and {words}"
 
 

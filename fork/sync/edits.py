@@ -116,7 +116,7 @@ def conflicts_in_files(build: Build, stop: Stop) -> Iterator[Finding]:
             hint = "Resolve it, or sync again with --ours or --theirs."
             yield Rule.OWN_CONFLICT.error(message, hint, path, detail=detail)
         else:
-            hint = "A sync stops once for all of these, with the whole fork on its new base."
+            hint = "Edit the file where the sync stops, and keep what both sides meant."
             message = "the fork's edits do not merge with upstream's"
             yield Rule.EDIT_CONFLICT.error(message, hint, path, detail=detail)
 

@@ -40,8 +40,10 @@ def plan_sync(plan: Plan) -> None:
     old_patched = require_alignment(
         plan.upgrade.old, prove_equation if plan.moved else prove
     ).patched
+    plan.progress.transient(f"Merging the fork's changes into {plan.upgrade.new.label}")
     edit_files(plan)
     plan.report(undeclared_work(plan, plan.moved) if plan.moved else ())
+    plan.progress.transient("Holding the release against the fork's files")
     run_preflight(plan)
     merged = plan.upgrade.build
     for finish in hooks("finish", plan.uses):
@@ -54,6 +56,7 @@ def plan_sync(plan: Plan) -> None:
         check_downgrade(plan)
         remove_ended_edits(plan)
     if not plan.has_errors:
+        plan.progress.transient("Proving the result")
         built = build_and_prove(plan)
         prove_both_sides(plan, old_patched, merged, built)
     report_stale_entries(plan)

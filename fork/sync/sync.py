@@ -82,6 +82,7 @@ def sync(
         objections = pool.submit(destination.objections if destination else list)
         has_lfs = pool.submit(uses_lfs, plan.upgrade.build.view, plan.upgrade.upstream_changes)
         plan_sync(plan)
+        session.progress.transient("Reading upstream's history")
     compare_bases(plan, history.result())
     findings += plan.findings
     if plan.result and isinstance(destination, Branch) and destination.holds(plan.result.tree):
@@ -105,6 +106,7 @@ def sync(
     if waiting:
         note_landing(plan, waiting, destination.branch, commit)
     changes = plan.result.changes if attempted.is_checkout else {}
+    session.progress.transient("")  # hooks may write to the terminal
     destination.land(commit, changes, f"fork sync {new.name}", attempted.large_files.flags)
     findings += work_in_submodules(repo, changes)
     return attempted._replace(commit=commit, submodules=moved_submodules(changes))

@@ -28,7 +28,7 @@ def present_plan(plan: Plan) -> Report:
         report.lines.append(f"The tree had moved to {upgrade.new.label} already, by plain git.")
     plan.describe(report, "sync")
     if plan.result:
-        report.lines.append(f"Divergence: {describe_counts(plan.result.counts, upgrade.config)}.")
+        report.lines.append(f"The fork then {describe_counts(plan.result.counts)}.")
     report.data.setdefault("carry", None)
     for listing in (_resolved_files(plan), _other_changes(plan), _entry_updates(plan)):
         listing.show(report, plan)

@@ -8,10 +8,8 @@ def test_success_counts_what_was_proved(world):
     repo = world.fork({STALE: None, "fork/x": "x"}, f"del {STALE} permanent no bots\n")
     commit = world.upstream.head[:7]
     assert repo.spawn(program=CHECK_ALIGNMENT).out == (
-        f"Aligned with v1.0.0 ({commit}): 4 declared adds, 1 declared delete, 0 modified "
-        "upstream files\n"
-        f"4 paths of commit {repo.head[:7]} proved identical to the tag. Upstream confirmed the "
-        "tag just now.\n"
+        f"Aligned with v1.0.0 ({commit}): the fork adds 1 file and deletes 1\n"
+        f"In commit {repo.head[:7]}, 4 files are identical to the tag.\n"
     )
     answer = repo.ask("check").json
     assert (answer["schema"], answer["aligned"], answer["relied_on"]) == (1, True, "fetched-ref")

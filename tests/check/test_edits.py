@@ -10,7 +10,7 @@ def test_edited_files_are_counted_apart(world):
     result = repo.ask("check", "--strict")
     counts = result.json["counts"]
     assert (counts["edited"], counts["identical"], counts["modified"]) == (2, 3, 0)
-    assert "2 files edited and not proved" in result.json["summary"]
+    assert "edits 2 files" in result.json["summary"]
 
 
 @pytest.mark.parametrize(

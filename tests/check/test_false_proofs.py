@@ -1,6 +1,7 @@
 """Ways to make plain git say that two trees agree when they do not."""
 
 import os
+import shlex
 
 import pytest
 from harness import CONFIG, LEDGER, LOCK, Link, Program, Repo, World, numbered
@@ -52,7 +53,9 @@ def test_odd_names_match_only_themselves(world):
     world.release(dict.fromkeys([*odd, "ax", "b"], "1"), "v1.1.0")
     repo = world.fork(dict.fromkeys(odd), tag="v1.1.0")
     for finding in repo.ask("check", code=1).json["findings"]:
-        repo.append("fork/alignment.ledger", finding["hint"].split("`")[1] + "\n")
+        repo.fork(*shlex.split(finding["hint"].split("`")[1])[1:])
+        assert repo.ask("ledger").json["entries"][-1]["paths"] == 1
+    repo.commit()
     world.release(dict.fromkeys([*odd, "ax", "b"], "2"))
     repo.fork("sync", "v2.0.0")
     world.assert_exact(repo, "v2.0.0", deleted=odd)

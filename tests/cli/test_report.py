@@ -11,11 +11,11 @@ def test_entries_share_a_card_and_what_is_due_or_large_leads(world):
     repo = world.fork(files, ledger + "add big permanent engine\nadd old until:release:1 shim\n")
     html = repo.fork("report", "--format", "html").out
     cards = re.findall(r'(?s)class="card" id="([\w-]+)".*?<b>(.*?)</b>', html)
-    assert [title for _, title in cards] == ["shim", "engine", "the overlay", "branding"]
+    assert [title for _, title in cards] == ["shim", "engine", "branding", "the overlay"]
     assert html.index("shim") < html.index("engine") < html.index("branding")
-    assert set(re.findall(r'href="#(add-\d+)"', html)) == {anchor for anchor, _ in cards}
+    assert set(re.findall(r'href="#(add-\d+)"', html)) == {anchor for anchor, _ in cards[:-1]}
     sizes = {x["path"]: x["added"] for g in repo.ask("report").json["groups"] for x in g["files"]}
-    listed = repo.git("diff", "--numstat", "HEAD^").splitlines()
+    listed = repo.git("diff", "--numstat", "HEAD^", "--", ":!fork").splitlines()
     assert sizes == {path: int(added) for added, _, path in map(str.split, listed)}
 
 

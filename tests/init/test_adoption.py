@@ -59,8 +59,8 @@ def test_edits_become_patches_by_commit_where_that_is_exact(world, plain):
     plain.commit(
         {LIB: Program("hidden\r\nin a merge"), "README.md": b"\0", ".gitignore": Link("x")}
     )
-    result = adopt(world, plain, "--tag", "v1.0.0")
-    assert result.rules("note") == ["suggest-edits", "suggest-own", "suggest-rebase"]
+    result = adopt(world, plain, "--tag", "v1.0.0", "--edits", "patches")
+    assert result.rules("note") == ["suggest-own", "suggest-rebase"]
     assert plain.read("fork/patches/series").split() == [
         "0001-serve-audio.patch",
         "0002-serve-it-better.patch",
@@ -108,7 +108,7 @@ def test_authorship_survives_adoption_and_export(world, plain, is_split_by_commi
     if not is_split_by_commit:
         plain.commit({APP: None})
         plain.commit({APP: numbered("app", l3="two")})
-    adopt(world, plain)
+    adopt(world, plain, "--edits", "patches")
     plain.fork("export", "--ref", "built")
     assert plain.git(*log, "built") == wanted
     assert ("Co-authored-by: Tester" in plain.git("log", "-1", "built")) != is_split_by_commit

@@ -58,7 +58,7 @@ def test_a_fork_between_tags_is_told(world, commits, squashed, next_tag):
     repo = copy_of(world, commits[1], squashed=squashed)
     result = repo.ask("init", "--upstream", world.upstream.path)
     assert result.rules("warning") == ["between-tags"]
-    assert "fork init --follow main" in result.out
+    assert "--follow main" in result.out
 
 
 def test_a_fork_on_a_tag_is_not(world, commits):

@@ -8,7 +8,7 @@ def test_one_commit_with_both_parents_and_trailers(world, repo):
         f"Synced main to v2.0.0 ({tag[:7]}) in commit {repo.head[:7]}\n"
         f"Base: v1.0.0 ({repo.git('rev-parse', f'{start}^')[:7]}) -> v2.0.0 ({tag[:7]})\n"
         "Upstream changed 3 files in 1 commit. v1.0.0 is an ancestor of v2.0.0.\n"
-        "Divergence: 4 declared adds, 0 declared deletes, 0 modified upstream files.\n\n"
+        "The fork then adds 1 file.\n\n"
         "Next: test it and push; `fork undo` takes it back\n"
     )
     world.assert_exact(repo, "v2.0.0")

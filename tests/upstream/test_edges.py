@@ -12,7 +12,9 @@ TAKE = ("--take", "src/:third/", "--base", "v1.0.0")
 def test_each_match_of_a_wildcard_stands_in_the_folder(world):
     world.release({"a.c": numbered("a"), "a.h": "h", "b.txt": "t", "sub/c.c": "c"}, "v1.1.0")
     files = {"deps/a.c": numbered("a", l3="ours"), "deps/a.h": "h"}
-    repo = world.downstream(files, "--take", "*.c:deps/", "--take", "?.h:deps/")
+    repo = world.downstream(
+        files, "--take", "*.c:deps/", "--take", "?.h:deps/", "--edits", "patches"
+    )
     assert repo.ask("check").json["base"]["tag"] == "v1.1.0"
     world.release({"a.c": numbered("a", l20="new"), "new.c": "n", "sub/d.c": "d"})
     repo.fork("sync", "v2.0.0")

@@ -58,7 +58,9 @@ class ArchiveUpstream(Upstream):
             family = self.config.releases.family(self._tag_of(like) or "", self.history.advertised)
             versions = [self._version_of(name.tag) for name in family.releases]
         else:
-            message = f"cannot tell which releases there are: {self._archive.source} lists none"
+            message = (
+                "cannot tell which releases there are, since an archive's URL does not list them"
+            )
             hint = f"Name one, as in `{Command('sync VERSION')}`, or set upstream.url for its tags."
             raise order.Unordered(Rule.TAGS_UNORDERED, message, hint, self.places.config)
         return [name.tag for name in self._names.family(like, set(versions)).releases]
