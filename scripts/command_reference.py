@@ -1,4 +1,4 @@
-"""Prints docs/commands.md from the command line's own help."""
+"""Prints docs/reference/commands.md from the command line's own help."""
 
 import inspect
 from collections.abc import Iterator

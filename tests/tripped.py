@@ -59,11 +59,13 @@ class Tally:
     def pytest_sessionfinish(self, session):
         if not self.is_full(session):
             return
-        page = (self.config.rootpath / "docs/rules.md").read_text()
+        page = (self.config.rootpath / "docs/reference/rules.md").read_text()
         rules = set(re.findall(r"(?m)^### (\S+)$", page))
         self.verdict = f"Each of the {len(rules)} rules was tripped."
         if not rules or rules - self.tripped:
-            missing = ", ".join(sorted(rules - self.tripped)) or "docs/rules.md lists none"
+            missing = (
+                ", ".join(sorted(rules - self.tripped)) or "docs/reference/rules.md lists none"
+            )
             self.verdict = f"FAILED: rules that no passing test tripped: {missing}"
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 

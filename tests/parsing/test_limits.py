@@ -1,4 +1,4 @@
-"""Each limit that docs/files.md states holds exactly."""
+"""Each limit that docs/reference/files.md states holds exactly."""
 
 import pytest
 from harness import CONFIG, series

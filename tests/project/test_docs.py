@@ -10,7 +10,7 @@ from fork.config import parse_config
 from fork.gate import PROBES
 from fork.paths import Places
 
-PAGES = [ROOT / "README.md", ROOT / "FORK.md", *(ROOT / "docs").glob("*.md")]
+PAGES = [ROOT / "README.md", ROOT / "FORK.md", *(ROOT / "docs").rglob("*.md")]
 WITH_THE_TOOL = {"PATH": f"{Path(FORK).parent}:{os.environ['PATH']}"}
 
 
@@ -19,13 +19,13 @@ def blocks(page, language):
 
 
 def test_each_rule_has_its_heading():
-    headings = re.findall(r"(?m)^### (\S+)$", (ROOT / "docs/rules.md").read_text())
+    headings = re.findall(r"(?m)^### (\S+)$", (ROOT / "docs/reference/rules.md").read_text())
     assert sorted(headings) == sorted(all_rules())
 
 
 def test_the_command_reference_is_current(world):
     printed = world.upstream.spawn(ROOT / "scripts/command_reference.py", program=sys.executable)
-    assert printed.out == (ROOT / "docs/commands.md").read_text()
+    assert printed.out == (ROOT / "docs/reference/commands.md").read_text()
 
 
 def test_links_lead_somewhere():
@@ -40,8 +40,18 @@ def test_links_lead_somewhere():
     }
 
 
+def test_links_name_real_headings():
+    def anchors(page):
+        headings = re.findall(r"(?m)^#+ (.*)$", page.read_text())
+        return {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings}
+
+    for page in PAGES:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text()):
+            assert anchor in anchors(page.parent / file if file else page), page
+
+
 def test_the_config_example_parses():
-    assert parse_config(blocks("docs/files.md", "yaml")[0].encode(), Places())[PROBES]
+    assert parse_config(blocks("docs/reference/files.md", "yaml")[0].encode(), Places())[PROBES]
 
 
 def test_the_quick_start(world):
@@ -57,7 +67,7 @@ def test_the_quick_start(world):
 
 def test_the_proof_by_plain_git(repo):
     repo.fork("sync", "v2.0.0")
-    result = repo.spawn("-e", "-c", blocks("docs/check.md", "sh")[0], program="bash")
+    result = repo.spawn("-e", "-c", blocks("docs/safety.md", "sh")[0], program="bash")
     assert {line.split("\t")[1] for line in result.out.splitlines()} == {
         p for p in repo.tree() if p.startswith("fork/")
     }

@@ -8,7 +8,7 @@ from harness import ROOT, Repo
 
 SUITE = {
     "pytest.ini": "[pytest]\ntestpaths = tests\n",
-    "docs/rules.md": "## Rules\n### one\n### two\n",
+    "docs/reference/rules.md": "## Rules\n### one\n### two\n",
     "tests/test_a.py": "import tripped\ndef test_a(): tripped.record('error[one] x')\n",
 }
 TRIPS = "import tripped\ndef test_b(): tripped.record('note[two] x')\n"
