@@ -164,7 +164,8 @@ class _Build:
 
     def _has(self, fix: Fix) -> tuple[Status, str]:
         paths = {oid: self._exposure.fixes.paths_of(oid, fix.version) for oid in fix.commits}
-        answers = dict(zip(paths, in_the_build(self._fork, fix.commits, paths), strict=True))
+        judged = in_the_build(self._fork, self._built, fix.commits, paths)
+        answers = dict(zip(paths, judged, strict=True))
         there = {oid: each for oid, each in answers.items() if each.verdict == "met"}
         if len(there) == len(answers) and not fix.doubt:
             facts = "; ".join(f"{oid[:7]}: {each.evidence}" for oid, each in there.items())

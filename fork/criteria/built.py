@@ -13,19 +13,22 @@ from fork.findings import ForkError
 from fork.git.picking import Picker
 from fork.git.trees import EditedTree
 from fork.lifetime import Criterion, Judgement, Lifetime
-from fork.patches.check import as_shipped, proved_series, series_of
+from fork.patches.check import series_of
 from fork.paths import Changes, Item
 from fork.tree import Fork
 from fork.wording import short, some_of
 
 
 def in_the_build(
-    fork: Fork, changes: Sequence[str], only: Mapping[str, Collection[str]] | None = None
+    fork: Fork,
+    built: EditedTree,
+    changes: Sequence[str],
+    only: Mapping[str, Collection[str]] | None = None,
 ) -> list[Judgement]:
     """Each is a commit or `pr:N`. History answers for the base, and lines for the rest.
 
     `only` has, by commit, the paths that must have its change, and then in no other form."""
-    built, judge = as_shipped(fork, proved_series(fork)), Judge(fork.upstream, fork.base)
+    judge = Judge(fork.upstream, fork.base)
     named = [_criterion(fork, change) for change in changes]
     judge.prepare(Lifetime([each]) for each in named)
     answers = []

@@ -11,6 +11,7 @@ from fork.git.trees import Tree
 from fork.lifetime import Judgement
 from fork.output.json import verdict_json
 from fork.output.report import Report, Row
+from fork.patches.check import as_shipped, proved_series
 from fork.tree import ForkTree, open_fork
 from fork.upstream.history import PULLS, TAGS
 from fork.wording import count
@@ -34,7 +35,8 @@ def command(rev: str, changes: tuple[str, ...]) -> Report:
     places, tree = common.places(repo), Tree.of(repo, revision)
     if len(tree.items_at(places.essentials)) == len(places.essentials):
         fork = open_fork(ForkTree.at(repo, places, revision), common.base_options())
-        answers = in_the_build(fork, list(map(_change, changes)))
+        built = as_shipped(fork, proved_series(fork))
+        answers = in_the_build(fork, built, list(map(_change, changes)))
         return present_contains(rev, revision, list(zip(changes, answers, strict=True)))
     refs = repo.refs("refs/heads/", "refs/tags/", "refs/remotes/", "refs/fork/")
     # In a fork, refs/pull/ would list the fork's own requests.
