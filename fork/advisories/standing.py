@@ -162,11 +162,26 @@ class _Build:
                 return found[0]
         return "affected", lacking if answers else "no commit that it links is shown to be its fix"
 
+    def _is_rewritten(self, oid: str, paths: Collection[str]) -> bool:
+        """Then the build has another text than the one that is known to mend the fault."""
+        upstream = self._fork.upstream
+        view, read = upstream.view_at(oid).tree, upstream.repo.objects.read
+        return any(
+            line.strip() not in content
+            for file in self._exposure.fixes.lines[oid].files
+            for here in upstream.in_the_view(oid, set(file.paths[-1:]).intersection(paths))
+            if (item := view.get(here)) and item.is_file and (content := read(item.oid))
+            for hunk in file.hunks
+            for line in hunk.side(b"+")
+        )
+
     def _has(self, fix: Fix) -> tuple[Status, str]:
         paths = {oid: self._exposure.fixes.paths_of(oid, fix.version) for oid in fix.commits}
         judged = in_the_build(self._fork, self._built, fix.commits, paths)
         answers = dict(zip(paths, judged, strict=True))
         there = {oid: each for oid, each in answers.items() if each.verdict == "met"}
+        if rewritten := [oid for oid in there if self._is_rewritten(oid, paths[oid])]:
+            fix = fix._replace(doubt=f"a `rewrite` rule changes lines of {rewritten[0][:7]}")
         if len(there) == len(answers) and not fix.doubt:
             facts = "; ".join(f"{oid[:7]}: {each.evidence}" for oid, each in there.items())
             return "fixed", f"as {fix.release} fixes it. {facts}"

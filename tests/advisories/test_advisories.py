@@ -131,6 +131,16 @@ def test_an_applied_patch_counts_only_if_the_tree_has_it(world, publish):
     assert statuses(repo) == {"PYSEC-1": "affected"}
 
 
+@pytest.mark.parametrize(
+    ("find", "status"), [("checked(user)", "under_investigation"), ("app line 25", "fixed")]
+)
+def test_a_fix_that_a_rule_rewrites_is_not_proved(world, publish, find, status):
+    rule = f"  rewrite: [{{files: {APP}, find: '{find}', replace: pass}}]\n"
+    repo = edited(world, {APP: FIX[APP].replace(find, "pass")}, config=PACKAGE + rule)
+    publish(record("0", "1.0.1", fixes=[world.release(FIX, "v1.0.1")]))
+    assert statuses(repo) == {"PYSEC-1": status}
+
+
 def test_a_link_to_the_commit_that_brought_the_fault(world, publish):
     fault = world.release(FIX, "v1.1.0")
     repo = edited(
